@@ -1,0 +1,28 @@
+"""Where an array lies in its allocation, for backends that copy to a device."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tvcore.types import Array
+
+
+class Allocation(NamedTuple):
+    """All the bytes around an array, guards and padding too. Offset and strides count bytes."""
+
+    memory: Array
+    offset: int
+    strides: tuple[int, ...]
+
+
+def allocation(array: Array) -> Allocation:
+    """The allocation that `array` is a view into, as a writable 1-D uint8 array.
+
+    A device backend copies `memory` both ways, so that guards and poison work on the device.
+    An output that is run in place has the same address in `memory` as its input.
+    """
+    owner = array
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    memory = owner.reshape(-1, order="A").view(np.uint8)
+    return Allocation(memory, array.ctypes.data - owner.ctypes.data, array.strides)

@@ -1,0 +1,75 @@
+"""How an operator's function is registered, found and called."""
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tvcore.node import Node
+from tvcore.types import Array, widen
+from tvref import operators
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Undefined(ValueError):
+    """The inputs touch what TOSA leaves undefined, so no result is the right one."""
+
+
+def require(condition: Any, what: str) -> None:
+    """Refuse inputs unless `condition` holds for every element; `what` says what went wrong."""
+    if not np.all(condition):
+        raise Undefined(what)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """An operator's function.
+
+    It takes the inputs in order, widened to float64 or int64 unless `stored`. By keyword it
+    takes those of these that it names: any attribute; `node`; and `bound`, which asks a dot
+    product for the sum that scales its error (coefficients by magnitude, padding multiplied).
+    It returns an array or a tuple of them. Inexact results are float64 and not yet rounded.
+    """
+
+    function: Callable[..., Any]
+    stored: bool = False
+
+    @cached_property
+    def _keywords(self) -> frozenset[str]:
+        return frozenset(inspect.signature(self.function).parameters)
+
+    def __call__(self, node: Node, inputs: Sequence[Array], bound: bool = False) -> list[Array]:
+        offered = {"node": node, "bound": bound, **node.attrs}
+        keywords = {name: value for name, value in offered.items() if name in self._keywords}
+        with np.errstate(all="ignore"):
+            result = self.function(*(inputs if self.stored else map(widen, inputs)), **keywords)
+        return [np.asarray(each) for each in (result if isinstance(result, tuple) else [result])]
+
+
+_REGISTERED: dict[str, Reference] = {}
+
+
+def operator(function: F) -> F:
+    """Register `function` under its name, less a trailing underscore (`abs_`)."""
+    _REGISTERED[function.__name__.rstrip("_")] = Reference(function)
+    return function
+
+
+def stored_operator(function: F) -> F:
+    """As `operator`, for one that takes its inputs as stored, to save a copy, or as float64."""
+    _REGISTERED[function.__name__.rstrip("_")] = Reference(function, stored=True)
+    return function
+
+
+@cache
+def references() -> dict[str, Reference]:
+    """Every built-in operator, by name."""
+    for module in pkgutil.iter_modules(operators.__path__):
+        importlib.import_module(f"{operators.__name__}.{module.name}")
+    return _REGISTERED
