@@ -1,0 +1,81 @@
+"""What the two command lines share: error handling, and options that mean the same in both."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from tvcore.errors import UserError
+from tvcore.profiles import profile_names
+
+CANNOT_RUN = 2
+INTERRUPTED = 130
+SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+@contextmanager
+def clean_errors() -> Iterator[None]:
+    """Turn bad input and trouble with files into one message and an exit status."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # click ends quietly on this.
+    except (UserError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
+        click.echo(str(message), err=True)
+        sys.exit(CANNOT_RUN)
+    except KeyboardInterrupt:
+        click.echo("interrupted", err=True)
+        sys.exit(INTERRUPTED)
+
+
+def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """For an option that repeats or takes commas."""
+    words = [word.strip() for value in values for word in value.split(",") if word.strip()]
+    if values and not words:
+        raise click.BadParameter("it is empty")
+    return tuple(dict.fromkeys(words))
+
+
+def _profiles(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> tuple[str, ...]:
+    try:
+        return profile_names(split_commas(context, option, values))
+    except UserError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+CORES = _cores()
+
+op_option = click.option(
+    "--op",
+    "ops",
+    metavar="NAME",
+    multiple=True,
+    callback=split_commas,
+    help='Only these operators ("graph" for graphs). Repeats or takes commas.',
+)
+profile_option = click.option(
+    "--profile",
+    "profiles",
+    metavar="NAME",
+    multiple=True,
+    callback=_profiles,
+    help="Only what these TOSA profiles and extensions require, as in PRO-INT,EXT-INT16.",
+)
+jobs_option = click.option(
+    "-j",
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(1, 1024),
+    default=CORES,
+    help="Worker processes.  [default: one a core]",
+)

@@ -1,0 +1,161 @@
+"""Reads the YAML files that users write, keeping the place of everything in them.
+
+Scalars stay text until their reader knows what it wants, which closes YAML's traps: `N` and
+`on` are no booleans, `1e-3` is a number, and `1:3` is not sixty-three.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import yaml
+
+from tvcore.errors import UserError, unknown
+
+MOST_BYTES = 1 << 20
+MOST_DEPTH = 20
+MOST_ITEMS = 100_000
+
+_QUOTE = "put quotes round a value that holds [ ] { } or starts with * & % @ !"
+
+
+@dataclass(frozen=True)
+class Place:
+    path: Path
+    line: int = 1
+    column: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}"
+
+    def fail(self, message: str) -> NoReturn:
+        raise UserError(f"{self}: {message}") from None
+
+
+@dataclass(frozen=True)
+class Item:
+    """Text, a list or a mapping. For a mapping's value, `key` is where its key stands."""
+
+    value: "str | list[Item] | dict[str, Item]"
+    place: Place
+    key: Place
+
+    def text(self) -> str:
+        if not isinstance(self.value, str):
+            found = "list" if isinstance(self.value, list) else "mapping"
+            self.place.fail(f"expected one value, found a {found}; {_QUOTE}")
+        if not self.value.strip():
+            self.key.fail("this has no value; give it one, or remove the line")
+        return self.value.strip()
+
+    def items(self) -> "list[Item]":
+        """A list; one value stands for a list of one."""
+        if isinstance(self.value, list):
+            return self.value
+        return [] if self.value == "" else [self]
+
+    def mapping(
+        self, allowed: Collection[str] | None = None, required: Collection[str] = ()
+    ) -> "dict[str, Item]":
+        entries = {} if self.value == "" else self.value
+        if not isinstance(entries, dict):
+            self.place.fail('expected a mapping; write lines of "name: value", with a space')
+        for name, item in entries.items():
+            if allowed is not None and name not in allowed:
+                item.key.fail(unknown("key", name, allowed))
+        for name in required:
+            if name not in entries:
+                self.place.fail(f'the key "{name}" is missing; add it')
+        return entries
+
+    def flag(self) -> bool:
+        if (word := self.text().lower()) not in ("true", "false"):
+            self.place.fail(f'expected true or false, found "{self.text()}"')
+        return word == "true"
+
+
+def read_document(path: Path) -> Item:
+    """Read one YAML document in UTF-8, or in UTF-16 with its byte-order mark."""
+    start = Place(path)
+    with path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        start.fail(f"the file is larger than {MOST_BYTES >> 20} MiB; split it")
+    try:
+        events = yaml.parse(content, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        return _Reader(path, events).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        place = Place(path, mark.line + 1, mark.column + 1) if mark else start
+        line = b"".join(content.splitlines()[place.line - 1 : place.line])
+        remedy = "use spaces, not tabs" if b"\t" in line else f"check the indentation, and {_QUOTE}"
+        place.fail(f"not valid YAML ({error.problem}); {remedy}")
+    except yaml.reader.ReaderError as error:
+        line_number = content.count(b"\n", 0, error.position) + 1
+        Place(path, line_number).fail(f"not valid text ({error.reason}); save the file as UTF-8")
+
+
+class _Reader:
+    def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
+        self._path = path
+        self._events = events
+        self._anchors: dict[str, tuple[Item, int]] = {}
+        self._count = 0
+
+    def document(self) -> Item:
+        found: list[Item] = []
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent) and (item := self._item(event, 0)).value != "":
+                found.append(item)
+        if not found:
+            Place(self._path).fail("the file is empty; fill it in, or remove it")
+        if len(found) > 1:
+            found[1].place.fail("a second document starts here; give it a file of its own")
+        return found[0]
+
+    def _item(self, event: yaml.Event, depth: int, key: Place | None = None) -> Item:
+        mark = event.start_mark
+        assert mark is not None and isinstance(event, yaml.NodeEvent)
+        quoted = isinstance(event, yaml.ScalarEvent) and event.style in ("'", '"')
+        place = Place(self._path, mark.line + 1, mark.column + 1 + quoted)
+        before = self._count
+        value: str | list[Item] | dict[str, Item]
+        if depth > MOST_DEPTH:
+            place.fail(f"nested more than {MOST_DEPTH} deep; flatten it")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                place.fail(f'"*{event.anchor}" names no anchor; {_QUOTE}')
+            original, size = self._anchors[event.anchor]
+            value = original.value
+            self._count += size
+        elif isinstance(event, yaml.ScalarEvent):
+            value = event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._item(child, depth + 1) for child in self._children()]
+        else:
+            value = self._entries(depth)
+        self._count += 1
+        if self._count > MOST_ITEMS:
+            place.fail(f"more than {MOST_ITEMS:,} values, aliases counted in full; split the file")
+        item = Item(value, place, key or place)
+        if event.anchor and not isinstance(event, yaml.AliasEvent):
+            self._anchors[event.anchor] = item, self._count - before
+        return item
+
+    def _children(self) -> Iterator[yaml.Event]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _entries(self, depth: int) -> dict[str, Item]:
+        entries: dict[str, Item] = {}
+        for event in self._children():
+            key = self._item(event, depth + 1)
+            name = key.text()
+            if name in entries:
+                first = entries[name].key.line
+                key.place.fail(f'"{name}" is given twice, first on line {first}; keep one')
+            if name.count(")") > name.count("("):
+                key.place.fail("a comma inside {...} cut a value in two; put quotes round it")
+            entries[name] = self._item(next(self._events), depth + 1, key.place)
+        return entries

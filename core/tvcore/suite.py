@@ -1,0 +1,122 @@
+"""Reads a suite: its manifest, and the cases in its parts."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import safe_open
+
+from tvcore.case import Case
+from tvcore.errors import UserError
+from tvcore.records import Decoder, Record
+
+MANIFEST = "manifest.json"
+FORMAT = "tvgen-suite"
+VERSION = 1
+
+_PART_FILE = re.compile(r"\w+/\w+\.(jsonl|safetensors)", re.ASCII)
+_REBUILD = "copy the suite again, or rebuild it with tvgen build"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some cases of one operator: a file of records and a file of tensors, with their digests."""
+
+    op: str
+    cases: int
+    records: str
+    records_sha256: str
+    tensors: str
+    tensors_sha256: str
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {self.records: self.records_sha256, self.tensors: self.tensors_sha256}
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def manifest_digest(manifest: dict[str, Any]) -> str:
+    """Covers all else in the manifest, and through it every file."""
+    rest = {key: value for key, value in manifest.items() if key != "digest"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A built folder of cases."""
+
+    folder: Path
+    tier: str
+    seed: int
+    digest: str
+    parts: tuple[Part, ...]
+
+    @staticmethod
+    def open(folder: Path) -> "Suite":
+        path = folder / MANIFEST
+        if not path.is_file():
+            problem = f"not a suite: it has no {MANIFEST}" if folder.exists() else "no such suite"
+            raise UserError(f"{folder}: {problem}; build one with: tvgen build -o FOLDER")
+        try:
+            manifest = json.loads(path.read_bytes())
+            if manifest["format"] != FORMAT:
+                raise ValueError("it belongs to another program")
+            if manifest["version"] > VERSION:
+                raise UserError(
+                    f"{path}: the suite has format version {manifest['version']}, and this "
+                    f"release reads up to {VERSION}; upgrade tvgen, or rebuild the suite"
+                )
+            if manifest["digest"] != manifest_digest(manifest):
+                raise ValueError("its digest does not match")
+            parts = tuple(Part(**part) for part in manifest["parts"])
+            if not all(_PART_FILE.fullmatch(name) for part in parts for name in part.files):
+                raise ValueError("it names a file outside the suite")
+            return Suite(folder, manifest["tier"], manifest["seed"], manifest["digest"], parts)
+        except json.JSONDecodeError as error:
+            where = f"{path}:{error.lineno}:{error.colno}"
+            raise UserError(f"{where}: damaged manifest ({error.msg}); {_REBUILD}") from None
+        except KeyError as error:
+            raise UserError(f"{path}: damaged manifest (no {error}); {_REBUILD}") from None
+        except (ValueError, TypeError, RecursionError) as error:
+            raise UserError(f"{path}: damaged manifest ({error}); {_REBUILD}") from None
+
+    def verify(self, parts: Iterable[Part]) -> None:
+        """Refuse a part with a missing or changed file, before any backend is blamed for it."""
+        files = {self.folder / name: sha for part in parts for name, sha in part.files.items()}
+        for path in files:
+            if not path.is_file():
+                raise UserError(f"{path}: damaged suite (this file is missing); {_REBUILD}")
+        with ThreadPoolExecutor() as pool:
+            for path, found in zip(files, pool.map(file_digest, files), strict=True):
+                if found != files[path]:
+                    raise UserError(f"{path}: damaged suite (this file has changed); {_REBUILD}")
+
+    def read(self, part: Part) -> "PartReader":
+        return PartReader(self.folder, part)
+
+
+class PartReader:
+    """The cases of one part, each read when it is asked for."""
+
+    def __init__(self, folder: Path, part: Part) -> None:
+        self._lines = (folder / part.records).read_bytes().splitlines()
+        self._tensors = folder / part.tensors
+        self._decoder: Decoder | None = None
+
+    def record(self, index: int) -> Record:
+        record: Record = json.loads(self._lines[index])
+        return record
+
+    def case(self, index: int) -> Case:
+        if self._decoder is None:
+            self._decoder = Decoder(safe_open(self._tensors, framework="numpy").get_tensor)
+        return self._decoder.case(self.record(index))

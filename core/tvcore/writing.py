@@ -1,0 +1,101 @@
+"""Writes a suite so that, whenever the build stops, the folder holds a whole one or none."""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+
+from tvcore.case import Case
+from tvcore.errors import UserError
+from tvcore.records import Encoder
+from tvcore.suite import FORMAT, MANIFEST, VERSION, Part, manifest_digest
+
+_STAGE = ".tvgen-build"
+_PART_GLOBS = ["*/" + "[0-9a-f]" * 16 + ending for ending in (".jsonl", ".safetensors")]
+
+
+def write_part(stage: Path, op: str, cases: Iterable[Case]) -> Part:
+    """Write some cases of one operator. Files are named by their content."""
+    encoder = Encoder()
+    lines = [json.dumps(encoder.case(case), separators=(",", ":")) + "\n" for case in cases]
+    (stage / op).mkdir(exist_ok=True)
+
+    def write(content: bytes, ending: str) -> tuple[str, str]:
+        digest = hashlib.sha256(content).hexdigest()
+        name = f"{op}/{digest[:16]}.{ending}"
+        (stage / name).write_bytes(content)
+        return name, digest
+
+    records = write("".join(lines).encode(), "jsonl")
+    tensors = write(safetensors.numpy.save(encoder.tensors), "safetensors")
+    return Part(op, len(lines), *records, *tensors)
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """Take `folder` for one build, and give the place where its parts wait for `publish`."""
+    _refuse_foreign(folder)
+    created = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    stage = folder / _STAGE
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(
+                f"{folder}: another build is writing here; wait for it, or choose another -o"
+            ) from None
+        shutil.rmtree(stage, ignore_errors=True)
+        stage.mkdir()
+        try:
+            yield stage
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+            if created:
+                with suppress(OSError):  # It is empty only if nothing was published.
+                    folder.rmdir()
+    finally:
+        os.close(lock)
+
+
+def publish(stage: Path, parts: Sequence[Part], facts: dict[str, Any]) -> None:
+    """Move the parts in beside the old ones, swap the manifest in one step, then tidy up."""
+    folder = stage.parent
+    manifest = {"format": FORMAT, "version": VERSION, **facts}
+    manifest["parts"] = [asdict(part) for part in parts]
+    manifest["digest"] = manifest_digest(manifest)
+    (stage / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+    names = {name for part in parts for name in part.files}
+    for name in names:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (stage / name).replace(folder / name)
+    (stage / MANIFEST).replace(folder / MANIFEST)
+    for path in [path for pattern in _PART_GLOBS for path in folder.glob(pattern)]:
+        if path.relative_to(folder).as_posix() not in names:
+            path.unlink()
+            with suppress(OSError):
+                path.parent.rmdir()
+
+
+def _refuse_foreign(folder: Path) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise UserError(f"{folder}: this is a file; give -o a new or empty folder, or a suite")
+    manifest = folder / MANIFEST
+    # A damaged suite may be rebuilt, so look for the format's name without parsing.
+    is_suite = manifest.is_file() and f'"{FORMAT}"'.encode() in manifest.read_bytes()
+    if not is_suite and not (folder / _STAGE).is_dir() and any(folder.iterdir()):
+        raise UserError(
+            f"{folder}: this folder is not a suite, so it is left alone; "
+            "give -o a new or empty folder"
+        )
