@@ -1,0 +1,117 @@
+"""Matrix products, convolutions and Fourier transforms. Sums are in float32 or int64."""
+
+import numpy as np
+
+from tvcheck.backends.cpu.integers import centred
+from tvcheck.backends.cpu.registry import OPERATORS, operator
+from tvcore import Operand
+from tvcore.types import Array, Shape
+
+
+def _taps(
+    counts: Shape,
+    kernel: Shape,
+    sizes: Shape,
+    pad: list[int],
+    stride: list[int],
+    dilation: list[int],
+) -> tuple[Array, ...]:
+    """Where each tap of each window lies: an index for each axis, [*counts, *kernel] together.
+
+    A tap outside `sizes` gets the index just past the end.
+    """
+    grid = np.indices(counts + kernel, sparse=True)
+    taps = []
+    for axis, size in enumerate(sizes):
+        at = grid[axis] * stride[axis] + grid[len(sizes) + axis] * dilation[axis] - pad[2 * axis]
+        taps.append(np.where((at >= 0) & (at < size), at, size))
+    return tuple(taps)
+
+
+def _windows(
+    x: Array, kernel: Shape, out: Operand, pad: list[int], stride: list[int], dilation: list[int]
+) -> Array:
+    """Each output's window, as [N, *positions, *kernel, C]. One row of zeros is all the padding."""
+    taps = _taps(out.shape[1:-1], kernel, x.shape[1:-1], pad, stride, dilation)
+    return np.pad(x, [(0, 0), *[(0, 1)] * len(kernel), (0, 0)])[:, *taps]
+
+
+@operator
+def matmul(a: Array, b: Array, a_zp: Array, b_zp: Array) -> Array:
+    return np.asarray(centred(a, a_zp) @ centred(b, b_zp))
+
+
+def _conv(
+    x: Array,
+    weight: Array,
+    bias: Array,
+    x_zp: Array,
+    weight_zp: Array,
+    *,
+    pad: list[int],
+    stride: list[int],
+    dilation: list[int],
+    out: Operand,
+) -> Array:
+    windows = _windows(centred(x, x_zp), weight.shape[1:-1], out, pad, stride, dilation)
+    filters = centred(weight, weight_zp).reshape(len(weight), -1)
+    sums = windows.reshape(-1, filters.shape[1]) @ filters.T
+    return np.asarray(sums.reshape(out.shape) + bias)
+
+
+OPERATORS.update(conv2d=_conv, conv3d=_conv)
+
+
+@operator
+def depthwise_conv2d(
+    x: Array,
+    weight: Array,
+    bias: Array,
+    x_zp: Array,
+    weight_zp: Array,
+    *,
+    pad: list[int],
+    stride: list[int],
+    dilation: list[int],
+    out: Operand,
+) -> Array:
+    windows = _windows(centred(x, x_zp), weight.shape[:2], out, pad, stride, dilation)
+    sums = np.einsum("nyxhwc,hwcm->nyxcm", windows, centred(weight, weight_zp))
+    return np.asarray(sums.reshape(out.shape) + bias)
+
+
+@operator
+def transpose_conv2d(
+    x: Array,
+    weight: Array,
+    bias: Array,
+    x_zp: Array,
+    weight_zp: Array,
+    *,
+    out_pad: list[int],
+    stride: list[int],
+    out: Operand,
+) -> Array:
+    """Each input adds its products to a window of outputs; a spare row takes those outside."""
+    filters = centred(weight, weight_zp).transpose(3, 1, 2, 0)
+    products = np.tensordot(centred(x, x_zp), filters, axes=1)
+    batch, height, width, channels = out.shape
+    pad = [-each for each in out_pad]
+    taps = _taps(x.shape[1:3], weight.shape[1:3], (height, width), pad, stride, [1, 1])
+    sums = np.zeros((height + 1, width + 1, batch, channels), products.dtype)
+    np.add.at(sums, taps, np.moveaxis(products, 0, -2))
+    return np.asarray(np.moveaxis(sums[:-1, :-1], -2, 0) + bias)
+
+
+@operator
+def fft2d(real: Array, imag: Array, *, inverse: bool) -> tuple[Array, Array]:
+    x = np.empty(real.shape, np.complex64)
+    x.real, x.imag = real, imag
+    result = np.fft.ifft2(x, norm="forward") if inverse else np.fft.fft2(x)
+    return result.real, result.imag
+
+
+@operator
+def rfft2d(real: Array) -> tuple[Array, Array]:
+    result = np.fft.rfft2(real)
+    return result.real, result.imag

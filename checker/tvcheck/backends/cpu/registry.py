@@ -1,0 +1,35 @@
+"""The table of operators.
+
+An operator is a function. It gets the inputs by position, floats as float32. By keyword it gets
+those attributes that it names, and the first output's `Operand` if it names `out`. It returns an
+array or a tuple of arrays, which are cast to the outputs' types: integers wrap and floats round.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tvcore import Node
+from tvcore.types import Array
+
+Operator = Callable[..., Array | tuple[Array, ...]]
+_F = TypeVar("_F", bound=Operator)
+
+OPERATORS: dict[str, Operator] = {}
+
+
+def operator(function: _F) -> _F:
+    """Enter `function` under its name, less the underscore that avoids a built-in."""
+    OPERATORS[function.__name__.rstrip("_")] = function
+    return function
+
+
+def keywords_for(function: Operator, node: Node) -> dict[str, Any]:
+    """What `function` asks for by keyword."""
+    if isinstance(function, np.ufunc):
+        return {}
+    offered = node.attrs | {"out": node.outputs[0]} if node.outputs else node.attrs
+    wanted = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in wanted}
