@@ -1,0 +1,56 @@
+"""Sums, dot products and extremes that come out the same on every CPU."""
+
+import numpy as np
+
+from tvcore.types import TYPES, Array
+from tvref.integers import require_any_order
+
+
+def ordered_sum(values: Array, axis: int, accumulator: str) -> Array:
+    """The sum along `axis`, which stays with length 1, from zero and in ascending order."""
+    total: Array = np.cumsum(values, axis).take([-1], axis) + 0  # 0 + -0.0 is +0.0.
+    if not TYPES[accumulator].is_float:
+        require_any_order(total, np.abs(values).sum(axis, keepdims=True), accumulator)
+    return total
+
+
+def dot(a: Array, b: Array, accumulator: str) -> Array:
+    """`a[N, H, C] @ b[N, C, W]`, as float64 or int64 to suit the accumulator's type.
+
+    Integers use the float64 kernel too. It is exact up to 2**53, beyond any accumulator.
+    """
+    from tvref.kernels.matmul import matmul
+
+    total = matmul(a, b)
+    if TYPES[accumulator].is_float:
+        return total
+    if _largest_magnitude(a) * _largest_magnitude(b) * a.shape[2] > TYPES[accumulator].highest:
+        require_any_order(total, matmul(np.abs(a), np.abs(b)), accumulator)
+    return total.astype(np.int64)
+
+
+def _largest_magnitude(values: Array) -> int:
+    return max(int(values.max()), -int(values.min()))
+
+
+def first_largest(values: Array, axis: int, nan_mode: str) -> Array:
+    """The index of the first largest value along `axis`, which stays with length 1."""
+    if nan_mode == "IGNORE":
+        values = values == np.fmax.reduce(values, axis, keepdims=True)
+    return np.asarray(values.argmax(axis, keepdims=True))
+
+
+def largest(values: Array, axis: int, nan_mode: str) -> Array:
+    """The first largest value along `axis`. Which zero NumPy's `max` picks depends on the CPU."""
+    return np.take_along_axis(values, first_largest(values, axis, nan_mode), axis)
+
+
+def larger(first: Array, second: Array, nan_mode: str) -> Array:
+    """The larger of each pair, or the first of two that are equal."""
+    decides = second if nan_mode == "IGNORE" else first
+    return np.where((first >= second) | np.isnan(decides), first, second)
+
+
+def smaller(first: Array, second: Array, nan_mode: str) -> Array:
+    """The smaller of each pair, or the first of two that are equal."""
+    return -larger(-first, -second, nan_mode)

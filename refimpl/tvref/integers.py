@@ -1,0 +1,77 @@
+"""Integer arithmetic that several operators share: ranges, wrapping and fixed-point scaling."""
+
+import numpy as np
+
+from tvcore.types import TYPES, Array
+from tvref.registry import require
+
+
+def require_between(values: Array, lowest: float, highest: float, what: str) -> None:
+    """Refuse values outside a closed range; `what` names them."""
+    require((values >= lowest) & (values <= highest), f"{what} is outside {lowest}..{highest}")
+
+
+def fitting(values: Array, type_name: str, what: str = "the result") -> Array:
+    """`values`, which an integer type must be able to hold. Floats may overflow."""
+    kind = TYPES[type_name]
+    if not kind.is_float:
+        require((values >= kind.lowest) & (values <= kind.highest), f"{what} overflows {type_name}")
+    return values
+
+
+def require_any_order(total: Array, magnitude: Array, type_name: str) -> None:
+    """Refuse a sum that overflows in some order, given the sum of its terms' magnitudes.
+
+    The worst orders take all the positive terms first, or all the negative ones.
+    """
+    fitting((total + magnitude) / 2, type_name, "a partial sum")
+    fitting((total - magnitude) / 2, type_name, "a partial sum")
+
+
+def saturate(values: Array, lowest: float, highest: float) -> Array:
+    """The nearest values within a closed range."""
+    return np.asarray(np.minimum(np.maximum(values, lowest), highest))
+
+
+def as_unsigned(values: Array, bits: int) -> Array:
+    """The low `bits` bits, read as an unsigned number."""
+    return values & ((1 << bits) - 1)
+
+
+def as_signed(values: Array, bits: int) -> Array:
+    """The low `bits` bits, read as a signed number."""
+    half = 1 << (bits - 1)
+    return as_unsigned(values + half, bits) - half
+
+
+def bit_length(values: Array) -> Array:
+    """How many bits each value from 0 to 2**53 needs."""
+    return np.asarray(np.frexp(values)[1], np.int64)
+
+
+def shift_rounding(values: Array, shift: Array) -> Array:
+    """`values / 2**shift`, with halves rounded up. No step can overflow."""
+    half = (values >> np.maximum(shift - 1, 0)) & (shift > 0)
+    return np.asarray((values >> shift) + half)
+
+
+def _require_scale(multiplier: Array, shift: Array) -> None:
+    require(multiplier >= 0, "a multiplier is negative")
+    require_between(shift, 2, 62, "a shift")
+
+
+def scale_32(values: Array, multiplier: Array, shift: Array, double_round: bool = False) -> Array:
+    """Scale 32-bit values by `multiplier / 2**shift`."""
+    _require_scale(multiplier, shift)
+    limit = 1 << (shift - 1)
+    require((values >= -limit) & (values < limit), "a value has more bits than its shift")
+    product = values * multiplier
+    if double_round:
+        product = product + np.where(values < 0, -(1 << 30), 1 << 30) * (shift > 31)
+    return shift_rounding(product, shift)
+
+
+def scale_16(values: Array, multiplier: Array, shift: Array) -> Array:
+    """Scale 48-bit values by `multiplier / 2**shift`, where the multiplier has 16 bits."""
+    _require_scale(multiplier, shift)
+    return fitting(shift_rounding(values * multiplier, shift), "int32", "a scaled value")

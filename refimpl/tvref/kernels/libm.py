@@ -1,0 +1,58 @@
+"""Functions from the C library. NumPy picks its own versions by CPU, and their last bits differ."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from tvcore.types import Array
+from tvref.kernels.jit import kernel, reads, writes
+
+_UNARY = ("exp", "log", "sin", "cos", "tanh", "erf")
+
+
+@kernel("intp", reads("float64"), writes("float64"))
+def _unary(which: int, values: Array, out: Array) -> None:
+    # One loop for all six compiles in a fraction of the time of six loops.
+    for index in range(values.size):
+        value = values[index]
+        if which == 0:
+            out[index] = math.exp(value)
+        elif which == 1:
+            out[index] = math.log(value)
+        elif which == 2:
+            out[index] = math.sin(value)
+        elif which == 3:
+            out[index] = math.cos(value)
+        elif which == 4:
+            out[index] = math.tanh(value)
+        else:
+            out[index] = math.erf(value)
+
+
+@kernel(reads("float64"), reads("float64"), writes("float64"))
+def _power(bases: Array, exponents: Array, out: Array) -> None:
+    for index in range(bases.size):
+        out[index] = math.pow(bases[index], exponents[index])
+
+
+def _elementwise(name: str) -> Callable[[Array], Array]:
+    which = _UNARY.index(name)
+
+    def apply(values: Array) -> Array:
+        out = np.empty(values.shape)
+        _unary(which, values.ravel(), out.reshape(-1))
+        return out
+
+    return apply
+
+
+exp, log, sin, cos, tanh, erf = map(_elementwise, _UNARY)
+
+
+def power(bases: Array, exponents: Array) -> Array:
+    """`bases ** exponents`, broadcast."""
+    out = np.empty(np.broadcast_shapes(bases.shape, exponents.shape))
+    flat = (np.broadcast_to(each, out.shape).ravel() for each in (bases, exponents))
+    _power(next(flat), next(flat), out.reshape(-1))
+    return out

@@ -1,0 +1,33 @@
+"""Activation functions."""
+
+import numpy as np
+
+from tvcore.types import Array
+from tvref.folds import larger, smaller
+from tvref.kernels import libm
+from tvref.registry import operator
+
+
+@operator
+def clamp(input: Array, *, min_val: float, max_val: float, nan_mode: str) -> Array:
+    """Limit values to a range. An ignored NaN becomes `min_val`."""
+    low, high = np.array(min_val, input.dtype), np.array(max_val, input.dtype)
+    return smaller(larger(input, low, nan_mode), high, nan_mode)
+
+
+@operator
+def erf(input: Array) -> Array:
+    """The error function."""
+    return libm.erf(input)
+
+
+@operator
+def sigmoid(input: Array) -> Array:
+    """The logistic function."""
+    return 1 / (1 + libm.exp(-input))
+
+
+@operator
+def tanh(input: Array) -> Array:
+    """The hyperbolic tangent."""
+    return libm.tanh(input)

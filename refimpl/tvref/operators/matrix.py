@@ -1,0 +1,29 @@
+"""Matrix products."""
+
+from tvcore.node import Node
+from tvcore.types import TYPES, Array
+from tvref.folds import dot
+from tvref.integers import fitting, saturate, scale_32
+from tvref.registry import operator
+
+
+@operator
+def matmul(a: Array, b: Array, a_zp: Array, b_zp: Array, *, node: Node) -> Array:
+    """`(A[N, H, C] - A_zp) @ (B[N, C, W] - B_zp)`."""
+    if not TYPES[node.inputs[0].type].is_float:
+        a, b = a - a_zp, b - b_zp
+    return dot(a, b, node.outputs[0].type)
+
+
+@operator
+def gemmlowp(
+    a: Array, b: Array, bias: Array, a_zp: Array, b_zp: Array, *requantize: Array, node: Node
+) -> Array:
+    """An 8-bit `matmul` plus a bias, as int32 or scaled back to 8 bits. Batches may share B."""
+    rows = (a - a_zp).reshape(len(b), -1, a.shape[2])
+    total = fitting(dot(rows, b - b_zp, "int32").reshape(*a.shape[:2], -1) + bias, "int32")
+    if not requantize:
+        return total
+    multiplier, shift, output_zp = requantize
+    scaled = scale_32(total, multiplier, shift, node.attrs["rounding_mode"] == "DOUBLE_ROUND")
+    return saturate(scaled + output_zp, node.attrs["min_val"], node.attrs["max_val"])
