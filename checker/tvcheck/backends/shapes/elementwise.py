@@ -77,10 +77,10 @@ def _rescale(node: Node) -> Shape:
 @rule("quantized_add quantized_sub quantized_mul quantized_div")
 @rule("quantized_maximum quantized_minimum quantized_equal quantized_greater")
 def _quantized(node: Node) -> Shape:
-    for operand in (*node.inputs, *node.outputs):
-        if operand.type != "bool":
-            name, limits = operand.name, TYPES[operand.type]
+    limits = TYPES[node.inputs[0].type]
+    for name in ("input1", "input2", "output"):
+        if f"{name}_scale" in node.attrs:
             require(node.attrs[f"{name}_scale"] > 0, f"{name}_scale must be positive")
             inside = limits.lowest <= node.attrs[f"{name}_zp"] <= limits.highest
-            require(inside, f"{name}_zp is outside {operand.type}")
+            require(inside, f"{name}_zp is outside {limits.name}")
     return _broadcast(node.inputs)

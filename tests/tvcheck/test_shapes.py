@@ -1,0 +1,25 @@
+import pytest
+
+from tvcheck.backends.cpu.registry import OPERATORS
+from tvcheck.backends.shapes import infer
+from tvcheck.backends.shapes.rules import RULES
+from worked_examples import INVALID_OURS, INVALID_TOSA, OURS, TOSA, without_output_shapes
+
+EXAMPLES = TOSA | OURS
+INVALID = INVALID_TOSA | INVALID_OURS
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_shapes_are_inferred_whether_or_not_they_are_set(name):
+    node, expected = EXAMPLES[name].node, [array.shape for array in EXAMPLES[name].expected]
+    assert infer(node) == infer(without_output_shapes(node)) == expected
+
+
+@pytest.mark.parametrize("reason", INVALID)
+def test_an_invalid_node_is_refused_with_its_reason(reason):
+    with pytest.raises(ValueError, match=reason):
+        infer(INVALID[reason])
+
+
+def test_every_operator_of_cpu_has_a_rule():
+    assert RULES.keys() == OPERATORS.keys()
