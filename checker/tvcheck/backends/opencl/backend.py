@@ -1,0 +1,96 @@
+"""The backend class: it builds a node's plan and launches it."""
+
+import struct
+import threading
+from collections.abc import Callable, Sequence
+
+import pyopencl as cl
+
+from tvcheck.backends import shapes
+from tvcheck.backends.opencl import compiler, devices
+from tvcheck.backends.opencl.families import plan
+from tvcheck.backends.opencl.plan import GROUP_SIZE, Argument, Scratch, Tensor
+from tvcheck.backends.opencl.transfer import Transfer
+from tvcore.node import Node
+from tvcore.types import Array, Shape
+
+_Packed = Tensor | Scratch | bytes
+
+
+def _pack(argument: Argument) -> _Packed:
+    """The bytes of an argument that is the same in every call."""
+    if isinstance(argument, Tensor | Scratch):
+        return argument
+    if isinstance(argument, tuple):
+        return struct.pack(f"{len(argument)}i", *argument)
+    return struct.pack("f" if isinstance(argument, float) else "i", argument)
+
+
+def _bind(
+    arguments: list[_Packed], arrays: list[Array], transfer: Transfer
+) -> list[cl.Buffer | bytes]:
+    values: list[cl.Buffer | bytes] = []
+    for each in arguments:
+        if isinstance(each, bytes):
+            values.append(each)
+        elif isinstance(each, Tensor):
+            values += transfer.tensor(arrays[each.index])
+        else:
+            values.append(transfer.scratch(each))
+    return values
+
+
+class OpenCL:
+    """Runs each node on the device that `devices.choose` picks, and never on the host."""
+
+    modes = frozenset({"plain", "repeat", "concurrent", "strided", "inplace", "validate"})
+
+    def __init__(self) -> None:
+        self._context = devices.choose()
+        self._queue = cl.CommandQueue(self._context)
+        self._programs: dict[str, cl.Program] = {}
+        self._kernels: dict[tuple[str, str], cl.Kernel] = {}
+        # A cl.Kernel holds its arguments until it is enqueued, and all callers share it.
+        self._lock = threading.Lock()
+
+    def describe(self) -> str:
+        return devices.describe(self._context.devices[0])
+
+    def build(self, source: str) -> cl.Program:
+        """Compile a program. Each text passes here once, so a subclass can alter it."""
+        return compiler.build(self._context, source)
+
+    def infer(self, node: Node) -> Sequence[Shape]:
+        return shapes.infer(node)
+
+    def prepare(self, node: Node) -> Callable[[Sequence[Array], Sequence[Array]], None]:
+        planned = plan(node)
+        launches = [
+            (self._kernel(planned.source, each.entry), each, list(map(_pack, each.arguments)))
+            for each in planned.launches
+            if each.items  # A shape value may be empty, and a launch may not.
+        ]
+
+        def run(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+            arrays, transfer = [*inputs, *outputs], Transfer(self._queue, self._context)
+            events = [
+                self._enqueue(kernel, launch.global_size, _bind(arguments, arrays, transfer))
+                for kernel, launch, arguments in launches
+            ]
+            if events:
+                transfer.finish(events)
+
+        return run
+
+    def _kernel(self, source: str, entry: str) -> cl.Kernel:
+        with self._lock:
+            if source not in self._programs:
+                self._programs[source] = self.build(source)
+            if (source, entry) not in self._kernels:
+                self._kernels[source, entry] = cl.Kernel(self._programs[source], entry)
+            return self._kernels[source, entry]
+
+    def _enqueue(self, kernel: cl.Kernel, size: int, values: list[cl.Buffer | bytes]) -> cl.Event:
+        with self._lock:
+            kernel.set_args(*values)
+            return cl.enqueue_nd_range_kernel(self._queue, kernel, (size,), (GROUP_SIZE,))

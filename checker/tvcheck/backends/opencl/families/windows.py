@@ -1,0 +1,72 @@
+"""Convolutions, pools and resizing: each output reads a neighbourhood of an NHWC input."""
+
+from collections.abc import Sequence
+
+from tvcheck.backends.opencl.families.arguments import (
+    Planners,
+    integers,
+    nan_mode,
+    output,
+    scalar,
+    single,
+    size,
+)
+from tvcheck.backends.opencl.plan import Argument, Plan, Tensor
+from tvcheck.backends.opencl.source import render
+from tvcore.node import Node
+
+# The window that makes a conv3d of a conv2d.
+_FLAT = (1, 1, 1, 1, 0, 1)
+
+
+def _spatial(node: Node, *fields: Sequence[int]) -> list[tuple[int, ...]]:
+    """A struct for each spatial axis: the input's and the output's size, then the fields."""
+    sizes = node.inputs[0].shape[1:-1], node.outputs[0].shape[1:-1]
+    return list(zip(*sizes, *fields, strict=True))
+
+
+def _windows(node: Node, kernel: Sequence[int]) -> list[tuple[int, ...]]:
+    pad = node.attrs["out_pad" if node.op == "transpose_conv2d" else "pad"]
+    dilation = node.attrs.get("dilation", [1] * len(kernel))
+    return _spatial(node, kernel, node.attrs["stride"], pad[::2], dilation)
+
+
+def _convolution(node: Node) -> Plan:
+    values, weight, bias, input_zp, weight_zp = node.inputs
+    result, name = node.outputs[0], node.op
+    windows = _windows(node, weight.shape[:2] if name == "depthwise_conv2d" else weight.shape[1:-1])
+    if name == "conv2d":
+        name, windows = "conv3d", [_FLAT, *windows]
+    source = render("conv", T=values.type, W=weight.type, U=result.type)
+    tensors = Tensor(0), Tensor(1), Tensor(2), output(node)
+    sizes = size(result), values.shape[-1], result.shape[-1], size(bias)
+    zero_points = scalar(input_zp), scalar(weight_zp)
+    return single(source, name, size(result), *tensors, *sizes, *zero_points, *windows)
+
+
+def _per_channel(node: Node, template: str, name: str, *parameters: Argument) -> Plan:
+    values, count = node.inputs[0], size(node.outputs[0])
+    arguments = Tensor(0), output(node), count, values.shape[-1]
+    return single(render(template, T=values.type), name, count, *arguments, *parameters)
+
+
+def _pool(node: Node) -> Plan:
+    windows, zero_points = _windows(node, node.attrs["kernel"]), map(scalar, node.inputs[1:])
+    return _per_channel(node, "pool", node.op, *windows, *nan_mode(node), *zero_points)
+
+
+def _resize(node: Node) -> Plan:
+    scale, offset = integers(node.inputs[1]), integers(node.inputs[2])
+    scales = _spatial(node, scale[::2], scale[1::2], offset)
+    return _per_channel(node, "resize", f"resize_{node.attrs['mode'].lower()}", *scales)
+
+
+PLANNERS: Planners = {
+    "avg_pool2d": _pool,
+    "conv2d": _convolution,
+    "conv3d": _convolution,
+    "depthwise_conv2d": _convolution,
+    "max_pool2d": _pool,
+    "resize": _resize,
+    "transpose_conv2d": _convolution,
+}
