@@ -5,6 +5,8 @@ import numpy as np
 from tvcore.types import TYPES, Array
 from tvref.integers import require_any_order
 
+_WORTH_COMPILING = 1 << 24  # Products. With fewer, the integer kernel saves under a millisecond.
+
 
 def ordered_sum(values: Array, axis: int, accumulator: str) -> Array:
     """The sum along `axis`, which stays with length 1, from zero and in ascending order."""
@@ -15,17 +17,19 @@ def ordered_sum(values: Array, axis: int, accumulator: str) -> Array:
 
 
 def dot(a: Array, b: Array, accumulator: str) -> Array:
-    """`a[N, H, C] @ b[N, C, W]`, as float64 or int64 to suit the accumulator's type.
+    """`a[N, H, C] @ b[N, C, W]`, as float64 or as integers, to suit the accumulator's type."""
+    from tvref.kernels.matmul import matmul_float64, matmul_int32
 
-    Integers use the float64 kernel too. It is exact up to 2**53, beyond any accumulator.
-    """
-    from tvref.kernels.matmul import matmul
-
-    total = matmul(a, b)
     if TYPES[accumulator].is_float:
-        return total
-    if _largest_magnitude(a) * _largest_magnitude(b) * a.shape[2] > TYPES[accumulator].highest:
-        require_any_order(total, matmul(np.abs(a), np.abs(b)), accumulator)
+        return matmul_float64(a, b)
+    reach = _largest_magnitude(a) * _largest_magnitude(b) * a.shape[2]
+    cannot_overflow = reach <= TYPES[accumulator].highest
+    if cannot_overflow and accumulator == "int32" and a.size * b.shape[2] >= _WORTH_COMPILING:
+        return matmul_int32(a, b)
+    total = matmul_float64(a, b)  # Exact up to 2**53, which is beyond every accumulator.
+    if not cannot_overflow:
+        magnitude = matmul_float64(np.abs(a, dtype=np.float64), np.abs(b, dtype=np.float64))
+        require_any_order(total, magnitude, accumulator)
     return total.astype(np.int64)
 
 

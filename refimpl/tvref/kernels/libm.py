@@ -53,6 +53,6 @@ exp, log, sin, cos, tanh, erf = map(_elementwise, _UNARY)
 def power(bases: Array, exponents: Array) -> Array:
     """`bases ** exponents`, broadcast."""
     out = np.empty(np.broadcast_shapes(bases.shape, exponents.shape))
-    flat = (np.broadcast_to(each, out.shape).ravel() for each in (bases, exponents))
-    _power(next(flat), next(flat), out.reshape(-1))
+    bases, exponents = np.broadcast_to(bases, out.shape), np.broadcast_to(exponents, out.shape)
+    _power(bases.ravel(), exponents.ravel(), out.reshape(-1))
     return out

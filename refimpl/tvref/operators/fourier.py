@@ -41,5 +41,7 @@ def _weights(turns: int, inverse: bool, bound: bool) -> Array:
     cosine = np.roll(sine, -steps // 4)
     if inverse:
         sine = -sine
-    weights = np.stack([cosine, sine, -sine, cosine], axis=1).reshape(steps, 2, 2)
-    return np.maximum(np.abs(weights), TYPES["float32"].smallest_normal) if bound else weights
+    weights: Array = np.stack([cosine, sine, -sine, cosine], axis=1).reshape(steps, 2, 2)
+    if bound:
+        weights = np.maximum(np.abs(weights), TYPES["float32"].smallest_normal)
+    return weights

@@ -13,7 +13,7 @@ from tvref.registry import operator
 
 
 class _Side(NamedTuple):
-    index: Array
+    source: Array
     weight: Array
 
 
@@ -46,4 +46,4 @@ def _neighbours(
 
 
 def _nearest(before: _Side, after: _Side) -> Array:
-    return np.where(after.weight >= before.weight, after.index, before.index)
+    return np.where(after.weight >= before.weight, after.source, before.source)

@@ -8,25 +8,27 @@ from tvcore.types import Array
 from tvref.integers import (
     require_between,
 )
+from tvref.kernels.copying import assign, copy, join
 from tvref.registry import require, stored_operator
 
 
 @stored_operator
 def concat(*input1: Array, axis: int) -> Array:
     """Join tensors along an axis that they have."""
-    return np.concatenate(input1, axis)
+    return join(input1, axis)
 
 
 @stored_operator
 def stack(*input1: Array, axis: int) -> Array:
     """Join equal-shaped tensors along a new axis."""
-    return np.stack(input1, axis)
+    shape = (*input1[0].shape[:axis], 1, *input1[0].shape[axis:])
+    return join([each.reshape(shape) for each in input1], axis)
 
 
 @stored_operator
 def identity(input1: Array) -> Array:
     """A copy."""
-    return input1.copy()
+    return copy(input1)
 
 
 @stored_operator
@@ -34,38 +36,40 @@ def pad(input1: Array, padding: Array, pad_const: Array) -> Array:
     """Surround with a constant; `padding` lists the amounts before and after each axis."""
     before, after = padding[0::2], padding[1::2]
     out = np.full(before + input1.shape + after, pad_const[0], input1.dtype)
-    out[_box(before, input1.shape)] = input1
+    assign(out[_box(before, input1.shape)], input1)
     return out
 
 
 @stored_operator
 def reshape(input1: Array, shape: Array) -> Array:
     """The same elements, in order, in another shape."""
-    return input1.copy().reshape(shape.tolist())
+    return copy(input1).reshape(shape.tolist())
 
 
 @stored_operator
 def reverse(input1: Array, *, axis: int) -> Array:
     """Reverse the order along one axis."""
-    return np.flip(input1, axis).copy()
+    return copy(np.flip(input1, axis))
 
 
 @stored_operator
 def slice_(input1: Array, start: Array, size: Array) -> Array:
     """The box of `size` elements at `start`."""
-    return input1[_box(start, size.tolist())].copy()
+    return copy(input1[_box(start, size.tolist())])
 
 
 @stored_operator
 def tile(input1: Array, multiples: Array) -> Array:
     """Repeat the whole tensor along each axis."""
-    return np.tile(input1, multiples.tolist())
+    pairs = np.stack([multiples, input1.shape], axis=1)
+    repeated = np.broadcast_to(input1[(None, slice(None)) * input1.ndim], pairs.ravel().tolist())
+    return copy(repeated).reshape(pairs.prod(axis=1))
 
 
 @stored_operator
 def transpose(input1: Array, *, perms: list[int]) -> Array:
     """Reorder the axes: output axis `i` is input axis `perms[i]`."""
-    return input1.transpose(perms).copy()
+    return copy(input1.transpose(perms))
 
 
 @stored_operator
@@ -78,7 +82,7 @@ def gather(values: Array, indices: Array) -> Array:
 def scatter(values_in: Array, indices: Array, input: Array) -> Array:
     """`values_in` with row `indices[n, w]` of batch n replaced by `input[n, w]`."""
     require(np.diff(np.sort(indices)) != 0, "an index is repeated")
-    out = values_in.copy()
+    out = copy(values_in)
     out[_rows(out, indices)] = input
     return out
 

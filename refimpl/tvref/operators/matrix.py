@@ -1,17 +1,19 @@
 """Matrix products."""
 
+import numpy as np
+
 from tvcore.node import Node
 from tvcore.types import TYPES, Array
 from tvref.folds import dot
 from tvref.integers import fitting, saturate, scale_32
-from tvref.registry import operator
+from tvref.registry import operator, stored_operator
 
 
-@operator
+@stored_operator
 def matmul(a: Array, b: Array, a_zp: Array, b_zp: Array, *, node: Node) -> Array:
     """`(A[N, H, C] - A_zp) @ (B[N, C, W] - B_zp)`."""
     if not TYPES[node.inputs[0].type].is_float:
-        a, b = a - a_zp, b - b_zp
+        a, b = np.subtract(a, a_zp, dtype=np.int16), np.subtract(b, b_zp, dtype=np.int16)
     return dot(a, b, node.outputs[0].type)
 
 

@@ -39,7 +39,7 @@ def div_floor_shape(input1: Array, input2: Array) -> Array:
 def div_ceil_shape(input1: Array, input2: Array) -> Array:
     """The quotient, rounded up."""
     quotient, remainder = _divide(input1, input2)
-    return quotient + (remainder > 0)
+    return np.asarray(quotient + (remainder > 0))
 
 
 @operator
@@ -77,7 +77,7 @@ def log2_floor_shape(input: Array) -> Array:
 @operator
 def log2_ceil_shape(input: Array) -> Array:
     """The binary logarithm, rounded up."""
-    return log2_floor_shape(input) + (input & (input - 1) > 0)
+    return np.asarray(log2_floor_shape(input) + (input & (input - 1) > 0))
 
 
 @operator
