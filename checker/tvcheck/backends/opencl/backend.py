@@ -4,12 +4,13 @@ import struct
 import threading
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import pyopencl as cl
 
 from tvcheck.backends import shapes
 from tvcheck.backends.opencl import compiler, devices
 from tvcheck.backends.opencl.families import plan
-from tvcheck.backends.opencl.plan import GROUP_SIZE, Argument, Scratch, Tensor
+from tvcheck.backends.opencl.plan import GROUP_SIZE, Argument, Launch, Scratch, Tensor
 from tvcheck.backends.opencl.transfer import Transfer
 from tvcore.node import Node
 from tvcore.types import Array, Shape
@@ -24,6 +25,17 @@ def _pack(argument: Argument) -> _Packed:
     if isinstance(argument, tuple):
         return struct.pack(f"{len(argument)}i", *argument)
     return struct.pack("f" if isinstance(argument, float) else "i", argument)
+
+
+def _signature(launch: Launch) -> list[np.dtype[np.void] | None]:
+    """Which parameters are buffers (None) and which bytes. Guessing costs pyopencl 10 µs each."""
+    types: list[np.dtype[np.void] | None] = []
+    for each in launch.arguments:
+        if isinstance(each, Tensor | Scratch):
+            types.append(None)
+        if not isinstance(each, Scratch):
+            types.append(np.dtype(np.void))
+    return types
 
 
 def _bind(
@@ -66,7 +78,7 @@ class OpenCL:
     def prepare(self, node: Node) -> Callable[[Sequence[Array], Sequence[Array]], None]:
         planned = plan(node)
         launches = [
-            (self._kernel(planned.source, each.entry), each, list(map(_pack, each.arguments)))
+            (self._kernel(planned.source, each), each, list(map(_pack, each.arguments)))
             for each in planned.launches
             if each.items  # A shape value may be empty, and a launch may not.
         ]
@@ -82,13 +94,15 @@ class OpenCL:
 
         return run
 
-    def _kernel(self, source: str, entry: str) -> cl.Kernel:
+    def _kernel(self, source: str, launch: Launch) -> cl.Kernel:
+        key = source, launch.entry
         with self._lock:
             if source not in self._programs:
                 self._programs[source] = self.build(source)
-            if (source, entry) not in self._kernels:
-                self._kernels[source, entry] = cl.Kernel(self._programs[source], entry)
-            return self._kernels[source, entry]
+            if key not in self._kernels:
+                self._kernels[key] = cl.Kernel(self._programs[source], launch.entry)
+                self._kernels[key].set_scalar_arg_dtypes(_signature(launch))
+            return self._kernels[key]
 
     def _enqueue(self, kernel: cl.Kernel, size: int, values: list[cl.Buffer | bytes]) -> cl.Event:
         with self._lock:
