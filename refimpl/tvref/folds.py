@@ -5,8 +5,6 @@ import numpy as np
 from tvcore.types import TYPES, Array
 from tvref.integers import require_any_order
 
-_WORTH_COMPILING = 1 << 24  # Products. With fewer, the integer kernel saves under a millisecond.
-
 
 def ordered_sum(values: Array, axis: int, accumulator: str) -> Array:
     """The sum along `axis`, which stays with length 1, from zero and in ascending order."""
@@ -18,13 +16,13 @@ def ordered_sum(values: Array, axis: int, accumulator: str) -> Array:
 
 def dot(a: Array, b: Array, accumulator: str) -> Array:
     """`a[N, H, C] @ b[N, C, W]`, as float64 or as integers, to suit the accumulator's type."""
-    from tvref.kernels.matmul import matmul_float64, matmul_int32
+    from tvref.kernels.matmul import matmul_float64, matmul_int32, pairs_pay
 
     if TYPES[accumulator].is_float:
         return matmul_float64(a, b)
     reach = _largest_magnitude(a) * _largest_magnitude(b) * a.shape[2]
     cannot_overflow = reach <= TYPES[accumulator].highest
-    if cannot_overflow and accumulator == "int32" and a.size * b.shape[2] >= _WORTH_COMPILING:
+    if cannot_overflow and accumulator == "int32" and pairs_pay(a.size * b.shape[2]):
         return matmul_int32(a, b)
     total = matmul_float64(a, b)  # Exact up to 2**53, which is beyond every accumulator.
     if not cannot_overflow:

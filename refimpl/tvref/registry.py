@@ -23,7 +23,7 @@ class Undefined(ValueError):
 
 def require(condition: Any, what: str) -> None:
     """Refuse inputs unless `condition` holds for every element; `what` says what went wrong."""
-    if not np.all(condition):
+    if np.count_nonzero(condition) < np.size(condition):  # Far quicker than `all` on few values.
         raise Undefined(what)
 
 

@@ -15,7 +15,7 @@ DTYPES = [*(TYPES[name].dtype for name in ("float8_e5m2", "bfloat16", "float32")
 def draw(request, monkeypatch):
     """Draws tensors of any bits, NaN too, that count as small or as large."""
     if request.param != "small":
-        monkeypatch.setattr(copying, "_LARGE_BYTES", 16)
+        monkeypatch.setattr(copying, "_LARGE_BYTES", 2)
         monkeypatch.setattr(copying, "_BYTES_PER_THREAD", 16)
         monkeypatch.setenv("NUMBA_NUM_THREADS", request.param.split()[2])
     random = np.random.default_rng(0)

@@ -63,7 +63,10 @@ def assign(target: Array, source: Array) -> None:
 def join(parts: Sequence[Array], axis: int) -> Array:
     """Concatenate tensors of one type along `axis`."""
     size = sum(part.nbytes for part in parts)
-    if size < _LARGE_BYTES:
+    rows = prod(parts[0].shape[:axis])
+    # While everything fits the cache, NumPy is as fast as can be, except on very short runs.
+    short_runs = size <= 16 * rows * len(parts)
+    if size < _LARGE_BYTES * (2 if short_runs else 16):
         return np.concatenate(parts, axis)
     from tvref.kernels.interleave import interleave
 
@@ -71,5 +74,5 @@ def join(parts: Sequence[Array], axis: int) -> Array:
     shape[axis] = sum(part.shape[axis] for part in parts)
     target = np.empty(shape, np.result_type(*parts))
     sources = [np.ascontiguousarray(part, target.dtype) for part in parts]
-    interleave(target, sources, prod(shape[:axis]), size // _BYTES_PER_THREAD)
+    interleave(target, sources, rows, size // _BYTES_PER_THREAD)
     return target

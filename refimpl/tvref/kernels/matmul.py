@@ -19,14 +19,16 @@ from tvref.kernels.copying import as_contiguous
 from tvref.kernels.jit import kernel, reads, writes
 from tvref.kernels.threads import share
 
+# Numba's cache is keyed by the same description of the CPU, so a cached kernel has the same tile.
+_TRIPLE, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+_IS_X86: bool = _TRIPLE.startswith("x86")
+
 
 def _tile_bytes() -> int:
     """The widest row of a tile that leaves registers for a row of B and an element of A."""
-    # Numba's cache is keyed by the same description, so a cached kernel has the same tile.
-    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
-    if "+avx512f" in features:
+    if "+avx512f" in _FEATURES:
         return 256  # The tile takes 24 of 32 registers.
-    if "+avx" in features or not triple.startswith("x86"):
+    if "+avx" in _FEATURES or not _IS_X86:
         return 64  # AVX: 12 of 16. NEON: 24 of 32.
     return 32  # SSE: 12 of 16.
 
@@ -43,6 +45,11 @@ def matmul_float64(a: Array, b: Array) -> Array:
     same bits. So does a CPU that cannot fuse, if the products are exact, as float32's are.
     """
     return _multiply(_float_blocks, as_contiguous(a, np.float64), as_contiguous(b, np.float64))
+
+
+def pairs_pay(products: int) -> bool:
+    """Whether `matmul_int32` gains enough on `matmul_float64` to be worth compiling."""
+    return _IS_X86 and products >= 1 << 24
 
 
 def matmul_int32(a: Array, b: Array) -> Array:
