@@ -1,6 +1,5 @@
 """What the two command lines share: error handling, and options that mean the same in both."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 import click
 
 from tvcore.errors import UserError
+from tvcore.processes import CORES
 from tvcore.profiles import profile_names
 
 CANNOT_RUN = 2
@@ -22,10 +22,11 @@ def clean_errors() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise  # click ends quietly on this.
-    except (UserError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
-        click.echo(str(message), err=True)
+    except UserError as error:
+        click.echo(str(error), err=True)
+        sys.exit(CANNOT_RUN)
+    except OSError as error:
+        click.echo(f"{error.filename or 'error'}: {error.strerror or error}", err=True)
         sys.exit(CANNOT_RUN)
     except KeyboardInterrupt:
         click.echo("interrupted", err=True)
@@ -48,12 +49,6 @@ def _profiles(
     except UserError as error:
         raise click.BadParameter(str(error)) from None
 
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-CORES = _cores()
 
 op_option = click.option(
     "--op",

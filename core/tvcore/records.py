@@ -44,7 +44,7 @@ class Encoder:
 
     def _tensor(self, array: Array) -> str:
         array = np.asarray(array, order="C")
-        if array.dtype.isbuiltin != 1:  # safetensors reads no ml-dtypes type into NumPy.
+        if array.dtype.type.__module__ == "ml_dtypes":  # safetensors cannot load these.
             array = array.view(f"u{array.itemsize}")
         content = (array.dtype, array.shape, hashlib.sha256(array.reshape(-1).data).digest())
         key = self._keys.setdefault(content, f"t{len(self._keys)}")

@@ -1,0 +1,156 @@
+"""The command `tvgen`."""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tvcore.commands import (
+    CANNOT_RUN,
+    SETTINGS,
+    clean_errors,
+    jobs_option,
+    op_option,
+    profile_option,
+    split_commas,
+)
+from tvcore.errors import UserError, unknown
+from tvcore.profiles import selects
+from tvgen.build import Job, build, plan_all, workers
+from tvgen.cases import draft
+from tvgen.lint import lint
+from tvgen.plan.choices import DEFAULT_TILES, TIERS, Settings
+from tvgen.plan.planner import plan
+from tvgen.show import describe
+from tvgen.spec.catalog import Catalog
+
+_MOST_TILE = 1024
+
+
+def _tiles(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
+    width = click.IntRange(1, _MOST_TILE)
+    words = split_commas(context, option, values)
+    return tuple(sorted({int(width(word, option, context)) for word in words})) or DEFAULT_TILES
+
+
+def _takes_job(command: Callable[..., None]) -> Callable[..., None]:
+    """The arguments that say which cases are meant."""
+
+    @click.argument("specs", nargs=-1, type=click.Path(path_type=Path))
+    @click.option(
+        "--tier",
+        type=click.Choice(TIERS),
+        default="standard",
+        show_default=True,
+        help="How many cases.",
+    )
+    @op_option
+    @profile_option
+    @click.option(
+        "--tile",
+        "tiles",
+        metavar="N",
+        multiple=True,
+        callback=_tiles,
+        help="Tile widths to set sizes around. Repeats or takes commas.  [default: 4,8,16]",
+    )
+    @click.option(
+        "--seed", metavar="N", default=0, show_default=True, help="Changes the values drawn."
+    )
+    @jobs_option
+    @wraps(command)
+    def with_job(
+        specs: tuple[Path, ...],
+        tier: str,
+        ops: tuple[str, ...],
+        profiles: tuple[str, ...],
+        tiles: tuple[int, ...],
+        seed: int,
+        jobs: int,
+        **others: Any,
+    ) -> None:
+        with clean_errors():
+            settings = Settings(tier, tiles, seed, profiles)
+            command(Job(Catalog.open(specs), ops, settings, jobs), **others)
+
+    return with_job
+
+
+@click.group(context_settings=SETTINGS)
+@click.version_option(package_name="tvgen")
+def main() -> None:
+    """Build test vectors for neural-network operators from YAML specs.
+
+    SPECS are spec files or folders of them; without any, the built-in specs are used.
+    """
+
+
+@main.command("build")
+@_takes_job
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    default="vectors",
+    show_default=True,
+    help="The suite's folder: new, empty, or a suite to replace.",
+)
+def build_command(job: Job, output: Path) -> None:
+    """Build a suite: inputs and expected outputs."""
+    start = time.monotonic()
+    made = build(job, output)
+    click.echo(
+        f"{output}: {made.cases:,} cases with {made.data_sets:,} data sets for "
+        f"{made.operators} operator{'s' * (made.operators != 1)} ({job.settings.tier} tier, "
+        f"{made.size / 1e6:,.1f} MB) in {time.monotonic() - start:.1f} s"
+    )
+    if made.left_out:
+        click.echo(f"left out: {made.left_out:,} cases whose bound would pass an output of zeros")
+
+
+@main.command("lint")
+@_takes_job
+def lint_command(job: Job) -> None:
+    """Check specs without writing a suite."""
+    if problems := lint(job):
+        click.echo("\n".join(problems), err=True)
+        sys.exit(CANNOT_RUN)
+    click.echo(f"no problems in {len(job.specs)} spec{'s' * (len(job.specs) != 1)}")
+
+
+@main.command("list")
+@_takes_job
+def list_command(job: Job) -> None:
+    """Print the id of each planned case."""
+    with workers(job) as each:
+        plans = plan_all(job, each)
+    for spec, cases in plans.items():
+        for planned in cases:
+            drafted = draft(spec, planned, job.settings, job.catalog)
+            if drafted and selects(job.settings.profiles, drafted.case.profile):
+                click.echo(planned.id)
+
+
+@main.command("show")
+@click.argument("id")
+@_takes_job
+@click.option("--whole", is_flag=True, help="Print every element of large tensors too.")
+def show_command(job: Job, id: str, whole: bool) -> None:
+    """Print one case: its node, inputs and expected outputs."""
+    op, ids = id.partition("/")[0], []
+    if op not in (ops := {spec.op for spec in job.specs}):
+        raise UserError(unknown("operator", op, ops))
+    for tier in dict.fromkeys((job.settings.tier, *TIERS)):
+        wider = replace(job, settings=replace(job.settings, tier=tier))
+        for spec in job.catalog.select([op]):
+            cases = {planned.id: planned for planned in plan(spec, wider.settings)}
+            ids += list(cases) if tier == job.settings.tier else []
+            if case := next(wider.cases(spec, [cases[id]] if id in cases else []), None):
+                click.echo("\n".join(describe(case, whole)))
+                return
+    raise UserError(f"{unknown('case', id, ids)} (tvgen list --op {op} prints them all)")

@@ -1,0 +1,1 @@
+"""Draws the inputs of data sets."""

@@ -1,0 +1,39 @@
+"""Random numbers that are the same on every machine and in every NumPy.
+
+NumPy promises stable raw bits, but not stable distributions, so these are built from the bits
+with exact arithmetic.
+"""
+
+import hashlib
+import math
+from typing import Any
+
+import numpy as np
+
+from tvcore.types import Array, Shape
+
+
+class Stream:
+    def __init__(self, key: str) -> None:
+        self._bits = np.random.PCG64(int.from_bytes(hashlib.sha256(key.encode()).digest()[:16]))
+
+    def raw(self, shape: Shape) -> Array:
+        """Whole numbers of 63 bits."""
+        return (self._bits.random_raw(math.prod(shape)) >> 1).view(np.int64).reshape(shape)
+
+    def below(self, count: Any, shape: Shape) -> Array:
+        return np.asarray(self.raw(shape) % count)
+
+    def pick(self, count: int) -> int:
+        return int(self._bits.random_raw()) % count
+
+    def uniform(self, shape: Shape) -> Array:
+        """From 0 up to 1."""
+        return np.asarray((self.raw(shape) >> 10) * 2.0**-53)
+
+    def shuffled(self, count: int, shape: Shape) -> Array:
+        """Numbers below `count`, each of them at least once if there is room."""
+        size = math.prod(shape)
+        if size < count:
+            return self.below(count, shape)
+        return (np.argsort(self.raw((size,)), kind="stable") % count).reshape(shape)

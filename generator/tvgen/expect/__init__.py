@@ -1,0 +1,1 @@
+"""Works out what a right backend may answer."""

@@ -1,0 +1,197 @@
+"""Runs the reference on one node, and turns the spec's accuracy into accepted ranges."""
+
+import math
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from tvcore.expected import Expected
+from tvcore.node import Operand
+from tvcore.types import TYPES, Array, widen
+from tvgen.data import dot_sets
+from tvgen.language.functions import element_type
+from tvgen.language.scope import Scope
+from tvgen.nodes import Bound
+from tvgen.spec.accuracy import RESULT
+from tvgen.spec.model import Accuracy, DotProduct
+from tvref.registry import Undefined
+
+# TOSA's limits on a dot product, for each rounding in it: on one error, and on their variance.
+_ERROR_LIMIT = 2.0
+_VARIANCE_LIMIT = 4 * 0.4
+# A unit too small to admit another value, which still leaves the sign of a zero open.
+_NEARLY_NO_ERROR = float(np.finfo(np.float64).smallest_normal)
+
+
+def expect(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
+    """The accepted outputs. `dot_set` is the number of TOSA's data set, if `inputs` are one."""
+    with np.errstate(all="ignore"):
+        outputs = [rounded(each) for each in unrounded(bound, inputs, dot_set)]
+        flushed = [_flushed(o, array) for o, array in zip(bound.node.inputs, inputs, strict=True)]
+        if all(after is before for after, before in zip(flushed, inputs, strict=True)):
+            return outputs
+        others = [rounded(each) for each in unrounded(bound, flushed, dot_set)]
+        return [
+            first if _adds_nothing(first, second) else replace(first, flushed=second)
+            for first, second in zip(outputs, others, strict=True)
+        ]
+
+
+def subnormal(operand: Operand, values: Array) -> Array:
+    """Where float64 `values` hold a subnormal that a backend may flush."""
+    kind = TYPES[operand.type]
+    return np.asarray((np.abs(values) < kind.smallest_normal * kind.may_flush) & (values != 0))
+
+
+def _flushed(operand: Operand, array: Array) -> Array:
+    if not TYPES[operand.type].may_flush:
+        return array
+    values = widen(array)
+    tiny = subnormal(operand, values)
+    return np.where(tiny, values * 0, values).astype(array.dtype) if tiny.any() else array
+
+
+def _adds_nothing(first: Expected, second: Expected) -> bool:
+    if first.unit is None:
+        return bool(first.accepts(second.value).all())
+    same = np.array_equal(first.value, second.value, equal_nan=True)
+    return same and np.array_equal(first.units, second.units, equal_nan=True)
+
+
+def results(bound: Bound, inputs: Sequence[Array], magnitudes: bool = False) -> list[Array]:
+    """The reference's outputs, checked against those that the spec declares."""
+    spec, node = bound.spec, bound.node
+    try:
+        found = spec.reference(node, inputs, magnitudes)
+    except Undefined:
+        raise
+    except Exception as error:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        spec.place.fail(
+            f"the reference raised {type(error).__name__}: {error} ({last.filename}:"
+            f"{last.lineno}); make its arguments and the spec's inputs and attrs agree"
+        )
+    shapes = [list(each.shape) for each in found], [list(each.shape) for each in node.outputs]
+    if shapes[0] != shapes[1] or any(each.dtype.kind in "OUSc" for each in found):
+        (spec.outputs[0].place if spec.outputs else spec.place).fail(
+            f"the reference gives the shapes {shapes[0]}, and the spec {shapes[1]}; "
+            "return one array of numbers for each output, or correct the spec"
+        )
+    return found
+
+
+def accuracy_of(bound: Bound, output: Operand) -> Accuracy | None:
+    """None means exact. Without a `when`, an accuracy applies to float outputs."""
+    for each in bound.spec.accuracy:
+        if each.when.holds(bound.scope()) if each.when else TYPES[output.type].is_float:
+            return each
+    return None
+
+
+def unrounded(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
+    """As `expect`, but exact results stay as the reference gave them, and none is flushed."""
+    outputs = []
+    for index, (output, value) in enumerate(
+        zip(bound.node.outputs, results(bound, inputs), strict=True)
+    ):
+        accuracy, kind = accuracy_of(bound, output), TYPES[output.type]
+        expected = Expected(output.name, output.type, value)
+        if accuracy is None or accuracy.ulp == (0, 0):
+            outputs.append(replace(expected, signed_zero=accuracy is None and kind.is_float))
+            continue
+        expected = replace(expected, value=value.astype(np.float64, copy=False))
+        if accuracy.ulp:
+            unit: Array | Literal["ulp"] = "ulp" if kind.is_float else np.array(1.0)
+            expected = replace(expected, unit=unit, limit=accuracy.ulp)
+        elif accuracy.dot_product:
+            sizes = magnitudes(bound, accuracy.dot_product, inputs)
+            total = results(bound, sizes, magnitudes=True)[index]
+            expected = dot_product(bound, accuracy.dot_product, expected, total, dot_set)
+        else:
+            expected = replace(expected, unit=_formula(bound, accuracy, inputs, expected.value))
+        if accuracy.exact_at_specials:
+            expected = _exact_at_specials(expected, widen(inputs[0]))
+        outputs.append(expected)
+    return outputs
+
+
+def _formula(bound: Bound, accuracy: Accuracy, inputs: Sequence[Array], value: Array) -> Array:
+    assert accuracy.bound
+    found = accuracy.bound(Scope({RESULT: value}, accuracy.let, bound.scope(inputs)))
+    try:
+        unit = np.asarray(found, np.float64)
+        if (unit < 0).any():
+            raise ValueError
+        return unit if unit.ndim == 0 else np.broadcast_to(unit, value.shape)
+    except (TypeError, ValueError):
+        accuracy.bound.place.fail("a bound is 0 or more: one number, or one for each element")
+
+
+def _exact_at_specials(expected: Expected, input: Array) -> Expected:
+    special = (input == 0) | ~np.isfinite(input)
+    if not special.any():
+        return expected
+    unit = np.where(special, 0.0, np.maximum(expected.units, _NEARLY_NO_ERROR))
+    return replace(expected, unit=unit, signed_zero=True)
+
+
+def magnitudes(bound: Bound, dot: DotProduct, inputs: Sequence[Array]) -> list[Array]:
+    """The operands from which a dot product's bound is computed."""
+    floor = TYPES[bound.node.inputs[0].type].smallest_normal
+    sizes = [
+        np.asarray(np.maximum(np.abs(widen(array)), floor)) if each.name in dot.operands else array
+        for each, array in zip(bound.node.inputs, inputs, strict=True)
+    ]
+    if dot.local_bound and not dot.local_bound.holds(bound.scope()):
+        roles = [dot.operands.get(each.name, (None,))[0] for each in bound.node.inputs]
+        places = [place for place, role in enumerate(roles) if role == dot_sets.INPUT]
+        largest = np.max([sizes[place].max() for place in places])
+        for place in places:
+            sizes[place] = np.full(sizes[place].shape, largest)
+    return sizes
+
+
+def dot_product(
+    bound: Bound, dot: DotProduct, expected: Expected, total: Array, dot_set: int | None = None
+) -> Expected:
+    """`total` is the operator's result on the magnitudes."""
+    scope, kind = bound.scope(), TYPES[expected.type]
+    try:
+        finer = element_type(dot.accumulator(scope)).fraction_bits - kind.fraction_bits
+    except ValueError as error:
+        dot.accumulator.place.fail(str(error))
+    has_bias = any(role == dot_sets.BIAS for role, _ in dot.operands.values())
+    roundings = math.ceil(dot.length.whole(scope) / 2 ** (finer / 2)) + has_bias
+    half_step = 2.0 ** (-1 - kind.fraction_bits)
+    limit = _ERROR_LIMIT * roundings
+    fits = np.isfinite(widen(np.asarray(total * (1 + limit * half_step)).astype(kind.dtype)))
+    unit = np.where(fits, np.maximum(total * half_step, kind.smallest_normal), np.inf)
+    return replace(
+        expected,
+        unit=unit,
+        limit=(limit, limit),
+        variance=None if dot_set is None else _VARIANCE_LIMIT * roundings,
+        unbiased=dot_set in dot_sets.UNBIASED_SETS,
+    )
+
+
+def rounded(expected: Expected) -> Expected:
+    """An exact result in its own type, which must hold it."""
+    if expected.unit is not None:
+        return expected
+    kind, value = TYPES[expected.type], expected.value
+    if value.dtype == kind.dtype:
+        return expected
+    stored = value.astype(kind.dtype)
+    held = (widen(stored) == widen(value)) | (value != value if kind.is_float else False)
+    if not kind.is_float:
+        held &= (value >= kind.lowest) & (value <= kind.highest)
+    if not held.all():
+        raise Undefined(
+            f"{expected.type} cannot hold the result {value[~held].flat[0]}, "
+            "though the accuracy is exact"
+        )
+    return replace(expected, value=stored)

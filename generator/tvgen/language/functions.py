@@ -1,0 +1,219 @@
+"""The functions of the spec language, and the operators whose cost needs a limit.
+
+Lists are tuples. Functions on numbers work on tensors too, element by element.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from tvcore.errors import unknown
+from tvcore.flow import ENUM_TYPES
+from tvcore.types import TYPES, Array, ElementType
+
+MOST_LIST = 1 << 16
+_MOST_BITS = 1024
+_MOST_PERMUTED = 6
+
+_SPELLINGS = {name.lower(): full for name, full in ENUM_TYPES.items()} | {
+    "f16": "float16",
+    "half": "float16",
+    "f32": "float32",
+    "float": "float32",
+    "fp8e4m3": "float8_e4m3",
+    "fp8e5m2": "float8_e5m2",
+    "u8": "uint8",
+    **{f"i{bits}": f"int{bits}" for bits in (4, 8, 16, 32, 48)},
+}
+
+
+def element_type(name: object) -> ElementType:
+    """A type by its name or a common spelling of it (`FP32`, `f32`)."""
+    word = str(name).lower()
+    if (found := TYPES.get(_SPELLINGS.get(word, word))) is None:
+        raise ValueError(unknown("type", str(name), TYPES))
+    return found
+
+
+def _within(size: int, most: int, what: str) -> None:
+    if size > most:
+        raise ValueError(f"{what.format(most)} is the limit")
+
+
+def _weight(value: Any) -> int:
+    """How many values a list holds, those of nested lists too."""
+    return len(value) + sum(_weight(each) for each in value if isinstance(each, tuple))
+
+
+def add(a: Any, b: Any) -> Any:
+    if isinstance(a, tuple | str) and isinstance(b, tuple | str):
+        _within(len(a) + len(b), MOST_LIST, "a list of {} values")
+    return a + b
+
+
+def multiply(a: Any, b: Any) -> Any:
+    if isinstance(a, int) and isinstance(b, int):
+        _within(a.bit_length() + b.bit_length(), _MOST_BITS, "a number of {} bits")
+    for items, times in ((a, b), (b, a)):
+        if isinstance(items, tuple | str) and isinstance(times, int | np.integer):
+            _within(_weight(items) * int(times), MOST_LIST, "a list of {} values")
+    return a * b
+
+
+def power(a: Any, b: Any) -> Any:
+    if isinstance(a, int) and isinstance(b, int):
+        _within((a.bit_length() - 1) * b, _MOST_BITS, "a number of {} bits")
+    return a**b
+
+
+def shift_left(a: Any, b: Any) -> Any:
+    if isinstance(a, int) and isinstance(b, int):
+        _within(a.bit_length() + b, _MOST_BITS, "a number of {} bits")
+    return a << b
+
+
+def remainder(a: Any, b: Any) -> Any:
+    if isinstance(a, str):
+        raise TypeError("% needs numbers")
+    return a % b
+
+
+def _extreme(plain: Callable[..., Any], elementwise: np.ufunc) -> Callable[..., Any]:
+    def extreme(*values: Any) -> Any:
+        if len(values) == 1:
+            only = values[0]
+            return plain(only) if isinstance(only, tuple) else elementwise.reduce(only, axis=None)
+        if any(isinstance(value, np.ndarray) for value in values):
+            return reduce(elementwise, values)
+        return plain(values)
+
+    return extreme
+
+
+def _rounding(plain: Callable[[Any], int], elementwise: np.ufunc) -> Callable[[Any], Any]:
+    return lambda value: elementwise(value) if isinstance(value, np.ndarray) else plain(value)
+
+
+def _range(*ends: int) -> tuple[int, ...]:
+    _within(len(numbers := range(*ends)), MOST_LIST, "a list of {} values")
+    return tuple(numbers)
+
+
+def _permutations(length: int) -> tuple[tuple[int, ...], ...]:
+    _within(length, _MOST_PERMUTED, "rank {}")
+    return tuple(itertools.permutations(range(length)))
+
+
+def _broadcast(*shapes: tuple[int, ...]) -> tuple[int, ...] | None:
+    """The shape that equal-rank shapes broadcast to, or None."""
+    if len({len(shape) for shape in shapes}) > 1:
+        return None
+    axes = [set(sizes) - {1} for sizes in zip(*shapes, strict=True)]
+    return None if any(len(a) > 1 for a in axes) else tuple(min(a, default=1) for a in axes)
+
+
+def _put(items: tuple[Any, ...], index: int, value: Any) -> tuple[Any, ...]:
+    changed = list(items)
+    changed[index] = value
+    return tuple(changed)
+
+
+def _factors(number: int) -> tuple[int, ...]:
+    """The prime factors, in ascending order."""
+    _within(number, 1 << 32, "{}")
+    found, divisor = [], 2
+    while divisor * divisor <= number:
+        if number % divisor:
+            divisor += 1
+        else:
+            found.append(divisor)
+            number //= divisor
+    return (*found, number) if number > 1 else tuple(found)
+
+
+def _position(shape: tuple[int, ...], axis: int) -> Array:
+    """Each element's index along `axis`, in a form that broadcasts to `shape`."""
+    return np.arange(shape[axis]).reshape(_put((1,) * len(shape), axis, shape[axis]))
+
+
+def _distinct(indices: Array, count: int) -> Array:
+    """Move repeats in each row to indices below `count` that the row leaves unused."""
+    rows = indices.reshape(-1, indices.shape[-1]).copy()
+    for row in rows:
+        repeats = np.ones(len(row), bool)
+        repeats[np.unique(row, return_index=True)[1]] = False
+        if repeats.any():
+            row[repeats] = np.setdiff1d(np.arange(count), row)[::-1][: repeats.sum()]
+    return rows.reshape(indices.shape)
+
+
+def _wrap(value: Any, type: str) -> Any:
+    """The signed value that has the same low bits."""
+    half = 1 << (element_type(type).bits - 1)
+    return (value + half) % (2 * half) - half
+
+
+def _rounded(value: Any, type: str) -> Any:
+    result = np.asarray(value, np.float64).astype(element_type(type).dtype).astype(np.float64)
+    return result if isinstance(value, np.ndarray) else float(result)
+
+
+def _epsilon(type: str) -> float:
+    return 2.0 ** -element_type(type).fraction_bits
+
+
+def _relative(value: Any, type: str) -> Any:
+    return _epsilon(type) * np.maximum(np.abs(value), element_type(type).smallest_normal)
+
+
+def _zero_points(type: str) -> tuple[int, ...]:
+    kind = element_type(type)
+    low, high = int(kind.lowest), int(kind.highest)
+    return (0, low, -3, 17, high) if low else (0, 3, (high + 1) // 2, 200, high)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    # Numbers and tensors.
+    "abs": abs,
+    "min": _extreme(min, np.minimum),
+    "max": _extreme(max, np.maximum),
+    "floor": _rounding(math.floor, np.floor),
+    "ceil": _rounding(math.ceil, np.ceil),
+    "round": _rounding(round, np.rint),
+    "sqrt": np.sqrt,
+    "log": np.log,
+    "log2": np.log2,
+    "expm1": np.expm1,
+    "finite": np.isfinite,
+    "where": np.where,
+    "position": _position,
+    "distinct": _distinct,
+    # Lists.
+    "len": len,
+    "sum": sum,
+    "all": lambda values: bool(np.all(values)),
+    "any": lambda values: bool(np.any(values)),
+    "product": lambda values: reduce(multiply, values, 1),
+    "range": _range,
+    "sorted": lambda values: tuple(sorted(values)),
+    "permutations": _permutations,
+    "factors": _factors,
+    "put": _put,
+    "broadcast": _broadcast,
+    # Types.
+    "bits": lambda type: element_type(type).bits,
+    "lowest": lambda type: element_type(type).lowest,
+    "highest": lambda type: element_type(type).highest,
+    "is_float": lambda type: element_type(type).is_float,
+    "smallest_normal": lambda type: element_type(type).smallest_normal,
+    "epsilon": _epsilon,
+    "ulp": lambda value, type: element_type(type).ulp(np.asarray(value, np.float64)),
+    "relative": _relative,
+    "rounded": _rounded,
+    "wrap": _wrap,
+    "zero_points": _zero_points,
+}

@@ -1,0 +1,120 @@
+"""Levels for a spec's factors: which there can be, and how to complete a partial choice."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from tvcore.document import Place
+from tvgen.language.scope import Scope
+from tvgen.spec.model import GIVEN, SMALL, TAILS, Factor, Spec
+from tvgen.spec.space import Unchosen
+
+# A level for each of some factors; None where the factor does not apply.
+Row = dict[str, Any]
+Term = Callable[[Scope], Any]
+Chooser = Callable[[Factor, tuple[Any, ...], Row], Any]
+
+TIERS = ("smoke", "standard", "full")
+DEFAULT_TILES = (4, 8, 16)
+SMALL_SIZES = (1, 2, 3)
+
+_MOST_WITNESSES = 50_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    tier: str = "standard"
+    tiles: tuple[int, ...] = DEFAULT_TILES
+    seed: int = 0
+    profiles: tuple[str, ...] = ()
+
+    @property
+    def tails(self) -> tuple[int, ...]:
+        """Sizes below, at and above each tile, and a tail behind several whole tiles."""
+        steps = [(1, -1), (1, 0), (1, 1), (2, 1)]
+        if self.tier == "full":
+            steps += [(2, -1), (2, 0), (3, -1)]
+        sizes = {tile * times + more for tile in self.tiles for times, more in steps}
+        return tuple(sorted((sizes | {1, 2}) - {0}))
+
+
+@dataclass(frozen=True)
+class Choices:
+    """A spec's factors, with some variables `given`."""
+
+    spec: Spec
+    settings: Settings
+    given: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def _fixed(self) -> dict[str, Any]:
+        return {TAILS: self.settings.tails, SMALL: SMALL_SIZES, GIVEN: self.given, **self.given}
+
+    @cached_property
+    def factors(self) -> list[Factor]:
+        """Those that are left to choose."""
+        every = self.spec.space.factors.values()
+        return [factor for factor in every if factor.variable not in self.given]
+
+    def scope(self, row: Row) -> Scope:
+        return Scope(row | self._fixed, self.spec.space.variables)
+
+    def witnesses(self, term: Term, place: Place) -> dict[Any, list[Row]]:
+        """Each value that `term` can take, with the least choices that lead to it."""
+        found: dict[Any, list[Row]] = {}
+        for count, (value, row) in enumerate(self._explore(term, {})):
+            if count > _MOST_WITNESSES:
+                place.fail("this depends on too many choices to cover; use the variables directly")
+            try:
+                found.setdefault(value, []).append(row)
+            except TypeError:
+                place.fail("only numbers, words and lists can be covered; leave tensors out")
+        found.pop(None, None)
+        return found
+
+    def _explore(
+        self, term: Term, row: Row, asking: tuple[str, ...] = ()
+    ) -> Iterator[tuple[Any, Row]]:
+        try:
+            value = term(self.scope(row))
+        except Unchosen as unchosen:
+            factor = self._asked(unchosen.factor, asking)
+        else:
+            yield value, row
+            return
+        for levels, known in self._explore(factor.levels, row, (*asking, factor.name)):
+            for level in levels or (None,):
+                yield from self._explore(term, known | {factor.name: level}, asking)
+
+    def _asked(self, name: str, asking: tuple[str, ...]) -> Factor:
+        factor = self.spec.space.factors[name]
+        if name in asking:
+            factor.place.fail(f'the values of "{factor.variable}" depend on it; break the circle')
+        return factor
+
+    def complete(self, start: Row, choose: Chooser) -> Row:
+        """Add a level for each other factor, after those that its own levels depend on."""
+        row = dict(start)
+        scope = self.scope(row)
+
+        def settle(factor: Factor, asking: tuple[str, ...]) -> None:
+            while factor.name not in row:
+                try:
+                    levels = factor.levels(scope)
+                except Unchosen as unchosen:
+                    inner = (*asking, factor.name)
+                    settle(self._asked(unchosen.factor, inner), inner)
+                else:
+                    row[factor.name] = choose(factor, levels, row) if levels else None
+                    scope.set(factor.name, row[factor.name])
+
+        for factor in self.factors:
+            settle(factor, ())
+        return row
+
+    def elements(self, row: Row) -> int:
+        """How many elements a data set of this row has, inputs and outputs together."""
+        scope = self.scope(row)
+        return sum(math.prod(shape) for each in self.spec.operands for shape in each.shapes(scope))

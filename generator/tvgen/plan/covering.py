@@ -1,0 +1,150 @@
+"""Builds few rows that between them cover every value, every pair, and a spec's crosses."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
+from random import Random
+from typing import Any
+
+from tvcore.document import Place
+from tvgen.plan.choices import Choices, Row, Term
+from tvgen.spec.model import Factor
+
+# A row with more elements than this keeps small whatever it is not there to cover.
+MODEST = 4096
+_MOST_COMBINATIONS = 20_000
+_LOOK_AHEAD = 12
+
+Cross = Sequence[tuple[Term, Place]]
+
+
+def agree(first: Row, second: Row) -> bool:
+    return all(first.get(name, level) == level for name, level in second.items())
+
+
+def least(factor: Factor, levels: tuple[Any, ...]) -> tuple[Any, ...]:
+    """For a size, its smallest level alone."""
+    return (min(levels, key=abs),) if factor.admits else levels
+
+
+def modest_row(choices: Choices, rng: Random, start: Row) -> Row:
+    """Any row that extends `start`, a modest one if that can be had."""
+    for _ in range(_LOOK_AHEAD):
+        row = choices.complete(start, lambda _, levels, __: rng.choice(levels))
+        if choices.elements(row) <= MODEST:
+            return row
+    return choices.complete(start, lambda factor, levels, _: rng.choice(least(factor, levels)))
+
+
+class _Goal:
+    """The combinations of some terms' values that no row has shown yet."""
+
+    def __init__(self, terms: Sequence[Term], tables: Sequence[dict[Any, list[Row]]], rng: Random):
+        self.terms, self._tables, self._rng = terms, tables, rng
+        combinations = list(itertools.product(*tables))
+        rng.shuffle(combinations)
+        self.open = dict.fromkeys(combinations)
+
+    def witness(self, combination: tuple[Any, ...], row: Row, done: int = 0) -> Row | None:
+        """`row` with further choices that lead to `combination`, if there are any."""
+        if done == len(combination):
+            return row
+        rows = self._tables[done][combination[done]]
+        start = self._rng.randrange(len(rows))
+        for more in itertools.chain(rows[start:], rows[:start]):
+            if agree(row, more):
+                found = self.witness(combination, row | more, done + 1)
+                if found is not None:
+                    return found
+        return None
+
+
+class Covering:
+    """Greedy: each row starts from a combination that is missing, then gains all that it can."""
+
+    def __init__(self, choices: Choices, rng: Random, strength: int, crosses: Sequence[Cross] = ()):
+        self._choices, self._rng, self._strength = choices, rng, strength
+        self._tables = {
+            factor.name: choices.witnesses(itemgetter(factor.name), factor.place)
+            for factor in choices.factors
+        }
+        self._tables = {name: table for name, table in self._tables.items() if table}
+        groups: list[tuple[str, ...]] = [(name,) for name in self._tables]
+        if strength == 2:
+            groups = [*itertools.combinations(self._tables, 2), *groups]
+        self._plain = {
+            names: _Goal([], [self._tables[name] for name in names], rng) for names in groups
+        }
+        self._crosses = [self._cross(cross) for cross in crosses]
+
+    def _cross(self, cross: Cross) -> _Goal:
+        tables = [self._choices.witnesses(term, place) for term, place in cross]
+        if math.prod(map(len, tables)) > _MOST_COMBINATIONS:
+            cross[0][1].fail(
+                f"this has over {_MOST_COMBINATIONS:,} combinations; cross fewer terms"
+            )
+        return _Goal([term for term, _ in cross], tables, self._rng)
+
+    def rows(self) -> Iterator[Row]:
+        largest_first = sorted(self._plain.values(), key=lambda goal: -len(goal.open))
+        made = False
+        for goal in (*self._crosses, *largest_first):
+            while goal.open:
+                if (start := goal.witness(goal.open.popitem()[0], {})) is not None:
+                    row = self._row(start)
+                    self._mark(row)
+                    made = True
+                    yield row
+        if not made:
+            yield self._row({})
+
+    def _row(self, start: Row) -> Row:
+        attempts: tuple[Callable[[], Row], ...] = (
+            lambda: self._choices.complete(self._with_crosses(start), self._best),
+            lambda: self._choices.complete(start, self._best_and_least),
+            lambda: self._choices.complete(start, self._least_and_best),
+        )
+        for attempt in attempts:
+            if self._choices.elements(row := attempt()) <= MODEST:
+                break
+        return row
+
+    def _with_crosses(self, row: Row) -> Row:
+        for goal in self._crosses:
+            for combination in itertools.islice(goal.open, _LOOK_AHEAD):
+                if (found := goal.witness(combination, row)) is not None:
+                    row = found
+                    break
+        return row
+
+    def _gainful(self, factor: Factor, levels: tuple[Any, ...], row: Row) -> tuple[Any, ...]:
+        """The levels that complete the most open combinations."""
+        name = factor.name
+        gains = [int((level,) in self._plain[name,].open) for level in levels]
+        for other, chosen in row.items() if self._strength == 2 else ():
+            first = (other, name) in self._plain
+            goal = self._plain.get((other, name) if first else (name, other))
+            if goal and goal.open:
+                for index, level in enumerate(levels):
+                    gains[index] += ((chosen, level) if first else (level, chosen)) in goal.open
+        best = max(gains)
+        return tuple(level for level, gain in zip(levels, gains, strict=True) if gain == best)
+
+    def _best(self, factor: Factor, levels: tuple[Any, ...], row: Row) -> Any:
+        return self._rng.choice(self._gainful(factor, levels, row))
+
+    def _best_and_least(self, factor: Factor, levels: tuple[Any, ...], row: Row) -> Any:
+        gainful = self._gainful(factor, levels, row)
+        return self._rng.choice(least(factor, gainful) if self._rng.random() < 0.6 else gainful)
+
+    def _least_and_best(self, factor: Factor, levels: tuple[Any, ...], row: Row) -> Any:
+        return self._best(factor, least(factor, levels), row)
+
+    def _mark(self, row: Row) -> None:
+        for names, goal in self._plain.items():
+            if goal.open:
+                goal.open.pop(tuple(row[name] for name in names), None)
+        scope = self._choices.scope(row)
+        for goal in self._crosses:
+            goal.open.pop(tuple(term(scope) for term in goal.terms), None)

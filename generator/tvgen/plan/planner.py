@@ -1,0 +1,157 @@
+"""Plans the cases of a spec, for one tier."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
+from random import Random
+from typing import Any
+
+from tvcore.document import Place
+from tvgen.language.scope import Scope
+from tvgen.plan.choices import Choices, Row, Settings, Term
+from tvgen.plan.covering import Covering, Cross, least, modest_row
+from tvgen.plan.ids import case_id, parameters
+from tvgen.plan.invalid import Invalid, invalid_nodes
+from tvgen.plan.sweeps import Sweeps
+from tvgen.spec.broadcast import FULL, pattern_factor
+from tvgen.spec.model import ROW, Factor, OperatorSpec, Pin, Spec
+from tvgen.spec.space import MOST_RANK
+
+MOST_CASES = 100_000
+MOST_ELEMENTS = 1 << 30
+
+# Every broadcast pattern is covered at the ranks that have at most this many.
+_MOST_PATTERNS = {"standard": 100, "full": 2500}
+
+
+@dataclass(frozen=True)
+class Planned:
+    """All that is needed to build a case. `stated` is where it stands under `cases`, if it does."""
+
+    id: str
+    params: dict[str, Any]
+    row: Row
+    given: dict[str, Any]
+    elements: int
+    stated: Place | None = None
+    # A near neighbour of a fast path is left out if it breaks a rule.
+    tentative: bool = False
+    invalid: Invalid | None = None
+
+    def scope(self, spec: Spec, settings: Settings) -> Scope:
+        scope = Choices(spec, settings, self.given).scope(self.row)
+        scope.seed = f"{settings.seed}/{self.id}"
+        return scope
+
+
+def plan(spec: Spec, settings: Settings) -> list[Planned]:
+    """The same cases whatever the seed, and whatever other specs there are."""
+    planner = _Planner(spec, settings)
+    cases: dict[str, Planned] = {}
+    for planned in planner.cases():
+        cases.setdefault(planned.id, planned)
+        if planned.elements > MOST_ELEMENTS:
+            spec.place.fail(
+                f"the case {planned.id} has {planned.elements:,} elements, "
+                f"and the limit is {MOST_ELEMENTS:,}; make its sizes smaller"
+            )
+        if len(cases) > MOST_CASES:
+            spec.place.fail(f"this gives more than {MOST_CASES:,} cases; vary or cover less")
+    return sorted(cases.values(), key=lambda planned: (planned.row[ROW], planned.elements))
+
+
+class _Planner:
+    def __init__(self, spec: Spec, settings: Settings) -> None:
+        self._spec, self._settings = spec, settings
+        self._free = Choices(spec, settings)
+
+    def _rng(self, purpose: object) -> Random:
+        return Random(f"{self._spec.name}/{purpose}")
+
+    def _planned(self, choices: Choices, row: Row, pin: Pin | None = None, **how: Any) -> Planned:
+        scope = choices.scope(row)
+        params = parameters(self._spec, scope, pin.values if pin else {})
+        id = case_id(self._spec, scope, params)
+        return Planned(id, params, row, choices.given, choices.elements(row), **how)
+
+    def cases(self) -> Iterator[Planned]:
+        spec, smoke = self._spec, self._settings.tier == "smoke"
+        for pin in spec.cases if spec.only_cases or not smoke else ():
+            yield from self._stated(pin)
+        if spec.only_cases:
+            return
+        for row in (*self._covered(), *Sweeps(self._free, self._rng("sweeps")).rows()):
+            yield self._planned(self._free, row)
+        for pin in spec.fast_paths:
+            yield from self._fast_path(pin)
+        if isinstance(spec, OperatorSpec):
+            yield from self._invalid(spec)
+
+    def _invalid(self, spec: OperatorSpec) -> Iterator[Planned]:
+        for row, invalid in invalid_nodes(spec, self._free, self._rng("invalid")):
+            scope = self._free.scope(row)
+            params = {"breaks": invalid.rule, **invalid.change, **parameters(spec, scope, {})}
+            params |= invalid.change
+            yield Planned(case_id(spec, scope, params), params, row, {}, 0, invalid=invalid)
+
+    def _covered(self) -> Iterator[Row]:
+        tier, rng = self._settings.tier, self._rng("covering")
+        if tier == "smoke":
+            yield from Covering(self._free, rng, 1).rows()
+            return
+        crosses: list[Cross] = [[(t, t.place) for t in terms] for terms in self._spec.cover]
+        yield from Covering(self._free, rng, 2, [*self._broadcasts(), *crosses]).rows()
+        for index in range(len(self._spec.rows)) if tier == "full" else ():
+            typed = Choices(self._spec, self._settings, {ROW: index})
+            yield from (row | {ROW: index} for row in Covering(typed, rng, 2).rows())
+
+    def _broadcasts(self) -> Iterator[Cross]:
+        space, place = self._spec.space, self._spec.place
+        count = space.broadcast_patterns
+        for rank in range(1, MOST_RANK + 1) if count else ():
+            if count**rank <= _MOST_PATTERNS[self._settings.tier]:
+                terms: list[Term] = [partial(self._has_rank, rank)]
+                terms += [itemgetter(pattern_factor(back)) for back in range(rank)]
+                yield [(term, place) for term in terms]
+
+    def _has_rank(self, rank: int, scope: Scope) -> bool | None:
+        return self._spec.space.shapes[FULL](scope) == rank or None
+
+    def _pinned(self, pin: Pin) -> Choices:
+        return Choices(self._spec, self._settings, pin.values | pin.implied)
+
+    def _stated(self, pin: Pin) -> Iterator[Planned]:
+        """One case for each type row meant. What is left open takes its first value."""
+
+        def first(factor: Factor, levels: tuple[Any, ...], _: Row) -> Any:
+            return least(factor, levels)[0]
+
+        choices = self._pinned(pin)
+        for index in pin.rows:
+            row = choices.complete({ROW: index}, first)
+            yield self._planned(choices, row, pin, stated=pin.place)
+
+    def _fast_path(self, pin: Pin) -> Iterator[Planned]:
+        """The path with every value of all else, then its neighbours one step away."""
+        choices, rng = self._pinned(pin), self._rng(pin.values)
+        rows = [row for row in Covering(choices, rng, 1).rows() if row[ROW] in pin.rows]
+        if self._settings.tier == "smoke":
+            rows = sorted(rows, key=choices.elements)[len(rows) // 2 :][:1]
+        for row in rows:
+            yield self._planned(choices, row, pin)
+        if self._settings.tier == "smoke":
+            return
+        for values in self._neighbours(pin.values):
+            near = Choices(self._spec, self._settings, values | pin.implied)
+            row = modest_row(near, rng, {ROW: rng.choice(pin.rows)})
+            yield self._planned(near, row, pin, tentative=True)
+
+    def _neighbours(self, values: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        for name, value in values.items():
+            if isinstance(value, tuple):
+                for index, each in enumerate(value):
+                    if type(each) is int:
+                        yield values | {name: (*value[:index], each + 1, *value[index + 1 :])}
+            elif type(value) is int:
+                yield values | {name: value + 1}

@@ -1,0 +1,75 @@
+"""Reads `accuracy`: how far a right result may lie from the reference."""
+
+from collections.abc import Collection
+
+from tvcore.document import Item
+from tvcore.errors import unknown
+from tvgen.data import dot_sets
+from tvgen.language.expression import Expression, expression
+from tvgen.language.scope import Scope, Variable
+from tvgen.spec.model import Accuracy, DotProduct
+
+RESULT = "result"
+
+_KINDS = ("ulp", "bound", "dot_product")
+_KEYS = (*_KINDS, "when", "toward_zero", "let", "exact_at_specials")
+_ROLES = {"input": dot_sets.INPUT, "weight": dot_sets.WEIGHT}
+
+
+def read_accuracy(
+    item: Item, inputs: Collection[str], names: Collection[str]
+) -> tuple[Accuracy, ...]:
+    """Alternatives, of which the first that applies counts. Where none does, it is exact."""
+    if isinstance(item.value, str):
+        if item.text() != "exact":
+            item.place.fail('write "exact", or a mapping with ulp, bound or dot_product')
+        return ()
+    return tuple(_accuracy(each, inputs, names) for each in item.items())
+
+
+def _ulps(item: Item) -> float:
+    value = expression(item, ())(Scope({}))
+    if not isinstance(value, int | float) or not 0 <= value < float("inf"):
+        item.place.fail(f'"{item.text()}" is no number of ULPs; give 0 or more')
+    return float(value)
+
+
+def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Accuracy:
+    keys = item.mapping(_KEYS)
+    if sum(kind in keys for kind in _KINDS) != 1:
+        item.place.fail(f"give exactly one of {', '.join(_KINDS)}")
+    if "toward_zero" in keys and "ulp" not in keys:
+        keys["toward_zero"].key.fail('"toward_zero" is a number of ULPs; use it with "ulp"')
+    local = keys["let"].mapping() if "let" in keys else {}
+    inner = [*names, *local, RESULT]
+    ulp = None
+    if "ulp" in keys:
+        ulp = _ulps(keys.get("toward_zero", keys["ulp"])), _ulps(keys["ulp"])
+    return Accuracy(
+        item.place,
+        expression(keys["when"], names) if "when" in keys else None,
+        ulp,
+        expression(keys["bound"], inner) if "bound" in keys else None,
+        _dot_product(keys["dot_product"], inputs, names) if "dot_product" in keys else None,
+        {name: Variable(each.key, expression(each, inner)) for name, each in local.items()},
+        "exact_at_specials" in keys and keys["exact_at_specials"].flag(),
+    )
+
+
+def _dot_product(item: Item, inputs: Collection[str], names: Collection[str]) -> DotProduct:
+    required = ("length", "accumulator", "input")
+    keys = item.mapping((*required, "weight", "bias", "local_bound"), required)
+    operands: dict[str, tuple[int, Expression | None]] = {}
+    for key, role in _ROLES.items():
+        for name, term in keys[key].mapping(inputs).items() if key in keys else ():
+            operands[name] = role, expression(term, names)
+    if bias := keys.get("bias"):
+        if bias.text() not in inputs:
+            bias.place.fail(unknown("input", bias.text(), inputs))
+        operands[bias.text()] = dot_sets.BIAS, None
+    return DotProduct(
+        expression(keys["length"], names),
+        expression(keys["accumulator"], names),
+        expression(keys["local_bound"], names) if "local_bound" in keys else None,
+        operands,
+    )

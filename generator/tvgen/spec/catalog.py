@@ -1,0 +1,45 @@
+"""The specs of one build, and the built-in ones behind them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tvcore.errors import UserError, unknown
+from tvcore.flow import STRUCTURAL
+from tvgen.spec.files import built_in_files, find_specs
+from tvgen.spec.loader import load_spec
+from tvgen.spec.model import ChainSpec, OperatorSpec, Spec
+
+
+@dataclass(frozen=True)
+class Catalog:
+    paths: tuple[Path, ...]
+
+    @staticmethod
+    def open(paths: Sequence[Path]) -> "Catalog":
+        return Catalog(tuple(find_specs(paths)))
+
+    def select(self, ops: Sequence[str]) -> list[Spec]:
+        """The specs for `ops`, in a fixed order. A structural operator stands for its graphs."""
+        specs = sorted(map(load_spec, self.paths), key=lambda s: (s.op, s.name, s.place.path.name))
+        known = {name for spec in specs for name in _selectors(spec)}
+        for op in ops:
+            if op not in known:
+                raise UserError(f"--op: {unknown('operator', op, known)}")
+        return [spec for spec in specs if not ops or _selectors(spec) & set(ops)]
+
+    def definitions(self, op: str) -> list[OperatorSpec]:
+        """The specs that define `op`, for a graph that uses it."""
+        built_in = (path for stem, path in built_in_files().items() if stem.startswith(op))
+        return [
+            spec
+            for spec in map(load_spec, (*self.paths, *built_in))
+            if isinstance(spec, OperatorSpec) and spec.op == op
+        ]
+
+
+def _selectors(spec: Spec) -> set[str]:
+    if not isinstance(spec, ChainSpec):
+        return {spec.op}
+    graphs = (spec.main, *spec.graphs.values())
+    return {spec.op} | {step.op for graph in graphs for step in graph.steps} & STRUCTURAL

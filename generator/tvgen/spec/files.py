@@ -1,0 +1,99 @@
+"""Finds spec files, and merges each with those that it extends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from tvcore.document import Item, read_document
+from tvcore.errors import UserError, unknown
+
+_ENDINGS = (".yaml", ".yml")
+_MOST_EXTENDED = 32
+_MERGED = ("vary", "window", "derive", "inputs", "limits", "rules", "needs")
+_JOINED = ("data", "cover")
+
+
+def built_in_folder() -> Path:
+    """Inside the package when installed from a wheel, and beside it in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "specs" if (package / "specs").is_dir() else package.parents[1] / "specs"
+
+
+def _yaml_files(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in _ENDINGS
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+@cache
+def built_in_files() -> dict[str, Path]:
+    return {path.stem: path for path in _yaml_files(built_in_folder())}
+
+
+def find_specs(paths: Sequence[Path]) -> list[Path]:
+    """The spec files in `paths`. One whose name starts with _ is only there to be extended."""
+    found: dict[Path, Path] = {}
+    for path in paths or [built_in_folder()]:
+        if not path.exists():
+            raise UserError(f"{path}: no such file or folder; give a spec or a folder of specs")
+        files = [path]
+        if path.is_dir():
+            files = [each for each in _yaml_files(path) if not each.name.startswith("_")]
+        if not files:
+            raise UserError(f"{path}: no specs in this folder; their names end in .yaml or .yml")
+        for file in files:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's keys on top of all that it extends. `own` are those in the file itself."""
+
+    document: Item
+    own: frozenset[str]
+    paths: tuple[Path, ...]
+
+
+def read_source(path: Path, through: tuple[Path, ...] = ()) -> Source:
+    document = read_document(path)
+    own = dict(document.mapping())
+    merged: dict[str, Item] = {}
+    paths = [path]
+    for entry in own.pop("extends").items() if "extends" in own else ():
+        parent = _resolve(entry)
+        if parent.resolve() in (chain := (*through, path.resolve())):
+            entry.place.fail(f'"{entry.text()}" extends this file in turn; break the circle')
+        if len(paths) + len(chain) > _MOST_EXTENDED:
+            entry.place.fail(f"a spec may extend {_MOST_EXTENDED} files in all; merge some")
+        source = read_source(parent, chain)
+        merged = _merge(merged, source.document.mapping())
+        paths += source.paths
+    return Source(replace(document, value=_merge(merged, own)), frozenset(own), tuple(paths))
+
+
+def _resolve(entry: Item) -> Path:
+    name = entry.text()
+    for ending in ("", *_ENDINGS):
+        beside = entry.place.path.parent / (name + ending)
+        if beside.is_file() and beside != entry.place.path:
+            return beside
+    if (stem := name.removesuffix(".yaml")) not in built_in_files():
+        problem = unknown("spec", name, built_in_files())
+        entry.place.fail(f"{problem} (or give a path from this file's folder)")
+    return built_in_files()[stem]
+
+
+def _merge(base: dict[str, Item], top: dict[str, Item]) -> dict[str, Item]:
+    merged = base | top
+    for key in base.keys() & top.keys():
+        if key in _MERGED:
+            merged[key] = replace(top[key], value=base[key].mapping() | top[key].mapping())
+        elif key in _JOINED:
+            merged[key] = replace(top[key], value=base[key].items() + top[key].items())
+    return merged

@@ -1,0 +1,228 @@
+"""Reads one spec file into a `Spec`."""
+
+import ast
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from tvcore.case import GRAPH
+from tvcore.document import Item
+from tvcore.errors import unknown
+from tvcore.types import TYPES
+from tvgen.language.expression import Expression, compile_tree, expression, parse
+from tvgen.language.functions import element_type
+from tvgen.language.scope import Scope, Variable
+from tvgen.spec.accuracy import read_accuracy
+from tvgen.spec.broadcast import add_broadcast, broadcast_names
+from tvgen.spec.files import Source, read_source
+from tvgen.spec.model import (
+    ROW,
+    SMALL,
+    TAILS,
+    ChainSpec,
+    Factor,
+    GraphSpec,
+    OperandSpec,
+    OperatorSpec,
+    Pin,
+    Space,
+    Spec,
+    TypeRow,
+)
+from tvgen.spec.operands import read_operands
+from tvgen.spec.reference import find_reference
+from tvgen.spec.space import add_choice, add_factor, add_variable, checked_name
+from tvgen.spec.steps import GRAPH_KEYS, read_graph
+from tvgen.spec.type_rows import read_profile, read_rows
+from tvgen.spec.values import read_data, read_limits
+from tvgen.spec.window import add_window, window_names
+
+_COMMON_KEYS = (
+    *("extends", "summary", "types", "vary", "window", "broadcast", "derive"),
+    *("inputs", "outputs", "limits", "data", "cover", "cases", "fast_paths"),
+)
+_OPERATOR_KEYS = (
+    *_COMMON_KEYS,
+    *("op", "attrs", "rules", "needs", "accuracy", "monotonic", "inplace", "ref"),
+)
+_CHAIN_KEYS = (*_COMMON_KEYS, GRAPH, "steps", "graphs", "calls")
+_MOST_CALLS = 16
+
+
+@cache
+def load_spec(path: Path) -> Spec:
+    source = read_source(path)
+    if GRAPH in source.document.mapping():
+        return _chain(source)
+    return _operator(source)
+
+
+class _Keys:
+    """A spec's top-level keys. One that is left out reads as empty."""
+
+    def __init__(self, source: Source, allowed: Collection[str], required: Collection[str]) -> None:
+        self.source = source
+        self.given = source.document.mapping(allowed, required)
+
+    def __getitem__(self, key: str) -> Item:
+        place = self.source.document.place
+        return self.given.get(key, Item("", place, place))
+
+
+def _operator(source: Source) -> OperatorSpec:
+    keys = _Keys(source, _OPERATOR_KEYS, ("op", "types", "inputs", "outputs", "accuracy"))
+    if keys["op"].text() == GRAPH:
+        keys["op"].place.fail(f'"{GRAPH}" selects graphs; give the operator another name')
+    attrs = tuple(each.text() for each in keys["attrs"].items())
+    common, names = _common(keys, keys["op"], attrs)
+    for each in keys["attrs"].items():
+        if each.text() not in names:
+            each.place.fail(f"{unknown('variable', each.text(), names)} (define it in vary)")
+    inputs, outputs = common["inputs"], read_operands(keys["outputs"], names)
+    input_names = [each.name for each in inputs]
+    for each in keys["inplace"].items():
+        if each.text() not in input_names:
+            each.place.fail(unknown("input", each.text(), input_names))
+    node_names = [*attrs, *_node_names(inputs + outputs)]
+    reference, files = find_reference(keys["op"], keys.given.get("ref"))
+    common["sources"] += files
+    return OperatorSpec(
+        **common,
+        outputs=outputs,
+        attrs=attrs,
+        rules={
+            checked_name(name, rule.key): expression(rule, node_names)
+            for name, rule in keys["rules"].mapping().items()
+        },
+        needs={
+            read_profile(name, need)[0][0]: expression(need, node_names)
+            for name, need in keys["needs"].mapping().items()
+        },
+        accuracy=read_accuracy(keys["accuracy"], input_names, node_names),
+        monotonic="monotonic" in keys.given and keys["monotonic"].flag(),
+        inplace=tuple(each.text() for each in keys["inplace"].items()),
+        reference=reference,
+    )
+
+
+def _node_names(operands: Iterable[OperandSpec]) -> set[str]:
+    """What can be read off a node alone, so that rules and accuracy hold for any node."""
+    names = set()
+    for each in operands:
+        names |= {each.type} - TYPES.keys()
+        if each.each:
+            names.add(each.each[1])
+        else:
+            names |= {each.name, f"{each.name}.shape"}
+            names |= {axis.lstrip("*") for axis in each.axes if axis} - {""}
+    return names
+
+
+def _chain(source: Source) -> ChainSpec:
+    keys = _Keys(source, _CHAIN_KEYS, ("types", *GRAPH_KEYS))
+    common, names = _common(keys, keys[GRAPH], ())
+    nested = keys["graphs"].mapping()
+    calls = expression(keys["calls"], ()).whole(Scope({})) if "calls" in keys.given else 1
+    if not 1 <= calls <= _MOST_CALLS:
+        keys["calls"].place.fail(f"a graph may be called 1 to {_MOST_CALLS} times")
+    graphs: dict[str, GraphSpec] = {}
+    for name, item in nested.items():
+        if checked_name(name, item.key) in (*names, common["name"]):
+            item.key.fail(f'"{name}" is in use already; give this graph another name')
+        graphs[name] = read_graph(name, item.mapping(GRAPH_KEYS, GRAPH_KEYS), [*names, *graphs])
+    main = read_graph(common["name"], keys.given, [*names, *graphs])
+    return ChainSpec(**common, main=main, graphs=graphs, calls=calls)
+
+
+def _common(keys: _Keys, name: Item, attrs: Collection[str]) -> tuple[dict[str, Any], list[str]]:
+    """The fields of `Spec`, and the names that its expressions may use."""
+    rows = read_rows(keys["types"], attrs)
+    space, names = _space(keys, rows)
+    inputs = read_operands(keys["inputs"], names)
+    own = keys.source.own
+    fields = {
+        "name": checked_name(name.text(), name.place),
+        "place": keys.source.document.place,
+        "sources": keys.source.paths,
+        "summary": keys["summary"].text() if "summary" in keys.given else "",
+        "rows": rows,
+        "space": space,
+        "inputs": inputs,
+        "limits": read_limits(keys["limits"], inputs, names),
+        "data": read_data(keys["data"], inputs, names),
+        "cover": tuple(_terms(entry, names) for entry in keys["cover"].items()),
+        "cases": tuple(_pin(entry, space, rows) for entry in keys["cases"].items()),
+        "fast_paths": tuple(_pin(entry, space, rows) for entry in keys["fast_paths"].items()),
+        "only_cases": "cases" in own and own <= {"cases", "summary", "types", "data"},
+    }
+    return fields, names
+
+
+def _space(keys: _Keys, rows: tuple[TypeRow, ...]) -> tuple[Space, list[str]]:
+    vary, derive = keys["vary"].mapping(), keys["derive"].mapping()
+    for name, item in (vary | derive).items():
+        if checked_name(name, item.key) in (ROW, TAILS, SMALL):
+            item.key.fail(f'"{name}" is built in; choose another name')
+    window, broadcast = keys.given.get("window"), keys.given.get("broadcast")
+    shapes = broadcast_names(broadcast, keys["inputs"].mapping()) if broadcast else []
+    names = [ROW, TAILS, SMALL, *rows[0].values, *vary, *derive, *shapes]
+    names += window_names(window) if window else []
+
+    space, place = Space(), keys["types"].place
+    add_factor(space, Factor(ROW, ROW, place, lambda _: tuple(range(len(rows)))))
+    for name in rows[0].values:
+        add_variable(space, name, Variable(place, partial(_from_row, rows, name)))
+    for name, item in vary.items():
+        add_choice(space, name, item, names)
+    if window:
+        add_window(space, window, names)
+    if broadcast:
+        add_broadcast(space, broadcast, shapes)
+    for name, item in derive.items():
+        add_variable(space, name, Variable(item.key, expression(item, names)))
+    return space, names
+
+
+def _from_row(rows: tuple[TypeRow, ...], name: str, scope: Scope) -> Any:
+    return rows[scope[ROW]].values[name]
+
+
+def _terms(item: Item, names: Collection[str]) -> tuple[Expression, ...]:
+    """A cross: expressions in a list, or parted by commas."""
+    if isinstance(item.value, list):
+        return tuple(expression(each, names) for each in item.value)
+    tree = parse(item.text(), item.place)
+    trees = tree.elts if isinstance(tree, ast.Tuple | ast.List) else [tree]
+    return tuple(compile_tree(each, item.place, names) for each in trees)
+
+
+def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...]) -> Pin:
+    """Values for some variables. Pinned types select rows; the rest must be constant."""
+    entries = dict(item.mapping([name for name in space.variables if name.isidentifier()]))
+    chosen = list(range(len(rows)))
+    for name in [name for name in entries if name in rows[0].values]:
+        entry = entries.pop(name)
+        known = {str(row.values[name]) for row in rows}
+        wanted = [_spelled(each, known) for each in entry.items()]
+        chosen = [index for index in chosen if str(rows[index].values[name]) in wanted]
+    if not chosen:
+        item.place.fail("no row of types has this combination; pick one from types")
+    values = {name: expression(entry, ())(Scope({})) for name, entry in entries.items()}
+    try:
+        implied: dict[str, Any] = {}
+        for imply in space.implied:
+            implied |= imply(values | implied)
+    except (TypeError, ValueError) as error:
+        item.place.fail(f"these values do not fit the spec: {error}")
+    return Pin(item.place, tuple(chosen), values, implied)
+
+
+def _spelled(item: Item, known: Collection[str]) -> str:
+    with suppress(ValueError):
+        if item.text() not in known and (name := element_type(item.text()).name) in known:
+            return name
+    if item.text() not in known:
+        item.place.fail(unknown("type for this spec", item.text(), known))
+    return item.text()

@@ -1,0 +1,239 @@
+"""A spec once it has been read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tvcore.case import GRAPH
+from tvcore.document import Place
+from tvcore.profiles import Profile
+from tvcore.types import Shape
+from tvgen.language.expression import Expression
+from tvgen.language.scope import Scope, Variable
+from tvref.registry import Reference
+
+# Names that the planner provides: the chosen type row, and the two built-in lists of sizes.
+ROW = "types"
+TAILS = "tails"
+SMALL = "small"
+# In a list, each element's index.
+INDEX = "i"
+# What the user pinned in a case, as a mapping.
+GIVEN = "given values"
+
+
+def shape_rule(operand: str) -> str:
+    """The name of the rule that an operand has the shape it is declared with."""
+    return f"{operand}_shape"
+
+
+@dataclass(frozen=True)
+class TypeRow:
+    label: str
+    values: dict[str, Any]
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One choice of the planner: a variable, or one element of a list.
+
+    `levels` gives the values to choose from, which may depend on other choices; it gives none
+    where the factor does not apply (an axis beyond the rank).
+    """
+
+    name: str
+    variable: str
+    place: Place
+    levels: Callable[[Scope], tuple[Any, ...]]
+    # For a size or a count: whether it may take a value beyond its levels, and how far.
+    admits: Callable[[Scope, int], bool] | None = None
+    most: int | None = None
+    # Whether it is an axis that kernels tile, and whether it is one of the outer axes of a shape.
+    tiled: bool = False
+    outer: bool = False
+    # A size that must be above 1 for this one to matter: a stride needs a second output.
+    companion: str | None = None
+
+
+@dataclass
+class Space:
+    """All that a spec's cases are chosen from."""
+
+    factors: dict[str, Factor] = field(default_factory=dict)
+    variables: dict[str, Variable] = field(default_factory=dict)
+    # The variables in a case's id, each with the condition under which it varies at all.
+    shown: dict[str, Expression | None] = field(default_factory=dict)
+    # The variables that are shapes, each with the function that gives its rank.
+    shapes: dict[str, Callable[[Scope], int]] = field(default_factory=dict)
+    # Each adds to pinned values those that follow from them, as the rank from a shape.
+    implied: list[Callable[[dict[str, Any]], dict[str, Any]]] = field(default_factory=list)
+    # How many broadcast patterns an axis can have; 0 without broadcasting.
+    broadcast_patterns: int = 0
+
+
+@dataclass(frozen=True)
+class OperandSpec:
+    """`T[N, *rest]`, with `= value` for a constant or `for name in list` for a list operand."""
+
+    name: str
+    place: Place
+    text: str
+    type: str
+    shape: Expression
+    # The name of each axis that is a bare name, `*name` for several axes, else None.
+    axes: tuple[str | None, ...]
+    scalar: bool = False
+    value: Expression | None = None
+    each: tuple[str, str] | None = None
+
+    def shapes(self, scope: Scope) -> list[Shape]:
+        """One shape, or one for each element of a list operand."""
+        scopes = [scope]
+        if self.each:
+            name, source = self.each
+            if not isinstance(values := scope[source], tuple):
+                self.place.fail(f'"{source}" is {values!r}; a list is needed here')
+            scopes = [Scope({name: value}, outer=scope) for value in values]
+        shapes = [self.shape(each) for each in scopes]
+        least = 0 if self.type == "shape" else 1
+        for shape in shapes:
+            if not all(isinstance(size, int) and size >= least for size in shape):
+                self.place.fail(
+                    f'"{self.name}" comes out as {list(shape)}; '
+                    f"make each size a whole number of at least {least}"
+                )
+        return [tuple(map(int, shape)) for shape in shapes]
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The range of an input's finite values, and a last adjustment."""
+
+    span: tuple[Expression, Expression] | None
+    then: Expression | None
+    when: Expression | None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A data set: an expression for some inputs, and a pattern for the others."""
+
+    name: str
+    default: str
+    inputs: dict[str, Expression]
+    when: Expression | None
+
+
+@dataclass(frozen=True)
+class DotProduct:
+    length: Expression
+    accumulator: Expression
+    local_bound: Expression | None
+    # For each operand: whether it is input, weight or bias, and each element's place in its sum.
+    operands: dict[str, tuple[int, Expression | None]]
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """One of `ulp`, `bound` and `dot_product`; none of them means exact."""
+
+    place: Place
+    when: Expression | None = None
+    ulp: tuple[float, float] | None = None
+    bound: Expression | None = None
+    dot_product: DotProduct | None = None
+    let: dict[str, Variable] = field(default_factory=dict)
+    exact_at_specials: bool = False
+
+
+@dataclass(frozen=True)
+class StepSpec:
+    place: Place
+    op: str
+    inputs: tuple[str, ...]
+    attrs: dict[str, Expression]
+    outputs: tuple[OperandSpec, ...]
+
+
+@dataclass(frozen=True)
+class GraphSpec:
+    name: str
+    inputs: tuple[OperandSpec, ...]
+    steps: tuple[StepSpec, ...]
+    outputs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Values that a spec fixes for some variables, those they imply, and the type rows meant."""
+
+    place: Place
+    rows: tuple[int, ...]
+    values: dict[str, Any]
+    implied: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """What operators and graphs have in common: how their cases and data sets are chosen."""
+
+    name: str
+    place: Place
+    # This file and all that it extends.
+    sources: tuple[Path, ...]
+    summary: str
+    rows: tuple[TypeRow, ...]
+    space: Space
+    inputs: tuple[OperandSpec, ...]
+    limits: dict[str, tuple[Limit, ...]]
+    data: tuple[Recipe, ...]
+    cover: tuple[tuple[Expression, ...], ...]
+    cases: tuple[Pin, ...]
+    fast_paths: tuple[Pin, ...]
+    # A spec that only adds `cases` to another has no other cases.
+    only_cases: bool
+
+    @property
+    def op(self) -> str:
+        return self.name
+
+    @property
+    def operands(self) -> tuple[OperandSpec, ...]:
+        return self.inputs
+
+
+@dataclass(frozen=True, eq=False)
+class OperatorSpec(Spec):
+    outputs: tuple[OperandSpec, ...]
+    attrs: tuple[str, ...]
+    rules: dict[str, Expression]
+    needs: dict[str, Expression]
+    accuracy: tuple[Accuracy, ...]
+    monotonic: bool
+    inplace: tuple[str, ...]
+    reference: Reference
+
+    @property
+    def operands(self) -> tuple[OperandSpec, ...]:
+        return self.inputs + self.outputs
+
+    def rule_text(self, name: str) -> str:
+        if name in self.rules:
+            return self.rules[name].text
+        operand = next(each for each in self.operands if shape_rule(each.name) == name)
+        return f"{operand.name} is {operand.text.partition(' = ')[0]}"
+
+
+@dataclass(frozen=True, eq=False)
+class ChainSpec(Spec):
+    """A spec that chains operators into a graph."""
+
+    main: GraphSpec
+    graphs: dict[str, GraphSpec]
+    calls: int
+
+    @property
+    def op(self) -> str:
+        return GRAPH

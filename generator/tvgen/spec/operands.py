@@ -1,0 +1,76 @@
+"""Reads an operand: `T[N, H, W, C]`, `T[1] = input_zp`, or `T[*shape] for shape in shapes`."""
+
+import ast
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from tvcore.document import Item, Place
+from tvcore.errors import unknown
+from tvgen.language.expression import compile_tree, parse
+from tvgen.language.functions import element_type
+from tvgen.spec.model import OperandSpec
+from tvgen.spec.space import checked_name
+
+_START = re.compile(r"(\w+)\s*\[")
+_EACH = re.compile(r"for\s+(\w+)\s+in\s+(\w+)")
+
+
+def split_operand(text: str, place: Place) -> tuple[str, ast.List, str]:
+    """The type's name, the list of sizes, and the text after it."""
+    if start := _START.match(text):
+        depth = 0
+        for end in range(start.end() - 1, len(text)):
+            depth += {"[": 1, "]": -1}.get(text[end], 0)
+            if depth == 0:
+                sizes = parse(text[start.end() - 1 : end + 1], place)
+                if isinstance(sizes, ast.List):
+                    return start[1], sizes, text[end + 1 :].strip()
+                break
+    place.fail(
+        f'cannot read the operand "{text}"; write a type and sizes, as in T[N, C], '
+        "and put quotes round it inside {...}"
+    )
+
+
+def _axis_names(sizes: ast.List) -> tuple[str | None, ...]:
+    def name(size: ast.expr) -> str | None:
+        if isinstance(size, ast.Starred):
+            return "*" + (size.value.id if isinstance(size.value, ast.Name) else "")
+        return size.id if isinstance(size, ast.Name) else None
+
+    return tuple(map(name, sizes.elts))
+
+
+def axis_names(item: Item) -> tuple[str | None, ...]:
+    return _axis_names(split_operand(item.text(), item.place)[1])
+
+
+def read_operand(name: str, text: str, place: Place, names: Collection[str]) -> OperandSpec:
+    type, sizes, rest = split_operand(text, place)
+    # `shape` is a type, and also the usual name of a variable.
+    if type not in names or type == "shape":
+        try:
+            type = element_type(type).name
+        except ValueError as error:
+            place.fail(f"{error}, or define it in types")
+    value = each = None
+    if rest.startswith("="):
+        at = replace(place, column=place.column + len(text) - len(rest[1:].lstrip()))
+        value = compile_tree(parse(rest[1:], at), at, names)
+    elif loop := _EACH.fullmatch(rest):
+        if loop[2] not in names:
+            place.fail(unknown("name", loop[2], names))
+        each, names = (loop[1], loop[2]), [*names, loop[1]]
+    elif rest:
+        place.fail(f'cannot read "{rest}"; after the sizes, write "= value" or "for x in list"')
+    shape = compile_tree(sizes, replace(place, column=place.column + text.index("[")), names)
+    axes = _axis_names(sizes)
+    return OperandSpec(name, place, text, type, shape, axes, shape.text == "[1]", value, each)
+
+
+def read_operands(item: Item, names: Collection[str]) -> tuple[OperandSpec, ...]:
+    return tuple(
+        read_operand(checked_name(name, entry.key), entry.text(), entry.place, names)
+        for name, entry in item.mapping().items()
+    )

@@ -1,0 +1,241 @@
+"""Reads `vary` and `derive`: the factors that the planner chooses, and what follows from them."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+from tvcore.document import Item, Place
+from tvgen.language.expression import Expression, expression, span
+from tvgen.language.scope import Scope, Variable
+from tvgen.spec.model import SMALL, TAILS, Factor, Space
+
+MOST_RANK = 6
+_MOST_LEVELS = 1000
+_MOST_ELEMENTS = 64
+_DOMAIN_KEYS = ("values", "when", "where", "up_to")
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
+
+
+def checked_name(name: str, place: Place) -> str:
+    if not _NAME.fullmatch(name):
+        place.fail(f'"{name}" cannot be a name; use a letter, then letters, digits and _')
+    return name
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The values that a variable takes. In a list's domain, `i` is the element's index."""
+
+    place: Place
+    pieces: tuple[Callable[[Scope], tuple[Any, ...]], ...]
+    words: frozenset[str]
+    when: Expression | None
+    where: Expression | None
+    up_to: int | None
+
+    @property
+    def is_size(self) -> bool:
+        return self.up_to is not None or bool(self.words & {TAILS, SMALL})
+
+    def admits(self, scope: Scope, value: Any) -> bool:
+        if self.up_to is not None and isinstance(value, int) and value > self.up_to:
+            return False
+        return self.where is None or self.where.holds(scope.within(value=value))
+
+    def levels(self, scope: Scope) -> tuple[Any, ...]:
+        try:
+            values = dict.fromkeys(value for piece in self.pieces for value in piece(scope))
+        except TypeError:
+            self.place.fail("a variable takes numbers, words and lists; move tensors to derive")
+        kept = tuple(value for value in values if self.admits(scope, value))
+        if not 0 < len(kept) <= _MOST_LEVELS:
+            self.place.fail(f"this gives {len(kept)} values; give it 1 to {_MOST_LEVELS}")
+        return kept if self.when is None or self.when.holds(scope) else kept[:1]
+
+    def factor(self, name: str, variable: str, **more: Any) -> Factor:
+        """A factor with this domain; `more` replaces any of its fields."""
+
+        def admits(scope: Scope, value: int) -> bool:
+            return (self.when is None or self.when.holds(scope)) and self.admits(scope, value)
+
+        fields = {
+            "levels": self.levels,
+            "admits": admits if self.is_size else None,
+            "most": self.up_to,
+            "tiled": TAILS in self.words,
+        }
+        return Factor(name, variable, self.place, **(fields | more))  # type: ignore[arg-type]
+
+
+def read_domain(item: Item, names: Collection[str]) -> Domain:
+    keys = item.mapping(_DOMAIN_KEYS, ["values"]) if isinstance(item.value, dict) else {}
+    values = keys.get("values", item)
+    listed = isinstance(values.value, list)
+    entries = values.items() if listed else [values]
+    return Domain(
+        item.place,
+        tuple(_piece(entry, names, listed) for entry in entries),
+        frozenset(entry.value for entry in entries if isinstance(entry.value, str)),
+        expression(keys["when"], names) if "when" in keys else None,
+        expression(keys["where"], [*names, "value"]) if "where" in keys else None,
+        expression(keys["up_to"], ()).whole(Scope({})) if "up_to" in keys else None,
+    )
+
+
+def _piece(item: Item, names: Collection[str], listed: bool) -> Callable[[Scope], tuple[Any, ...]]:
+    if ends := span(item, names):
+
+        def numbers(scope: Scope) -> tuple[int, ...]:
+            low, high = ends[0].whole(scope), ends[1].whole(scope)
+            if high - low >= _MOST_LEVELS:
+                item.place.fail(f"a range may have {_MOST_LEVELS} values; list those that matter")
+            return tuple(range(low, high + 1))
+
+        return numbers
+    value = expression(item, names)
+    if listed and item.value not in (TAILS, SMALL):
+        return lambda scope: (value(scope),)
+    return lambda scope: found if isinstance(found := value(scope), tuple) else (found,)
+
+
+def add_variable(space: Space, name: str, variable: Variable) -> None:
+    if name in space.variables:
+        first = space.variables[name].place
+        variable.place.fail(f'"{name}" is defined at {first} already; keep one definition')
+    space.variables[name] = variable
+
+
+def add_choice(space: Space, name: str, item: Item, names: Collection[str]) -> None:
+    """Read one entry of `vary`."""
+    keys = item.value if isinstance(item.value, dict) else {}
+    if "rank" in keys:
+        _add_shape(space, name, item, names)
+    elif "length" in keys or "each" in keys:
+        keys = item.mapping(("length", "each"), ("length", "each"))
+        text = keys["length"].text()
+        length = int(text) if text.isdecimal() else expression(keys["length"], names)
+        add_list(space, name, read_domain(keys["each"], [*names, "i"]), length)
+    else:
+        domain = read_domain(item, names)
+        add_factor(space, domain.factor(name, name))
+        space.shown[name] = domain.when
+
+
+class Unchosen(Exception):
+    """An expression needs a factor that has no level yet."""
+
+    def __init__(self, factor: str) -> None:
+        self.factor = factor
+
+
+def add_factor(space: Space, factor: Factor) -> None:
+    """The planner puts a factor's level among a scope's values; until then, it is unchosen."""
+
+    def unchosen(_: Scope) -> None:
+        raise Unchosen(factor.name)
+
+    add_variable(space, factor.name, Variable(factor.place, unchosen))
+    space.factors[factor.name] = factor
+
+
+def add_list(
+    space: Space,
+    name: str,
+    domain: Domain,
+    length: int | Expression,
+    companion: Callable[[int], str] | None = None,
+) -> None:
+    """A list with a factor for each element. One whose length varies repeats after six."""
+    slots = length if isinstance(length, int) else MOST_RANK
+    if slots > _MOST_ELEMENTS:
+        domain.place.fail(f"a list may have {_MOST_ELEMENTS} elements; shorten it")
+
+    def count(scope: Scope) -> int:
+        found = length if isinstance(length, int) else length.whole(scope)
+        if not 0 <= found <= _MOST_ELEMENTS:
+            domain.place.fail(f"a list may have 0 to {_MOST_ELEMENTS} elements, not {found}")
+        return found
+
+    def slot(index: int) -> Factor:
+        plain = domain.factor(f"{name}[{index}]", name)
+        admits = plain.admits
+        return domain.factor(
+            plain.name,
+            name,
+            levels=lambda scope: (
+                plain.levels(scope.within(i=index)) if index < count(scope) else ()
+            ),
+            admits=admits and (lambda scope, value: admits(scope.within(i=index), value)),
+            companion=companion and companion(index),
+            outer=not isinstance(length, int) and index > 0,
+        )
+
+    def element(scope: Scope, index: int) -> Any:
+        return scope[f"{name}[{range(count(scope))[index] % slots}]"]
+
+    for index in range(slots):
+        add_factor(space, slot(index))
+    add_variable(space, name, elementwise(domain.place, count, element))
+    space.shown[name] = None
+
+
+def elementwise(
+    place: Place, count: Callable[[Scope], int], element: Callable[[Scope, int], Any]
+) -> Variable:
+    return Variable(
+        place, lambda scope: tuple(element(scope, i) for i in range(count(scope))), element
+    )
+
+
+def _add_shape(space: Space, name: str, item: Item, names: Collection[str]) -> None:
+    """A shape of varying rank. Its factors are roles: the tiled axes, then the rest inside out.
+
+    So pairs of tails are covered once, and not again for every two positions that they can take.
+    """
+    keys = item.mapping(("rank", TAILS))
+    rank = expression(keys["rank"], names)
+    listed = [expression(each, names) for each in keys[TAILS].items()] if TAILS in keys else []
+
+    def count(scope: Scope) -> int:
+        if not 0 <= (found := rank.whole(scope)) <= MOST_RANK:
+            rank.place.fail(f"the rank is {found}; TOSA allows 0 to {MOST_RANK}")
+        return found
+
+    def tiled(scope: Scope) -> list[int]:
+        total = count(scope)
+        axes = (axis.whole(scope) for axis in listed) if total else ()
+        return list(dict.fromkeys(axis % total for axis in axes if -total <= axis < total))
+
+    def role(index: int) -> Factor:
+        def levels(scope: Scope) -> tuple[int, ...]:
+            if index >= count(scope):
+                return ()
+            sizes: tuple[int, ...] = scope[
+                TAILS if index < len(listed) and index < len(tiled(scope)) else SMALL
+            ]
+            return sizes
+
+        return Factor(
+            f"{name}#{index}",
+            name,
+            item.place,
+            levels,
+            admits=lambda scope, value: True,
+            tiled=index < len(listed),
+            outer=index > 2,
+        )
+
+    def element(scope: Scope, axis: int) -> Any:
+        axes = range(count(scope))
+        roles = list(dict.fromkeys([*tiled(scope), *reversed(axes)]))
+        return scope[f"{name}#{roles.index(axes[axis])}"]
+
+    for index in range(MOST_RANK):
+        add_factor(space, role(index))
+    add_variable(space, name, elementwise(item.place, count, element))
+    space.shown[name] = None
+    space.shapes[name] = count
+    if rank.text in space.factors:
+        space.shown.pop(rank.text, None)
+        space.implied.append(lambda given: {rank.text: len(given[name])} if name in given else {})

@@ -1,0 +1,58 @@
+"""Reads a graph's `steps`: `sum = add(a, b) -> T[N, C]`."""
+
+import ast
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from tvcore.document import Item
+from tvcore.errors import unknown
+from tvgen.language.expression import compile_tree, parse
+from tvgen.spec.model import GraphSpec, OperandSpec, StepSpec
+from tvgen.spec.operands import read_operand, read_operands, split_operand
+from tvgen.spec.space import checked_name
+
+GRAPH_KEYS = ("inputs", "steps", "outputs")
+
+_STEP = re.compile(r"(?:([\w\s,]+)=)?\s*(\w+\(.*\))\s*(?:->(.*))?", re.DOTALL)
+
+
+def read_graph(name: str, keys: dict[str, Item], names: Collection[str]) -> GraphSpec:
+    inputs = read_operands(keys["inputs"], names)
+    for each in inputs:
+        if each.each:
+            each.place.fail("a graph's input cannot be a list; give each tensor a name")
+    known = [each.name for each in inputs]
+    steps = [_step(entry, known, names) for entry in keys["steps"].items()]
+    for entry in keys["outputs"].items():
+        if entry.text() not in known:
+            entry.place.fail(unknown("tensor", entry.text(), known))
+    if not (outputs := tuple(entry.text() for entry in keys["outputs"].items())):
+        keys["outputs"].key.fail("a graph needs an output; name one of its tensors")
+    return GraphSpec(name, inputs, tuple(steps), outputs)
+
+
+def _step(item: Item, known: list[str], names: Collection[str]) -> StepSpec:
+    place, found = item.place, _STEP.fullmatch(item.text())
+    at = replace(place, column=place.column + found.start(2)) if found else place
+    call = parse(found[2], at) if found else None
+    if not found or not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        place.fail("cannot read this step; write it as: y = op(a, b, attr=1) -> T[N, C]")
+    inputs = tuple(ast.unparse(argument) for argument in call.args)
+    for tensor, argument in zip(inputs, call.args, strict=True):
+        if tensor not in known:
+            where = replace(at, column=at.column + argument.col_offset)
+            where.fail(unknown("tensor", tensor, known))
+    attrs = {str(each.arg): compile_tree(each.value, at, names) for each in call.keywords}
+    outputs: list[OperandSpec] = []
+    rest = (found[3] or "").strip()
+    for word in found[1].split(",") if found[1] else ():
+        if (tensor := checked_name(word.strip(), place)) in known:
+            place.fail(f'the tensor "{tensor}" is made twice; give it a new name')
+        after = split_operand(rest, place)[2]
+        outputs.append(read_operand(tensor, rest.removesuffix(after).strip(), place, names))
+        known.append(tensor)
+        rest = after.removeprefix(",").strip()
+    if rest:
+        place.fail("there are more types after -> than names before =; give one for each")
+    return StepSpec(place, call.func.id, inputs, attrs, tuple(outputs))

@@ -1,0 +1,70 @@
+"""Reads `types`: the combinations of element types that an operator takes."""
+
+import itertools
+from collections.abc import Collection
+from typing import Any
+
+from tvcore.document import Item
+from tvcore.errors import UserError
+from tvcore.profiles import Profile, parse_profile
+from tvgen.language.expression import expression
+from tvgen.language.functions import element_type
+from tvgen.language.scope import Scope
+from tvgen.spec.model import TypeRow
+from tvgen.spec.space import checked_name
+
+_PROFILE = "profile"
+_MOST_ROWS = 256
+
+
+def read_profile(text: str, item: Item) -> Profile:
+    try:
+        return parse_profile(text)
+    except UserError as error:
+        item.place.fail(str(error))
+
+
+def read_rows(item: Item, attrs: Collection[str]) -> tuple[TypeRow, ...]:
+    """Each row gives a type to every type name, and may fix attributes. A list means each."""
+    found: list[tuple[dict[str, Any], Profile]] = []
+    for row in item.items():
+        keys = dict(row.mapping())
+        named = keys.pop(_PROFILE, None)
+        profile = read_profile(named.text(), named) if named else ()
+        if found and keys.keys() != found[0][0].keys():
+            row.place.fail(f"give every row the names of the first: {', '.join(found[0][0])}")
+        choices = [
+            [_value(checked_name(name, entry.key), each, attrs) for each in entry.items()]
+            for name, entry in keys.items()
+        ]
+        if not all(choices):
+            row.place.fail("a name in this row has no type; give it one")
+        for values in itertools.product(*choices):
+            if (bound := dict(zip(keys, values, strict=True))) in (each for each, _ in found):
+                row.place.fail("this row repeats an earlier one; remove it")
+            if len(found) == _MOST_ROWS:
+                row.place.fail(f"a spec may have {_MOST_ROWS} rows of types; split it")
+            found.append((bound, profile))
+    if not found:
+        item.key.fail("there are no rows; add one, such as: - {T: float32}")
+    every = [[str(value).lower() for value in values.values()] for values, _ in found]
+    return tuple(
+        TypeRow(_label(words, every), *row) for words, row in zip(every, found, strict=True)
+    )
+
+
+def _value(name: str, item: Item, attrs: Collection[str]) -> Any:
+    if name in attrs:
+        return expression(item, ())(Scope({}))
+    try:
+        return element_type(item.text()).name
+    except ValueError as error:
+        item.place.fail(str(error))
+
+
+def _label(words: list[str], every: list[list[str]]) -> str:
+    """As few of the row's values as tell it from the others."""
+    for count in range(1, len(words)):
+        if sum(other[:count] == words[:count] for other in every) == 1:
+            return "-".join(words[:count])
+    return "-".join(words) or "shape"

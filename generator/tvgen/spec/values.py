@@ -1,0 +1,65 @@
+"""Reads `data` and `limits`: what each data set holds, and what no input may hold."""
+
+from collections.abc import Collection, Sequence
+
+from tvcore.document import Item
+from tvcore.errors import unknown
+from tvgen.data.patterns import PATTERNS
+from tvgen.language.expression import Expression, expression, span
+from tvgen.spec.model import INDEX, Limit, OperandSpec, Recipe
+from tvgen.spec.space import checked_name
+
+_DEFAULT = ("random", "specials")
+
+
+def _optional(keys: dict[str, Item], key: str, names: Collection[str]) -> Expression | None:
+    return expression(keys[key], names) if key in keys else None
+
+
+def _drawn(inputs: Sequence[OperandSpec]) -> list[str]:
+    return [each.name for each in inputs if each.value is None]
+
+
+def _value_names(inputs: Sequence[OperandSpec], names: Collection[str]) -> list[str]:
+    operands = [name for each in inputs for name in (each.name, f"{each.name}.shape")]
+    return [*names, *operands, *PATTERNS, INDEX]
+
+
+def read_data(
+    item: Item, inputs: Sequence[OperandSpec], names: Collection[str]
+) -> tuple[Recipe, ...]:
+    """A later data set replaces an earlier one of the same name."""
+    recipes: dict[str, Recipe] = {}
+    for entry in item.items():
+        if isinstance(entry.value, str):
+            if (name := entry.text()) not in PATTERNS:
+                entry.place.fail(unknown("pattern", name, PATTERNS))
+            recipes[name] = Recipe(name, name, {}, None)
+            continue
+        for name, body in entry.mapping().items():
+            keys = body.mapping([*_drawn(inputs), "when"])
+            built = {
+                operand: expression(value, _value_names(inputs, names))
+                for operand, value in keys.items()
+                if operand != "when"
+            }
+            default = name if checked_name(name, body.key) in PATTERNS else "random"
+            recipes[name] = Recipe(name, default, built, _optional(keys, "when", names))
+    return tuple(recipes.values()) or tuple(Recipe(name, name, {}, None) for name in _DEFAULT)
+
+
+def read_limits(
+    item: Item, inputs: Sequence[OperandSpec], names: Collection[str]
+) -> dict[str, tuple[Limit, ...]]:
+    value_names = _value_names(inputs, names)
+
+    def limit(entry: Item) -> Limit:
+        mapped = isinstance(entry.value, dict)
+        keys = entry.mapping(("range", "then", "when")) if mapped else {"range": entry}
+        ends = span(keys["range"], value_names) if "range" in keys else None
+        if "range" in keys and ends is None:
+            keys["range"].place.fail("expected a range; write it as low..high")
+        return Limit(ends, _optional(keys, "then", value_names), _optional(keys, "when", names))
+
+    entries = item.mapping(_drawn(inputs))
+    return {name: tuple(map(limit, entry.items())) for name, entry in entries.items()}

@@ -1,0 +1,76 @@
+"""Reads `window`: kernels, strides and pads for each axis, and the sizes that follow from them."""
+
+from collections.abc import Collection
+
+from tvcore.document import Item
+from tvgen.language.scope import Scope, Variable
+from tvgen.spec.model import GIVEN, SMALL, TAILS, Factor, Space
+from tvgen.spec.space import add_factor, add_list, add_variable, checked_name, read_domain
+
+_LISTS = ("kernel", "stride", "dilation", "pad", "out_pad")
+
+
+def _keys(item: Item) -> tuple[dict[str, Item], list[str]]:
+    keys = item.mapping(("over", *_LISTS), ("over", "kernel", "stride"))
+    if ("pad" in keys) == ("out_pad" in keys):
+        item.key.fail('a window has "pad", or "out_pad" if it is transposed; give one of them')
+    return keys, [checked_name(each.text(), each.place) for each in keys["over"].items()]
+
+
+def window_names(item: Item) -> list[str]:
+    keys, axes = _keys(item)
+    return [name for name in _LISTS if name in keys] + [k + axis for axis in axes for k in "IKO"]
+
+
+def add_window(space: Space, item: Item, names: Collection[str]) -> None:
+    keys, axes = _keys(item)
+    transposed = "out_pad" in keys
+    companions = {
+        "stride": lambda index: ("I" if transposed else "O") + axes[index],
+        "dilation": lambda index: f"kernel[{index}]",
+    }
+    for name in _LISTS:
+        if name in keys:
+            length = len(axes) * (2 if name.endswith("pad") else 1)
+            domain = read_domain(keys[name], [*names, "i"])
+            add_list(space, name, domain, length, companions.get(name))
+    for index, axis in enumerate(axes):
+        _add_axis(space, item, index, axis, tiled=index == len(axes) - 1)
+
+
+def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> None:
+    """Choose the number of window positions, and derive the size that they cover."""
+    keys = item.mapping()
+    transposed = "out_pad" in keys
+    chosen, derived = ("I" + axis, "O" + axis) if transposed else ("O" + axis, "I" + axis)
+
+    def first(scope: Scope) -> int:
+        """The derived size for one position."""
+        dilation = scope.element("dilation", index) if "dilation" in keys else 1
+        name = "out_pad" if transposed else "pad"
+        pads = scope.element(name, 2 * index) + scope.element(name, 2 * index + 1)
+        reach = (scope.element("kernel", index) - 1) * dilation + 1
+        return int(reach + pads if transposed else reach - pads)
+
+    def stride(scope: Scope) -> int:
+        return int(scope.element("stride", index))
+
+    def positions(scope: Scope, size: int) -> int:
+        return 1 - (first(scope) - size) // max(stride(scope), 1)
+
+    def levels(scope: Scope) -> tuple[int, ...]:
+        if derived in scope[GIVEN]:
+            return (positions(scope, scope[derived]),)
+        least = positions(scope, 1)
+        return tuple(n for n in scope[TAILS if tiled else SMALL] if n >= least) or (least,)
+
+    def admits(scope: Scope, value: int) -> bool:
+        return value >= positions(scope, 1)
+
+    def size(scope: Scope) -> int:
+        return first(scope) + (int(scope[chosen]) - 1) * stride(scope)
+
+    add_factor(space, Factor(chosen, chosen, item.place, levels, admits, tiled=tiled))
+    add_variable(space, derived, Variable(item.place, size))
+    add_variable(space, "K" + axis, Variable(item.place, lambda s: s.element("kernel", index)))
+    space.shown[chosen] = None

@@ -1,0 +1,4 @@
+op: erf
+summary: The error function.
+extends: _activation
+accuracy: {ulp: 5}

@@ -1,0 +1,3 @@
+op: logical_or
+summary: Whether either is true.
+extends: logical_and

@@ -1,0 +1,3 @@
+op: logical_right_shift
+summary: A shift to the right, which fills with zeros.
+extends: _shift

@@ -1,0 +1,3 @@
+op: greater_equal
+summary: Whether the first is at least the second.
+extends: greater

@@ -1,0 +1,43 @@
+# A spec that extends this derives `terms`, the length of each sum, and `channels`, the outputs'.
+types:
+  - {T: int8, WT: int8, OUT: int32, acc_type: INT32, profile: PRO-INT}
+  - {T: int8, WT: int4, OUT: int32, acc_type: INT32, profile: EXT-INT4}
+  - {T: int16, WT: int8, OUT: int48, acc_type: INT48, profile: EXT-INT16}
+  - {T: float32, WT: float32, OUT: float32, acc_type: FP32, profile: PRO-FP}
+  - {T: float16, WT: float16, OUT: float16, acc_type: [FP16, FP32], profile: PRO-FP}
+  - {T: bfloat16, WT: bfloat16, OUT: bfloat16, acc_type: FP32, profile: EXT-BF16}
+  - {T: float8_e4m3, WT: float8_e4m3, OUT: float16, acc_type: FP16, profile: EXT-FP8E4M3}
+  - {T: float8_e5m2, WT: float8_e5m2, OUT: float16, acc_type: FP16, profile: EXT-FP8E5M2}
+vary:
+  N: small
+  one_bias: [false, true]
+  input_zp: {values: zero_points(int8), when: T == int8}
+  weight_zp: {values: zero_points(int8), when: WT == int8}
+  local_bound: {values: [false, true], when: is_float(T)}
+derive:
+  BC: 1 if one_bias else channels
+  # Keeps every partial sum within the accumulator, in any order.
+  most: highest(OUT) // 2
+  reach: most // (terms * 2**bits(T))
+inputs:
+  input: ""
+  weight: ""
+  bias: OUT[BC]
+  input_zp: T[1] = input_zp
+  weight_zp: WT[1] = weight_zp
+rules:
+  input_zero_point: T == int8 or input_zp == 0
+  weight_zero_point: WT == int8 or weight_zp == 0
+  stride_positive: min(stride) >= 1
+limits:
+  weight: {range: weight_zp - reach..weight_zp + reach, when: not is_float(T)}
+  bias: {range: -most..most, when: not is_float(T)}
+data:
+  - random
+  - impulse: {input: positive, weight: weight_zp + impulse, bias: zeros}
+  - largest_sums: {input: lowest, weight: runs, bias: small, when: not is_float(T)}
+  - extremes: {when: not is_float(T)}
+  - few_terms: {weight: "where(abs(uniform) < 2 / terms, random, 0)", when: is_float(T)}
+  - close: {bias: zeros, when: is_float(T)}
+  - rare_specials: {weight: random, bias: random, when: is_float(T)}
+  - special_weights: {weight: rare_specials, when: is_float(T)}

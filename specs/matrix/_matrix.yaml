@@ -1,0 +1,10 @@
+vary:
+  N: small
+  H: tails
+  C: tails
+  W: tails
+cover:  # Tails on all three axes, behind whole tiles.
+  - types, H > 16, C > 16, W > 16
+fast_paths:
+  - {H: 1}
+  - {W: 1}

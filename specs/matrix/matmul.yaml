@@ -1,0 +1,49 @@
+op: matmul
+summary: A batch of matrix products. int8 operands have zero points.
+extends: _matrix
+types:
+  - {T: int8, OUT: int32, profile: PRO-INT}
+  - {T: int16, OUT: int48, profile: EXT-INT16}
+  - {T: float32, OUT: float32, profile: PRO-FP}
+  - {T: float16, OUT: [float16, float32], profile: PRO-FP}
+  - {T: bfloat16, OUT: float32, profile: EXT-BF16}
+  - {T: float8_e4m3, OUT: float16, profile: EXT-FP8E4M3}
+  - {T: float8_e5m2, OUT: float16, profile: EXT-FP8E5M2}
+vary:
+  A_zp: {values: zero_points(int8), when: T == int8}
+  B_zp: {values: zero_points(int8), when: T == int8}
+derive:
+  # Keeps every partial sum within the accumulator, in any order.
+  reach: highest(OUT) // (C * 2**bits(T))
+inputs:
+  A: T[N, H, C]
+  B: T[N, C, W]
+  A_zp: T[1] = A_zp
+  B_zp: T[1] = B_zp
+outputs:
+  output: OUT[N, H, W]
+rules:
+  zero_points: T == int8 or A_zp == B_zp == 0
+limits:
+  B: {range: B_zp - reach..B_zp + reach, when: not is_float(T)}
+data:
+  - random
+  - impulse: {A: positive, B: B_zp + impulse}
+  - largest_sums: {A: lowest, B: "where(position(B.shape, 2) % 2, highest, lowest)", when: not is_float(T)}
+  - extremes: {when: not is_float(T)}
+  - few_terms: {B: "where(abs(uniform) < 2 / C, random, B_zp)"}
+  - positive: {when: is_float(T)}
+  - close: {when: is_float(T)}
+  - rare_specials: {when: is_float(T)}
+cases:
+  - {N: 2, H: 17, C: 19, W: 33}
+  - {N: 1, H: 32, C: 131, W: 32}
+  - {N: 1, H: 67, C: 65, W: 69, T: [int8, float32]}
+accuracy:
+  dot_product:
+    length: C
+    accumulator: OUT
+    input:
+      A: position(A.shape, 2)
+    weight:
+      B: position(B.shape, 1)

@@ -1,0 +1,15 @@
+# A spec that extends this derives `natural`: the output scale at which few results saturate.
+extends: _quantized
+vary:
+  headroom: [1, 0.25, 3]
+  output_zp: zero_points(T)[2:] + zero_points(T)[:2]
+derive:
+  output_scale: rounded(natural * headroom, float32)
+attrs: [input1_scale, input1_zp, input2_scale, input2_zp, output_scale, output_zp]
+rules:
+  output_scale_positive: output_scale > 0
+  output_zero_point_fits: lowest(T) <= output_zp <= highest(T)
+# Half a step for any rounding to nearest, 1/16 for a fixed-point multiplier, and float32's error.
+accuracy:
+  when: true
+  bound: 1 / 2 + 1 / 16 + 2**(bits(T) - 20)

@@ -1,0 +1,3 @@
+op: quantized_minimum
+summary: The smaller of two quantised tensors, rounded and saturated.
+extends: quantized_maximum

@@ -1,0 +1,5 @@
+op: reduce_max
+summary: The largest value along an axis.
+extends: _extreme
+derive:
+  sign: 1

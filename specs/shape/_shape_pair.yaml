@@ -1,0 +1,4 @@
+extends: _shape
+inputs:
+  input1: shape[length]
+  input2: shape[length]

@@ -1,0 +1,3 @@
+op: mod_shape
+summary: The remainder of two shapes.
+extends: div_floor_shape

@@ -1,0 +1,8 @@
+# One tensor shape, and one of its axes.
+vary:
+  rank: 1..6
+  axis: range(rank)
+  shape: {rank: rank, tails: [axis, -1]}
+attrs: [axis]
+rules:
+  axis_in_range: 0 <= axis < len(shape)

@@ -1,0 +1,2 @@
+types:
+  - {T: bool, profile: PRO-INT or PRO-FP}

@@ -1,0 +1,2 @@
+types:
+  - {T: [int8, int16, int32], profile: PRO-INT}

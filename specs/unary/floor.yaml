@@ -1,0 +1,3 @@
+op: floor
+summary: Each element rounded down.
+extends: ceil
