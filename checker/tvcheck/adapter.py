@@ -1,0 +1,125 @@
+"""Gives function backends and class backends one face."""
+
+import sysconfig
+import traceback
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tvcheck.results import Verdict
+from tvcheck.selection import MODES
+from tvcore import Graph, Node
+from tvcore.errors import UserError, unknown
+from tvcore.types import Array
+
+Kernel = Callable[[list[Array], list[Array]], object]
+
+_DEFAULT_MODES = ("plain", "repeat")
+_CHECKER = Path(__file__).parent
+_LIBRARIES = ("<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
+_MOST_CHARACTERS = 4000
+
+
+class Backend:
+    """Wraps a function, a class or an instance of one. What it cannot do raises a Verdict."""
+
+    def __init__(self, target: Any) -> None:
+        self._target = target() if isinstance(target, type) else target
+        self._is_function = not hasattr(self._target, "prepare")
+        if self._is_function and not callable(self._target):
+            raise UserError(
+                f"the backend is a {type(self._target).__name__} with no method prepare; "
+                "give a function run(node, inputs), or a class with prepare(self, node)"
+            )
+        promised = getattr(self._target, "modes", _DEFAULT_MODES)
+        promised = {promised} if isinstance(promised, str) else set(promised)
+        for mode in promised.difference(MODES):
+            raise UserError(f"the backend's modes: {unknown('mode', str(mode), MODES)}")
+        self.modes = tuple(mode for mode in MODES if mode in promised)
+        self.description = str(getattr(self._target, "describe", str)())
+
+    def prepare(self, node: Node) -> Kernel:
+        if self._is_function:
+            return partial(self._call_function, _copy(node))
+        return self._kernel("prepare", _copy(node))
+
+    def prepare_graph(self, graph: Graph) -> Kernel:
+        return self._kernel("prepare_graph", graph)
+
+    def infer(self, node: Node) -> Any:
+        return self._ask("infer", _copy(node))
+
+    def _kernel(self, method: str, subject: Node | Graph) -> Kernel:
+        kernel: Kernel = self._ask(method, subject)
+        if not callable(kernel):
+            raise Verdict("crash", f"{method} returned {kernel!r:.80}, and not a kernel to call")
+        return kernel
+
+    def _ask(self, method: str, subject: Node | Graph) -> Any:
+        if not hasattr(self._target, method):
+            raise Verdict("unsupported", f"the backend has no method {method}")
+        try:
+            return getattr(self._target, method)(subject)
+        except NotImplementedError as error:
+            raise Verdict("unsupported", str(error)) from None
+
+    def _call_function(self, node: Node, inputs: list[Array], outputs: list[Array]) -> None:
+        try:
+            returned = self._target(node, inputs)
+        except NotImplementedError as error:
+            raise Verdict("unsupported", str(error)) from None
+        for output, array in zip(outputs, _arrays(node, returned), strict=True):
+            output[...] = array
+
+
+def explain(error: BaseException) -> str:
+    """An exception's type and message, and the backend's own line that led to it."""
+    frames = traceback.walk_tb(error.__traceback__)
+    place = backend_line([(frame.f_code.co_filename, line) for frame, line in frames])
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{type(error).__name__}: {error.msg} (at {error.filename}:{error.lineno})"
+    text = traceback.format_exception_only(error)[0].strip()[:_MOST_CHARACTERS]
+    return f"{text} (at {place})" if place else text
+
+
+def backend_line(stack: Sequence[tuple[str, int]]) -> str:
+    """Of a stack, outermost first, the innermost line that is not a library's."""
+    entered = [index for index, (file, _) in enumerate(stack) if Path(file).parent == _CHECKER]
+    outside = [
+        each for each in stack[min(entered, default=0) :] if Path(each[0]).parent != _CHECKER
+    ]
+    own = [each for each in outside if not each[0].startswith(_LIBRARIES)]
+    # An installed backend lies among the libraries, and is the first that the checker calls.
+    installed = [each for each in outside if Path(each[0]).parent == Path(outside[0][0]).parent]
+    for file, line in reversed(own or installed):
+        if not file.startswith("<"):
+            return f"{file}:{line}"
+    return ""
+
+
+def _copy(node: Node) -> Node:
+    """A backend may change its attributes without harm to the next mode."""
+    attrs = {name: each[:] if isinstance(each, list) else each for name, each in node.attrs.items()}
+    return Node(node.op, attrs, node.inputs, node.outputs)
+
+
+def _arrays(node: Node, returned: Any) -> Sequence[Any]:
+    if returned is None:
+        returned = ()
+    arrays = returned if isinstance(returned, Sequence) else (returned,)
+    if len(arrays) != len(node.outputs):
+        raise Verdict("fail", f"it returned {len(arrays)} arrays; expected {len(node.outputs)}")
+    for operand, array in zip(node.outputs, arrays, strict=True):
+        if not isinstance(array, np.ndarray | np.generic):
+            problem = f"is a {type(array).__name__}; expected a NumPy array"
+        elif array.shape != operand.shape:
+            problem = f"has the shape {list(array.shape)}; expected {list(operand.shape)}"
+        elif array.dtype != operand.dtype:
+            problem = f"has the type {array.dtype}; expected {operand.dtype}"
+        else:
+            continue
+        raise Verdict("fail", f"{operand.name} {problem}")
+    return arrays

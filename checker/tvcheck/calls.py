@@ -1,0 +1,75 @@
+"""The buffers of one call to a kernel: filled before it, and examined after."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tvcheck import poison
+from tvcheck.adapter import Kernel
+from tvcheck.buffers import GUARD, Buffer, dense, padded
+from tvcheck.judge import Judge
+from tvcheck.results import PASS, Outcome
+from tvcore import Graph, Node, Operand
+from tvcore.types import Array
+
+# Long lists of inputs share these paddings in turn, so that they stay small.
+_INPUT_VARIANTS = 7
+
+
+class Call:
+    """With `shared`, the first output is that input's buffer."""
+
+    def __init__(
+        self,
+        subject: Node | Graph,
+        guard: int = GUARD,
+        strided: bool = False,
+        shared: int | None = None,
+    ) -> None:
+        def buffer(operand: Operand, variant: int) -> Buffer:
+            layout = padded(operand, guard, variant) if strided else dense(operand, guard)
+            return Buffer(operand, layout)
+
+        self._outputs = [buffer(each, index) for index, each in enumerate(subject.outputs)]
+        self._inputs = {
+            index: buffer(each, len(self._outputs) + index % _INPUT_VARIANTS)
+            for index, each in enumerate(subject.inputs)
+            if index != shared
+        }
+        self._arrays = [each.array for each in self._inputs.values()]
+        if shared is not None:
+            self._arrays.insert(shared, self._outputs[0].view(subject.inputs[shared]))
+        self._shared = shared
+        self._judges: Sequence[Judge] = ()
+        self._kind = 0
+        # The bytes of each output, as `examine` found them.
+        self.contents: list[bytes] = []
+
+    def load(self, inputs: Sequence[Array], judges: Sequence[Judge], kind: int) -> None:
+        """Set the inputs, and poison everything else."""
+        self._judges, self._kind = judges, kind
+        for index, each in self._inputs.items():
+            element = poison.element(each.operand.type, kind)
+            each.load(inputs[index].tobytes(), element * (each.layout.size // len(element)))
+        for index, (each, judge) in enumerate(zip(self._outputs, judges, strict=True)):
+            shared = self._shared if index == 0 else None
+            contents = judge.poison(kind) if shared is None else inputs[shared].tobytes()
+            each.load(contents, poison.noise(each.layout.size, index * poison.KINDS + kind))
+
+    def invoke(self, kernel: Kernel) -> None:
+        kernel(self._arrays[:], [each.array for each in self._outputs])
+
+    def examine(self) -> Outcome:
+        """Judge the outputs, and see that nothing else has changed."""
+        self.contents = [each.read() for each in self._outputs]
+        outcome = PASS
+        damage = [each.damage() for each in self._inputs.values()]
+        for index, contents in enumerate(self.contents):
+            damage.append(self._outputs[index].damage(contents))
+            kind = None if index == 0 and self._shared is not None else self._kind
+            decided = self._judges[index].decide(contents, kind)
+            if not outcome.failed and (decided.failed or decided.tolerated):
+                outcome = decided
+        if not any(damage):
+            return outcome
+        message = "; ".join(filter(None, [next(filter(None, damage)), outcome.message]))
+        return replace(outcome, status="fail", message=message, tolerated=False)

@@ -1,0 +1,169 @@
+"""A worker process as the command sees it: started, fed, watched and ended."""
+
+import mmap
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from multiprocessing import Pipe
+from typing import NamedTuple
+
+from tvcheck import beacon, sanitizer
+from tvcheck.adapter import backend_line
+from tvcheck.plan import Plan
+from tvcheck.results import PASS, Outcome, Status
+from tvcheck.selection import Address
+from tvcore.errors import UserError
+
+Task = tuple[Address, str]
+
+# Loading a backend, reading a case and judging it are not what --timeout is for.
+_PATIENCE = 300.0
+_GRACE = 2.0
+_FRAME = re.compile(r'File "(.*)", line (\d+)')
+
+
+class Hello(NamedTuple):
+    """A worker's first message."""
+
+    modes: tuple[str, ...]
+    description: str
+
+
+class Batch(NamedTuple):
+    """The worker answers each task in turn with its Outcome, or None for a simple pass."""
+
+    tasks: list[Task]
+    deadly: frozenset[Address]
+
+
+class Death(NamedTuple):
+    outcome: Outcome
+    partner: Address | None
+
+
+class Child:
+    """A fresh interpreter, since OpenCL drivers hang after a fork.
+
+    It has a session of its own, so Ctrl-C reaches only the command, and ending it ends all that
+    the backend started. What the backend prints goes to standard error.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.hello: Hello | None = None
+        self.tasks: deque[Task] = deque()
+        self._hung_up = False
+        command = [sys.executable, "-P", "-m", "tvcheck.worker"]
+        environment = dict(os.environ)
+        if plan.device:
+            environment["TVCHECK_DEVICE"] = plan.device
+        if plan.sanitize:
+            command = sanitizer.launcher() + command
+            environment.pop("TVCHECK_DEVICE", None)
+
+        with ExitStack() as ours, ExitStack() as theirs:
+            self.connection, far_end = Pipe()
+            lifeline, held = os.pipe()
+            ours.callback(os.close, held)
+            theirs.callback(os.close, lifeline)
+            theirs.enter_context(far_end)
+            position = theirs.enter_context(tempfile.TemporaryFile())
+            position.truncate(beacon.SIZE)
+            self._beacon = beacon.Beacon(ours.enter_context(mmap.mmap(position.fileno(), 0)))
+            self._beacon.show()
+            self._stack = ours.enter_context(tempfile.TemporaryFile())
+            passed = far_end.fileno(), lifeline, position.fileno(), self._stack.fileno()
+            self._process = subprocess.Popen(
+                [*command, *map(str, passed)],
+                stdin=subprocess.DEVNULL,
+                stdout=2,
+                env=environment,
+                pass_fds=passed,
+                start_new_session=True,
+            )
+            self._resources = ours.pop_all()
+        self._send(sys.path)
+        self._send(plan)
+
+    @property
+    def is_idle(self) -> bool:
+        return self.hello is not None and not self.tasks
+
+    def give(self, batch: Batch) -> None:
+        self._beacon.show()
+        self.tasks.extend(batch.tasks)
+        self._send(batch)
+
+    def outcomes(self) -> Iterator[tuple[Task, Outcome]]:
+        """Those that have arrived."""
+        while not self._hung_up and self.connection.poll():
+            try:
+                message = self.connection.recv()
+            except (EOFError, OSError):
+                self._hung_up = True
+                return
+            if isinstance(message, Exception):
+                raise message
+            if isinstance(message, Hello):
+                self.hello = message
+            else:
+                yield self.tasks.popleft(), message or PASS
+
+    def death(self) -> Death | None:
+        """If the worker has died or hangs, end it and say how. Its last outcomes may still wait."""
+        status: Status
+        seen = self._beacon.read()
+        limit = self._plan.timeout if seen.phase else max(self._plan.timeout, _PATIENCE)
+        if self._hung_up or self._process.poll() is not None:
+            status, message = "crash", _ending(self._wait())
+        elif not self.is_idle and time.monotonic() - seen.since > limit:
+            status, message = "timeout", f"no answer within {limit:g} s"
+            self._process.terminate()  # It writes its stack first.
+            self._wait()
+        else:
+            return None
+        seen = self._beacon.read()
+        self._stack.seek(0)
+        frames = _FRAME.findall(self._stack.read().decode(errors="replace"))
+        if place := backend_line([(file, int(line)) for file, line in reversed(frames)]):
+            message += f" (at {place})"
+        phase = seen.phase or "between calls"
+        return Death(Outcome(status, message, None, seen.data, phase, seen.node), seen.partner)
+
+    def failure_to_start(self, death: Death) -> UserError:
+        backend = self._plan.backend
+        return UserError(f"the backend {backend} cannot be loaded: {death.outcome.message}")
+
+    def close(self) -> None:
+        """An idle worker has a moment to tidy up."""
+        self.connection.close()
+        if self.is_idle:
+            self._wait()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._resources.close()
+
+    def _send(self, message: object) -> None:
+        with suppress(ConnectionError):  # `death` will tell.
+            self.connection.send(message)
+
+    def _wait(self) -> int:
+        with suppress(subprocess.TimeoutExpired):
+            return self._process.wait(_GRACE)
+        self._process.kill()
+        return self._process.wait()
+
+
+def _ending(status: int) -> str:
+    if status >= 0:
+        return f"the process exited with status {status}"
+    names = {each.value: each.name for each in signal.Signals}
+    return f"the process died of {names.get(-status, f'signal {-status}')}"

@@ -1,0 +1,57 @@
+"""Finds a backend by its name, file or module. Only workers do this."""
+
+import sys
+from importlib import import_module, metadata, util
+from pathlib import Path
+from types import ModuleType
+
+from tvcheck.adapter import Backend, explain
+from tvcore.errors import UserError, unknown
+
+_GROUP = "tvcheck.backends"
+_FORMS = "a backend of your own is FILE.py:NAME or MODULE:NAME"
+
+
+def load_backend(text: str) -> Backend:
+    try:
+        return Backend(_find(text))
+    except UserError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UserError(f"the backend {text} cannot be loaded: {explain(error)}") from None
+
+
+def _find(text: str) -> object:
+    if text.startswith("exec:"):
+        raise UserError(f"exec:COMMAND is not available in this release; {_FORMS}")
+    source, colon, name = text.rpartition(":")
+    if text.endswith(".py"):
+        raise UserError(f"{text}: add the name of the function or class, as in {text}:run")
+    if not colon:
+        points = metadata.entry_points(group=_GROUP)
+        if text not in points.names:
+            raise UserError(f"{unknown('backend', text, points.names)} ({_FORMS})")
+        return points[text].load()
+    module = _from_file(Path(source).expanduser()) if source.endswith(".py") else _import(source)
+    if not hasattr(module, name):
+        offered = [key for key, each in vars(module).items() if callable(each) and key[0] != "_"]
+        raise UserError(f"{source}: {unknown('function or class', name, offered)}")
+    return getattr(module, name)
+
+
+def _import(name: str) -> ModuleType:
+    sys.path.append(str(Path.cwd()))
+    return import_module(name)
+
+
+def _from_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise UserError(f"{path}: no such file; check the path in --backend")
+    # As when the file is run, it can import those beside it.
+    sys.path.insert(0, str(path.resolve().parent))
+    name = path.stem if path.stem not in sys.modules else f"{path.stem}_backend"
+    spec = util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,40 @@
+"""Everything that decides what a run does."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from tvcheck.tolerances import Tolerances
+from tvcore.suite import Suite
+
+TIMEOUT = 60.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: Suite
+    backend: str
+    # Empty for those that the backend promises.
+    modes: tuple[str, ...] = ()
+    jobs: int = 1
+    timeout: float = TIMEOUT
+    fail_fast: bool = False
+    device: str | None = None
+    tolerances: Tolerances | None = None
+    dump: Path | None = None
+    sanitize: bool = False
+
+    def rerun(self, id: str, mode: str) -> str:
+        """The shell command that runs one case in one mode again."""
+        folder = str(self.suite.folder)
+        words = ["tvcheck", f"./{folder}" if folder.startswith("-") else folder]
+        words += ["--backend", self.backend, "--mode", mode]
+        if self.device:
+            words += ["--device", self.device]
+        if self.tolerances:
+            words += ["--tolerances", str(self.tolerances.path)]
+        if self.timeout != TIMEOUT:
+            words += ["--timeout", f"{self.timeout:g}"]
+        if self.sanitize:
+            words.append("--sanitize")
+        return shlex.join([*words, "-k", id])

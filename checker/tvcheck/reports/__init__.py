@@ -1,0 +1,1 @@
+"""Reports of a run: for a person at a terminal, and for programs."""

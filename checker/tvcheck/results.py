@@ -1,0 +1,93 @@
+"""What came of running a case in a mode."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from tvcheck.selection import Entry
+
+Status = Literal["pass", "fail", "crash", "timeout", "unsupported"]
+FAILED = frozenset({"fail", "crash", "timeout"})
+
+
+@dataclass(frozen=True)
+class Element:
+    """A wrong element. Values are text, since JSON has no infinity and no NaN."""
+
+    index: tuple[int, ...]
+    expected: str
+    actual: str
+    # The accepted range, where there is more than one right value.
+    accepted: str = ""
+    poison: bool = False
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    tensor: str
+    wrong: int
+    total: int
+    first: Element
+    worst: Element
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A status, and for a failure what went wrong and where."""
+
+    status: Status
+    message: str = ""
+    mismatch: Mismatch | None = None
+    data: str = ""
+    phase: str = ""
+    # In a graph, the first node that went wrong.
+    node: str = ""
+    # It passes under the vendor's tolerances, and would not under the spec's.
+    tolerated: bool = False
+    # The run-time values of shape tensors, as lines of text, when tensors are dumped.
+    shape_values: tuple[str, ...] = ()
+
+    @property
+    def failed(self) -> bool:
+        return self.status in FAILED
+
+
+PASS = Outcome("pass")
+
+
+class Verdict(Exception):
+    """Ends a mode early, with an outcome other than a pass."""
+
+    def __init__(self, status: Status, message: str, mismatch: Mismatch | None = None) -> None:
+        super().__init__(message)
+        self.outcome = Outcome(status, message, mismatch)
+
+
+class Result(NamedTuple):
+    entry: Entry
+    mode: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Run:
+    """All results in suite order, and what the backend said of itself."""
+
+    description: str
+    modes: tuple[str, ...]
+    # Why each other mode was not run.
+    left_out: dict[str, str]
+    results: tuple[Result, ...]
+    not_run: int
+    interrupted: bool
+    seconds: float
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(result.outcome.status for result in self.results)
+        return {status: found[status] for status in get_args(Status)}
+
+    @property
+    def succeeded(self) -> bool:
+        counts = self.counts
+        return counts["pass"] > 0 and not any(counts[status] for status in FAILED)

@@ -1,0 +1,58 @@
+"""Runs workers under Oclgrind, and reads what it finds."""
+
+import os
+import re
+import shutil
+import tempfile
+
+from tvcore.errors import UserError
+
+# Oclgrind exits with 0 whatever it finds, and by default falls silent after 1000 findings.
+_OPTIONS = ("--data-races", "--max-errors", str(2**31 - 1))
+# A finding is a title, and below it lines that start with a tab.
+_FINDING = re.compile(r"^(\S.*)\n((?:\t.*\n|\n(?=\t))+)", re.MULTILINE)
+_KERNEL = re.compile(r"Kernel: +(\S+)")
+_LINE = re.compile(r"At line (\d+).*:\n\s*(.*)")
+_ADDRESS = re.compile(r" at (\w+ memory) address 0x\w+")
+_MOST_BYTES = 1 << 16
+
+
+def launcher() -> list[str]:
+    """The words that go before a worker's command."""
+    if not (program := shutil.which("oclgrind")):
+        raise UserError(
+            "--sanitize needs Oclgrind; install it with: sudo apt-get install oclgrind "
+            "(or: conda install -c conda-forge oclgrind)"
+        )
+    return [program, *_OPTIONS]
+
+
+class Findings:
+    """Takes over a worker's standard error. Oclgrind's log file is emptied by each new context."""
+
+    def __init__(self) -> None:
+        self._stderr = os.dup(2)
+        with tempfile.TemporaryFile("a+b") as log:
+            os.dup2(log.fileno(), 2)
+
+    def take(self) -> str | None:
+        """The first finding since the last call. Other output is passed on."""
+        if not (content := os.pread(2, _MOST_BYTES, 0)):
+            return None
+        finding = first_finding(content.decode(errors="replace"))
+        size = os.fstat(2).st_size
+        if not finding and size > len(content):
+            finding = first_finding(os.pread(2, size, 0).decode(errors="replace"))
+        os.ftruncate(2, 0)
+        if not finding:
+            os.write(self._stderr, content)
+        return finding
+
+
+def first_finding(log: str) -> str | None:
+    for title, body in (match.groups() for match in _FINDING.finditer(log)):
+        if kernel := _KERNEL.search(body):
+            title = _ADDRESS.sub(r" in \1", title)
+            lines = dict.fromkeys(f"line {at}: {text.strip()}" for at, text in _LINE.findall(body))
+            return "\n".join([f"Oclgrind: {title}, in the kernel {kernel[1]}", *lines])
+    return None

@@ -1,0 +1,106 @@
+"""Which cases of a suite to run, and which modes apply to each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tvcore.case import GRAPH
+from tvcore.errors import UserError, unknown
+from tvcore.flow import STRUCTURAL
+from tvcore.profiles import Profile, selects
+from tvcore.records import Record
+from tvcore.suite import Suite
+
+MODES = ("plain", "repeat", "concurrent", "strided", "inplace", "validate")
+
+_GRAPH_MODES = ("plain", "repeat")
+_INVALID_MODES = ("validate",)
+_NOT_IN_PLACE = tuple(mode for mode in MODES if mode != "inplace")
+
+# The number of a part in its suite, and of a case in that part.
+Address = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What is known of a case without reading its tensors."""
+
+    address: Address
+    id: str
+    op: str
+    # A graph's operators.
+    ops: tuple[str, ...]
+    types: frozenset[str]
+    elements: int
+    modes: tuple[str, ...]
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class Filter:
+    ops: tuple[str, ...] = ()
+    text: str = ""
+    profiles: tuple[str, ...] = ()
+    shard: tuple[int, int] = (1, 1)
+
+
+def select(suite: Suite, wanted: Filter) -> tuple[Entry, ...]:
+    """The wanted cases in suite order, from parts that have been verified."""
+    known = {part.op for part in suite.parts}
+    structural = STRUCTURAL.intersection(wanted.ops)
+    for op in wanted.ops:
+        if op not in known and op not in structural:
+            raise UserError(f"{suite.folder}: {unknown('operator', op, known)}")
+    ops = {*wanted.ops, *([GRAPH] if structural else [])} or known
+    numbers = [number for number, part in enumerate(suite.parts) if part.op in ops]
+    suite.verify(suite.parts[number] for number in numbers)
+
+    found = [
+        entry
+        for number in numbers
+        for entry in entries(suite, number)
+        if not wanted.ops or entry.op in wanted.ops or structural.intersection(entry.ops)
+    ]
+    _require(found, f"{suite.folder}: the suite has no such cases; see them with: tvgen list")
+    found = [entry for entry in found if selects(wanted.profiles, entry.profile)]
+    _require(found, f"no case belongs to --profile {','.join(wanted.profiles)}; add a profile")
+    named = [entry for entry in found if entry.id == wanted.text]
+    found = named or [entry for entry in found if wanted.text in entry.id]
+    _require(found, f'no id holds "{wanted.text}"; shorten -k, or see the ids with: tvgen list')
+    index, count = wanted.shard
+    share = found[index - 1 :: count]
+    _require(share, f"--shard {index}/{count} is empty; use at most {len(found)} shards")
+    return tuple(share)
+
+
+def entries(suite: Suite, number: int) -> Iterator[Entry]:
+    """The cases of one part."""
+    part = suite.parts[number]
+    reader = suite.read(part)
+    for index in range(part.cases):
+        record = reader.record(index)
+        subject = record.get("node") or record["graph"]
+        operands = subject["inputs"] + subject["outputs"]
+        yield Entry(
+            (number, index),
+            record["id"],
+            part.op,
+            tuple(record.get("ops", ())),
+            frozenset(each["type"] for each in operands),
+            sum(math.prod(each["shape"]) for each in operands),
+            _modes(record),
+            tuple(map(tuple, record["profile"])),
+        )
+
+
+def _modes(record: Record) -> tuple[str, ...]:
+    if "rule" in record:
+        return _INVALID_MODES
+    if "graph" in record:
+        return _GRAPH_MODES
+    return MODES if record["inplace"] else _NOT_IN_PLACE
+
+
+def _require(found: list[Entry], complaint: str) -> None:
+    if not found:
+        raise UserError(complaint)

@@ -1,0 +1,68 @@
+"""Calls one kernel from several threads, so that the calls overlap as much as they can."""
+
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from types import FrameType
+from typing import Any
+
+from tvcheck.adapter import Kernel
+from tvcheck.calls import Call
+
+THREADS = 3
+_MOMENT = 1e-6
+_MOST_PAUSES = 12
+
+
+def invoke_together(kernel: Kernel, calls: Sequence[Call], stagger: bool) -> None:
+    """With `stagger`, the threads also take turns at the kernel's first lines of Python.
+
+    A short kernel would otherwise end before the interpreter thinks of switching threads.
+    """
+    barrier = threading.Barrier(len(calls))
+
+    def invoke(call: Call) -> None:
+        barrier.wait()
+        tracer = sys.gettrace()
+        sys.settrace(_Pauses() if stagger else tracer)
+        try:
+            call.invoke(kernel)
+        finally:
+            sys.settrace(tracer)
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(_MOMENT)
+    try:
+        futures = [_executor().submit(invoke, call) for call in calls]
+        errors = [future.exception() for future in futures]
+    finally:
+        sys.setswitchinterval(interval)
+    for error in filter(None, errors):
+        raise error
+
+
+@cache
+def _executor() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS)
+
+
+class _Pauses:
+    """A trace function that lets the other threads run before each of the backend's lines."""
+
+    def __init__(self) -> None:
+        self._left = _MOST_PAUSES
+
+    def __call__(self, frame: FrameType, event: str, _: object) -> Any:
+        if event == "line":
+            self._left -= 1
+            time.sleep(_MOMENT)
+        if self._left <= 0:
+            sys.settrace(None)
+            return None
+        return None if frame.f_globals.get("__package__") in _PASSED_BY else self
+
+
+_PASSED_BY = frozenset({"tvcheck", "numpy", "numpy.core", "numpy._core"})

@@ -1,0 +1,115 @@
+"""One backend on one case: the steps that every mode is made of."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tvcheck.adapter import Backend, Kernel, explain
+from tvcheck.beacon import Beacon
+from tvcheck.buffers import GUARD
+from tvcheck.calls import Call
+from tvcheck.dumps import Dump
+from tvcheck.judge import Judge
+from tvcheck.partners import Partners
+from tvcheck.poison import KINDS
+from tvcheck.results import PASS, Outcome, Verdict
+from tvcheck.sanitizer import Findings
+from tvcheck.tolerances import Tolerances
+from tvcore import Graph, Node
+from tvcore.case import Case, DataSet
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A backend, and all around it that lasts from case to case."""
+
+    backend: Backend
+    beacon: Beacon = field(default_factory=Beacon)
+    partners: Partners | None = None
+    tolerances: Tolerances | None = None
+    dump: Path | None = None
+    findings: Findings | None = None
+
+
+class Trial:
+    """It knows which data set, phase and node it is at, and adds them to a failure."""
+
+    def __init__(self, bench: Bench, case: Case) -> None:
+        self.bench, self.case = bench, case
+        self.data = self.phase = self.node = ""
+        self.dump: Dump | None = None
+        self._tolerated = False
+        self._judges: dict[DataSet, list[Judge]] = {}
+
+    def conduct(self, mode: str, steps: Callable[["Trial"], None]) -> Outcome:
+        self.data = self.phase = self.node = ""
+        self._tolerated = False
+        self.dump = Dump(self.bench.dump, self.case, mode) if self.bench.dump else None
+        try:
+            steps(self)
+            outcome = replace(PASS, tolerated=True) if self._tolerated else PASS
+        except Verdict as verdict:
+            outcome = verdict.outcome
+        if outcome.failed:
+            outcome = replace(outcome, data=self.data, phase=self.phase, node=self.node)
+        return replace(outcome, shape_values=self.dump.shape_values) if self.dump else outcome
+
+    def attempt(self, phase: str, function: Callable[..., T], *arguments: Any) -> T:
+        """Enter the backend's code. Whatever it raises is a crash."""
+        self.phase = phase
+        beacon, findings = self.bench.beacon, self.bench.findings
+        if findings:
+            findings.take()  # These are a partner's.
+        beacon.show(phase, self.data, self.node)
+        try:
+            result = function(*arguments)
+        except Verdict:
+            raise
+        except (Exception, SystemExit) as error:
+            raise Verdict("crash", explain(error)) from None
+        finally:
+            beacon.show("", self.data, self.node)
+        if findings and (finding := findings.take()):
+            raise Verdict("fail", finding)
+        return result
+
+    def schedule(self) -> list[tuple[DataSet, int]]:
+        """Each data set with a kind of poison, and some again until the case has met each kind."""
+        data = self.case.data
+        return [(data[run % len(data)], run % KINDS) for run in range(max(len(data), KINDS))]
+
+    def prepare(self, node: Node) -> Kernel:
+        return self.attempt("prepare", self.bench.backend.prepare, node)
+
+    def call(self, subject: Node | Graph, strided: bool = False, shared: int | None = None) -> Call:
+        # A sanitizer sees only what leaves the allocation, so guards would hide faults from it.
+        return Call(subject, 0 if self.bench.findings else GUARD, strided, shared)
+
+    def judges(self, data: DataSet) -> list[Judge]:
+        if data not in self._judges:
+            own = self.bench.tolerances
+            self._judges[data] = [
+                Judge(each, own.find(self.case.op, each.type) if own else None)
+                for each in data.outputs
+            ]
+        return self._judges[data]
+
+    def run(self, kernel: Kernel, call: Call, data: DataSet, kind: int, phase: str = "run") -> None:
+        """Run one data set of a node, and judge it."""
+        self.data, judges = data.name, self.judges(data)
+        call.load(data.inputs, judges, kind)
+        self.attempt(phase, call.invoke, kernel)
+        self.examine(call, data, judges)
+
+    def examine(self, call: Call, data: DataSet, judges: Sequence[Judge]) -> None:
+        self.data = data.name
+        outcome = call.examine()
+        if self.dump:
+            for judge, contents in zip(judges, call.contents, strict=True):
+                self.dump.write(data, judge.expected.name, judge.array(contents))
+        if outcome.failed:
+            raise Verdict(outcome.status, outcome.message, outcome.mismatch)
+        self._tolerated |= outcome.tolerated
