@@ -19,7 +19,8 @@ ROOMY = 259
 # Past where signed and unsigned 16-bit counters end.
 LONGEST = 65539
 
-_ATTEMPTS = (0.0, 0.5, 0.75, 0.9, 1.0, 1.0)
+# The chance that another size takes its least level. Above 1, all else takes its first level too.
+_ATTEMPTS = (0.0, 0.5, 0.75, 0.9, 1.0, 1.0, 2.0)
 
 
 class Sweeps:
@@ -98,10 +99,8 @@ class Sweeps:
         rng, reached = self._rng, False
         contexts = [row for rows in self._tables[swept.name].values() for row in rows]
         # Sizes are left to the chooser; the rest, such as the rank, make the factor apply.
-        sizes = self._tables.keys()
-        start = {name: level for name, level in rng.choice(contexts).items() if name not in sizes}
-        if start.get(ROW) not in types:
-            start[ROW] = rng.choice(types)
+        context = rng.choice(contexts)
+        start = {ROW: context[ROW] if context.get(ROW) in types else rng.choice(types)}
 
         def choose(factor: Factor, levels: tuple[Any, ...], row: Row) -> Any:
             nonlocal reached
@@ -109,7 +108,9 @@ class Sweeps:
                 reached = factor.admits(self._choices.scope(row), value)
                 return value if reached else levels[0]
             if not factor.admits:
-                return rng.choice(levels)
+                if factor.name in context and context[factor.name] in levels:
+                    return context[factor.name]
+                return levels[0] if frugality > 1 else rng.choice(levels)
             if factor.name == swept.companion:
                 return least(factor, tuple(level for level in levels if level > 1) or levels)[0]
             few = tuple(level for level in levels if abs(level) <= SMALL_SIZES[-1])
