@@ -19,7 +19,6 @@ from tvcheck.adapter import backend_line
 from tvcheck.plan import Plan
 from tvcheck.results import PASS, Outcome, Status
 from tvcheck.selection import Address
-from tvcore.errors import UserError
 
 Task = tuple[Address, str]
 
@@ -45,7 +44,10 @@ class Batch(NamedTuple):
 
 class Death(NamedTuple):
     outcome: Outcome
+    # The partner that was running, if one was.
     partner: Address | None
+    # Not so if the late answer came just as the worker was being ended.
+    task_at_fault: bool
 
 
 class Child:
@@ -129,17 +131,16 @@ class Child:
             self._wait()
         else:
             return None
-        seen = self._beacon.read()
+        earlier, seen = seen, self._beacon.read()
         self._stack.seek(0)
         frames = _FRAME.findall(self._stack.read().decode(errors="replace"))
         if place := backend_line([(file, int(line)) for file, line in reversed(frames)]):
             message += f" (at {place})"
         phase = seen.phase or "between calls"
-        return Death(Outcome(status, message, None, seen.data, phase, seen.node), seen.partner)
-
-    def failure_to_start(self, death: Death) -> UserError:
-        backend = self._plan.backend
-        return UserError(f"the backend {backend} cannot be loaded: {death.outcome.message}")
+        outcome = Outcome(status, message, None, seen.data, phase, seen.node)
+        if status == "timeout" and seen != earlier:
+            return Death(outcome, None, task_at_fault=False)
+        return Death(outcome, seen.partner, task_at_fault=seen.partner is None)
 
     def close(self) -> None:
         """An idle worker has a moment to tidy up."""

@@ -27,6 +27,7 @@ def run(trial: Trial, graph: Graph, again: bool) -> None:
             return _node_by_node(trial, graph, runs)
         raise _traced(trial, graph, verdict) from None
     if trial.dump:  # Only this way shows the tensors inside.
+        trial.dump.keep()
         with suppress(Verdict):
             _node_by_node(trial, graph, runs)
     return None

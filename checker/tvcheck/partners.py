@@ -4,10 +4,10 @@ The choice depends on the suite alone, so a case that is rerun by itself meets t
 """
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from tvcheck.adapter import Backend
 from tvcheck.beacon import Beacon
@@ -24,9 +24,8 @@ _SMALLEST = 8
 _MOST_DEATHS = 2
 
 
-class Partner(Protocol):
-    def __call__(self) -> object:
-        """Run once more."""
+# Calling it runs the node once more.
+Partner = Callable[[], object]
 
 
 class _Loaded(NamedTuple):

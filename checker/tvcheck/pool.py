@@ -115,17 +115,18 @@ class _Pool:
     def _listen(self) -> Iterator[tuple[Task, Outcome]]:
         wait([child.connection for child in self._children], _TICK)
         for child in self._children[:]:
-            death = child.death()
             yield from child.outcomes()
-            if not death:
+            if not (death := child.death()):
                 continue
+            yield from child.outcomes()
             if not child.hello:
-                raise child.failure_to_start(death)
+                cause = death.outcome.message
+                raise UserError(f"the backend {self._plan.backend} cannot be loaded: {cause}")
             self._children.remove(child)
             child.close()
             if death.partner:
                 self._deadly.add(death.partner)
-            elif child.tasks:
+            if death.task_at_fault and child.tasks:
                 yield child.tasks.popleft(), death.outcome
             if child.tasks:
                 self._waiting.appendleft(list(child.tasks))

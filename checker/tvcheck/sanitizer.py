@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
+import sys
 import tempfile
+from pathlib import Path
 
 from tvcore.errors import UserError
 
@@ -15,6 +17,7 @@ _KERNEL = re.compile(r"Kernel: +(\S+)")
 _LINE = re.compile(r"At line (\d+).*:\n\s*(.*)")
 _ADDRESS = re.compile(r" at (\w+ memory) address 0x\w+")
 _MOST_BYTES = 1 << 16
+_LOADED = Path("/proc/self/maps")
 
 
 def launcher() -> list[str]:
@@ -31,8 +34,13 @@ class Findings:
     """Takes over a worker's standard error. Oclgrind's log file is emptied by each new context."""
 
     def __init__(self) -> None:
+        if "pyopencl" not in sys.modules and b"libOpenCL" not in _LOADED.read_bytes():
+            raise UserError(
+                "--sanitize would check nothing, since this backend has not loaded OpenCL; "
+                "leave it out, or load OpenCL when the backend is imported or constructed"
+            )
         self._stderr = os.dup(2)
-        with tempfile.TemporaryFile("a+b") as log:
+        with tempfile.TemporaryFile() as log:
             os.dup2(log.fileno(), 2)
 
     def take(self) -> str | None:
@@ -44,6 +52,7 @@ class Findings:
         if not finding and size > len(content):
             finding = first_finding(os.pread(2, size, 0).decode(errors="replace"))
         os.ftruncate(2, 0)
+        os.lseek(2, 0, os.SEEK_SET)
         if not finding:
             os.write(self._stderr, content)
         return finding

@@ -15,6 +15,7 @@ from tvcheck.calls import Call
 THREADS = 3
 _MOMENT = 1e-6
 _MOST_PAUSES = 12
+_PASSED_BY = frozenset({"tvcheck", "numpy", "numpy.core", "numpy._core"})
 
 
 def invoke_together(kernel: Kernel, calls: Sequence[Call], stagger: bool) -> None:
@@ -63,6 +64,3 @@ class _Pauses:
             sys.settrace(None)
             return None
         return None if frame.f_globals.get("__package__") in _PASSED_BY else self
-
-
-_PASSED_BY = frozenset({"tvcheck", "numpy", "numpy.core", "numpy._core"})

@@ -26,7 +26,8 @@ class Operand:
         return TYPES[self.type].dtype
 
     def __str__(self) -> str:
-        return f"{self.type}[{', '.join(map(str, self.shape))}]"
+        sizes = "?" if self.shape is None else ", ".join(map(str, self.shape))
+        return f"{self.type}[{sizes}]"
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,8 +24,8 @@ def summary(plan: Plan, run: Run) -> str:
 def _shape_values(run: Run) -> Iterator[str]:
     shown = set()
     for entry, mode, outcome in run.results:
-        if outcome.shape_values and (entry.id, outcome.shape_values) not in shown:
-            shown.add((entry.id, outcome.shape_values))
+        if outcome.shape_values and (key := (entry.id, *sorted(outcome.shape_values))) not in shown:
+            shown.add(key)
             yield f"shape values in {entry.id}, mode {mode}"
             yield from (f"  {line}" for line in outcome.shape_values)
 

@@ -1,0 +1,37 @@
+"""Runs the checker: one mode in this process, or the whole command."""
+
+import json
+import textwrap
+
+from click.testing import CliRunner
+
+from tvcheck.adapter import Backend
+from tvcheck.cli import main
+from tvcheck.modes import run_mode
+from tvcheck.trial import Bench, Trial
+
+
+def check(target, case, mode="plain", **bench):
+    """The outcome of a function, class or instance on one case."""
+    return run_mode(Trial(Bench(Backend(target), **bench), case), mode)
+
+
+def with_kernel(kernel):
+    """A class backend that runs `kernel` for every node."""
+    return type("Mine", (), {"prepare": lambda self, node: kernel})
+
+
+def tvcheck(*arguments):
+    return CliRunner().invoke(main, ["-j1", *map(str, arguments)], catch_exceptions=False)
+
+
+def reported(folder, *arguments):
+    """The command's result, and its JSON report."""
+    path = folder / "report.json"
+    return tvcheck(*arguments, "--json", path), json.loads(path.read_text())
+
+
+def backend_file(folder, source, name="run"):
+    path = folder / "mine.py"
+    path.write_text(textwrap.dedent(source).lstrip())
+    return f"{path}:{name}"
