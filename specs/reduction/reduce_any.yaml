@@ -1,6 +1,6 @@
 op: reduce_any
 summary: Whether any element along an axis is true.
-extends: [_reduction, _booleans]
+extends: [_reduction, _keeps_axis, _booleans]
 derive:
   decides: true
 data:

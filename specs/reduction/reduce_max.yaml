@@ -1,5 +1,5 @@
 op: reduce_max
 summary: The largest value along an axis.
-extends: _extreme
+extends: [_extreme, _keeps_axis]
 derive:
   sign: 1

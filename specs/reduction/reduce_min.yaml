@@ -1,5 +1,5 @@
 op: reduce_min
 summary: The smallest value along an axis.
-extends: _extreme
+extends: [_extreme, _keeps_axis]
 derive:
   sign: -1

@@ -1,6 +1,6 @@
 op: reduce_product
 summary: The product along an axis.
-extends: [_reduction, _floats]
+extends: [_reduction, _keeps_axis, _floats]
 derive:
   # Factors from 1/most to most keep every partial product normal, in any order.
   most: 2**((7 if T == float16 else 60) / length)

@@ -1,6 +1,6 @@
 op: reduce_sum
 summary: The sum along an axis.
-extends: [_reduction, _numbers]
+extends: [_reduction, _keeps_axis, _numbers]
 limits:
   input: {range: -(highest(T) // length)..highest(T) // length, when: T == int32}
 data:

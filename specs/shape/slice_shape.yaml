@@ -7,8 +7,8 @@ vary:
   size: {values: [1..6, 16], where: start + value <= length}
 inputs:
   input: shape[length]
-  start: shape[1] = start
-  size: shape[1] = size
+  start: int32[1] = start
+  size: int32[1] = size
 outputs:
   output: shape[size]
 rules:

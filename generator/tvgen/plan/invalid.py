@@ -174,9 +174,10 @@ class _Search:
         if name in valid.attrs:
             yield replace(valid, attrs=valid.attrs | {name: plain(changed)})
         for place, each in enumerate(valid.inputs):
-            if each.name == name and each.type == "shape" and each.value is not None:
-                constant = np.array(changed, each.dtype).reshape(each.shape)
-                yield self._with_operand(place, replace(each, value=constant))
+            # Other constants are small or drawn; these hold sizes, and so any value tried here.
+            if each.name == name and each.type in ("shape", "int32") and each.value is not None:
+                constant = np.broadcast_to(np.array(changed, np.int64), each.shape)
+                yield self._with_operand(place, replace(each, value=constant.astype(each.dtype)))
 
     def _shapes(self) -> Iterator[_Site]:
         """Each operand's sizes and rank; of a list, only the last tensor's, and its length."""
