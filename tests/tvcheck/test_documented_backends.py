@@ -1,0 +1,26 @@
+import re
+from pathlib import Path
+
+from checking import backend_file, reported
+from tiny_suites import write_suite
+
+from tvcheck.tolerances import read_tolerances
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def examples(page, language):
+    return "\n".join(re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
+
+
+def test_the_manuals_backends_pass_on_add(tmp_path):
+    suite = write_suite(tmp_path / "suite")
+    for name, passes in (("run", 4 * 2), ("Mine", 4 * 6 + 1)):
+        backend = backend_file(tmp_path, examples("backends.md", "python"), name)
+        result, report = reported(tmp_path, suite, "--backend", backend, "--op", "add")
+        assert (result.exit_code, report["summary"]["pass"]) == (0, passes)
+
+
+def test_the_manuals_tolerances_are_read(tmp_path):
+    (tmp_path / "own.yaml").write_text(examples("checking.md", "yaml"))
+    assert read_tolerances(tmp_path / "own.yaml").find("conv2d", "float16").amount == 0.01
