@@ -69,6 +69,8 @@ class Child:
         if plan.sanitize:
             command = sanitizer.launcher() + command
             environment.pop("TVCHECK_DEVICE", None)
+            # A program from pyopencl's cache has lost the source that findings quote.
+            environment["PYOPENCL_NO_CACHE"] = "1"
 
         with ExitStack() as ours, ExitStack() as theirs:
             self.connection, far_end = Pipe()
