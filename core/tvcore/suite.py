@@ -59,6 +59,8 @@ class Suite:
     seed: int
     digest: str
     parts: tuple[Part, ...]
+    # The tile widths that its sizes are set around.
+    tiles: tuple[int, ...] = ()
 
     @staticmethod
     def open(folder: Path) -> "Suite":
@@ -80,7 +82,8 @@ class Suite:
             parts = tuple(Part(**part) for part in manifest["parts"])
             if not all(_PART_FILE.fullmatch(name) for part in parts for name in part.files):
                 raise ValueError("it names a file outside the suite")
-            return Suite(folder, manifest["tier"], manifest["seed"], manifest["digest"], parts)
+            tier, seed, tiles = manifest["tier"], manifest["seed"], manifest.get("tiles", ())
+            return Suite(folder, tier, seed, manifest["digest"], parts, tuple(tiles))
         except json.JSONDecodeError as error:
             where = f"{path}:{error.lineno}:{error.colno}"
             raise UserError(f"{where}: damaged manifest ({error.msg}); {_REBUILD}") from None

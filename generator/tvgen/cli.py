@@ -21,8 +21,10 @@ from tvcore.commands import (
 )
 from tvcore.errors import UserError, unknown
 from tvcore.profiles import selects
+from tvcore.suite import Suite
 from tvgen.build import Job, build, plan_all, workers
 from tvgen.cases import draft
+from tvgen.coverage.measure import measure, report
 from tvgen.lint import lint
 from tvgen.plan.choices import DEFAULT_TILES, TIERS, Settings
 from tvgen.plan.planner import plan
@@ -134,6 +136,15 @@ def list_command(job: Job) -> None:
             drafted = draft(spec, planned, job.settings, job.catalog)
             if drafted and selects(job.settings.profiles, drafted.case.profile):
                 click.echo(planned.id)
+
+
+@main.command("coverage")
+@click.argument("suite", type=click.Path(path_type=Path), default="vectors")
+@op_option
+def coverage_command(suite: Path, ops: tuple[str, ...]) -> None:
+    """Measure what a built suite's tensors cover, and list what they do not."""
+    with clean_errors():
+        click.echo("\n".join(report(measure(Suite.open(suite), ops))))
 
 
 @main.command("show")

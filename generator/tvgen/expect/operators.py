@@ -13,7 +13,7 @@ from tvcore.node import Operand
 from tvcore.types import TYPES, Array, widen
 from tvgen.data import dot_sets
 from tvgen.language.functions import element_type
-from tvgen.language.scope import Scope
+from tvgen.language.scope import Scope, Variable
 from tvgen.nodes import Bound
 from tvgen.spec.accuracy import RESULT
 from tvgen.spec.model import Accuracy, DotProduct
@@ -120,7 +120,8 @@ def unrounded(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None)
 
 def _formula(bound: Bound, accuracy: Accuracy, inputs: Sequence[Array], value: Array) -> Array:
     assert accuracy.bound
-    found = accuracy.bound(Scope({RESULT: value}, accuracy.let, bound.scope(inputs)))
+    local = {name: Variable(each.place, each) for name, each in accuracy.let.items()}
+    found = accuracy.bound(Scope({RESULT: value}, local, bound.scope(inputs)))
     try:
         unit = np.asarray(found, np.float64)
         if (unit < 0).any():

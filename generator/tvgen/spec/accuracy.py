@@ -6,7 +6,7 @@ from tvcore.document import Item
 from tvcore.errors import unknown
 from tvgen.data import dot_sets
 from tvgen.language.expression import Expression, expression
-from tvgen.language.scope import Scope, Variable
+from tvgen.language.scope import Scope
 from tvgen.spec.model import Accuracy, DotProduct
 
 RESULT = "result"
@@ -51,7 +51,7 @@ def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Ac
         ulp,
         expression(keys["bound"], inner) if "bound" in keys else None,
         _dot_product(keys["dot_product"], inputs, names) if "dot_product" in keys else None,
-        {name: Variable(each.key, expression(each, inner)) for name, each in local.items()},
+        {name: expression(each, inner) for name, each in local.items()},
         "exact_at_specials" in keys and keys["exact_at_specials"].flag(),
     )
 

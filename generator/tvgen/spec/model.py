@@ -144,7 +144,7 @@ class Accuracy:
     ulp: tuple[float, float] | None = None
     bound: Expression | None = None
     dot_product: DotProduct | None = None
-    let: dict[str, Variable] = field(default_factory=dict)
+    let: dict[str, Expression] = field(default_factory=dict)
     exact_at_specials: bool = False
 
 

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench docs
+
+demo: $(VENV)/.installed
+	@scripts/opencl.sh $(BIN)/python
+	$(BIN)/tvgen build specs/
+	$(BIN)/tvcheck --backend opencl
+
+test: $(VENV)/.installed-dev
+	@scripts/opencl.sh $(BIN)/python --with-oclgrind
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python benchmarks/reference.py
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/python scripts/operator_page.py > docs/operators.md
+
+$(BIN)/pip:
+	@scripts/venv.sh $(PYTHON) $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev,tosa]'
+	@touch $@ $(VENV)/.installed

@@ -1,0 +1,1 @@
+"""Measures what the tensors of a built suite cover. Nothing here reads a spec."""
