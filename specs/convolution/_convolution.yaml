@@ -35,9 +35,13 @@ limits:
 data:
   - random
   - impulse: {input: positive, weight: weight_zp + impulse, bias: zeros}
-  - largest_sums: {input: lowest, weight: runs, bias: small, when: not is_float(T)}
+  - largest_sums: {input: lowest + abs(small), weight: highest - abs(small), bias: small, when: not is_float(T)}
   - extremes: {when: not is_float(T)}
   - few_terms: {weight: "where(abs(uniform) < 2 / terms, random, 0)", when: is_float(T)}
   - close: {bias: zeros, when: is_float(T)}
-  - rare_specials: {weight: random, bias: random, when: is_float(T)}
-  - special_weights: {weight: rare_specials, when: is_float(T)}
+  - special_input: {input: "where(abs(uniform) < 0.7 / terms, specials, random)", when: is_float(T)}
+  - special_weights:
+      weight: where(abs(uniform) < 0.5 / terms, specials, random)
+      bias: where(abs(uniform) < 0.2, specials, random)
+      when: is_float(T)
+  - wide: {weight: "where(abs(uniform) < 1 / terms, 0.25, 0)", bias: zeros, when: is_float(T)}

@@ -25,6 +25,7 @@ fast_paths:
   - {kernel: [3, 3, 3], stride: [1, 1, 1], dilation: [1, 1, 1], pad: [1, 1, 1, 1, 1, 1]}
 cases:
   - {N: 2, OD: 3, OH: 4, OW: 5, IC: 5, OC: 9, kernel: [2, 3, 4], stride: [2, 1, 3], pad: [1, 0, 2, 1, 0, 3]}
+  - {OW: 2, IC: 521, OC: 2, kernel: [2, 2, 2], T: [int8, int16]}  # Sums past 2**24.
 accuracy:
   dot_product:
     length: KD * KH * KW * IC

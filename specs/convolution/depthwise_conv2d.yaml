@@ -23,6 +23,7 @@ fast_paths:
 cases:
   - {N: 1, OH: 7, OW: 9, C: 17, M: 1, kernel: [3, 3], pad: [1, 1, 1, 1]}
   - {N: 2, OH: 5, OW: 7, C: 5, M: 3, kernel: [4, 5], stride: [2, 1], dilation: [1, 2], pad: [0, 1, 2, 3]}
+  - {OW: 2, C: 2, kernel: [47, 53], T: [int8, int16]}  # Sums past 2**24.
 accuracy:
   dot_product:
     length: KH * KW

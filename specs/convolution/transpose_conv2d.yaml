@@ -34,6 +34,7 @@ fast_paths:
   - {kernel: [3, 3], stride: [1, 1], out_pad: [-1, -1, -1, -1]}
 cases:
   - {N: 2, IH: 3, IW: 5, IC: 17, OC: 9, kernel: [3, 4], stride: [2, 3], out_pad: [-1, 0, 1, -2]}
+  - {IW: 2, IC: 2051, OC: 2, kernel: [1, 2], T: [int8, int16]}  # Sums past 2**24.
 accuracy:
   dot_product:
     length: KH * KW * IC

@@ -13,3 +13,5 @@ data:
   - specials: {indices: "where(coin, highest - abs(small), random)"}
   - wide: {indices: random, when: is_float(T)}
   - first_and_last: {indices: extremes}
+cases:
+  - {N: 17, W: 19, C: 2}

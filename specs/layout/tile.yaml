@@ -11,5 +11,5 @@ inputs:
 outputs:
   output: T[*[shape[k] * multiples[k] for k in range(len(shape))]]
 cases:
-  - {shape: [9, 17], multiples: [2, 3]}
+  - {shape: [17, 19], multiples: [2, 3]}
   - {shape: [5, 1], multiples: [1, 33]}

@@ -27,8 +27,12 @@ limits:
   bias: -most..most
 data:
   - random
-  - largest_sums: {A: highest, B: "where(position(B.shape, 2) % 2, lowest, highest)", bias: small}
+  - largest_sums:
+      A: highest - abs(small)
+      B: where(position(B.shape, 2) % 2, lowest, highest) + jitter
+      bias: small
   - extremes
 cases:
   - {N: 1, H: 67, C: 65, W: 69, A_zp: 3, B_zp: 17}
+  - {N: 1, H: 2, C: 4099, W: 3}  # Sums past 2**24.
 accuracy: exact

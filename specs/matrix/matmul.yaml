@@ -29,16 +29,22 @@ limits:
 data:
   - random
   - impulse: {A: positive, B: B_zp + impulse}
-  - largest_sums: {A: lowest, B: "where(position(B.shape, 2) % 2, highest, lowest)", when: not is_float(T)}
+  - largest_sums:
+      A: lowest + abs(small)
+      B: where(position(B.shape, 2) % 2, highest, lowest) + jitter
+      when: not is_float(T)
   - extremes: {when: not is_float(T)}
   - few_terms: {B: "where(abs(uniform) < 2 / C, random, B_zp)"}
   - positive: {when: is_float(T)}
   - close: {when: is_float(T)}
-  - rare_specials: {when: is_float(T)}
+  - special_A: {A: "where(abs(uniform) < 0.7 / C, specials, random)", when: is_float(T)}
+  - special_B: {B: "where(abs(uniform) < 0.7 / C, specials, random)", when: is_float(T)}
+  - wide: {B: "where(abs(uniform) < 1 / C, 0.25, 0)", when: is_float(T)}
 cases:
   - {N: 2, H: 17, C: 19, W: 33}
   - {N: 1, H: 32, C: 131, W: 32}
   - {N: 1, H: 67, C: 65, W: 69, T: [int8, float32]}
+  - {N: 1, H: 2, C: 4099, W: 3, T: [int8, int16]}  # Sums past 2**24.
 accuracy:
   dot_product:
     length: C

@@ -32,6 +32,7 @@ data:
   - runs
   - rare_specials: {when: is_float(T)}
   - close
+  - wide: {when: is_float(T)}
 accuracy:
   dot_product:
     length: kernel[0] * kernel[1]

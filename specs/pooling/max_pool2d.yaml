@@ -13,6 +13,7 @@ data:
   - random
   - late_peak: {input: "where(last, positive, all_negative)"}
   - close
+  - wide: {when: is_float(T)}
   - rare_specials
   - runs
   - lowest

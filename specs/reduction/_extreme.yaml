@@ -11,6 +11,7 @@ data:
   - early_peak: {input: "sign * where(place == 0, positive, all_negative)"}
   - one_sign: {input: sign * all_negative}
   - close
+  - wide
   - rare_specials
   - specials
   - runs

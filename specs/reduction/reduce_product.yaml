@@ -13,6 +13,6 @@ data:
   - random: {input: "where(coin, -1, 1) * min(most, 4)**uniform"}
   - last_is_negative: {input: "where(place == length - 1, -1, 1)"}
   - positive
-  - rare_specials
+  - few_specials: {input: "where(abs(uniform) < 0.7 / length, specials, random)"}
 accuracy:
   bound: max(abs(result), smallest_normal(T)) * ((1 + epsilon(T) / 2)**shape[axis] - 1)

@@ -8,10 +8,12 @@ data:
   - impulse
   - positive
   - few_terms: {input: "where(abs(uniform) < 2 / length, random, 0)"}
-  - rare_specials
+  - few_specials: {input: "where(abs(uniform) < 0.7 / length, specials, random)"}
   - extremes: {when: T == int32}
   - close
 cases:
+  - {shape: [17, 3, 19], axis: 1}
+  - {shape: [19, 33], axis: 1}
   - {shape: [1001, 9], axis: 1, T: [float32, float16, bfloat16]}
   - {shape: [37, 1001], axis: 0, T: [float32, float16, bfloat16]}
 accuracy:

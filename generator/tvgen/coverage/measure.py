@@ -51,7 +51,7 @@ def _operator(suite: Suite, op: str, parts: Sequence[Part]) -> Coverage:
                 rules.add(case.rule)
             elif isinstance(case.subject, Node):
                 nodes.append(case.subject)
-                values.add(case)
+                values.add(case, case.subject)
     values.finish()
     shape_goals(goals, nodes, tiles)
     return Coverage(op, len(nodes), tuple(sorted(rules)), goals)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tvcore.node import Node
 from tvcore.types import Shape
 from tvgen.coverage.goals import Goals
+from tvgen.language.functions import broadcast
 from tvgen.spec.space import MOST_RANK
 
 _COUNTER_ENDS = (1 << 8, 1 << 15, 1 << 16)
@@ -18,6 +19,9 @@ def shape_goals(goals: Goals, nodes: Sequence[Node], tiles: Sequence[int]) -> No
         for each in node.inputs + node.outputs:
             if each.value is None and each.type != "shape":
                 shapes.setdefault(each.name, set()).add(each.shape)
+    if any(len(set(map(len, found))) > 1 for found in shapes.values()):
+        # Where the rank varies, the operands share their axes.
+        shapes = {"tensors": set().union(*shapes.values())}
     for name, found in shapes.items():
         _operand(goals, name, found, tiles)
     _broadcasts(goals, nodes)
@@ -42,19 +46,20 @@ def _operand(goals: Goals, name: str, shapes: set[Shape], tiles: Sequence[int]) 
                 goals.note(axis, f"size past {end}", max(sizes) > end)
 
 
+def is_elementwise(node: Node) -> bool:
+    """Whether several inputs broadcast to the one output."""
+    inputs = [each.shape for each in node.inputs if each.value is None]
+    return len(inputs) > 1 and [each.shape for each in node.outputs] == [broadcast(*inputs)]
+
+
 def _broadcasts(goals: Goals, nodes: Sequence[Node]) -> None:
     """For an elementwise operator: on each axis, which inputs have size 1 and the output not."""
+    if not all(map(is_elementwise, nodes)):
+        return
     patterns, count = set(), 0
     for node in nodes:
         inputs = [each.shape for each in node.inputs if each.value is None]
-        if len(inputs) < 2 or len(node.outputs) != 1:
-            return
-        full = node.outputs[0].shape
-        if any(len(shape) != len(full) for shape in inputs):
-            return
-        axes = list(zip(full, *inputs, strict=True))
-        if any(size not in (1, whole) for whole, *sizes in axes for size in sizes):
-            return
+        axes = zip(node.outputs[0].shape, *inputs, strict=True)
         patterns.add(tuple(tuple(size < whole for size in sizes) for whole, *sizes in axes))
         count = len(inputs)
     if not any(any(axis) for pattern in patterns for axis in pattern):

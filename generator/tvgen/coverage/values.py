@@ -8,9 +8,10 @@ import numpy as np
 
 from tvcore.case import Case
 from tvcore.expected import Expected
-from tvcore.node import Operand
+from tvcore.node import Node
 from tvcore.types import TYPES, Array, widen
 from tvgen.coverage.goals import Goals
+from tvgen.coverage.shapes import is_elementwise
 
 # Where the usual narrower accumulators stop being exact.
 _ACCUMULATOR_BITS = (15, 24)
@@ -51,13 +52,15 @@ class Values:
         self._in_lanes: dict[tuple[str, str], Array] = defaultdict(lambda: _table(lanes))
         self._pairs: dict[tuple[str, str], Array] = defaultdict(lambda: _table(_MOST_KINDS))
         self._codes: dict[tuple[str, str], Array] = defaultdict(lambda: np.zeros(1 << 16, bool))
+        self._elementwise = True
 
-    def add(self, case: Case) -> None:
+    def add(self, case: Case, node: Node) -> None:
+        self._elementwise &= is_elementwise(node)
         for data in case.data:
-            pairs = zip(case.subject.inputs, data.inputs, strict=True)
+            pairs = zip(node.inputs, data.inputs, strict=True)
             drawn = [(each, array) for each, array in pairs if each.value is None]
             kinds = [self._input(each.name, each.type, array) for each, array in drawn]
-            if len(drawn) == 2 and _meet(drawn[0][0], drawn[1][0]):
+            if self._elementwise and len(drawn) == 2 and drawn[0][0].type == drawn[1][0].type:
                 self._pairs["the two inputs", drawn[0][0].type][kinds[0], kinds[1]] = True
             for expected in data.outputs:
                 self._output(expected)
@@ -89,7 +92,7 @@ class Values:
             for place, special in enumerate(_specials(type), 1):
                 goal = f"{special} in every lane" if seen[place].any() else special
                 self._goals.note(f"{name} as {type}", goal, seen[place].all())
-        for (name, type), seen in self._pairs.items():
+        for (name, type), seen in self._pairs.items() if self._elementwise else ():
             end = len(_specials(type)) + 1
             present = np.outer(seen[1:end].any(1), seen[:, 1:end].any(0))
             met = (seen[1:end, 1:end] == present).all()
@@ -108,10 +111,3 @@ _MOST_KINDS = len(_specials("float32")) + 1
 
 def _table(columns: int) -> Array:
     return np.zeros((_MOST_KINDS, columns), bool)
-
-
-def _meet(first: Operand, second: Operand) -> bool:
-    """Whether the two could be combined element by element."""
-    if first.type != second.type or len(first.shape) != len(second.shape):
-        return False
-    return all(a == b or 1 in (a, b) for a, b in zip(first.shape, second.shape, strict=True))

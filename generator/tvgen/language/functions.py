@@ -108,7 +108,7 @@ def _permutations(length: int) -> tuple[tuple[int, ...], ...]:
     return tuple(itertools.permutations(range(length)))
 
 
-def _broadcast(*shapes: tuple[int, ...]) -> tuple[int, ...] | None:
+def broadcast(*shapes: tuple[int, ...]) -> tuple[int, ...] | None:
     """The shape that equal-rank shapes broadcast to, or None."""
     if len({len(shape) for shape in shapes}) > 1:
         return None
@@ -203,7 +203,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "permutations": _permutations,
     "factors": _factors,
     "put": _put,
-    "broadcast": _broadcast,
+    "broadcast": broadcast,
     # Types.
     "bits": lambda type: element_type(type).bits,
     "lowest": lambda type: element_type(type).lowest,

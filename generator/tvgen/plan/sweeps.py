@@ -16,8 +16,8 @@ BLOCKS = tuple(block + step for block in (32, 64, 128, 256) for step in (-1, 0, 
 LARGE_BLOCKS = (513, 1025)
 # Room for every 8-bit value and for every pair of special values, with a tail after any tile.
 ROOMY = 259
-# Past where signed and unsigned 16-bit counters end.
-LONGEST = 65539
+# Past where signed and unsigned 16-bit counters end, also when padding is taken off.
+LONGEST = 65555
 
 # The chance that another size takes its least level. Above 1, all else takes its first level too.
 _ATTEMPTS = (0.0, 0.5, 0.75, 0.9, 1.0, 1.0, 2.0)
@@ -97,6 +97,7 @@ class Sweeps:
         self, swept: Factor, value: int, types: Sequence[int], frugality: float
     ) -> Row | None:
         rng, reached = self._rng, False
+        whole = swept.tiled and value in (ROOMY, LONGEST)
         contexts = [row for rows in self._tables[swept.name].values() for row in rows]
         # Sizes are left to the chooser; the rest, such as the rank, make the factor apply.
         context = rng.choice(contexts)
@@ -107,6 +108,8 @@ class Sweeps:
             if factor is swept and factor.admits:
                 reached = factor.admits(self._choices.scope(row), value)
                 return value if reached else levels[0]
+            if factor.shrinks and whole:
+                return levels[0]
             if not factor.admits:
                 if factor.name in context and context[factor.name] in levels:
                     return context[factor.name]

@@ -5,7 +5,7 @@ from typing import Any
 
 from tvcore.document import Item
 from tvcore.errors import unknown
-from tvgen.language.functions import FUNCTIONS
+from tvgen.language.functions import broadcast
 from tvgen.language.scope import Scope
 from tvgen.spec.model import Factor, Space
 from tvgen.spec.operands import axis_names
@@ -51,7 +51,7 @@ def add_broadcast(space: Space, item: Item, names: Sequence[str]) -> None:
                 return ()
             return patterns if scope.element(FULL, -1 - back) > 1 else (0,)
 
-        return Factor(pattern_factor(back), names[0], item.place, levels)
+        return Factor(pattern_factor(back), names[0], item.place, levels, shrinks=True)
 
     def add_input(bit: int, name: str) -> None:
         def element(scope: Scope, axis: int) -> Any:
@@ -66,7 +66,7 @@ def add_broadcast(space: Space, item: Item, names: Sequence[str]) -> None:
         shapes = [given[name] for name in names if name in given]
         if not shapes:
             return {}
-        if len(shapes) < len(names) or (full := FUNCTIONS["broadcast"](*shapes)) is None:
+        if len(shapes) < len(names) or (full := broadcast(*shapes)) is None:
             raise ValueError(f"give all of {', '.join(names)}, in shapes that broadcast")
         return {FULL: full}
 

@@ -55,6 +55,8 @@ class Factor:
     outer: bool = False
     # A size that must be above 1 for this one to matter: a stride needs a second output.
     companion: str | None = None
+    # Whether each level but the first cuts some operand's axis down to 1.
+    shrinks: bool = False
 
 
 @dataclass
