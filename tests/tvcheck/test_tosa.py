@@ -10,9 +10,9 @@ import tosa_tools.tosa_serializer as ts
 
 import worked_examples
 from tvcheck.backends.tosa import Tosa
-from tvcheck.backends.tosa.serialize import as_graph, serialize
 from tvcore import Graph, Node, Operand, Step
 from tvcore.errors import UserError
+from tvcore.formats.tosa import as_graph, serialize
 from worked_examples import HIGH, INVALID_TOSA, OURS, TOSA, dims, example, i32
 
 
@@ -75,7 +75,7 @@ def test_the_description_has_the_version():
 
 REFUSE_BOTH_WAYS = """
 from tvcheck.backends.tosa.kernel import Kernel
-from tvcheck.backends.tosa.serialize import as_graph
+from tvcore.formats.tosa import as_graph
 from worked_examples import INVALID_TOSA, TOSA
 graph = as_graph(INVALID_TOSA["but must have"])
 for isolated in (False, True):

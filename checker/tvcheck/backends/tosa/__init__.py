@@ -29,7 +29,7 @@ class Tosa:
         return f"Arm's TOSA reference model, tosa-tools {metadata.version('tosa-tools')}"
 
     def prepare(self, node: Node) -> _Kernel:
-        from tvcheck.backends.tosa.serialize import as_graph
+        from tvcore.formats.tosa import as_graph
 
         return self.prepare_graph(as_graph(node))
 

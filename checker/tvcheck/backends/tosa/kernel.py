@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from tvcheck.backends.tosa.model import NOT_IN_BINDING, Outcome, call_binding, call_program
-from tvcheck.backends.tosa.serialize import check_expressible, serialize, variables
 from tvcore import Graph
+from tvcore.formats.tosa import check_expressible, serialize, variables
 from tvcore.types import Array
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from tvcheck.backends import shapes
 from tvcheck.backends.tosa.kernel import Kernel
-from tvcheck.backends.tosa.serialize import as_graph, check_expressible
 from tvcore import Node, Operand
+from tvcore.formats.tosa import as_graph, check_expressible
 from tvcore.types import Array, Shape
 
 _REFUSAL = re.compile(r"ERROR_IF\(\) fails|LEVEL_CHECK\(\) fails|ASSERTION")

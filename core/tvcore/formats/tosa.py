@@ -9,7 +9,7 @@ import tosa_tools.tosa_serializer as ts
 from tvcore import Graph, Node, Operand, Step
 from tvcore.types import Array
 
-_TYPES = {
+TYPE_NAMES = {
     "bool": "BOOL",
     "int4": "INT4",
     "int8": "INT8",
@@ -53,13 +53,13 @@ def check_expressible(graph: Graph) -> None:
         if node.op.upper() not in ts.Op.__members__ or node.op == "custom":
             raise NotImplementedError(f"TOSA does not define {node.op}")
         for operand in node.inputs + node.outputs:
-            if operand.type not in (*_TYPES, "shape"):
+            if operand.type not in (*TYPE_NAMES, "shape"):
                 raise NotImplementedError(f"TOSA has no type {operand.type}")
 
 
 def variables(graph: Graph) -> list[Operand]:
     """The graph's variables, named as their tensors are, each with its initial value."""
-    type_names = {tosa: ours for ours, tosa in _TYPES.items()}
+    type_names = {tosa: ours for ours, tosa in TYPE_NAMES.items()}
     found = []
     for attrs in (node.attrs for node in graph.nodes() if node.op == "variable"):
         name, shape = _VARIABLE + attrs["name"], tuple(attrs["var_shape"])
@@ -163,4 +163,4 @@ class _Block:
 
 
 def _dtype(operand: Operand) -> Any:
-    return ts.DType.__members__[_TYPES[operand.type]]
+    return ts.DType.__members__[TYPE_NAMES[operand.type]]

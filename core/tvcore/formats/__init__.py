@@ -1,0 +1,1 @@
+"""Other programs' formats. `tosa` and `onnx` need extras, so import them late."""

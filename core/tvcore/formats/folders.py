@@ -1,0 +1,63 @@
+"""Where a case's files lie in an export, and so where its results are looked for."""
+
+import hashlib
+import re
+from typing import Any
+
+import numpy as np
+
+from tvcore.case import Case, DataSet
+from tvcore.expected import Expected
+from tvcore.flow import tensor_name
+from tvcore.node import Node
+from tvcore.types import TYPES
+
+INDEX = "export.json"
+FORMAT = "tvgen-export"
+
+_LONGEST = 64
+
+
+def word(text: str) -> str:
+    """As much of `text` as is safe in any file system, shell and identifier."""
+    return "_".join(re.findall("[A-Za-z0-9]+", text))[:_LONGEST] or "_"
+
+
+def case_name(case: Case) -> str:
+    """It depends on the id alone. The digest parts ids that differ in signs, case or ending."""
+    return f"{word(case.id)}_{hashlib.sha256(case.id.encode()).hexdigest()[:12]}"
+
+
+def data_name(case: Case, data: DataSet) -> str:
+    return f"{case.data.index(data)}_{word(data.name)}"
+
+
+def case_folder(case: Case) -> str:
+    return f"{word(case.op)}/{case_name(case)}"
+
+
+def data_folder(case: Case, data: DataSet) -> str:
+    return f"{case_folder(case)}/{data_name(case, data)}"
+
+
+def output_file(number: int) -> str:
+    return f"output_{number}.npy"
+
+
+def outputs(case: Case, data: DataSet) -> list[Expected]:
+    """What a run shows from outside: for a graph, its outputs from each call in turn."""
+    subject = case.subject
+    if isinstance(subject, Node):
+        return list(data.outputs)
+    by_name = {each.name: each for each in data.outputs}
+    return [
+        by_name[tensor_name(subject, subject, call, output.name)]
+        for call in range(case.calls)
+        for output in subject.outputs
+    ]
+
+
+def npy_dtype(type: str) -> np.dtype[Any]:
+    """The .npy format has no bfloat16 and no fp8, so their bits go as unsigned integers."""
+    dtype = TYPES[type].dtype
+    return np.dtype(f"u{dtype.itemsize}") if dtype.type.__module__ == "ml_dtypes" else dtype
