@@ -1,4 +1,4 @@
-"""Finds a backend by its name, file or module. Only workers do this."""
+"""Finds a backend by its name, file, module or command. Only workers do this."""
 
 import sys
 from importlib import import_module, metadata, util
@@ -9,7 +9,7 @@ from tvcheck.adapter import Backend, explain
 from tvcore.errors import UserError, unknown
 
 _GROUP = "tvcheck.backends"
-_FORMS = "a backend of your own is FILE.py:NAME or MODULE:NAME"
+_FORMS = "a backend of your own is FILE.py:NAME, MODULE:NAME or exec:COMMAND"
 
 
 def load_backend(text: str) -> Backend:
@@ -23,7 +23,13 @@ def load_backend(text: str) -> Backend:
 
 def _find(text: str) -> object:
     if text.startswith("exec:"):
-        raise UserError(f"exec:COMMAND is not available in this release; {_FORMS}")
+        from tvcheck.backends.exec.backend import Exec
+
+        return Exec(text.removeprefix("exec:"))
+    if text.startswith("kernels:"):
+        from tvcheck.backends.kernels.backend import Kernels
+
+        return Kernels(Path(text.removeprefix("kernels:")).expanduser())
     source, colon, name = text.rpartition(":")
     if text.endswith(".py"):
         raise UserError(f"{text}: add the name of the function or class, as in {text}:run")

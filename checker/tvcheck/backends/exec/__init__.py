@@ -1,0 +1,1 @@
+"""The backend `exec:COMMAND`: a program in any language, on any board."""

@@ -1,0 +1,107 @@
+"""The backend class, and how calls from several threads become one request."""
+
+import shlex
+import threading
+import weakref
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from pathlib import Path
+
+from tvcheck.backends.exec.board import Board
+from tvcheck.results import Verdict
+from tvcheck.threads import THREADS
+from tvcore import Node
+from tvcore.errors import UserError
+from tvcore.types import Array, Shape
+
+# How long a thread waits for others to join it. The checker's come at once.
+_PATIENCE = 5.0
+
+
+class Exec:
+    """Starts the command, and speaks the exec protocol to it."""
+
+    def __init__(self, command: str) -> None:
+        words = _split(command)
+        try:
+            self._board = Board(words)
+        except OSError as error:
+            cause = f'cannot start "{words[0]}" ({error.strerror}); {_remedy(words[0], error)}'
+            raise UserError(f"exec:{command}: {cause}") from None
+        except Verdict as verdict:
+            raise UserError(f"exec:{command}: no usable greeting came: {verdict}") from None
+        weakref.finalize(self, self._board.close)
+        hello = self._board.hello
+        self.modes = hello.modes - ({"concurrent"} if hello.most_calls < THREADS else set())
+
+    def describe(self) -> str:
+        return self._board.hello.description
+
+    def prepare(self, node: Node) -> "_Kernel":
+        return _Kernel(self._board, node)
+
+    def infer(self, node: Node) -> list[Shape]:
+        return self._board.infer(node)
+
+
+class _Kernel:
+    """Calls from other threads than the one that prepared it travel together.
+
+    Sent one by one, each would be over before the next had reached the board.
+    """
+
+    def __init__(self, board: Board, node: Node) -> None:
+        self._board, self._node = board, node
+        self._number = board.number_for(self)
+        self._home = threading.get_ident()
+        self._lock = threading.Lock()
+        self._waiting: list[list[Array]] = []
+        self._done: Future[None] = Future()
+        board.prepare(self._number, node)
+
+    def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        call = [*inputs, *outputs]
+        if threading.get_ident() == self._home:
+            self._board.run(self._number, self._node, [call])
+        elif self._board.hello.most_calls < THREADS:
+            raise Verdict("unsupported", f"the runner cannot make {THREADS} calls at once")
+        else:
+            self._join(call)
+
+    def _join(self, call: list[Array]) -> None:
+        with self._lock:
+            self._waiting.append(call)
+            done, is_last = self._done, len(self._waiting) == THREADS
+        if not is_last:
+            wait([done], _PATIENCE)
+        with self._lock:
+            if not done.done():
+                calls, self._waiting, self._done = self._waiting, [], Future()
+                try:
+                    self._board.run(self._number, self._node, calls)
+                    done.set_result(None)
+                except Exception as error:
+                    done.set_exception(error)
+        done.result()
+
+
+def _split(command: str) -> list[str]:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise UserError(f"exec:{command}: {str(error).lower()}; quote as in a shell") from None
+    if not words or not words[0]:
+        raise UserError("exec: needs a command, as in exec:./runner")
+    return words
+
+
+def _remedy(program: str, error: OSError) -> str:
+    if not isinstance(error, FileNotFoundError):
+        return (
+            "it must be executable on this machine; start a board's program by ssh or an emulator"
+        )
+    if "/" not in program and Path(program).is_file():
+        return f"write ./{program} for the file in this folder"
+    if "=" in program or program.startswith(("~", "$")):
+        return "no shell reads the command, so start it with env or sh -c if it needs one"
+    return "check the path, and build the runner first"

@@ -1,0 +1,168 @@
+"""What the frames hold. The numbers here are fixed for ever: see docs/exec-protocol.md."""
+
+import struct
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tvcheck.backends.exec.frames import Bytes, ProtocolError
+from tvcore import Node, Operand
+from tvcore.types import Array, Shape
+
+VERSION = 1
+# The most bytes in a greeting, a reason, or a list of shapes.
+MOST_SHORT = 1 << 16
+TYPE_CODES = {
+    "bool": 1,
+    "int4": 2,
+    "int8": 3,
+    "uint8": 4,
+    "int16": 5,
+    "int32": 6,
+    "int48": 7,
+    "shape": 8,
+    "float8_e4m3": 9,
+    "float8_e5m2": 10,
+    "float16": 11,
+    "bfloat16": 12,
+    "float32": 13,
+}
+_MODE_BITS = {"plain": 1, "repeat": 2, "concurrent": 4, "strided": 8, "inplace": 16, "validate": 32}
+_INTEGERS, _FLOATS, _TEXT = 1, 2, 3
+_NO_RANK = 0xFFFFFFFF
+
+
+class Request(IntEnum):
+    PREPARE = 1
+    RUN = 2
+    RELEASE = 3
+    INFER = 4
+
+
+class Reply(IntEnum):
+    HELLO = 128
+    OK = 129
+    UNSUPPORTED = 130
+    REFUSED = 131
+    ERROR = 132
+
+
+class Hello(NamedTuple):
+    modes: frozenset[str]
+    most_calls: int
+    description: str
+
+
+class View(NamedTuple):
+    """Where a tensor lies on the board. The offset counts bytes, and the strides elements."""
+
+    buffer: int
+    offset: int
+    strides: Shape
+
+
+def prepare(number: int, node: Node) -> list[Bytes]:
+    return [_u32(number), *describe(node)]
+
+
+def describe(node: Node) -> list[Bytes]:
+    parts: list[Bytes] = [_text(node.op), _u32(len(node.attrs))]
+    parts += [_text(name) + _attribute(name, value) for name, value in node.attrs.items()]
+    for operands in (node.inputs, node.outputs):
+        parts += [_u32(len(operands)), *map(_operand, operands)]
+    return parts
+
+
+def run(node: int, buffers: Mapping[int, Array], calls: Sequence[Sequence[View]]) -> list[Bytes]:
+    parts: list[Bytes] = [_u32(node, len(buffers))]
+    for number, memory in buffers.items():
+        parts += [struct.pack("<IQ", number, memory.size), memory.data]
+    parts.append(_u32(len(calls)))
+    for call in calls:
+        parts += [struct.pack("<IQ", buffer, at) + _i64(*steps) for buffer, at, steps in call]
+    return parts
+
+
+def release(nodes: Sequence[int], buffers: Sequence[int]) -> list[Bytes]:
+    return [_u32(len(nodes), *nodes, len(buffers), *buffers)]
+
+
+def read_hello(payload: memoryview) -> Hello:
+    fields = _Fields(payload)
+    if (version := fields.u32()) != VERSION:
+        remedy = "upgrade tvcheck" if version > VERSION else "correct the runner's greeting"
+        raise ProtocolError(
+            f"the runner speaks version {version} of the protocol, "
+            f"and this tvcheck speaks {VERSION}; {remedy}"
+        )
+    bits = fields.u32()
+    modes = frozenset(mode for mode, bit in _MODE_BITS.items() if bits & bit)
+    return Hello(modes, fields.u32(), fields.text())
+
+
+def read_reason(payload: memoryview) -> str:
+    return _Fields(payload).text()
+
+
+def read_shapes(payload: memoryview) -> list[Shape]:
+    fields = _Fields(payload)
+    return [fields.shape() for _ in range(fields.u32())]
+
+
+def _u32(*values: int) -> bytes:
+    return struct.pack(f"<{len(values)}I", *values)
+
+
+def _i64(*values: int) -> bytes:
+    return struct.pack(f"<{len(values)}q", *values)
+
+
+def _text(text: str) -> bytes:
+    encoded = text.encode()
+    return _u32(len(encoded)) + encoded
+
+
+def _attribute(name: str, value: Any) -> bytes:
+    if isinstance(value, str):
+        return _u32(_TEXT) + _text(value)
+    values = np.ravel(value)
+    if values.dtype.kind not in "bif":
+        raise NotImplementedError(f"the protocol cannot carry the attribute {name}")
+    kind, dtype = (
+        (_FLOATS, "<f8") if values.dtype.kind == "f" and values.size else (_INTEGERS, "<i8")
+    )
+    return _u32(kind, values.size) + values.astype(dtype).tobytes()
+
+
+def _operand(operand: Operand) -> bytes:
+    shape = operand.shape
+    fields = [_text(operand.name), _u32(TYPE_CODES[operand.type], operand.dtype.itemsize)]
+    fields.append(_u32(_NO_RANK) if shape is None else _u32(len(shape)) + _i64(*shape))
+    fields.append(_u32(operand.value is not None))
+    if operand.value is not None:
+        fields += [_i64(operand.value.nbytes), operand.value.tobytes()]
+    return b"".join(fields)
+
+
+class _Fields:
+    def __init__(self, payload: memoryview) -> None:
+        self._rest = payload
+
+    def u32(self) -> int:
+        return int.from_bytes(self._take(4), "little")
+
+    def text(self) -> str:
+        return str(self._take(self.u32()), errors="replace")
+
+    def shape(self) -> Shape:
+        rank = self.u32()
+        sizes = self._take(8 * rank)
+        return struct.unpack(f"<{rank}q", sizes)
+
+    def _take(self, size: int) -> memoryview:
+        if size > len(self._rest):
+            raise ProtocolError("a message from the runner ends in the middle of a field")
+        taken, self._rest = self._rest[:size], self._rest[size:]
+        return taken

@@ -1,0 +1,121 @@
+"""The backend class: it finds the kernel that takes a node, and launches it."""
+
+import math
+import threading
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+
+from tvcheck.adapter import Kernel
+from tvcheck.backends.kernels.building import Builder, Built
+from tvcheck.backends.kernels.expressions import Expression, Names
+from tvcheck.backends.kernels.recipes import Recipe, read_recipes
+from tvcheck.backends.kernels.tensors import names_of
+from tvcheck.backends.kernels.transfer import Transfer
+from tvcheck.backends.opencl import devices
+from tvcheck.results import Verdict
+from tvcore import Node
+from tvcore.types import Array
+
+_MOST_AXES = 3
+
+
+class Kernels:
+    """A node that no kernel in the folder takes is unsupported."""
+
+    def __init__(self, folder: Path) -> None:
+        self._recipes = read_recipes(folder)
+        self.modes = {"plain", "repeat"}.union(*(each.modes for each in self._recipes))
+        self._context = devices.choose()
+        self._queue = cl.CommandQueue(self._context)
+        self._builder = Builder(self._context)
+        # A cl.Kernel holds its arguments until it is enqueued, and all callers share it.
+        self._lock = threading.Lock()
+        # Built now, an error stops the command before any case has run.
+        for recipe in self._recipes:
+            if not recipe.defines:
+                self._builder.build(recipe, ())
+        described = {each.source for each in self._recipes}
+        self._left_out = sorted(each.name for each in set(folder.glob("*.cl")) - described)
+
+    def describe(self) -> str:
+        ops = ", ".join(sorted({op for each in self._recipes for op in each.ops}))
+        left_out = f"; no YAML for {', '.join(self._left_out)}" if self._left_out else ""
+        return f"{ops} on {devices.describe(self._context.devices[0])}{left_out}"
+
+    def prepare(self, node: Node) -> Kernel:
+        names = names_of(node)
+        for recipe in self._recipes:
+            if recipe.takes(node, names):
+                defines = [f"-D{name}={_macro(e, names)}" for name, e in recipe.defines.items()]
+                return partial(self._run, recipe, self._builder.build(recipe, tuple(defines)), node)
+        if any(node.op in each.ops for each in self._recipes):
+            raise NotImplementedError(f"outside the types and `when` of each kernel for {node.op}")
+        raise NotImplementedError(f"there is no kernel for {node.op}")
+
+    def _run(
+        self, recipe: Recipe, built: Built, node: Node, inputs: list[Array], outputs: list[Array]
+    ) -> None:
+        if lacking := _modes_of(inputs, outputs).difference(recipe.modes):
+            raise Verdict("unsupported", f"{recipe.entry} does not promise the mode {min(lacking)}")
+        names = names_of(node, [*inputs, *outputs])
+        whole, group = _sizes(recipe.global_size, names, 0), _sizes(recipe.local_size, names, 1)
+        if group and len(group) != len(whole):
+            recipe.keys["local"].key.fail("local and global differ in length; give each as many")
+        if 0 in whole:  # A shape value may be empty, and a launch may not.
+            return
+        transfer = Transfer(self._context, self._queue)
+        pairs = zip(recipe.args, built.parameters, strict=True)
+        values = [argument.bind(parameter, names, transfer) for argument, parameter in pairs]
+        try:
+            with self._lock:
+                for index, value in enumerate(values):
+                    built.kernel.set_arg(index, value)
+                launch = cl.enqueue_nd_range_kernel(self._queue, built.kernel, whole, group or None)
+            transfer.finish(launch)
+        except cl.Error as error:
+            sizes = f"global {list(whole)}" + (f" and local {list(group)}" if group else "")
+            raise Verdict("crash", f"{recipe.entry}, with {sizes}: {error}") from None
+
+
+def _modes_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
+    """What a kernel must have promised, to be given these arrays."""
+    needs = {
+        "strided": not all(each.flags.c_contiguous for each in (*inputs, *outputs)),
+        "inplace": any(np.may_share_memory(a, b) for a in inputs for b in outputs),
+    }
+    return {mode for mode, needed in needs.items() if needed}
+
+
+def _sizes(expressions: Sequence[Expression], names: Names, least: int) -> tuple[int, ...]:
+    sizes: list[int] = []
+    for expression in expressions:
+        value = expression(names)
+        sizes += value if isinstance(value, list) else [value]
+        if not all(isinstance(each, int) and least <= each < 2**63 for each in sizes):
+            expression.fail(
+                f"{value!s:.80} is no work size; give whole numbers, and divide with //"
+            )
+        if not 1 <= len(sizes) <= _MOST_AXES:
+            expression.fail(f"this makes {len(sizes)} work sizes; give 1 to {_MOST_AXES}")
+    return tuple(sizes)
+
+
+def _macro(expression: Expression, names: Names) -> str:
+    def text(value: object) -> str:
+        if isinstance(value, int):
+            return str(int(value))
+        if isinstance(value, float):
+            if math.isfinite(value):
+                return f"{value.hex()}f"
+            return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
+        if isinstance(value, list):
+            return ",".join(map(text, value))
+        if not (isinstance(value, str) and value.isidentifier()):
+            expression.fail(f"{value!s:.80} is no macro's value; give a number, a word or a list")
+        return value
+
+    return text(expression(names))
