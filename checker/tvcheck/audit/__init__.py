@@ -1,0 +1,1 @@
+"""Runs a suite against a library of faulty kernels, and says which survive."""

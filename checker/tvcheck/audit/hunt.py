@@ -1,0 +1,94 @@
+"""Tries one fault on a suite's cases, smallest first, until one of them catches it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Literal
+
+from safetensors import safe_open
+
+from tvcheck.adapter import Backend
+from tvcheck.audit.backend import Faulty
+from tvcheck.audit.fault import Fault
+from tvcheck.beacon import Beacon
+from tvcheck.modes import run_mode
+from tvcheck.partners import Partners
+from tvcheck.results import Outcome
+from tvcheck.selection import Address, Entry
+from tvcheck.trial import Bench, Trial
+from tvcore import Graph, Node
+from tvcore.flow import STRUCTURAL
+from tvcore.records import Decoder
+from tvcore.suite import Suite
+
+# A fault is "absent" if the suite has no case of its operators.
+Status = Literal["caught", "survived", "absent"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What became of one fault, after `tried` cases on which it triggers."""
+
+    name: str
+    status: Status
+    tried: int = 0
+    # The case that caught it, and how.
+    id: str = ""
+    mode: str = ""
+    outcome: Outcome | None = None
+    # The first failure that was not the fault's own, and so did not count.
+    accident: str = ""
+
+
+class Hunter:
+    def __init__(self, suite: Suite, entries: Sequence[Entry]) -> None:
+        self._suite, self._entries = suite, sorted(entries, key=lambda each: each.elements)
+        self._reader = cache(lambda part: suite.read(suite.parts[part]))
+        self._subject = lru_cache(maxsize=2**15)(self._read_subject)
+        self._decoder = cache(self._open_decoder)
+
+    def hunt(self, fault: Fault) -> Finding:
+        ops = set(fault.ops)
+        structural = ops & STRUCTURAL
+        own = [
+            each for each in self._entries if each.op in ops or structural.intersection(each.ops)
+        ]
+        if not own:
+            return Finding(fault.name, "absent")
+        faulty, right = self._bench(Faulty(fault)), self._bench(Faulty())
+        tried, accident = 0, ""
+        for entry in own:
+            modes = [mode for mode in fault.modes if mode in entry.modes]
+            if not modes or not fault.triggers(self._subject(entry.address)):
+                continue
+            tried += 1
+            for mode in modes:
+                outcome = self._run(faulty, entry.address, mode)
+                if outcome.status == "pass":
+                    continue
+                if outcome.status != "fail":
+                    problem = f"the faulty kernel did not run: {outcome.message}"
+                elif self._run(right, entry.address, mode).status != "pass":
+                    problem = "it fails without the fault too"
+                else:
+                    return Finding(fault.name, "caught", tried, entry.id, mode, outcome, accident)
+                accident = accident or f"{entry.id}: {problem}"
+        return Finding(fault.name, "survived", tried, accident=accident)
+
+    def _bench(self, target: Faulty) -> Bench:
+        backend, beacon = Backend(target), Beacon()
+        return Bench(backend, beacon, Partners(self._suite, backend, beacon))
+
+    def _run(self, bench: Bench, address: Address, mode: str) -> Outcome:
+        assert bench.partners
+        bench.partners.part, index = address
+        return run_mode(Trial(bench, self._reader(address[0]).case(index)), mode)
+
+    def _read_subject(self, address: Address) -> Node | Graph:
+        """Most cases do not trigger, so their data is left on disk."""
+        part, index = address
+        return self._decoder(part).case(self._reader(part).record(index) | {"data": []}).subject
+
+    def _open_decoder(self, part: int) -> Decoder:
+        tensors = self._suite.folder / self._suite.parts[part].tensors
+        return Decoder(safe_open(tensors, framework="numpy").get_tensor)
