@@ -57,9 +57,9 @@ def _list_devices(context: click.Context, _: click.Parameter, wanted: bool) -> N
 @click.option(
     "--backend",
     metavar="BACKEND",
-    required=True,
     help="cpu, opencl, tosa, another installed name, FILE.py:NAME or MODULE:NAME.",
 )
+@click.option("--audit", is_flag=True, help="Say which known faults the suite would miss.")
 @commands.op_option
 @click.option("-k", "text", metavar="TEXT", default="", help="Only cases whose id holds TEXT.")
 @commands.profile_option
@@ -104,7 +104,8 @@ def _list_devices(context: click.Context, _: click.Parameter, wanted: bool) -> N
 @click.version_option(package_name="tvgen")
 def main(
     folder: Path,
-    backend: str,
+    backend: str | None,
+    audit: bool,
     ops: tuple[str, ...],
     text: str,
     profiles: tuple[str, ...],
@@ -126,6 +127,10 @@ def main(
     not do its job.
     """
     with commands.clean_errors():
+        if audit:
+            sys.exit(_audit(folder, Filter(ops, text, profiles), jobs, json_path))
+        if backend is None:
+            raise click.MissingParameter(param_type="option", param_hint="'--backend'")
         if sanitize and device:
             raise UserError("--sanitize runs on Oclgrind's own device; leave out --device")
         suite = Suite.open(folder)
@@ -138,6 +143,15 @@ def main(
             run = run_plan(plan, entries, advance)
         _report(plan, run, json_path, junit_path)
     sys.exit(commands.INTERRUPTED if run.interrupted else 0 if run.succeeded else 1)
+
+
+def _audit(folder: Path, wanted: Filter, jobs: int, json_path: Path | None) -> int:
+    from tvcheck.audit.command import refuse_other_options, run_audit
+
+    refuse_other_options(click.get_current_context())
+    suite = Suite.open(folder)
+    _check_destinations(json_path, None, None)
+    return run_audit(suite, select(suite, wanted), jobs, json_path)
 
 
 def _tolerances(path: Path, suite: Suite) -> Tolerances:
