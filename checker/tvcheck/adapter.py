@@ -2,7 +2,7 @@
 
 import sysconfig
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,13 @@ class Backend:
 
     def infer(self, node: Node) -> Any:
         return self._ask("infer", _copy(node))
+
+    def attachments(self, node: Node) -> Mapping[str, str | bytes]:
+        """Files for a reproducer, by name."""
+        try:
+            return dict(self._ask("attachments", _copy(node)))
+        except Verdict:
+            return {}
 
     def _kernel(self, method: str, subject: Node | Graph) -> Kernel:
         kernel: Kernel = self._ask(method, subject)

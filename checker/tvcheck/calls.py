@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tvcheck import poison
 from tvcheck.adapter import Kernel
-from tvcheck.buffers import GUARD, Buffer, dense, padded
+from tvcheck.buffers import GUARD, Buffer, Layout, dense, padded
 from tvcheck.judge import Judge
 from tvcheck.results import PASS, Outcome
 from tvcore import Graph, Node, Operand
@@ -13,6 +13,20 @@ from tvcore.types import Array
 
 # Long lists of inputs share these paddings in turn, so that they stay small.
 _INPUT_VARIANTS = 7
+
+
+def layouts(subject: Node | Graph, guard: int, strided: bool) -> tuple[list[Layout], list[Layout]]:
+    """Of the inputs, and of the outputs."""
+
+    def layout(operand: Operand, variant: int) -> Layout:
+        return padded(operand, guard, variant) if strided else dense(operand, guard)
+
+    outputs = [layout(each, index) for index, each in enumerate(subject.outputs)]
+    inputs = [
+        layout(each, len(outputs) + index % _INPUT_VARIANTS)
+        for index, each in enumerate(subject.inputs)
+    ]
+    return inputs, outputs
 
 
 class Call:
@@ -25,13 +39,10 @@ class Call:
         strided: bool = False,
         shared: int | None = None,
     ) -> None:
-        def buffer(operand: Operand, variant: int) -> Buffer:
-            layout = padded(operand, guard, variant) if strided else dense(operand, guard)
-            return Buffer(operand, layout)
-
-        self._outputs = [buffer(each, index) for index, each in enumerate(subject.outputs)]
+        inputs, outputs = layouts(subject, guard, strided)
+        self._outputs = list(map(Buffer, subject.outputs, outputs))
         self._inputs = {
-            index: buffer(each, len(self._outputs) + index % _INPUT_VARIANTS)
+            index: Buffer(each, inputs[index])
             for index, each in enumerate(subject.inputs)
             if index != shared
         }
@@ -40,13 +51,14 @@ class Call:
             self._arrays.insert(shared, self._outputs[0].view(subject.inputs[shared]))
         self._shared = shared
         self._judges: Sequence[Judge] = ()
-        self._kind = 0
+        self.kind = 0
         # The bytes of each output, as `examine` found them.
         self.contents: list[bytes] = []
+        self.damaged = False
 
     def load(self, inputs: Sequence[Array], judges: Sequence[Judge], kind: int) -> None:
         """Set the inputs, and poison everything else."""
-        self._judges, self._kind = judges, kind
+        self._judges, self.kind = judges, kind
         for index, each in self._inputs.items():
             element = poison.element(each.operand.type, kind)
             each.load(inputs[index].tobytes(), element * (each.layout.size // len(element)))
@@ -58,18 +70,22 @@ class Call:
     def invoke(self, kernel: Kernel) -> None:
         kernel(self._arrays[:], [each.array for each in self._outputs])
 
+    def read(self) -> list[bytes]:
+        return [each.read() for each in self._outputs]
+
     def examine(self) -> Outcome:
         """Judge the outputs, and see that nothing else has changed."""
-        self.contents = [each.read() for each in self._outputs]
+        self.contents = self.read()
         outcome = PASS
         damage = [each.damage() for each in self._inputs.values()]
         for index, contents in enumerate(self.contents):
             damage.append(self._outputs[index].damage(contents))
-            kind = None if index == 0 and self._shared is not None else self._kind
+            kind = None if index == 0 and self._shared is not None else self.kind
             decided = self._judges[index].decide(contents, kind)
             if not outcome.failed and (decided.failed or decided.tolerated):
                 outcome = decided
-        if not any(damage):
+        self.damaged = any(damage)
+        if not self.damaged:
             return outcome
         message = "; ".join(filter(None, [next(filter(None, damage)), outcome.message]))
         return replace(outcome, status="fail", message=message, tolerated=False)

@@ -41,6 +41,8 @@ class Partners:
         # The part that holds the case in hand, and the partners that have killed a worker.
         self.part = 0
         self.deadly: frozenset[Address] = frozenset()
+        # Those that have been handed out, until the list is cleared.
+        self.met: list[Address] = []
         self._useless: set[Address] = set()
         self._first_parts: dict[str, int] = {}
         for number, part in enumerate(suite.parts):
@@ -91,6 +93,7 @@ class Partners:
                 partner = partial(self._quietly, address, partial(call.invoke, kernel))
                 partner()
                 if address not in self._useless:
+                    self.met.append(address)
                     yield partner
 
     def _quietly(self, address: Address, action: Partner) -> object:

@@ -23,6 +23,8 @@ class Plan:
     tolerances: Tolerances | None = None
     dump: Path | None = None
     sanitize: bool = False
+    # Whether a failure brings a picture of its tensor.
+    pictures: bool = False
 
     def rerun(self, id: str, mode: str) -> str:
         """The shell command that runs one case in one mode again."""

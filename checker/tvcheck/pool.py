@@ -20,8 +20,11 @@ _TICK = 0.05
 def run_plan(
     plan: Plan, entries: Sequence[Entry], advance: Callable[[int], None] = lambda _: None
 ) -> Run:
-    """Run the cases, and tell `advance` as each ends. Ctrl-C gives the results so far."""
-    started, interrupted = time.monotonic(), False
+    """Run the cases, and tell `advance` as each ends.
+
+    Ctrl-C gives the results so far, and so does an error such as a backend that no longer loads.
+    """
+    started, interrupted, error = time.monotonic(), False, ""
     outcomes: dict[Task, Outcome] = {}
     with closing(_Pool(plan, min(plan.jobs, len(entries)))) as pool:
         hello = pool.greet()
@@ -42,16 +45,18 @@ def run_plan(
                     break
         except KeyboardInterrupt:
             interrupted = True
+        except (UserError, OSError) as problem:
+            if not outcomes:
+                raise
+            error = str(problem)
     results = tuple(
         Result(entry, mode, outcomes[entry.address, mode])
         for entry in entries
         for mode in modes
         if (entry.address, mode) in outcomes
     )
-    seconds = time.monotonic() - started
-    return Run(
-        hello.description, modes, left_out, results, total - len(results), interrupted, seconds
-    )
+    seconds, not_run = time.monotonic() - started, total - len(results)
+    return Run(hello.description, modes, left_out, results, not_run, interrupted, seconds, error)
 
 
 def _left_out(plan: Plan, hello: Hello) -> dict[str, str]:

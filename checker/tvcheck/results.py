@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-from tvcheck.selection import Entry
+from tvcheck.selection import Address, Entry
+from tvcore.types import Array, Shape
 
 Status = Literal["pass", "fail", "crash", "timeout", "unsupported"]
 FAILED = frozenset({"fail", "crash", "timeout"})
@@ -31,6 +32,29 @@ class Mismatch:
     worst: Element
 
 
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A window on a wrong tensor, whose axes but the last are folded into rows."""
+
+    shape: Shape
+    # The window's first row and column.
+    corner: tuple[int, int]
+    expected: Array
+    actual: Array
+    wrong: Array
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Signs that are true of all wrong elements: their words, and their weights in bits."""
+
+    where: dict[str, float]
+    how: dict[str, float]
+    # The leading bits that are right, where precision is lost.
+    bits: int = 0
+    picture: Picture | None = None
+
+
 @dataclass(frozen=True)
 class Outcome:
     """A status, and for a failure what went wrong and where."""
@@ -46,6 +70,9 @@ class Outcome:
     tolerated: bool = False
     # The run-time values of shape tensors, as lines of text, when tensors are dumped.
     shape_values: tuple[str, ...] = ()
+    evidence: Evidence | None = None
+    # The other cases that ran between this one's runs, in the order they were prepared.
+    partners: tuple[Address, ...] = ()
 
     @property
     def failed(self) -> bool:
@@ -81,6 +108,8 @@ class Run:
     not_run: int
     interrupted: bool
     seconds: float
+    # What ended the run early, if the command could not go on.
+    error: str = ""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -90,4 +119,4 @@ class Run:
     @property
     def succeeded(self) -> bool:
         counts = self.counts
-        return counts["pass"] > 0 and not any(counts[status] for status in FAILED)
+        return counts["pass"] > 0 and not self.error and not any(counts[each] for each in FAILED)

@@ -34,6 +34,9 @@ class Entry:
     elements: int
     modes: tuple[str, ...]
     profile: Profile
+    valid: bool = True
+    # The type that it is filed under: the first, but for the condition of a select.
+    type: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ def entries(suite: Suite, number: int) -> Iterator[Entry]:
             sum(math.prod(each["shape"]) for each in operands),
             _modes(record),
             tuple(map(tuple, record["profile"])),
+            "rule" not in record,
+            min((each["type"] for each in operands), key="bool".__eq__, default=""),
         )
 
 

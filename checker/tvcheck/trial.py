@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,11 +10,12 @@ from tvcheck.adapter import Backend, Kernel, explain
 from tvcheck.beacon import Beacon
 from tvcheck.buffers import GUARD
 from tvcheck.calls import Call
+from tvcheck.diagnosis.evidence import gather
 from tvcheck.dumps import Dump
 from tvcheck.judge import Judge
 from tvcheck.partners import Partners
 from tvcheck.poison import KINDS
-from tvcheck.results import PASS, Outcome, Verdict
+from tvcheck.results import PASS, Evidence, Outcome, Verdict
 from tvcheck.sanitizer import Findings
 from tvcheck.tolerances import Tolerances
 from tvcore import Graph, Node
@@ -32,6 +34,15 @@ class Bench:
     tolerances: Tolerances | None = None
     dump: Path | None = None
     findings: Findings | None = None
+    # Whether to gather evidence from wrong tensors, and with it a picture of each.
+    diagnose: bool = False
+    pictures: bool = False
+
+
+def schedule(case: Case) -> list[tuple[DataSet, int]]:
+    """Each data set with a kind of poison, and some again until the case has met each kind."""
+    data = case.data
+    return [(data[run % len(data)], run % KINDS) for run in range(max(len(data), KINDS))]
 
 
 class Trial:
@@ -42,11 +53,12 @@ class Trial:
         self.data = self.phase = self.node = ""
         self.dump: Dump | None = None
         self._tolerated = False
+        self._evidence: Evidence | None = None
         self._judges: dict[DataSet, list[Judge]] = {}
 
     def conduct(self, mode: str, steps: Callable[["Trial"], None]) -> Outcome:
         self.data = self.phase = self.node = ""
-        self._tolerated = False
+        self._tolerated, self._evidence = False, None
         self.dump = Dump(self.bench.dump, self.case, mode) if self.bench.dump else None
         try:
             steps(self)
@@ -55,6 +67,7 @@ class Trial:
             outcome = verdict.outcome
         if outcome.failed:
             outcome = replace(outcome, data=self.data, phase=self.phase, node=self.node)
+            outcome = replace(outcome, evidence=self._evidence)
         return replace(outcome, shape_values=self.dump.shape_values) if self.dump else outcome
 
     def attempt(self, phase: str, function: Callable[..., T], *arguments: Any) -> T:
@@ -77,9 +90,7 @@ class Trial:
         return result
 
     def schedule(self) -> list[tuple[DataSet, int]]:
-        """Each data set with a kind of poison, and some again until the case has met each kind."""
-        data = self.case.data
-        return [(data[run % len(data)], run % KINDS) for run in range(max(len(data), KINDS))]
+        return schedule(self.case)
 
     def prepare(self, node: Node) -> Kernel:
         return self.attempt("prepare", self.bench.backend.prepare, node)
@@ -102,14 +113,44 @@ class Trial:
         self.data, judges = data.name, self.judges(data)
         call.load(data.inputs, judges, kind)
         self.attempt(phase, call.invoke, kernel)
-        self.examine(call, data, judges)
+        self.examine(call, data, judges, kernel)
 
-    def examine(self, call: Call, data: DataSet, judges: Sequence[Judge]) -> None:
+    def examine(
+        self, call: Call, data: DataSet, judges: Sequence[Judge], kernel: Kernel | None = None
+    ) -> None:
+        """Given the `kernel`, a call with wrong values is made again, to learn more."""
         self.data = data.name
         outcome = call.examine()
         if self.dump:
             for judge, contents in zip(judges, call.contents, strict=True):
                 self.dump.write(data, judge.expected.name, judge.array(contents))
+        if outcome.mismatch and self.bench.diagnose and not self._evidence:
+            # A kernel that writes astray may bring the worker down if it runs again.
+            again = None if call.damaged else kernel
+            self._evidence = self._gather(call, data, judges, outcome.mismatch.tensor, again)
         if outcome.failed:
             raise Verdict(outcome.status, outcome.message, outcome.mismatch)
         self._tolerated |= outcome.tolerated
+
+    def _gather(
+        self, call: Call, data: DataSet, judges: Sequence[Judge], name: str, kernel: Kernel | None
+    ) -> Evidence:
+        index = [judge.expected.name for judge in judges].index(name)
+
+        def again(kernel: Kernel, kind: int) -> bytes | None:
+            call.load(data.inputs, judges, kind)
+            try:
+                self.attempt(self.phase, call.invoke, kernel)
+            except Verdict:
+                return None
+            return call.read()[index]
+
+        others = [
+            each
+            for other in self.case.data
+            for each in other.outputs
+            if other is not data and each.name == name
+        ]
+        probe = partial(again, kernel) if kernel else None
+        contents = call.contents[index]
+        return gather(judges[index], contents, call.kind, others, probe, self.bench.pictures)

@@ -10,6 +10,7 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from multiprocessing.connection import Connection
@@ -58,6 +59,7 @@ def _serve(connection: Connection, beacon: Beacon) -> None:
     partners = Partners(plan.suite, backend, beacon)
     findings = Findings() if plan.sanitize else None
     bench = Bench(backend, beacon, partners, plan.tolerances, plan.dump, findings)
+    bench = replace(bench, diagnose=True, pictures=plan.pictures)
     read = lru_cache(maxsize=2)(plan.suite.read)
     connection.send(Hello(backend.modes, backend.description))
     while True:
@@ -68,6 +70,9 @@ def _serve(connection: Connection, beacon: Beacon) -> None:
             partners.part = part
             trial = Trial(bench, read(plan.suite.parts[part]).case(index))
             for outcome in _outcomes(trial, [mode for _, mode in tasks]):
+                if outcome.failed:
+                    outcome = replace(outcome, partners=tuple(partners.met))
+                partners.met.clear()
                 connection.send(None if outcome is PASS else outcome)
 
 

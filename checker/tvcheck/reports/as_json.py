@@ -1,22 +1,24 @@
-"""The report for programs."""
+"""The report for programs. `report.schema.json` describes it."""
 
 import json
 from dataclasses import asdict
 from typing import Any
 
-from tvcheck.plan import Plan
-from tvcheck.results import Result, Run
+from tvcheck.diagnosis.groups import Group
+from tvcheck.history import VERSION
+from tvcheck.reports.report import Report
+from tvcheck.results import Result
 
-VERSION = 1
 
-
-def render(plan: Plan, run: Run) -> str:
+def render(report: Report) -> str:
+    plan, run = report.plan, report.run
     suite, own = plan.suite, plan.tolerances
     head = {
         "version": VERSION,
         "summary": run.counts,
         "partial": run.not_run > 0,
         "not_run": run.not_run,
+        "error": run.error or None,
         "backend": {"name": plan.backend, "description": run.description},
         "suite": {
             "path": str(suite.folder),
@@ -35,14 +37,55 @@ def render(plan: Plan, run: Run) -> str:
                 for rule in own.rules.values()
             ],
         },
+        "baseline": _baseline(report),
     }
-    # One result a line, so that grep and diff work on the file.
-    fields = [f" {json.dumps(name)}: {json.dumps(value)},\n" for name, value in head.items()]
-    results = ",\n".join(f"  {json.dumps(_result(plan, each))}" for each in run.results)
-    return f'{{\n{"".join(fields)} "results": [\n{results}\n ]\n}}\n'
+    lists = {
+        "groups": [_group(report, each) for each in report.groups],
+        "results": [_result(report, each) for each in run.results],
+    }
+    fields = [f" {json.dumps(name)}: {json.dumps(value)}" for name, value in head.items()]
+    for name, items in lists.items():
+        # One item a line, so that grep and diff work on the file.
+        lines = ",".join(f"\n  {json.dumps(each)}" for each in items)
+        fields.append(f' "{name}": [{lines}\n ]')
+    return "{\n" + ",\n".join(fields) + "\n}\n"
 
 
-def _result(plan: Plan, result: Result) -> dict[str, Any]:
+def _baseline(report: Report) -> dict[str, Any] | None:
+    if not report.baseline or not report.changes:
+        return None
+    changes = {
+        name: each if isinstance(each, int) else list(map(_key, each))
+        for name, each in report.changes._asdict().items()
+    }
+    same_suite = report.baseline.digest == report.plan.suite.digest
+    return {"path": str(report.baseline.path), "same_suite": same_suite, **changes}
+
+
+def _key(result: Result) -> dict[str, str]:
+    return {"id": result.entry.id, "mode": result.mode}
+
+
+def _group(report: Report, group: Group) -> dict[str, Any]:
+    counts = "failing", "passing", "passing_otherwise", "total", "graphs"
+    record = {
+        "op": group.smallest.entry.op,
+        "ops": group.ops,
+        "condition": group.when,
+        "pattern": group.pattern,
+        "clauses": [[term._asdict() for term in clause] for clause in group.condition],
+        "only_modes": group.only_modes,
+        "only_data": group.only_data,
+        "cases": {name: getattr(group, name) for name in counts},
+        "smallest": _key(group.smallest),
+        "rerun": report.plan.rerun(group.smallest.entry.id, group.smallest.mode),
+    }
+    if found := report.reproducers.get(group):
+        record["reproducer"] = {"path": str(found.folder), "confirmed": found.confirmed}
+    return record
+
+
+def _result(report: Report, result: Result) -> dict[str, Any]:
     entry, mode, outcome = result
     record: dict[str, Any] = {"id": entry.id, "op": entry.op, "mode": mode}
     record["status"] = outcome.status
@@ -59,5 +102,6 @@ def _result(plan: Plan, result: Result) -> dict[str, Any]:
         record |= {"expected": mismatch.first.expected, "actual": mismatch.first.actual}
         record |= asdict(mismatch)
     if outcome.failed:
-        record["rerun"] = plan.rerun(entry.id, mode)
+        record["rerun"] = report.plan.rerun(entry.id, mode)
+        record["group"] = report.group_numbers[entry.id, mode]
     return record

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tvcheck.plan import Plan
+from tvcheck.reports.report import Report
 from tvcheck.reports.wording import details, printable
 from tvcheck.results import Result, Run
 
 _TAGS = {"fail": "failure", "crash": "error", "timeout": "error", "unsupported": "skipped"}
 
 
-def render(plan: Plan, run: Run) -> str:
+def render(report: Report) -> str:
+    plan, run = report.plan, report.run
     by_operator: dict[str, list[Result]] = {}
     for result in run.results:
         by_operator.setdefault(result.entry.op, []).append(result)

@@ -1,23 +1,23 @@
-"""The summary for a person. It stays short, however much has failed."""
+"""The summary for a person. It fits on one screen, however much has failed."""
 
 import textwrap
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from tvcheck.plan import Plan
-from tvcheck.reports.wording import count, details, printable
-from tvcheck.results import Result, Run
+from tvcheck.diagnosis.groups import Group
+from tvcheck.reports import wording
+from tvcheck.reports.report import Report
+from tvcheck.reports.wording import clipped, count, printable
+from tvcheck.results import Run
 
-_MOST_SHOWN = 6
-_MOST_LISTED = 24
-_MOST_DETAILS = 8
-_LONGEST_DETAIL = 400
-_WIDTH = 100
+HEIGHT, WIDTH = 40, 100
+_MOST_DETAILS = 5
+_MOST_BRIEF = 6
 _INDENT = " " * 12
 
 
-def summary(plan: Plan, run: Run) -> str:
-    lines = [*_shape_values(run), *_failures(plan, run), *_facts(plan, run), _verdict(run)]
+def summary(report: Report) -> str:
+    ending = [*_facts(report), _verdict(report.run)]
+    lines = [*_shape_values(report.run), *_failures(report, HEIGHT - _rows(ending)), *ending]
     return printable("\n".join(lines))
 
 
@@ -30,51 +30,65 @@ def _shape_values(run: Run) -> Iterator[str]:
             yield from (f"  {line}" for line in outcome.shape_values)
 
 
-def _failures(plan: Plan, run: Run) -> Iterator[str]:
-    groups: dict[str, list[Result]] = {}
-    for result in run.results:
-        if result.outcome.failed:
-            groups.setdefault(result.entry.op, []).append(result)
-    totals = _cases_by_operator(run.results)
-    failing = _cases_by_operator(result for group in groups.values() for result in group)
-    for op in list(groups)[:_MOST_SHOWN]:
-        modes = ", ".join(f"{mode} {n:,}" for mode, n in _modes(run, groups[op]))
-        yield f"FAIL {op}: {failing[op]:,} of {count(totals[op], 'case')} ({modes})"
-        # A valid case says more than an invalid one, however small.
-        smallest = min(groups[op], key=lambda r: (len(r.entry.modes) == 1, r.entry.elements))
-        yield f"  smallest  {smallest.entry.id}, mode {smallest.mode}"
-        lines = details(smallest.outcome)
-        if len(lines) > _MOST_DETAILS:
-            lines[_MOST_DETAILS - 3 : -2] = ["..."]
-        yield from (_INDENT + _clipped(line) for line in lines)
-        yield f"  rerun     {plan.rerun(smallest.entry.id, smallest.mode)}"
-        yield ""
-    if others := list(groups)[_MOST_SHOWN:]:
-        yield f"FAIL {count(len(others), 'more operator')}; --op NAME shows one, --json all"
-        yield _field("", _listing([f"{op} {failing[op]:,}/{totals[op]:,}" for op in others]))
-        yield ""
+def _failures(report: Report, room: int) -> list[str]:
+    """As many groups in full as there is room for, and a line for each of the next."""
+    lines: list[str] = []
+    for at, group in enumerate(report.groups):
+        full = [*_group(report, group), ""]
+        if lines and _rows([*lines, *full, *_briefly(report.groups[at + 1 :])]) > room:
+            return lines + _briefly(report.groups[at:])
+        lines += full
+    return lines
 
 
-def _facts(plan: Plan, run: Run) -> Iterator[str]:
+def _group(report: Report, group: Group) -> Iterator[str]:
+    entry, mode, outcome = group.smallest
+    yield clipped(f"FAIL {_listing(group.ops, 50)}: {wording.extent(group)}", WIDTH)
+    yield _field("  when", group.when, 3)
+    yield _field("", wording.support(group))
+    yield _field("  pattern", group.pattern)
+    yield f"  smallest  {entry.id}, mode {mode}"
+    lines = wording.details(outcome)
+    if len(lines) > _MOST_DETAILS:
+        lines[_MOST_DETAILS - 3 : -2] = ["..."]
+    yield from (_INDENT + clipped(line, 2 * WIDTH - len(_INDENT)) for line in lines)
+    yield f"  rerun     {report.plan.rerun(entry.id, mode)}"
+    if group in report.reproducers:
+        yield f"  repro     {wording.reproducer(*report.reproducers[group])}"
+
+
+def _briefly(groups: Sequence[Group]) -> list[str]:
+    lines = [
+        clipped(f"FAIL {_listing(each.ops, 30)}: {count(each.failing, 'case')}; {each.when}", WIDTH)
+        for each in groups[:_MOST_BRIEF]
+    ]
+    if not lines:
+        return []
+    more = f"and {count(len(groups) - len(lines), 'more cause')}; " * (len(groups) > len(lines))
+    return [*lines, f"     {more}--op NAME explains one operator, --html or --json all", ""]
+
+
+def _facts(report: Report) -> Iterator[str]:
+    plan, run, suite = report.plan, report.run, report.plan.suite
     described = f": {run.description}" if run.description else ""
-    yield f"{'backend':<12}{plan.backend}{described}{', under Oclgrind' if plan.sanitize else ''}"
-    suite = plan.suite
+    yield _field("backend", f"{plan.backend}{described}{', under Oclgrind' * plan.sanitize}")
     yield f"{'suite':<12}{suite.folder}: {suite.tier} tier, seed {suite.seed}, {suite.digest[:12]}"
     yield _field("modes", ", ".join(run.modes))
-    for reason in dict.fromkeys(run.left_out.values()):
-        modes = [mode for mode, why in run.left_out.items() if why == reason]
-        yield _field("left out", f"{', '.join(modes)} ({reason})")
-    unsupported = _cases_by_operator(r for r in run.results if r.outcome.status == "unsupported")
-    if unsupported:
-        cases = count(unsupported.total(), "case")
-        listing = _listing([f"{op} {number:,}" for op, number in unsupported.most_common()])
-        yield _field("unsupported", f"{cases}: {listing}")
+    yield from (_field("left out", each) for each in wording.left_out(run))
+    if unsupported := wording.unsupported(run):
+        cases = {each.entry.id for each in run.results if each.outcome.status == "unsupported"}
+        yield _field("unsupported", f"{count(len(cases), 'case')}: {_listing(unsupported, 140)}")
     if plan.tolerances:
         tolerated = count(sum(result.outcome.tolerated for result in run.results), "result")
         yield _field("tolerances", f"not the specs', but from {plan.tolerances}")
         yield _field("", f"{tolerated} passed only thanks to them")
     if plan.dump:
         yield f"{'tensors':<12}{plan.dump}"
+    if report.baseline and report.changes:
+        yield _field("baseline", wording.since(report.baseline, report.changes, suite))
+        for name, results in wording.changed(report.changes):
+            if results:
+                yield _field("", f"{name}: {_listing(wording.by_operator(results), 56)}")
 
 
 def _verdict(run: Run) -> str:
@@ -83,39 +97,31 @@ def _verdict(run: Run) -> str:
     if not counts["pass"]:
         tally.insert(0, "nothing passed")
     if run.not_run:
-        cause = "interrupted" if run.interrupted else "--fail-fast"
-        tally.append(f"{run.not_run:,} not run ({cause})")
-    word = "INTERRUPTED" if run.interrupted else "PASS" if run.succeeded else "FAIL"
-    cases = count(_cases_by_operator(run.results).total(), "case")
-    return f"{word}: {', '.join(tally)}; {cases} in {run.seconds:.1f} s"
+        tally.append(wording.not_run(run))
+    cases = count(len({result.entry.address for result in run.results}), "case")
+    return f"{wording.verdict(run)}: {', '.join(tally)}; {cases} in {run.seconds:.1f} s"
 
 
-def _modes(run: Run, results: list[Result]) -> list[tuple[str, int]]:
-    found = Counter(result.mode for result in results)
-    return [(mode, found[mode]) for mode in run.modes if found[mode]]
+def _listing(items: Sequence[str], width: int) -> str:
+    shown = 1
+    while shown < len(items) and len(", ".join(items[: shown + 1])) <= width:
+        shown += 1
+    return ", ".join(items[:shown]) + f" and {len(items) - shown} more" * (shown < len(items))
 
 
-def _cases_by_operator(results: Iterable[Result]) -> Counter[str]:
-    return Counter({result.entry.address: result.entry.op for result in results}.values())
-
-
-def _listing(items: list[str]) -> str:
-    more = len(items) - _MOST_LISTED
-    return ", ".join(items[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
-
-
-def _field(name: str, text: str) -> str:
-    first = f"{name:<{len(_INDENT)}}"
+def _field(name: str, text: str, most_lines: int = 2) -> str:
     return textwrap.fill(
         text,
-        _WIDTH,
-        initial_indent=first,
+        WIDTH,
+        initial_indent=f"{name:<{len(_INDENT)}}",
         subsequent_indent=_INDENT,
-        break_long_words=False,
         break_on_hyphens=False,
+        max_lines=most_lines,
+        placeholder=" ...",
     )
 
 
-def _clipped(line: str) -> str:
-    half = _LONGEST_DETAIL // 2
-    return line if len(line) <= _LONGEST_DETAIL else f"{line[:half]} ... {line[-half:]}"
+def _rows(lines: Iterable[str]) -> int:
+    """How many rows of the screen these fill. Ids and commands wrap, since they must stay whole."""
+    rows = printable("\n".join(lines)).split("\n")
+    return sum(max(1, -(-len(row) // WIDTH)) for row in rows)

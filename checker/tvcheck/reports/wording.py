@@ -1,8 +1,14 @@
-"""The words for a failure, which the terminal and JUnit share."""
+"""The words that the reports share."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from tvcheck.results import Element, Outcome
+from tvcheck.diagnosis.groups import NO_CONDITION, Group
+from tvcheck.history import Changes, Earlier
+from tvcheck.results import Element, Outcome, Result, Run
+from tvcore.suite import Suite
 
 # Control characters, and all else that XML 1.0 cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -15,6 +21,82 @@ def printable(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def clipped(text: str, longest: int) -> str:
+    """The end of a message often says where it came from, so the middle goes."""
+    half = longest // 2 - 3
+    return text if len(text) <= longest else f"{text[:half]} ... {text[-half:]}"
+
+
+def verdict(run: Run) -> str:
+    if run.error or run.interrupted:
+        return "STOPPED" if run.error else "INTERRUPTED"
+    return "PASS" if run.succeeded else "FAIL"
+
+
+def not_run(run: Run) -> str:
+    cause = "an error" if run.error else "interrupted" if run.interrupted else "--fail-fast"
+    return f"{run.not_run:,} not run ({cause})" if run.not_run else ""
+
+
+def left_out(run: Run) -> list[str]:
+    return [
+        f"{', '.join(mode for mode, why in run.left_out.items() if why == reason)} ({reason})"
+        for reason in dict.fromkeys(run.left_out.values())
+    ]
+
+
+def unsupported(run: Run) -> list[str]:
+    """Each operator with its number of cases."""
+    found = {each.entry.id: each for each in run.results if each.outcome.status == "unsupported"}
+    return by_operator(found.values())
+
+
+def by_operator(results: Iterable[Result]) -> list[str]:
+    found = Counter(result.entry.op for result in results)
+    return [f"{op} {number:,}" for op, number in found.most_common()]
+
+
+def changed(changes: Changes) -> list[tuple[str, Sequence[Result]]]:
+    return [
+        ("newly failing", changes.newly_failing),
+        ("fixed", changes.fixed),
+        ("newly unsupported", changes.newly_unsupported),
+    ]
+
+
+def since(baseline: Earlier, changes: Changes, suite: Suite) -> str:
+    tally = [f"{len(results):,} {name}" for name, results in changed(changes)]
+    tally.append(f"{changes.still_failing:,} still failing")
+    if changes.not_run:
+        tally.append(f"{count(changes.not_run, 'earlier failure')} not run")
+    other = " (another suite)" * (baseline.digest != suite.digest)
+    return f"{baseline.path}{other}: {', '.join(tally)}"
+
+
+def extent(group: Group) -> str:
+    graphs = f", and {count(group.graphs, 'graph')}" * bool(group.graphs)
+    return f"{group.failing:,} of {count(group.total, 'case')}{graphs}"
+
+
+def support(group: Group) -> str:
+    """The counts that bear the condition out."""
+    failing, passing, others = group.failing, group.passing, group.passing_otherwise
+    if group.when == NO_CONDITION:
+        if passing:
+            return f"nothing simple parts the {failing:,} failing from the {passing:,} passing"
+        return "no case passes, so there is nothing to compare with"
+    if passing:
+        text = f"of {count(failing + passing, 'such case')}, only {failing:,} failed"
+    else:
+        text = "the one such case fails" if failing == 1 else f"all {failing:,} such cases fail"
+    text += f"; {count(others, 'other')} passed" * bool(others)
+    return text + ", so values or something else matter too" * bool(passing and not group.only_data)
+
+
+def reproducer(folder: Path, confirmed: bool) -> str:
+    return f"{folder}" + " (its script did not fail when tried)" * (not confirmed)
 
 
 def details(outcome: Outcome) -> list[str]:

@@ -94,6 +94,21 @@ class OpenCL:
 
         return run
 
+    def attachments(self, node: Node) -> dict[str, str]:
+        """For a reproducer: the source as it was built, and each launch."""
+        planned = plan(node)
+        try:
+            source = self.build(planned.source).get_info(cl.program_info.SOURCE)
+        except cl.Error:  # The failure to build may be what is reported.
+            source = ""
+        launches = [
+            f"{each.entry}: global size {each.global_size}, local size {GROUP_SIZE}\n"
+            f"  arguments: {', '.join(map(repr, each.arguments))}\n"
+            for each in planned.launches
+        ]
+        legend = "Tensors count inputs and then outputs. Each fills a pointer and its Rows.\n"
+        return {"kernels.cl": source or planned.source, "launches.txt": "".join(launches) + legend}
+
     def _kernel(self, source: str, launch: Launch) -> cl.Kernel:
         key = source, launch.entry
         with self._lock:

@@ -1,0 +1,178 @@
+"""How well the checker diagnoses the faults in its library.
+
+    python benchmarks/diagnosis.py SUITE [--every N] [--pairs N] [-v]
+
+docs/diagnosis.md defines the figures.
+"""
+
+import argparse
+import random
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from tvcheck.adapter import Backend
+from tvcheck.audit.backend import Faulty
+from tvcheck.audit.fault import Fault
+from tvcheck.audit.faults import FAULTS
+from tvcheck.beacon import Beacon
+from tvcheck.diagnosis.facts import Facts, facts, read_cases
+from tvcheck.diagnosis.groups import Group, diagnose
+from tvcheck.diagnosis.patterns import NO_PATTERN
+from tvcheck.diagnosis.terms import holds
+from tvcheck.modes import run_mode
+from tvcheck.partners import Partners
+from tvcheck.results import PASS, Result
+from tvcheck.selection import MODES, Entry, entries
+from tvcheck.trial import Bench, Trial
+from tvcore.case import GRAPH, Case
+from tvcore.flow import STRUCTURAL
+from tvcore.suite import Suite
+
+CLOSE = 0.9
+
+
+class Known(NamedTuple):
+    entry: Entry
+    case: Case
+    facts: Facts
+
+
+class Agreement(NamedTuple):
+    """Shares of the cases that meet a condition, and of those on which the fault triggers."""
+
+    triggering: float
+    failing: float
+    covered: float
+
+    @property
+    def same(self) -> bool:
+        return min(self.triggering, self.covered) >= CLOSE
+
+    @property
+    def true(self) -> bool:
+        """A condition may be narrower than the trigger only if the failures bear that out."""
+        return self.same or min(self.triggering, self.failing) >= CLOSE
+
+
+class Library:
+    def __init__(self, suite: Suite) -> None:
+        self.suite = suite
+        self._reader = cache(lambda part: suite.read(suite.parts[part]))
+        self._known = cache(self._read)
+
+    def cases(self, fault: Fault) -> list[Known]:
+        ops = {GRAPH if op in STRUCTURAL else op for op in fault.ops}
+        return [each for op in sorted(ops) for each in self._known(op)]
+
+    def run(self, fault: Fault) -> list[Result]:
+        """In `plain` and the fault's own modes. Where it does not trigger, the backend is right."""
+        backend, beacon = Backend(Faulty(fault)), Beacon()
+        partners = Partners(self.suite, backend, beacon)
+        bench = Bench(backend, beacon, partners, diagnose=True)
+        wanted = {*fault.modes} if "validate" in fault.modes else {"plain", *fault.modes}
+        results = []
+        for entry, case, _ in self.cases(fault):
+            modes, trial = [mode for mode in entry.modes if mode in wanted], None
+            if modes and fault.triggers(case.subject):
+                partners.part, index = entry.address
+                trial = Trial(bench, self._reader(partners.part).case(index))
+            results += [Result(entry, m, run_mode(trial, m) if trial else PASS) for m in modes]
+        return results
+
+    def agreement(self, fault: Fault, results: Sequence[Result], group: Group) -> Agreement:
+        """Of the cases that ran in the group's first mode. A missed failure spoils it all."""
+        mode = min((result.mode for result in group.results), key=MODES.index)
+        ran = {result.entry.id for result in results if result.mode == mode}
+        own = [each for each in self.cases(fault) if each.entry.id in ran]
+        failed = {result.entry.id for result in results if result.outcome.failed} & ran
+        triggered = {each.entry.id for each in own if fault.triggers(each.case.subject)}
+        met = {
+            each.entry.id
+            for each in own
+            if each.entry.op in group.ops and holds(group.condition, each.facts)
+        }
+        if not failed <= met:
+            return Agreement(0, 0, 0)
+        both = len(met & triggered)
+        return Agreement(both / len(met), len(failed) / len(met), both / len(triggered))
+
+    def _read(self, op: str) -> list[Known]:
+        parts = [number for number, part in enumerate(self.suite.parts) if part.op == op]
+        found = [entry for number in parts for entry in entries(self.suite, number)]
+        cases = read_cases(self.suite, [entry.address for entry in found])
+        return [Known(e, case, facts(case)) for e, (case, _) in zip(found, cases, strict=True)]
+
+
+def failures(results: Sequence[Result]) -> set[tuple[str, str]]:
+    return {(result.entry.id, result.mode) for result in results if result.outcome.failed}
+
+
+def singles(library: Library, runs: dict[str, list[Result]], verbose: bool) -> None:
+    tally: Counter[str] = Counter()
+    for name, results in runs.items():
+        groups = diagnose(library.suite, results)
+        agreement = library.agreement(FAULTS[name], results, groups[0])
+        one = len(groups) == 1
+        tally["one group"] += one
+        tally["one group, with a condition that is true of the fault"] += one and agreement.true
+        tally["one group, with a condition that matches the trigger"] += one and agreement.same
+        tally["one group, with a pattern"] += one and groups[0].pattern != NO_PATTERN
+        if verbose or not (one and agreement.true):
+            shares = " ".join(f"{share:.2f}" for share in agreement)
+            print(f"{'ok  ' if one and agreement.true else 'MISS'} {name} ({shares})")
+            for group in groups:
+                counts = f"{group.failing} fail, {group.passing} pass"
+                print(f"       {','.join(group.ops)}: {group.when} [{counts}]: {group.pattern}")
+    for words, number in tally.items():
+        print(f"{number} of {len(runs)} faults ({number / len(runs):.1%}): {words}")
+
+
+def pairs(library: Library, runs: dict[str, list[Result]], count: int, shared: bool) -> None:
+    """Faults that fail no case in common leave each other alone, so their results are merged."""
+    ops = {name: {result.entry.op for result in results} for name, results in runs.items()}
+    failed = {name: failures(results) for name, results in runs.items()}
+    cases = {name: {id for id, _ in each} for name, each in failed.items()}
+    offered = [
+        (a, b)
+        for a in runs
+        for b in runs
+        if a < b and bool(ops[a] & ops[b]) == shared and cases[a].isdisjoint(cases[b])
+    ]
+    chosen = random.Random(0).sample(offered, min(count, len(offered)))
+    parted = 0
+    for a, b in chosen:
+        both = sorted(runs[a] + runs[b], key=lambda result: result.outcome.failed)
+        merged = {(result.entry.address, MODES.index(result.mode)): result for result in both}
+        groups = diagnose(library.suite, [merged[key] for key in sorted(merged)])
+        found = [failures(group.results) for group in groups]
+        parted += len(found) == 2 and all(
+            any(len(own & each) >= CLOSE * len(own | each) for each in found)
+            for own in (failed[a], failed[b])
+        )
+    where = "the same operator" if shared else "different operators"
+    print(f"{parted} of {len(chosen)} pairs of faults in {where}: two groups, one for each")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="How well the checker diagnoses known faults.")
+    parser.add_argument("suite", type=Path)
+    parser.add_argument("--every", type=int, default=1, help="take every Nth fault")
+    parser.add_argument("--pairs", type=int, default=100, help="how many pairs of each sort")
+    parser.add_argument("-v", "--verbose", action="store_true", help="show every diagnosis")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", RuntimeWarning)
+    library = Library(Suite.open(options.suite))
+    runs = {name: library.run(FAULTS[name]) for name in list(FAULTS)[:: options.every]}
+    caught = {name: results for name, results in runs.items() if failures(results)}
+    print(f"{len(caught)} of {len(runs)} faults fail on this suite")
+    singles(library, caught, options.verbose)
+    for shared in (False, True):
+        pairs(library, caught, options.pairs, shared)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From failures to their causes: when each strikes, and what it does to the output."""

@@ -1,0 +1,91 @@
+"""An earlier JSON report: what to run again, and what has changed since."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from tvcheck.results import FAILED, Result, Status
+from tvcheck.selection import MODES, Entry
+from tvcore.errors import UserError
+
+VERSION = 1
+
+_REMEDY = "give a file that tvcheck --json wrote"
+
+
+class Changes(NamedTuple):
+    newly_failing: tuple[Result, ...]
+    fixed: tuple[Result, ...]
+    newly_unsupported: tuple[Result, ...]
+    # How many of the earlier failures fail again, and how many were not run.
+    still_failing: int
+    not_run: int
+
+
+@dataclass(frozen=True)
+class Earlier:
+    path: Path
+    # The suite's.
+    digest: str
+    # By id and mode.
+    statuses: dict[tuple[str, str], str]
+
+    @property
+    def failures(self) -> set[tuple[str, str]]:
+        return {key for key, status in self.statuses.items() if status in FAILED}
+
+    def narrow(self, entries: Sequence[Entry]) -> tuple[Entry, ...]:
+        """Those that failed, each with only the modes in which it did."""
+        if not (failures := self.failures):
+            raise UserError(f"{self.path}: nothing failed there; leave out --rerun-failed")
+        found = tuple(
+            replace(entry, modes=modes)
+            for entry in entries
+            if (modes := tuple(mode for mode in entry.modes if (entry.id, mode) in failures))
+        )
+        if not found:
+            raise UserError(
+                f"{self.path}: none of its failures is among the selected cases; "
+                "check the suite, --op, -k, --profile and --shard"
+            )
+        return found
+
+    def compare(self, results: Sequence[Result]) -> Changes:
+        """A failure of a case that is new counts as newly failing."""
+        failing, fixed, unsupported, still = [], [], [], 0
+        for result in results:
+            before, now = self.statuses.get((result.entry.id, result.mode)), result.outcome.status
+            if now in FAILED and before in FAILED:
+                still += 1
+            elif now in FAILED:
+                failing.append(result)
+            elif now == "pass" and before in FAILED:
+                fixed.append(result)
+            elif now == "unsupported" and before not in (None, now):
+                unsupported.append(result)
+        missing = self.failures - {(result.entry.id, result.mode) for result in results}
+        return Changes(tuple(failing), tuple(fixed), tuple(unsupported), still, len(missing))
+
+
+def read_report(path: Path) -> Earlier:
+    try:
+        report = json.loads(path.read_bytes())
+        if report["version"] > VERSION:
+            raise UserError(
+                f"{path}: the report has format version {report['version']}, and this release "
+                f"reads up to {VERSION}; upgrade tvgen"
+            )
+        statuses = {(each["id"], each["mode"]): each["status"] for each in report["results"]}
+        for (id, mode), status in statuses.items():
+            if mode not in MODES or status not in get_args(Status):
+                raise ValueError(f"{id!r} has the mode {mode!r} and the status {status!r}")
+        return Earlier(path, str(report["suite"]["digest"]), statuses)
+    except json.JSONDecodeError as error:
+        where = f"{path}:{error.lineno}:{error.colno}"
+        raise UserError(f"{where}: not a report ({error.msg}); {_REMEDY}") from None
+    except KeyError as error:
+        raise UserError(f"{path}: not a report (no {error}); {_REMEDY}") from None
+    except (ValueError, TypeError, RecursionError) as error:
+        raise UserError(f"{path}: not a report ({error}); {_REMEDY}") from None

@@ -1,0 +1,148 @@
+"""The options of the command tvcheck. A new one is a field here, and a line in its group."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tvcheck.plan import TIMEOUT
+from tvcheck.selection import MODES
+from tvcore import commands
+from tvcore.errors import unknown
+
+_Decorator = Callable[[Any], Any]
+_PATH = click.Path(path_type=Path)
+
+
+@dataclass(frozen=True)
+class Options:
+    folder: Path
+    # What runs.
+    backend: str | None
+    audit: bool
+    device: str | None
+    sanitize: bool
+    # Which cases.
+    ops: tuple[str, ...]
+    text: str
+    profiles: tuple[str, ...]
+    modes: tuple[str, ...]
+    shard: tuple[int, int]
+    rerun_failed: Path | None
+    # How.
+    jobs: int
+    timeout: float
+    fail_fast: bool
+    tolerances: Path | None
+    # What is written.
+    json_path: Path | None
+    junit_path: Path | None
+    html_path: Path | None
+    repro: Path | None
+    baseline: Path | None
+    dump: Path | None
+
+
+def _modes(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> object:
+    modes = commands.split_commas(context, option, given)
+    for mode in modes:
+        if mode not in MODES:
+            raise click.BadParameter(unknown("mode", mode, MODES))
+    return modes
+
+
+def _shard(_: click.Context, __: click.Parameter, given: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", given.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f'expected I/N with I from 1 to N, as in 1/4; found "{given}"')
+    return int(match[1]), int(match[2])
+
+
+def _seconds(_: click.Context, __: click.Parameter, given: float) -> float:
+    if math.isnan(given) or given <= 0:
+        raise click.BadParameter("give a number of seconds above 0")
+    return given
+
+
+def _list_devices(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        with commands.clean_errors():
+            from tvcheck.backends.opencl import devices
+
+            click.echo("\n".join(devices.listing()))
+        context.exit()
+
+
+def _path(*names: str, metavar: str, help: str) -> _Decorator:
+    return click.option(*names, metavar=metavar, type=_PATH, help=help)
+
+
+_WHAT_RUNS = (
+    click.argument("folder", metavar="[SUITE]", type=_PATH, default="vectors"),
+    click.option(
+        "--backend",
+        metavar="BACKEND",
+        help="cpu, opencl, tosa, another installed name, FILE.py:NAME or MODULE:NAME.",
+    ),
+    click.option("--audit", is_flag=True, help="Say which known faults the suite would miss."),
+    click.option("--device", metavar="TEXT", help="An OpenCL device's index, or part of its name."),
+    click.option(
+        "--list-devices",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_list_devices,
+        help="List the OpenCL devices, and say which work.",
+    ),
+    click.option("--sanitize", is_flag=True, help="Run an OpenCL backend under Oclgrind."),
+)
+_WHICH_CASES = (
+    commands.op_option,
+    click.option("-k", "text", metavar="TEXT", default="", help="Only cases whose id holds TEXT."),
+    commands.profile_option,
+    click.option(
+        "--mode",
+        "modes",
+        metavar="A,B",
+        multiple=True,
+        callback=_modes,
+        help=f"Of {', '.join(MODES)}.  [default: those that the backend promises]",
+    ),
+    click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Share I of N."),
+    _path("--rerun-failed", metavar="REPORT", help="Only what failed in this JSON report."),
+)
+_HOW = (
+    commands.jobs_option,
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        default=TIMEOUT,
+        callback=_seconds,
+        help=f"The longest that one call to the backend may take.  [default: {TIMEOUT:g}]",
+    ),
+    click.option("--fail-fast", is_flag=True, help="Stop at the first failure."),
+    _path("--tolerances", metavar="FILE", help="Judge by your own bounds."),
+)
+_WHAT_IS_WRITTEN = (
+    _path("--json", "json_path", metavar="FILE", help="Write a JSON report."),
+    _path("--junit", "junit_path", metavar="FILE", help="Write JUnit XML."),
+    _path("--html", "html_path", metavar="FILE", help="Write a page that works offline."),
+    _path("--repro", metavar="DIR", help="Write a reproducer for each cause."),
+    _path("--baseline", metavar="REPORT", help="Say what has changed since this JSON report."),
+    _path(
+        "--dump-intermediates",
+        "dump",
+        metavar="DIR",
+        help="Write every tensor as expected and as computed, and print shape values.",
+    ),
+)
+
+
+def declare(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed((*_WHAT_RUNS, *_WHICH_CASES, *_HOW, *_WHAT_IS_WRITTEN)):
+        command = option(command)
+    return command

@@ -1,0 +1,314 @@
+"""Shows one failure of a backend. It needs only NumPy, the backend, and the files beside it.
+
+    python repro.py [BACKEND]
+
+BACKEND is written as for tvcheck --backend; by default, it is the one that failed.
+The exit status is 1 if the backend fails, 0 if it passes, and 2 if it cannot run the case.
+case.json lists the nodes and the calls, and data.npz holds their arrays.
+"""
+
+import faulthandler
+import json
+import os
+import runpy
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module, metadata
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+# The child's exit statuses. No backend that ends its process is likely to choose them.
+PASSED, FAILED, UNABLE = 90, 91, 92
+Record = dict[str, Any]
+
+
+class Failure(Exception):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Operand:
+    name: str
+    shape: Any
+    type: str
+    value: Any
+    dtype: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    op: str
+    attrs: Record
+    inputs: tuple[Operand, ...]
+    outputs: tuple[Operand, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    name: str
+    inputs: tuple[Operand, ...]
+    steps: tuple[Any, ...]
+    outputs: tuple[Operand, ...]
+
+    def nodes(self) -> Iterator[Node]:
+        for step in self.steps:
+            yield step.node
+            for value in step.node.attrs.values():
+                yield from value.nodes() if isinstance(value, Graph) else ()
+
+
+class Buffer:
+    """An array inside a larger allocation, which is aligned to 64 bytes."""
+
+    def __init__(self, operand: Operand, layout: list[Any]) -> None:
+        self.operand, (size, self.offset, self.strides) = operand, layout
+        store = bytearray(size + 64)
+        start = -np.frombuffer(store, np.uint8).ctypes.data % 64
+        self.memory = np.frombuffer(store, np.uint8, size, start)
+        self.array = self.view(operand, self.memory)
+
+    def view(self, operand: Operand, memory: Any) -> Any:
+        return np.ndarray(operand.shape, operand.dtype, memory, self.offset, self.strides)
+
+    def load(self, values: Any, around: bytes) -> None:
+        self.memory[:] = np.resize(np.frombuffer(around, np.uint8), self.memory.size)
+        self.array[...] = values.view(self.operand.dtype)
+        self.before = self.memory.copy()
+
+    def check(self, is_output: bool) -> None:
+        if is_output:
+            self.view(self.operand, self.before)[...] = self.array
+        if (changed := np.flatnonzero(self.memory != self.before) - self.offset).size:
+            where = f"bytes {changed[0]} to {changed[-1]}, counted from its first element"
+            raise Failure(f"a stray write in or around {self.operand.name}: {where}")
+
+
+class Replay:
+    def __init__(self, case: Record, backend: Any) -> None:
+        self.case, self.backend = case, backend
+        self.arrays = dict(np.load(HERE / "data.npz"))
+        # A backend that has imported tvcore may test for its classes.
+        self.classes: Any = sys.modules.get("tvcore") or sys.modules[__name__]
+        self.subjects = [self.subject(each) for each in case["subjects"]]
+        self.kernels: dict[int, Any] = {}
+        self.buffers: dict[object, list[Buffer]] = {}
+
+    def subject(self, record: Record) -> Any:
+        ends = [tuple(map(self.operand, record[side])) for side in ("inputs", "outputs")]
+        if "op" in record:
+            attrs = record["attrs"].items()
+            nested = {name: self.subject(each) for name, each in attrs if isinstance(each, dict)}
+            return self.classes.Node(record["op"], record["attrs"] | nested, *ends)
+        steps = (each | {"node": self.subject(each["node"])} for each in record["steps"])
+        made = tuple(SimpleNamespace(**each) for each in steps)
+        return self.classes.Graph(record["name"], ends[0], made, ends[1])
+
+    def operand(self, record: Record) -> Operand:
+        name = self.case["types"][record["type"]]
+        special = name.startswith(("bfloat", "float8"))
+        dtype = np.dtype(getattr(import_module("ml_dtypes"), name) if special else name)
+        value = self.arrays[record["value"]].view(dtype) if record["value"] else None
+        return Operand(record["name"], tuple(record["shape"]), record["type"], value, dtype)
+
+    def follow(self, step: Record) -> None:
+        if "prepare" in step:
+            self.kernels[step["prepare"]] = self.prepare(self.subjects[step["prepare"]])
+        elif "infer" in step:
+            self.infer(self.subjects[step["infer"]], step["rule"])
+        elif "threads" in step:
+            for _ in range(step["rounds"]):
+                self.together(step["threads"])
+        elif step.get("judged", True):
+            self.load(step)()
+            self.check(step)
+        else:
+            with suppress(Exception):
+                self.load(step)()
+
+    def prepare(self, subject: Any) -> Any:
+        if isinstance(subject, self.classes.Graph):
+            return self.backend.prepare_graph(subject)
+        if hasattr(self.backend, "prepare"):
+            return self.backend.prepare(subject)
+
+        def kernel(inputs: list[Any], outputs: list[Any]) -> None:
+            made = self.backend(subject, inputs)
+            made = made if isinstance(made, list | tuple) else [] if made is None else [made]
+            found, wanted = ([f"{a.dtype}{list(a.shape)}" for a in s] for s in (made, outputs))
+            if found != wanted:
+                raise Failure(f"it returned {found}; expected {wanted}")
+            for output, array in zip(outputs, made, strict=True):
+                output[...] = array
+
+        return kernel
+
+    def infer(self, node: Node, rule: str | None) -> None:
+        unset = tuple(replace(each, shape=None) for each in node.outputs)
+        for outputs in (node.outputs, unset)[: 1 if rule else 2]:
+            try:
+                shapes = self.backend.infer(replace(node, outputs=outputs))
+            except ValueError as refusal:
+                if rule:
+                    return
+                raise Failure(f"it refuses a valid node: {refusal}") from None
+            if rule:
+                raise Failure(f"it accepts a node that breaks the rule {rule}")
+            if list(map(tuple, shapes)) != (right := [each.shape for each in node.outputs]):
+                raise Failure(f"it infers the shapes {shapes}; expected {right}")
+
+    def buffers_of(self, call: Record) -> tuple[list[Buffer], list[Buffer]]:
+        subject, key = self.subjects[call["call"]], call.get("buffers", id(call))
+        if key not in self.buffers:
+            pairs = zip(
+                subject.inputs + subject.outputs, call["inputs"] + call["outputs"], strict=True
+            )
+            self.buffers[key] = [Buffer(operand, each["layout"]) for operand, each in pairs]
+        return self.buffers[key][: len(subject.inputs)], self.buffers[key][len(subject.inputs) :]
+
+    def load(self, call: Record) -> Any:
+        """Fill the buffers, and return what makes the call."""
+        inputs, outputs = self.buffers_of(call)
+        for buffer, about, key in zip(inputs, call["inputs"], call["values"], strict=True):
+            buffer.load(self.arrays[key], bytes.fromhex(about["around"]))
+        for buffer, about in zip(outputs, call["outputs"], strict=True):
+            buffer.load(self.arrays[about["before"]], bytes(range(2, 127)))
+        arrays = [each.array for each in inputs]
+        if (shared := call["shared"]) is not None:  # The first output is this input's memory.
+            arrays[shared] = outputs[0].view(inputs[shared].operand, outputs[0].memory)
+            arrays[shared][...] = inputs[shared].array
+        return partial(self.kernels[call["call"]], arrays, [each.array for each in outputs])
+
+    def together(self, calls: list[Record]) -> None:
+        barrier = threading.Barrier(len(calls))
+
+        def invoke(action: Any) -> None:
+            pauses = [1e-6] * 40
+
+            def take_turns(*_: object) -> Any:
+                if pauses:  # Let the other threads run before each of the first lines.
+                    time.sleep(pauses.pop())
+                return take_turns if pauses else None
+
+            barrier.wait()
+            sys.settrace(take_turns)
+            action()
+
+        sys.setswitchinterval(1e-6)
+        with ThreadPoolExecutor(len(calls)) as pool:
+            list(pool.map(invoke, [self.load(call) for call in calls]))
+        for call in calls:
+            self.check(call)
+
+    def check(self, call: Record) -> None:
+        inputs, outputs = self.buffers_of(call)
+        for buffer in inputs + outputs:
+            buffer.check(is_output=buffer in outputs)
+        for buffer, about in zip(outputs, call["outputs"], strict=True):
+            self.arrays[f"={about['name']}"] = made = buffer.array.copy()
+            found = made.view(np.uint8) != 0 if made.dtype == bool else made
+            self.judge(f'{about["name"]} on the data set "{call["data"]}"', found, about["right"])
+
+    def judge(self, name: str, made: Any, answers: list[Record]) -> None:
+        found = made.astype(np.float64)
+        answers = [
+            {key: self.arrays[v] if isinstance(v, str) else v for key, v in each.items()}
+            for each in answers
+        ]
+        wrong = ~np.logical_or.reduce([accepts(each, found) for each in answers])
+        if wrong.any():
+            at = tuple(np.argwhere(wrong)[0].tolist())
+            values = f"expected {answers[0]['value'][at]:.15g}, got {found[at]:.15g}"
+            raise Failure(f"{name}: {wrong.sum()} of {wrong.size} wrong; at {list(at)} {values}")
+        if all(too_spread(each, found) for each in answers):
+            raise Failure(f"{name}: each element is in range, but the errors are too large in sum")
+
+
+def accepts(right: Record, found: Any) -> Any:
+    if "low" not in right:
+        return found == right["value"]
+    fits = (right["low"] <= found) & (found <= right["high"])
+    fits |= (right["nan"] & np.isnan(found)) | (right["zero"] & (found == 0))
+    flipped = (found == 0) & (np.signbit(found) != np.signbit(right["value"]))
+    return fits & ~(flipped & right.get("signed", False))
+
+
+def too_spread(right: Record, found: Any) -> bool:
+    if "variance" not in right:
+        return False
+    errors = np.nan_to_num((found - right["value"]) / right["unit"], posinf=0, neginf=0)
+    biased = right["unbiased"] and errors.sum() ** 2 > 10 * right["variance"] * errors.size
+    return bool(biased or np.mean(errors**2) > right["variance"])
+
+
+def load_backend(text: str, folder: str) -> Any:
+    source, _, name = text.rpartition(":")
+    sys.path += [str(Path.cwd()), folder]
+    if text.startswith(("exec:", "kernels:")):  # These adapters are part of tvcheck.
+        with suppress(OSError):
+            os.chdir(folder)
+        target = import_module("tvcheck.loading").load_backend(text)
+    elif source.endswith(".py"):
+        sys.path.insert(0, str(Path(source).resolve().parent))
+        target = runpy.run_path(source, run_name=Path(source).stem)[name]
+    elif source:
+        target = getattr(import_module(source), name)
+    else:
+        target = metadata.entry_points(group="tvcheck.backends")[name].load()
+    return target() if isinstance(target, type) else target
+
+
+def child(case: Record, backend: str) -> int:
+    faulthandler.enable()
+    np.seterr(all="ignore")
+    try:
+        replay = Replay(case, load_backend(backend, case["folder"]))
+    except Exception:
+        traceback.print_exc()
+        return UNABLE
+    try:
+        for step in case["steps"]:
+            faulthandler.dump_traceback_later(min(case["timeout"], 1e6), exit=True)
+            replay.follow(step)
+    except NotImplementedError:
+        traceback.print_exc()
+        return FAILED if case["status"] == "crash" else UNABLE
+    except Failure as failure:
+        print(ascii(str(failure))[1:-1])
+        return FAILED
+    return PASSED
+
+
+def main() -> int:
+    case = json.loads((HERE / "case.json").read_text(encoding="utf-8"))
+    if sys.argv[1:2] == ["--child"]:
+        return child(case, sys.argv[2])
+    # A backend may hang or end its process, so it gets one of its own.
+    backend = sys.argv[1] if len(sys.argv) > 1 else case["backend"]
+    command = [*case["launcher"], sys.executable, __file__, "--child", backend]
+    environment = case["environment"] | dict(os.environ)
+    done = subprocess.run(command, env=environment, stderr=subprocess.PIPE)
+    sys.stderr.buffer.write(done.stderr)
+    status = FAILED if case["launcher"] and b"\tKernel:" in done.stderr else done.returncode
+    if status not in (PASSED, FAILED, UNABLE):
+        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        print(f"the backend raised an exception, hung or ended its process ({how})")
+    word, code = {PASSED: ("PASS", 0), UNABLE: ("CANNOT RUN", 2)}.get(status, ("FAIL", 1))
+    print(f"{word}: {ascii(case['id'])[1:-1]}, mode {case['mode']}")
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main())
