@@ -93,4 +93,4 @@ class FrameReader:
 
 
 def _is_intact(checked: bytearray | memoryview) -> bool:
-    return _CHECK.pack(zlib.crc32(checked[: -_CHECK.size])) == checked[-_CHECK.size :]
+    return _CHECK.pack(zlib.crc32(checked[: -_CHECK.size])) == bytes(checked[-_CHECK.size :])

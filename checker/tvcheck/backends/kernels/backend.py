@@ -21,6 +21,7 @@ from tvcore import Node
 from tvcore.types import Array
 
 _MOST_AXES = 3
+_ALIGNMENT = 64
 
 
 class Kernels:
@@ -84,7 +85,10 @@ class Kernels:
 def _modes_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
     """What a kernel must have promised, to be given these arrays."""
     needs = {
-        "strided": not all(each.flags.c_contiguous for each in (*inputs, *outputs)),
+        "strided": any(
+            not each.flags.c_contiguous or each.ctypes.data % _ALIGNMENT
+            for each in (*inputs, *outputs)
+        ),
         "inplace": any(np.may_share_memory(a, b) for a in inputs for b in outputs),
     }
     return {mode for mode, needed in needs.items() if needed}

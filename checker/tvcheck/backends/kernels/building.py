@@ -14,6 +14,7 @@ from tvcheck.backends.kernels.recipes import Recipe
 from tvcheck.reports.wording import count, printable
 from tvcore.errors import UserError, unknown
 
+_OPTIONS = ("-cl-kernel-arg-info", "-I", ".")
 _MOST_PROGRAMS = 256
 _MOST_LOG_LINES = 60
 # What drivers call a source that they are given as text.
@@ -56,7 +57,7 @@ class Builder:
             with chdir(source.parent), warnings.catch_warnings():
                 warnings.simplefilter("ignore", cl.CompilerWarning)
                 # A program from pyopencl's cache would have lost its parameters' types.
-                program.build(["-cl-kernel-arg-info", "-I", ".", *options], cache_dir=False)
+                program.build([*_OPTIONS, *options], cache_dir=False)  # type: ignore[arg-type]
         except cl.Error as error:
             given = f" with {' '.join(options)}" if options else ""
             raise UserError(f"{source}: it does not build{given}:\n{_log(error, source)}") from None
@@ -69,7 +70,8 @@ def _parameter(kernel: cl.Kernel, index: int) -> Parameter:
         kernel.get_arg_info(index, each)
         for each in (info.NAME, info.ADDRESS_QUALIFIER, info.TYPE_NAME)
     )
-    return Parameter(str(name), int(space), str(declared).replace("unsigned ", "u").strip("* "))
+    assert isinstance(space, int)
+    return Parameter(str(name), space, str(declared).replace("unsigned ", "u").strip("* "))
 
 
 def _log(error: cl.Error, source: Path) -> str:

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from tvcheck.backends.kernels.tensors import FIELDS, Tensor
 from tvcore.document import Item
 from tvcore.errors import unknown
+from tvcore.types import TYPES
 
 Names = Mapping[str, Any]
 _Function = Callable[[Names], Any]
@@ -118,7 +119,8 @@ class Expression:
 
     def _look_up(self, name: str, names: Names) -> Any:
         if name not in names:
-            hint = "; text needs quotes" if name.isupper() and len(name) > 2 else ""
+            is_text = name in TYPES or (name.isupper() and len(name) > 2)
+            hint = "; text needs quotes" if is_text else ""
             self.fail(f"for {names['op']}, {unknown('name', name, names)}{hint}")
         return names[name]
 

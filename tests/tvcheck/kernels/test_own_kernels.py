@@ -1,0 +1,217 @@
+"""A vendor's own OpenCL kernels, each described in YAML."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from checking import check, reported, tvcheck
+from tiny_suites import (
+    ADD,
+    ADD_FLOAT,
+    ADD_ROW,
+    CLAMP_NARROW,
+    CLAMP_WIDE,
+    GREATER,
+    array,
+    exact,
+    operand,
+    write_suite,
+)
+from tvcheck.backends.kernels.backend import Kernels
+from tvcheck.calls import Call
+from tvcore import Node, Operand
+from tvcore.case import DataSet
+from tvcore.errors import UserError
+
+# One program holds them all, so that it is compiled once.
+SOURCE = """\
+#include "sum.h"
+#define ARGS global const int *a, global const int *b, global int *c, index count
+#define EACH for (int i = 0; i < count; i++)
+typedef int index;
+kernel void add(ARGS) { EACH c[i] = SUM(a[i], b[i]); }
+kernel void overrun(ARGS) { EACH c[i] = a[i] + b[i]; c[count] = 0; }
+kernel void underrun(ARGS) { EACH c[i] = a[i] + b[i]; c[-1] = 0; }
+kernel void unwritten(ARGS) { EACH if (i) c[i] = a[i] + b[i]; }
+kernel void twice(ARGS) { EACH { c[i] = a[i]; c[i] += b[i]; } }
+kernel void overread(ARGS) { EACH c[i] = a[i] + b[i]; volatile int past = a[count]; }
+kernel void rows(global int *a, global int *b, global int *c, int3 first, int3 pitch)
+{
+    int3 at = first + pitch * (int)get_global_id(0) + (int)get_global_id(1);
+    c[at.z] = a[at.x] + b[at.y];
+}
+kernel void kinds(global float *out, local int *room, constant long *list, char small, float real)
+{
+    room[3] = small;
+    out[0] = room[3], out[1] = list[1], out[2] = real;
+}
+"""
+KEYS = {
+    "entry": "add",
+    "op": "add",
+    "types": "int32",
+    "args": "[input1, input2, output, int: output.size]",
+    "global": "1",
+    "local": "1",
+}
+
+
+@pytest.fixture
+def describe(tmp_path):
+    """Writes the folder, with some keys changed."""
+    folder = tmp_path / "my kérnels"
+    folder.mkdir()
+    (folder / "sum.h").write_text("#define SUM(a, b) ((a) + (b))\n")
+
+    def write(cl=SOURCE, **changes):
+        (folder / "add.cl").write_text(cl)
+        lines = [f"{key}: {value}\n" for key, value in (KEYS | changes).items() if value]
+        (folder / "add.yaml").write_text("".join(lines))
+        return folder
+
+    return write
+
+
+def test_only_the_nodes_that_a_kernel_takes_are_run(describe):
+    backend = Kernels(describe(when="output.rank == 2"))
+    statuses = [check(backend, case).status for case in (ADD, ADD_ROW, ADD_FLOAT, GREATER)]
+    assert statuses == ["pass", "unsupported", "unsupported", "unsupported"]
+
+
+def test_types_can_name_operands(describe):
+    backend = Kernels(describe(types="{input2: [int32, float32], output: int32}"))
+    assert [check(backend, case).status for case in (ADD, ADD_FLOAT)] == ["pass", "unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "mode", "words"),
+    [
+        ("overrun", "plain", "overrun: 4 bytes"),
+        ("underrun", "plain", "underrun: 4 bytes"),
+        ("unwritten", "plain", "1 of 6 elements"),
+        ("twice", "inplace", "wrong"),
+        ("add", "strided", "padding overwritten"),
+    ],
+)
+def test_guards_and_poison_reach_a_kernel_with_plain_pointers(describe, entry, mode, words):
+    outcome = check(Kernels(describe(entry=entry, modes=mode)), ADD, mode)
+    assert outcome.status == "fail" and words in outcome.message
+
+
+def test_a_mode_that_a_kernel_does_not_promise_is_unsupported(describe):
+    backend = Kernels(describe())
+    assert backend.modes == {"plain", "repeat"}
+    assert {check(backend, ADD, mode).status for mode in ("strided", "inplace")} == {"unsupported"}
+
+
+@pytest.mark.parametrize(
+    "pointers",
+    [
+        "input1, input2, output, '[0, 0, 0]'",
+        "input1.base, input2.base, output.base, '[input1.offset, input2.offset, output.offset]'",
+    ],
+)
+def test_a_kernel_that_takes_pitches_passes_with_padded_rows(describe, pointers):
+    args = f"[{pointers}, '[input1.pitch, input2.strides[0], output.pitch]']"
+    keys = {"global": "output.shape", "local": "[1, 1]", "modes": "strided, inplace"}
+    backend = Kernels(describe(entry="rows", args=args, **keys))
+    for mode in ("plain", "repeat", "concurrent", "strided", "inplace"):
+        assert check(backend, ADD, mode).status == "pass"
+
+
+def test_each_kind_of_parameter_gets_its_value(describe):
+    args = "[output, 16, pad, 'zp.value[0]', scale / 2]"
+    backend = Kernels(describe(entry="kinds", types="{output: float32}", args=args))
+    zp, output = Operand("zp", (1,), "int8", array([-7], "int8")), operand("output", [3], "float32")
+    node = Node("add", {"pad": [1, 2**40], "scale": 0.75}, (zp,), (output,))
+    data = DataSet("only", (zp.value,), (exact([-7, 2**40, 0.375], "float32"),))
+    assert check(backend, replace(ADD, subject=node, data=(data,))).status == "pass"
+
+
+def test_the_manuals_kernel_is_built_with_each_nodes_defines(tmp_path):
+    manual = (Path(__file__).parents[3] / "docs" / "own-kernels.md").read_text()
+    for language, name in (("c", "clamp.cl"), ("yaml", "clamp.yaml")):
+        (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1])
+    (tmp_path / "other.cl").touch()
+    backend = Kernels(tmp_path)
+    assert [check(backend, case).status for case in (CLAMP_NARROW, CLAMP_WIDE)] == ["pass"] * 2
+    assert backend.describe().endswith("no YAML for other.cl")
+
+
+def test_a_launch_that_the_driver_refuses_is_a_crash_with_its_sizes(describe):
+    outcome = check(Kernels(describe(local="2", **{"global": "3"})), ADD)
+    assert outcome.status == "crash" and "global [3] and local [2]" in outcome.message
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"entyr": "add"}, '7:1: unknown key "entyr"; did you mean "entry"?'),
+        ({"types": ""}, '1:1: the key "types" is missing'),
+        ({"types": "[]"}, "3:1: this names no type"),
+        ({"types": "int23"}, '3:8: unknown type "int23"; did you mean'),
+        ({"types": "{ouput: int32}"}, '3:9: for add, unknown operand "ouput"; did you mean'),
+        ({"modes": "validate"}, '7:8: unknown mode "validate"'),
+        ({"source": "gone.cl"}, "7:9: there is no file"),
+        ({"entry": "ad"}, '1:8: in add.cl, unknown kernel "ad"; did you mean "add"'),
+        ({"args": "[input1, output]"}, r"4:1: add takes 4 arguments \(a, b, c, count\)"),
+        ({"args": "[input1, input2, output, output.size]"}, '4:32: .*as in "int: output.size"'),
+        ({"args": "[input1, input2, output.size, output]"}, "4:24: .*c is a pointer"),
+        ({"args": "[input1, input2, output, output]"}, "4:32: .*count is no pointer"),
+        ({"args": "[input1, input2, output, char: 200]"}, "200 does not fit char count"),
+        ({"args": "[input1, input2, output, word: 2]"}, "4:32: expected an expression"),
+        ({"global": "output.size / 2"}, "5:9: .*divide with //"),
+        ({"global": "[1, 1]"}, "6:1: local and global differ in length"),
+        ({"global": "[round_up(3, 2)]"}, "5:10: .*put quotes round"),
+        ({"global": "output.sise"}, 'unknown field "sise"; did you mean "size"'),
+        ({"when": "output.shape[2] > 1"}, "7:7: .*out of range, for add of input1 int32"),
+        ({"when": "output.type == int32"}, "text needs quotes"),
+        ({"when": "output.pitch == 3"}, "known only in args"),
+        ({"when": "input1 == input2"}, "cannot be compared"),
+        ({"when": "input1.value"}, "not a constant"),
+        ({"when": "9 ** 9 ** 9"}, "is not allowed"),
+        ({"when": "output.shape * 9999999999"}, "is not a number"),
+        ({"when": "output.__class__"}, "unknown field"),
+        ({"when": "open('x')"}, 'unknown function "open"'),
+        ({"when": "1 + " * 200 + "1"}, "at most 400 characters"),
+        ({"defines": "{-DN: 1}"}, "leave out any -D"),
+        ({"defines": "{N: output}"}, "is no macro's value"),
+    ],
+    ids=lambda each: str(each)[:30],
+)
+def test_a_mistake_in_the_yaml_is_named_at_its_place(describe, changes, message):
+    with pytest.raises(UserError, match=message) as raised:
+        Call(ADD.subject).invoke(Kernels(describe(**changes)).prepare(ADD.subject))
+    assert re.search(r"add\.yaml:\d+:\d+: ", str(raised.value))
+
+
+def test_a_folder_without_kernels_is_refused(tmp_path):
+    for folder, words in ((tmp_path, "no YAML file"), (tmp_path / "gone", "no such folder")):
+        with pytest.raises(UserError, match=words):
+            Kernels(folder)
+
+
+def test_a_build_error_shows_the_log_once_and_runs_nothing(describe, tmp_path):
+    folder = describe(SOURCE.replace("SUM(a[i]", "SUM(missing[i]"))
+    result = tvcheck(write_suite(tmp_path / "suite"), "--backend", f"kernels:{folder}")
+    assert result.exit_code == 2 and result.output.count("undeclared identifier 'missing'") == 1
+    assert f"{folder}/add.cl:5:" in result.output
+
+
+def test_the_device_can_be_chosen(describe, monkeypatch):
+    monkeypatch.setenv("TVCHECK_DEVICE", "no such name")
+    with pytest.raises(UserError, match="no OpenCL device matches"):
+        Kernels(describe())
+
+
+def test_the_sanitizer_sees_a_read_past_a_tensor(describe, tmp_path):
+    folder = describe(entry="overread", modes="strided, inplace")
+    right = (folder / "add.yaml").read_text().replace("overread", "add")
+    (folder / "a.yml").write_text(f"{right}when: output.rank == 1\nsource: add.cl\n")
+    suite = write_suite(tmp_path / "suite", [ADD, ADD_ROW])
+    _, report = reported(tmp_path, suite, "--backend", f"kernels:{folder}", "--sanitize")
+    wrong, *_ = results = report["results"]
+    assert [each["status"] for each in results] == ["fail"] * 4 + ["pass"] * 4
+    assert "Invalid read of size 4" in wrong["message"] and "past = a[count]" in wrong["message"]

@@ -1,0 +1,83 @@
+"""The options --init and --kernels. Each starter is written, and its printed commands are run."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from checking import tvcheck
+from tvcheck import starters
+from tvcheck.backends.kernels.option import chosen_backend, kernels_option
+
+
+@pytest.mark.parametrize(
+    ("kind", "file", "right", "wrong"),
+    [
+        ("python", "backend.py", "np.add(", "np.subtract("),
+        ("opencl", "add.cl", "i < count", "i <= count"),
+        ("c", "backend.c", "*a + *b", "*a | *b"),
+    ],
+)
+def test_a_starter_passes_until_its_kernel_is_spoilt(
+    kind, file, right, wrong, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    folder = Path("-it's $mine")
+    result = tvcheck("--init", kind, folder)
+    assert result.exit_code == 0
+    *steps, check = result.output.partition("Next:\n")[2].splitlines()
+
+    def run(steps):
+        script = "\n".join([*(f"{step} || exit 9" for step in steps), f"{check} -j1"])
+        return subprocess.run(["sh", "-c", script], capture_output=True, text=True)
+
+    passed = run([f"{steps[0]} -j1", *steps[1:]])
+    assert passed.returncode == 0, passed.stdout + passed.stderr
+    (folder / file).write_text((folder / file).read_text().replace(right, wrong))
+    failed = run(steps[1:])
+    assert failed.returncode == 1 and "FAIL add" in failed.stdout
+
+
+def test_nothing_is_written_if_one_file_is_there(tmp_path):
+    (tmp_path / "tvrunner.h").write_text("mine")
+    result = tvcheck("--init", "c", tmp_path)
+    assert result.exit_code == 2 and "tvrunner.h: it exists" in result.output
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"tvrunner.h": "mine"}
+
+
+def test_a_file_is_no_folder_for_a_starter(tmp_path):
+    (tmp_path / "file").touch()
+    result = tvcheck("--init", "python", tmp_path / "file")
+    assert result.exit_code == 2 and "not a folder" in result.output
+
+
+def test_the_manual_shows_the_c_starter_as_it_is():
+    manual = (Path(__file__).parents[2] / "docs" / "boards.md").read_text()
+    shown = re.search("```c\n(.*?)```", manual, re.DOTALL)[1]
+    assert (Path(starters.__file__).with_name("c") / "backend.c").read_text().endswith(shown)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "defaults", "status", "words"),
+    [
+        ("--kernels dir", {"backend": "cpu"}, 0, "kernels:dir"),
+        ("--backend cpu", {"kernels": "dir"}, 0, "cpu"),
+        ("--backend cpu --kernels dir", {}, 2, "leave out --backend"),
+        ("", {}, 2, "give --backend BACKEND or --kernels DIR"),
+    ],
+)
+def test_exactly_one_backend_is_chosen(arguments, defaults, status, words):
+    @click.command()
+    @click.option("--backend")
+    @kernels_option
+    def command(backend, kernels):
+        click.echo(chosen_backend(backend, kernels))
+
+    result = CliRunner().invoke(command, arguments, default_map=defaults)
+    assert result.exit_code == status and words in result.output
