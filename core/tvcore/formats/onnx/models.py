@@ -1,0 +1,134 @@
+"""Whole models: their inputs and outputs, and control flow."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from tvcore.formats.onnx import elementwise, layout, tensor  # noqa: F401 (they register)
+from tvcore.formats.onnx.builder import (
+    IR_VERSION,
+    OPSET,
+    Builder,
+    Value,
+    convert,
+    converts,
+    declared,
+)
+from tvcore.node import Graph, Node, Operand
+from tvcore.types import Array
+
+
+def to_model(subject: Node | Graph) -> onnx.ModelProto:
+    """The model, or NotImplementedError with the reason why ONNX cannot express `subject`.
+
+    Constants are inside it, and `feeds` gives its inputs. Its outputs are those of `subject`, in
+    their order, layout and storage type.
+    """
+    b, inputs, values = Builder(), [], []
+    for number, operand in enumerate(subject.inputs):
+        if operand.value is None:
+            values.append(Value(f"input_{number}", operand.dtype))
+            inputs.append(declared(values[-1], operand.shape))
+        else:
+            values.append(b.constant(operand.value, operand.dtype))
+    results = (
+        _inline(b, subject, values) if isinstance(subject, Graph) else convert(b, subject, values)
+    )
+    graph = helper.make_graph(b.nodes, "main", inputs, _outputs(b, results, subject.outputs))
+    _drop_unread(graph)
+    opsets = [helper.make_opsetid("", OPSET)]
+    return helper.make_model(
+        graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="tvgen"
+    )
+
+
+def feeds(subject: Node | Graph, inputs: Sequence[Array]) -> dict[str, Array]:
+    """The model's inputs by name, from one array for each operand."""
+    return {
+        f"input_{number}": array
+        for number, (operand, array) in enumerate(zip(subject.inputs, inputs, strict=True))
+        if operand.value is None
+    }
+
+
+def _drop_unread(graph: onnx.GraphProto) -> None:
+    """Runtimes warn of constants that nothing reads, such as zero points of 0."""
+
+    def read(graph: onnx.GraphProto) -> set[str]:
+        names = {each.name for each in graph.output}
+        for node in graph.node:
+            names.update(node.input, *(read(each.g) for each in node.attribute))
+        return names
+
+    wanted = read(graph)
+    for place in reversed(range(len(graph.node))):
+        if wanted.isdisjoint(graph.node[place].output):
+            del graph.node[place]
+
+
+def _outputs(
+    b: Builder, values: Sequence[Value], operands: Sequence[Operand]
+) -> list[onnx.ValueInfoProto]:
+    """Each output must be made by a node of its own graph, and be listed only once."""
+    free = {name for node in b.nodes for name in node.output}
+    listed = []
+    for value, operand in zip(values, operands, strict=True):
+        listed.append(
+            declared(value if value.name in free else b.op("Identity", value), operand.shape)
+        )
+        free.discard(value.name)
+    return listed
+
+
+def _inline(b: Builder, graph: Graph, passed: Sequence[Value]) -> list[Value]:
+    constants = [b.constant(each.value, each.dtype) for each in graph.inputs[len(passed) :]]
+    tensors = dict(zip((each.name for each in graph.inputs), [*passed, *constants], strict=True))
+    for step in graph.steps:
+        outputs = convert(b, step.node, [tensors[name] for name in step.inputs])
+        tensors.update(zip(step.outputs, outputs, strict=True))
+    return [tensors[each.name] for each in graph.outputs]
+
+
+def _flow(
+    b: Builder, node: Node, op: str, inputs: list[str], **graphs: onnx.GraphProto
+) -> list[Value]:
+    outputs = [b.fresh(each.dtype) for each in node.outputs]
+    made = helper.make_node(op, inputs, [each.name for each in outputs])
+    made.attribute.extend(helper.make_attribute(name, graph) for name, graph in graphs.items())
+    b.nodes.append(made)
+    return outputs
+
+
+@converts("cond_if")
+def _cond_if(b: Builder, node: Node, condition: Value, *inputs: Value) -> list[Value]:
+    def branch(name: str) -> onnx.GraphProto:
+        inner = Builder(b.names)
+        outputs = _outputs(inner, _inline(inner, node.attrs[f"{name}_graph"], inputs), node.outputs)
+        return helper.make_graph(inner.nodes, name, [], outputs)
+
+    return _flow(
+        b, node, "If", [condition.name], then_branch=branch("then"), else_branch=branch("else")
+    )
+
+
+@converts("while_loop")
+def _while_loop(b: Builder, node: Node, *inputs: Value) -> list[Value]:
+    """Loop's body gives the next condition, so the condition appears before it and in it."""
+
+    def condition(b: Builder, values: Sequence[Value]) -> Value:
+        return b.reshape(_inline(b, node.attrs["cond_graph"], values)[0], ())
+
+    inner = Builder(b.names)
+    counters = [declared(inner.fresh(dtype), ()) for dtype in (np.int64, np.bool_)]
+    before = [inner.fresh(each.dtype) for each in inputs]
+    after = _inline(inner, node.attrs["body_graph"], before)
+    again = declared(condition(inner, after), ())
+    outputs = [again, *_outputs(inner, after, node.outputs)]
+    carried = [
+        declared(each, operand.shape) for each, operand in zip(before, node.inputs, strict=True)
+    ]
+    body = helper.make_graph(inner.nodes, "body", counters + carried, outputs)
+    names = ["", condition(b, inputs).name, *(each.name for each in inputs)]
+    return _flow(b, node, "Loop", names, body=body)

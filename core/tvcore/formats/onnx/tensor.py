@@ -1,0 +1,139 @@
+"""Products, windows and transforms. ONNX's images have their channels first."""
+
+from typing import Any
+
+import numpy as np
+
+from tvcore.formats.onnx.builder import Builder, Value, converts, known
+from tvcore.node import Node, Operand
+
+_NCHW, _NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
+
+
+def _sides(pad: list[int]) -> list[int]:
+    return pad[::2] + pad[1::2]
+
+
+def _zero_points(b: Builder, operands: tuple[Operand, ...]) -> list[Value]:
+    return [b.constant(known(each)[0], each.dtype) for each in operands]
+
+
+@converts("matmul")
+def _matmul(b: Builder, node: Node, left: Value, right: Value, *_: Value) -> Value:
+    dtype = node.outputs[0].dtype
+    if left.dtype == np.int8:
+        return b.op("MatMulInteger", left, right, *_zero_points(b, node.inputs[2:]), result=dtype)
+    # ONNX has one type for operands and result, and widening is exact.
+    return b.op("MatMul", b.cast(left, dtype), b.cast(right, dtype))
+
+
+@converts("gemmlowp")
+def _gemmlowp(b: Builder, node: Node, left: Value, right: Value, bias: Value, *_: Value) -> Value:
+    if node.outputs[0].type != "int32":
+        raise NotImplementedError("ONNX requantises by a float scale, not a multiplier and a shift")
+    zeros = _zero_points(b, node.inputs[3:5])
+    return b.op("Add", b.op("MatMulInteger", left, right, *zeros, result=np.int32), bias)
+
+
+@converts("conv2d", "conv3d", "depthwise_conv2d")
+def _conv(b: Builder, node: Node, input: Value, weight: Value, bias: Value, *_: Value) -> Value:
+    attrs, output = node.attrs, node.outputs[0]
+    last = len(output.shape) - 1
+    channels_first, channels_last = (0, last, *range(1, last)), (0, *range(2, last + 1), 1)
+    window = {"pads": _sides(attrs["pad"]), "strides": attrs["stride"]}
+    window["dilations"] = attrs["dilation"]
+    input = b.transpose(input, channels_first)
+    if node.op == "depthwise_conv2d":
+        height, width, window["group"], _multiplier = node.inputs[1].shape
+        weight = b.reshape(b.transpose(weight, (2, 3, 0, 1)), (-1, 1, height, width))
+    else:
+        weight = b.transpose(weight, channels_first)
+    if input.dtype.kind == "i":
+        zeros = _zero_points(b, node.inputs[3:])
+        sums = b.op("ConvInteger", input, weight, *zeros, result=output.dtype, **window)
+        return b.op("Add", b.transpose(sums, channels_last), bias)
+    operands = b.cast(input, output.dtype), b.cast(weight, output.dtype), _each(b, node, bias)
+    return b.transpose(b.op("Conv", *operands, **window), channels_last)
+
+
+def _each(b: Builder, node: Node, bias: Value) -> Value:
+    """A bias for each channel."""
+    channels = node.outputs[0].shape[-1:]
+    return bias if node.inputs[2].shape == channels else b.op("Expand", bias, b.constant(channels))
+
+
+@converts("transpose_conv2d")
+def _transpose_conv(
+    b: Builder, node: Node, input: Value, weight: Value, bias: Value, *_: Value
+) -> Value:
+    if input.dtype.kind == "i":
+        raise NotImplementedError("ONNX's ConvTranspose takes no integers")
+    dtype, strides = node.outputs[0].dtype, node.attrs["stride"]
+    input = b.cast(b.transpose(input, _NCHW), dtype)
+    weight = b.cast(b.transpose(weight, (3, 0, 1, 2)), dtype)
+    top, left, bottom, right = sides = _sides(node.attrs["out_pad"])
+    if top <= 0 and left <= 0 and bottom < strides[0] and right < strides[1]:
+        window = {"pads": [max(-each, 0) for each in sides], "strides": strides}
+        window["output_padding"] = [max(bottom, 0), max(right, 0)]
+        full = b.op("ConvTranspose", input, weight, _each(b, node, bias), **window)
+        return b.transpose(full, _NHWC)
+    # ConvTranspose cannot grow its output that far, and the border holds the bias alone.
+    sums = b.transpose(b.op("ConvTranspose", input, weight, strides=strides), _NHWC)
+    for part in (np.maximum, np.minimum):
+        if (amounts := part([0, top, left, 0, 0, bottom, right, 0], 0)).any():
+            sums = b.op("Pad", sums, b.constant(amounts))
+    return b.op("Add", sums, bias)
+
+
+@converts("max_pool2d", "avg_pool2d")
+def _pool(b: Builder, node: Node, input: Value, *_: Value) -> Value:
+    op, attrs = "MaxPool" if node.op == "max_pool2d" else "AveragePool", node.attrs
+    window = {"kernel_shape": attrs["kernel"], "strides": attrs["stride"]}
+    pooled = b.op(op, b.transpose(input, _NCHW), pads=_sides(attrs["pad"]), **window)
+    return b.transpose(pooled, _NHWC)
+
+
+@converts("resize")
+def _resize(b: Builder, node: Node, input: Value, *_: Value) -> Value:
+    if node.outputs[0].type != node.inputs[0].type:
+        raise NotImplementedError("ONNX's Resize has no unscaled integer result")
+    if not (grids := [each for each in _grids(node, 0) if each in _grids(node, 1)]):
+        raise NotImplementedError("ONNX's Resize has no such offset and border")
+    sampling: dict[str, Any] = {"mode": "nearest", "nearest_mode": "round_prefer_ceil"}
+    if node.attrs["mode"] == "BILINEAR":
+        sampling = {"mode": "linear"}
+    sampling["coordinate_transformation_mode"] = grids[0]
+    sizes = b.constant([node.outputs[0].shape[axis] for axis in _NCHW])
+    resized = b.op("Resize", b.transpose(input, _NCHW), None, None, sizes, **sampling)
+    return b.transpose(resized, _NHWC)
+
+
+def _grids(node: Node, axis: int) -> list[str]:
+    """ONNX's coordinate transformations that sample this axis where the node does."""
+    inputs, outputs = node.inputs[0].shape[1 + axis], node.outputs[0].shape[1 + axis]
+    numerator, denominator = known(node.inputs[1]).reshape(2, 2)[axis]
+    steps = np.arange(outputs)
+    # Positions are fractions, and those beyond an edge read the edge.
+    ours = np.clip(steps * denominator + known(node.inputs[2])[axis], 0, (inputs - 1) * numerator)
+    grids = {
+        "asymmetric": (steps * inputs, outputs),
+        "half_pixel": ((2 * steps + 1) * inputs - outputs, 2 * outputs),
+    }
+    if outputs > 1:
+        grids["align_corners"] = steps * (inputs - 1), outputs - 1
+    return [
+        name
+        for name, (above, below) in grids.items()
+        if (np.clip(above, 0, (inputs - 1) * below) * numerator == ours * below).all()
+    ]
+
+
+@converts("fft2d", "rfft2d")
+def _fourier(b: Builder, node: Node, *parts: Value) -> list[Value]:
+    inverse, (_, height, width) = int(node.attrs.get("inverse", 0)), node.inputs[0].shape
+    signal = b.op("Concat", *(b.unsqueeze(each, 3) for each in parts), axis=3)
+    signal = b.op("DFT", signal, None, b.constant(2), inverse=inverse, onesided=len(parts) == 1)
+    signal = b.op("DFT", signal, None, b.constant(1), inverse=inverse)
+    if inverse:  # ONNX divides by the size, which is a power of two.
+        signal = b.op("Mul", signal, b.constant(height * width, signal.dtype))
+    return [b.op("Gather", signal, b.constant(part), axis=3) for part in (0, 1)]

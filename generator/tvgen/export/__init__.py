@@ -1,0 +1,1 @@
+"""Writes a suite in the formats that other programs read."""

@@ -1,0 +1,147 @@
+"""Headers that hold the tests, and a freestanding C99 program that runs them."""
+
+import itertools
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tvcore.case import Case, DataSet
+from tvcore.expected import Expected
+from tvcore.formats.folders import word
+from tvcore.node import Node, Operand
+from tvcore.types import TYPES, Array
+from tvgen.export.accepted import accepted
+from tvgen.export.writer import Writer
+
+_GUARD = 64  # As in check.h.
+_PER_LINE = 16
+_PLAIN = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?')  # "?" could start a trigraph.
+
+
+class Format(Writer):
+    losses = ("all modes but plain",)
+    keeps_variance = False
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self._header = _Header("")
+        self._headers: list[str] = []
+        self._cases: list[str] = []
+        self._arena = self._operands = 1
+
+    def write(self, case: Case, data: DataSet) -> str:
+        node = case.subject
+        if not isinstance(node, Node):
+            raise NotImplementedError("the C program runs single nodes, and no graphs")
+        if self._header.op != case.op:
+            self._flush()
+            self._header = _Header(case.op, len(self._headers))
+        if data is case.data[0]:
+            self._cases.append(self._header.case(case, node))
+            operands = node.inputs + node.outputs
+            self._arena = max(self._arena, sum(map(_room, operands)))
+            self._operands = max(self._operands, len(operands))
+        return self._header.path
+
+    def finish(self) -> None:
+        self._flush()
+        for source in resources.files(__package__).joinpath("c").iterdir():
+            (self.root / source.name).write_bytes(source.read_bytes())
+        lines = [
+            f"#define TV_ARENA_BYTES {self._arena}",
+            f"#define TV_MOST_OPERANDS {self._operands}",
+            *(f'#include "{path}"' for path in self._headers),
+            "static const tv_case *const tv_cases[] = {",
+            *(f"  {pointer}," for pointer in self._cases),
+            "};\n",
+        ]
+        (self.root / "cases.h").write_text("\n".join(lines))
+
+    def _flush(self) -> None:
+        if self._header.lines:
+            path = self.root / self._header.path
+            path.parent.mkdir(exist_ok=True)
+            with path.open("w") as file:
+                file.writelines(self._header.lines)
+            self._headers.append(self._header.path)
+
+
+def _room(operand: Operand) -> int:
+    size = int(np.prod(operand.shape)) * operand.dtype.itemsize
+    return -(-size // _GUARD) * _GUARD + 2 * _GUARD
+
+
+class _Header:
+    """The definitions for one operator. Each method returns the C expression of what it defined."""
+
+    def __init__(self, op: str, number: int = 0) -> None:
+        self.op, self.path = op, f"cases/{word(op)}_{number}.h"
+        self.lines: list[str] = []
+        self._names = (f"tv_{number}_{count}" for count in itertools.count())
+        self._arrays: dict[tuple[str, bytes], str] = {}
+
+    def case(self, case: Case, node: Node) -> str:
+        attrs = [self._attribute(name, value) for name, value in node.attrs.items()]
+        inputs, outputs = (list(map(self._operand, each)) for each in (node.inputs, node.outputs))
+        described = _braces(
+            _text(node.op),
+            *(len(attrs), self._list("tv_attr", attrs)),
+            *(len(inputs), self._list("tv_operand", inputs)),
+            *(len(outputs), self._list("tv_operand", outputs)),
+        )
+        data = self._list("tv_data", list(map(self._data, case.data)))
+        return self._list("tv_case", [_braces(_text(case.id), described, len(case.data), data)])
+
+    def _attribute(self, name: str, value: Any) -> str:
+        values = np.ravel(value)
+        if values.dtype.kind not in "bif":
+            text = value if isinstance(value, str) else ",".join(map(str, values))
+            return _braces(_text(name), _text(text), 0, 0, 0)
+        whole = values.dtype.kind != "f"
+        ints = self._list("int64_t", [str(int(each)) for each in values]) if whole else 0
+        bits = values.astype(np.float64).view(np.uint64).tolist()
+        reals = self._list("tv_real", [_braces(hex(each)) for each in bits])
+        return _braces(_text(name), 0, values.size, ints, reals)
+
+    def _operand(self, operand: Operand) -> str:
+        shape = self._list("size_t", list(map(str, operand.shape)))
+        sizes = len(operand.shape), shape, int(np.prod(operand.shape)), operand.dtype.itemsize
+        constant = int(operand.value is not None)
+        return _braces(_text(operand.name), f"TV_{operand.type.upper()}", *sizes, constant)
+
+    def _data(self, data: DataSet) -> str:
+        inputs = self._list("void *const", list(map(self._bits, data.inputs)))
+        outputs = self._list("tv_accepted", list(map(self._accepted, data.outputs)))
+        return _braces(_text(data.name), inputs, outputs)
+
+    def _accepted(self, expected: Expected) -> str:
+        low, high, flags = accepted(expected)
+        special = self._bits(flags) if TYPES[expected.type].is_float else 0
+        return _braces(len(low), self._bits(low), self._bits(high), special)
+
+    def _bits(self, array: Array) -> str:
+        type, content = f"uint{8 * array.itemsize}_t", array.tobytes()
+        if (type, content) not in self._arrays:
+            values = np.frombuffer(content, f"u{array.itemsize}").tolist()
+            self._arrays[type, content] = self._list(type, list(map(hex, values)))
+        return self._arrays[type, content]
+
+    def _list(self, type: str, items: list[str]) -> str:
+        if not items:  # C has no empty arrays.
+            return "0"
+        name, width = next(self._names), 1 if items[0].startswith('{"') else _PER_LINE
+        rows = (",".join(items[at : at + width]) for at in range(0, len(items), width))
+        self.lines.append(f"static const {type} {name}[] = {{" + ",\n  ".join(rows) + "};\n")
+        return name
+
+
+def _braces(*fields: object) -> str:
+    return "{" + ", ".join(map(str, fields)) + "}"
+
+
+def _text(text: str) -> str:
+    """A string literal. Users' text goes nowhere else in the C."""
+    content = text.encode(errors="backslashreplace")
+    return '"' + "".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in content) + '"'

@@ -1,0 +1,122 @@
+/* The tests' layout, and the judging of one element. Only integers are used, so the verdict
+ * does not depend on the board's floating point. */
+#ifndef TVGEN_CHECK_H
+#define TVGEN_CHECK_H
+
+#include "tvgen.h"
+
+#define TV_GUARD 64
+#define TV_POISONS 3
+
+enum { TV_NAN = 1, TV_PLUS_ZERO = 2, TV_MINUS_ZERO = 4 };
+
+/* `low` and `high` hold `ranges` tensors of bit patterns; an element may lie in any range.
+ * A float's NaNs and zeros are judged by `flags` alone. */
+typedef struct {
+  size_t ranges;
+  const void *low, *high;
+  const uint8_t *flags;
+} tv_accepted;
+
+typedef struct {
+  const char *name;
+  const void *const *inputs;
+  const tv_accepted *outputs;
+} tv_data;
+
+typedef struct {
+  const char *id;
+  tv_node node;
+  size_t data_count;
+  const tv_data *data;
+} tv_case;
+
+typedef union {
+  unsigned char bytes[8];
+  uint8_t u8;
+  uint16_t u16;
+  uint32_t u32;
+  uint64_t u64;
+} tv_element;
+
+/* Elements move as bytes, which may alias whatever type the kernel wrote. */
+static uint64_t tv_load(const void *tensor, size_t size, size_t at) {
+  tv_element element;
+  element.u64 = 0;
+  for (size_t i = 0; i < size; i++) element.bytes[i] = ((const unsigned char *)tensor)[at * size + i];
+  return size == 1 ? element.u8 : size == 2 ? element.u16 : size == 4 ? element.u32 : element.u64;
+}
+
+static void tv_store(void *tensor, size_t size, size_t at, uint64_t bits) {
+  tv_element element;
+  element.u64 = bits;
+  if (size == 1) element.u8 = (uint8_t)bits;
+  if (size == 2) element.u16 = (uint16_t)bits;
+  if (size == 4) element.u32 = (uint32_t)bits;
+  for (size_t i = 0; i < size; i++) ((unsigned char *)tensor)[at * size + i] = element.bytes[i];
+}
+
+static int tv_is_float(const tv_operand *operand) { return operand->type >= TV_FLOAT8_E4M3; }
+
+static uint64_t tv_sign(const tv_operand *operand) {
+  return (uint64_t)1 << (8 * operand->item_size - 1);
+}
+
+/* A float's greatest magnitude that is not a NaN. */
+static uint64_t tv_top(tv_type type) {
+  switch (type) {
+    case TV_FLOAT8_E4M3: return 0x7e;
+    case TV_FLOAT8_E5M2: return 0x7c;
+    case TV_FLOAT16: return 0x7c00;
+    case TV_BFLOAT16: return 0x7f80;
+    default: return 0x7f800000;
+  }
+}
+
+/* An unsigned number that orders bit patterns as their values. */
+static uint64_t tv_order(const tv_operand *operand, uint64_t bits) {
+  uint64_t sign = tv_sign(operand);
+  if (operand->type == TV_BOOL) return bits != 0;
+  if (operand->type == TV_UINT8) return bits;
+  if (tv_is_float(operand) && (bits & sign)) return ~bits & (sign - 1);
+  return bits ^ sign;
+}
+
+static int tv_accepts(const tv_operand *operand, const tv_accepted *accepted, size_t at,
+                      uint64_t bits) {
+  uint64_t order = tv_order(operand, bits), magnitude = bits & (tv_sign(operand) - 1);
+  if (tv_is_float(operand)) {
+    if (magnitude > tv_top(operand->type)) return accepted->flags[at] & TV_NAN;
+    if (magnitude == 0) return accepted->flags[at] & (bits ? TV_MINUS_ZERO : TV_PLUS_ZERO);
+  }
+  for (size_t range = 0; range < accepted->ranges; range++, at += operand->count) {
+    if (tv_order(operand, tv_load(accepted->low, operand->item_size, at)) <= order &&
+        order <= tv_order(operand, tv_load(accepted->high, operand->item_size, at)))
+      return 1;
+  }
+  return 0;
+}
+
+/* NaN (bytes of 0xa5 for integers), the largest value, or the most negative. */
+static uint64_t tv_poison(const tv_operand *operand, size_t kind) {
+  uint64_t sign = tv_sign(operand), largest = sign - 1;
+  if (operand->type == TV_BOOL) return kind == 1;
+  if (tv_is_float(operand)) {
+    largest = tv_top(operand->type) - (operand->type != TV_FLOAT8_E4M3);
+    return kind == 0 ? sign - 1 : kind == 1 ? largest : sign | largest;
+  }
+  return kind == 0 ? 0xa5a5a5a5a5a5a5a5u & (sign | largest) : kind == 1 ? largest : sign;
+}
+
+/* Poison for an output. Where this kind would be a right result, another stands in. */
+static uint64_t tv_wrong(const tv_operand *operand, const tv_accepted *accepted, size_t at,
+                         size_t kind) {
+  for (size_t tried = 0; tried < TV_POISONS; tried++) {
+    uint64_t bits = tv_poison(operand, kind);
+    if (!tv_accepts(operand, accepted, at, bits)) return bits;
+    if (++kind == TV_POISONS) kind = 0;
+  }
+  return 0;
+}
+
+#endif

@@ -1,0 +1,99 @@
+"""Passes each data set to a format's writer, and keeps account of what it could not take."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tvcore.case import Case
+from tvcore.errors import UserError
+from tvcore.formats.folders import FORMAT, INDEX, outputs
+from tvgen.export.destination import replacing
+from tvgen.export.selection import Selection
+from tvgen.export.writer import Writer, write_json
+
+FORMATS = ("npy", "c", "tosa", "onnx")
+VERSION = 1
+
+
+@dataclass
+class Account:
+    """A test is a data set, or an invalid node. Each is named by its case's id and its own name."""
+
+    written: list[dict[str, Any]] = field(default_factory=list)
+    left_out: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    losses: list[str] = field(default_factory=list)
+
+    def reasons(self) -> Iterator[str]:
+        """Why tests were left out, the most common reason first."""
+        for reason, tests in sorted(self.left_out.items(), key=lambda item: -len(item[1])):
+            yield f"{len(tests):>8,}  {reason}"
+
+
+def export(
+    selection: Selection, format: str, folder: Path, advance: Callable[[int], None]
+) -> Account:
+    kind = _writer(format)
+    account, weakened = Account(losses=list(kind.losses)), 0
+    with replacing(folder) as root:
+        writer = kind(root)
+        for case in selection:
+            weakened += _export_case(writer, case, account)
+            advance(1)
+        if not account.written:
+            problem = f"the format {format} can express none of these cases; choose other ones"
+            raise UserError("\n".join([problem, *account.reasons()]))
+        if weakened and not kind.keeps_variance:
+            account.losses.append(f"TOSA's limits on variance and bias (tests: {weakened:,})")
+        writer.finish()
+        write_json(root / INDEX, _index(selection, format, account))
+    return account
+
+
+def _writer(format: str) -> type[Writer]:
+    try:
+        writer: type[Writer] = import_module(f"tvgen.export.as_{format}").Format
+    except ImportError as error:
+        raise UserError(
+            f"the format {format} needs an extra ({error}); "
+            f'install it with: pip install ".[{format}]"'
+        ) from error
+    return writer
+
+
+def _export_case(writer: Writer, case: Case, account: Account) -> int:
+    """Return how many of the data sets written have a limit on variance."""
+
+    def attempt(write: Callable[[], str], **names: str) -> bool:
+        test = {"id": case.id, **names}
+        try:
+            account.written.append(test | {"path": write()})
+        except NotImplementedError as reason:
+            account.left_out.setdefault(str(reason), []).append(test)
+            return False
+        return True
+
+    if case.rule:
+        attempt(partial(writer.write_invalid, case), rule=case.rule)
+    done = [
+        data for data in case.data if attempt(partial(writer.write, case, data), data=data.name)
+    ]
+    return sum(any(each.variance is not None for each in outputs(case, data)) for data in done)
+
+
+def _index(selection: Selection, format: str, account: Account) -> dict[str, Any]:
+    suite = selection.suite
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "as": format,
+        "suite": {"digest": suite.digest, "tier": suite.tier, "seed": suite.seed},
+        "not_carried": account.losses,
+        "left_out": [
+            {"reason": reason, "count": len(tests), "tests": tests}
+            for reason, tests in account.left_out.items()
+        ],
+        "tests": account.written,
+    }

@@ -1,0 +1,41 @@
+"""What each format has to provide."""
+
+import json
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar
+
+from tvcore.case import Case, DataSet
+
+
+class Writer(ABC):
+    """Fills the folder `root`.
+
+    Its methods return the path written, or raise NotImplementedError, before they write anything,
+    with the reason why the format cannot express what they were given.
+    """
+
+    # What the format loses even of the data sets that it holds.
+    losses: ClassVar[tuple[str, ...]]
+    keeps_variance: ClassVar[bool] = True
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @abstractmethod
+    def write(self, case: Case, data: DataSet) -> str:
+        """Write one data set. Those of a case come together, as do the cases of an operator."""
+
+    def write_invalid(self, case: Case) -> str:
+        raise NotImplementedError("the format has no way to ask that an invalid node be refused")
+
+    def finish(self) -> None:  # noqa: B027
+        """Write what depends on all cases."""
+
+    def new_folder(self, path: str) -> Path:
+        (self.root / path).mkdir(parents=True)
+        return self.root / path
+
+
+def write_json(path: Path, content: Any) -> None:
+    path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")

@@ -1,0 +1,55 @@
+"""Runs an export on ONNX Runtime, with the loader and the comparison of ONNX's own test runner."""
+
+import ctypes
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+from onnx.backend.test.loader import load_model_tests
+from onnx.backend.test.runner import Runner
+from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
+
+def listed(folder):
+    return sorted(load_model_tests(str(folder), "node"), key=lambda test: test.name)
+
+
+def tensors(test, role):
+    folder = Path(test.model_dir, "test_data_set_0")
+    count = len(list(folder.glob(f"{role}_*.pb")))
+    files = [folder / f"{role}_{number}.pb" for number in range(count)]
+    return [onnx.numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
+
+
+def compare(test, outputs):
+    Runner.assert_similar_outputs(tensors(test, "output"), outputs, test.rtol, test.atol)
+
+
+def passes(test):
+    """True, or False if the runtime has no kernel for it. A wrong result raises."""
+    model = onnx.load(Path(test.model_dir, "model.onnx"))
+    onnx.checker.check_model(model, full_check=True)
+    options = ort.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    try:
+        session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    except errors.NotImplemented:
+        return False
+    inputs = zip(model.graph.input, tensors(test, "input"), strict=True)
+    values = session.run_with_ort_values(None, {each.name: _value(a) for each, a in inputs})
+    compare(test, [_array(each) for each in values])
+    return True
+
+
+# The runtime's binding knows no bfloat16 or fp8, so tensors cross as bits.
+def _value(array):
+    element = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+    bits = array.view(f"u{array.itemsize}")
+    return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(bits, element)
+
+
+def _array(value):
+    content = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(value.element_type())
+    return np.frombuffer(content, dtype).reshape(value.shape())

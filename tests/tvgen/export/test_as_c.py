@@ -1,0 +1,124 @@
+import re
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from c_programs import PROBE, STRICT, compiled, run
+from exports import cases, exported
+from tiny_suites import ADD, ADD_FLOAT, ADD_SCALAR, NODES, write_suite
+from tvcore.types import TYPES
+from tvgen.export.accepted import accepted
+
+GUIDE = Path(__file__).parents[3] / "docs" / "offline.md"
+
+ADDER = """
+#include "tvgen.h"
+tv_status tv_kernel(const tv_node *node, const void *const *inputs, void *const *outputs) {
+  if (!tv_equal(node->op, "add") || node->outputs[0].type != TV_INT32) return TV_UNSUPPORTED;
+  int32_t *a = (int32_t *)inputs[0], *b = (int32_t *)inputs[1], *out = outputs[0];
+  size_t n = node->outputs[0].count;
+  for (size_t i = 0; i < n; i++) out[i] = a[i] + b[i];
+  return TV_OK;
+}
+"""
+
+
+def tiny(tmp_path, chosen=NODES):
+    exported(write_suite(tmp_path / "suite", chosen), "c", tmp_path / "out")
+    return tmp_path / "out"
+
+
+def test_a_right_kernel_passes_under_the_sanitizers(tmp_path):
+    flags = "-O2", "-fsanitize=address,undefined", "-fno-sanitize-recover"
+    done = run(compiled(tiny(tmp_path), ADDER, *STRICT, *flags))
+    assert (done.returncode, done.stdout) == (0, "PASS: 3 pass, 0 fail, 5 unsupported\n")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "report"),
+    [
+        ("+ b[i]", "- b[i]", "6 of 6 wrong; element 0 is 0xfffffff7, expected 0x0000000b"),
+        ("i < n", "i < n - 1", "element 5 is 0xa5a5a5a5 (poison)"),
+        ("out[i] =", "out[i] +=", "6 of 6 wrong"),
+        ("i < n", "i <= n", "wrote outside output"),
+        ("return TV_OK", "out[-1] = 0; return TV_OK", "wrote outside output"),
+        ("return TV_OK", "b[n] = 0; return TV_OK", "wrote outside input2"),
+        ("return TV_OK", "a[0]++; return TV_OK", "changed input1"),
+        ("return TV_OK", "return TV_ERROR", "returned an error"),
+        ("return TV_OK", "return a[0] < 0 ? TV_UNSUPPORTED : TV_OK", "declined a node that it had"),
+        ('"add"', '"none"', "FAIL: 0 pass, 0 fail, 1 unsupported"),
+    ],
+)
+def test_a_planted_fault_fails(tmp_path, right, wrong, report):
+    done = run(compiled(tiny(tmp_path, [ADD]), ADDER.replace(right, wrong)))
+    assert done.returncode == 1
+    assert report in done.stdout
+
+
+def test_the_guides_kernel_passes_real_cases(sample, tmp_path):
+    exported(sample, "c", tmp_path / "out", "--op", "clamp")
+    kernel = re.search(r"```c\n(.*?)```", GUIDE.read_text(), re.S)[1]
+    done = run(compiled(tmp_path / "out", kernel, *STRICT))
+    assert done.returncode == 0, done.stdout
+
+
+def test_attributes_keep_their_values(tmp_path):
+    attrs = {"mode": "UP", "pad": [-3, 4], "on": True, "top": float("inf"), "step": 0.1, "none": []}
+    probe = r"""
+    #include <stdio.h>
+    #include "tvgen.h"
+    tv_status tv_kernel(const tv_node *node, const void *const *in, void *const *out) {
+      #define A(name) tv_attribute(node, name)
+      printf("%s %d %d %d %g %.17g %zu %d\n", A("mode")->text, (int)A("pad")->ints[0],
+             (int)A("pad")->ints[1], (int)A("on")->ints[0], A("top")->reals[0].value,
+             A("step")->reals[0].value, A("none")->count, !A("other"));
+      return TV_UNSUPPORTED;
+    }"""
+    out = tiny(tmp_path, [replace(ADD, subject=replace(ADD.subject, attrs=attrs))])
+    assert run(compiled(out, probe)).stdout.startswith("UP -3 4 1 inf 0.10000000000000001 0 1\n")
+
+
+def test_a_freestanding_build_needs_only_the_kernel_and_the_print_hook(tmp_path):
+    main, built = tiny(tmp_path, [ADD_FLOAT, ADD_SCALAR]) / "main.c", tmp_path / "main.o"
+    flags = ["-O2", "-ffreestanding", "-fno-stack-protector", "-fno-pic", "-DTV_PRINT=uart"]
+    subprocess.run(["gcc", *STRICT, *flags, "-c", main, "-o", built], check=True)
+    needed = subprocess.run(["nm", "-u", built], capture_output=True, text=True, check=True).stdout
+    assert needed.split()[1::2] == ["tv_kernel", "uart"]
+
+
+def test_a_users_text_stays_text(tmp_path):
+    id = 'a"); */ ??/ \\ %s\n#error \x1b[2Jé1'
+    out = tiny(tmp_path, [replace(ADD, id=id)])
+    done = run(compiled(out, ADDER.replace("return TV_OK", "return TV_ERROR"), *STRICT))
+    assert done.stdout.startswith('FAIL a"); */ ??/ \\ %s?#error ?[2J??1, data set small')
+
+
+def edges(expected):
+    """Tensors at and beside the ends of each range, and of each special value."""
+    kind, (low, high, _) = TYPES[expected.type], accepted(expected)
+    bits = f"u{kind.dtype.itemsize}"
+    for end in (*low[:, None], *high[:, None]):
+        for step in (-1, 0, 1):
+            yield (end.view(bits).astype(np.int64) + step).astype(bits).view(kind.dtype)
+    for value in (0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf) if kind.is_float else ():
+        yield np.full(low[:1].shape, value).astype(kind.dtype)
+
+
+def test_verdicts_equal_the_judges_at_the_edge_of_every_range(sample, tmp_path):
+    ops = "cast", "exp", "argmax", "matmul"
+    exported(sample, "c", tmp_path / "out", "--op", ",".join(ops))
+    lines, verdicts = [], []
+    for number, case in enumerate(each for each in cases(sample, *ops) if not each.rule):
+        for place, data in enumerate(case.data):
+            (expected,) = data.outputs
+            for tensor in edges(expected):
+                bits = tensor.view(f"u{tensor.itemsize}").ravel().tolist()
+                lines.append(f"{number} {place} 0 {' '.join(map(str, bits))}\n")
+                right = expected.accepts(tensor.reshape(expected.value.shape)).ravel()
+                verdicts.append((right.view(np.uint8) + ord("0")).tobytes().decode())
+    found = run(compiled(tmp_path / "out", PROBE, main=False), "".join(lines)).stdout.split()
+    assert len(found) == len(verdicts) > 1000
+    assert [line for line, a, b in zip(lines, found, verdicts, strict=True) if a != b][:1] == []
