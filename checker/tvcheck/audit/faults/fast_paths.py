@@ -41,16 +41,6 @@ def cached_taps_assume_stride(k: Launch, *_: Array) -> Result:
 
 
 @fault(
-    "conv2d",
-    lambda n: n.x[1] == n.taps[0] == n.out[1] == 1 and n.pad[0] > 0,
-    report="NVIDIA/NeMo-Speech.cpp/pull/33",
-)
-def one_row_ignores_top_pad(k: Launch, *_: Array) -> Result:
-    """One row in and one row out takes the 1-D path, though that row lies in the padding."""
-    return k.right(pad=[0, 0, *k.pad[2:]])
-
-
-@fault(
     "maximum minimum",
     lambda n: propagates(n) and math.prod(n.y) == 1,
     report="microsoft/onnxruntime/issues/21455",
@@ -113,7 +103,7 @@ def first_layer_has_one_pad(k: Launch, *_: Array) -> Result:
     lambda n: n.taps == n.x[1:3] and n.out[1:3] == (1, 1) and n.terms > n.x[3] and any(n.pad[::2]),
 )
 def full_window_ignores_pad(k: Launch, *_: Array) -> Result:
-    """A kernel as large as the image is run as a dense layer, even when padding shifts it."""
+    """A kernel as large as the image is run as a dense layer, even when dilated and padded."""
     return k.right(pad=[0] * 4, dilation=[1, 1])
 
 

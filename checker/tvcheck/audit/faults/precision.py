@@ -1,5 +1,7 @@
 """Faults that lose more bits than the accuracy rules allow."""
 
+import math
+
 import ml_dtypes
 import numpy as np
 
@@ -210,9 +212,9 @@ def sigmoid_from_tanh(k: Launch, x: Array) -> Result:
 
 
 @fault("sin cos", _is_single)
-def short_pi(k: Launch, x: Array) -> Result:
-    """The argument is reduced by a period of 6.2832."""
-    return k.right(x - np.rint(x / 6.2832).astype(np.float64) * 6.2832)
+def one_step_of_range_reduction(k: Launch, x: Array) -> Result:
+    """At most one period is taken off the argument, and the polynomial stops at half of one."""
+    return k.right(np.where(np.isinf(x), x, x.clip(-3 * math.pi, 3 * math.pi)))
 
 
 @fault("fft2d rfft2d", lambda n: max(n.x[1:]) > 4)
