@@ -1,4 +1,4 @@
-"""What the worker processes of both commands need."""
+"""How many worker processes to start, and how they end."""
 
 import multiprocessing
 import os

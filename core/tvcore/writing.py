@@ -42,7 +42,7 @@ def write_part(stage: Path, op: str, cases: Iterable[Case]) -> Part:
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
     """Take `folder` for one build, and give the place where its parts wait for `publish`."""
-    _refuse_foreign(folder)
+    refuse_foreign(folder)
     created = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     stage = folder / _STAGE
@@ -86,7 +86,8 @@ def publish(stage: Path, parts: Sequence[Part], facts: dict[str, Any]) -> None:
                 path.parent.rmdir()
 
 
-def _refuse_foreign(folder: Path) -> None:
+def refuse_foreign(folder: Path) -> None:
+    """Only a suite, or an empty folder, is ever replaced."""
     if not folder.exists():
         return
     if not folder.is_dir():

@@ -151,13 +151,13 @@ def build(job: Job, folder: Path) -> Summary:
                 advance(len(cases))
         if not parts:
             raise UserError("no case is left to build; choose other specs, --op or --profile")
-        publish(stage, parts, _facts(job.settings, specs))
+        publish(stage, parts, facts(job.settings, specs))
     size = sum((folder / name).stat().st_size for part in parts for name in part.files)
     count = sum(part.cases for part in parts)
     return Summary(len({part.op for part in parts}), count, data_sets, left_out, size)
 
 
-def _facts(settings: Settings, specs: Sequence[Spec]) -> dict[str, Any]:
+def facts(settings: Settings, specs: Sequence[Spec]) -> dict[str, Any]:
     def digest(spec: Spec) -> str:
         return hashlib.sha256(b"".join(path.read_bytes() for path in spec.sources)).hexdigest()
 

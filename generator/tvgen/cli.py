@@ -1,9 +1,9 @@
 """The command `tvgen`."""
 
+import shlex
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -19,16 +19,19 @@ from tvcore.commands import (
     profile_option,
     split_commas,
 )
-from tvcore.errors import UserError, unknown
+from tvcore.errors import UserError
 from tvcore.profiles import selects
 from tvcore.suite import Suite
+from tvcore.writing import refuse_foreign
 from tvgen.build import Job, build, plan_all, workers
-from tvgen.cases import draft
+from tvgen.cases import draft, finish
 from tvgen.coverage.measure import measure, report
 from tvgen.lint import lint
+from tvgen.lookup import find_case
 from tvgen.plan.choices import DEFAULT_TILES, TIERS, Settings
-from tvgen.plan.planner import plan
 from tvgen.show import describe
+from tvgen.shrink.oracle import Oracle
+from tvgen.shrink.search import Found, shrink
 from tvgen.spec.catalog import Catalog
 
 _MOST_TILE = 1024
@@ -83,6 +86,17 @@ def _takes_job(command: Callable[..., None]) -> Callable[..., None]:
     return with_job
 
 
+def _output_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "-o",
+        "--output",
+        type=click.Path(path_type=Path),
+        default=default,
+        show_default=True,
+        help="The suite's folder: new, empty, or a suite to replace.",
+    )
+
+
 @click.group(context_settings=SETTINGS)
 @click.version_option(package_name="tvgen")
 def main() -> None:
@@ -94,14 +108,7 @@ def main() -> None:
 
 @main.command("build")
 @_takes_job
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    default="vectors",
-    show_default=True,
-    help="The suite's folder: new, empty, or a suite to replace.",
-)
+@_output_option("vectors")
 def build_command(job: Job, output: Path) -> None:
     """Build a suite: inputs and expected outputs."""
     start = time.monotonic()
@@ -153,15 +160,35 @@ def coverage_command(suite: Path, ops: tuple[str, ...]) -> None:
 @click.option("--whole", is_flag=True, help="Print every element of large tensors too.")
 def show_command(job: Job, id: str, whole: bool) -> None:
     """Print one case: its node, inputs and expected outputs."""
-    op, ids = id.partition("/")[0], []
-    if op not in (ops := {spec.op for spec in job.specs}):
-        raise UserError(unknown("operator", op, ops))
-    for tier in dict.fromkeys((job.settings.tier, *TIERS)):
-        wider = replace(job, settings=replace(job.settings, tier=tier))
-        for spec in job.catalog.select([op]):
-            cases = {planned.id: planned for planned in plan(spec, wider.settings)}
-            ids += list(cases) if tier == job.settings.tier else []
-            if case := next(wider.cases(spec, [cases[id]] if id in cases else []), None):
-                click.echo("\n".join(describe(case, whole)))
-                return
-    raise UserError(f"{unknown('case', id, ids)} (tvgen list --op {op} prints them all)")
+    job, drafted = find_case(job, id)
+    if not (case := finish(drafted, job.settings)):
+        raise UserError(f"{id} is left out of suites: its bound would pass an output of zeros")
+    click.echo("\n".join(describe(case, whole)))
+
+
+@main.command("shrink")
+@click.argument("id")
+@_takes_job
+@click.option("--backend", metavar="BACKEND", required=True, help="As for tvcheck.")
+@click.option("--mode", metavar="MODE", help="[default: the first in which the case fails]")
+@click.option("--check-with", metavar="TEXT", default="", help="Further options for tvcheck.")
+@_output_option("shrunk")
+def shrink_command(
+    job: Job, id: str, backend: str, mode: str | None, check_with: str, output: Path
+) -> None:
+    """Make a failing case smaller, in shapes, parameters and values, while it still fails."""
+    try:
+        arguments = ("--backend", backend, *shlex.split(check_with))
+    except ValueError as error:
+        raise UserError(f"--check-with: {error}; write it as you would in a shell") from None
+    refuse_foreign(output)
+    job, start = find_case(job, id)
+
+    def tell(step: Found) -> None:
+        click.echo(f"{step.draft.planned.elements:>9,} elements  {step.case.id}", err=True)
+
+    found, oracle = shrink(job, start, Oracle(arguments, job.settings, mode), tell)
+    oracle.write([found.case], output)
+    click.echo("\n".join(describe(found.case, whole=False)))
+    click.echo(f"\n{found.failure.status} in mode {found.failure.mode}: {found.failure.message}")
+    click.echo(f"rerun  {shlex.join(['tvcheck', *oracle.command(output), '-k', found.case.id])}")

@@ -6,7 +6,7 @@ from typing import Any
 from tvgen.language.scope import Scope
 from tvgen.spec.model import ROW, Spec
 
-_LONGEST = 120
+_LONGEST = 160
 _HASH_DIGITS = 6
 
 

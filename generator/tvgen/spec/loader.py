@@ -153,8 +153,8 @@ def _common(keys: _Keys, name: Item, attrs: Collection[str]) -> tuple[dict[str, 
         "limits": read_limits(keys["limits"], inputs, names),
         "data": read_data(keys["data"], inputs, names),
         "cover": tuple(_terms(entry, names) for entry in keys["cover"].items()),
-        "cases": tuple(_pin(entry, space, rows) for entry in keys["cases"].items()),
-        "fast_paths": tuple(_pin(entry, space, rows) for entry in keys["fast_paths"].items()),
+        "cases": _pins(keys, "cases", space, rows),
+        "fast_paths": _pins(keys, "fast_paths", space, rows),
         "only_cases": "cases" in own and own <= {"cases", "summary", "types", "data"},
     }
     return fields, names
@@ -198,16 +198,24 @@ def _terms(item: Item, names: Collection[str]) -> tuple[Expression, ...]:
     return tuple(compile_tree(each, item.place, names) for each in trees)
 
 
-def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...]) -> Pin:
+def _pins(keys: _Keys, key: str, space: Space, rows: tuple[TypeRow, ...]) -> tuple[Pin, ...]:
+    """A spec may narrow the types that it inherits; an inherited pin then keeps those left."""
+    pins = (_pin(entry, space, rows, key in keys.source.own) for entry in keys[key].items())
+    return tuple(pin for pin in pins if pin.rows)
+
+
+def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...], own: bool) -> Pin:
     """Values for some variables. Pinned types select rows; the rest must be constant."""
     entries = dict(item.mapping([name for name in space.variables if name.isidentifier()]))
     chosen = list(range(len(rows)))
     for name in [name for name in entries if name in rows[0].values]:
         entry = entries.pop(name)
         known = {str(row.values[name]) for row in rows}
-        wanted = [_spelled(each, known) for each in entry.items()]
+        wanted = {_spelled(each, known): each for each in entry.items()}
+        for word in wanted.keys() - known if own else ():
+            wanted[word].place.fail(unknown("type for this spec", word, known))
         chosen = [index for index in chosen if str(rows[index].values[name]) in wanted]
-    if not chosen:
+    if own and not chosen:
         item.place.fail("no row of types has this combination; pick one from types")
     values = {name: expression(entry, ())(Scope({})) for name, entry in entries.items()}
     try:
@@ -223,6 +231,4 @@ def _spelled(item: Item, known: Collection[str]) -> str:
     with suppress(ValueError):
         if item.text() not in known and (name := element_type(item.text()).name) in known:
             return name
-    if item.text() not in known:
-        item.place.fail(unknown("type for this spec", item.text(), known))
     return item.text()

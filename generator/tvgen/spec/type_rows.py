@@ -63,8 +63,10 @@ def _value(name: str, item: Item, attrs: Collection[str]) -> Any:
 
 
 def _label(words: list[str], every: list[list[str]]) -> str:
-    """As few of the row's values as tell it from the others."""
-    for count in range(1, len(words)):
-        if sum(other[:count] == words[:count] for other in every) == 1:
-            return "-".join(words[:count])
-    return "-".join(words) or "shape"
+    """The row's first value, and each later one in which it differs from a row alike so far."""
+    label, alike = [], every
+    for place, word in enumerate(words):
+        fewer = [other for other in alike if other[place] == word]
+        label += [word] * (place == 0 or fewer != alike)
+        alike = fewer
+    return "-".join(label) or "shape"

@@ -1,6 +1,7 @@
 """Reads `window`: kernels, strides and pads for each axis, and the sizes that follow from them."""
 
 from collections.abc import Collection
+from itertools import count
 
 from tvcore.document import Item
 from tvgen.language.scope import Scope, Variable
@@ -44,12 +45,14 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     transposed = "out_pad" in keys
     chosen, derived = ("I" + axis, "O" + axis) if transposed else ("O" + axis, "I" + axis)
 
+    def dilation(scope: Scope) -> int:
+        return int(scope.element("dilation", index)) if "dilation" in keys else 1
+
     def first(scope: Scope) -> int:
         """The derived size for one position."""
-        dilation = scope.element("dilation", index) if "dilation" in keys else 1
         name = "out_pad" if transposed else "pad"
         pads = scope.element(name, 2 * index) + scope.element(name, 2 * index + 1)
-        reach = (scope.element("kernel", index) - 1) * dilation + 1
+        reach = (scope.element("kernel", index) - 1) * dilation(scope) + 1
         return int(reach + pads if transposed else reach - pads)
 
     def stride(scope: Scope) -> int:
@@ -61,11 +64,20 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     def levels(scope: Scope) -> tuple[int, ...]:
         if derived in scope[GIVEN]:
             return (positions(scope, scope[derived]),)
-        least = positions(scope, 1)
-        return tuple(n for n in scope[TAILS if tiled else SMALL] if n >= least) or (least,)
+        usual = tuple(n for n in scope[TAILS if tiled else SMALL] if admits(scope, n))
+        return usual or (next(n for n in count(max(positions(scope, 1), 1)) if admits(scope, n)),)
 
     def admits(scope: Scope, value: int) -> bool:
-        return value >= positions(scope, 1)
+        """There must be an input, and some tap must land on it: padding alone tests little."""
+        if transposed or value < positions(scope, 1):
+            return value >= positions(scope, 1)
+        before, step = scope.element("pad", 2 * index), max(stride(scope), 1)
+        inputs, gap = first(scope) + (value - 1) * step, dilation(scope)
+        for tap in range(max(scope.element("kernel", index), 1)):
+            position = max(-((tap * gap - before) // step), 0)
+            if position < value and position * step + tap * gap - before < inputs:
+                return True
+        return False
 
     def size(scope: Scope) -> int:
         return first(scope) + (int(scope[chosen]) - 1) * stride(scope)

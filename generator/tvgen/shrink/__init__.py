@@ -1,0 +1,1 @@
+"""Makes a failing case smaller while the backend still fails on it."""

@@ -1,0 +1,178 @@
+"""The built-in specs, built and checked as a user would."""
+
+import csv
+import json
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from building import cases_of
+from tvcore.flow import ENUM_TYPES
+from tvcore.node import Graph
+from tvcore.profiles import parse_profile
+from tvcore.suite import Suite
+from tvgen.nodes import Bound, Mismatch
+from tvgen.spec.catalog import Catalog
+from tvgen.spec.model import OperatorSpec
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+
+
+def built(factory, tier):
+    folder = factory.mktemp(tier)
+    subprocess.run(
+        [BIN / "tvgen", "build", ROOT / "specs", "--tier", tier, "-o", folder], check=True
+    )
+    return Suite.open(folder)
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    return built(tmp_path_factory, "smoke")
+
+
+@pytest.fixture(scope="module")
+def standard(tmp_path_factory):
+    return built(tmp_path_factory, "standard")
+
+
+def records(suite):
+    for part in suite.parts:
+        yield from map(suite.read(part).record, range(part.cases))
+
+
+def check(suite, tmp_path, *words):
+    """The results that are not a pass."""
+    report = tmp_path / "report.json"
+    subprocess.run([BIN / "tvcheck", suite.folder, *words, "--json", report], check=False)
+    found = json.loads(report.read_text())
+    assert found["summary"]["pass"] > 1000
+    assert not found["partial"]
+    return [each for each in found["results"] if each["status"] != "pass"]
+
+
+@pytest.mark.parametrize("backend", ["cpu", "opencl"])
+def test_our_backends_pass_smoke_in_every_mode(smoke, tmp_path, backend):
+    assert check(smoke, tmp_path, "--backend", backend) == []
+
+
+@pytest.mark.parametrize("backend", ["cpu", "opencl"])
+def test_our_backends_pass_the_standard_tier(standard, tmp_path, backend):
+    assert check(standard, tmp_path, "--backend", backend, "--mode", "plain,validate") == []
+
+
+def accepted_by_the_model(result):
+    """The invalid nodes that docs/authority.md records as faults of Arm's model."""
+    faults = {"dim": "output", "table": "output", "scatter": "values_out", "matmul": "B"}
+    return f"/breaks={faults.get(result['op'])}_shape," in result["id"]
+
+
+def test_arms_model_agrees_with_the_standard_tier(standard, tmp_path):
+    others = check(standard, tmp_path, "--backend", "tosa", "--mode", "plain,validate")
+    ours = [each for each in others if each["status"] == "unsupported"]
+    assert all(each["message"].startswith("TOSA does not define") for each in ours)
+    wrong = [each for each in others if each["status"] != "unsupported"]
+    assert [each for each in wrong if not accepted_by_the_model(each)] == []
+
+
+def size(suite):
+    return sum(path.stat().st_size for path in suite.folder.rglob("*.*"))
+
+
+def test_the_tiers_keep_their_sizes(smoke, standard):
+    assert 20 * size(smoke) <= size(standard) < 10**9
+    assert 20 * sum(part.cases for part in smoke.parts) <= sum(p.cases for p in standard.parts)
+
+
+def type_names(node):
+    """The types that a node shows, under the names that the operator table gives them."""
+    inputs = [each["type"] for each in node["inputs"]]
+    outputs = [each["type"] for each in node["outputs"]]
+    if node["op"] == "variable":
+        inputs = [ENUM_TYPES[node["attrs"]["type"]]]
+    first, second = (*inputs, None, None)[:2]
+    output = next(iter(outputs), None)
+    names = {"in_t": first, "a_t": first, "out_t": output, "in_out_t": output}
+    names |= dict.fromkeys(("weight_t", "b_t", "table_t", "index_t"), second)
+    if "acc_type" in node["attrs"]:
+        names["acc_t"] = ENUM_TYPES[node["attrs"]["acc_type"]]
+    return tuple(names.items())
+
+
+def nodes_in(graph):
+    for node in (step["node"] for step in graph["steps"]):
+        yield node
+        for value in node["attrs"].values():
+            if isinstance(value, dict) and "graph" in value:
+                yield from nodes_in(value["graph"])
+
+
+def test_every_row_of_the_operator_table_has_a_case(standard):
+    seen = {}
+    for record in records(standard):
+        if "node" in record and "rule" not in record:
+            nodes, profile = [record["node"]], {frozenset(each) for each in record["profile"]}
+        else:  # Only control flow and variables count here; other operators must stand alone.
+            found = nodes_in(record["graph"]) if "graph" in record else ()
+            nodes = [n for n in found if n["op"].startswith(("cond_if", "while", "variable"))]
+            profile = None
+        for node in nodes:
+            operands = (dict.fromkeys(o["name"] for o in node[k]) for k in ("inputs", "outputs"))
+            signature = (*map(" ".join, operands), " ".join(node["attrs"]))
+            seen.setdefault((node["op"], *signature), {}).setdefault(type_names(node), []).append(
+                profile
+            )
+    with (Path(__file__).parent / "operators.tsv").open() as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["op"] != "custom"]
+    missing = []
+    for row in rows:
+        key = tuple(row[name].replace("...", "") for name in ("op", "inputs", "outputs", "attrs"))
+        wanted = dict(word.split("=") for word in row["types"].split())
+        profile = (
+            {frozenset(each) for each in parse_profile(row["profiles"])}
+            if row["profiles"]
+            else set()
+        )
+        if not any(
+            all(wanted.get(name, type) == type for name, type in names)
+            and (profile in profiles or None in profiles)
+            for names, profiles in seen.get(key, {}).items()
+        ):
+            missing.append(row)
+    assert (len(rows), missing) == (443, [])
+
+
+def test_every_rule_is_broken_by_a_case_that_breaks_no_other(standard):
+    catalog, broken = Catalog.open([]), Counter()
+    for part in standard.parts:
+        reader = standard.read(part)
+        for index in range(part.cases):
+            if "rule" in reader.record(index):
+                case = reader.case(index)
+                names = {each.name for each in case.subject.inputs}
+                specs = sorted(catalog.definitions(case.op), key=lambda spec: len(spec.inputs))
+                spec = next(s for s in specs if names <= {each.name for each in s.inputs})
+                try:
+                    assert set(Bound.of(spec, case.subject).broken_rules()) == {case.rule}
+                except Mismatch as error:
+                    assert case.rule == f"{error.operand}_shape"
+                broken[case.op, case.rule] += 1
+    specs = [spec for spec in catalog.select([]) if isinstance(spec, OperatorSpec)]
+    assert [(s.op, rule) for s in specs for rule in s.rules if not broken[s.op, rule]] == []
+
+
+def test_a_case_has_two_data_sets_unless_nothing_can_vary(smoke):
+    for case in cases_of(smoke):
+        varies = any(each.value is None and 0 not in each.shape for each in case.subject.inputs)
+        assert len(case.data) >= (0 if case.rule else 1 + varies), case.id
+    assert any(isinstance(case.subject, Graph) for case in cases_of(smoke, "graph"))
+
+
+def test_the_operator_page_is_up_to_date():
+    script = [sys.executable, ROOT / "scripts" / "operator_page.py"]
+    page = subprocess.run(script, check=True, capture_output=True, text=True).stdout
+    assert page == (ROOT / "docs" / "operators.md").read_text(), "run: make docs"

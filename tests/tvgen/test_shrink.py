@@ -1,0 +1,73 @@
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from building import cases_of, tvgen, write_spec
+from tvcore.suite import Suite
+
+BACKENDS = """\
+import numpy as np
+
+def right(node, inputs):
+    return inputs[0].transpose(node.attrs["perms"])
+
+def drops_tail(node, inputs):
+    x = inputs[0].copy()
+    if x.shape[-1] > 8:
+        x[..., x.shape[-1] // 8 * 8 :] = 0
+    return x.transpose(node.attrs["perms"])
+
+def loses_nan(node, inputs):
+    return np.fmax(*inputs)
+
+class Stale:
+    def prepare(self, node):
+        first = []
+        def kernel(inputs, outputs):
+            first.append(inputs[0].transpose(node.attrs["perms"]).copy())
+            outputs[0][...] = first[0]
+        return kernel
+"""
+
+
+@pytest.fixture(autouse=True)
+def backends(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_spec(tmp_path, BACKENDS, "kernels.py")
+
+
+def shrunk(tmp_path, id, backend):
+    result = tvgen("shrink", id, "--backend", f"kernels.py:{backend}")
+    assert result.exit_code == 0, result.output
+    rerun = shlex.split(result.stdout.splitlines()[-1])[2:]
+    assert subprocess.run([sys.executable, "-m", "tvcheck", *rerun], check=False).returncode == 1
+    return cases_of(Suite.open(tmp_path / "shrunk"))[0]
+
+
+def test_a_tail_fault_shrinks_to_one_tile_and_one_value(tmp_path):
+    ids = tvgen("list", "--op", "transpose").stdout.split()
+    id = next(each for each in ids if each.endswith("x33") and each.count("x") == 3)
+    (data,) = shrunk(tmp_path, id, "drops_tail").data
+    assert np.abs(data.inputs[0].astype(float)).tolist() == [0] * 8 + [1]
+
+
+def test_a_value_that_the_fault_needs_is_kept(tmp_path):
+    id = "maximum/float32/nan_mode=PROPAGATE,shape1=17x33,shape2=17x33"
+    (data,) = shrunk(tmp_path, id, "loses_nan").data
+    assert sorted(str(abs(each.item())) for each in data.inputs) == ["0.0", "nan"]
+
+
+def test_stale_state_keeps_two_data_sets(tmp_path):
+    case = shrunk(tmp_path, "transpose/int32/perms=1-0,shape=35x67", "Stale")
+    assert [data.inputs[0].size for data in case.data] == [1, 1]
+
+
+@pytest.mark.parametrize(("backend", "message"), [("right", "does not fail"), ("absent", "absent")])
+def test_without_a_failure_nothing_is_written(tmp_path, backend, message):
+    id = "transpose/int8/perms=1-0,shape=35x67"
+    result = tvgen("shrink", id, "--backend", f"kernels.py:{backend}")
+    assert (result.exit_code, message in result.stderr) == (2, True)
+    assert not (tmp_path / "shrunk").exists()
