@@ -27,7 +27,12 @@ def audit(
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(jobs, context, _start, (suite, entries))
     try:
-        futures = [pool.submit(_hunt, name) for name in names]
+        # Workers inherit the mask, so Ctrl-C cannot break into their start with a traceback.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            futures = [pool.submit(_hunt, name) for name in names]
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         for future in as_completed(futures):
             future.result()
             advance(1)
@@ -42,6 +47,7 @@ def _start(suite: Suite, entries: Sequence[Entry]) -> None:
     global _hunter
     # Ctrl-C ends a worker at once and in silence; the command reports it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     end_with_parent()
     _hunter = Hunter(suite, entries)
 
