@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from tvcheck.diagnosis.evidence import gather
 from tvcheck.judge import Judge
 from tvcheck.results import Outcome, Result, Run, Verdict
 from tvcheck.selection import MODES, Entry
@@ -21,7 +23,8 @@ from tvcore.formats import folders
 from tvcore.suite import Suite
 
 _MODE = "plain"
-_HEADERS = {
+_read_version: Callable[[BinaryIO], tuple[int, int]] = np.lib.format.read_magic
+_HEADERS: dict[tuple[int, int], Callable[[BinaryIO], Any]] = {
     (1, 0): np.lib.format.read_array_header_1_0,
     (2, 0): np.lib.format.read_array_header_2_0,
 }
@@ -34,6 +37,7 @@ def judge_results(
     tolerances: Tolerances | None = None,
     advance: Callable[[int], None] = lambda _: None,
     fail_fast: bool = False,
+    pictures: bool = False,
 ) -> Run:
     """One result for each valid case. An invalid node has no outputs, and so no result."""
     _check_origin(folder, suite)
@@ -44,7 +48,7 @@ def judge_results(
     try:
         for entry in valid:
             part, index = entry.address
-            outcome = _judge(read(suite.parts[part]).case(index), folder, tolerances)
+            outcome = _judge(read(suite.parts[part]).case(index), folder, tolerances, pictures)
             results.append(Result(entry, _MODE, outcome))
             advance(1)
             if fail_fast and outcome.failed:
@@ -83,7 +87,7 @@ def _check_origin(folder: Path, suite: Suite) -> None:
         )
 
 
-def _judge(case: Case, folder: Path, tolerances: Tolerances | None) -> Outcome:
+def _judge(case: Case, folder: Path, tolerances: Tolerances | None, pictures: bool) -> Outcome:
     if not case.subject.outputs:
         return Outcome("unsupported", "the operator has no output to judge")
     tolerated = False
@@ -92,9 +96,18 @@ def _judge(case: Case, folder: Path, tolerances: Tolerances | None) -> Outcome:
             path = folder / folders.data_folder(case, data) / folders.output_file(number)
             own = tolerances.find(case.op, expected.type) if tolerances else None
             try:
-                outcome = Judge(expected, own).decide(_contents(path, expected))
+                contents = _contents(path, expected)
             except Verdict as verdict:
-                outcome = verdict.outcome
+                return replace(verdict.outcome, data=data.name)
+            judge = Judge(expected, own)
+            outcome = judge.decide(contents)
+            if outcome.mismatch:
+                others = [
+                    folders.outputs(case, each)[number] for each in case.data if each is not data
+                ]
+                outcome = replace(
+                    outcome, evidence=gather(judge, contents, 0, others, None, pictures)
+                )
             if outcome.failed:
                 return replace(outcome, data=data.name)
             tolerated |= outcome.tolerated
@@ -110,7 +123,7 @@ def _contents(path: Path, expected: Expected) -> bytes:
         if not path.is_file():
             raise Verdict("fail", f"{path} is missing")
         with path.open("rb") as file:
-            if (version := np.lib.format.read_magic(file)) not in _HEADERS:
+            if (version := _read_version(file)) not in _HEADERS:
                 raise ValueError("its version is neither 1.0 nor 2.0")
             shape, by_columns, found = _HEADERS[version](file)
             if found.newbyteorder("=") != dtype and (found != opaque or dtype.kind != "u"):

@@ -26,20 +26,26 @@ def compare(test, outputs):
     Runner.assert_similar_outputs(tensors(test, "output"), outputs, test.rtol, test.atol)
 
 
-def passes(test):
-    """True, or False if the runtime has no kernel for it. A wrong result raises."""
-    model = onnx.load(Path(test.model_dir, "model.onnx"))
+def run(model, inputs):
+    """The outputs, or None if the runtime has no kernel for the model."""
     onnx.checker.check_model(model, full_check=True)
     options = ort.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:
         session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
     except errors.NotImplemented:
-        return False
-    inputs = zip(model.graph.input, tensors(test, "input"), strict=True)
-    values = session.run_with_ort_values(None, {each.name: _value(a) for each, a in inputs})
-    compare(test, [_array(each) for each in values])
-    return True
+        return None
+    pairs = zip(model.graph.input, inputs, strict=True)
+    values = session.run_with_ort_values(None, {each.name: _value(array) for each, array in pairs})
+    return [_array(each) for each in values]
+
+
+def passes(test):
+    """True, or False if the runtime has no kernel for it. A wrong result raises."""
+    outputs = run(onnx.load(Path(test.model_dir, "model.onnx")), tensors(test, "input"))
+    if outputs is not None:
+        compare(test, outputs)
+    return outputs is not None
 
 
 # The runtime's binding knows no bfloat16 or fp8, so tensors cross as bits.

@@ -43,6 +43,7 @@ def test_a_wrong_element_is_named(tmp_path):
     (result,) = judged(tmp_path).results
     first = result.outcome.mismatch.first
     assert (result.outcome.data, first.index, first.actual) == ("small", (1, 1), "56")
+    assert result.outcome.evidence
 
 
 @pytest.mark.parametrize("array", [np.asfortranarray(SUM), SUM.astype(">i4")])

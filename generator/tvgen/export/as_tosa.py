@@ -1,9 +1,14 @@
 """A folder for each test, as Arm's `tosa_verif_run_tests` reads it."""
 
+import os
+import shutil
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tosa_tools.tosa_serializer as ts
 
 from tvcore.case import Case, DataSet
 from tvcore.expected import Expected
@@ -16,6 +21,8 @@ from tvgen.export.compliance import NEED_BOUNDS, rule
 from tvgen.export.writer import Writer, write_json
 
 _VERSION = "1.2"
+_MODEL = Path(ts.__file__).parents[1] / "bin" / "tosa_reference_model"
+_REFUSED = 2
 
 
 class Format(Writer):
@@ -28,6 +35,8 @@ class Format(Writer):
         graph, outputs = _graph(case), folders.outputs(case, data)
         if any(node.op == "variable" for node in graph.nodes()):
             raise NotImplementedError("Arm's runner keeps no variables from call to call")
+        if any(0 in output.shape for output in graph.outputs):
+            raise NotImplementedError("Arm's runner takes no empty output")
         if any(map(_flushing_shows, outputs)):
             raise NotImplementedError("Arm's runner would fail a backend that flushes subnormals")
         rules = {
@@ -57,7 +66,11 @@ class Format(Writer):
             "expected_failure_desc": case.rule,
             "test_requirements": _requirements(case),
         }
-        return self._test(folders.case_folder(case), graph, inputs, facts)
+        path = self._test(folders.case_folder(case), graph, inputs, facts)
+        if not _model_refuses(self.root / path):
+            shutil.rmtree(self.root / path)
+            raise NotImplementedError("Arm's own model does not refuse this invalid node")
+        return path
 
     def _test(
         self, path: str, graph: Graph, inputs: tuple[Array, ...], facts: dict[str, Any]
@@ -93,6 +106,19 @@ def _graph(case: Case) -> Graph:
     if not graph.outputs:
         raise NotImplementedError("the operator has no output to judge")
     return graph
+
+
+def _model_refuses(folder: Path) -> bool:
+    done = subprocess.run(
+        [_MODEL, "--tosa_level=EIGHTK"],
+        cwd=folder,
+        # Without this, the model attaches gdb to its own process at each error.
+        env=os.environ | {"TOSA_MODEL_NO_BACKTRACE": "1"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+    return done.returncode == _REFUSED
 
 
 def _flushing_shows(expected: Expected) -> bool:

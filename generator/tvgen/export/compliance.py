@@ -42,6 +42,8 @@ def rule(subject: Node | Graph, inputs: Sequence[Array], expected: Expected) -> 
             variance_error_bound=expected.variance or far * far,
         )
     if op == "pow":
+        if ((expected.reference == 0) & ~np.isfinite(expected.units)).any():
+            raise NotImplementedError("Arm's bound is NaN for a power that underflows this far")
         return {"mode": "PRECOMPUTED"}
     if op == "reduce_product":
         return _mode("REDUCE_PRODUCT", n=subject.inputs[0].shape[attrs["axis"]])

@@ -44,6 +44,6 @@ def select(suite: Suite, ops: tuple[str, ...], text: str, profiles: tuple[str, .
             f"{suite.folder}: no case matches --op, -k and --profile; see the ids with: tvgen list"
         )
     places: dict[Part, list[int]] = {}
-    for part, index, _ in [each for each in found if each[2] == text] or found:
+    for part, index, _ in [each for each in found if text and each[2] == text] or found:
         places.setdefault(part, []).append(index)
     return Selection(suite, places)

@@ -11,8 +11,8 @@ from tvcore.case import Case, DataSet
 class Writer(ABC):
     """Fills the folder `root`.
 
-    Its methods return the path written, or raise NotImplementedError, before they write anything,
-    with the reason why the format cannot express what they were given.
+    Its methods return the path written, or leave no file and raise NotImplementedError with the
+    reason why the format cannot express what they were given.
     """
 
     # What the format loses even of the data sets that it holds.
