@@ -11,6 +11,7 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	@scripts/opencl.sh $(BIN)/python --with-oclgrind
+	@scripts/chromium.sh
 	$(BIN)/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.installed-dev

@@ -67,6 +67,11 @@ class Call:
             contents = judge.poison(kind) if shared is None else inputs[shared].tobytes()
             each.load(contents, poison.noise(each.layout.size, index * poison.KINDS + kind))
 
+    def clear_outputs(self) -> None:
+        """Put zeros in place of their poison."""
+        for each in self._outputs[self._shared is not None :]:
+            each.array[...] = 0
+
     def invoke(self, kernel: Kernel) -> None:
         kernel(self._arrays[:], [each.array for each in self._outputs])
 

@@ -135,10 +135,12 @@ class Trial:
     def _gather(
         self, call: Call, data: DataSet, judges: Sequence[Judge], name: str, kernel: Kernel | None
     ) -> Evidence:
-        index = [judge.expected.name for judge in judges].index(name)
+        index, kind = [judge.expected.name for judge in judges].index(name), call.kind
 
-        def again(kernel: Kernel, kind: int) -> bytes | None:
-            call.load(data.inputs, judges, kind)
+        def again(kernel: Kernel, afresh: bool) -> bytes | None:
+            call.load(data.inputs, judges, (kind + afresh) % KINDS)
+            if afresh:
+                call.clear_outputs()
             try:
                 self.attempt(self.phase, call.invoke, kernel)
             except Verdict:
@@ -153,4 +155,4 @@ class Trial:
         ]
         probe = partial(again, kernel) if kernel else None
         contents = call.contents[index]
-        return gather(judges[index], contents, call.kind, others, probe, self.bench.pictures)
+        return gather(judges[index], contents, kind, others, probe, self.bench.pictures)

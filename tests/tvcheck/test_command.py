@@ -53,7 +53,7 @@ def test_a_mismatch_is_explained_and_its_command_reruns_it(suite, tmp_path):
     result, report = reported(tmp_path, suite, "--backend", backend, "--op", "add,clamp")
     assert result.exit_code == 1
     for line in (
-        "FAIL add: 1 of 4 cases (plain 1, repeat 1)",
+        "FAIL add: 1 of 4 cases",
         "smallest  add/int32/2, mode plain",
         'data set "signs"',
         "first output[0]: expected 2, got -1",
@@ -170,7 +170,7 @@ def test_options_select_cases(wanted, ids, suite):
         ("--tolerances {}/missing.yaml", "missing.yaml: No such file"),
         ("--sanitize --device 0", "leave out --device"),
         ("--backend cpus", 'unknown backend "cpus"; did you mean "cpu"?'),
-        ("--backend exec:true", "not available"),
+        ("--html {0}/same --json {0}/same", "the same file"),
         ("--backend {}/missing.py:run", "missing.py: no such file"),
         ("--backend no_such_module:run", "No module named 'no_such_module'"),
     ],

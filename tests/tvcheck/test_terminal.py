@@ -1,25 +1,30 @@
-from pathlib import Path
+import pytest
 
+from sweeps import write_sweep
+from tvcheck.diagnosis.groups import diagnose
 from tvcheck.plan import Plan
+from tvcheck.reports.report import Report
 from tvcheck.reports.terminal import summary
 from tvcheck.results import Outcome, Result, Run
-from tvcheck.selection import MODES, Entry
+from tvcheck.selection import MODES, Filter, select
 from tvcore.suite import Suite
 
 
-def test_thousands_of_failures_give_a_short_summary_with_the_smallest_cases():
-    outcome = Outcome("crash", "a long log\n" * 100, data="random", phase="run")
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    return Suite.open(write_sweep(folder, [f"op_{letter}" for letter in "abcdefghijklmn"]))
+
+
+@pytest.mark.parametrize("log", ["", "a long line " * 50, "a long log\n" * 100])
+def test_ten_thousand_failures_of_many_causes_fit_on_one_screen(log, suite):
     results = tuple(
-        Result(
-            Entry((op, n), f"op{op}/n={n}", f"op{op}", (), frozenset(), abs(n - 7), MODES, ()),
-            "plain",
-            outcome,
-        )
-        for op in range(100)
-        for n in range(100)
+        Result(entry, mode, Outcome("crash", f"{entry.op} broke {log}", data="rising", phase="run"))
+        for entry in select(suite, Filter())
+        for mode in MODES[:5]
     )
-    plan = Plan(Suite(Path("vectors"), "smoke", 0, "0" * 64, ()), "mine.py:run")
-    text = summary(plan, Run("", ("plain",), {}, results, 0, False, 1.0))
-    assert len(text.splitlines()) < 90
-    assert "rerun     tvcheck vectors --backend mine.py:run --mode plain -k op0/n=7\n" in text
-    assert "94 more operators" in text and "10,000 crash" in text
+    run = Run("", MODES[:5], {}, results, 0, False, 1.0)
+    text = summary(Report(Plan(suite, "mine.py:run"), run, diagnose(suite, results)))
+    assert sum(len(line) // 101 + 1 for line in text.splitlines()) <= 40
+    assert "--backend mine.py:run --mode plain -k op_a/int32/1x1,pad=0-0\n" in text
+    assert "more causes" in text and "10,080 crash" in text

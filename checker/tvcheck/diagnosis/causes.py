@@ -13,6 +13,8 @@ from tvcheck.results import Outcome, Result
 from tvcheck.selection import MODES
 
 _MOSTLY = 0.9
+# A joint condition may lose this share of what two separate ones explain.
+_SLACK = 0.25
 
 
 class Cases(NamedTuple):
@@ -132,7 +134,7 @@ def _shows_again(first: Cause, later: Cause, cases: Cases) -> bool:
 
 
 def _across_operators(first: Cause, second: Cause) -> Cause | None:
-    """One cause for both, if one condition serves them as well as two, and that is no accident."""
+    """One cause, if one condition serves both nearly as well as two, and that is no accident."""
     if first.mode != second.mode or first.samples.keys() & second.samples.keys():
         return None
     alike = patterns.agree(first.outcomes, second.outcomes)
@@ -141,10 +143,10 @@ def _across_operators(first: Cause, second: Cause) -> Cause | None:
     samples = first.samples | second.samples
     offered = (first.condition, second.condition, (conjunction(list(samples.values())),))
     condition = min(offered, key=lambda each: cost(each, samples.values()))
-    if cost(condition, samples.values()) > first.cost + second.cost:
+    apart = first.cost + second.cost
+    gained = cost(ALWAYS, samples.values()) - apart
+    if cost(condition, samples.values()) > apart + _SLACK * max(gained, 0):
         return None
-    # Unrelated faults often share a type, or no condition at all.
-    facts = {term.fact.rpartition(".")[2] for clause in condition for term in clause}
-    if not (alike or first.mode != "plain" or facts - {"type", "kind", "bits"}):
+    if condition == ALWAYS and not alike and first.mode == "plain":  # Nothing ties them together.
         return None
     return Cause(first.mode, samples, first.leads | second.leads, condition)

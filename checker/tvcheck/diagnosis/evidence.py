@@ -8,13 +8,13 @@ import numpy as np
 from tvcheck.diagnosis import values
 from tvcheck.diagnosis.places import places
 from tvcheck.judge import Judge
-from tvcheck.poison import KINDS
 from tvcheck.results import Evidence, Picture
 from tvcore.expected import Expected
 from tvcore.types import Array
 
-# Makes the failed call again with a kind of poison, and returns the tensor's bytes if it can.
-Again = Callable[[int], bytes | None]
+# Makes the failed call again, and returns the tensor's bytes if it can. Given True, it starts
+# the outputs as zeros, and puts another poison around the inputs.
+Again = Callable[[bool], bytes | None]
 
 _ROWS, _COLUMNS = 16, 24
 
@@ -40,17 +40,16 @@ def gather(
 
 
 def _probe(judge: Judge, contents: bytes, kind: int, wrong: Array, again: Again) -> str | None:
-    """One call cannot tell an unwritten element from a computed NaN, but two poisons can."""
-    other = (kind + 1) % KINDS
-    same, changed = again(kind), again(other)
-    if same is None or changed is None:
+    """One call cannot tell an unwritten element from a computed NaN, or from a sum onto NaN."""
+    same, afresh = again(False), again(True)
+    if same is None or afresh is None:
         return None
     if same != contents:
         return values.UNSTEADY
-    if changed == contents:
+    if afresh == contents:
         return None
-    pairs = (contents, judge.poison(kind)), (changed, judge.poison(other))
-    if all(judge.array(a)[wrong].tobytes() == judge.array(b)[wrong].tobytes() for a, b in pairs):
+    found, before = (judge.array(each)[wrong].tobytes() for each in (contents, judge.poison(kind)))
+    if found == before and not any(judge.array(afresh)[wrong].tobytes()):
         return values.UNWRITTEN
     return values.LEAKY
 

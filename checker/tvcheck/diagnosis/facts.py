@@ -8,11 +8,11 @@ from typing import Any
 from safetensors import safe_open
 
 from tvcheck.selection import Address
-from tvcore import Graph, Node, Operand
+from tvcore import Graph, Node
 from tvcore.case import Case
 from tvcore.records import Decoder
 from tvcore.suite import Suite
-from tvcore.types import TYPES, widen
+from tvcore.types import TYPES, Shape, widen
 
 Value = bool | int | float | str
 Facts = dict[str, Value]
@@ -46,24 +46,28 @@ def facts(case: Case) -> Facts:
         found["graph"] = subject.name
         found.update({f"has {node.op}": True for node in subject.nodes()})
         return found | dict(_settings(settings))
-    # A parameter of the spec is the best name for a size, but not for a shape or an attribute.
-    settings = {name: each for name, each in settings.items() if name.isupper()}
-    found.update(_settings(subject.attrs | dict(_constants(subject)) | settings))
+    own = subject.attrs | dict(_constants(subject))
+    # The spec's parameters have the best names for sizes, but its shapes are the operands'.
+    named = {k: v for k, v in settings.items() if k not in own and not k.startswith("shape")}
+    found.update(_settings(own | named))
     found["inputs"] = len(subject.inputs)
+    tensors = _tensors(subject)
     found.update(_broadcasting(subject))
-    found.update(_axes(subject))
-    for operand in _tensors(subject):
-        found.update(_shape(operand))
+    found.update(_axes(subject, next(iter(tensors), "")))
+    for name, shape in tensors.items():
+        found.update(_shape(name, shape))
+    for first, second in combinations(tensors.items(), 2):
+        found.update(_compared(*first, *second))
     return found
 
 
-def _tensors(node: Node) -> list[Operand]:
-    """The first operand of each name, but for constants."""
-    named: dict[str, Operand] = {}
-    for each in node.inputs + node.outputs:
-        if each.value is None:
-            named.setdefault(each.name, each)
-    return list(named.values())
+def _tensors(node: Node) -> dict[str, Shape]:
+    """The first operand of each name, but for constants. Operators name a lone one alike."""
+    found: dict[str, Shape] = {}
+    for lone, operands in (("input", node.inputs), ("output", node.outputs)):
+        named = {each.name: each.shape for each in reversed(operands) if each.value is None}
+        found |= {lone if len(named) == 1 else name: named[name] for name in reversed(named)}
+    return found
 
 
 def _types(subject: Node | Graph) -> _Pairs:
@@ -92,26 +96,28 @@ def _constants(node: Node) -> Iterator[tuple[str, Any]]:
             values = widen(each.value).reshape(-1).tolist()
             if each.type == "shape":
                 yield each.name, values
-            elif len(values) == 1:
+                continue
+            if len(values) == 1:
                 yield each.name, values[0]
-            else:  # One for each channel, so that no place in it means anything.
+            if not each.name.endswith("_zp"):  # Other cases may have one for each channel.
                 yield f"min({each.name})", min(values)
                 yield f"max({each.name})", max(values)
 
 
 def _settings(settings: dict[str, Any]) -> _Pairs:
-    lists, numbers = {}, {}
+    lists: dict[str, list[int]] = {}
+    numbers: dict[str, Any] = {}
     for name, value in settings.items():
         name = "attrs.mode" if name == "mode" else name
         if isinstance(value, bool | int | float | str):
             yield name, value
-            if type(value) is int:
+            if type(value) in (int, float):
                 numbers[name] = value
         elif isinstance(value, list) and value and all(type(each) is int for each in value):
             lists[name] = value
             yield from _list(name, value)
     for (a, first), (b, second) in combinations(numbers.items(), 2):
-        if a.isupper() == b.isupper() and a.endswith("_zp") == b.endswith("_zp"):
+        if (a.isupper() and b.isupper()) or a.rpartition("_")[2] == b.rpartition("_")[2]:
             yield f"{a} - {b}", first - second
     for (a, left), (b, right) in combinations(lists.items(), 2):
         if len(left) == len(right) <= _MOST_COMPARED:
@@ -134,8 +140,7 @@ def _list(name: str, values: list[int]) -> _Pairs:
             yield f"{name}[{a}] - {name}[{b}]", first - second
 
 
-def _shape(operand: Operand) -> _Pairs:
-    name, shape = operand.name, operand.shape
+def _shape(name: str, shape: Shape) -> _Pairs:
     yield f"{name}.rank", len(shape)
     yield from ((f"{name}.shape[{-at}]", shape[-at]) for at in (1, 2, 3) if at <= len(shape))
     yield from ((f"{name}.shape[{at}]", length) for at, length in enumerate(shape))
@@ -144,8 +149,19 @@ def _shape(operand: Operand) -> _Pairs:
     yield f"max({name}.shape)", max(shape, default=1)
     yield f"min({name}.shape)", min(shape, default=1)
     yield f"{name}.long_axes", sum(length > 1 for length in shape)
+    if len(shape) > 2:
+        yield f"prod({name}.shape[1:])", math.prod(shape[1:])
     if len(shape) > 1:
         yield f"{name}.shape[-2] - {name}.shape[-1]", shape[-2] - shape[-1]
+
+
+def _compared(a: str, first: Shape, b: str, second: Shape) -> _Pairs:
+    yield f"{a} has the shape of {b}", first == second
+    yield f"{a}.size - {b}.size", math.prod(first) - math.prod(second)
+    if len(first) == len(second):
+        for at in (-1, -2, 0, 1):
+            if -len(first) <= at < len(first):
+                yield f"{a}.shape[{at}] - {b}.shape[{at}]", first[at] - second[at]
 
 
 def _broadcasting(node: Node) -> _Pairs:
@@ -161,22 +177,31 @@ def _broadcasting(node: Node) -> _Pairs:
         if any(each.shape[axis] != 1 for axis in axes):
             return
         stretched[f"{each.name} is"] = axes
-    long = [axis for axis, length in enumerate(full) if length > 1]
-    for who, axes in {"an input is": set[int]().union(*stretched.values()), **stretched}.items():
-        yield f"{who} broadcast", bool(axes)
-        yield f"{who} broadcast along the last axis", len(full) - 1 in axes
-        yield f"{who} broadcast along axis 0", 0 in axes
-        yield f"{who} broadcast along an axis before the last", bool(axes - {len(full) - 1})
-        yield f"{who} broadcast along a middle axis", bool(axes - {0, len(full) - 1})
-        yield f"{who} broadcast inside a longer axis", bool(axes - set(long[:1]))
+    either: dict[str, bool] = {}
+    long = {axis for axis, length in enumerate(full) if length > 1}
+    for who, axes in stretched.items():
+        kept = long - axes
+        ways = {
+            "": bool(axes),
+            " along the last axis": len(full) - 1 in axes,
+            " along axis 0": 0 in axes,
+            " along axis 1": 1 in axes,
+            " along a middle axis": bool(axes - {0, len(full) - 1}),
+            " outside a full axis": bool(axes and kept) and min(axes) < max(kept),
+            " inside a full axis": bool(axes and kept) and max(axes) > min(kept),
+        }
+        for way, true in ways.items():
+            either[way] = either.get(way, False) or true
+            yield f"{who} broadcast{way}", true
+    yield from ((f"an input is broadcast{way}", true) for way, true in either.items())
     yield "broadcast inputs", sum(map(bool, stretched.values()))
     yield "broadcast axes", len(set[int]().union(*stretched.values()))
 
 
-def _axes(node: Node) -> _Pairs:
+def _axes(node: Node, name: str) -> _Pairs:
     if not node.inputs:
         return
-    name, shape = node.inputs[0].name, node.inputs[0].shape
+    shape = node.inputs[0].shape
     axis, perms = node.attrs.get("axis"), node.attrs.get("perms")
     if isinstance(axis, int):
         yield f"axis - {name}.rank", axis - len(shape)
@@ -189,5 +214,5 @@ def _axes(node: Node) -> _Pairs:
         yield "perms is the identity", perms == sorted(perms)
         yield "perms is its own inverse", all(perms[to] == at for at, to in enumerate(perms))
         yield "perms moves the last axis", perms[-1:] != [len(perms) - 1]
-    if len(node.inputs) > 1 and node.inputs[1].name == name:
+    if len(node.inputs) > 1 and node.inputs[1].name == node.inputs[0].name:
         yield "the inputs are of one shape", all(each.shape == shape for each in node.inputs)

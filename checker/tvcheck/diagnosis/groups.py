@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from tvcheck.diagnosis import patterns
 from tvcheck.diagnosis.causes import Cases, Cause, causes
 from tvcheck.diagnosis.facts import facts, read_cases
+from tvcheck.diagnosis.search import FEW
 from tvcheck.diagnosis.table import Table
 from tvcheck.diagnosis.terms import Condition, phrases
 from tvcheck.results import Result
@@ -43,7 +44,7 @@ class Group:
     @property
     def when(self) -> str:
         """The condition in words."""
-        words = phrases(self.condition)
+        words = phrases(self.condition, alone=not (self.only_modes or self.only_data))
         if self.only_modes:
             words.insert(0, f"mode is {_either(self.only_modes)}")
         if quoted := [f'"{name}"' for name in self.only_data]:
@@ -117,6 +118,8 @@ def _size(result: Result) -> tuple[bool, int, Address, int]:
 
 def _only_data(leads: Sequence[Result], data: dict[str, list[str]]) -> tuple[str, ...]:
     """A case stops at its first failure, so a data set is cleared only by passing before that."""
+    if len(leads) < FEW:
+        return ()
     failed = Counter(lead.outcome.data for lead in leads)
     for lead in leads:
         names = data[lead.entry.id]

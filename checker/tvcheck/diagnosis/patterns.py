@@ -33,6 +33,7 @@ _BITS = 8
 _KIN = {
     **dict.fromkeys(_STRAY.values(), _ANY_STRAY),
     **dict.fromkeys((values.STALE, values.UNSTEADY), "state"),
+    **{words: values.OFF_BY_ONE for words in values.ORDER if words.startswith(values.OFF_BY_ONE)},
 }
 
 

@@ -7,16 +7,20 @@ less than it costs.
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import reduce
-from operator import and_
+from functools import lru_cache, reduce
+from operator import and_, attrgetter
 from typing import NamedTuple
 
-from tvcheck.diagnosis.table import Table, price
+from tvcheck.diagnosis.table import Table, is_overflow, price
 from tvcheck.diagnosis.terms import Clause, Condition, Term
 
 _MOST_TERMS = 5
 _MOST_CLAUSES = 4
 _BEAM = 4
+FEW = 3
+# A condition is precise with this many failures to each pass.
+_PRECISE = 9
+_WARINESS = 2.5
 _CLAUSE_PRICE = 6.0
 # Alternatives must rid the condition of this share of its passes, or they only trace noise.
 _WORTHWHILE = 0.75
@@ -28,6 +32,15 @@ class Sample(NamedTuple):
     table: Table
     failing: int
     passing: int
+
+
+class _State(NamedTuple):
+    total: float
+    paid: float
+    clause: Clause
+    # For each sample, the passes that meet the clause.
+    left: tuple[int, ...]
+    charged: float
 
 
 def cost(condition: Condition, samples: Iterable[Sample]) -> float:
@@ -43,35 +56,46 @@ def cost(condition: Condition, samples: Iterable[Sample]) -> float:
 
 
 def conjunction(samples: Sequence[Sample]) -> Clause:
+    distinct = _necessary(samples)
+    counts = [each.failing.bit_count() for each in samples]
+    failures = sum(counts)
+
+    def state(left: tuple[int, ...], clause: Clause, paid: float) -> _State:
+        passes = list(map(int.bit_count, left))
+        doubt = sum(map(_doubt, counts, passes))
+        return _State(
+            paid + doubt, paid, clause, left, _charge(clause, paid, failures, sum(passes)) + doubt
+        )
+
+    best = state(tuple(each.passing for each in samples), (), 0)
+    beam = [best]
+    for _ in range(_MOST_TERMS):
+        grown: dict[tuple[int, ...], _State] = {}
+        for _, paid, clause, left, _ in beam:
+            for masks, term in distinct.items():
+                if (due := paid + price(term)) >= best.charged:
+                    break
+                narrower = tuple(map(and_, left, masks))
+                if narrower != left and (narrower not in grown or due < grown[narrower].paid):
+                    grown[narrower] = state(narrower, (*clause, term), due)
+        beam = sorted(grown.values(), key=attrgetter("total"))[:_BEAM]
+        best = min([best, *grown.values()], key=attrgetter("charged"))
+    return tuple(sorted(best.clause, key=price))
+
+
+def _necessary(samples: Sequence[Sample]) -> dict[tuple[int, ...], Term]:
+    """Terms that are true of all failures, the simplest first, by the passes that they let by."""
     offered = dict.fromkeys(
         term
         for table, failing, passing in samples
-        for term in table.terms
-        if not failing & ~(mask := table.mask(term)) and passing & ~mask
+        for term, mask in table.terms.items()
+        if failing & mask == failing and passing & mask != passing
     )
-    # Of terms that let the same passes through, the simplest stands for all.
     distinct: dict[tuple[int, ...], Term] = {}
     for term in sorted(offered, key=price):
-        if not any(each.failing & ~each.table.mask(term) for each in samples):
-            distinct.setdefault(tuple(s.passing & s.table.mask(term) for s in samples), term)
-    counts = [each.failing.bit_count() for each in samples]
-
-    def total(state: tuple[tuple[int, ...], Clause]) -> float:
-        doubts = map(_doubt, counts, map(int.bit_count, state[0]))
-        return sum(doubts) + sum(map(price, state[1]))
-
-    best: tuple[tuple[int, ...], Clause] = tuple(each.passing for each in samples), ()
-    beam = [best]
-    for _ in range(_MOST_TERMS):
-        grown = {
-            frozenset((*clause, term)): (narrower, (*clause, term))
-            for left, clause in beam
-            for masks, term in distinct.items()
-            if (narrower := tuple(map(and_, left, masks))) != left
-        }
-        beam = sorted(grown.values(), key=total)[:_BEAM]
-        best = min([best, *beam], key=total)
-    return tuple(sorted(best[1], key=price))
+        if all(each.failing & each.table.mask(term) == each.failing for each in samples):
+            distinct.setdefault(tuple([s.passing & s.table.mask(term) for s in samples]), term)
+    return distinct
 
 
 def explain(sample: Sample, hints: Iterable[int] = (), room: int = _MOST_CLAUSES) -> Condition:
@@ -94,7 +118,7 @@ def explain(sample: Sample, hints: Iterable[int] = (), room: int = _MOST_CLAUSES
 def _cores(sample: Sample, count: int) -> list[int]:
     """Large sets of failures that a few terms part from nearly all passes."""
     table, failing, passing = sample
-    masks = list(dict.fromkeys(table.mask(term) & (failing | passing) for term in table.terms))
+    masks = list(dict.fromkeys(mask & (failing | passing) for mask in table.terms.values()))
 
     def best(within: int, count: int) -> list[int]:
         bad, good = failing & within, passing & within
@@ -115,6 +139,19 @@ def _cores(sample: Sample, count: int) -> list[int]:
     return cores
 
 
+def _charge(clause: Clause, paid: float, failing: int, passing: int) -> float:
+    """Terms cost more where chance explains them more easily.
+
+    Something sets any two cases apart, though seldom a size that overflows a counter. And while
+    many cases that meet a condition still pass, a further term tends to say only where the fault
+    is likelier to show.
+    """
+    if failing < FEW and not all(map(is_overflow, clause)):
+        return paid * _WARINESS
+    return paid * (1 if passing * _PRECISE <= failing else _WARINESS)
+
+
+@lru_cache(maxsize=2**16)
 def _doubt(failing: int, passing: int) -> float:
     """The bits that say which of these cases failed."""
     ways = math.lgamma(failing + passing + 1) - math.lgamma(failing + 1) - math.lgamma(passing + 1)

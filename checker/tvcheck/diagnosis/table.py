@@ -5,7 +5,7 @@ A set of cases is an int with a bit for each, so that trying a term costs one `&
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from operator import and_, or_
 
 import numpy as np
@@ -16,7 +16,7 @@ from tvcore.types import Array
 
 _POWERS = tuple(2**power for power in range(4, 32))
 _LIMITS = (0, 1, 2, 4, 8, 3, 5, 6, 7, *_POWERS)
-_FEW_VALUES = 12
+_FEW_VALUES = 20
 
 
 class Table:
@@ -43,10 +43,10 @@ class Table:
         return reduce(or_, (reduce(and_, map(self.mask, each), self.all) for each in condition))
 
     @cached_property
-    def terms(self) -> list[Term]:
+    def terms(self) -> dict[Term, int]:
         """The simplest first, and none that is true of all cases or of none."""
-        found = [term for name in self._columns for term in self._terms(name)]
-        return sorted((term for term in found if 0 < self.mask(term) < self.all), key=price)
+        found = sorted((term for name in self._columns for term in self._terms(name)), key=price)
+        return {term: mask for term in found if 0 < (mask := self.mask(term)) < self.all}
 
     def _evaluate(self, term: Term) -> int:
         if term.fact not in self._columns:
@@ -72,30 +72,40 @@ class Table:
             return
         if not seen:
             return
-        for limit in _LIMITS:
+        few = len(seen) <= _FEW_VALUES
+        for limit in dict.fromkeys((*_LIMITS, *(seen if few and kind is int else ()))):
             if seen[0] <= limit <= seen[-1]:
                 tests = (">", "<=", ">=", "<") if limit == 0 or limit >= 4 else (">", "<=")
-                yield from (Term(name, test, limit) for test in tests)
-        few = len(seen) <= _FEW_VALUES
+                yield from (Term(name, test, int(limit)) for test in tests)
         for value in seen:
             if math.isfinite(value) and (few or 0 <= value <= 4 or value in (seen[0], seen[-1])):
                 plain = int(value) if value % 1 == 0 else value
                 yield from (Term(name, test, plain) for test in ("==", "!="))
         if kind is int and seen[-1] > 2 and not name.endswith(("rank", "bits", "_zp", "axes")):
             for tile in self._tiles:
-                yield from (Term(name, test, tile) for test in ("multiple of", "not a multiple of"))
+                yield from (Term(name, test, tile) for test in TESTS if "multiple" in test)
 
 
+def is_overflow(term: Term) -> bool:
+    return term.test in (">", ">=") and term.value in (2**8, 2**15, 2**16)
+
+
+@cache
 def price(term: Term) -> float:
     """The bits of evidence that a term must earn. Those that chance offers often cost more."""
     fact, test, value = term
     if isinstance(value, str | bool):
-        return 5.0 + (test == "!=") + (" along " in fact or " inside " in fact) + ("." in fact) / 2
-    derived = ("(" in fact) + fact.endswith(("rows", "axes")) + (" - " in fact)
+        return 5.0 + (test == "!=") + 2 * (" axis" in fact) + ("." in fact) / 2
+    if fact.endswith(("rank", "bits")):
+        return 6.5 + (test not in ("==", ">")) / 2
+    derived = ("(" in fact) + fact.endswith(("rows", "axes")) + 2 * (" - " in fact)
+    if is_overflow(term):
+        return 6.0 + derived / 2 + (test == ">") / 4
     if "multiple" in test:
-        oddness = 1.0
+        oddness = 2.0 + 3 * (value > 16) + 2 * ("one" in test)
     elif value in (0, 1):
         oddness = (test in ("<=", ">=")) / 2
     else:
-        oddness = 2.0 + (test == "!=") * 2 + (test in (">=", "<")) / 4
+        is_round = value <= 4 or math.log2(value) % 1 == 0
+        oddness = {">": 2, ">=": 2.5, "==": 3, "!=": 8}.get(test, 6) + 2 * (not is_round)
     return 6.0 + ("." in fact) + derived + oddness

@@ -16,6 +16,8 @@ TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
     "multiple of": lambda fact, value: fact % value == 0,
     "not a multiple of": lambda fact, value: fact % value != 0,
+    "one above a multiple of": lambda fact, value: fact % value == 1,
+    "one below a multiple of": lambda fact, value: fact % value == value - 1,
 }
 
 
@@ -55,14 +57,14 @@ def holds(condition: Condition, facts: Facts) -> bool:
     return any(all(term.holds(facts) for term in clause) for clause in condition)
 
 
-def phrases(condition: Condition) -> list[str]:
+def phrases(condition: Condition, alone: bool) -> list[str]:
     """What must all be true: the terms that all clauses share, and then the alternatives."""
     shared = [term for term in condition[0] if all(term in clause for clause in condition)]
     rests = [[term for term in clause if term not in shared] for clause in condition]
     if not all(rests):
         return list(map(str, shared))
     either = " or ".join(_bracketed(map(str, rest)) for rest in rests)
-    return [*map(str, shared), f"({either})" if shared else either]
+    return [*map(str, shared), either if alone and not shared else f"({either})"]
 
 
 def _bracketed(terms: Iterable[str]) -> str:

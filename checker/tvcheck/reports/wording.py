@@ -88,11 +88,11 @@ def support(group: Group) -> str:
             return f"nothing simple parts the {failing:,} failing from the {passing:,} passing"
         return "no case passes, so there is nothing to compare with"
     if passing:
-        text = f"of {count(failing + passing, 'such case')}, only {failing:,} failed"
+        rest = "values" if group.only_data else "values or other facts"
+        text = f"{failing:,} of {failing + passing:,} such cases fail, so {rest} matter too"
     else:
         text = "the one such case fails" if failing == 1 else f"all {failing:,} such cases fail"
-    text += f"; {count(others, 'other')} passed" * bool(others)
-    return text + ", so values or something else matter too" * bool(passing and not group.only_data)
+    return text + f"; {count(others, 'other')} passed" * bool(others)
 
 
 def reproducer(folder: Path, confirmed: bool) -> str:

@@ -87,7 +87,7 @@ def _write_case(folder: Path, plan: Plan, result: Result) -> None:
         **recording.record(mode, outcome, list(map(read, outcome.partners))),
     }
     (folder / "case.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
-    np.savez_compressed(folder / "data.npz", **recording.arrays)  # type: ignore[arg-type]
+    np.savez_compressed(folder / "data.npz", **recording.arrays)
     shutil.copyfile(_SCRIPT, folder / "repro.py")
 
 

@@ -98,7 +98,7 @@ class OpenCL:
         """For a reproducer: the source as it was built, and each launch."""
         planned = plan(node)
         try:
-            source = self.build(planned.source).get_info(cl.program_info.SOURCE)
+            source = str(self.build(planned.source).get_info(cl.program_info.SOURCE))
         except cl.Error:  # The failure to build may be what is reported.
             source = ""
         launches = [

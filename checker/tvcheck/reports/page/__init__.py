@@ -45,7 +45,7 @@ def _table(report: Report) -> dict[str, Any]:
     def number(text: str) -> int:
         return texts.setdefault(text, len(texts))
 
-    changed = {}
+    changed: dict[tuple[str, str], str] = {}
     if changes := report.changes:
         for name, results in wording.changed(changes):
             changed |= {(result.entry.id, result.mode): name for result in results}

@@ -34,7 +34,7 @@ function drawPicture(figure, picture) {
       index.unshift(row % length);
       row = Math.floor(row / length);
     }
-    const [right, found] = [expected, actual].map((rows) => +rows[y][x].toPrecision(15));
+    const [right, found] = [expected, actual].map((rows) => (Number.isInteger(rows[y][x]) ? rows[y][x] : +rows[y][x].toPrecision(9)));
     readout.textContent = `${picture.tensor}[${index.join(", ")}]: expected ${right}, got ${found}`;
   }
 

@@ -1,0 +1,206 @@
+import itertools
+import zlib
+
+import numpy as np
+import pytest
+
+from sweeps import diagnosed, write_sweep
+from tiny_suites import array, exact
+from tvcheck import allocation
+from tvcheck.diagnosis.evidence import gather
+from tvcheck.diagnosis.patterns import pattern
+from tvcheck.diagnosis.terms import Term, holds
+from tvcheck.judge import Judge
+from tvcheck.results import Outcome
+
+OPS = ("double", "twice")
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    return write_sweep(tmp_path_factory.mktemp("sweep"), OPS)
+
+
+def skips_the_tail(node, x, y, right):
+    end = x.shape[1] // 8 * 8
+    y[:, :end] = right[:, :end]
+    return True
+
+
+def adds_one_if_padded(node, x, y, right):
+    if x.dtype == np.int32 and node.attrs["pad"][0] > 0:
+        right += 1
+
+
+def loses_nan(node, x, y, right):
+    right[right != right] = 0
+
+
+def test_a_skipped_tail_is_one_group_with_its_condition_counts_and_smallest_case(suite):
+    [group] = diagnosed(suite, skips_the_tail, modes=("plain", "strided"))
+    assert group.when == "input.shape[-1] is not a multiple of 8"
+    # Seven of the nine widths have a tail, each in 16 cases.
+    assert (group.failing, group.passing, group.passing_otherwise) == (112, 0, 32)
+    assert group.pattern == (
+        "only the tail of the last axis is wrong, after its last full tile of 8; never written"
+    )
+    assert (group.smallest.entry.id, group.smallest.mode) == ("double/int32/1x1,pad=0-0", "plain")
+    assert len(group.results) == 224
+
+
+def test_a_condition_joins_a_type_and_an_attribute(suite):
+    [group] = diagnosed(suite, adds_one_if_padded)
+    assert group.when == "type == int32 and pad[0] > 0"
+    assert group.pattern == "off by one, always too high"
+    assert holds(group.condition, {"type": "int32", "pad[0]": 2})
+    assert not holds(group.condition, {"type": "int32"})
+
+
+def test_a_condition_may_relate_two_elements(suite):
+    def spoil(node, x, y, right):
+        right += node.attrs["pad"][0] != node.attrs["pad"][1]
+
+    assert diagnosed(suite, spoil)[0].when == "pad[0] != pad[1]"
+
+
+def test_alternatives_with_one_pattern_stay_one_group(suite):
+    def spoil(node, x, y, right):
+        if node.attrs["pad"][1] == 2 or x.shape[1] > 16:
+            right *= -1
+
+    [group] = diagnosed(suite, spoil)
+    assert (len(group.condition), group.passing, group.pattern) == (2, 0, "the sign is flipped")
+    assert "shape[-1] > 16" in group.when and " or " in group.when
+
+
+def test_a_fault_that_needs_special_values_names_the_data_set(suite):
+    [group] = diagnosed(suite, loses_nan)
+    assert group.when == 'type == float32 and the data set is "specials"'
+    assert group.pattern.endswith("a NaN is lost")
+
+
+def test_two_faults_in_one_operator_are_two_groups(suite):
+    groups = diagnosed(suite, lambda *call: adds_one_if_padded(*call) or loses_nan(*call))
+    assert [(group.failing, group.passing) for group in groups] == [(72, 0), (36, 0)]
+
+
+def test_one_fault_in_two_operators_is_one_group(suite):
+    [group] = diagnosed(suite, skips_the_tail, ops=OPS)
+    assert (group.ops, group.failing, group.total) == (OPS, 224, 288)
+
+
+def test_faults_in_two_operators_are_two_groups(suite):
+    def spoil(node, *arrays):
+        return (skips_the_tail if node.op == "double" else adds_one_if_padded)(node, *arrays)
+
+    assert [group.ops for group in diagnosed(suite, spoil, ops=OPS)] == [("double",), ("twice",)]
+
+
+def test_a_fault_in_one_mode_is_kept_apart_from_one_in_all(suite):
+    def spoil(node, x, y, right):
+        if np.shares_memory(x, y):
+            right *= -1
+        adds_one_if_padded(node, x, y, right)
+
+    groups = diagnosed(suite, spoil, modes=("plain", "inplace"))
+    assert [group.when for group in groups] == ["mode is inplace", "type == int32 and pad[0] > 0"]
+
+
+def test_failures_at_random_get_no_condition_and_no_pattern(suite):
+    def spoil(node, x, y, right):
+        seed = zlib.crc32(repr((node.attrs, x.shape, x.dtype.name)).encode() * 3)
+        random = np.random.default_rng(seed)
+        if random.random() < 0.3:
+            right.flat[random.integers(x.size)] = random.integers(1000, 9000)
+
+    [group] = diagnosed(suite, spoil)
+    assert (group.when, group.pattern) == ("no condition found", "no pattern found")
+
+
+def computes_nan(node, x, y, right):
+    if x.dtype == np.float32:
+        right[...] = np.nan
+
+
+def accumulates(node, x, y, right):
+    right += y
+
+
+def overruns(node, x, y, right):
+    memory, offset, _ = allocation(y)
+    memory[offset + y.nbytes] ^= 1
+
+
+def answers_once(node, x, y, right, kept={}):  # noqa: B006
+    right[...] = kept.setdefault((x.shape, x.dtype), right.copy())
+
+
+def drifts(node, x, y, right, calls=itertools.count(1000)):  # noqa: B008
+    right += next(calls)
+
+
+def raises(node, x, y, right):
+    raise IndexError(f"{x.size} is too far")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (computes_nan, "NaN where a number is right"),
+        (accumulates, "the result depends on what the output"),
+        (overruns, "an overrun"),
+        (answers_once, "another data set's answer"),
+        (drifts, "not repeatable"),
+        (raises, "it crashes: IndexError: N is too far"),
+    ],
+)
+def test_a_kernel_is_run_again_to_tell_faults_that_look_alike(spoil, words, suite):
+    [group] = diagnosed(suite, spoil)
+    assert group.pattern.startswith(words)
+
+
+def read(right, found, type, data="random"):
+    judge, contents = Judge(exact(right, type)), array(found, type).tobytes()
+    evidence = gather(judge, contents, 0, [], None, pictured=False)
+    mismatch = judge.decide(contents).mismatch
+    return pattern([Outcome("fail", "", mismatch, data, evidence=evidence)] * 8).text
+
+
+@pytest.mark.parametrize(
+    ("right", "found", "type", "words"),
+    [
+        ([127, -128], [-120, 100], "int8", "wrapped where it should saturate"),
+        ([127, -128], [100, -100], "int8", "only results that should saturate are wrong"),
+        ([3, -5], [2, -4], "int8", "off by one, always towards zero"),
+        ([1, 7, 4], [7, 4, 1], "int8", "the right values in the wrong places"),
+        ([1, 2], [1 + 2**-11, 2 + 2**-10], "float32", "lost precision: about 11 bits are right"),
+        ([np.inf, -np.inf], [9, -9], "float32", "an infinity is lost"),
+        ([5, 9], [50, 11], "int32", "no pattern found"),
+    ],
+)
+def test_wrong_values_are_read(right, found, type, words):
+    assert read(right, found, type) == words
+
+
+def test_off_by_one_is_at_ties_only_on_data_that_is_made_of_them():
+    assert read([3, 5], [2, 4], "int8", "ties") == "off by one at ties, always too low"
+
+
+@pytest.mark.parametrize(
+    ("place", "words"),
+    [
+        (np.s_[..., 2], "only index 2 of the last axis is wrong"),
+        (np.s_[..., 3::4], "only lane 3 in each 4 of the last axis is wrong"),
+        (np.s_[1:], "index 0 of axis 0 is always right"),
+        (np.s_[:, ::8], "only the border of axes 1 and 2 is wrong, up to 1 deep"),
+    ],
+)
+def test_the_place_of_wrong_elements_is_read(place, words):
+    right = np.full((8, 9, 16, 16), 5)
+    found = right.copy()
+    found[place] = 50
+    assert read(right, found, "int32") == words
+
+
+def test_a_term_is_false_of_a_fact_of_another_sort():
+    assert not Term("fill", ">", 0).holds({"fill": "ZERO"})
