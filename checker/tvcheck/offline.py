@@ -98,7 +98,9 @@ def _judge(case: Case, folder: Path, tolerances: Tolerances | None, pictures: bo
             try:
                 contents = _contents(path, expected)
             except Verdict as verdict:
-                return replace(verdict.outcome, data=data.name)
+                # The folder has a line of its own, so that like failures are grouped.
+                message = f"{verdict.outcome.message}\nin {path.parent}"
+                return Outcome("fail", message, data=data.name, phase="read the output")
             judge = Judge(expected, own)
             outcome = judge.decide(contents)
             if outcome.mismatch:
@@ -109,7 +111,7 @@ def _judge(case: Case, folder: Path, tolerances: Tolerances | None, pictures: bo
                     outcome, evidence=gather(judge, contents, 0, others, None, pictures)
                 )
             if outcome.failed:
-                return replace(outcome, data=data.name)
+                return replace(outcome, data=data.name, phase="run")
             tolerated |= outcome.tolerated
     return Outcome("pass", tolerated=tolerated)
 
@@ -121,20 +123,24 @@ def _contents(path: Path, expected: Expected) -> bytes:
     opaque = np.dtype(f"V{dtype.itemsize}") if "float" in expected.type else dtype
     try:
         if not path.is_file():
-            raise Verdict("fail", f"{path} is missing")
+            raise Verdict("fail", f"{path.name} is missing")
         with path.open("rb") as file:
             if (version := _read_version(file)) not in _HEADERS:
                 raise ValueError("its version is neither 1.0 nor 2.0")
             shape, by_columns, found = _HEADERS[version](file)
             if found.newbyteorder("=") != dtype and (found != opaque or dtype.kind != "u"):
                 note = "" if dtype.name == expected.type else f" for {expected.type}"
-                raise Verdict("fail", f"{path} holds {found.name}; expected {dtype.name}{note}")
+                raise Verdict(
+                    "fail", f"{path.name} holds {found.name}; expected {dtype.name}{note}"
+                )
             if shape != wanted:
-                raise Verdict("fail", f"{path} has shape {list(shape)}; expected {list(wanted)}")
+                raise Verdict(
+                    "fail", f"{path.name} has shape {list(shape)}; expected {list(wanted)}"
+                )
             size = expected.value.size * dtype.itemsize
             if len(content := file.read(size + 1)) != size:
                 raise ValueError(f"its data is not {size} bytes long")
     except (OSError, ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
-        raise Verdict("fail", f"{path} is not a readable .npy file ({error})") from None
+        raise Verdict("fail", f"{path.name} is not a readable .npy file ({error})") from None
     array = np.frombuffer(content, dtype if found == opaque else found)
     return array.reshape(wanted, order="F" if by_columns else "C").astype(dtype).tobytes()
