@@ -22,6 +22,7 @@ from tvgen.graphs import make_chain
 from tvgen.language.scope import Scope
 from tvgen.nodes import Bound, make_node, plain
 from tvgen.plan.choices import Settings
+from tvgen.plan.covering import MODEST
 from tvgen.plan.planner import Planned
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import ChainSpec, OperatorSpec, Recipe, Spec
@@ -85,7 +86,10 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
         return case
     recipes = [each for each in spec.data if not each.when or each.when.holds(draft.scope)]
     recipes = recipes or [Recipe("random", "random", {}, None)]
-    large = draft.planned.elements > LARGE and not draft.planned.stated
+    if settings.tier == "smoke" and not spec.only_cases:
+        large = draft.planned.elements > MODEST
+    else:
+        large = draft.planned.elements > LARGE and not draft.planned.stated
     most = _LEAST_SETS if large and settings.tier != "full" else len(recipes)
     sets = _DataSets(draft)
     for turn in range(_REDRAWS):
@@ -98,7 +102,10 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
             sets.offer(name, inputs, only_if_new=turn > 0 or len(sets.kept) >= most)
         if sets.enough or (large and sets.kept and turn) or not sets.can_vary:
             break
-    data = [*sets.kept, *(_dot_sets(draft.bound) if draft.bound and draft.planned.stated else ())]
+    data = [
+        *sets.kept,
+        *(_dot_sets(draft.bound) if draft.bound and draft.planned.stated and not large else ()),
+    ]
     if len(data) < _LEAST_SETS and sets.dropped:
         return None
     return replace(case, data=tuple(data))

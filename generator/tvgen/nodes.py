@@ -11,7 +11,6 @@ from tvcore.errors import UserError
 from tvcore.node import Node, Operand
 from tvcore.profiles import Profile, both
 from tvcore.types import TYPES, Array, Shape, widen
-from tvgen.language.functions import element_type
 from tvgen.language.scope import Scope
 from tvgen.spec.model import OperandSpec, OperatorSpec, TypeRow, shape_rule
 from tvgen.spec.space import MOST_RANK
@@ -29,10 +28,7 @@ def make_operands(specs: Sequence[OperandSpec], scope: Scope) -> tuple[Operand, 
 
 
 def _operands(spec: OperandSpec, scope: Scope) -> Iterator[Operand]:
-    try:
-        type = spec.type if spec.type in TYPES else element_type(scope[spec.type]).name
-    except ValueError as error:
-        spec.place.fail(str(error))
+    type = spec.type_name(scope)
     for shape in spec.shapes(scope):
         if len(shape) > MOST_RANK:
             spec.place.fail(f'"{spec.name}" has rank {len(shape)}; TOSA allows {MOST_RANK}')

@@ -19,5 +19,8 @@ derive:
   step: epsilon(T) * 2 if is_float(T) else 1
 data:
   - at_bounds: {input: "where(coin, min_val, max_val) + small * step"}
+fast_paths:
+  - {min_val: 0, max_val: 6, T: [int8, int16]}
+  - {min_val: 0.0, max_val: 6.0, T: [float32, float16, bfloat16]}
 cover:
   - T, min_val, max_val

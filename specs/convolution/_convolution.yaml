@@ -34,7 +34,7 @@ limits:
   bias: {range: -most..most, when: not is_float(T)}
 data:
   - random
-  - impulse: {input: positive, weight: weight_zp + impulse, bias: zeros}
+  - impulse: {input: positive, bias: zeros, when: is_float(T)}
   - largest_sums: {input: lowest + abs(small), weight: highest - abs(small), bias: small, when: not is_float(T)}
   - extremes: {when: not is_float(T)}
   - few_terms: {weight: "where(abs(uniform) < 2 / terms, random, 0)", when: is_float(T)}

@@ -23,6 +23,9 @@ fast_paths:
   - {kernel: [3, 3], stride: [2, 2], dilation: [1, 1], pad: [1, 1, 1, 1], IC: 3}
   - {kernel: [5, 5], stride: [1, 1], dilation: [1, 1], pad: [2, 2, 2, 2]}
   - {kernel: [7, 7], stride: [2, 2], dilation: [1, 1], pad: [3, 3, 3, 3], IC: 3}
+  # A kernel as large as the image is a dense layer, unless it is padded or dilated.
+  - {IH: 3, IW: 3, kernel: [3, 3], stride: [1, 1], dilation: [1, 1], pad: [0, 0, 0, 0]}
+  - {IH: 3, IW: 3, kernel: [3, 3], stride: [1, 1], dilation: [2, 2], pad: [1, 1, 1, 1]}
 cases:
   - {N: 1, OH: 7, OW: 9, IC: 17, OC: 17, kernel: [3, 3], pad: [1, 1, 1, 1]}
   - {N: 2, OH: 5, OW: 6, IC: 5, OC: 17, kernel: [2, 3], stride: [2, 1], dilation: [1, 2], pad: [0, 1, 2, 3]}

@@ -10,7 +10,7 @@ vary:
   C: tails
   W: tails
 data:
-  - specials: {indices: "where(coin, highest - abs(small), random)"}
+  - specials: {indices: highest - abs(small)}
   - wide: {indices: random, when: is_float(T)}
   - first_and_last: {indices: extremes}
 cases:

@@ -28,7 +28,7 @@ limits:
   B: {range: B_zp - reach..B_zp + reach, when: not is_float(T)}
 data:
   - random
-  - impulse: {A: positive, B: B_zp + impulse}
+  - impulse: {A: positive, when: is_float(T)}
   - largest_sums:
       A: lowest + abs(small)
       B: where(position(B.shape, 2) % 2, highest, lowest) + jitter

@@ -22,7 +22,7 @@ fast_paths:
   - {kernel: [2, 2], stride: [2, 2], pad: [0, 0, 0, 0]}
   - {kernel: [3, 3], stride: [2, 2], pad: [0, 1, 0, 1]}
   - {kernel: [3, 3], stride: [1, 1], pad: [1, 1, 1, 1]}
-  - {kernel: [7, 7], stride: [1, 1], pad: [0, 0, 0, 0], OH: 1, OW: 1}
+  - {kernel: [7, 7], stride: [1, 1], pad: [0, 0, 0, 0], IH: 7, IW: 7}
 cases:
   - {N: 2, OH: 5, OW: 6, C: 17, kernel: [4, 5], stride: [2, 1], pad: [0, 1, 2, 3]}
   - {N: 1, OH: 1, OW: 2, C: 3, kernel: [17, 19]}

@@ -26,6 +26,7 @@ limits:
   input: -most..most
 data:
   - random
+  - largest_sums: {input: highest * (0.75 + uniform / 8)}
   - positive
   - ties: {input: input_zp + small, when: not is_float(T)}
   - impulse: {input: impulse * KH * KW, when: is_float(T)}

@@ -14,5 +14,6 @@ data:
   - last_is_negative: {input: "where(place == length - 1, -1, 1)"}
   - positive
   - few_specials: {input: "where(abs(uniform) < 0.7 / length, specials, random)"}
+  - specials
 accuracy:
   bound: max(abs(result), smallest_normal(T)) * ((1 + epsilon(T) / 2)**shape[axis] - 1)

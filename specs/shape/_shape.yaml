@@ -2,7 +2,7 @@
 types:
   - {profile: EXT-SHAPE}
 vary:
-  length: {values: [4, 0..3, 5, 6], up_to: 16}
+  length: {values: [0, 1, 2, 6], up_to: 16}
 outputs:
   output: shape[length]
 data: [wide, small, edges, specials, random]

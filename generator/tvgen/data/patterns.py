@@ -238,14 +238,15 @@ def rare_specials(target: Target) -> Any:
 
 @pattern
 def any_nans(target: Target) -> Any:
-    """NaNs of both signs with one bit of payload, signalling ones too, among random values."""
+    """NaNs of both signs with one bit of payload or all, so signalling ones too, among random values."""
     kind = target.type
     if not kind.has_infinity:
         return specials(target)
     values = target.store(random(target))
     bits = values.view(f"u{kind.dtype.itemsize}")
     infinities = np.where(coin(target), np.inf, -np.inf).astype(kind.dtype).view(bits.dtype)
-    payloads = 1 << target.stream.shuffled(kind.fraction_bits, target.shape)
+    places = target.stream.shuffled(kind.fraction_bits + 1, target.shape)
+    payloads = (1 << places) - (places == kind.fraction_bits)
     np.copyto(bits, infinities | payloads, "unsafe", ~target.one_in(4))
     return values
 

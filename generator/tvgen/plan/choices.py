@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from tvcore.document import Place
+from tvcore.types import TYPES
 from tvgen.language.scope import Scope
 from tvgen.spec.model import GIVEN, SMALL, TAILS, Factor, Spec
 from tvgen.spec.space import Unchosen
@@ -33,6 +34,9 @@ class Settings:
     @property
     def tails(self) -> tuple[int, ...]:
         """Sizes below, at and above each tile, and a tail behind several whole tiles."""
+        if self.tier == "smoke":
+            widest = max(self.tiles)
+            return tuple(sorted({1, min(self.tiles) - 1, widest, widest + 1} - {0}))
         steps = [(1, -1), (1, 0), (1, 1), (2, 1)]
         if self.tier == "full":
             steps += [(2, -1), (2, 0), (3, -1)]
@@ -113,6 +117,15 @@ class Choices:
         for factor in self.factors:
             settle(factor, ())
         return row
+
+    def bytes(self, row: Row) -> int:
+        """How much room the tensors of one data set take."""
+        scope = self.scope(row)
+        return sum(
+            math.prod(shape) * TYPES[each.type_name(scope)].dtype.itemsize
+            for each in self.spec.operands
+            for shape in each.shapes(scope)
+        )
 
     def elements(self, row: Row) -> int:
         """How many elements a data set of this row has, inputs and outputs together."""

@@ -76,6 +76,9 @@ class Covering:
         self._plain = {
             names: _Goal([], [self._tables[name] for name in names], rng) for names in groups
         }
+        for factor in choices.factors if choices.settings.tier == "smoke" else ():
+            if factor.outer and factor.name in self._tables:  # These take what they get.
+                self._plain[factor.name,].open.clear()
         self._crosses = [self._cross(cross) for cross in crosses]
 
     def _cross(self, cross: Cross) -> _Goal:
@@ -93,7 +96,7 @@ class Covering:
             while goal.open:
                 if (start := goal.witness(goal.open.popitem()[0], {})) is not None:
                     row = self._row(start)
-                    self._mark(row)
+                    self.mark(row)
                     made = True
                     yield row
         if not made:
@@ -141,7 +144,8 @@ class Covering:
     def _least_and_best(self, factor: Factor, levels: tuple[Any, ...], row: Row) -> Any:
         return self._best(factor, least(factor, levels), row)
 
-    def _mark(self, row: Row) -> None:
+    def mark(self, row: Row) -> None:
+        """Count all that `row` shows as covered."""
         for names, goal in self._plain.items():
             if goal.open:
                 goal.open.pop(tuple(row[name] for name in names), None)

@@ -51,7 +51,7 @@ class _Site:
 def invalid_nodes(
     spec: OperatorSpec, choices: Choices, rng: Random
 ) -> Iterator[tuple[Row, Invalid]]:
-    """One for each rule, thing changed and direction; in the smoke tier, one for each rule."""
+    """One for each rule, thing changed and direction; in smoke, whatever was changed."""
     tier = choices.settings.tier
     seen: set[tuple[object, ...]] = set()
     unbroken = set(spec.rules)
@@ -60,26 +60,31 @@ def invalid_nodes(
         thorough = turn < _ALWAYS_TRIED[tier]
         if not thorough and not unbroken:
             return
-        row = _small_row(choices, rng, types[turn % len(types)])
+        row = _small_row(choices, rng, types[turn % len(types)], rng.random() if turn else None)
         search = _Search(spec, choices, row)
-        for site, value, node, rule in search.changes(far=bool(unbroken) and turn > 0):
+        for site, value, node, rule in search.changes(far=bool(unbroken) or turn == 0):
             upward = isinstance(value, int) and value > site.value
-            key = (rule,) if tier == "smoke" else (rule, site.name, upward)
+            few = (rule, upward and site.name in spec.attrs)
+            key = few if tier == "smoke" else (rule, site.name, upward)
             if key not in seen and (thorough or rule in unbroken):
                 seen.add(key)
                 unbroken.discard(rule)
                 yield row, Invalid(node, rule, {site.name: value}, search.profile(node))
 
 
-def _small_row(choices: Choices, rng: Random, types: int) -> Row:
-    """Sizes of 1 hide a change from the other rules, and those above 1 show it; mix them."""
-    frugality = rng.random()
+def _small_row(choices: Choices, rng: Random, types: int, frugality: float | None) -> Row:
+    """Sizes of 1 hide a change from other rules; `frugality` is their share.
+
+    Without it no number is 0 or 1, so that a change looks plausible.
+    """
 
     def choose(factor: Factor, levels: tuple[Any, ...], _: Row) -> Any:
+        if frugality is None:
+            levels = tuple(each for each in levels if each not in (0, 1)) or levels
         if not factor.admits:
             return rng.choice(levels)
         few = sorted(levels, key=abs)[:4]
-        return rng.choice(least(factor, levels) if rng.random() < frugality else few)
+        return rng.choice(least(factor, levels) if rng.random() < (frugality or 0) else few)
 
     return choices.complete({ROW: types}, choose)
 
@@ -107,8 +112,8 @@ class _Search:
         for site in (*self._variables(), *self._shapes()):
             values = list(site.others)
             if type(site.value) is int:
-                values += [site.value + 1, site.value - 1, 0, -1]
                 values += [self._past_limit(site, sign) for sign in (1, -1) if far]
+                values += [site.value + 1, site.value - 1, 0, -1]
             for value in dict.fromkeys(values):
                 if value is not None and value != site.value:
                     for node in site.nodes(value):

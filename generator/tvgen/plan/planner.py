@@ -1,13 +1,15 @@
 """Plans the cases of a spec, for one tier."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
 from random import Random
 from typing import Any
 
 from tvcore.document import Place
+from tvcore.errors import UserError
 from tvgen.language.scope import Scope
 from tvgen.plan.choices import Choices, Row, Settings, Term
 from tvgen.plan.covering import Covering, Cross, least, modest_row
@@ -22,7 +24,7 @@ MOST_CASES = 100_000
 MOST_ELEMENTS = 1 << 30
 
 # Every broadcast pattern is covered at the ranks that have at most this many.
-_MOST_PATTERNS = {"standard": 100, "full": 2500}
+_MOST_PATTERNS = {"standard": 250, "full": 2500}
 
 
 @dataclass(frozen=True)
@@ -77,11 +79,17 @@ class _Planner:
 
     def cases(self) -> Iterator[Planned]:
         spec, smoke = self._spec, self._settings.tier == "smoke"
-        for pin in spec.cases if spec.only_cases or not smoke else ():
+        rng = self._rng("stated")
+        for pin in spec.cases:
+            # The smoke tier takes a case in one type, unless it was stated for just a few.
+            if smoke and not spec.only_cases and len(pin.rows) == len(spec.rows):
+                pin = replace(pin, rows=(rng.choice(pin.rows),))
             yield from self._stated(pin)
         if spec.only_cases:
             return
-        for row in (*self._covered(), *Sweeps(self._free, self._rng("sweeps")).rows()):
+        sweeps = Sweeps(self._free, self._rng("sweeps"))
+        rows = [*sweeps.awkward(), *sweeps.rows()]
+        for row in (*rows, *self._covered(rows)):
             yield self._planned(self._free, row)
         for pin in spec.fast_paths:
             yield from self._fast_path(pin)
@@ -95,10 +103,13 @@ class _Planner:
             params |= invalid.change
             yield Planned(case_id(spec, scope, params), params, row, {}, 0, invalid=invalid)
 
-    def _covered(self) -> Iterator[Row]:
+    def _covered(self, others: list[Row]) -> Iterator[Row]:
         tier, rng = self._settings.tier, self._rng("covering")
         if tier == "smoke":
-            yield from Covering(self._free, rng, 1).rows()
+            covering = Covering(self._free, rng, 1)
+            for row in others:
+                covering.mark(row)
+            yield from covering.rows()
             return
         crosses: list[Cross] = [[(t, t.place) for t in terms] for terms in self._spec.cover]
         yield from Covering(self._free, rng, 2, [*self._broadcasts(), *crosses]).rows()
@@ -135,23 +146,23 @@ class _Planner:
     def _fast_path(self, pin: Pin) -> Iterator[Planned]:
         """The path with every value of all else, then its neighbours one step away."""
         choices, rng = self._pinned(pin), self._rng(pin.values)
-        rows = [row for row in Covering(choices, rng, 1).rows() if row[ROW] in pin.rows]
-        if self._settings.tier == "smoke":
-            rows = sorted(rows, key=choices.elements)[len(rows) // 2 :][:1]
-        for row in rows:
+        smoke = self._settings.tier == "smoke"
+        rows = list(Sweeps(choices, rng).awkward())
+        rows = rng.sample(rows, len(rows)) + list(Covering(choices, rng, 1).rows())
+        for row in [row for row in rows if row[ROW] in pin.rows][: 1 if smoke else None]:
             yield self._planned(choices, row, pin)
-        if self._settings.tier == "smoke":
-            return
-        for values in self._neighbours(pin.values):
-            near = Choices(self._spec, self._settings, values | pin.implied)
-            row = modest_row(near, rng, {ROW: rng.choice(pin.rows)})
-            yield self._planned(near, row, pin, tentative=True)
+        for values in _neighbours(pin.values, last_only=smoke):
+            with suppress(UserError):  # A neighbour may have no valid shape.
+                near = Choices(self._spec, self._settings, values | pin.implied)
+                row = modest_row(near, rng, {ROW: rng.choice(pin.rows)})
+                yield self._planned(near, row, pin, tentative=True)
 
-    def _neighbours(self, values: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        for name, value in values.items():
-            if isinstance(value, tuple):
-                for index, each in enumerate(value):
-                    if type(each) is int:
-                        yield values | {name: (*value[:index], each + 1, *value[index + 1 :])}
-            elif type(value) is int:
-                yield values | {name: value + 1}
+
+def _neighbours(values: dict[str, Any], last_only: bool) -> Iterator[dict[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, tuple):
+            for index, each in list(enumerate(value))[-last_only:]:
+                if type(each) is int:
+                    yield values | {name: (*value[:index], each + 1, *value[index + 1 :])}
+        elif type(value) is int:
+            yield values | {name: value + 1}

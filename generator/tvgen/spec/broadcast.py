@@ -51,7 +51,9 @@ def add_broadcast(space: Space, item: Item, names: Sequence[str]) -> None:
                 return ()
             return patterns if scope.element(FULL, -1 - back) > 1 else (0,)
 
-        return Factor(pattern_factor(back), names[0], item.place, levels, shrinks=True)
+        return Factor(
+            pattern_factor(back), names[0], item.place, levels, outer=back > 2, shrinks=True
+        )
 
     def add_input(bit: int, name: str) -> None:
         def element(scope: Scope, axis: int) -> Any:

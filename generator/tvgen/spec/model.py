@@ -8,8 +8,9 @@ from typing import Any
 from tvcore.case import GRAPH
 from tvcore.document import Place
 from tvcore.profiles import Profile
-from tvcore.types import Shape
+from tvcore.types import TYPES, Shape
 from tvgen.language.expression import Expression
+from tvgen.language.functions import element_type
 from tvgen.language.scope import Scope, Variable
 from tvref.registry import Reference
 
@@ -89,6 +90,12 @@ class OperandSpec:
     scalar: bool = False
     value: Expression | None = None
     each: tuple[str, str] | None = None
+
+    def type_name(self, scope: Scope) -> str:
+        try:
+            return self.type if self.type in TYPES else element_type(scope[self.type]).name
+        except ValueError as error:
+            self.place.fail(str(error))
 
     def shapes(self, scope: Scope) -> list[Shape]:
         """One shape, or one for each element of a list operand."""

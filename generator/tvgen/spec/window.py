@@ -69,6 +69,8 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
 
     def admits(scope: Scope, value: int) -> bool:
         """There must be an input, and some tap must land on it: padding alone tests little."""
+        if derived in scope[GIVEN]:
+            return value == positions(scope, scope[derived])
         if transposed or value < positions(scope, 1):
             return value >= positions(scope, 1)
         before, step = scope.element("pad", 2 * index), max(stride(scope), 1)
