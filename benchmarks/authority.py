@@ -13,6 +13,7 @@ import click
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
+from arm_departures import UNDEFINED_TEST
 from arm_tests import OPERATORS, Listed, official, quick, sample
 from arm_verifier import ModelRefused, reference_passes
 from nudging import AGREE, UNEXPLAINED, nudged_sample, verdicts
@@ -76,7 +77,7 @@ def main(ops: tuple[str, ...], cap: int | None, nudge: bool, few: bool) -> None:
     operators = ((op, quick(op) if few else official(op)) for op in ops or OPERATORS)
     faults = (_bounds if nudge else _references)(operators, cap)
     click.echo("\n".join([*faults, f"{sum(os.times()[:4]):.0f} s of CPU"]))
-    sys.exit(bool(faults))
+    sys.exit(any(not fault.startswith(UNDEFINED_TEST) for fault in faults))
 
 
 if __name__ == "__main__":

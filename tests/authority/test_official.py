@@ -8,16 +8,24 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from arm_departures import UNDEFINED_TEST
 from arm_tests import OPERATORS, PROFILES, official, quick, sample
 from arm_verifier import reference_passes, run
-from tvref.registry import references
+from tvref.registry import Undefined, references
 
 
 @pytest.mark.parametrize("op", OPERATORS)
 def test_arms_verifier_passes_our_reference(op):
-    tests = list(sample(quick(op), cap=2, most_size=3000))
+    defined = [test for test in quick(op) if test.name != UNDEFINED_TEST]
+    tests = list(sample(defined, cap=2, most_size=3000))
     assert tests
     assert [test.name for test in tests if not reference_passes(test)] == []
+
+
+def test_one_of_arms_tests_is_undefined():
+    (test,) = (test for test in official("div_ceil_shape") if test.name == UNDEFINED_TEST)
+    with pytest.raises(Undefined, match="negative"):
+        run(test)
 
 
 def test_only_our_own_operators_and_const_shape_lack_official_tests():

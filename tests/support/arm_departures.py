@@ -9,6 +9,9 @@ import numpy as np
 
 from tvcore.types import TYPES
 
+# It divides negative sizes, which the 1.1 draft leaves undefined.
+UNDEFINED_TEST = "div_ceil_shape_52x256x1_b_is"
+
 _SPECIALS_TABLE = ("cos", "exp", "log", "sigmoid", "sin", "tanh")
 _UNBOUNDED = ("FP_SPECIAL", "MAX_RELATIVE")
 
