@@ -111,6 +111,12 @@ def failures(results: Sequence[Result]) -> set[tuple[str, str]]:
     return {(result.entry.id, result.mode) for result in results if result.outcome.failed}
 
 
+def show(groups: Sequence[Group]) -> None:
+    for group in groups:
+        counts = f"{group.failing} fail, {group.passing} pass"
+        print(f"       {','.join(group.ops)}: {group.when} [{counts}]: {group.pattern}")
+
+
 def singles(library: Library, runs: dict[str, list[Result]], verbose: bool) -> None:
     tally: Counter[str] = Counter()
     for name, results in runs.items():
@@ -124,9 +130,7 @@ def singles(library: Library, runs: dict[str, list[Result]], verbose: bool) -> N
         if verbose or not (one and agreement.true):
             shares = " ".join(f"{share:.2f}" for share in agreement)
             print(f"{'ok  ' if one and agreement.true else 'MISS'} {name} ({shares})")
-            for group in groups:
-                counts = f"{group.failing} fail, {group.passing} pass"
-                print(f"       {','.join(group.ops)}: {group.when} [{counts}]: {group.pattern}")
+            show(groups)
     for words, number in tally.items():
         print(f"{number} of {len(runs)} faults ({number / len(runs):.1%}): {words}")
 
@@ -149,10 +153,14 @@ def pairs(library: Library, runs: dict[str, list[Result]], count: int, shared: b
         merged = {(result.entry.address, MODES.index(result.mode)): result for result in both}
         groups = diagnose(library.suite, [merged[key] for key in sorted(merged)])
         found = [failures(group.results) for group in groups]
-        parted += len(found) == 2 and all(
+        is_right = len(found) == 2 and all(
             any(len(own & each) >= CLOSE * len(own | each) for each in found)
             for own in (failed[a], failed[b])
         )
+        parted += is_right
+        if not is_right:
+            print(f"MISS {a} and {b}")
+            show(groups)
     where = "the same operator" if shared else "different operators"
     print(f"{parted} of {len(chosen)} pairs of faults in {where}: two groups, one for each")
 

@@ -44,6 +44,8 @@ def _repeat(trial: Trial, node: Node) -> None:
         trial.run(kernel, call, data, kind, "run in fresh buffers, between other nodes")
         for partner in partners[turn - 1 : turn] if turn else partners:
             partner()
+        if source and not turn:  # A node's first call may set state that all nodes share.
+            next(source.of_same_operator(trial.case, node), None)
     # No partner runs here, since it would clear a cache of the last call.
     for data, kind in [*runs[1:], runs[0], runs[0]]:
         trial.run(kernel, calls[-1], data, kind, "run again at the same addresses")

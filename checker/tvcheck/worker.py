@@ -71,7 +71,7 @@ def _serve(connection: Connection, beacon: Beacon) -> None:
             trial = Trial(bench, read(plan.suite.parts[part]).case(index))
             for outcome in _outcomes(trial, [mode for _, mode in tasks]):
                 if outcome.failed:
-                    outcome = replace(outcome, partners=tuple(partners.met))
+                    outcome = replace(outcome, partners=tuple(dict.fromkeys(partners.met)))
                 partners.met.clear()
                 connection.send(None if outcome is PASS else outcome)
 

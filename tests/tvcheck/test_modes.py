@@ -243,6 +243,21 @@ def test_attributes_shared_between_nodes_fail_only_on_repeat(keep, tmp_path):
     assert repeat_with_partners(Shared(), CLAMP_WIDE, tmp_path).status == "fail"
 
 
+def test_state_that_a_first_call_sets_for_all_nodes_fails_on_repeat(tmp_path):
+    class Lazy:
+        def prepare(self, node):
+            unsent = [node.attrs]
+
+            def kernel(inputs, outputs):
+                self.attrs = unsent.pop() if unsent else self.attrs
+                outputs[0][...] = inputs[0].clip(self.attrs["min_val"], self.attrs["max_val"])
+
+            return kernel
+
+    assert check(Lazy(), CLAMP_WIDE).status == "pass"
+    assert repeat_with_partners(Lazy(), CLAMP_WIDE, tmp_path).status == "fail"
+
+
 def test_state_shared_with_another_operator_fails_on_repeat(tmp_path):
     class Shared:
         def prepare(self, node):

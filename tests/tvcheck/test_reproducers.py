@@ -155,8 +155,8 @@ def test_a_reproducer_fails_on_the_faulty_backend_and_passes_on_the_right_one(
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     faulty = replay(folder, tmp_path / "empty")
     assert faulty.returncode == 1 and words in faulty.stdout
-    right = "Whole" if name == "WholeFromZero" else "Right"
-    assert replay(folder, tmp_path / "empty", f"{tmp_path}/mine.py:{right}").returncode == 0
+    for right in ("Right", "Whole") if name == "WholeFromZero" else ("Right",):
+        assert replay(folder, tmp_path / "empty", f"{tmp_path}/mine.py:{right}").returncode == 0
 
 
 def test_an_opencl_reproducer_holds_the_source_as_built_and_the_launches(suite, tmp_path):

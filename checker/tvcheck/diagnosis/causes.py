@@ -15,6 +15,8 @@ from tvcheck.selection import MODES
 _MOSTLY = 0.9
 # A joint condition may lose this share of what two separate ones explain.
 _SLACK = 0.25
+# What a shared pattern is worth, in bits.
+_LIKENESS = 30
 
 
 class Cases(NamedTuple):
@@ -128,7 +130,12 @@ def _shows_again(first: Cause, later: Cause, cases: Cases) -> bool:
         return True
     failing = later.samples[cases.op].failing
     covered = (failing & cases.table.where(first.condition)).bit_count()
-    if first.condition == ALWAYS and patterns.differ(first.outcomes, later.outcomes):
+    is_remnant = len(later.leads) < (1 - _MOSTLY) * len(first.leads)
+    if (
+        first.condition == ALWAYS
+        and not is_remnant
+        and patterns.differ(first.outcomes, later.outcomes)
+    ):
         return False
     return covered >= _MOSTLY * failing.bit_count()
 
@@ -137,7 +144,8 @@ def _across_operators(first: Cause, second: Cause) -> Cause | None:
     """One cause, if one condition serves both nearly as well as two, and that is no accident."""
     if first.mode != second.mode or first.samples.keys() & second.samples.keys():
         return None
-    alike = patterns.agree(first.outcomes, second.outcomes)
+    described = all(each.pattern.text != patterns.NO_PATTERN for each in (first, second))
+    alike = described and patterns.agree(first.outcomes, second.outcomes)
     if not alike and first.pattern.how and second.pattern.how:
         return None
     samples = first.samples | second.samples
@@ -145,8 +153,21 @@ def _across_operators(first: Cause, second: Cause) -> Cause | None:
     condition = min(offered, key=lambda each: cost(each, samples.values()))
     apart = first.cost + second.cost
     gained = cost(ALWAYS, samples.values()) - apart
-    if cost(condition, samples.values()) > apart + _SLACK * max(gained, 0):
+    if cost(condition, samples.values()) > apart + _SLACK * max(gained, 0) + _LIKENESS * alike:
         return None
-    if condition == ALWAYS and not alike and first.mode == "plain":  # Nothing ties them together.
+    if not (alike or first.mode != "plain" or _tied(first, second, condition)):
         return None
     return Cause(first.mode, samples, first.leads | second.leads, condition)
+
+
+def _tied(first: Cause, second: Cause, joint: Condition) -> bool:
+    """Some condition fits any two causes. It counts only if each had led to it alone."""
+    own = [{term for clause in each.condition for term in clause} for each in (first, second)]
+    if all(own):
+        return bool(own[0] & own[1])
+    # One has too few failures for a condition of its own.
+    return (
+        joint != ALWAYS
+        and joint in (first.condition, second.condition)
+        and not patterns.differ(first.outcomes, second.outcomes)
+    )

@@ -18,11 +18,11 @@ _MOST_TERMS = 5
 _MOST_CLAUSES = 4
 _BEAM = 4
 FEW = 3
-# A condition is precise with this many failures to each pass.
-_PRECISE = 9
+# With this many passes to each failure, terms cost the most.
+_NOISY = 0.2
 _WARINESS = 2.5
 _CLAUSE_PRICE = 6.0
-# Alternatives must rid the condition of this share of its passes, or they only trace noise.
+# Alternatives with no hint must rid the condition of this share of its passes, or they trace noise.
 _WORTHWHILE = 0.75
 
 
@@ -98,7 +98,7 @@ def _necessary(samples: Sequence[Sample]) -> dict[tuple[int, ...], Term]:
     return distinct
 
 
-def explain(sample: Sample, hints: Iterable[int] = (), room: int = _MOST_CLAUSES) -> Condition:
+def explain(sample: Sample, hints: Sequence[int] = (), room: int = _MOST_CLAUSES) -> Condition:
     """`hints` are sets of failures that look alike, and so may share a clause."""
     whole: Condition = (conjunction([sample]),)
     table, failing, passing = sample
@@ -106,11 +106,13 @@ def explain(sample: Sample, hints: Iterable[int] = (), room: int = _MOST_CLAUSES
     if room == 1 or not left:
         return whole
     found = [whole]
-    seeds = [*hints, *_cores(Sample(table, failing, left), 3 if room == _MOST_CLAUSES else 1)]
-    for first in dict.fromkeys(conjunction([Sample(table, s, passing)]) for s in seeds if s):
+    cores = _cores(Sample(table, failing, left), 3 if room == _MOST_CLAUSES else 1)
+    for seed in filter(None, dict.fromkeys([*hints, *cores])):
+        first = conjunction([Sample(table, seed, passing)])
         if (rest := failing & ~table.where((first,))) not in (0, failing):
             split = (first, *explain(Sample(table, rest, passing), (), room - 1))
-            if (passing & table.where(split)).bit_count() <= left.bit_count() * (1 - _WORTHWHILE):
+            rid = 1 - (passing & table.where(split)).bit_count() / left.bit_count()
+            if seed in hints or rid >= _WORTHWHILE:
                 found.append(split)
     return min(found, key=lambda condition: cost(condition, [sample]))
 
@@ -148,7 +150,7 @@ def _charge(clause: Clause, paid: float, failing: int, passing: int) -> float:
     """
     if failing < FEW and not all(map(is_overflow, clause)):
         return paid * _WARINESS
-    return paid * (1 if passing * _PRECISE <= failing else _WARINESS)
+    return paid * (1 + (_WARINESS - 1) * min(1, passing / failing / _NOISY))
 
 
 @lru_cache(maxsize=2**16)

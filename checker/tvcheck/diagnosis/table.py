@@ -94,6 +94,8 @@ def is_overflow(term: Term) -> bool:
 def price(term: Term) -> float:
     """The bits of evidence that a term must earn. Those that chance offers often cost more."""
     fact, test, value = term
+    if (fact, test) == ("rule", "=="):  # A missing check is the commonest fault in validation.
+        return 2.0
     if isinstance(value, str | bool):
         return 5.0 + (test == "!=") + 2 * (" axis" in fact) + ("." in fact) / 2
     if fact.endswith(("rank", "bits")):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tvcheck.diagnosis.groups import NO_CONDITION, Group
+from tvcheck.diagnosis.values import UNWRITTEN
 from tvcheck.history import Changes, Earlier
 from tvcheck.results import Element, Outcome, Result, Run
 from tvcore.suite import Suite
@@ -110,15 +111,18 @@ def details(outcome: Outcome) -> list[str]:
     prefix = "" if outcome.status == "fail" else f"{outcome.status}: "
     lines += f"{prefix}{outcome.message}".splitlines()
     if mismatch := outcome.mismatch:
-        lines.append(_element(mismatch.tensor, mismatch.first))
+        # A computed NaN has the same bits as poison, so only a second call can be sure.
+        is_sure = not outcome.evidence or UNWRITTEN in outcome.evidence.how
+        note = "poison: never written" if is_sure else "the value of the poison"
+        lines.append(_element(mismatch.tensor, mismatch.first, note))
         if mismatch.worst != mismatch.first:
             lines[-1] = f"first {lines[-1]}"
-            lines.append(f"worst {_element(mismatch.tensor, mismatch.worst)}")
+            lines.append(f"worst {_element(mismatch.tensor, mismatch.worst, note)}")
     return [line for line in lines if line]
 
 
-def _element(tensor: str, element: Element) -> str:
+def _element(tensor: str, element: Element, note: str) -> str:
     accepted = f" ({element.accepted})" if element.accepted else ""
-    poison = " (poison: never written)" if element.poison else ""
+    poison = f" ({note})" if element.poison else ""
     values = f"expected {element.expected}{accepted}, got {element.actual}{poison}"
     return f"{tensor}{list(element.index)}: {values}"

@@ -102,7 +102,9 @@ class Replay:
         self.arrays = dict(np.load(HERE / "data.npz"))
         # A backend that has imported tvcore may test for its classes.
         self.classes: Any = sys.modules.get("tvcore") or sys.modules[__name__]
-        self.subjects = [self.subject(each) for each in case["subjects"]]
+        # What is prepared twice is the same object both times.
+        made = {json.dumps(each): self.subject(each) for each in case["subjects"]}
+        self.subjects = [made[json.dumps(each)] for each in case["subjects"]]
         self.kernels: dict[int, Any] = {}
         self.buffers: dict[object, list[Buffer]] = {}
 
@@ -278,8 +280,9 @@ def child(case: Record, backend: str) -> int:
     except Exception:
         traceback.print_exc()
         return UNABLE
+    whole = hasattr(replay.backend, "prepare_graph") and case["whole_graph_steps"]
     try:
-        for step in case["steps"]:
+        for step in whole or case["steps"]:
             faulthandler.dump_traceback_later(min(case["timeout"], 1e6), exit=True)
             replay.follow(step)
     except NotImplementedError:

@@ -31,6 +31,7 @@ class Recording:
         self._plan, self._case, self._encoder = plan, case, Encoder()
         self._subjects: list[Node | Graph] = []
         self._steps: list[Record] = []
+        self._whole_steps: list[Record] = []
 
     @property
     def arrays(self) -> dict[str, Array]:
@@ -51,6 +52,7 @@ class Recording:
             "subjects": [self._encoder.subject(each) for each in self._subjects],
             "types": {name: kind.dtype.name for name, kind in TYPES.items()},
             "steps": self._steps,
+            "whole_graph_steps": self._whole_steps,
         }
 
     def _node(self, node: Node, mode: str) -> None:
@@ -77,6 +79,8 @@ class Recording:
         for turn, run in enumerate(reversed(runs)):
             self._steps.append(self._call(kernel, *run) | {"buffers": f"turn {turn}"})
             self._steps += others[turn - 1 : turn] if turn else others
+            if early and not turn:
+                meet(early[0])
         for run in [*runs[1:], runs[0], runs[0]]:
             self._steps.append(self._call(kernel, *run) | {"buffers": f"turn {len(runs) - 1}"})
 
@@ -87,7 +91,8 @@ class Recording:
             runs = runs[::-1] + runs[1:] + runs[:1]
         if whole:
             self._whole(graph, runs)
-            return
+            # The backend to compare with may take graphs only node by node.
+            self._whole_steps, self._steps = self._steps, []
         kernels = {node: self._prepare(node) for node in graph.nodes() if node.op not in STRUCTURAL}
         for data, kind in runs:
             walk = _Unrolling(self, graph, kernels, data, kind)
