@@ -10,14 +10,15 @@ demo: $(VENV)/.installed
 	$(BIN)/tvcheck --backend opencl
 
 test: $(VENV)/.installed-dev
-	@scripts/opencl.sh $(BIN)/python --with-oclgrind
-	@scripts/chromium.sh
+	@scripts/opencl.sh $(BIN)/python
+	@scripts/test-tools.sh
 	$(BIN)/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --strict --explicit-package-bases benchmarks/mutants
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.installed-dev

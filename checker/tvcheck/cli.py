@@ -9,9 +9,11 @@ from typing import Any
 
 import click
 
+from tvcheck.backends.kernels.option import chosen_backend
 from tvcheck.diagnosis.groups import diagnose
 from tvcheck.history import read_report
-from tvcheck.options import Options, declare
+from tvcheck.offline import NEED_A_BACKEND, judge_results
+from tvcheck.options import Options, declare, refuse
 from tvcheck.plan import Plan
 from tvcheck.pool import run_plan
 from tvcheck.reports import as_json, files, junit, page, terminal
@@ -45,7 +47,11 @@ def _check(options: Options) -> int:
     baseline = read_report(options.baseline) if options.baseline else None
     _check_destinations(options)
     with progress("checking", len(entries)) as advance:
-        run = run_plan(plan, entries, advance)
+        if plan.results:
+            how = plan.tolerances, advance, plan.fail_fast, plan.pictures
+            run = judge_results(plan.suite, entries, plan.results, *how)
+        else:
+            run = run_plan(plan, entries, advance)
     _publish(options, Report(plan, run, diagnose(plan.suite, run.results), baseline))
     if run.error:
         raise UserError(run.error)
@@ -63,14 +69,17 @@ def _audit(options: Options) -> int:
 
 
 def _plan(options: Options) -> Plan:
-    if options.backend is None:
-        raise click.MissingParameter(param_type="option", param_hint="'--backend'")
+    if options.results:
+        refuse(NEED_A_BACKEND, "--results runs no backend")
+        backend = f"results:{options.results}"
+    else:
+        backend = chosen_backend(options.backend, options.kernels)
     if options.sanitize and options.device:
         raise UserError("--sanitize runs on Oclgrind's own device; leave out --device")
     suite = Suite.open(options.folder)
     return Plan(
         suite,
-        options.backend,
+        backend,
         modes=options.modes,
         jobs=options.jobs,
         timeout=options.timeout,
@@ -80,6 +89,7 @@ def _plan(options: Options) -> Plan:
         dump=options.dump,
         sanitize=options.sanitize,
         pictures=options.html_path is not None,
+        results=options.results,
     )
 
 

@@ -22,6 +22,9 @@ from tvcore.expected import Expected
 from tvcore.formats import folders
 from tvcore.suite import Suite
 
+# The options that mean nothing without one.
+NEED_A_BACKEND = ("backend", "kernels", "device", "sanitize", "modes", "timeout", "repro", "dump")
+
 _MODE = "plain"
 _read_version: Callable[[BinaryIO], tuple[int, int]] = np.lib.format.read_magic
 _HEADERS: dict[tuple[int, int], Callable[[BinaryIO], Any]] = {

@@ -2,17 +2,20 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
+from tvcheck.backends.kernels.option import kernels_option
 from tvcheck.plan import TIMEOUT
 from tvcheck.selection import MODES
+from tvcheck.starters import init_option
 from tvcore import commands
-from tvcore.errors import unknown
+from tvcore.errors import UserError, unknown
 
 _Decorator = Callable[[Any], Any]
 _PATH = click.Path(path_type=Path)
@@ -23,6 +26,8 @@ class Options:
     folder: Path
     # What runs.
     backend: str | None
+    kernels: str | None
+    results: Path | None
     audit: bool
     device: str | None
     sanitize: bool
@@ -86,8 +91,11 @@ _WHAT_RUNS = (
     click.option(
         "--backend",
         metavar="BACKEND",
-        help="cpu, opencl, tosa, another installed name, FILE.py:NAME or MODULE:NAME.",
+        help="cpu, opencl, tosa, an installed name, FILE.py:NAME, MODULE:NAME or exec:COMMAND.",
     ),
+    kernels_option,
+    _path("--results", metavar="DIR", help="Judge outputs that were computed elsewhere."),
+    init_option,
     click.option("--audit", is_flag=True, help="Say which known faults the suite would miss."),
     click.option("--device", metavar="TEXT", help="An OpenCL device's index, or part of its name."),
     click.option(
@@ -140,6 +148,15 @@ _WHAT_IS_WRITTEN = (
         help="Write every tensor as expected and as computed, and print shape values.",
     ),
 )
+
+
+def refuse(names: Collection[str], reason: str) -> None:
+    """Fail if one of these options was typed."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name in names and source is ParameterSource.COMMANDLINE:
+            raise UserError(f"{reason}; leave out {option.opts[0]}")
 
 
 def declare(command: Callable[..., None]) -> Callable[..., None]:

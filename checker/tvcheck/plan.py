@@ -25,12 +25,17 @@ class Plan:
     sanitize: bool = False
     # Whether a failure brings a picture of its tensor.
     pictures: bool = False
+    # A folder of outputs that were computed elsewhere, and stand in for a backend.
+    results: Path | None = None
 
     def rerun(self, id: str, mode: str) -> str:
         """The shell command that runs one case in one mode again."""
         folder = str(self.suite.folder)
         words = ["tvcheck", f"./{folder}" if folder.startswith("-") else folder]
-        words += ["--backend", self.backend, "--mode", mode]
+        if self.results:
+            words += ["--results", str(self.results)]
+        else:
+            words += ["--backend", self.backend, "--mode", mode]
         if self.device:
             words += ["--device", self.device]
         if self.tolerances:

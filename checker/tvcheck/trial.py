@@ -20,6 +20,7 @@ from tvcheck.sanitizer import Findings
 from tvcheck.tolerances import Tolerances
 from tvcore import Graph, Node
 from tvcore.case import Case, DataSet
+from tvcore.errors import UserError
 
 T = TypeVar("T")
 
@@ -79,7 +80,7 @@ class Trial:
         beacon.show(phase, self.data, self.node)
         try:
             result = function(*arguments)
-        except Verdict:
+        except (Verdict, UserError):
             raise
         except (Exception, SystemExit) as error:
             raise Verdict("crash", explain(error)) from None

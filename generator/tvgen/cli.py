@@ -26,6 +26,7 @@ from tvcore.writing import refuse_foreign
 from tvgen.build import Job, build, plan_all, workers
 from tvgen.cases import draft, finish
 from tvgen.coverage.measure import measure, report
+from tvgen.export.command import export_command
 from tvgen.lint import lint
 from tvgen.lookup import find_case
 from tvgen.plan.choices import DEFAULT_TILES, TIERS, Settings
@@ -104,6 +105,9 @@ def main() -> None:
 
     SPECS are spec files or folders of them; without any, the built-in specs are used.
     """
+
+
+main.add_command(export_command)
 
 
 @main.command("build")

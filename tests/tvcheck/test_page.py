@@ -30,7 +30,7 @@ BACKEND = """
 @pytest.fixture(scope="module")
 def browser():
     program = shutil.which("chromium")
-    assert program, "the page is tested in Chromium; install it with scripts/chromium.sh"
+    assert program, "the page is tested in Chromium; install it with scripts/test-tools.sh"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 

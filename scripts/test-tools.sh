@@ -1,0 +1,23 @@
+#!/bin/sh
+# Makes sure that the programs which the tests run are installed.
+set -eu
+missing=
+# Usage: need PROGRAM PACKAGE...
+need() { command -v "$1" >/dev/null || { shift; missing="$missing $*"; }; }
+# The same for a compiler, which can be there without its C library.
+need_compiler() {
+    echo '#include <stdio.h>' | "$1" -E - >/dev/null 2>&1 || { shift; missing="$missing $*"; }
+}
+
+need_compiler gcc gcc libc6-dev
+need_compiler aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+need nm binutils
+need qemu-aarch64 qemu-user
+need git git
+need cmake cmake
+need oclgrind oclgrind
+need chromium chromium fonts-dejavu-core
+
+# shellcheck disable=SC2086 # The list is to be split into words.
+[ -z "$missing" ] || "$(dirname "$0")/apt.sh" $missing ||
+    { echo "The tests need these Debian packages, or their like:$missing" >&2; exit 2; }
