@@ -13,6 +13,11 @@ from tvcore.node import Graph, Node, Operand, Step
 from tvcore.types import TYPES, Array
 
 Record = dict[str, Any]
+# A tensor's key; or for one with few different values, the keys of a table and of indices into it.
+Stored = str | list[str]
+
+_MOST_IN_TABLE = 256
+_LEAST_FOR_TABLE = 512
 
 
 class Encoder:
@@ -42,7 +47,18 @@ class Encoder:
         ]
         return record
 
-    def _tensor(self, array: Array) -> str:
+    def _tensor(self, array: Array) -> Stored:
+        if array.itemsize > 1 and array.size >= _LEAST_FOR_TABLE:
+            bits = np.ravel(array).view(f"u{array.itemsize}")
+            if len(set(bits[:_LEAST_FOR_TABLE].tolist())) <= _MOST_IN_TABLE:
+                ordered = np.sort(bits)
+                table = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+                if table.size <= _MOST_IN_TABLE:
+                    indices = np.searchsorted(table, bits).astype(np.uint8).reshape(array.shape)
+                    return [self._key(table.view(array.dtype)), self._key(indices)]
+        return self._key(array)
+
+    def _key(self, array: Array) -> str:
         array = np.asarray(array, order="C")
         if array.dtype.type.__module__ == "ml_dtypes":  # safetensors cannot load these.
             array = array.view(f"u{array.itemsize}")
@@ -51,7 +67,7 @@ class Encoder:
         self.tensors.setdefault(key, array)
         return key
 
-    def _real(self, array: Array) -> str:
+    def _real(self, array: Array) -> Stored:
         """Float64 values take half the room where float32 holds them exactly."""
         with np.errstate(all="ignore"):
             narrow = array.astype(np.float32)
@@ -138,8 +154,8 @@ class Decoder:
             record.get("rule"),
         )
 
-    def _tensor(self, key: str, type: str | None = None) -> Array:
-        array = self._read(key)
+    def _tensor(self, key: Stored, type: str | None = None) -> Array:
+        array = self._read(key) if isinstance(key, str) else self._read(key[0])[self._read(key[1])]
         array.flags.writeable = False
         return array.view(TYPES[type].dtype) if type else array
 

@@ -86,6 +86,8 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
         return case
     recipes = [each for each in spec.data if not each.when or each.when.holds(draft.scope)]
     recipes = recipes or [Recipe("random", "random", {}, None)]
+    if draft.planned.plain_values:
+        recipes = [Recipe(name, "small", {}, None) for name in ("small", "small_again")]
     if settings.tier == "smoke" and not spec.only_cases:
         large = draft.planned.elements > MODEST
     else:

@@ -10,6 +10,7 @@ limits:
     then: where(finite(input2), input2, 1.5)
 data:
   - whole_exponents: {input2: small}
+  - near_simple_exponents: {input2: (small + 2) / 2 + uniform / 8}
   - wide: {input2: uniform}
   - near_one: {input1: 1 + uniform / 64, input2: 200 * uniform}
 accuracy:

@@ -37,6 +37,11 @@ data:
   - at_the_ends:
       input: where(coin, lowest(OUT), highest(OUT)) * (1 + uniform**3 / 8)
       when: bits(OUT) > 1 and highest(OUT) < highest(T)
+  - near_ties:
+      input: >
+        rounded(wide, OUT) + ulp(rounded(wide, OUT), OUT) / 2
+        + jitter * (ulp(wide, T) if is_float(T) else 1)
+      when: is_float(OUT) and bits(T) >= bits(OUT)
   - at_the_smallest: {input: 2 * smallest_normal(OUT) * uniform**3, when: between_floats}
   - any_nans: {when: between_floats}
 accuracy:

@@ -15,6 +15,7 @@ vary:
   weight_zp: {values: zero_points(int8), when: WT == int8}
   local_bound: {values: [false, true], when: is_float(T)}
 derive:
+  is_fp8: is_float(T) and bits(T) == 8  # Its subnormals may not be flushed.
   BC: 1 if one_bias else channels
   # Keeps every partial sum within the accumulator, in any order.
   most: highest(OUT) // 2
@@ -44,4 +45,6 @@ data:
       weight: where(abs(uniform) < 0.5 / terms, specials, random)
       bias: where(abs(uniform) < 0.2, specials, random)
       when: is_float(T)
+  - tiny_input: {input: small * smallest_normal(T) * epsilon(T), weight: 256 * small, bias: zeros, when: is_fp8}
+  - tiny_weights: {input: 256 * small, weight: small * smallest_normal(T) * epsilon(T), bias: zeros, when: is_fp8}
   - wide: {weight: "where(abs(uniform) < 1 / terms, 0.25, 0)", bias: zeros, when: is_float(T)}

@@ -49,7 +49,10 @@ rules:
 data:
   - random
   - extremes: {when: not is_float(T)}
-  - small
+  - huge: {input: uniform * highest / 4, when: is_float(T)}
+  - tiny: {input: uniform * sqrt(smallest_normal(T)), when: is_float(T)}
+cover:
+  - types, ratio[0][0] > 256, ratio[1][0] > 256
 fast_paths:
   - {ratio: [[4, 2], [4, 2]], origin: [-0.25, -0.25], unused: [0, 0]}
   - {ratio: [[2, 1], [2, 1]], origin: [0, 0], unused: [0, 0]}

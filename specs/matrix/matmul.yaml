@@ -13,6 +13,7 @@ vary:
   A_zp: {values: zero_points(int8), when: T == int8}
   B_zp: {values: zero_points(int8), when: T == int8}
 derive:
+  is_fp8: is_float(T) and bits(T) == 8  # Its subnormals may not be flushed.
   # Keeps every partial sum within the accumulator, in any order.
   reach: highest(OUT) // (C * 2**bits(T))
 inputs:
@@ -39,6 +40,8 @@ data:
   - close: {when: is_float(T)}
   - special_A: {A: "where(abs(uniform) < 0.7 / C, specials, random)", when: is_float(T)}
   - special_B: {B: "where(abs(uniform) < 0.7 / C, specials, random)", when: is_float(T)}
+  - tiny_A: {A: small * smallest_normal(T) * epsilon(T), B: 256 * small, when: is_fp8}
+  - tiny_B: {A: 256 * small, B: small * smallest_normal(T) * epsilon(T), when: is_fp8}
   - wide: {B: "where(abs(uniform) < 1 / C, 0.25, 0)", when: is_float(T)}
 cases:
   - {N: 2, H: 17, C: 19, W: 33}

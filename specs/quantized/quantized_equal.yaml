@@ -6,6 +6,6 @@ outputs:
 attrs: [input1_scale, input1_zp, input2_scale, input2_zp]
 data:
   - same_numbers:
-      input1: input1_zp + small * input2_scale * 128
+      input1: input1_zp + small * scale2 * 128
       input2: input2_zp + (input1 - input1_zp) * input1_scale / input2_scale + jitter * coin
 accuracy: exact

@@ -9,6 +9,7 @@ data:
   - random
   - late_peak: {input: "sign * where(place == length - 1, positive, all_negative)"}
   - early_peak: {input: "sign * where(place == 0, positive, all_negative)"}
+  - peak_before_last: {input: "sign * where(place == length - 2, positive, all_negative)"}
   - one_sign: {input: sign * all_negative}
   - close
   - wide

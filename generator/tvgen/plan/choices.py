@@ -118,16 +118,17 @@ class Choices:
             settle(factor, ())
         return row
 
-    def bytes(self, row: Row) -> int:
-        """How much room the tensors of one data set take."""
+    def tensors(self, row: Row) -> list[tuple[str, int]]:
+        """The type and the size of each input and output."""
         scope = self.scope(row)
-        return sum(
-            math.prod(shape) * TYPES[each.type_name(scope)].dtype.itemsize
+        return [
+            (each.type_name(scope), math.prod(shape))
             for each in self.spec.operands
             for shape in each.shapes(scope)
-        )
+        ]
 
     def elements(self, row: Row) -> int:
-        """How many elements a data set of this row has, inputs and outputs together."""
-        scope = self.scope(row)
-        return sum(math.prod(shape) for each in self.spec.operands for shape in each.shapes(scope))
+        return sum(size for _, size in self.tensors(row))
+
+    def bytes(self, row: Row) -> int:
+        return sum(size * TYPES[type].dtype.itemsize for type, size in self.tensors(row))

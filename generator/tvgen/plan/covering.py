@@ -20,7 +20,7 @@ Cross = Sequence[tuple[Term, Place]]
 
 
 def agree(first: Row, second: Row) -> bool:
-    return all(first.get(name, level) == level for name, level in second.items())
+    return first | second == second | first
 
 
 def least(factor: Factor, levels: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -40,6 +40,8 @@ class Planned:
     # A near neighbour of a fast path is left out if it breaks a rule.
     tentative: bool = False
     invalid: Invalid | None = None
+    # A case that is there for its size alone gets few different values, which take little room.
+    plain_values: bool = False
 
     def scope(self, spec: Spec, settings: Settings) -> Scope:
         scope = Choices(spec, settings, self.given).scope(self.row)
@@ -91,6 +93,8 @@ class _Planner:
         rows = [*sweeps.awkward(), *sweeps.rows()]
         for row in (*rows, *self._covered(rows)):
             yield self._planned(self._free, row)
+        for row in sweeps.counters():
+            yield self._planned(self._free, row, plain_values=True)
         for pin in spec.fast_paths:
             yield from self._fast_path(pin)
         if isinstance(spec, OperatorSpec):

@@ -25,12 +25,16 @@ ROOMY = 319
 # Past every cache block and every whole number of float16, with the same tail.
 LONG = 2111
 SMOKE_LONG = 1087
+# Past where signed 16-bit counters end.
+PAST_SHORT = 32787
 # Past where signed and unsigned 16-bit counters end, also when padding is taken off.
 LONGEST = 65555
 
 # The chance that another size takes its least level. Above 1, all else takes its first level too.
 _FRUGALITY = (0.0, 0.5, 0.75, 0.9, 1.0, 1.0, 2.0)
 _MOST_OPTIONS = 3
+_AWKWARD_ROUNDS = 4
+_COUNTER_ATTEMPTS = 12
 # Bytes for each element of the longest axis, in a data set of the smoke tier.
 _CHEAP = 2.5
 
@@ -71,10 +75,15 @@ class Sweeps:
         sizes = dict(zip(self._tiled, itertools.cycle(tails)))
         ways = (way for size in self._sizes for way in self._ways(size.name))
         shaping = {name for way in ways for name in way}
-        further = sum(len(self._tables[name]) - 1 for name in self._options if name not in shaping)
-        types = itertools.islice(
-            itertools.cycle(self._types), max(len(self._types), further * 2 // 3)
+        options = [self._tables[name].values() for name in self._options if name not in shaping]
+        levels = [ways for each in options for ways in each]
+        further = max(
+            sum(any(way.get(ROW, index) == index for way in ways) for ways in levels)
+            for index in self._types
         )
+        count = max(len(self._types), (further - len(options)) * 2 // 3)
+        count *= 1 if self._tier == "smoke" else _AWKWARD_ROUNDS
+        types = itertools.islice(itertools.cycle(self._types), count)
         for row in self._rows(_Target(sizes, [index], awkward=True) for index in types if sizes):
             for name in self._options:
                 self._seen.update(self._pairs(row, name, row[name]))
@@ -149,6 +158,21 @@ class Sweeps:
             # Further axes take the narrowest type, which costs the least room.
             types = groups[turn] if turn < len(groups) else narrowest
             yield _Target({axes[turn % len(axes)]: LONGEST}, types)
+
+    def counters(self) -> Iterator[Row]:
+        """Each axis past 15 bits in each type, and with each set of operands that it makes long."""
+        shapes = self._choices.spec.space.shapes
+        # Where the rank varies, a kernel has one counter for all the axes that it does not tile.
+        axes = [f for f in self._sizes if f.tiled or not (f.variable in shapes or "[" in f.name)]
+        axes = [f for f in axes if not f.most and self._tier != "smoke"]
+        for factor, index in itertools.product(axes, self._types):
+            found: dict[frozenset[tuple[int, str]], Row] = {}
+            for _ in range(_COUNTER_ATTEMPTS):
+                if row := self._attempt(_Target({factor.name: PAST_SHORT}, [index]), 1.0):
+                    tensors = enumerate(self._choices.tensors(row))
+                    long = frozenset((at, type) for at, (type, size) in tensors if size > 1 << 15)
+                    found[long] = min(found.get(long, row), row, key=self._choices.elements)
+            yield from (row for long, row in found.items() if not any(long < o for o in found))
 
     def _kinds(self, index: int) -> list[ElementType]:
         values = self._choices.spec.rows[index].values.values()

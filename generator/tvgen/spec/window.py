@@ -84,7 +84,10 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     def size(scope: Scope) -> int:
         return first(scope) + (int(scope[chosen]) - 1) * stride(scope)
 
-    add_factor(space, Factor(chosen, chosen, item.place, levels, admits, tiled=tiled))
+    taps = f"kernel[{index}]"
+    add_factor(
+        space, Factor(chosen, chosen, item.place, levels, admits, tiled=tiled, companion=taps)
+    )
     add_variable(space, derived, Variable(item.place, size))
     add_variable(space, "K" + axis, Variable(item.place, lambda s: s.element("kernel", index)))
     space.shown[chosen] = None
