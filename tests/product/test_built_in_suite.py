@@ -7,6 +7,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import ml_dtypes
+import numpy as np
 import pytest
 
 from building import cases_of
@@ -65,8 +67,11 @@ def test_our_backends_pass_the_standard_tier(standard, tmp_path, backend):
     assert check(standard, tmp_path, "--backend", backend, "--mode", "plain,validate") == []
 
 
-def accepted_by_the_model(result):
-    """The invalid nodes that docs/authority.md records as faults of Arm's model."""
+def is_fault_of_the_model(result):
+    """Those that docs/authority.md records, and tests/authority/test_model_faults.py pins."""
+    if result["id"].startswith("cast/int32-bfloat16/") and "actual" in result:
+        exact = np.float32(float(result["expected"]))
+        return float(result["actual"]) == exact.astype(ml_dtypes.bfloat16)
     faults = {"dim": "output", "table": "output", "scatter": "values_out", "matmul": "B"}
     return f"/breaks={faults.get(result['op'])}_shape," in result["id"]
 
@@ -76,7 +81,7 @@ def test_arms_model_agrees_with_the_standard_tier(standard, tmp_path):
     ours = [each for each in others if each["status"] == "unsupported"]
     assert all(each["message"].startswith("TOSA does not define") for each in ours)
     wrong = [each for each in others if each["status"] != "unsupported"]
-    assert [each for each in wrong if not accepted_by_the_model(each)] == []
+    assert [each for each in wrong if not is_fault_of_the_model(each)] == []
 
 
 def size(suite):
@@ -155,7 +160,8 @@ def test_every_rule_is_broken_by_a_case_that_breaks_no_other(standard):
                 case = reader.case(index)
                 names = {each.name for each in case.subject.inputs}
                 specs = sorted(catalog.definitions(case.op), key=lambda spec: len(spec.inputs))
-                spec = next(s for s in specs if names <= {each.name for each in s.inputs})
+                specs = [s for s in specs if names <= {each.name for each in s.inputs}]
+                spec = next((s for s in specs if case.rule in s.rules), specs[0])
                 try:
                     assert set(Bound.of(spec, case.subject).broken_rules()) == {case.rule}
                 except Mismatch as error:

@@ -48,8 +48,11 @@ def as_graph(node: Node) -> Graph:
 
 
 def check_expressible(graph: Graph) -> None:
-    """NotImplementedError if TOSA lacks an operator or a type of the graph."""
+    """NotImplementedError if TOSA, or Arm's model, lacks something that the graph has."""
     for node in graph.nodes():
+        for nested in (each for each in node.attrs.values() if isinstance(each, Graph)):
+            if any(inner.op.startswith("variable") for inner in nested.nodes()):
+                raise NotImplementedError("Arm's model has no variables inside a branch or loop")
         if node.op.upper() not in ts.Op.__members__ or node.op == "custom":
             raise NotImplementedError(f"TOSA does not define {node.op}")
         for operand in node.inputs + node.outputs:
