@@ -18,6 +18,11 @@ MOST_DEPTH = 20
 MOST_ITEMS = 100_000
 
 _QUOTE = "put quotes round a value that holds [ ] { } or starts with * & % @ !"
+_PASTED = {
+    "\t": "use spaces, not tabs",
+    "\xa0": "this line or the one above has a no-break space; type a plain one",
+    "```": "remove the lines of ``` round the text",
+}
 
 
 @dataclass(frozen=True)
@@ -88,8 +93,10 @@ def read_document(path: Path) -> Item:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = Place(path, mark.line + 1, mark.column + 1) if mark else start
-        line = b"".join(content.splitlines()[place.line - 1 : place.line])
-        remedy = "use spaces, not tabs" if b"\t" in line else f"check the indentation, and {_QUOTE}"
+        # A line that is not a mapping shows only when the next one is read.
+        lines = b"".join(content.splitlines()[max(place.line - 2, 0) : place.line])
+        remedies = (remedy for text, remedy in _PASTED.items() if text.encode() in lines)
+        remedy = next(remedies, f"check the indentation, and {_QUOTE}")
         place.fail(f"not valid YAML ({error.problem}); {remedy}")
     except yaml.reader.ReaderError as error:
         line_number = content.count(b"\n", 0, error.position) + 1

@@ -11,6 +11,8 @@ MISTAKES = {
     "key given twice": ("N: [2, 3]", "N: [2, 3]\n  N: [4]", "6:3", "first on line 5"),
     "missing key": ("accuracy: exact\n", "", "1:1", '"accuracy" is missing'),
     "tab": ("  N: [2, 3]", "\tN: [2, 3]", "5:1", "use spaces, not tabs"),
+    "no-break space": ("op: add", "op:\xa0add", "2:6", "has a no-break space"),
+    "fence": ("op: add", "```yaml\nop: add", "1:1", "remove the lines of ```"),
     "comma in braces": ("  N: [2, 3]", "  N: {values: max(2, 3)}", "5:22", "put quotes"),
     "base 60": ("[2, 3]", "1:3", "5:6", "a range as 1..3"),
     "no eval": ("[2, 3]", "__import__('os').getpid()", "5:6", "not part of the spec language"),
