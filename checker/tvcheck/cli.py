@@ -1,28 +1,33 @@
 """The command tvcheck."""
 
-import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from tvcheck.backends.kernels.option import chosen_backend
 from tvcheck.diagnosis.groups import diagnose
-from tvcheck.history import read_report
-from tvcheck.offline import NEED_A_BACKEND, judge_results
-from tvcheck.options import Options, declare, refuse
+from tvcheck.history import Earlier, read_report
+from tvcheck.journal import Journal, open_journal
+from tvcheck.merging import merge
+from tvcheck.offline import judge_results
+from tvcheck.options import Options, declare
 from tvcheck.plan import Plan
+from tvcheck.planning import plan_cases, with_demands
 from tvcheck.pool import run_plan
 from tvcheck.reports import as_json, files, junit, page, terminal
 from tvcheck.reports.report import Report
 from tvcheck.repro.folders import write_reproducers
-from tvcheck.selection import MODES, Entry, Filter, select
-from tvcheck.tolerances import Tolerances, read_tolerances
+from tvcheck.results import Run
+from tvcheck.review import review
+from tvcheck.selection import Entry, Filter, select
+from tvcheck.settling import settle
 from tvcore import commands
-from tvcore.errors import UserError, unknown
+from tvcore.errors import UserError
 from tvcore.progress import progress
 from tvcore.suite import Suite
 
@@ -30,86 +35,75 @@ from tvcore.suite import Suite
 @click.command(context_settings=commands.SETTINGS)
 @declare
 @click.version_option(package_name="tvgen")
-def main(**given: Any) -> None:
+def main(**_: Any) -> None:
     """Run the suite in the folder SUITE (default: vectors) on a backend, and explain mismatches.
 
     Exit status: 0 if something passed and nothing failed, 1 if not, and 2 if the command could
     not do its job.
     """
-    options = Options(**given)
     with commands.clean_errors():
-        status = _audit(options) if options.audit else _check(options)
+        options = settle(click.get_current_context())
+        status = (_audit if options.audit else _merge if options.merge else _check)(options)
     sys.exit(status)
 
 
 def _check(options: Options) -> int:
-    plan, entries = _select(options, _plan(options))
+    plan, entries = plan_cases(options)
     baseline = read_report(options.baseline) if options.baseline else None
     _check_destinations(options)
+    path = _journal_path(options)
+    with open_journal(path, plan, entries, options.resume) if path else nullcontext() as journal:
+        if journal and options.resume:
+            click.echo(f"{path}: going on after {len(journal.earlier):,} results", err=True)
+        run = _run(plan, entries, journal)
+        status = _conclude(options, plan, run, baseline)
+        if journal and not run.interrupted:
+            journal.is_needed = False
+    return status
+
+
+def _run(plan: Plan, entries: Sequence[Entry], journal: Journal | None) -> Run:
     with progress("checking", len(entries)) as advance:
-        if plan.results:
-            how = plan.tolerances, advance, plan.fail_fast, plan.pictures
-            run = judge_results(plan.suite, entries, plan.results, *how)
-        else:
-            run = run_plan(plan, entries, advance)
-    _publish(options, Report(plan, run, diagnose(plan.suite, run.results), baseline))
-    if run.error:
-        raise UserError(run.error)
-    return commands.INTERRUPTED if run.interrupted else 0 if run.succeeded else 1
+        if not plan.results:
+            return run_plan(plan, entries, advance, journal)
+        how = plan.fail_fast, plan.pictures, partial(review, plan, ["plain"])
+        return judge_results(plan.suite, entries, plan.results, plan.tolerances, advance, *how)
+
+
+def _merge(options: Options) -> int:
+    baseline = read_report(options.baseline) if options.baseline else None
+    _check_destinations(options)
+    plan, run = merge(Suite.open(options.folder), options.merge)
+    plan = with_demands(plan, options)
+    run = replace(run, results=tuple(review(plan, run.modes, each) for each in run.results))
+    return _conclude(options, plan, run, baseline)
 
 
 def _audit(options: Options) -> int:
-    from tvcheck.audit.command import refuse_other_options, run_audit
+    from tvcheck.audit.command import run_audit
 
-    refuse_other_options(click.get_current_context())
     suite = Suite.open(options.folder)
     _check_destinations(options)
     entries = select(suite, Filter(options.ops, options.text, options.profiles))
     return run_audit(suite, entries, options.jobs, options.json_path)
 
 
-def _plan(options: Options) -> Plan:
-    if options.results:
-        refuse(NEED_A_BACKEND, "--results runs no backend")
-        backend = f"results:{options.results}"
-    else:
-        backend = chosen_backend(options.backend, options.kernels)
-    if options.sanitize and options.device:
-        raise UserError("--sanitize runs on Oclgrind's own device; leave out --device")
-    suite = Suite.open(options.folder)
-    return Plan(
-        suite,
-        backend,
-        modes=options.modes,
-        jobs=options.jobs,
-        timeout=options.timeout,
-        fail_fast=options.fail_fast,
-        device=None if options.sanitize else options.device or os.environ.get("TVCHECK_DEVICE"),
-        tolerances=_tolerances(options.tolerances, suite) if options.tolerances else None,
-        dump=options.dump,
-        sanitize=options.sanitize,
-        pictures=options.html_path is not None,
-        results=options.results,
-    )
+def _conclude(options: Options, plan: Plan, run: Run, baseline: Earlier | None) -> int:
+    """Diagnose, report, and give the exit status."""
+    # The causes of known failures would crowd out the new ones.
+    groups = diagnose(plan.suite, [each for each in run.results if not each.outcome.known])
+    _publish(options, Report(plan, run, groups, baseline))
+    if run.error:
+        raise UserError(run.error)
+    return commands.INTERRUPTED if run.interrupted else 0 if run.succeeded else 1
 
 
-def _tolerances(path: Path, suite: Suite) -> Tolerances:
-    """One file may serve several suites, so an operator that this one lacks is only noted."""
-    tolerances, known = read_tolerances(path), {part.op for part in suite.parts}
-    for op, place in {rule.op: rule.place for rule in tolerances.rules.values()}.items():
-        if op not in known:
-            click.echo(f"{place}: not used here: {unknown('operator', op, known)}", err=True)
-    return tolerances
-
-
-def _select(options: Options, plan: Plan) -> tuple[Plan, tuple[Entry, ...]]:
-    wanted = Filter(options.ops, options.text, options.profiles, options.shard)
-    if not options.rerun_failed:
-        return plan, select(plan.suite, wanted)
-    entries = read_report(options.rerun_failed).narrow(select(plan.suite, wanted))
-    # A mode that failed may be one that the backend does not promise.
-    failed = tuple(mode for mode in MODES if any(mode in entry.modes for entry in entries))
-    return replace(plan, modes=plan.modes or failed), entries
+def _journal_path(options: Options) -> Path | None:
+    """It lies beside the first report."""
+    paths = [path for _, path, _ in _formats(options) if not files.is_stream(path)]
+    if options.resume and not paths:
+        raise UserError("--resume reads the journal beside a report; add --json FILE, as before")
+    return Path(f"{paths[0]}.journal") if paths and not options.results else None
 
 
 def _formats(options: Options) -> list[tuple[str, Path, Callable[[Report], str]]]:

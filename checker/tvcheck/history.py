@@ -1,11 +1,13 @@
 """An earlier JSON report: what to run again, and what has changed since."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
+from tvcheck.records import DAMAGE
 from tvcheck.results import FAILED, Result, Status
 from tvcheck.selection import MODES, Entry
 from tvcore.errors import UserError
@@ -70,6 +72,17 @@ class Earlier:
 
 
 def read_report(path: Path) -> Earlier:
+    with report_fields(path) as report:
+        statuses = {(each["id"], each["mode"]): each["status"] for each in report["results"]}
+        for (id, mode), status in statuses.items():
+            if mode not in MODES or status not in get_args(Status):
+                raise ValueError(f"{id!r} has the mode {mode!r} and the status {status!r}")
+        return Earlier(path, str(report["suite"]["digest"]), statuses)
+
+
+@contextmanager
+def report_fields(path: Path) -> Iterator[dict[str, Any]]:
+    """A JSON report. A field that the block finds missing or malformed gives a clear error."""
     try:
         report = json.loads(path.read_bytes())
         if report["version"] > VERSION:
@@ -77,15 +90,11 @@ def read_report(path: Path) -> Earlier:
                 f"{path}: the report has format version {report['version']}, and this release "
                 f"reads up to {VERSION}; upgrade tvgen"
             )
-        statuses = {(each["id"], each["mode"]): each["status"] for each in report["results"]}
-        for (id, mode), status in statuses.items():
-            if mode not in MODES or status not in get_args(Status):
-                raise ValueError(f"{id!r} has the mode {mode!r} and the status {status!r}")
-        return Earlier(path, str(report["suite"]["digest"]), statuses)
+        yield report
     except json.JSONDecodeError as error:
         where = f"{path}:{error.lineno}:{error.colno}"
         raise UserError(f"{where}: not a report ({error.msg}); {_REMEDY}") from None
     except KeyError as error:
         raise UserError(f"{path}: not a report (no {error}); {_REMEDY}") from None
-    except (ValueError, TypeError, RecursionError) as error:
+    except DAMAGE as error:
         raise UserError(f"{path}: not a report ({error}); {_REMEDY}") from None

@@ -22,9 +22,6 @@ from tvcore.expected import Expected
 from tvcore.formats import folders
 from tvcore.suite import Suite
 
-# The options that mean nothing without one.
-NEED_A_BACKEND = ("backend", "kernels", "device", "sanitize", "modes", "timeout", "repro", "dump")
-
 _MODE = "plain"
 _read_version: Callable[[BinaryIO], tuple[int, int]] = np.lib.format.read_magic
 _HEADERS: dict[tuple[int, int], Callable[[BinaryIO], Any]] = {
@@ -41,6 +38,7 @@ def judge_results(
     advance: Callable[[int], None] = lambda _: None,
     fail_fast: bool = False,
     pictures: bool = False,
+    review: Callable[[Result], Result] = lambda result: result,
 ) -> Run:
     """One result for each valid case. An invalid node has no outputs, and so no result."""
     _check_origin(folder, suite)
@@ -52,9 +50,9 @@ def judge_results(
         for entry in valid:
             part, index = entry.address
             outcome = _judge(read(suite.parts[part]).case(index), folder, tolerances, pictures)
-            results.append(Result(entry, _MODE, outcome))
+            results.append(review(Result(entry, _MODE, outcome)))
             advance(1)
-            if fail_fast and outcome.failed:
+            if fail_fast and results[-1].outcome.is_news:
                 break
     except KeyboardInterrupt:
         interrupted = True

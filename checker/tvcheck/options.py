@@ -2,20 +2,19 @@
 
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from tvcheck.backends.kernels.option import kernels_option
 from tvcheck.plan import TIMEOUT
 from tvcheck.selection import MODES
 from tvcheck.starters import init_option
 from tvcore import commands
-from tvcore.errors import UserError, unknown
+from tvcore.errors import unknown
 
 _Decorator = Callable[[Any], Any]
 _PATH = click.Path(path_type=Path)
@@ -28,6 +27,7 @@ class Options:
     backend: str | None
     kernels: str | None
     results: Path | None
+    merge: tuple[Path, ...]
     audit: bool
     device: str | None
     sanitize: bool
@@ -42,7 +42,13 @@ class Options:
     jobs: int
     timeout: float
     fail_fast: bool
+    resume: bool
+    cluster: str | None
+    no_config: bool
+    # What passes.
     tolerances: Path | None
+    expect: Path | None
+    require: tuple[str, ...]
     # What is written.
     json_path: Path | None
     junit_path: Path | None
@@ -50,6 +56,8 @@ class Options:
     repro: Path | None
     baseline: Path | None
     dump: Path | None
+    # The file that gave the defaults.
+    config: Path | None = None
 
 
 def _modes(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> object:
@@ -95,6 +103,13 @@ _WHAT_RUNS = (
     ),
     kernels_option,
     _path("--results", metavar="DIR", help="Judge outputs that were computed elsewhere."),
+    click.option(
+        "--merge",
+        metavar="PATH",
+        type=_PATH,
+        multiple=True,
+        help="Join the JSON reports of all shards. A file or a folder; repeats.",
+    ),
     init_option,
     click.option("--audit", is_flag=True, help="Say which known faults the suite would miss."),
     click.option("--device", metavar="TEXT", help="An OpenCL device's index, or part of its name."),
@@ -133,7 +148,20 @@ _HOW = (
         help=f"The longest that one call to the backend may take.  [default: {TIMEOUT:g}]",
     ),
     click.option("--fail-fast", is_flag=True, help="Stop at the first failure."),
+    click.option("--resume", is_flag=True, help="Go on with an interrupted run of this command."),
+    commands.cluster_option,
+    click.option("--no-config", is_flag=True, help="Pass over tvcheck.toml and pyproject.toml."),
+)
+_WHAT_PASSES = (
     _path("--tolerances", metavar="FILE", help="Judge by your own bounds."),
+    _path("--expect", metavar="FILE", help="Known failures, which do not fail the run."),
+    click.option(
+        "--require",
+        metavar="PROFILE",
+        multiple=True,
+        callback=commands.read_profiles,
+        help="Fail the unsupported cases of these profiles and extensions.",
+    ),
 )
 _WHAT_IS_WRITTEN = (
     _path("--json", "json_path", metavar="FILE", help="Write a JSON report."),
@@ -150,16 +178,7 @@ _WHAT_IS_WRITTEN = (
 )
 
 
-def refuse(names: Collection[str], reason: str) -> None:
-    """Fail if one of these options was typed."""
-    context = click.get_current_context()
-    for option in context.command.params:
-        source = context.get_parameter_source(option.name or "")
-        if option.name in names and source is ParameterSource.COMMANDLINE:
-            raise UserError(f"{reason}; leave out {option.opts[0]}")
-
-
 def declare(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed((*_WHAT_RUNS, *_WHICH_CASES, *_HOW, *_WHAT_IS_WRITTEN)):
+    for option in reversed((*_WHAT_RUNS, *_WHICH_CASES, *_HOW, *_WHAT_PASSES, *_WHAT_IS_WRITTEN)):
         command = option(command)
     return command

@@ -1,9 +1,11 @@
 """Everything that decides what a run does."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from tvcheck.known import KnownFailures
+from tvcheck.selection import Filter
 from tvcheck.tolerances import Tolerances
 from tvcore.suite import Suite
 
@@ -27,6 +29,15 @@ class Plan:
     pictures: bool = False
     # A folder of outputs that were computed elsewhere, and stand in for a backend.
     results: Path | None = None
+    # The address of a Dask scheduler.
+    cluster: str | None = None
+    known: KnownFailures | None = None
+    # The profiles whose cases may not be unsupported.
+    require: tuple[str, ...] = ()
+    # None if an earlier report chose the cases.
+    selection: Filter | None = field(default_factory=Filter)
+    # The file that gave the defaults.
+    config: Path | None = None
 
     def rerun(self, id: str, mode: str) -> str:
         """The shell command that runs one case in one mode again."""
@@ -44,4 +55,6 @@ class Plan:
             words += ["--timeout", f"{self.timeout:g}"]
         if self.sanitize:
             words.append("--sanitize")
+        if self.require:
+            words += ["--require", ",".join(self.require)]
         return shlex.join([*words, "-k", id])

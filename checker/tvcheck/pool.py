@@ -1,137 +1,104 @@
-"""Runs a plan in worker processes. A worker that dies costs one result, and is replaced."""
+"""Runs a plan: here or on a cluster, afresh or from where a journal ends."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from multiprocessing.connection import wait
+from contextlib import closing, contextmanager
 
-from tvcheck.child import Batch, Child, Hello, Task
+from tvcheck.child import Hello, Task
+from tvcheck.children import Children
+from tvcheck.farm import Farm
+from tvcheck.journal import Journal
 from tvcheck.plan import Plan
-from tvcheck.results import Outcome, Result, Run
+from tvcheck.results import Result, Run
+from tvcheck.review import review
 from tvcheck.selection import MODES, Address, Entry
+from tvcore.cluster import connect
 from tvcore.errors import UserError
 
 _MOST_CASES = 400
 _BATCHES_A_JOB = 4
-_TICK = 0.05
 
 
 def run_plan(
-    plan: Plan, entries: Sequence[Entry], advance: Callable[[int], None] = lambda _: None
+    plan: Plan,
+    entries: Sequence[Entry],
+    advance: Callable[[int], None] = lambda _: None,
+    journal: Journal | None = None,
 ) -> Run:
     """Run the cases, and tell `advance` as each ends.
 
     Ctrl-C gives the results so far, and so does an error such as a backend that no longer loads.
     """
     started, interrupted, error = time.monotonic(), False, ""
-    outcomes: dict[Task, Outcome] = {}
-    with closing(_Pool(plan, min(plan.jobs, len(entries)))) as pool:
-        hello = pool.greet()
-        left_out = _left_out(plan, hello)
-        modes = tuple(mode for mode in MODES if mode not in left_out)
-        chosen = {each.address: [mode for mode in each.modes if mode in modes] for each in entries}
-        total = sum(map(len, chosen.values()))
-        if not total:
+    by_address = {entry.address: entry for entry in entries}
+    with _workers(plan, len(entries)) as (workers, batches_wanted):
+        hello = workers.greet()
+        others = left_out(plan, hello)
+        modes = tuple(mode for mode in MODES if mode not in others)
+        tasks = [(each.address, mode) for each in entries for mode in each.modes if mode in modes]
+        if not tasks:
             wanted = ", ".join(mode for mode in MODES if any(mode in e.modes for e in entries))
             raise UserError(f"no mode that is run applies to these cases; give --mode of {wanted}")
-        advance(sum(not each for each in chosen.values()))
+        earlier = journal.earlier if journal else {}
+        found: dict[Task, Result] = {}
+        todo: dict[Address, list[str]] = {}
+        for address, mode in tasks:
+            if outcome := earlier.get((address, mode)):
+                result = Result(by_address[address], mode, outcome)
+                found[address, mode] = review(plan, modes, result)
+            else:
+                todo.setdefault(address, []).append(mode)
+        advance(len(entries) - len(todo))
         try:
-            for (address, mode), outcome in pool.run(_batches(entries, chosen, plan.jobs)):
-                outcomes[address, mode] = outcome
-                if mode == chosen[address][-1]:
+            for (address, mode), outcome in workers.run(_batches(entries, todo, batches_wanted)):
+                if journal:
+                    journal.add((address, mode), outcome)
+                result = review(plan, modes, Result(by_address[address], mode, outcome))
+                found[address, mode] = result
+                if mode == todo[address][-1]:
                     advance(1)
-                if plan.fail_fast and outcome.failed:
+                if plan.fail_fast and result.outcome.is_news:
                     break
         except KeyboardInterrupt:
             interrupted = True
         except (UserError, OSError) as problem:
-            if not outcomes:
+            if not found:
                 raise
             error = str(problem)
-    results = tuple(
-        Result(entry, mode, outcomes[entry.address, mode])
-        for entry in entries
-        for mode in modes
-        if (entry.address, mode) in outcomes
-    )
-    seconds, not_run = time.monotonic() - started, total - len(results)
-    return Run(hello.description, modes, left_out, results, not_run, interrupted, seconds, error)
+    results = tuple(found[task] for task in tasks if task in found)
+    seconds, not_run = time.monotonic() - started, len(tasks) - len(results)
+    return Run(hello.description, modes, others, results, not_run, interrupted, seconds, error)
 
 
-def _left_out(plan: Plan, hello: Hello) -> dict[str, str]:
+def left_out(plan: Plan, hello: Hello) -> dict[str, str]:
+    """The modes that are not run, and why."""
     reason = "not in --mode" if plan.modes else "not promised by the backend"
-    left_out = {mode: reason for mode in MODES if mode not in (plan.modes or hello.modes)}
+    found = {mode: reason for mode in MODES if mode not in (plan.modes or hello.modes)}
     if plan.sanitize:
-        left_out.setdefault("concurrent", "Oclgrind cannot run under threads")
-    return left_out
+        found.setdefault("concurrent", "Oclgrind cannot run under threads")
+    return found
+
+
+@contextmanager
+def _workers(plan: Plan, cases: int) -> Iterator[tuple[Children | Farm, int]]:
+    """They, and how many batches keep them all busy."""
+    if plan.cluster:
+        with connect(plan.cluster, plan.suite.folder / plan.suite.parts[0].records) as cluster:
+            yield Farm(plan, cluster), cluster.shares
+    else:
+        with closing(Children(plan, min(plan.jobs, cases))) as children:
+            yield children, plan.jobs * _BATCHES_A_JOB
 
 
 def _batches(
-    entries: Sequence[Entry], modes: dict[Address, list[str]], jobs: int
+    entries: Sequence[Entry], modes: dict[Address, list[str]], wanted: int
 ) -> Iterator[list[Task]]:
     """Cases of one operator and type stay together, since a device compiles once for them."""
     groups: dict[tuple[str, frozenset[str]], list[Address]] = {}
     for entry in entries:
-        if modes[entry.address]:
+        if entry.address in modes:
             groups.setdefault((entry.op, entry.types), []).append(entry.address)
-    size = min(_MOST_CASES, len(entries) // (jobs * _BATCHES_A_JOB) + 1)
+    size = min(_MOST_CASES, len(modes) // wanted + 1)
     for group in groups.values():
         for start in range(0, len(group), size):
             yield [(each, mode) for each in group[start : start + size] for mode in modes[each]]
-
-
-class _Pool:
-    def __init__(self, plan: Plan, size: int) -> None:
-        self._plan, self._size = plan, size
-        self._children: list[Child] = []
-        self._waiting: deque[list[Task]] = deque()
-        self._deadly: set[Address] = set()
-
-    def greet(self) -> Hello:
-        """Start the workers, and wait until one has loaded the backend."""
-        while True:
-            self._fill()
-            deque(self._listen(), maxlen=0)
-            for child in self._children:
-                if child.hello:
-                    return child.hello
-
-    def run(self, batches: Iterator[list[Task]]) -> Iterator[tuple[Task, Outcome]]:
-        self._waiting.extend(batches)
-        while self._waiting or any(child.tasks for child in self._children):
-            if self._waiting:
-                self._fill()
-            for child in self._children:
-                if child.is_idle and self._waiting:
-                    child.give(Batch(self._waiting.popleft(), frozenset(self._deadly)))
-            yield from self._listen()
-
-    def close(self) -> None:
-        for child in self._children:
-            child.connection.close()  # So that they all tidy up at once.
-        for child in self._children:
-            child.close()
-
-    def _fill(self) -> None:
-        while len(self._children) < self._size:
-            self._children.append(Child(self._plan))
-
-    def _listen(self) -> Iterator[tuple[Task, Outcome]]:
-        wait([child.connection for child in self._children], _TICK)
-        for child in self._children[:]:
-            yield from child.outcomes()
-            if not (death := child.death()):
-                continue
-            yield from child.outcomes()
-            if not child.hello:
-                cause = death.outcome.message
-                raise UserError(f"the backend {self._plan.backend} cannot be loaded: {cause}")
-            self._children.remove(child)
-            child.close()
-            if death.partner:
-                self._deadly.add(death.partner)
-            if death.task_at_fault and child.tasks:
-                yield child.tasks.popleft(), death.outcome
-            if child.tasks:
-                self._waiting.appendleft(list(child.tasks))

@@ -73,10 +73,17 @@ class Outcome:
     evidence: Evidence | None = None
     # The other cases that ran between this one's runs, in the order they were prepared.
     partners: tuple[Address, ...] = ()
+    # Why the vendor expects this failure, if they do.
+    known: str = ""
 
     @property
     def failed(self) -> bool:
         return self.status in FAILED
+
+    @property
+    def is_news(self) -> bool:
+        """Whether it is a failure that nobody expected."""
+        return self.failed and not self.known
 
 
 PASS = Outcome("pass")
@@ -118,5 +125,10 @@ class Run:
 
     @property
     def succeeded(self) -> bool:
-        counts = self.counts
-        return counts["pass"] > 0 and not self.error and not any(counts[each] for each in FAILED)
+        has_news = any(result.outcome.is_news for result in self.results)
+        return self.counts["pass"] > 0 and not self.error and not has_news
+
+    @property
+    def known(self) -> int:
+        """How many of the failures were expected."""
+        return sum(bool(result.outcome.known) for result in self.results)

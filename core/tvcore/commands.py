@@ -41,7 +41,7 @@ def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...])
     return tuple(dict.fromkeys(words))
 
 
-def _profiles(
+def read_profiles(
     context: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> tuple[str, ...]:
     try:
@@ -63,8 +63,13 @@ profile_option = click.option(
     "profiles",
     metavar="NAME",
     multiple=True,
-    callback=_profiles,
+    callback=read_profiles,
     help="Only what these TOSA profiles and extensions require, as in PRO-INT,EXT-INT16.",
+)
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="Run on the workers of this Dask scheduler, which must share your file system.",
 )
 jobs_option = click.option(
     "-j",

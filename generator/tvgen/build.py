@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tvcore.case import Case
+from tvcore.cluster import connect
 from tvcore.errors import UserError
 from tvcore.processes import CORES, end_with_parent
 from tvcore.profiles import selects
@@ -139,9 +140,15 @@ def _write(
     return part, sum(len(case.data) for case in cases), len(made) - len(cases)
 
 
-def build(job: Job, folder: Path) -> Summary:
+@contextmanager
+def _farm(address: str, stage: Path) -> Iterator[Map]:
+    with connect(address, stage) as cluster:
+        yield cluster.map
+
+
+def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
     specs = job.specs
-    with staging(folder) as stage, workers(job) as each:
+    with staging(folder) as stage, _farm(cluster, stage) if cluster else workers(job) as each:
         todo = list(batches(plan_all(job, each)))
         parts, data_sets, left_out = [], 0, 0
         with progress("building", sum(len(cases) for _, cases in todo)) as advance:

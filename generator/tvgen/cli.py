@@ -14,6 +14,7 @@ from tvcore.commands import (
     CANNOT_RUN,
     SETTINGS,
     clean_errors,
+    cluster_option,
     jobs_option,
     op_option,
     profile_option,
@@ -113,10 +114,11 @@ main.add_command(export_command)
 @main.command("build")
 @_takes_job
 @_output_option("vectors")
-def build_command(job: Job, output: Path) -> None:
+@cluster_option
+def build_command(job: Job, output: Path, cluster: str | None) -> None:
     """Build a suite: inputs and expected outputs."""
     start = time.monotonic()
-    made = build(job, output)
+    made = build(job, output, cluster)
     click.echo(
         f"{output}: {made.cases:,} cases with {made.data_sets:,} data sets for "
         f"{made.operators} operator{'s' * (made.operators != 1)} ({job.settings.tier} tier, "
@@ -182,7 +184,8 @@ def shrink_command(
 ) -> None:
     """Make a failing case smaller, in shapes, parameters and values, while it still fails."""
     try:
-        arguments = ("--backend", backend, *shlex.split(check_with))
+        # A project's defaults would select other cases, and overwrite its reports.
+        arguments = ("--no-config", "--backend", backend, *shlex.split(check_with))
     except ValueError as error:
         raise UserError(f"--check-with: {error}; write it as you would in a shell") from None
     refuse_foreign(output)

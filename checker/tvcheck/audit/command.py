@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from tvcheck.audit import report
 from tvcheck.audit.faults import FAULTS
@@ -14,15 +13,6 @@ from tvcheck.selection import Entry
 from tvcore.errors import UserError
 from tvcore.progress import progress
 from tvcore.suite import Suite
-
-_TAKEN = frozenset({"folder", "audit", "ops", "text", "profiles", "jobs", "json_path"})
-
-
-def refuse_other_options(context: click.Context) -> None:
-    for option in context.command.params:
-        source = context.get_parameter_source(option.name or "")
-        if source is ParameterSource.COMMANDLINE and option.name not in _TAKEN:
-            raise UserError(f"--audit runs backends of its own; leave out {option.opts[0]}")
 
 
 def run_audit(suite: Suite, entries: Sequence[Entry], jobs: int, json_path: Path | None) -> int:

@@ -1,9 +1,11 @@
 """The report for programs. `report.schema.json` describes it."""
 
 import json
+import math
 from dataclasses import asdict
 from typing import Any
 
+from tvcheck import records
 from tvcheck.diagnosis.groups import Group
 from tvcheck.history import VERSION
 from tvcheck.reports.report import Report
@@ -26,6 +28,10 @@ def render(report: Report) -> str:
             "tier": suite.tier,
             "seed": suite.seed,
         },
+        "config": plan.config and str(plan.config),
+        "selection": plan.selection and asdict(plan.selection),
+        "device": plan.device,
+        "timeout": plan.timeout if math.isfinite(plan.timeout) else None,
         "modes": run.modes,
         "modes_left_out": run.left_out,
         "sanitize": plan.sanitize,
@@ -37,6 +43,8 @@ def render(report: Report) -> str:
                 for rule in own.rules.values()
             ],
         },
+        "require": plan.require,
+        "expect": _expect(report),
         "baseline": _baseline(report),
     }
     lists = {
@@ -49,6 +57,17 @@ def render(report: Report) -> str:
         lines = ",".join(f"\n  {json.dumps(each)}" for each in items)
         fields.append(f' "{name}": [{lines}\n ]')
     return "{\n" + ",\n".join(fields) + "\n}\n"
+
+
+def _expect(report: Report) -> dict[str, Any] | None:
+    if not (known := report.plan.known):
+        return None
+    entries = [
+        {"line": entry.place.line, "reason": entry.reason}
+        | {"failing": failing, "passing": passing, "stale": stale}
+        for entry, failing, passing, stale in report.uses
+    ]
+    return {"path": str(known.path), "known": report.run.known, "entries": entries}
 
 
 def _baseline(report: Report) -> dict[str, Any] | None:
@@ -87,21 +106,13 @@ def _group(report: Report, group: Group) -> dict[str, Any]:
 
 def _result(report: Report, result: Result) -> dict[str, Any]:
     entry, mode, outcome = result
-    record: dict[str, Any] = {"id": entry.id, "op": entry.op, "mode": mode}
-    record["status"] = outcome.status
-    optional = {
-        "ops": entry.ops,
-        "message": outcome.message,
-        "data": outcome.data,
-        "phase": outcome.phase,
-        "node": outcome.node,
-        "tolerated": outcome.tolerated,
-    }
-    record |= {name: value for name, value in optional.items() if value}
-    if mismatch := outcome.mismatch:
-        record |= {"expected": mismatch.first.expected, "actual": mismatch.first.actual}
-        record |= asdict(mismatch)
+    record = {"id": entry.id, "op": entry.op, "mode": mode, **records.encode(outcome)}
+    if entry.ops:
+        record["ops"] = entry.ops
     if outcome.failed:
         record["rerun"] = report.plan.rerun(entry.id, mode)
+    if outcome.known:
+        record["known"] = outcome.known
+    elif outcome.failed:
         record["group"] = report.group_numbers[entry.id, mode]
     return record

@@ -11,7 +11,7 @@ def check_writable(path: Path, option: str) -> None:
     """Fail before the run, and not after it."""
     if path.is_dir():
         raise UserError(f"{path}: this is a folder; give {option} the name of a file")
-    if not _is_stream(path):
+    if not is_stream(path):
         check_folder(path.resolve().parent, path, option)
 
 
@@ -26,7 +26,7 @@ def check_folder(folder: Path, given: Path, option: str) -> None:
 
 
 def write_report(path: Path, text: str) -> None:
-    if _is_stream(path):
+    if is_stream(path):
         with path.open("a", encoding="utf-8") as stream:
             stream.write(text)
         return
@@ -41,6 +41,6 @@ def write_report(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/stdout, must not be replaced."""
     return path.exists() and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")))

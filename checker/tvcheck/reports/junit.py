@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tvcheck.plan import Plan
 from tvcheck.reports.report import Report
-from tvcheck.reports.wording import details, printable
-from tvcheck.results import Result, Run
+from tvcheck.reports.wording import details, printable, stale
+from tvcheck.results import Outcome, Result, Run
 
 _TAGS = {"fail": "failure", "crash": "error", "timeout": "error", "unsupported": "skipped"}
 
@@ -26,18 +26,24 @@ def render(report: Report) -> str:
         for name, value in _properties(plan, run).items():
             SubElement(properties, "property", name=name, value=value)
         suite.extend(_case(plan, result) for result in results)
+    if len(root) and (lines := [stale(use) for use in report.uses if use.stale]):
+        SubElement(root[0], "system-err").text = "\n".join(lines)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{printable(tostring(root, "unicode"))}\n'
 
 
 def _totals(results: Sequence[Result]) -> dict[str, str]:
-    found = Counter(_TAGS.get(result.outcome.status) for result in results)
+    found = Counter(_tag(result.outcome) for result in results)
     return {
         "tests": str(len(results)),
         "failures": str(found["failure"]),
         "errors": str(found["error"]),
         "skipped": str(found["skipped"]),
     }
+
+
+def _tag(outcome: Outcome) -> str | None:
+    return "skipped" if outcome.known else _TAGS.get(outcome.status)
 
 
 def _properties(plan: Plan, run: Run) -> dict[str, str]:
@@ -47,6 +53,9 @@ def _properties(plan: Plan, run: Run) -> dict[str, str]:
         "suite": plan.suite.digest,
         "modes_left_out": ",".join(run.left_out),
         "tolerances": plan.tolerances,
+        "config": plan.config,
+        "require": ",".join(plan.require),
+        "expect": plan.known and plan.known.path,
         "not_run": run.not_run,
     }
     return {name: str(value) for name, value in facts.items() if value}
@@ -55,7 +64,9 @@ def _properties(plan: Plan, run: Run) -> dict[str, str]:
 def _case(plan: Plan, result: Result) -> Element:
     entry, mode, outcome = result
     case = Element("testcase", classname=entry.op, name=f"{entry.id} [{mode}]")
-    if outcome.failed:
+    if outcome.known:
+        SubElement(case, "skipped", message=f"known failure: {outcome.known}")
+    elif outcome.failed:
         problem = SubElement(case, _TAGS[outcome.status], type=outcome.status)
         problem.set("message", outcome.message)
         problem.text = "\n".join([*details(outcome), f"rerun: {plan.rerun(entry.id, mode)}"])

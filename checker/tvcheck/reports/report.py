@@ -9,6 +9,7 @@ from tvcheck.history import Changes, Earlier
 from tvcheck.plan import Plan
 from tvcheck.repro.folders import Reproducer
 from tvcheck.results import Run
+from tvcheck.review import Use, uses
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,12 @@ class Report:
         return self.baseline.compare(self.run.results) if self.baseline else None
 
     @cached_property
+    def uses(self) -> tuple[Use, ...]:
+        return tuple(uses(self.plan, self.run))
+
+    @cached_property
     def group_numbers(self) -> dict[tuple[str, str], int]:
-        """Each failure's place in `groups`, by its id and mode."""
+        """Each unexpected failure's place in `groups`, by its id and mode."""
         return {
             (result.entry.id, result.mode): number
             for number, group in enumerate(self.groups)

@@ -12,6 +12,7 @@ from tvcheck.results import Run
 HEIGHT, WIDTH = 40, 100
 _MOST_DETAILS = 5
 _MOST_BRIEF = 6
+_MOST_STALE = 5
 _INDENT = " " * 12
 
 
@@ -82,6 +83,16 @@ def _facts(report: Report) -> Iterator[str]:
         tolerated = count(sum(result.outcome.tolerated for result in run.results), "result")
         yield _field("tolerances", f"not the specs', but from {plan.tolerances}")
         yield _field("", f"{tolerated} passed only thanks to them")
+    if plan.require:
+        yield _field("required", wording.required(plan, run))
+    if plan.known:
+        yield _field("known", f"{count(run.known, 'failure')} that {plan.known.path} expects")
+    stale = [use for use in report.uses if use.stale]
+    yield from (_field("stale", wording.stale(use), 1) for use in stale[:_MOST_STALE])
+    if len(stale) > _MOST_STALE:
+        yield _field("stale", f"and {len(stale) - _MOST_STALE:,} more; --json has them all")
+    if plan.config:
+        yield _field("defaults", f"from {plan.config}")
     if plan.dump:
         yield f"{'tensors':<12}{plan.dump}"
     if report.baseline and report.changes:
@@ -96,6 +107,8 @@ def _verdict(run: Run) -> str:
     tally = [f"{number:,} {status}" for status, number in counts.items() if number]
     if not counts["pass"]:
         tally.insert(0, "nothing passed")
+    if run.known:
+        tally.append(f"{count(run.known, 'failure')} known")
     if run.not_run:
         tally.append(wording.not_run(run))
     cases = count(len({result.entry.address for result in run.results}), "case")

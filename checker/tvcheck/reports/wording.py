@@ -8,7 +8,9 @@ from pathlib import Path
 from tvcheck.diagnosis.groups import NO_CONDITION, Group
 from tvcheck.diagnosis.values import UNWRITTEN
 from tvcheck.history import Changes, Earlier
+from tvcheck.plan import Plan
 from tvcheck.results import Element, Outcome, Result, Run
+from tvcheck.review import Use, is_required
 from tvcore.suite import Suite
 
 # Control characters, and all else that XML 1.0 cannot hold.
@@ -57,6 +59,16 @@ def unsupported(run: Run) -> list[str]:
 def by_operator(results: Iterable[Result]) -> list[str]:
     found = Counter(result.entry.op for result in results)
     return [f"{op} {number:,}" for op, number in found.most_common()]
+
+
+def required(plan: Plan, run: Run) -> str:
+    cases = {each.entry.id for each in run.results if is_required(plan, each.entry)}
+    return f"{','.join(plan.require)}, to which {count(len(cases), 'case')} of this run belong"
+
+
+def stale(use: Use) -> str:
+    why = f"{count(use.passing, 'result')} passed" if use.passing else "it matches no failure"
+    return f"{use.entry.place.path}:{use.entry.place.line}: {why} ({use.entry.reason})"
 
 
 def changed(changes: Changes) -> list[tuple[str, Sequence[Result]]]:

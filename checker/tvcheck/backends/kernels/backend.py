@@ -48,11 +48,23 @@ class Kernels:
         return f"{ops} on {devices.describe(self._context.devices[0])}{left_out}"
 
     def prepare(self, node: Node) -> Kernel:
+        recipe, defines = self._choose(node)
+        return partial(self._run, recipe, self._builder.build(recipe, defines), node)
+
+    def attachments(self, node: Node) -> dict[str, bytes]:
+        """For a reproducer: the kernel's source and YAML, and the options of its build."""
+        recipe, defines = self._choose(node)
+        paths = recipe.source, recipe.keys["entry"].place.path
+        options = "".join(f"{each}\n" for each in (*recipe.options, *defines))
+        return {path.name: path.read_bytes() for path in paths} | {"options.txt": options.encode()}
+
+    def _choose(self, node: Node) -> tuple[Recipe, tuple[str, ...]]:
+        """The kernel that takes the node, and its macros."""
         names = names_of(node)
         for recipe in self._recipes:
             if recipe.takes(node, names):
-                defines = [f"-D{name}={_macro(e, names)}" for name, e in recipe.defines.items()]
-                return partial(self._run, recipe, self._builder.build(recipe, tuple(defines)), node)
+                macros = recipe.defines.items()
+                return recipe, tuple(f"-D{name}={_macro(each, names)}" for name, each in macros)
         if any(node.op in each.ops for each in self._recipes):
             raise NotImplementedError(f"outside the types and `when` of each kernel for {node.op}")
         raise NotImplementedError(f"there is no kernel for {node.op}")

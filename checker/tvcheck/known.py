@@ -1,0 +1,101 @@
+"""A vendor's known failures: the file that `--expect` names."""
+
+import fnmatch
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from tvcheck.results import FAILED, Result
+from tvcheck.selection import MODES
+from tvcore.document import Item, Place, read_document
+from tvcore.errors import unknown
+
+_SELECTORS = ("op", "id", "mode", "data", "status")
+
+
+@dataclass(frozen=True, eq=False)
+class KnownFailure:
+    """An empty field allows any value."""
+
+    reason: str
+    place: Place
+    ops: frozenset[str]
+    ids: frozenset[str]
+    patterns: tuple[re.Pattern[str], ...]
+    modes: frozenset[str]
+    data: frozenset[str]
+    statuses: frozenset[str]
+
+    def concerns(self, result: Result) -> bool:
+        """Whether it speaks of this case and mode."""
+        entry, mode, outcome = result
+        # A graph fails on behalf of its first wrong node.
+        ops = entry.op, outcome.node.rpartition(" ")[2]
+        return (
+            (not self.ops or not self.ops.isdisjoint(ops))
+            and _allows(self.modes, mode)
+            and (_allows(self.ids, entry.id) or any(p.match(entry.id) for p in self.patterns))
+        )
+
+    def excuses(self, result: Result) -> bool:
+        outcome = result.outcome
+        return (
+            outcome.failed
+            and _allows(self.statuses, outcome.status)
+            and _allows(self.data, outcome.data)
+            and self.concerns(result)
+        )
+
+
+@dataclass(frozen=True)
+class KnownFailures:
+    path: Path
+    entries: tuple[KnownFailure, ...]
+
+    def reason(self, result: Result) -> str:
+        """That of the first entry which excuses it, if one does."""
+        return next((each.reason for each in self.entries if each.excuses(result)), "")
+
+
+def read_known_failures(path: Path) -> KnownFailures:
+    return KnownFailures(path, tuple(map(_entry, read_document(path).items())))
+
+
+def _entry(item: Item) -> KnownFailure:
+    keys = item.mapping(("reason", *_SELECTORS), required=("reason",))
+    if len(keys) == 1:
+        item.place.fail(f"this would excuse every failure; add one of {', '.join(_SELECTORS)}")
+
+    def values(key: str) -> list[Item]:
+        if key in keys and not keys[key].items():
+            keys[key].key.fail("this has no value; give it one, or remove the line")
+        return keys[key].items() if key in keys else []
+
+    def words(key: str, known: Collection[str] | None = None) -> frozenset[str]:
+        found = {w.strip(): each for each in values(key) for w in each.text().lower().split(",")}
+        for word, each in found.items():
+            if known is not None and word not in known:
+                each.place.fail(unknown(key, word, known))
+        return frozenset(found)
+
+    ids = frozenset(each.text() for each in values("id"))
+    return KnownFailure(
+        reason=" ".join(keys["reason"].text().split()),
+        place=item.place,
+        ops=words("op"),
+        ids=ids,
+        patterns=tuple(_pattern(each) for each in ids if "*" in each),
+        modes=words("mode", MODES),
+        data=words("data"),
+        statuses=words("status", FAILED),
+    )
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    """Only `*` is special."""
+    return re.compile(fnmatch.translate(re.sub(r"[?\[]", r"[\g<0>]", text)))
+
+
+def _allows(values: frozenset[str], value: str) -> bool:
+    return not values or value in values

@@ -1,0 +1,47 @@
+"""Settles the options: those that were typed, and defaults from a file for the rest."""
+
+from collections.abc import Collection
+
+import click
+from click.core import ParameterSource
+
+from tvcheck.config import find_config
+from tvcheck.options import Options
+from tvcore.errors import UserError
+
+_RUNNING = {"backend", "kernels", "device", "sanitize", "modes", "timeout", "cluster", "resume"}
+_FROM_RUNS = {"repro", "dump"}
+_CASES = {"ops", "text", "profiles", "shard", "rerun_failed"}
+_AUDIT = {"folder", "audit", "no_config", "ops", "text", "profiles", "jobs", "json_path"}
+
+
+def settle(context: click.Context, unwanted: Collection[str] = (), reason: str = "") -> Options:
+    """Options that mean nothing here are refused if typed, and passed over in a file."""
+    given = context.params
+    typed = {n for n in given if context.get_parameter_source(n) is ParameterSource.COMMANDLINE}
+    if not unwanted:
+        unwanted, reason = _unwanted(typed, set(given))
+    for option in context.command.params:
+        if option.name in typed and option.name in unwanted:
+            raise UserError(f"{reason}; leave out {option.opts[0]}")
+    if given["no_config"] or not (config := find_config()):
+        return Options(**given)
+    decided = {*typed, *unwanted}
+    if typed & {"backend", "kernels"}:
+        decided |= {"backend", "kernels"}
+    if "sanitize" in typed:
+        decided.add("device")
+    if "audit" in typed:  # Its report is of another kind.
+        decided.add("json_path")
+    return Options(**given | config.values(context, but=decided), config=config.path)
+
+
+def _unwanted(typed: set[str], names: set[str]) -> tuple[set[str], str]:
+    if "audit" in typed:
+        return names - _AUDIT, "--audit runs backends of its own"
+    if "merge" in typed:
+        others = {"results", "tolerances", "fail_fast"}
+        return _RUNNING | _FROM_RUNS | _CASES | others, "--merge only joins the shards' results"
+    if "results" in typed:
+        return _RUNNING | _FROM_RUNS, "--results runs no backend"
+    return set(), ""
