@@ -1,6 +1,6 @@
 """How well the checker diagnoses the faults in its library.
 
-    python benchmarks/diagnosis.py SUITE [--every N] [--pairs N] [-v]
+    python benchmarks/diagnosis.py SUITE [--every N] [--pairs N] [--draws N] [-v]
 
 docs/diagnosis.md defines the figures.
 """
@@ -8,6 +8,7 @@ docs/diagnosis.md defines the figures.
 import argparse
 import random
 import warnings
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -19,13 +20,13 @@ from tvcheck.audit.backend import Faulty
 from tvcheck.audit.fault import Fault
 from tvcheck.audit.faults import FAULTS
 from tvcheck.beacon import Beacon
-from tvcheck.diagnosis.facts import Facts, facts, read_cases
+from tvcheck.diagnosis.facts import facts, read_cases
 from tvcheck.diagnosis.groups import Group, diagnose
 from tvcheck.diagnosis.patterns import NO_PATTERN
-from tvcheck.diagnosis.terms import holds
+from tvcheck.diagnosis.terms import ALWAYS, Facts, holds
 from tvcheck.modes import run_mode
 from tvcheck.partners import Partners
-from tvcheck.results import PASS, Result
+from tvcheck.results import PASS, Outcome, Result
 from tvcheck.selection import MODES, Entry, entries
 from tvcheck.trial import Bench, Trial
 from tvcore.case import GRAPH, Case
@@ -33,6 +34,8 @@ from tvcore.flow import STRUCTURAL
 from tvcore.suite import Suite
 
 CLOSE = 0.9
+FEW = 3
+HALVES = ("tuning", "held out")
 
 
 class Known(NamedTuple):
@@ -62,11 +65,11 @@ class Library:
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
         self._reader = cache(lambda part: suite.read(suite.parts[part]))
-        self._known = cache(self._read)
+        self.known = cache(self._read)
 
     def cases(self, fault: Fault) -> list[Known]:
         ops = {GRAPH if op in STRUCTURAL else op for op in fault.ops}
-        return [each for op in sorted(ops) for each in self._known(op)]
+        return [each for op in sorted(ops) for each in self.known(op)]
 
     def run(self, fault: Fault) -> list[Result]:
         """In `plain` and the fault's own modes. Where it does not trigger, the backend is right."""
@@ -117,22 +120,45 @@ def show(groups: Sequence[Group]) -> None:
         print(f"       {','.join(group.ops)}: {group.when} [{counts}]: {group.pattern}")
 
 
+def half(name: str) -> str:
+    """The diagnosis is tuned on one half of the library, so leave the other's misses unread."""
+    return HALVES[zlib.crc32(name.encode()) % 2]
+
+
 def singles(library: Library, runs: dict[str, list[Result]], verbose: bool) -> None:
-    tally: Counter[str] = Counter()
+    tally: Counter[tuple[str, str]] = Counter()
     for name, results in runs.items():
         groups = diagnose(library.suite, results)
         agreement = library.agreement(FAULTS[name], results, groups[0])
-        one = len(groups) == 1
-        tally["one group"] += one
-        tally["one group, with a condition that is true of the fault"] += one and agreement.true
-        tally["one group, with a condition that matches the trigger"] += one and agreement.same
-        tally["one group, with a pattern"] += one and groups[0].pattern != NO_PATTERN
-        if verbose or not (one and agreement.true):
+        one, is_stated = len(groups) == 1, groups[0].condition != ALWAYS
+        is_right, is_few = one and agreement.true, sum(each.failing for each in groups) <= FEW
+        found = {
+            "faults": True,
+            "one group": one,
+            "one group, with a condition that is true of the fault": is_right,
+            "one group, with a condition that matches the trigger": one and agreement.same,
+            "one group, with a pattern": one and groups[0].pattern != NO_PATTERN,
+            "missed: no condition": one and not is_right and not is_stated,
+            "missed: wider than the trigger": (
+                one and is_stated and not is_right and agreement.triggering < CLOSE
+            ),
+            "missed: narrower than the trigger": (
+                one and is_stated and not is_right and agreement.triggering >= CLOSE
+            ),
+            f"faults that fail at most {FEW} cases": is_few,
+            "those of them that are missed": is_few and not is_right,
+        }
+        for words, true in found.items():
+            tally[words, half(name)] += true
+        if verbose or (not is_right and half(name) == "tuning"):
             shares = " ".join(f"{share:.2f}" for share in agreement)
-            print(f"{'ok  ' if one and agreement.true else 'MISS'} {name} ({shares})")
+            print(f"{'ok  ' if is_right else 'MISS'} {name} ({shares})")
             show(groups)
-    for words, number in tally.items():
-        print(f"{number} of {len(runs)} faults ({number / len(runs):.1%}): {words}")
+    for words in dict.fromkeys(words for words, _ in tally):
+        counts = {each: (tally[words, each], tally["faults", each]) for each in HALVES}
+        counts["all"] = sum(tally[words, each] for each in HALVES), len(runs)
+        figures = [f"{each} {n} ({n / max(total, 1):.1%})" for each, (n, total) in counts.items()]
+        print(f"{words}: {', '.join(figures)}")
 
 
 def pairs(library: Library, runs: dict[str, list[Result]], count: int, shared: bool) -> None:
@@ -147,7 +173,7 @@ def pairs(library: Library, runs: dict[str, list[Result]], count: int, shared: b
         if a < b and bool(ops[a] & ops[b]) == shared and cases[a].isdisjoint(cases[b])
     ]
     chosen = random.Random(0).sample(offered, min(count, len(offered)))
-    parted = 0
+    tally: Counter[tuple[str, bool]] = Counter()
     for a, b in chosen:
         both = sorted(runs[a] + runs[b], key=lambda result: result.outcome.failed)
         merged = {(result.entry.address, MODES.index(result.mode)): result for result in both}
@@ -157,12 +183,32 @@ def pairs(library: Library, runs: dict[str, list[Result]], count: int, shared: b
             any(len(own & each) >= CLOSE * len(own | each) for each in found)
             for own in (failed[a], failed[b])
         )
-        parted += is_right
-        if not is_right:
+        halves = half(a) if half(a) == half(b) else "mixed"
+        is_few = min(len(cases[a]), len(cases[b])) <= FEW
+        tally.update((each, is_right) for each in ("all", halves, *["with a rare fault"] * is_few))
+        if not is_right and halves == "tuning":
             print(f"MISS {a} and {b}")
             show(groups)
     where = "the same operator" if shared else "different operators"
-    print(f"{parted} of {len(chosen)} pairs of faults in {where}: two groups, one for each")
+    figures = [
+        f"{each} {tally[each, True]} of {tally[each, True] + tally[each, False]}"
+        for each in ("all", *HALVES, "mixed", "with a rare fault")
+    ]
+    print(f"pairs of faults in {where} that are two groups, one for each: {', '.join(figures)}")
+
+
+def chance(library: Library, count: int) -> None:
+    """Failures that are drawn at random have no condition, so any that is stated is false."""
+    draw, failure = random.Random(0), Outcome("fail", "drawn at random")
+    ops = sorted({part.op for part in library.suite.parts})
+    for size in (1, 2, 3, 10):
+        stated = 0
+        for _ in range(count):
+            cases = [each.entry for each in library.known(draw.choice(ops)) if each.entry.valid]
+            failed = {each.id for each in draw.sample(cases, min(size, len(cases) // 2))}
+            results = [Result(e, "plain", failure if e.id in failed else PASS) for e in cases]
+            stated += any(each.condition != ALWAYS for each in diagnose(library.suite, results))
+        print(f"{stated} of {count} sets of {size} random failures get a condition")
 
 
 def main() -> None:
@@ -170,6 +216,7 @@ def main() -> None:
     parser.add_argument("suite", type=Path)
     parser.add_argument("--every", type=int, default=1, help="take every Nth fault")
     parser.add_argument("--pairs", type=int, default=100, help="how many pairs of each sort")
+    parser.add_argument("--draws", type=int, default=50, help="how many sets of random failures")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every diagnosis")
     options = parser.parse_args()
     warnings.simplefilter("ignore", RuntimeWarning)
@@ -180,6 +227,7 @@ def main() -> None:
     singles(library, caught, options.verbose)
     for shared in (False, True):
         pairs(library, caught, options.pairs, shared)
+    chance(library, options.draws)
 
 
 if __name__ == "__main__":

@@ -5,13 +5,16 @@ import numpy as np
 import pytest
 
 from sweeps import diagnosed, write_sweep
-from tiny_suites import array, exact
+from tiny_suites import INT, array, exact, operand
 from tvcheck import allocation
 from tvcheck.diagnosis.evidence import gather
+from tvcheck.diagnosis.facts import facts
 from tvcheck.diagnosis.patterns import pattern
 from tvcheck.diagnosis.terms import Term, holds
 from tvcheck.judge import Judge
 from tvcheck.results import Outcome
+from tvcore import Node
+from tvcore.case import Case
 
 OPS = ("double", "twice")
 
@@ -82,6 +85,34 @@ def test_a_fault_that_needs_special_values_names_the_data_set(suite):
 def test_two_faults_in_one_operator_are_two_groups(suite):
     groups = diagnosed(suite, lambda *call: adds_one_if_padded(*call) or loses_nan(*call))
     assert [(group.failing, group.passing) for group in groups] == [(72, 0), (36, 0)]
+
+
+def scrambles(right):
+    right += 1000 + 37 * right
+
+
+def test_unrelated_conditions_are_two_groups_though_neither_has_a_pattern(suite):
+    def spoil(node, x, y, right):
+        if node.attrs["pad"][1] == 2 if x.dtype == np.int32 else x.shape[1] > 16:
+            scrambles(right)
+
+    whens = [group.when for group in diagnosed(suite, spoil)]
+    assert whens == ["type == int32 and pad[1] > 1", "type == float32 and input.shape[-1] > 16"]
+
+
+def test_a_stray_failure_does_not_spoil_the_condition_of_the_rest(suite):
+    def spoil(node, x, y, right):
+        is_stray = (x.dtype, x.shape, node.attrs["pad"]) == (np.float32, (3, 7), [0, 0])
+        if is_stray or (x.dtype == np.int32 and node.attrs["pad"][0] > 0):
+            scrambles(right)
+
+    found = [(group.when, group.failing) for group in diagnosed(suite, spoil)]
+    assert found == [("type == int32 and pad[0] > 0", 36), ("no condition found", 1)]
+
+
+def test_operators_that_always_fail_are_one_group(suite):
+    [group] = diagnosed(suite, lambda node, x, y, right: scrambles(right), ops=OPS)
+    assert (group.ops, group.failing) == (OPS, 288)
 
 
 def test_one_fault_in_two_operators_is_one_group(suite):
@@ -200,6 +231,43 @@ def test_the_place_of_wrong_elements_is_read(place, words):
     found = right.copy()
     found[place] = 50
     assert read(right, found, "int32") == words
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [
+        (256, "only the part from index 256 of the last axis is wrong"),
+        (296, "only the tail of the last axis is wrong, after its last full tile of 8"),
+    ],
+)
+def test_a_counter_that_overflows_is_not_taken_for_a_tail(start, words):
+    right = np.full((2, 303), 5)
+    assert read(right, np.where(np.arange(303) < start, right, 50), "int32") == words
+
+
+def test_a_tail_begins_where_the_tiles_stop():
+    right = np.full((2, 15), 5)
+    assert "tail" not in read(right, np.where(np.arange(15) < 9, right, 50), "int32")
+
+
+def node_facts(attrs, inputs, output):
+    operands = tuple(operand(name, shape, "int8") for name, shape in inputs.items())
+    node = Node("any", attrs, operands, (operand("output", output, "int8"),))
+    return facts(Case("any", node, {}, INT))
+
+
+def test_a_window_is_measured_against_its_image_and_its_padding():
+    attrs = {"kernel": [3, 2], "dilation": [2, 1], "pad": [1, 1, 2, 0]}
+    found = node_facts(attrs, {"input": (1, 4, 9, 1)}, (1, 2, 10, 1))
+    assert (found["span[0]"], found["span[0] - image[0]"], found["pad[2] - span[1]"]) == (5, 1, 0)
+    assert not found["pad is symmetric"]
+
+
+def test_broadcast_axes_are_merged_as_a_kernel_would():
+    found = node_facts({}, {"a": (1, 1, 4, 1, 1), "b": (2, 3, 4, 1, 5)}, (2, 3, 4, 1, 5))
+    assert found["merged rank"] == 3
+    assert found["a is broadcast on both sides of a full axis"]
+    assert not found["a is broadcast between full axes"]
 
 
 def test_a_term_is_false_of_a_fact_of_another_sort():

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tvcheck.diagnosis import patterns
-from tvcheck.diagnosis.search import Sample, conjunction, cost, explain
+from tvcheck.diagnosis.search import FEW, Sample, conjunction, cost
+from tvcheck.diagnosis.splitting import Outcomes, one_condition, separate
 from tvcheck.diagnosis.table import Table
-from tvcheck.diagnosis.terms import ALWAYS, Condition
+from tvcheck.diagnosis.terms import ALWAYS, Condition, Term
 from tvcheck.results import Outcome, Result
 from tvcheck.selection import MODES
 
@@ -48,6 +49,16 @@ class Cause:
     def pattern(self) -> patterns.Pattern:
         return patterns.pattern(self.outcomes)
 
+    @property
+    def terms(self) -> set[Term]:
+        return {term for clause in self.condition for term in clause}
+
+    @property
+    def is_total(self) -> bool:
+        """Whether all but a few of its operators' cases fail."""
+        passing = sum(each.passing.bit_count() for each in self.samples.values())
+        return len(self.leads) >= max(FEW, _MOSTLY * (len(self.leads) + passing))
+
     @cached_property
     def cost(self) -> float:
         return cost(self.condition, self.samples.values())
@@ -57,13 +68,18 @@ def causes(operators: Sequence[Cases]) -> list[Cause]:
     found: list[Cause] = []
     for cases in operators:
         for cause in _of_operator(cases):
-            for at, other in enumerate(found):
-                if joined := _across_operators(other, cause):
-                    found[at] = joined
-                    break
-            else:
-                found.append(cause)
+            _add(cause, found)
     return found
+
+
+def _add(cause: Cause, found: list[Cause]) -> None:
+    """Two causes that join have a surer condition, which may draw in a third."""
+    for other in found:
+        if joined := _across_operators(other, cause):
+            found.remove(other)
+            _add(joined, found)
+            return
+    found.append(cause)
 
 
 def _of_operator(cases: Cases) -> list[Cause]:
@@ -76,7 +92,10 @@ def _of_operator(cases: Cases) -> list[Cause]:
                 found.append(cause)
             else:
                 rows = {row: lead for (_, row), lead in (found[at].leads | cause.leads).items()}
-                found[at] = _cause(cases, found[at].mode, rows)
+                first = found[at].mode
+                found[at] = _cause(
+                    cases, first, rows, one_condition(*_evidence(cases, first, rows))
+                )
     return found
 
 
@@ -90,36 +109,24 @@ def _leads(cases: Cases) -> dict[str, dict[int, Result]]:
     return {mode: rows for mode, rows in leads.items() if rows}
 
 
-def _cause(cases: Cases, mode: str, leads: dict[int, Result]) -> Cause:
+def _sample(cases: Cases, mode: str, leads: dict[int, Result]) -> Sample:
     failing = sum(1 << row for row in leads)
-    sample = Sample(cases.table, failing, cases.passing(mode) & ~failing)
-    alike = patterns.alike({row: lead.outcome for row, lead in leads.items()})
-    condition = explain(sample, [sum(1 << row for row in rows) for rows in alike])
+    return Sample(cases.table, failing, cases.passing(mode) & ~failing)
+
+
+def _evidence(cases: Cases, mode: str, leads: dict[int, Result]) -> tuple[Sample, Outcomes]:
+    return _sample(cases, mode, leads), {row: lead.outcome for row, lead in leads.items()}
+
+
+def _cause(cases: Cases, mode: str, leads: dict[int, Result], condition: Condition) -> Cause:
     named = {(cases.op, row): lead for row, lead in leads.items()}
-    return Cause(mode, {cases.op: sample}, named, condition)
+    return Cause(mode, {cases.op: _sample(cases, mode, leads)}, named, condition)
 
 
 def _split(cases: Cases, mode: str, leads: dict[int, Result]) -> Iterator[Cause]:
-    """Alternatives in a condition are separate causes if their failures look different."""
-    whole = _cause(cases, mode, leads)
-    parts: list[dict[int, Result]] = []
-    masks = [cases.table.where((clause,)) for clause in whole.condition]
-    for at, mask in enumerate(masks):
-        rows = {
-            row: lead
-            for row, lead in leads.items()
-            if mask >> row & 1 and not any(other >> row & 1 for other in masks[:at])
-        }
-        same = (part for part in parts if not patterns.differ(_outcomes(part), _outcomes(rows)))
-        if (part := next(same, None)) is not None:
-            part.update(rows)
-        elif rows:
-            parts.append(rows)
-    yield from [whole] if len(parts) == 1 else (_cause(cases, mode, part) for part in parts)
-
-
-def _outcomes(leads: dict[int, Result]) -> list[Outcome]:
-    return [lead.outcome for lead in leads.values()]
+    for condition, failing in separate(*_evidence(cases, mode, leads)):
+        rows = {row: lead for row, lead in leads.items() if failing >> row & 1}
+        yield _cause(cases, mode, rows, condition)
 
 
 def _shows_again(first: Cause, later: Cause, cases: Cases) -> bool:
@@ -148,6 +155,10 @@ def _across_operators(first: Cause, second: Cause) -> Cause | None:
     alike = described and patterns.agree(first.outcomes, second.outcomes)
     if not alike and first.pattern.how and second.pattern.how:
         return None
+    # Some condition fits any two causes. It counts only if each had led to it alone.
+    needs_tie = not alike and first.mode == "plain"
+    if needs_tie and first.terms and second.terms and first.terms.isdisjoint(second.terms):
+        return None
     samples = first.samples | second.samples
     offered = (first.condition, second.condition, (conjunction(list(samples.values())),))
     condition = min(offered, key=lambda each: cost(each, samples.values()))
@@ -155,16 +166,16 @@ def _across_operators(first: Cause, second: Cause) -> Cause | None:
     gained = cost(ALWAYS, samples.values()) - apart
     if cost(condition, samples.values()) > apart + _SLACK * max(gained, 0) + _LIKENESS * alike:
         return None
-    if not (alike or first.mode != "plain" or _tied(first, second, condition)):
+    if needs_tie and not _tied(first, second, condition):
         return None
     return Cause(first.mode, samples, first.leads | second.leads, condition)
 
 
 def _tied(first: Cause, second: Cause, joint: Condition) -> bool:
-    """Some condition fits any two causes. It counts only if each had led to it alone."""
-    own = [{term for clause in each.condition for term in clause} for each in (first, second)]
-    if all(own):
-        return bool(own[0] & own[1])
+    if first.terms and second.terms:
+        return not first.terms.isdisjoint(second.terms)
+    if not first.terms and not second.terms:
+        return first.is_total and second.is_total
     # One has too few failures for a condition of its own.
     return (
         joint != ALWAYS

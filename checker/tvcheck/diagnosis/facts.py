@@ -7,19 +7,17 @@ from typing import Any
 
 from safetensors import safe_open
 
+from tvcheck.diagnosis.geometry import geometry, is_tensor
+from tvcheck.diagnosis.terms import Facts, Pairs
 from tvcheck.selection import Address
 from tvcore import Graph, Node
 from tvcore.case import Case
 from tvcore.records import Decoder
 from tvcore.suite import Suite
-from tvcore.types import TYPES, Shape, widen
-
-Value = bool | int | float | str
-Facts = dict[str, Value]
-_Pairs = Iterator[tuple[str, Value]]
+from tvcore.types import TYPES, widen
 
 _LONGEST_LIST = 12
-_MOST_COMPARED = 4
+_MOST_COMPARED = 6
 
 
 def read_cases(suite: Suite, addresses: Iterable[Address]) -> Iterator[tuple[Case, list[str]]]:
@@ -43,56 +41,61 @@ def facts(case: Case) -> Facts:
     found.update(_types(subject))
     settings = {} if case.rule else dict(case.params)
     if isinstance(subject, Graph):
-        found["graph"] = subject.name
-        found.update({f"has {node.op}": True for node in subject.nodes()})
-        return found | dict(_settings(settings))
+        return found | dict(_wiring(subject)) | dict(_settings(settings))
     own = subject.attrs | dict(_constants(subject))
-    # The spec's parameters have the best names for sizes, but its shapes are the operands'.
-    named = {k: v for k, v in settings.items() if k not in own and not k.startswith("shape")}
+    # The spec's parameters have the best names for sizes. But its shapes are the operands', and
+    # its words say how the data was drawn, which no kernel sees.
+    named = {
+        name: value
+        for name, value in settings.items()
+        if name not in own and not name.startswith("shape") and not isinstance(value, str)
+    }
     found.update(_settings(own | named))
+    if zero_points := [value for name, value in own.items() if name.endswith("_zp")]:
+        found["nonzero_zero_points"] = sum(map(bool, zero_points))
+    found.update(_window(subject, own | named))
+    found["min_val equals max_val"] = own.get("min_val", 0) == own.get("max_val", 1)
     found["inputs"] = len(subject.inputs)
-    tensors = _tensors(subject)
-    found.update(_broadcasting(subject))
-    found.update(_axes(subject, next(iter(tensors), "")))
-    for name, shape in tensors.items():
-        found.update(_shape(name, shape))
-    for first, second in combinations(tensors.items(), 2):
-        found.update(_compared(*first, *second))
-    return found
+    for each in filter(is_tensor, subject.inputs[:3]):
+        found[f"{each.name} is constant"] = each.value is not None
+    return found | dict(geometry(subject))
 
 
-def _tensors(node: Node) -> dict[str, Shape]:
-    """The first operand of each name, but for constants. Operators name a lone one alike."""
-    found: dict[str, Shape] = {}
-    for lone, operands in (("input", node.inputs), ("output", node.outputs)):
-        named = {each.name: each.shape for each in reversed(operands) if each.value is None}
-        found |= {lone if len(named) == 1 else name: named[name] for name in reversed(named)}
-    return found
-
-
-def _types(subject: Node | Graph) -> _Pairs:
+def _types(subject: Node | Graph) -> Pairs:
     operands = subject.inputs + subject.outputs
     if not operands:
         return
     # The condition of a select says less than what is selected.
     main = next((each for each in operands if each.type != "bool"), operands[0])
     yield from _type("", main.type)
-    for each in (*subject.outputs[:1], *subject.inputs[1:3]):
-        if each.value is None:
-            yield from _type(f"{each.name}.", each.type)
+    for each in filter(is_tensor, (*subject.outputs[:1], *subject.inputs[1:3])):
+        yield from _type(f"{each.name}.", each.type)
     if subject.outputs:
+        yield "the output has another type", main.type != subject.outputs[0].type
         yield "bits - output.bits", TYPES[main.type].bits - TYPES[subject.outputs[0].type].bits
 
 
-def _type(prefix: str, name: str) -> _Pairs:
+def _type(prefix: str, name: str) -> Pairs:
     yield f"{prefix}type", name
     yield f"{prefix}kind", TYPES[name].kind
     yield f"{prefix}bits", TYPES[name].bits
 
 
+def _wiring(graph: Graph) -> Pairs:
+    yield "graph", graph.name
+    yield from ((f"has {node.op}", True) for node in graph.nodes())
+    makers = {name: step.node.op for step in graph.steps for name in step.outputs}
+    reads = [(name, step.node.op) for step in graph.steps for name in step.inputs]
+    yield from ((f"{makers[name]} feeds {op}", True) for name, op in reads if name in makers)
+    names = [name for name, _ in reads]
+    yield "a tensor is read twice", len(set(names)) < len(names)
+    yield "an output is also read", any(each.name in names for each in graph.outputs)
+    yield "nodes", len(graph.steps)
+
+
 def _constants(node: Node) -> Iterator[tuple[str, Any]]:
     for each in node.inputs:
-        if each.value is not None and each.value.size:
+        if each.value is not None and each.value.size and not is_tensor(each):
             values = widen(each.value).reshape(-1).tolist()
             if each.type == "shape":
                 yield each.name, values
@@ -104,7 +107,11 @@ def _constants(node: Node) -> Iterator[tuple[str, Any]]:
                 yield f"max({each.name})", max(values)
 
 
-def _settings(settings: dict[str, Any]) -> _Pairs:
+def _is_list(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(type(each) is int for each in value)
+
+
+def _settings(settings: dict[str, Any]) -> Pairs:
     lists: dict[str, list[int]] = {}
     numbers: dict[str, Any] = {}
     for name, value in settings.items():
@@ -113,7 +120,7 @@ def _settings(settings: dict[str, Any]) -> _Pairs:
             yield name, value
             if type(value) in (int, float):
                 numbers[name] = value
-        elif isinstance(value, list) and value and all(type(each) is int for each in value):
+        elif _is_list(value):
             lists[name] = value
             yield from _list(name, value)
     for (a, first), (b, second) in combinations(numbers.items(), 2):
@@ -121,98 +128,49 @@ def _settings(settings: dict[str, Any]) -> _Pairs:
             yield f"{a} - {b}", first - second
     for (a, left), (b, right) in combinations(lists.items(), 2):
         if len(left) == len(right) <= _MOST_COMPARED:
-            gaps = [x - y for x, y in zip(left, right, strict=True)]
-            yield from ((f"{a}[{at}] - {b}[{at}]", gap) for at, gap in enumerate(gaps))
-            yield f"min({a}-{b})", min(gaps)
-            yield f"max({a}-{b})", max(gaps)
+            yield from _gaps(a, left, b, right)
 
 
-def _list(name: str, values: list[int]) -> _Pairs:
+def _list(name: str, values: list[int]) -> Pairs:
     yield f"max({name})", max(values)
     yield f"min({name})", min(values)
     if len(values) > _LONGEST_LIST:
         return
     yield from ((f"{name}[{at}]", each) for at, each in enumerate(values))
     yield from ((f"{name}[{-at}]", values[-at]) for at in (1, 2) if at <= len(values))
-    yield f"prod({name})", math.prod(values)
+    if len(values) > 1 and len(set(values)) == 1:  # Fast paths are written for square windows.
+        yield f"all({name})", values[0]
+    if "pad" in name and len(values) > 2:  # Each axis has a pad before it, and one after.
+        yield f"{name} is symmetric", values[::2] == values[1::2]
+        yield f"max({name}[::2])", max(values[::2])
+        yield f"max({name}[1::2])", max(values[1::2], default=0)
+    else:
+        yield f"prod({name})", math.prod(values)
     if len(values) <= _MOST_COMPARED:
         for (a, first), (b, second) in combinations(enumerate(values), 2):
             yield f"{name}[{a}] - {name}[{b}]", first - second
 
 
-def _shape(name: str, shape: Shape) -> _Pairs:
-    yield f"{name}.rank", len(shape)
-    yield from ((f"{name}.shape[{-at}]", shape[-at]) for at in (1, 2, 3) if at <= len(shape))
-    yield from ((f"{name}.shape[{at}]", length) for at, length in enumerate(shape))
-    yield f"{name}.size", math.prod(shape)
-    yield f"{name}.rows", math.prod(shape[:-1])
-    yield f"max({name}.shape)", max(shape, default=1)
-    yield f"min({name}.shape)", min(shape, default=1)
-    yield f"{name}.long_axes", sum(length > 1 for length in shape)
-    if len(shape) > 2:
-        yield f"prod({name}.shape[1:])", math.prod(shape[1:])
-    if len(shape) > 1:
-        yield f"{name}.shape[-2] - {name}.shape[-1]", shape[-2] - shape[-1]
+def _gaps(a: str, left: list[int], b: str, right: list[int]) -> Pairs:
+    gaps = [x - y for x, y in zip(left, right, strict=True)]
+    yield f"{a} equals {b}", left == right
+    yield from ((f"{a}[{at}] - {b}[{at}]", gap) for at, gap in enumerate(gaps))
+    yield f"{a} < {b} on some axis", min(gaps) < 0
+    yield f"{a} > {b} on some axis", max(gaps) > 0
 
 
-def _compared(a: str, first: Shape, b: str, second: Shape) -> _Pairs:
-    yield f"{a} has the shape of {b}", first == second
-    yield f"{a}.size - {b}.size", math.prod(first) - math.prod(second)
-    if len(first) == len(second):
-        for at in (-1, -2, 0, 1):
-            if -len(first) <= at < len(first):
-                yield f"{a}.shape[{at}] - {b}.shape[{at}]", first[at] - second[at]
-
-
-def _broadcasting(node: Node) -> _Pairs:
-    tensors = [each for each in node.inputs if each.value is None]
-    if not 2 <= len(tensors) <= 3 or not node.outputs:
+def _window(node: Node, settings: dict[str, Any]) -> Pairs:
+    """How a window's `span`, from its first tap to its last, fits the `image` and its padding."""
+    kernel, pad = settings.get("kernel", []), settings.get("pad", [])
+    if not node.inputs or not _is_list(kernel):
         return
-    full = node.outputs[0].shape
-    stretched: dict[str, set[int]] = {}
-    for each in tensors:
-        if len(each.shape) != len(full):
-            return
-        axes = {axis for axis, length in enumerate(each.shape) if length != full[axis]}
-        if any(each.shape[axis] != 1 for axis in axes):
-            return
-        stretched[f"{each.name} is"] = axes
-    either: dict[str, bool] = {}
-    long = {axis for axis, length in enumerate(full) if length > 1}
-    for who, axes in stretched.items():
-        kept = long - axes
-        ways = {
-            "": bool(axes),
-            " along the last axis": len(full) - 1 in axes,
-            " along axis 0": 0 in axes,
-            " along axis 1": 1 in axes,
-            " along a middle axis": bool(axes - {0, len(full) - 1}),
-            " outside a full axis": bool(axes and kept) and min(axes) < max(kept),
-            " inside a full axis": bool(axes and kept) and max(axes) > min(kept),
-        }
-        for way, true in ways.items():
-            either[way] = either.get(way, False) or true
-            yield f"{who} broadcast{way}", true
-    yield from ((f"an input is broadcast{way}", true) for way, true in either.items())
-    yield "broadcast inputs", sum(map(bool, stretched.values()))
-    yield "broadcast axes", len(set[int]().union(*stretched.values()))
-
-
-def _axes(node: Node, name: str) -> _Pairs:
-    if not node.inputs:
+    image = list(node.inputs[0].shape[1:-1])
+    dilation = settings.get("dilation", [1] * len(kernel))
+    if not _is_list(dilation) or not len(image) == len(kernel) == len(dilation):
         return
-    shape = node.inputs[0].shape
-    axis, perms = node.attrs.get("axis"), node.attrs.get("perms")
-    if isinstance(axis, int):
-        yield f"axis - {name}.rank", axis - len(shape)
-        yield "axis is the last", axis == len(shape) - 1
-        yield f"prod({name}.shape[:axis])", math.prod(shape[:axis])
-        yield f"prod({name}.shape[axis+1:])", math.prod(shape[axis + 1 :])
-        if 0 <= axis < len(shape):
-            yield f"{name}.shape[axis]", shape[axis]
-    if isinstance(perms, list) and sorted(perms) == list(range(len(perms))):
-        yield "perms is the identity", perms == sorted(perms)
-        yield "perms is its own inverse", all(perms[to] == at for at, to in enumerate(perms))
-        yield "perms moves the last axis", perms[-1:] != [len(perms) - 1]
-    if len(node.inputs) > 1 and node.inputs[1].name == node.inputs[0].name:
-        yield "the inputs are of one shape", all(each.shape == shape for each in node.inputs)
+    span = [(taps - 1) * step + 1 for taps, step in zip(kernel, dilation, strict=True)]
+    yield from ((f"span[{axis}]", each) for axis, each in enumerate(span))
+    yield from _gaps("span", span, "image", image)
+    if _is_list(pad) and len(pad) == 2 * len(span):
+        for at, each in enumerate(pad):
+            yield f"pad[{at}] - span[{at // 2}]", each - span[at // 2]

@@ -1,8 +1,7 @@
 """What a group's failures have in common, in words."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
@@ -29,6 +28,8 @@ _LONGEST = 120
 # A sign needs this share of the failures, and this many bits of weight among them.
 _SHARE = 0.9
 _BITS = 8
+# Several failures must each give it this many bits, and this many of them for each that lacks it.
+_SEVERAL, _TELLING, _VOTES = 3, 1, 6
 # One fault in memory, or in state, shows in several ways.
 _KIN = {
     **dict.fromkeys(_STRAY.values(), _ANY_STRAY),
@@ -72,20 +73,46 @@ def differ(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
     return described and not agree(first, second)
 
 
-def alike(outcomes: Mapping[int, Outcome]) -> list[list[int]]:
-    """The keys of the failures that bear each of the commonest signs."""
-    bearers: dict[str, list[int]] = {}
-    for key, outcome in outcomes.items():
-        for words in _signs(outcome):
-            bearers.setdefault(words, []).append(key)
-    return sorted(bearers.values(), key=len, reverse=True)[:3]
+def match(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
+    """Whether two sets, each on its own evidence, come to one description."""
+    a, b = pattern(first), pattern(second)
+    if a.how or b.how:
+        return _KIN.get(a.how, a.how) == _KIN.get(b.how, b.how)
+    return a.where == b.where != ""
+
+
+def clash(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
+    """Whether the values of one set are wrong in a way that those of the other hardly ever are."""
+    for own, other in ((first, second), (second, first)):
+        how = pattern(own).how
+        if not how or len(own) < _SEVERAL:
+            continue
+        if not agree(own, other) and _bearing(other, how) <= (1 - _SHARE) * len(other):
+            return len(other) >= _SEVERAL
+    return False
+
+
+def traits(outcome: Outcome) -> set[str]:
+    """All that may mark a failure as one of a kind, with what is too slight to report."""
+    found = {_KIN.get(words, words) for words in _signs(outcome)} | {f"data {outcome.data}"}
+    if outcome.evidence:
+        found.update(words for words, weight in outcome.evidence.where.items() if weight >= 2)
+    if (mismatch := outcome.mismatch) and 2 * mismatch.wrong > mismatch.total:
+        found.add("most elements")
+    return found
 
 
 def _bears(outcomes: Sequence[Outcome], described: Pattern) -> bool:
-    kin = _KIN.get(described.how, described.how)
-    how = sum(any(_KIN.get(words, words) == kin for words in _signs(each)) for each in outcomes)
-    where = sum(described.where in each.evidence.where for each in outcomes if each.evidence)
-    return 2 * how > len(outcomes) or where >= _SHARE * len(outcomes) > 0
+    how = _bearing(outcomes, described.how)
+    places = [each.evidence.where for each in outcomes if each.evidence]
+    weights = [each[described.where] for each in places if described.where in each]
+    where = len(weights) >= _SHARE * len(outcomes) > 0 and median_low(weights) >= _TELLING
+    return 2 * how > len(outcomes) or where
+
+
+def _bearing(outcomes: Sequence[Outcome], how: str) -> int:
+    kin = _KIN.get(how, how)
+    return sum(any(_KIN.get(words, words) == kin for words in _signs(each)) for each in outcomes)
 
 
 def _signs(outcome: Outcome) -> dict[str, float]:
@@ -105,17 +132,25 @@ def _signs(outcome: Outcome) -> dict[str, float]:
 
 def _shared(signs: Sequence[dict[str, float]]) -> dict[str, tuple[int, float]]:
     """For each sign that is common and weighty enough: its failures, and its weight."""
-    counts: Counter[str] = Counter()
-    weights: dict[str, float] = {}
+    weights: dict[str, list[float]] = {}
     for each in signs:
-        counts.update(each.keys())
         for words, weight in each.items():
-            weights[words] = weights.get(words, 0) + weight
+            weights.setdefault(words, []).append(weight)
     return {
-        words: (count, weights[words])
-        for words, count in counts.items()
-        if count >= _SHARE * len(signs) and weights[words] >= max(_BITS, count / 4)
+        words: (len(each), sum(each))
+        for words, each in weights.items()
+        if _is_borne_out(each, len(signs))
     }
+
+
+def _is_borne_out(weights: Sequence[float], failures: int) -> bool:
+    """A small tensor is all tail and all border, so it cannot outvote one that says otherwise."""
+    telling, against = sum(weight >= _TELLING for weight in weights), failures - len(weights)
+    return (
+        len(weights) >= _SHARE * failures
+        and telling >= max(min(_SEVERAL, failures), _VOTES * against, failures / 8)
+        and sum(weights) >= max(_BITS, len(weights) / 4)
+    )
 
 
 def _detailed(how: str, outcomes: Sequence[Outcome], seen: Sequence[Evidence]) -> str:

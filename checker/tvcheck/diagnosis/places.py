@@ -5,7 +5,7 @@ by chance, so a tensor of one element is consistent with a tail but is no eviden
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -25,7 +25,9 @@ def places(wrong: Array) -> dict[str, float]:
     for axis, name in _AXES.items():
         if -wrong.ndim <= axis < wrong.ndim:
             signs.update(_along(hit[axis], wrong.shape[axis], name))
-    signs.update(_tails(np.flatnonzero(wrong), wrong.size, "the flattened tensor"))
+    flat = np.flatnonzero(wrong)
+    signs.update(_tails(flat, wrong.size, "the flattened tensor"))
+    signs.update(_beyond(flat, wrong.size, "the flattened tensor", _LIMITS[1:]))
     for axis in axes:  # A transposed tail may end up anywhere.
         for words, weight in _tails(hit[axis], wrong.shape[axis], "one axis"):
             signs[words] = max(signs.get(words, 0), weight - math.log2(wrong.ndim))
@@ -43,10 +45,7 @@ def _along(hit: Array, length: int, axis: str) -> Iterator[tuple[str, float]]:
         yield _only(f"index {first}", axis), _weight(1, 1, length)
     if first > 0:
         yield f"index 0 of {axis} is always right", _weight(hit.size, length - 1, length)
-    for limit in _LIMITS:
-        if first >= limit:
-            region = length - limit
-            yield _only(f"the part from index {limit}", axis), _weight(hit.size, region, length)
+    yield from _beyond(hit, length, axis, _LIMITS)
     for tile in _TILES[:4]:
         if hit.size > 1 and not ((hit - first) % tile).any():
             lane = f"lane {first % tile} in each {tile}"
@@ -55,12 +54,23 @@ def _along(hit: Array, length: int, axis: str) -> Iterator[tuple[str, float]]:
             yield _only(f"lane {first % tile} in each {tile}", axis), 0.0
 
 
+def _beyond(
+    hit: Array, length: int, axis: str, limits: Sequence[int]
+) -> Iterator[tuple[str, float]]:
+    for limit in limits:
+        if hit[0] >= limit:
+            # The limit is also the end of a tile, but says more.
+            weight = _weight(hit.size, length - limit, length) + (hit[0] == limit)
+            yield _only(f"the part from index {limit}", axis), weight
+
+
 def _tails(hit: Array, length: int, axis: str) -> Iterator[tuple[str, float]]:
     for tile in _TILES:
         if hit[0] >= length - length % tile:
             words = f"only the tail of {axis} is wrong, after its last full tile of {tile}"
-            # A wider tile explains less, unless it is the one that the wrong elements fill.
-            yield words, _weight(hit.size, length % tile, length) + (length > tile) / 2
+            # Much else goes wrong towards the end, but only a tail begins where the tiles stop.
+            begins = length > tile and hit[0] % tile == 0
+            yield words, _weight(hit.size, length % tile, length) + 0.5 if begins else 0.0
 
 
 def _borders(plane: Array) -> Iterator[tuple[str, float]]:

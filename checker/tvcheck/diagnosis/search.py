@@ -1,29 +1,30 @@
-"""Finds the simplest condition that is true of all the failures and of few passes.
+"""Finds the simplest clause that is true of all the failures and of few passes.
 
-The best condition is the shortest description: the price of its terms, plus the bits that it
-then takes to say which of the cases that meet it failed. A term that only fits by chance saves
-less than it costs.
+The best clause is the shortest description: the price of its terms, plus the bits that it then
+takes to say which of the cases that meet it failed. A term that only fits by chance saves less
+than it costs.
 """
 
 import math
-from collections.abc import Iterable, Sequence
-from functools import lru_cache, reduce
-from operator import and_, attrgetter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
-from tvcheck.diagnosis.table import Table, is_overflow, price
+import numpy as np
+
+from tvcheck.diagnosis.prices import NAMING, STEEP, clause_price, markup, price
+from tvcheck.diagnosis.table import Table
 from tvcheck.diagnosis.terms import Clause, Condition, Term
 
-_MOST_TERMS = 5
-_MOST_CLAUSES = 4
-_BEAM = 4
+MOST_TERMS = 5
 FEW = 3
+CLAUSE_PRICE = 6.0
+_BEAM = 4
 # With this many passes to each failure, terms cost the most.
 _NOISY = 0.2
-_WARINESS = 2.5
-_CLAUSE_PRICE = 6.0
-# Alternatives with no hint must rid the condition of this share of its passes, or they trace noise.
-_WORTHWHILE = 0.75
+_SCALAR = Term("output.size", "==", 1)
+_CHARGED, _TOTAL = attrgetter("charged"), attrgetter("total")
 
 
 class Sample(NamedTuple):
@@ -35,126 +36,105 @@ class Sample(NamedTuple):
 
 
 class _State(NamedTuple):
-    total: float
-    paid: float
-    clause: Clause
-    # For each sample, the passes that meet the clause.
-    left: tuple[int, ...]
+    # The description's bits, with the markups and without.
     charged: float
+    total: float
+    clause: Clause
+    # The passes that meet the clause.
+    left: int
+    # The terms' price, and what their markups add to it.
+    paid: float
+    extra: float
 
 
 def cost(condition: Condition, samples: Iterable[Sample]) -> float:
     """Infinite if it misses a failure."""
-    bits = sum(map(price, {term for clause in condition for term in clause}))
-    bits += _CLAUSE_PRICE * (len(condition) - 1)
+    bits = clause_price(tuple({term for clause in condition for term in clause}))
+    bits += CLAUSE_PRICE * (len(condition) - 1)
     for table, failing, passing in samples:
         met = table.where(condition)
         if failing & ~met:
             return math.inf
-        bits += _doubt(failing.bit_count(), (passing & met).bit_count())
+        bits += doubt(failing.bit_count(), (passing & met).bit_count())
     return bits
 
 
 def conjunction(samples: Sequence[Sample]) -> Clause:
-    distinct = _necessary(samples)
-    counts = [each.failing.bit_count() for each in samples]
-    failures = sum(counts)
+    """A beam search, which adds a term at each step."""
+    necessary = _necessary(samples)
+    masks, terms = list(necessary), list(necessary.values())
+    names = np.array([term.fact for term in terms])
+    failures = sum(each.failing.bit_count() for each in samples)
+    passes = _side_by_side(samples, [each.passing for each in samples])
+    prices = np.array([price(term) for term in terms])
+    markups = np.array(list(_markups(samples, necessary, passes)))
+    doubts = np.array([doubt(failures, count) for count in range(passes.bit_count() + 1)])
 
-    def state(left: tuple[int, ...], clause: Clause, paid: float) -> _State:
-        passes = list(map(int.bit_count, left))
-        doubt = sum(map(_doubt, counts, passes))
-        return _State(
-            paid + doubt, paid, clause, left, _charge(clause, paid, failures, sum(passes)) + doubt
-        )
+    def grow(state: _State) -> Iterator[_State]:
+        left = np.array([(state.left & mask).bit_count() for mask in masks], int)
+        due = prices - NAMING * sum(names == fact for fact in {t.fact for t in state.clause})
+        paid, extra = state.paid + due, state.extra + due * (markups - 1)
+        total = np.where(left < state.left.bit_count(), paid + doubts[left], np.inf)
+        chance = 1 if failures < FEW else np.minimum(1, left / failures / _NOISY)
+        charged = total + chance * extra
+        for at in np.argsort([charged, total], kind="stable")[:, :_BEAM].flat:
+            if total[at] < np.inf and paid[at] < best.charged:
+                clause, narrower = (*state.clause, terms[at]), state.left & masks[at]
+                yield _State(charged[at], total[at], clause, narrower, paid[at], extra[at])
 
-    best = state(tuple(each.passing for each in samples), (), 0)
+    best = _State(doubts[-1], doubts[-1], (), passes, 0, 0)
     beam = [best]
-    for _ in range(_MOST_TERMS):
-        grown: dict[tuple[int, ...], _State] = {}
-        for _, paid, clause, left, _ in beam:
-            for masks, term in distinct.items():
-                if (due := paid + price(term)) >= best.charged:
-                    break
-                narrower = tuple(map(and_, left, masks))
-                if narrower != left and (narrower not in grown or due < grown[narrower].paid):
-                    grown[narrower] = state(narrower, (*clause, term), due)
-        beam = sorted(grown.values(), key=attrgetter("total"))[:_BEAM]
-        best = min([best, *grown.values()], key=attrgetter("charged"))
+    for _ in range(MOST_TERMS):
+        grown: dict[int, _State] = {}
+        for state in sorted((each for old in beam for each in grow(old)), key=_CHARGED):
+            grown.setdefault(state.left, state)
+        states = list(grown.values())
+        best = min([best, *states], key=_CHARGED)
+        # Markups fall away once a clause is exact, so the best by either measure may lead on.
+        beam = list(dict.fromkeys([*states[:_BEAM], *sorted(states, key=_TOTAL)[:_BEAM]]))
     return tuple(sorted(best.clause, key=price))
 
 
-def _necessary(samples: Sequence[Sample]) -> dict[tuple[int, ...], Term]:
+def _necessary(samples: Sequence[Sample]) -> dict[int, Term]:
     """Terms that are true of all failures, the simplest first, by the passes that they let by."""
-    offered = dict.fromkeys(
-        term
+    offered = {
+        term: mask & passing
         for table, failing, passing in samples
-        for term, mask in table.terms.items()
+        for mask, terms in table.terms.items()
         if failing & mask == failing and passing & mask != passing
-    )
-    distinct: dict[tuple[int, ...], Term] = {}
-    for term in sorted(offered, key=price):
-        if all(each.failing & each.table.mask(term) == each.failing for each in samples):
-            distinct.setdefault(tuple([s.passing & s.table.mask(term) for s in samples]), term)
+        for term in (terms if len(samples) > 1 else terms[:1])
+    }
+    if len(samples) > 1:
+        offered = {
+            term: _side_by_side(samples, [each.passing & each.table.mask(term) for each in samples])
+            for term in sorted(offered, key=price)
+            if not any(each.failing & ~each.table.mask(term) for each in samples)
+        }
+    distinct: dict[int, Term] = {}
+    for term, mask in offered.items():
+        distinct.setdefault(mask, term)
     return distinct
 
 
-def explain(sample: Sample, hints: Sequence[int] = (), room: int = _MOST_CLAUSES) -> Condition:
-    """`hints` are sets of failures that look alike, and so may share a clause."""
-    whole: Condition = (conjunction([sample]),)
-    table, failing, passing = sample
-    left = passing & table.where(whole)
-    if room == 1 or not left:
-        return whole
-    found = [whole]
-    cores = _cores(Sample(table, failing, left), 3 if room == _MOST_CLAUSES else 1)
-    for seed in filter(None, dict.fromkeys([*hints, *cores])):
-        first = conjunction([Sample(table, seed, passing)])
-        if (rest := failing & ~table.where((first,))) not in (0, failing):
-            split = (first, *explain(Sample(table, rest, passing), (), room - 1))
-            rid = 1 - (passing & table.where(split)).bit_count() / left.bit_count()
-            if seed in hints or rid >= _WORTHWHILE:
-                found.append(split)
-    return min(found, key=lambda condition: cost(condition, [sample]))
+def _markups(samples: Sequence[Sample], terms: dict[int, Term], passes: int) -> Iterator[float]:
+    """Many a term is false only of scalars, which pass for want of elements to get wrong."""
+    scalars = passes & _side_by_side(samples, [each.table.mask(_SCALAR) for each in samples])
+    are_rare = 2 * scalars.bit_count() < passes.bit_count()
+    for mask, term in terms.items():
+        is_proxy = are_rare and 2 * (scalars & ~mask).bit_count() > (passes & ~mask).bit_count()
+        yield STEEP if is_proxy else markup(term)
 
 
-def _cores(sample: Sample, count: int) -> list[int]:
-    """Large sets of failures that a few terms part from nearly all passes."""
-    table, failing, passing = sample
-    masks = list(dict.fromkeys(mask & (failing | passing) for mask in table.terms.values()))
-
-    def best(within: int, count: int) -> list[int]:
-        bad, good = failing & within, passing & within
-        before = math.log2(bad.bit_count() / (bad | good).bit_count())
-
-        def gain(mask: int) -> float:
-            hits = (bad & mask).bit_count()
-            return hits and hits * (math.log2(hits / (hits + (good & mask).bit_count())) - before)
-
-        return [mask for mask in sorted(masks, key=gain, reverse=True)[:count] if gain(mask) > 0]
-
-    cores = []
-    for core in best(table.all, count):
-        for _ in range(_MOST_TERMS - 1):
-            if passing & core:
-                core = reduce(and_, best(core, 1), core)
-        cores.append(failing & core)
-    return cores
-
-
-def _charge(clause: Clause, paid: float, failing: int, passing: int) -> float:
-    """Terms cost more where chance explains them more easily.
-
-    Something sets any two cases apart, though seldom a size that overflows a counter. And while
-    many cases that meet a condition still pass, a further term tends to say only where the fault
-    is likelier to show.
-    """
-    if failing < FEW and not all(map(is_overflow, clause)):
-        return paid * _WARINESS
-    return paid * (1 + (_WARINESS - 1) * min(1, passing / failing / _NOISY))
+def _side_by_side(samples: Sequence[Sample], masks: Sequence[int]) -> int:
+    """One set of cases, from a set for each sample."""
+    joined = 0
+    for sample, mask in zip(samples, masks, strict=True):
+        joined = joined << sample.table.size | mask
+    return joined
 
 
 @lru_cache(maxsize=2**16)
-def _doubt(failing: int, passing: int) -> float:
-    """The bits that say which of these cases failed."""
+def doubt(failing: int, passing: int) -> float:
+    """The bits that say how many of these cases failed, unless all did, and then which."""
     ways = math.lgamma(failing + passing + 1) - math.lgamma(failing + 1) - math.lgamma(passing + 1)
-    return ways / math.log(2)
+    return ways / math.log(2) + (passing and 1 + math.log2(min(failing, passing) + 1))

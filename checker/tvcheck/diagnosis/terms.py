@@ -1,10 +1,12 @@
 """Conditions: tests of single facts, joined by "and" and then by "or"."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from tvcheck.diagnosis.facts import Facts, Value
+Value = bool | int | float | str
+Facts = dict[str, Value]
+Pairs = Iterator[tuple[str, Value]]
 
 # Each works on one value, and on an array of them.
 TESTS: dict[str, Callable[[Any, Any], Any]] = {

@@ -1,0 +1,76 @@
+"""The bits of evidence that a term must earn. Those that kernels seldom branch on cost more."""
+
+import math
+from functools import cache
+
+from tvcheck.diagnosis.terms import Clause, Term
+
+# A second test of one fact, as in "above 8 and not a multiple of 8", need not name it again.
+NAMING = 3.0
+# The markup on a term that only rules out tiny tensors.
+STEEP = 4.0
+_COUNTS = (".size", ".rows", "long_axes", "prod(input.", "prod(output.")
+
+
+def clause_price(clause: Clause) -> float:
+    return sum(map(price, clause)) - NAMING * (len(clause) - len({each.fact for each in clause}))
+
+
+@cache
+def price(term: Term) -> float:
+    fact, test, value = term
+    if (fact, test) == ("rule", "=="):  # A missing check is the commonest fault in validation.
+        return 3.0
+    if isinstance(value, str | bool):
+        rare = any(word in fact for word in (" axis", " axes", " equals ", " feeds "))
+        excluding = (test == "!=") * (5 if fact in ("graph", "rule") else 2)
+        return 5.0 + excluding + 2 * rare + ("." in fact) / 2
+    if fact.endswith(("rank", "bits")):
+        return 6.5 + (test not in ("==", ">")) / 2 + (" " in fact)
+    derived = ("(" in fact) + fact.endswith(("rows", "axes")) + 2 * (" - " in fact)
+    if _is_overflow(term):
+        return 6.0 + derived / 2 + (test == ">") / 4
+    if "multiple" in test:
+        oddness = 2.0 + 3 * (value > 16) + 2 * ("one" in test)
+    elif value in (0, 1):
+        oddness = (test in ("<=", ">=")) / 2
+    else:
+        is_round = value <= 4 or math.log2(value) % 1 == 0
+        oddness = {">": 2, ">=": 2.5, "==": 3, "!=": 8}.get(test, 6) + 2 * (not is_round)
+    return 6.0 + ("." in fact) + derived + oddness
+
+
+@cache
+def markup(term: Term) -> float:
+    """What its price is multiplied by where chance is at work.
+
+    Something sets any two cases apart, though seldom a type or a size that fills a block. And
+    where a fault needs rare values, more elements give it more chances, whatever its cause.
+    """
+    fact, test, value = term
+    if isinstance(value, str | bool):
+        return (
+            1.0
+            if test == "==" and fact.endswith(("type", "kind", "graph", "rule", "mode"))
+            else 2.5
+        )
+    is_floor = test in (">", ">=")
+    if is_count(term):
+        return STEEP
+    is_block = is_floor and value >= 32 and math.log2(value) % 1 == 0
+    is_switch = (test, value) == ("!=", 0) and fact.isidentifier()
+    return 1.0 if is_block or is_switch else 2.5
+
+
+def is_count(term: Term) -> bool:
+    """Whether it says only that a tensor is not tiny."""
+    fact, test, value = term
+    if test not in (">", ">=", "!=") or isinstance(value, str) or " - " in fact:
+        return False
+    if fact.endswith("rank"):
+        return value <= 1
+    return value <= 32 and any(word in fact for word in _COUNTS)
+
+
+def _is_overflow(term: Term) -> bool:
+    return term.test in (">", ">=") and term.value in (2**8, 2**15, 2**16)
