@@ -27,7 +27,7 @@ def connect(address: str, shared: Path) -> Iterator["Cluster"]:
     except ImportError:
         raise UserError("--cluster needs Dask; install tvgen with its extra [cluster]") from None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError, TypeError) as error:
         raise UserError(
             f"--cluster {address}: no Dask scheduler answers ({error}); "

@@ -80,6 +80,12 @@ def test_only_the_nodes_that_a_kernel_takes_are_run(describe):
     assert statuses == ["pass", "unsupported", "unsupported", "unsupported"]
 
 
+def test_a_reproducer_gets_the_kernels_source_and_options(describe):
+    files = Kernels(describe(defines="{RANK: output.rank}")).attachments(ADD.subject)
+    assert (files["add.cl"], files["options.txt"]) == (SOURCE.encode(), b"-DRANK=2\n")
+    assert b"entry: add" in files["add.yaml"]
+
+
 def test_types_can_name_operands(describe):
     backend = Kernels(describe(types="{input2: [int32, float32], output: int32}"))
     assert [check(backend, case).status for case in (ADD, ADD_FLOAT)] == ["pass", "unsupported"]
