@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tvcheck.backends.kernels.option import kernels_option
+from tvcheck.kernels_option import kernels_option
 from tvcheck.plan import TIMEOUT
 from tvcheck.selection import MODES
 from tvcheck.starters import init_option

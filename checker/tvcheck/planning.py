@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from tvcheck.backends.kernels.option import chosen_backend
 from tvcheck.history import read_report
+from tvcheck.kernels_option import chosen_backend
 from tvcheck.known import read_known_failures
 from tvcheck.options import Options
 from tvcheck.plan import Plan

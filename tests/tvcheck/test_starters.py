@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from checking import tvcheck
 from tvcheck import starters
-from tvcheck.backends.kernels.option import chosen_backend, kernels_option
+from tvcheck.kernels_option import chosen_backend, kernels_option
 
 
 @pytest.mark.parametrize(

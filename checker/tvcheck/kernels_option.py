@@ -1,4 +1,4 @@
-"""The option `--kernels`. This module must not import OpenCL, since `--help` loads it."""
+"""The option `--kernels`, and the choice between it and `--backend`."""
 
 import click
 from click.core import ParameterSource
