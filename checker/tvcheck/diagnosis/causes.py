@@ -91,12 +91,13 @@ def _of_operator(cases: Cases) -> list[Cause]:
             if (at := next(related, None)) is None:
                 found.append(cause)
             else:
-                rows = {row: lead for (_, row), lead in (found[at].leads | cause.leads).items()}
-                first = found[at].mode
-                found[at] = _cause(
-                    cases, first, rows, one_condition(*_evidence(cases, first, rows))
-                )
+                found[at] = _extended(found[at], cause, cases)
     return found
+
+
+def _extended(first: Cause, later: Cause, cases: Cases) -> Cause:
+    leads = {row: lead for (_, row), lead in (first.leads | later.leads).items()}
+    return _cause(cases, first.mode, leads, one_condition(*_evidence(cases, first.mode, leads)))
 
 
 def _leads(cases: Cases) -> dict[str, dict[int, Result]]:

@@ -7,8 +7,9 @@ from tvcheck.diagnosis.terms import Clause, Term
 
 # A second test of one fact, as in "above 8 and not a multiple of 8", need not name it again.
 NAMING = 3.0
-# The markup on a term that only rules out tiny tensors.
-STEEP = 4.0
+# The markup on most terms, and on one that only rules out tiny tensors.
+_WARY, STEEP = 2.5, 4.0
+_CHOICES = ("type", "kind", "graph", "rule", "mode")
 _COUNTS = (".size", ".rows", "long_axes", "prod(input.", "prod(output.")
 
 
@@ -49,17 +50,12 @@ def markup(term: Term) -> float:
     """
     fact, test, value = term
     if isinstance(value, str | bool):
-        return (
-            1.0
-            if test == "==" and fact.endswith(("type", "kind", "graph", "rule", "mode"))
-            else 2.5
-        )
-    is_floor = test in (">", ">=")
+        return 1.0 if test == "==" and fact.endswith(_CHOICES) else _WARY
     if is_count(term):
         return STEEP
-    is_block = is_floor and value >= 32 and math.log2(value) % 1 == 0
+    is_block = test in (">", ">=") and value >= 32 and math.log2(value) % 1 == 0
     is_switch = (test, value) == ("!=", 0) and fact.isidentifier()
-    return 1.0 if is_block or is_switch else 2.5
+    return 1.0 if is_block or is_switch else _WARY
 
 
 def is_count(term: Term) -> bool:

@@ -19,6 +19,7 @@ from tvcheck.diagnosis.terms import Clause, Condition, Term
 
 MOST_TERMS = 5
 FEW = 3
+# What each alternative after the first costs, in bits.
 CLAUSE_PRICE = 6.0
 _BEAM = 4
 # With this many passes to each failure, terms cost the most.
