@@ -238,7 +238,7 @@ def rare_specials(target: Target) -> Any:
 
 @pattern
 def any_nans(target: Target) -> Any:
-    """NaNs of both signs with one bit of payload or all, so signalling ones too, among random values."""
+    """Among random values, NaNs with one bit of payload or all: signalling ones too."""
     kind = target.type
     if not kind.has_infinity:
         return specials(target)
