@@ -3,7 +3,6 @@
 The first line says what is run, and each other line is an outcome.
 """
 
-import fcntl
 import hashlib
 import json
 import os
@@ -21,6 +20,7 @@ from tvcheck.results import Outcome
 from tvcheck.selection import Entry
 from tvcore.document import Place
 from tvcore.errors import UserError
+from tvcore.locking import lock
 
 _SYNC_SECONDS = 5.0
 _AFRESH = "leave out --resume to start afresh"
@@ -47,12 +47,7 @@ def open_journal(
 ) -> Iterator[Journal]:
     head = _head(plan, entries)
     with path.open("a+b") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(
-                f"{path}: another run is writing here; wait for it, or name another report"
-            ) from None
+        lock(file.fileno(), path, "run", "name another report")
         file.seek(0)
         # What follows the last line end was torn by the interruption.
         *lines, _ = file.read().split(b"\n") if resume else [b""]

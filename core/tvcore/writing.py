@@ -1,10 +1,7 @@
 """Writes a suite so that, whenever the build stops, the folder holds a whole one or none."""
 
-import fcntl
 import hashlib
 import json
-import os
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -15,6 +12,7 @@ import safetensors.numpy
 
 from tvcore.case import Case
 from tvcore.errors import UserError
+from tvcore.locking import workplace
 from tvcore.records import Encoder
 from tvcore.suite import FORMAT, MANIFEST, VERSION, Part, manifest_digest
 
@@ -43,28 +41,8 @@ def write_part(stage: Path, op: str, cases: Iterable[Case]) -> Part:
 def staging(folder: Path) -> Iterator[Path]:
     """Take `folder` for one build, and give the place where its parts wait for `publish`."""
     refuse_foreign(folder)
-    created = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    stage = folder / _STAGE
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(
-                f"{folder}: another build is writing here; wait for it, or choose another -o"
-            ) from None
-        shutil.rmtree(stage, ignore_errors=True)
-        stage.mkdir()
-        try:
-            yield stage
-        finally:
-            shutil.rmtree(stage, ignore_errors=True)
-            if created:
-                with suppress(OSError):  # It is empty only if nothing was published.
-                    folder.rmdir()
-    finally:
-        os.close(lock)
+    with workplace(folder, _STAGE, "build") as stage:
+        yield stage
 
 
 def publish(stage: Path, parts: Sequence[Part], facts: dict[str, Any]) -> None:

@@ -1,14 +1,13 @@
 """Puts an export in place, and never removes a file that no export wrote."""
 
-import fcntl
 import os
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from tvcore.errors import UserError
 from tvcore.formats.folders import FORMAT, INDEX
+from tvcore.locking import workplace
 
 _LISTING = "files.txt"
 _STAGE = ".tvgen-export"
@@ -19,41 +18,16 @@ def replacing(folder: Path) -> Iterator[Path]:
     """Give an empty folder, whose contents replace those of `folder` if all goes well."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder}: this is a file; give -o a new or empty folder")
-    created = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    with _locked(folder):
+    with workplace(folder, _STAGE, "command") as stage:
         _refuse_foreign(folder)
-        stage = folder / _STAGE
         new, old = stage / "new", stage / "old"
-        shutil.rmtree(stage, ignore_errors=True)
-        try:
-            new.mkdir(parents=True)
-            old.mkdir()
-            yield new
-            (new / _LISTING).write_text("".join(f"{name}\n" for name in _files(new)))
-            _refuse_foreign(folder)  # Files may have come while the export was written.
-            leaving = [(each, old / each.name) for each in folder.iterdir() if each != stage]
-            _move_all(leaving + [(each, folder / each.name) for each in new.iterdir()])
-        finally:
-            shutil.rmtree(stage, ignore_errors=True)
-            if created:
-                with suppress(OSError):  # It is empty only if the export failed.
-                    folder.rmdir()
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(
-                f"{folder}: another command is writing here; wait for it, or choose another -o"
-            ) from None
-        yield
-    finally:
-        os.close(lock)
+        new.mkdir()
+        old.mkdir()
+        yield new
+        (new / _LISTING).write_text("".join(f"{name}\n" for name in _files(new)))
+        _refuse_foreign(folder)  # Files may have come while the export was written.
+        leaving = [(each, old / each.name) for each in folder.iterdir() if each != stage]
+        _move_all(leaving + [(each, folder / each.name) for each in new.iterdir()])
 
 
 def _files(folder: Path, prefix: str = "") -> Iterator[str]:
