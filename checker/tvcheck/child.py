@@ -124,7 +124,7 @@ class Child:
         """If the worker has died or hangs, end it and say how. Its last outcomes may still wait."""
         status: Status
         seen = self._beacon.read()
-        limit = self._plan.timeout if seen.phase else max(self._plan.timeout, _PATIENCE)
+        limit = max(self._plan.call_seconds, 0 if seen.phase else _PATIENCE)
         if self._hung_up or self._process.poll() is not None:
             status, message = "crash", _ending(self._wait())
         elif not self.is_idle and time.monotonic() - seen.since > limit:

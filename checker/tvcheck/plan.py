@@ -10,6 +10,8 @@ from tvcheck.tolerances import Tolerances
 from tvcore.suite import Suite
 
 TIMEOUT = 60.0
+# A right kernel must not be blamed for the simulator's pace.
+_SANITIZER_SLOWNESS = 20
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Plan:
     selection: Filter | None = field(default_factory=Filter)
     # The file that gave the defaults.
     config: Path | None = None
+
+    @property
+    def call_seconds(self) -> float:
+        """The longest that one call to the backend may take."""
+        return self.timeout * (_SANITIZER_SLOWNESS if self.sanitize else 1)
 
     def rerun(self, id: str, mode: str) -> str:
         """The shell command that runs one case in one mode again."""

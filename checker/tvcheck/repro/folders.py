@@ -115,7 +115,7 @@ def _status(arguments: list[str], plan: Plan) -> int | None:
         command, stdin=quiet, stdout=quiet, stderr=quiet, env=environment, start_new_session=True
     ) as process:
         try:
-            return process.wait(min(plan.timeout, 1e6) + _PATIENCE)
+            return process.wait(min(plan.call_seconds, 1e6) + _PATIENCE)
         except subprocess.TimeoutExpired:
             return None
         finally:
