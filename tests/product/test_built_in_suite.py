@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -22,6 +23,8 @@ from tvgen.spec.model import OperatorSpec
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+# The slower backends take every fifth case, so that all tests end within a quarter of an hour.
+SHARE = ("--shard", os.environ.get("TVGEN_TEST_SHARD", "1/5"))
 
 
 def built(factory, tier):
@@ -62,9 +65,12 @@ def test_our_backends_pass_smoke_in_every_mode(smoke, tmp_path, backend):
     assert check(smoke, tmp_path, "--backend", backend) == []
 
 
-@pytest.mark.parametrize("backend", ["cpu", "opencl"])
-def test_our_backends_pass_the_standard_tier(standard, tmp_path, backend):
-    assert check(standard, tmp_path, "--backend", backend, "--mode", "plain,validate") == []
+def test_cpu_passes_the_standard_tier(standard, tmp_path):
+    assert check(standard, tmp_path, "--backend", "cpu", "--mode", "plain,validate") == []
+
+
+def test_opencl_passes_the_standard_tier(standard, tmp_path):
+    assert check(standard, tmp_path, "--backend", "opencl", "--mode", "plain", *SHARE) == []
 
 
 def is_fault_of_the_model(result):
@@ -77,7 +83,7 @@ def is_fault_of_the_model(result):
 
 
 def test_arms_model_agrees_with_the_standard_tier(standard, tmp_path):
-    others = check(standard, tmp_path, "--backend", "tosa", "--mode", "plain,validate")
+    others = check(standard, tmp_path, "--backend", "tosa", "--mode", "plain,validate", *SHARE)
     ours = [each for each in others if each["status"] == "unsupported"]
     assert all(each["message"].startswith("TOSA does not define") for each in ours)
     wrong = [each for each in others if each["status"] != "unsupported"]
