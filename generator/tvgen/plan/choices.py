@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 from tvcore.document import Place
@@ -61,6 +62,12 @@ class Choices:
         """Those that are left to choose."""
         every = self.spec.space.factors.values()
         return [factor for factor in every if factor.variable not in self.given]
+
+    @cached_property
+    def tables(self) -> dict[str, dict[Any, list[Row]]]:
+        """For each factor that can apply, the witnesses of its levels."""
+        found = {f.name: self.witnesses(itemgetter(f.name), f.place) for f in self.factors}
+        return {name: table for name, table in found.items() if table}
 
     def scope(self, row: Row) -> Scope:
         return Scope(row | self._fixed, self.spec.space.variables)

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from operator import itemgetter
 from random import Random
 from typing import Any
 
@@ -65,11 +64,7 @@ class Covering:
 
     def __init__(self, choices: Choices, rng: Random, strength: int, crosses: Sequence[Cross] = ()):
         self._choices, self._rng, self._strength = choices, rng, strength
-        self._tables = {
-            factor.name: choices.witnesses(itemgetter(factor.name), factor.place)
-            for factor in choices.factors
-        }
-        self._tables = {name: table for name, table in self._tables.items() if table}
+        self._tables = choices.tables
         groups: list[tuple[str, ...]] = [(name,) for name in self._tables]
         if strength == 2:
             groups = [*itertools.combinations(self._tables, 2), *groups]

@@ -5,7 +5,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
 from random import Random
 from typing import Any
 
@@ -56,10 +55,14 @@ class Sweeps:
     def __init__(self, choices: Choices, rng: Random) -> None:
         self._choices, self._rng = choices, rng
         self._tier = choices.settings.tier
-        tables = {f.name: choices.witnesses(itemgetter(f.name), f.place) for f in choices.factors}
-        self._tables = {name: table for name, table in tables.items() if table}
+        self._tables = choices.tables
         factors = [factor for factor in choices.factors if factor.name in self._tables]
         self._sizes = sorted((f for f in factors if f.admits), key=lambda f: not f.tiled)
+        # For each size, the least choices under which it applies.
+        self._ways = {
+            f.name: [row for rows in self._tables[f.name].values() for row in rows]
+            for f in self._sizes
+        }
         self._tiled = [factor.name for factor in self._sizes if factor.tiled]
         self._options = [f.name for f in factors if not (f.admits or f.shrinks or f.name == ROW)]
         self._types = range(len(choices.spec.rows))
@@ -73,8 +76,7 @@ class Sweeps:
         tile = max(self._choices.settings.tiles)
         tails = [ROOMY] if len(self._tiled) == 1 else [tile + 3, tile + 1]
         sizes = dict(zip(self._tiled, itertools.cycle(tails)))
-        ways = (way for size in self._sizes for way in self._ways(size.name))
-        shaping = {name for way in ways for name in way}
+        shaping = {name for ways in self._ways.values() for way in ways for name in way}
         options = [self._tables[name].values() for name in self._options if name not in shaping]
         levels = [ways for each in options for ways in each]
         further = max(
@@ -93,10 +95,6 @@ class Sweeps:
         """A level alone, and with each other option that the row has."""
         others = [(other, row[other]) for other in (ROW, *self._options) if other in row]
         return (frozenset({(name, level), other}) for other in {(name, level), *others})
-
-    def _ways(self, name: str) -> list[Row]:
-        """The least choices under which a factor applies."""
-        return [row for rows in self._tables[name].values() for row in rows]
 
     def rows(self) -> Iterator[Row]:
         return self._rows(self._few() if self._tier == "smoke" else self._all())
@@ -214,7 +212,7 @@ class Sweeps:
     def _attempt(self, target: _Target, frugality: float) -> Row | None:
         rng, factors = self._rng, self._choices.spec.space.factors
         # Sizes are left to the chooser; the rest, such as the rank, make the last size apply.
-        context = rng.choice(self._ways(list(target.sizes)[-1])) | target.wanted
+        context = rng.choice(self._ways[list(target.sizes)[-1]]) | target.wanted
         start = {
             ROW: context[ROW] if context.get(ROW) in target.types else rng.choice(target.types)
         }
