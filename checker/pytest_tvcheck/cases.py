@@ -106,8 +106,8 @@ class _Test(pytest.Item):
 
     def runtest(self) -> None:
         entry, mode, outcome = self._cases.run(self._entry, self._mode)
-        if outcome.known:
-            pytest.xfail(printable(outcome.known))
+        if outcome.excuse:
+            pytest.xfail(printable(outcome.excuse))
         if outcome.failed:
             lines = [*details(outcome), f"rerun: {self._cases.plan.rerun(entry.id, mode)}"]
             pytest.fail(printable("\n".join(lines)), pytrace=False)

@@ -1,8 +1,9 @@
 """Gives function backends and class backends one face."""
 
+import inspect
 import sysconfig
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,8 +27,14 @@ _MOST_CHARACTERS = 4000
 class Backend:
     """Wraps a function, a class or an instance of one. What it cannot do raises a Verdict."""
 
-    def __init__(self, target: Any) -> None:
-        self._target = target() if isinstance(target, type) else target
+    def __init__(self, target: Any, options: Mapping[str, str] | None = None) -> None:
+        if options:
+            _check_options(target, options)
+        if isinstance(target, type):
+            self._target = target(**options or {})
+        else:
+            self._target = partial(target, **options) if options else target
+        self.states_differences = hasattr(self._target, "differences")
         self._is_function = not hasattr(self._target, "prepare")
         if self._is_function and not callable(self._target):
             raise UserError(
@@ -51,6 +58,9 @@ class Backend:
 
     def infer(self, node: Node) -> Any:
         return self._ask("infer", _copy(node))
+
+    def differences(self, node: Node, inputs: Sequence[Array]) -> Iterator[Mapping[str, Any]]:
+        yield from self._target.differences(_copy(node), [each.copy() for each in inputs]) or ()
 
     def attachments(self, node: Node) -> Mapping[str, str | bytes]:
         """Files for a reproducer, by name."""
@@ -80,6 +90,22 @@ class Backend:
             raise Verdict("unsupported", str(error)) from None
         for output, array in zip(outputs, _arrays(node, returned), strict=True):
             output[...] = array
+
+
+def _check_options(target: Any, options: Mapping[str, str]) -> None:
+    """Options are a class's keyword arguments, or a function's after `node` and `inputs`."""
+    parameters = []
+    if isinstance(target, type):
+        parameters = list(inspect.signature(target).parameters.values())
+    elif callable(target) and not hasattr(target, "prepare"):
+        parameters = list(inspect.signature(target).parameters.values())[2:]
+    if any(each.kind is each.VAR_KEYWORD for each in parameters):
+        return
+    names = [e.name for e in parameters if e.kind in (e.POSITIONAL_OR_KEYWORD, e.KEYWORD_ONLY)]
+    if not names:
+        raise UserError("this backend has no options; leave out --option")
+    for key in sorted(options.keys() - names):
+        raise UserError(f"--option: {unknown('option', key, names)}")
 
 
 def explain(error: BaseException) -> str:

@@ -39,6 +39,7 @@ class Call:
         strided: bool = False,
         shared: int | None = None,
     ) -> None:
+        self.subject = subject
         inputs, outputs = layouts(subject, guard, strided)
         self._outputs = list(map(Buffer, subject.outputs, outputs))
         self._inputs = {
@@ -52,13 +53,14 @@ class Call:
         self._shared = shared
         self._judges: Sequence[Judge] = ()
         self.kind = 0
+        self.inputs: Sequence[Array] = ()
         # The bytes of each output, as `examine` found them.
         self.contents: list[bytes] = []
         self.damaged = False
 
     def load(self, inputs: Sequence[Array], judges: Sequence[Judge], kind: int) -> None:
         """Set the inputs, and poison everything else."""
-        self._judges, self.kind = judges, kind
+        self.inputs, self._judges, self.kind = inputs, judges, kind
         for index, each in self._inputs.items():
             element = poison.element(each.operand.type, kind)
             each.load(inputs[index].tobytes(), element * (each.layout.size // len(element)))

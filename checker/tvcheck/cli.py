@@ -90,8 +90,8 @@ def _audit(options: Options) -> int:
 
 def _conclude(options: Options, plan: Plan, run: Run, baseline: Earlier | None) -> int:
     """Diagnose, report, and give the exit status."""
-    # The causes of known failures would crowd out the new ones.
-    groups = diagnose(plan.suite, [each for each in run.results if not each.outcome.known])
+    # The causes of expected failures would crowd out the new ones.
+    groups = diagnose(plan.suite, [each for each in run.results if not each.outcome.excuse])
     _publish(options, Report(plan, run, groups, baseline))
     if run.error:
         raise UserError(run.error)

@@ -15,7 +15,7 @@ from tvcore.errors import UserError, unknown
 _OWN, _PROJECT = Path("tvcheck.toml"), Path("pyproject.toml")
 # Each is an option's long name, but for the first.
 _KEYS = (
-    *("suite", "backend", "kernels", "device", "sanitize", "op", "profile", "mode"),
+    *("suite", "backend", "option", "kernels", "device", "sanitize", "op", "profile", "mode"),
     *("jobs", "timeout", "fail-fast", "cluster", "tolerances", "expect", "require"),
     *("json", "junit", "html", "repro", "baseline"),
 )

@@ -1,6 +1,6 @@
 """Runs a graph: whole if the backend offers to, and otherwise node by node."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from tvcheck.adapter import Kernel
 from tvcheck.calls import Call
@@ -20,12 +20,18 @@ def run(trial: Trial, graph: Graph, again: bool) -> None:
     if again:
         runs = runs[: len(trial.case.data)]
         runs = runs[::-1] + runs[1:] + runs[:1]
-    try:
-        _whole(trial, graph, runs)
-    except Verdict as verdict:
-        if verdict.outcome.status == "unsupported":
-            return _node_by_node(trial, graph, runs)
-        raise _traced(trial, graph, verdict) from None
+    left = runs
+    while left:
+        try:
+            _whole(trial, graph, left)
+            break
+        except Verdict as verdict:
+            if verdict.outcome.status == "unsupported":
+                return _node_by_node(trial, graph, runs, go_on=True)
+            with trial.going_on():
+                raise _traced(trial, graph, verdict) from None
+            left = [each for each in left if trial.data not in ("", each[0].name)]
+            trial.data = trial.node = ""
     if trial.dump:  # Only this way shows the tensors inside.
         trial.dump.keep()
         with suppress(Verdict):
@@ -55,19 +61,22 @@ def _traced(trial: Trial, graph: Graph, verdict: Verdict) -> Verdict:
     runs = [(data, kind) for data, kind in trial.schedule() if name in ("", data.name)]
     if trial.dump:
         trial.dump.keep()
+    difference = None
     try:
         _node_by_node(trial, graph, runs)
         note = "node by node, the graph passes"
     except Verdict as inner:
         if inner.outcome.failed:
-            note = f"node by node: {inner.outcome.message}"
+            note, difference = f"node by node: {inner.outcome.message}", inner.outcome.difference
         else:
             trial.node, note = "", "it cannot be run node by node"
     trial.data, trial.phase = name, phase
-    return Verdict(outcome.status, f"{outcome.message}; {note}", outcome.mismatch)
+    # A stated difference accounts for wrong values, and not for a crash.
+    difference = difference if outcome.mismatch else None
+    return Verdict(outcome.status, f"{outcome.message}; {note}", outcome.mismatch, difference)
 
 
-def _node_by_node(trial: Trial, graph: Graph, runs: _Runs) -> None:
+def _node_by_node(trial: Trial, graph: Graph, runs: _Runs, go_on: bool = False) -> None:
     prepared = {}
     for node in graph.nodes():
         if node.op not in STRUCTURAL:
@@ -76,8 +85,9 @@ def _node_by_node(trial: Trial, graph: Graph, runs: _Runs) -> None:
     for data, kind in runs:
         trial.data = data.name
         walk = _Walk(trial, graph, prepared, data, kind)
-        for _ in range(trial.case.calls):
-            walk.call(data.inputs)
+        with trial.going_on() if go_on else nullcontext():
+            for _ in range(trial.case.calls):
+                walk.call(data.inputs)
     trial.node = ""
 
 

@@ -69,7 +69,7 @@ def _head(plan: Plan, entries: Sequence[Entry]) -> records.Record:
     return {
         "release of tvgen": version("tvgen"),
         "suite": plan.suite.digest,
-        "backend": plan.backend,
+        "backend": plan.title,
         "selection of cases": hashlib.sha256(cases.encode()).hexdigest(),
         "--mode": sorted(plan.modes),
         "--device": plan.device,

@@ -3,11 +3,12 @@
 import fnmatch
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tvcheck.results import FAILED, Result
-from tvcheck.selection import MODES
+from tvcheck.results import FAILED, Difference, Outcome
+from tvcheck.selection import MODES, Entry
+from tvcore.case import Case
 from tvcore.document import Item, Place, read_document
 from tvcore.errors import unknown
 
@@ -19,6 +20,8 @@ class KnownFailure:
     """An empty field allows any value."""
 
     reason: str
+    # Where the behaviour is specified, if this is a stated difference and not a fault.
+    source: str
     place: Place
     ops: frozenset[str]
     ids: frozenset[str]
@@ -27,9 +30,8 @@ class KnownFailure:
     data: frozenset[str]
     statuses: frozenset[str]
 
-    def concerns(self, result: Result) -> bool:
+    def concerns(self, entry: Entry | Case, mode: str, outcome: Outcome) -> bool:
         """Whether it speaks of this case and mode."""
-        entry, mode, outcome = result
         # A graph fails on behalf of its first wrong node.
         ops = entry.op, outcome.node.rpartition(" ")[2]
         return (
@@ -38,13 +40,12 @@ class KnownFailure:
             and (_allows(self.ids, entry.id) or any(p.match(entry.id) for p in self.patterns))
         )
 
-    def excuses(self, result: Result) -> bool:
-        outcome = result.outcome
+    def excuses(self, entry: Entry | Case, mode: str, outcome: Outcome) -> bool:
         return (
             outcome.failed
             and _allows(self.statuses, outcome.status)
             and _allows(self.data, outcome.data)
-            and self.concerns(result)
+            and self.concerns(entry, mode, outcome)
         )
 
 
@@ -53,9 +54,16 @@ class KnownFailures:
     path: Path
     entries: tuple[KnownFailure, ...]
 
-    def reason(self, result: Result) -> str:
-        """That of the first entry which excuses it, if one does."""
-        return next((each.reason for each in self.entries if each.excuses(result)), "")
+    def mark(self, entry: Entry | Case, mode: str, outcome: Outcome) -> Outcome:
+        """Add what the first entry that excuses it says. A stated difference needs none."""
+        if not outcome.is_news:
+            return outcome
+        for each in self.entries:
+            if each.excuses(entry, mode, outcome):
+                if each.source:
+                    return replace(outcome, difference=Difference(each.reason, each.source))
+                return replace(outcome, known=each.reason)
+        return outcome
 
 
 def read_known_failures(path: Path) -> KnownFailures:
@@ -63,8 +71,8 @@ def read_known_failures(path: Path) -> KnownFailures:
 
 
 def _entry(item: Item) -> KnownFailure:
-    keys = item.mapping(("reason", *_SELECTORS), required=("reason",))
-    if len(keys) == 1:
+    keys = item.mapping(("reason", "source", *_SELECTORS), required=("reason",))
+    if keys.keys().isdisjoint(_SELECTORS):
         item.place.fail(f"this would excuse every failure; add one of {', '.join(_SELECTORS)}")
 
     def values(key: str) -> list[Item]:
@@ -82,6 +90,7 @@ def _entry(item: Item) -> KnownFailure:
     ids = frozenset(each.text() for each in values("id"))
     return KnownFailure(
         reason=" ".join(keys["reason"].text().split()),
+        source=" ".join(each.text() for each in values("source")),
         place=item.place,
         ops=words("op"),
         ids=ids,

@@ -1,6 +1,7 @@
 """Finds a backend by its name, file, module or command. Only workers do this."""
 
 import sys
+from collections.abc import Mapping
 from importlib import import_module, metadata, util
 from pathlib import Path
 from types import ModuleType
@@ -12,9 +13,9 @@ _GROUP = "tvcheck.backends"
 _FORMS = "a backend of your own is FILE.py:NAME, MODULE:NAME or exec:COMMAND"
 
 
-def load_backend(text: str) -> Backend:
+def load_backend(text: str, options: Mapping[str, str] | None = None) -> Backend:
     try:
-        return Backend(_find(text))
+        return Backend(_find(text), options)
     except UserError:
         raise
     except (Exception, SystemExit) as error:

@@ -34,7 +34,7 @@ class _Shard:
         """What all shards of a run have in common."""
         plan = self.plan
         return {
-            "backend": plan.backend,
+            "backend": plan.title,
             "number of shards": self.count,
             "selection": (set(self.wanted.ops), self.wanted.text, set(self.wanted.profiles)),
             "set of modes": plan.modes,
@@ -120,6 +120,7 @@ def _read(suite: Suite, path: Path) -> _Shard:
         plan = Plan(
             suite,
             backend,
+            {str(key): str(each) for key, each in report["backend"]["options"].items()},
             modes=tuple(report["modes"]),
             timeout=float(report["timeout"] or "inf"),
             device=report["device"],

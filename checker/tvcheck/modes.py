@@ -62,7 +62,8 @@ def _concurrent(trial: Trial, node: Node) -> None:
         trial.data = ", ".join(dict.fromkeys(data.name for data, _ in shares))
         trial.attempt(f"run in {THREADS} threads", invoke_together, kernel, calls, round == 0)
         for call, (data, _) in zip(calls, shares, strict=True):
-            trial.examine(call, data, trial.judges(data))
+            with trial.going_on():
+                trial.examine(call, data, trial.judges(data))
 
 
 def _strided(trial: Trial, node: Node) -> None:

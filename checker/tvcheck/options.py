@@ -25,6 +25,7 @@ class Options:
     folder: Path
     # What runs.
     backend: str | None
+    backend_options: tuple[tuple[str, str], ...]
     kernels: str | None
     results: Path | None
     merge: tuple[Path, ...]
@@ -68,6 +69,16 @@ def _modes(context: click.Context, option: click.Parameter, given: tuple[str, ..
     return modes
 
 
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> object:
+    pairs = []
+    for each in given:
+        key, equals, value = each.partition("=")
+        if not equals or not (key := key.strip().replace("-", "_")).isidentifier():
+            raise click.BadParameter(f'expected KEY=VALUE, as in threads=2; found "{each}"')
+        pairs.append((key, value.strip()))
+    return tuple(pairs)
+
+
 def _shard(_: click.Context, __: click.Parameter, given: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", given.strip())
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -99,7 +110,16 @@ _WHAT_RUNS = (
     click.option(
         "--backend",
         metavar="BACKEND",
-        help="cpu, opencl, tosa, an installed name, FILE.py:NAME, MODULE:NAME or exec:COMMAND.",
+        help="cpu, opencl, tosa, onnxruntime, litert, iree, an installed name, FILE.py:NAME, "
+        "MODULE:NAME or exec:COMMAND.",
+    ),
+    click.option(
+        "--option",
+        "backend_options",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_pairs,
+        help="A setting of the backend, such as its provider. Repeats.",
     ),
     kernels_option,
     _path("--results", metavar="DIR", help="Judge outputs that were computed elsewhere."),

@@ -18,6 +18,7 @@ _SANITIZER_SLOWNESS = 20
 class Plan:
     suite: Suite
     backend: str
+    options: dict[str, str] = field(default_factory=dict)
     # Empty for those that the backend promises.
     modes: tuple[str, ...] = ()
     jobs: int = 1
@@ -46,6 +47,15 @@ class Plan:
         """The longest that one call to the backend may take."""
         return self.timeout * (_SANITIZER_SLOWNESS if self.sanitize else 1)
 
+    @property
+    def option_words(self) -> list[str]:
+        return [word for each in self.options.items() for word in ("--option", "=".join(each))]
+
+    @property
+    def title(self) -> str:
+        """The backend with its options."""
+        return " ".join([self.backend, *self.option_words])
+
     def rerun(self, id: str, mode: str) -> str:
         """The shell command that runs one case in one mode again."""
         folder = str(self.suite.folder)
@@ -53,7 +63,7 @@ class Plan:
         if self.results:
             words += ["--results", str(self.results)]
         else:
-            words += ["--backend", self.backend, "--mode", mode]
+            words += ["--backend", self.backend, *self.option_words, "--mode", mode]
         if self.device:
             words += ["--device", self.device]
         if self.tolerances:

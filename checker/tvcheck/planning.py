@@ -50,6 +50,7 @@ def _plan(options: Options) -> Plan:
     plan = Plan(
         suite,
         backend,
+        dict(options.backend_options),
         modes=options.modes,
         jobs=options.jobs,
         timeout=options.timeout,

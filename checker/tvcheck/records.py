@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from tvcheck.results import PASS, Element, Evidence, Mismatch, Outcome, Picture, Status
+from tvcheck.results import PASS, Difference, Element, Evidence, Mismatch, Outcome, Picture, Status
 
 Record = dict[str, Any]
 # What reading a record raises if it is not one.
@@ -18,9 +18,11 @@ def encode(outcome: Outcome, pictures: bool = False) -> Record:
     record: Record = {"status": outcome.status}
     if outcome is PASS:
         return record
-    for name in (*_TEXTS, "tolerated", "partners"):
+    for name in (*_TEXTS, "tolerated", "later_data", "partners"):
         if value := getattr(outcome, name):
             record[name] = value
+    if outcome.difference:
+        record["difference"] = outcome.difference._asdict()
     if mismatch := outcome.mismatch:
         record |= {"expected": mismatch.first.expected, "actual": mismatch.first.actual}
         record |= asdict(mismatch)
@@ -45,6 +47,8 @@ def decode(record: Record) -> Outcome:
         tolerated=bool(record.get("tolerated")),
         evidence=_evidence(record) if "evidence" in record else None,
         partners=tuple((int(part), int(index)) for part, index in record.get("partners", ())),
+        difference=Difference(**record["difference"]) if "difference" in record else None,
+        later_data=tuple(map(str, record.get("later_data", ()))),
     )
 
 

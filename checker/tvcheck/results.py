@@ -55,6 +55,13 @@ class Evidence:
     picture: Picture | None = None
 
 
+class Difference(NamedTuple):
+    """Where a backend's own specification departs from TOSA, or leaves the result open."""
+
+    reason: str
+    source: str
+
+
 @dataclass(frozen=True)
 class Outcome:
     """A status, and for a failure what went wrong and where."""
@@ -75,15 +82,25 @@ class Outcome:
     partners: tuple[Address, ...] = ()
     # Why the vendor expects this failure, if they do.
     known: str = ""
+    difference: Difference | None = None
+    # Later data sets, on which it failed as was expected too.
+    later_data: tuple[str, ...] = ()
 
     @property
     def failed(self) -> bool:
         return self.status in FAILED
 
     @property
+    def excuse(self) -> str:
+        """Why this failure does not fail the run, if it does not."""
+        if self.known:
+            return f"known failure: {self.known}"
+        return "stated difference: {} ({})".format(*self.difference) if self.difference else ""
+
+    @property
     def is_news(self) -> bool:
         """Whether it is a failure that nobody expected."""
-        return self.failed and not self.known
+        return self.failed and not self.excuse
 
 
 PASS = Outcome("pass")
@@ -92,9 +109,15 @@ PASS = Outcome("pass")
 class Verdict(Exception):
     """Ends a mode early, with an outcome other than a pass."""
 
-    def __init__(self, status: Status, message: str, mismatch: Mismatch | None = None) -> None:
+    def __init__(
+        self,
+        status: Status,
+        message: str,
+        mismatch: Mismatch | None = None,
+        difference: Difference | None = None,
+    ) -> None:
         super().__init__(message)
-        self.outcome = Outcome(status, message, mismatch)
+        self.outcome = Outcome(status, message, mismatch, difference=difference)
 
 
 class Result(NamedTuple):
@@ -132,3 +155,12 @@ class Run:
     def known(self) -> int:
         """How many of the failures were expected."""
         return sum(bool(result.outcome.known) for result in self.results)
+
+    @property
+    def differences(self) -> dict[Difference, list[Result]]:
+        """The failures that are stated differences, the most common first."""
+        found: dict[Difference, list[Result]] = {}
+        for result in self.results:
+            if result.outcome.difference:
+                found.setdefault(result.outcome.difference, []).append(result)
+        return dict(sorted(found.items(), key=lambda item: -len(item[1])))

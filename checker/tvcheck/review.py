@@ -36,10 +36,7 @@ def review(plan: Plan, modes: Collection[str], result: Result) -> Result:
     ):
         message = f"unsupported, but required by {','.join(plan.require)}\n{outcome.message}"
         outcome = replace(outcome, status="fail", message=message.strip())
-        result = Result(entry, mode, outcome)
-    if outcome.failed and plan.known and (reason := plan.known.reason(result)):
-        return Result(entry, mode, replace(outcome, known=reason))
-    return result
+    return Result(entry, mode, plan.known.mark(entry, mode, outcome) if plan.known else outcome)
 
 
 def uses(plan: Plan, run: Run) -> Iterator[Use]:
@@ -47,11 +44,17 @@ def uses(plan: Plan, run: Run) -> Iterator[Use]:
     # Any other run may have missed the very cases that fail.
     is_whole = wanted and not wanted.text and wanted.shard == (1, 1) and not run.not_run
     for entry in plan.known.entries if plan.known else ():
-        concerned = list(filter(entry.concerns, run.results))
-        failing = sum(map(entry.excuses, concerned))
+        concerned = [each for each in run.results if entry.concerns(*each)]
+        failing = sum(_is_excused(each, entry) for each in concerned)
         passing = sum(result.outcome.status == "pass" for result in concerned)
         tried = wanted and is_whole and _was_tried(entry, wanted, run, bool(concerned))
         yield Use(entry, failing, passing, bool(tried) and not failing)
+
+
+def _is_excused(result: Result, by: KnownFailure) -> bool:
+    entry, mode, outcome = result
+    names = outcome.data, *outcome.later_data
+    return any(by.excuses(entry, mode, replace(outcome, data=name)) for name in names)
 
 
 def _was_tried(entry: KnownFailure, wanted: Filter, run: Run, has_results: bool) -> bool:

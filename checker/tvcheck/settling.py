@@ -9,7 +9,8 @@ from tvcheck.config import find_config
 from tvcheck.options import Options
 from tvcore.errors import UserError
 
-_RUNNING = {"backend", "kernels", "device", "sanitize", "modes", "timeout", "cluster", "resume"}
+_BACKEND = {"backend", "kernels", "backend_options"}
+_RUNNING = _BACKEND | {"device", "sanitize", "modes", "timeout", "cluster", "resume"}
 _FROM_RUNS = {"repro", "dump"}
 _CASES = {"ops", "text", "profiles", "shard", "rerun_failed"}
 _AUDIT = {"folder", "audit", "no_config", "ops", "text", "profiles", "jobs", "json_path"}
@@ -28,7 +29,7 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
         return Options(**given)
     decided = {*typed, *unwanted}
     if typed & {"backend", "kernels"}:
-        decided |= {"backend", "kernels"}
+        decided |= _BACKEND
     if "sanitize" in typed:
         decided.add("device")
     if "audit" in typed:  # Its report is of another kind.

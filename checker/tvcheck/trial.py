@@ -1,6 +1,7 @@
 """One backend on one case: the steps that every mode is made of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,16 +12,19 @@ from tvcheck.beacon import Beacon
 from tvcheck.buffers import GUARD
 from tvcheck.calls import Call
 from tvcheck.diagnosis.evidence import gather
+from tvcheck.differences import covering
 from tvcheck.dumps import Dump
 from tvcheck.judge import Judge
+from tvcheck.known import KnownFailures
 from tvcheck.partners import Partners
 from tvcheck.poison import KINDS
-from tvcheck.results import PASS, Evidence, Outcome, Verdict
+from tvcheck.results import PASS, Difference, Evidence, Outcome, Verdict
 from tvcheck.sanitizer import Findings
 from tvcheck.tolerances import Tolerances
 from tvcore import Graph, Node
 from tvcore.case import Case, DataSet
 from tvcore.errors import UserError
+from tvcore.profiles import selects
 
 T = TypeVar("T")
 
@@ -38,6 +42,9 @@ class Bench:
     # Whether to gather evidence from wrong tensors, and with it a picture of each.
     diagnose: bool = False
     pictures: bool = False
+    known: KnownFailures | None = None
+    # The profiles that must be met as TOSA has them, whatever the backend states.
+    require: tuple[str, ...] = ()
 
 
 def schedule(case: Case) -> list[tuple[DataSet, int]]:
@@ -51,7 +58,8 @@ class Trial:
 
     def __init__(self, bench: Bench, case: Case) -> None:
         self.bench, self.case = bench, case
-        self.data = self.phase = self.node = ""
+        self._mode = self.data = self.phase = self.node = ""
+        self._excused: list[Outcome] = []
         self.dump: Dump | None = None
         self._tolerated = False
         self._evidence: Evidence | None = None
@@ -59,17 +67,41 @@ class Trial:
 
     def conduct(self, mode: str, steps: Callable[["Trial"], None]) -> Outcome:
         self.data = self.phase = self.node = ""
-        self._tolerated, self._evidence = False, None
+        self._mode, self._tolerated, self._evidence, self._excused = mode, False, None, []
         self.dump = Dump(self.bench.dump, self.case, mode) if self.bench.dump else None
         try:
             steps(self)
-            outcome = replace(PASS, tolerated=True) if self._tolerated else PASS
+            outcome = self._ending()
         except Verdict as verdict:
-            outcome = verdict.outcome
-        if outcome.failed:
-            outcome = replace(outcome, data=self.data, phase=self.phase, node=self.node)
-            outcome = replace(outcome, evidence=self._evidence)
+            outcome = self._located(verdict.outcome)
         return replace(outcome, shape_values=self.dump.shape_values) if self.dump else outcome
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        """Outlive a failure that is expected, so that it hides none on a later data set."""
+        try:
+            yield
+        except Verdict as verdict:
+            outcome, known = self._located(verdict.outcome), self.bench.known
+            marked = known.mark(self.case, self._mode, outcome) if known else outcome
+            if outcome.status != "fail" or marked.is_news:
+                raise
+            self._excused.append(outcome)
+            self._evidence = None
+
+    def _located(self, outcome: Outcome) -> Outcome:
+        if not outcome.failed:
+            return outcome
+        data, phase, node = self.data, self.phase, self.node
+        return replace(outcome, data=data, phase=phase, node=node, evidence=self._evidence)
+
+    def _ending(self) -> Outcome:
+        if not self._excused:
+            return replace(PASS, tolerated=True) if self._tolerated else PASS
+        # A known fault says more of the backend than a stated difference does.
+        first, *rest = [e for e in self._excused if not e.difference] or self._excused[:1]
+        later = dict.fromkeys(each.data for each in rest if each.data != first.data)
+        return replace(first, later_data=tuple(later))
 
     def attempt(self, phase: str, function: Callable[..., T], *arguments: Any) -> T:
         """Enter the backend's code. Whatever it raises is a crash."""
@@ -113,8 +145,9 @@ class Trial:
         """Run one data set of a node, and judge it."""
         self.data, judges = data.name, self.judges(data)
         call.load(data.inputs, judges, kind)
-        self.attempt(phase, call.invoke, kernel)
-        self.examine(call, data, judges, kernel)
+        with self.going_on():
+            self.attempt(phase, call.invoke, kernel)
+            self.examine(call, data, judges, kernel)
 
     def examine(
         self, call: Call, data: DataSet, judges: Sequence[Judge], kernel: Kernel | None = None
@@ -125,6 +158,8 @@ class Trial:
         if self.dump:
             for judge, contents in zip(judges, call.contents, strict=True):
                 self.dump.write(data, judge.expected.name, judge.array(contents))
+        if outcome.failed and (difference := self._stated(call, judges)):
+            raise Verdict(outcome.status, outcome.message, outcome.mismatch, difference)
         if outcome.mismatch and self.bench.diagnose and not self._evidence:
             # A kernel that writes astray may bring the worker down if it runs again.
             again = None if call.damaged else kernel
@@ -132,6 +167,22 @@ class Trial:
         if outcome.failed:
             raise Verdict(outcome.status, outcome.message, outcome.mismatch)
         self._tolerated |= outcome.tolerated
+
+    def _stated(self, call: Call, judges: Sequence[Judge]) -> Difference | None:
+        backend, node, require = self.bench.backend, call.subject, self.bench.require
+        if not backend.states_differences or call.damaged or not isinstance(node, Node):
+            return None
+        if require and selects(require, self.case.profile):
+            return None
+        wrong = {
+            index: (judge.expected, judge.array(contents))
+            for index, (judge, contents) in enumerate(zip(judges, call.contents, strict=True))
+            if judge.decide(contents).failed
+        }
+        phase, claims = self.phase, backend.differences(node, call.inputs)
+        found = self.attempt("differences", covering, claims, wrong)
+        self.phase = phase
+        return found
 
     def _gather(
         self, call: Call, data: DataSet, judges: Sequence[Judge], name: str, kernel: Kernel | None

@@ -55,11 +55,12 @@ def main(channel: int, lifeline: int, position: int, stack: int) -> None:
 def _serve(connection: Connection, beacon: Beacon) -> None:
     sys.path[:] = connection.recv()
     plan: Plan = connection.recv()
-    backend = load_backend(plan.backend)
+    backend = load_backend(plan.backend, plan.options)
     partners = Partners(plan.suite, backend, beacon)
     findings = Findings() if plan.sanitize else None
     bench = Bench(backend, beacon, partners, plan.tolerances, plan.dump, findings)
     bench = replace(bench, diagnose=True, pictures=plan.pictures)
+    bench = replace(bench, known=plan.known, require=plan.require)
     read = lru_cache(maxsize=2)(plan.suite.read)
     connection.send(Hello(backend.modes, backend.description))
     while True:

@@ -20,7 +20,7 @@ from tvcore.errors import UserError
 
 SCHEMA = json.loads((Path(package.__file__).parent / "reports/report.schema.json").read_text())
 KNOWN = """\
-- {reason: off by one, op: add, id: "*/2x*", data: small}
+- {reason: off by one, op: add, id: "*/2x*", data: [small, signs]}
 - {reason: not <ready>, op: greater, status: crash}
 - {reason: fixed since, id: "add/float32/*"}
 - {reason: not run here, mode: strided}
@@ -75,7 +75,7 @@ def test_a_failure_must_match_every_key(tmp_path, keys, excused):
     (tmp_path / "k").write_text(f"- {{reason: why, {keys}}}")
     entry = Entry((0, 0), "graph/a[1]?", "graph", ("add",), frozenset(), 1, ("repeat",), ())
     result = Result(entry, "repeat", Outcome("fail", data="ties", node="sum = add"))
-    assert read_known_failures(tmp_path / "k").reason(result) == "why" * excused
+    assert read_known_failures(tmp_path / "k").mark(*result).known == "why" * excused
 
 
 @pytest.mark.parametrize(

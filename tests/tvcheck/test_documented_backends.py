@@ -20,6 +20,13 @@ def test_the_manuals_backends_pass_on_add(tmp_path):
         assert (result.exit_code, report["summary"]["pass"]) == (0, passes)
 
 
+def test_the_manuals_stated_difference_covers_every_failure_of_fmax(tmp_path, smoke):
+    backend = backend_file(tmp_path, examples("backends.md", "python"), "Lenient")
+    result, report = reported(tmp_path, smoke.folder, "--backend", backend, "--op", "maximum")
+    assert result.exit_code == 0
+    assert report["differences"][0]["results"] == report["summary"]["fail"] > 0
+
+
 def test_the_manuals_tolerances_are_read(tmp_path):
     (tmp_path / "own.yaml").write_text(examples("checking.md", "yaml"))
     assert read_tolerances(tmp_path / "own.yaml").find("conv2d", "float16").amount == 0.01

@@ -21,7 +21,7 @@ def render(report: Report) -> str:
         "partial": run.not_run > 0,
         "not_run": run.not_run,
         "error": run.error or None,
-        "backend": {"name": plan.backend, "description": run.description},
+        "backend": {"name": plan.backend, "options": plan.options, "description": run.description},
         "suite": {
             "path": str(suite.folder),
             "digest": suite.digest,
@@ -48,6 +48,10 @@ def render(report: Report) -> str:
         "baseline": _baseline(report),
     }
     lists = {
+        "differences": [
+            {**each._asdict(), "ops": sorted({r.entry.op for r in found}), "results": len(found)}
+            for each, found in run.differences.items()
+        ],
         "groups": [_group(report, each) for each in report.groups],
         "results": [_result(report, each) for each in run.results],
     }
@@ -113,6 +117,6 @@ def _result(report: Report, result: Result) -> dict[str, Any]:
         record["rerun"] = report.plan.rerun(entry.id, mode)
     if outcome.known:
         record["known"] = outcome.known
-    elif outcome.failed:
+    elif outcome.is_news:
         record["group"] = report.group_numbers[entry.id, mode]
     return record

@@ -43,12 +43,12 @@ def _totals(results: Sequence[Result]) -> dict[str, str]:
 
 
 def _tag(outcome: Outcome) -> str | None:
-    return "skipped" if outcome.known else _TAGS.get(outcome.status)
+    return "skipped" if outcome.excuse else _TAGS.get(outcome.status)
 
 
 def _properties(plan: Plan, run: Run) -> dict[str, str]:
     facts = {
-        "backend": plan.backend,
+        "backend": plan.title,
         "description": run.description,
         "suite": plan.suite.digest,
         "modes_left_out": ",".join(run.left_out),
@@ -64,8 +64,8 @@ def _properties(plan: Plan, run: Run) -> dict[str, str]:
 def _case(plan: Plan, result: Result) -> Element:
     entry, mode, outcome = result
     case = Element("testcase", classname=entry.op, name=f"{entry.id} [{mode}]")
-    if outcome.known:
-        SubElement(case, "skipped", message=f"known failure: {outcome.known}")
+    if outcome.excuse:
+        SubElement(case, "skipped", message=outcome.excuse)
     elif outcome.failed:
         problem = SubElement(case, _TAGS[outcome.status], type=outcome.status)
         problem.set("message", outcome.message)

@@ -13,6 +13,7 @@ HEIGHT, WIDTH = 40, 100
 _MOST_DETAILS = 5
 _MOST_BRIEF = 6
 _MOST_STALE = 5
+_MOST_DIFFERENCES = 3
 _INDENT = " " * 12
 
 
@@ -72,7 +73,7 @@ def _briefly(groups: Sequence[Group]) -> list[str]:
 def _facts(report: Report) -> Iterator[str]:
     plan, run, suite = report.plan, report.run, report.plan.suite
     described = f": {run.description}" if run.description else ""
-    yield _field("backend", f"{plan.backend}{described}{', under Oclgrind' * plan.sanitize}")
+    yield _field("backend", f"{plan.title}{described}{', under Oclgrind' * plan.sanitize}")
     yield f"{'suite':<12}{suite.folder}: {suite.tier} tier, seed {suite.seed}, {suite.digest[:12]}"
     yield _field("modes", ", ".join(run.modes))
     yield from (_field("left out", each) for each in wording.left_out(run))
@@ -87,6 +88,11 @@ def _facts(report: Report) -> Iterator[str]:
         yield _field("required", wording.required(plan, run))
     if plan.known:
         yield _field("known", f"{count(run.known, 'failure')} that {plan.known.path} expects")
+    stated = [wording.difference(*each) for each in run.differences.items()]
+    yield from (_field("differs", each, 1) for each in stated[:_MOST_DIFFERENCES])
+    if stated:
+        more = f"and {len(stated) - _MOST_DIFFERENCES:,} more; " * (len(stated) > _MOST_DIFFERENCES)
+        yield _field("", f"{more}--html or --json gives the sources")
     stale = [use for use in report.uses if use.stale]
     yield from (_field("stale", wording.stale(use), 1) for use in stale[:_MOST_STALE])
     if len(stale) > _MOST_STALE:
@@ -109,6 +115,8 @@ def _verdict(run: Run) -> str:
         tally.insert(0, "nothing passed")
     if run.known:
         tally.append(f"{count(run.known, 'failure')} known")
+    if stated := sum(map(len, run.differences.values())):
+        tally.append(count(stated, "stated difference"))
     if run.not_run:
         tally.append(wording.not_run(run))
     cases = count(len({result.entry.address for result in run.results}), "case")

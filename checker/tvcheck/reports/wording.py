@@ -9,7 +9,7 @@ from tvcheck.diagnosis.groups import NO_CONDITION, Group
 from tvcheck.diagnosis.values import UNWRITTEN
 from tvcheck.history import Changes, Earlier
 from tvcheck.plan import Plan
-from tvcheck.results import Element, Outcome, Result, Run
+from tvcheck.results import Difference, Element, Outcome, Result, Run
 from tvcheck.review import Use, is_required
 from tvcore.suite import Suite
 
@@ -64,6 +64,10 @@ def by_operator(results: Iterable[Result]) -> list[str]:
 def required(plan: Plan, run: Run) -> str:
     cases = {each.entry.id for each in run.results if is_required(plan, each.entry)}
     return f"{','.join(plan.require)}, to which {count(len(cases), 'case')} of this run belong"
+
+
+def difference(stated: Difference, results: Sequence[Result]) -> str:
+    return f"{count(len(results), 'failure')}, as stated: {stated.reason}"
 
 
 def stale(use: Use) -> str:

@@ -1,5 +1,6 @@
 """Adds a backend's own files to a reproducer. It runs as a program, as all backend code does."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from tvcore.flow import STRUCTURAL
 from tvcore.suite import Suite
 
 
-def attach(backend_name: str, suite_folder: str, part: str, index: str, folder: str) -> None:
-    suite, backend = Suite.open(Path(suite_folder)), load_backend(backend_name)
+def attach(text: str, options: str, suite_folder: str, part: str, index: str, folder: str) -> None:
+    suite, backend = Suite.open(Path(suite_folder)), load_backend(text, json.loads(options))
     subject = suite.read(suite.parts[int(part)]).case(int(index)).subject
     nodes = [subject] if isinstance(subject, Node) else list(subject.nodes())
     for number, node in enumerate(each for each in nodes if each.op not in STRUCTURAL):

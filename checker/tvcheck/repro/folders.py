@@ -80,6 +80,7 @@ def _write_case(folder: Path, plan: Plan, result: Result) -> None:
         "mode": mode,
         "status": outcome.status,
         "backend": _from_anywhere(plan.backend),
+        "options": plan.options,
         "folder": str(Path.cwd()),
         "timeout": plan.timeout,
         "launcher": ["oclgrind", *sanitizer.launcher()[1:]] if plan.sanitize else [],
@@ -99,7 +100,7 @@ def _from_anywhere(backend: str) -> str:
 
 
 def _attach(folder: Path, plan: Plan, address: Address) -> bool:
-    arguments = plan.backend, plan.suite.folder, *address, folder
+    arguments = plan.backend, json.dumps(plan.options), plan.suite.folder, *address, folder
     return _status(["-P", "-m", "tvcheck.repro.attachments", *map(str, arguments)], plan) == 0
 
 
@@ -139,7 +140,7 @@ def _readme(
 ) -> str:
     lines = [
         f"operator  {', '.join(group.ops)}",
-        f"backend   {plan.backend}{': ' * bool(run.description)}{run.description}",
+        f"backend   {plan.title}{': ' * bool(run.description)}{run.description}",
         f"suite     {plan.suite.tier} tier, seed {plan.suite.seed}, {plan.suite.digest}",
         f"when      {group.when}",
         f"          {support(group)}",

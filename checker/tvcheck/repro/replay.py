@@ -255,7 +255,7 @@ def too_spread(right: Record, found: Any) -> bool:
     return bool(biased or np.mean(errors**2) > right["variance"])
 
 
-def load_backend(text: str, folder: str) -> Any:
+def load_backend(text: str, options: Record, folder: str) -> Any:
     source, _, name = text.rpartition(":")
     sys.path += [str(Path.cwd()), folder]
     if text.startswith(("exec:", "kernels:")):  # These adapters are part of tvcheck.
@@ -269,14 +269,17 @@ def load_backend(text: str, folder: str) -> Any:
         target = getattr(import_module(source), name)
     else:
         target = metadata.entry_points(group="tvcheck.backends")[name].load()
-    return target() if isinstance(target, type) else target
+    if isinstance(target, type):
+        return target(**options)
+    return partial(target, **options) if options else target
 
 
 def child(case: Record, backend: str) -> int:
     faulthandler.enable()
     np.seterr(all="ignore")
+    options = case["options"] if backend == case["backend"] else {}
     try:
-        replay = Replay(case, load_backend(backend, case["folder"]))
+        replay = Replay(case, load_backend(backend, options, case["folder"]))
     except Exception:
         traceback.print_exc()
         return UNABLE

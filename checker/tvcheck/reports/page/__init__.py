@@ -55,8 +55,8 @@ def _table(report: Report) -> dict[str, Any]:
         if entry.id not in cases:
             cases[entry.id] = len(cases), [entry.id, number(entry.op), number(entry.type)]
         message = "\n".join(wording.details(outcome)) if outcome.failed else outcome.message
-        if outcome.known:
-            message = f"known failure: {outcome.known}\n{message}"
+        if outcome.excuse:
+            message = f"{outcome.excuse}\n{message}"
         rows += (
             cases[entry.id][0],
             number(mode),
