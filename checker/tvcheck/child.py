@@ -54,10 +54,10 @@ class Child:
     """A fresh interpreter, since OpenCL drivers hang after a fork.
 
     It has a session of its own, so Ctrl-C reaches only the command, and ending it ends all that
-    the backend started. What the backend prints goes to standard error.
+    the backend started. What the backend prints goes to the descriptor `output`.
     """
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, output: int) -> None:
         self._plan = plan
         self.hello: Hello | None = None
         self.tasks: deque[Task] = deque()
@@ -87,12 +87,14 @@ class Child:
             self._process = subprocess.Popen(
                 [*command, *map(str, passed)],
                 stdin=subprocess.DEVNULL,
-                stdout=2,
+                stdout=output,
+                stderr=output,
                 env=environment,
                 pass_fds=passed,
                 start_new_session=True,
             )
             self._resources = ours.pop_all()
+        self.pid = self._process.pid
         self._send(sys.path)
         self._send(plan)
 
