@@ -1,16 +1,19 @@
 """A vendor's own bounds, which take the place of the specs'."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from tvcore.document import Item, Place, read_document
+from tvcore.errors import unknown
 from tvcore.expected import Expected
-from tvcore.types import TYPES
+from tvcore.types import TYPES, type_name
 
 _MEASURES = ("ulp", "absolute", "scale")
+_NUMERIC = tuple(name for name in TYPES if name not in ("bool", "shape"))
 
 
 @dataclass(frozen=True)
@@ -49,25 +52,32 @@ class Tolerances:
         return f"{self.path} ({'; '.join(map(str, self.rules.values()))})"
 
     def find(self, op: str, type: str) -> Tolerance | None:
-        if type in ("bool", "shape"):
+        if type not in _NUMERIC:
             return None
         return self.rules.get((op, type)) or self.rules.get((op, None))
 
 
 def read_tolerances(path: Path) -> Tolerances:
-    numeric = [name for name in TYPES if name not in ("bool", "shape")]
-    rules = []
+    rules: dict[tuple[str, str | None], Tolerance] = {}
     for op, item in read_document(path).mapping().items():
-        entries = item.mapping([*_MEASURES, *numeric])
-        general = {name: each for name, each in entries.items() if name in _MEASURES}
-        if general or not entries:
-            rules.append(_rule(op, None, general, item.key))
-        for type, each in entries.items():
-            if type not in general:
-                rules.append(_rule(op, type, each.mapping(_MEASURES), item.key))
+        for rule in _rules(op.lower(), item):
+            if rules.setdefault((rule.op, rule.type), rule) is not rule:
+                item.key.fail(f"{rule.type or rule.op} is given twice, in two spellings; keep one")
     if not rules:
         Place(path).fail('no tolerance is set; write a line such as "exp: {ulp: 4}"')
-    return Tolerances(path, {(rule.op, rule.type): rule for rule in rules})
+    return Tolerances(path, rules)
+
+
+def _rules(op: str, item: Item) -> Iterator[Tolerance]:
+    entries = item.mapping()
+    general = {name: each for name, each in entries.items() if name in _MEASURES}
+    if general or not entries:
+        yield _rule(op, None, general, item.key)
+    for word, each in entries.items():
+        if (type := type_name(word)) in _NUMERIC:
+            yield _rule(op, type, each.mapping(_MEASURES), item.key)
+        elif word not in general:
+            each.key.fail(unknown("key", word, (*_MEASURES, *_NUMERIC)))
 
 
 def _rule(op: str, type: str | None, entries: dict[str, Item], place: Place) -> Tolerance:

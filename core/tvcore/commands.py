@@ -1,18 +1,26 @@
 """What the two command lines share: error handling, and options that mean the same in both."""
 
+import errno
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import NoReturn
 
 import click
 
-from tvcore.errors import UserError
+from tvcore.errors import UserError, printable
 from tvcore.processes import CORES
 from tvcore.profiles import profile_names
 
 CANNOT_RUN = 2
 INTERRUPTED = 130
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+_REMEDIES: dict[int | None, str] = {
+    errno.ENOSPC: "; make room, or write to another disk",
+    errno.EDQUOT: "; make room, or write to another disk",
+    errno.EROFS: "; write to another folder",
+}
 
 
 @contextmanager
@@ -23,14 +31,20 @@ def clean_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise  # click ends quietly on this.
     except UserError as error:
-        click.echo(str(error), err=True)
-        sys.exit(CANNOT_RUN)
+        _end(str(error), CANNOT_RUN)
     except OSError as error:
-        click.echo(f"{error.filename or 'error'}: {error.strerror or error}", err=True)
-        sys.exit(CANNOT_RUN)
+        remedy = _REMEDIES.get(error.errno, "")
+        _end(f"{error.filename or 'error'}: {error.strerror or error}{remedy}", CANNOT_RUN)
+    except MemoryError:
+        _end("out of memory; try -j 1, fewer cases or smaller tensors", CANNOT_RUN)
     except KeyboardInterrupt:
-        click.echo("interrupted", err=True)
-        sys.exit(INTERRUPTED)
+        _end("interrupted", INTERRUPTED)
+
+
+def _end(message: str, status: int) -> NoReturn:
+    with suppress(OSError):  # Standard error may be a file on the disk that is full.
+        click.echo(printable(message), err=True)
+    sys.exit(status)
 
 
 def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:

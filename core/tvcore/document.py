@@ -4,10 +4,11 @@ Scalars stay text until their reader knows what it wants, which closes YAML's tr
 `on` are no booleans, `1e-3` is a number, and `1:3` is not sixty-three.
 """
 
+import codecs
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import yaml
 
@@ -87,28 +88,49 @@ def read_document(path: Path) -> Item:
         content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
         start.fail(f"the file is larger than {MOST_BYTES >> 20} MiB; split it")
+    text = _decoded(path, content)
     try:
-        events = yaml.parse(content, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         return _Reader(path, events).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = Place(path, mark.line + 1, mark.column + 1) if mark else start
         # A line that is not a mapping shows only when the next one is read.
-        lines = b"".join(content.splitlines()[max(place.line - 2, 0) : place.line])
-        remedies = (remedy for text, remedy in _PASTED.items() if text.encode() in lines)
+        lines = "".join(text.splitlines()[max(place.line - 2, 0) : place.line])
+        remedies = (remedy for pasted, remedy in _PASTED.items() if pasted in lines)
         remedy = next(remedies, f"check the indentation, and {_QUOTE}")
         place.fail(f"not valid YAML ({error.problem}); {remedy}")
-    except yaml.reader.ReaderError as error:
-        line_number = content.count(b"\n", 0, error.position) + 1
-        Place(path, line_number).fail(f"not valid text ({error.reason}); save the file as UTF-8")
+
+
+def _decoded(path: Path, content: bytes) -> str:
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        place = Place(path, content.count(b"\n", 0, error.start) + 1)
+        place.fail(f"not valid text ({error.reason}); save the file as UTF-8")
+    if found := yaml.reader.Reader.NON_PRINTABLE.search(text):
+        place = Place(path, text.count("\n", 0, found.start()) + 1)
+        remedy = "save the file as UTF-8" if found[0] == "\0" else "remove it"
+        place.fail(f"not valid text (it has the control character {found[0]!r}); {remedy}")
+    return text
+
+
+class _Anchored(NamedTuple):
+    """What an alias stands for, and how much it counts toward each limit."""
+
+    item: Item
+    values: int
+    characters: int
+    height: int
 
 
 class _Reader:
     def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
         self._path = path
         self._events = events
-        self._anchors: dict[str, tuple[Item, int]] = {}
-        self._count = 0
+        self._anchors: dict[str, _Anchored] = {}
+        self._values = self._characters = 0
 
     def document(self) -> Item:
         found: list[Item] = []
@@ -126,29 +148,38 @@ class _Reader:
         assert mark is not None and isinstance(event, yaml.NodeEvent)
         quoted = isinstance(event, yaml.ScalarEvent) and event.style in ("'", '"')
         place = Place(self._path, mark.line + 1, mark.column + 1 + quoted)
-        before = self._count
+        values, characters = self._values, self._characters
         value: str | list[Item] | dict[str, Item]
-        if depth > MOST_DEPTH:
-            place.fail(f"nested more than {MOST_DEPTH} deep; flatten it")
+        self._count(place, depth, values=1)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 place.fail(f'"*{event.anchor}" names no anchor; {_QUOTE}')
-            original, size = self._anchors[event.anchor]
-            value = original.value
-            self._count += size
+            original = self._anchors[event.anchor]
+            value = original.item.value
+            self._count(place, depth + original.height, original.values, original.characters)
         elif isinstance(event, yaml.ScalarEvent):
             value = event.value
+            self._count(place, depth, characters=len(event.value))
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._item(child, depth + 1) for child in self._children()]
         else:
             value = self._entries(depth)
-        self._count += 1
-        if self._count > MOST_ITEMS:
-            place.fail(f"more than {MOST_ITEMS:,} values, aliases counted in full; split the file")
         item = Item(value, place, key or place)
         if event.anchor and not isinstance(event, yaml.AliasEvent):
-            self._anchors[event.anchor] = item, self._count - before
+            self._anchors[event.anchor] = _Anchored(
+                item, self._values - values, self._characters - characters, _height(item)
+            )
         return item
+
+    def _count(self, place: Place, depth: int, values: int = 0, characters: int = 0) -> None:
+        self._values += values
+        self._characters += characters
+        if depth > MOST_DEPTH:
+            place.fail(f"nested more than {MOST_DEPTH} deep; flatten it")
+        if self._values > MOST_ITEMS:
+            place.fail(f"more than {MOST_ITEMS:,} values, aliases counted in full; split the file")
+        if self._characters > MOST_BYTES:
+            place.fail(f"more than {MOST_BYTES >> 20} MiB, aliases counted in full; split the file")
 
     def _children(self) -> Iterator[yaml.Event]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
@@ -162,7 +193,16 @@ class _Reader:
             if name in entries:
                 first = entries[name].key.line
                 key.place.fail(f'"{name}" is given twice, first on line {first}; keep one')
+            if name == "<<":
+                key.place.fail('"<<" merges nothing here; write the keys out, or alias all of them')
             if name.count(")") > name.count("("):
                 key.place.fail("a comma inside {...} cut a value in two; put quotes round it")
             entries[name] = self._item(next(self._events), depth + 1, key.place)
         return entries
+
+
+def _height(item: Item) -> int:
+    if isinstance(item.value, str):
+        return 0
+    inner = item.value.values() if isinstance(item.value, dict) else item.value
+    return max((1 + _height(each) for each in inner), default=0)

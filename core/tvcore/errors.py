@@ -1,18 +1,31 @@
 """The one error that commands print without a traceback."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 _MOST_LISTED = 16
+_LONGEST_WORD = 200
+# Control characters, and all else that XML 1.0 cannot hold.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class UserError(Exception):
     """The command cannot do its job. The message says where, what, and what to do."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+def printable(text: str) -> str:
+    """A user's or a backend's text, unable to steer a terminal or break a file."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
 
 def unknown(kind: str, word: str, known: Iterable[str]) -> str:
     """Say that `word` is no known `kind`, and offer the nearest or all of those there are."""
     by_case = {name.lower(): name for name in sorted(known)}
+    word = word[:_LONGEST_WORD]
     start = f'unknown {kind} "{word}"'
     if close := get_close_matches(word.lower(), by_case, n=1):
         return f'{start}; did you mean "{by_case[close[0]]}"?'

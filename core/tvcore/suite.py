@@ -9,18 +9,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
+from safetensors import SafetensorError
 
 from tvcore.case import Case
 from tvcore.errors import UserError
 from tvcore.records import Decoder, Record
+from tvcore.soundness import check_case, check_record
+from tvcore.tensor_files import open_tensors
 
 MANIFEST = "manifest.json"
 FORMAT = "tvgen-suite"
 VERSION = 1
 
 _PART_FILE = re.compile(r"\w+/\w+\.(jsonl|safetensors)", re.ASCII)
+_OP = re.compile(r"\w+", re.ASCII)
 _REBUILD = "copy the suite again, or rebuild it with tvgen build"
+# What reading raises when the JSON is sound but holds something else.
+_MALFORMED = (LookupError, ValueError, TypeError, AttributeError, RecursionError, SafetensorError)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,12 @@ class Part:
     records_sha256: str
     tensors: str
     tensors_sha256: str
+
+    def __post_init__(self) -> None:
+        if not all(_PART_FILE.fullmatch(name) for name in self.files):
+            raise ValueError("it names a file outside the suite")
+        if not _OP.fullmatch(self.op) or type(self.cases) is not int or self.cases < 1:
+            raise ValueError("a part has no operator's name, or no cases")
 
     @property
     def files(self) -> dict[str, str]:
@@ -80,17 +91,15 @@ class Suite:
             if manifest["digest"] != manifest_digest(manifest):
                 raise ValueError("its digest does not match")
             parts = tuple(Part(**part) for part in manifest["parts"])
-            if not all(_PART_FILE.fullmatch(name) for part in parts for name in part.files):
-                raise ValueError("it names a file outside the suite")
             tier, seed, tiles = manifest["tier"], manifest["seed"], manifest.get("tiles", ())
+            if not isinstance(tier, str) or any(type(each) is not int for each in (seed, *tiles)):
+                raise ValueError("its tier, seed or tiles are of the wrong kind")
             return Suite(folder, tier, seed, manifest["digest"], parts, tuple(tiles))
         except json.JSONDecodeError as error:
             where = f"{path}:{error.lineno}:{error.colno}"
             raise UserError(f"{where}: damaged manifest ({error.msg}); {_REBUILD}") from None
-        except KeyError as error:
-            raise UserError(f"{path}: damaged manifest (no {error}); {_REBUILD}") from None
-        except (ValueError, TypeError, RecursionError) as error:
-            raise UserError(f"{path}: damaged manifest ({error}); {_REBUILD}") from None
+        except _MALFORMED as error:
+            raise UserError(f"{path}: damaged manifest ({_cause(error)}); {_REBUILD}") from None
 
     def verify(self, parts: Iterable[Part]) -> None:
         """Refuse a part with a missing or changed file, before any backend is blamed for it."""
@@ -111,15 +120,33 @@ class PartReader:
     """The cases of one part, each read when it is asked for."""
 
     def __init__(self, folder: Path, part: Part) -> None:
-        self._lines = (folder / part.records).read_bytes().splitlines()
+        self._op, self._path = part.op, folder / part.records
+        self._lines = self._path.read_bytes().splitlines()
+        if len(self._lines) != part.cases:
+            raise UserError(f"{self._path}: damaged suite (not {part.cases} cases); {_REBUILD}")
         self._tensors = folder / part.tensors
         self._decoder: Decoder | None = None
 
     def record(self, index: int) -> Record:
-        record: Record = json.loads(self._lines[index])
+        try:
+            record: Record = json.loads(self._lines[index])
+            check_record(record, self._op)
+        except _MALFORMED as error:
+            raise self._damage(index, error) from None
         return record
 
     def case(self, index: int) -> Case:
-        if self._decoder is None:
-            self._decoder = Decoder(safe_open(self._tensors, framework="numpy").get_tensor)
-        return self._decoder.case(self.record(index))
+        try:
+            if self._decoder is None:
+                self._decoder = Decoder(open_tensors(self._tensors))
+            check_case(case := self._decoder.case(self.record(index)))
+        except _MALFORMED as error:
+            raise self._damage(index, error) from None
+        return case
+
+    def _damage(self, index: int, error: Exception) -> UserError:
+        return UserError(f"{self._path}:{index + 1}: damaged case ({_cause(error)}); {_REBUILD}")
+
+
+def _cause(error: Exception) -> str:
+    return f"no {error}" if isinstance(error, KeyError) else str(error)

@@ -7,6 +7,8 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
+from tvcore.errors import unknown
+
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
@@ -36,7 +38,7 @@ class ElementType:
 
     def ulp(self, values: Array) -> Array:
         """The spacing of this float type at each float64 value; 0 at zero, infinity and NaN."""
-        power = (values.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
+        power = binade(values)
         spacing = np.maximum(power, self.smallest_normal) * 2.0**-self.fraction_bits
         return np.where((power > 0) & (power < np.inf), spacing, 0.0)
 
@@ -74,7 +76,43 @@ TYPES = {
     )
 }
 
+# As TOSA, MLIR, ONNX, NumPy and C name them.
+_SPELLINGS = {
+    "bool": ("boolean", "i1"),
+    "uint8": ("u8", "ui8"),
+    "float8_e4m3": ("fp8e4m3", "f8e4m3fn", "float8e4m3fn", "float8_e4m3fn"),
+    "float8_e5m2": ("fp8e5m2", "f8e5m2", "float8e5m2"),
+    "float16": ("fp16", "f16", "half"),
+    "bfloat16": ("bf16",),
+    "float32": ("fp32", "f32", "float"),
+    **{f"int{bits}": (f"i{bits}",) for bits in (4, 8, 16, 32, 48)},
+}
+_NAMES = {word: name for name in TYPES for word in (name, *_SPELLINGS.get(name, ()))}
+
 _FLOAT_DTYPES = {each.dtype for each in TYPES.values() if each.is_float} | {np.dtype(np.float64)}
+
+
+def type_name(word: str) -> str:
+    """Our name for a type, from any of its spellings (`FP32`, `f32`). Other words are kept."""
+    return _NAMES.get(word.lower(), word)
+
+
+def element_type(name: object) -> ElementType:
+    if (found := TYPES.get(type_name(str(name)))) is None:
+        raise ValueError(unknown("type", str(name), TYPES))
+    return found
+
+
+def respelled(value: Any) -> Any:
+    """A word or a list of words with our names for types, so that `T == FP32` can be true."""
+    if isinstance(value, list | tuple):
+        return type(value)(type_name(each) if isinstance(each, str) else each for each in value)
+    return type_name(value) if isinstance(value, str) else value
+
+
+def binade(values: Array) -> Array:
+    """The power of two at or below each float64 magnitude; infinity for NaN."""
+    return (values.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
 
 
 def widen(array: Array) -> Array:

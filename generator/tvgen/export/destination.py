@@ -1,7 +1,7 @@
 """Puts an export in place, and never removes a file that no export wrote."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from tvcore.locking import workplace
 
 _LISTING = "files.txt"
 _STAGE = ".tvgen-export"
+# While one export gives way to the next, this lists the files of both.
+_UNFINISHED = ".tvgen-unfinished"
 
 
 @contextmanager
@@ -24,10 +26,26 @@ def replacing(folder: Path) -> Iterator[Path]:
         new.mkdir()
         old.mkdir()
         yield new
-        (new / _LISTING).write_text("".join(f"{name}\n" for name in _files(new)))
+        _list(new / _LISTING, _files(new))
         _refuse_foreign(folder)  # Files may have come while the export was written.
-        leaving = [(each, old / each.name) for each in folder.iterdir() if each != stage]
-        _move_all(leaving + [(each, folder / each.name) for each in new.iterdir()])
+        _list(stage / _UNFINISHED, [*_files(folder), *_files(new)])
+        (stage / _UNFINISHED).replace(folder / _UNFINISHED)
+        # The index is the first to go and the last to come, so half an export has none.
+        leaving = [(each, old / each.name) for each in _index_first(folder)]
+        try:
+            _move_all(leaving + [(each, folder / each.name) for each in _index_first(new)[::-1]])
+        finally:
+            if (folder / INDEX).exists() or not _index_first(folder):
+                (folder / _UNFINISHED).unlink()
+
+
+def _list(path: Path, names: Iterable[str]) -> None:
+    path.write_text("".join(f"{name}\n" for name in names))
+
+
+def _index_first(folder: Path) -> list[Path]:
+    contents = (each for each in folder.iterdir() if each.name not in (_STAGE, _UNFINISHED))
+    return sorted(contents, key=lambda each: each.name != INDEX)
 
 
 def _files(folder: Path, prefix: str = "") -> Iterator[str]:
@@ -45,12 +63,14 @@ def _refuse_foreign(folder: Path) -> None:
     if all(each.name == _STAGE for each in folder.iterdir()):
         return
     index, listing = folder / INDEX, folder / _LISTING
-    if not (index.is_file() and listing.is_file() and FORMAT.encode() in index.read_bytes()):
+    if (folder / _UNFINISHED).is_file():
+        listing = folder / _UNFINISHED
+    elif not (index.is_file() and listing.is_file() and FORMAT.encode() in index.read_bytes()):
         raise UserError(
             f"{folder}: this folder is not an export, so it is left alone; "
             "give -o a new or empty folder"
         )
-    ours = {_LISTING, *listing.read_text(errors="replace").splitlines()}
+    ours = {_LISTING, _UNFINISHED, *listing.read_text(errors="replace").splitlines()}
     if added := next((name for name in _files(folder) if name not in ours), None):
         raise UserError(
             f"{folder}: files were added to this export, such as {added!r}, so it is left alone; "

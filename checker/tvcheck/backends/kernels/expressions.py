@@ -6,13 +6,14 @@ There are no loops or powers, and arithmetic takes only numbers, so length bound
 import ast
 import math
 import operator
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from tvcheck.backends.kernels.tensors import FIELDS, Tensor
 from tvcore.document import Item
 from tvcore.errors import unknown
-from tvcore.types import TYPES
+from tvcore.types import TYPES, respelled, type_name
 
 Names = Mapping[str, Any]
 _Function = Callable[[Names], Any]
@@ -56,7 +57,8 @@ class Expression:
         if len(self.text) > _LONGEST:
             self.place.fail(f"an expression has at most {_LONGEST} characters; shorten it")
         try:
-            self._function = self._compile(ast.parse(self.text, mode="eval").body)
+            with warnings.catch_warnings(action="ignore"):
+                self._function = self._compile(ast.parse(self.text, mode="eval").body)
         except SyntaxError as error:
             is_cut = self.text.count("(") != self.text.count(")")
             remedy = "inside [...], put quotes round a value with a comma" if is_cut else _ALLOWED
@@ -119,7 +121,7 @@ class Expression:
 
     def _look_up(self, name: str, names: Names) -> Any:
         if name not in names:
-            is_text = name in TYPES or (name.isupper() and len(name) > 2)
+            is_text = type_name(name) in TYPES or (name.isupper() and len(name) > 2)
             hint = "; text needs quotes" if is_text else ""
             self.fail(f"for {names['op']}, {unknown('name', name, names)}{hint}")
         return names[name]
@@ -144,5 +146,6 @@ def _field(tensor: Any, field: str) -> Any:
 def _compare(signs: list[ast.cmpop], values: list[Any]) -> bool:
     if any(isinstance(each, Tensor) for each in values):
         raise TypeError("an operand cannot be compared; use a field, such as shape or value")
+    values = list(map(respelled, values))
     pairs = zip(signs, values, values[1:], strict=False)
     return all(_COMPARISONS[type(sign)](left, right) for sign, left, right in pairs)

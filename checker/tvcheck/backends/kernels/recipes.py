@@ -10,7 +10,7 @@ from tvcheck.backends.kernels.expressions import Expression, Names
 from tvcore import Node
 from tvcore.document import Item, read_document
 from tvcore.errors import UserError, unknown
-from tvcore.types import TYPES
+from tvcore.types import TYPES, type_name
 
 _REQUIRED = ("entry", "op", "types", "args", "global")
 _KEYS = (*_REQUIRED, "when", "local", "source", "options", "defines", "modes")
@@ -101,7 +101,7 @@ def _words(item: Item) -> list[str]:
 
 
 def _choices(item: Item, kind: str, known: Collection[str]) -> list[str]:
-    chosen = [(word.lower(), each) for each in item.items() for word in _words(each)]
+    chosen = [(type_name(word.lower()), each) for each in item.items() for word in _words(each)]
     if not chosen:
         item.key.fail(f"this names no {kind}; choose from {', '.join(known)}")
     for word, each in chosen:
