@@ -10,7 +10,11 @@ from tvcore import Operand
 from tvcore.types import Array, Shape
 
 GUARD = 256
+# From this many bytes on, tensors are neither copied nor remembered where that can be avoided.
+LARGE = 1 << 20
 _ALIGNMENT = 64
+
+Bytes = bytes | memoryview
 
 
 class Layout(NamedTuple):
@@ -46,6 +50,13 @@ def padded(operand: Operand, guard: int, variant: int) -> Layout:
     return Layout(offset + last + item + guard, offset, tuple(strides))
 
 
+def as_bytes(array: Array) -> Bytes:
+    """The elements in order. Those of a large array are not copied, if they lie so already."""
+    if array.nbytes < LARGE:
+        return array.tobytes()
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+
+
 class Buffer:
     """Contents come and go as the bytes of the dense array, so that comparing them is cheap."""
 
@@ -54,43 +65,55 @@ class Buffer:
         self._store = bytearray(layout.size + _ALIGNMENT)
         self._start = -ctypes.addressof(ctypes.c_char.from_buffer(self._store)) % _ALIGNMENT
         self._memory = np.frombuffer(self._store, np.uint8, layout.size, self._start)
-        self._surroundings = self._image = b""
-        self._end = 0
+        # What the allocation should hold, as pieces by their offsets.
+        self._image: list[tuple[int, Bytes | bytearray]] = []
         self.array = self.view(operand)
 
     def view(self, operand: Operand) -> Array:
         _, offset, strides = self.layout
         return np.ndarray(operand.shape, operand.dtype, self._memory, offset, strides)
 
-    def load(self, contents: bytes, surroundings: bytes) -> None:
-        """Set the elements, and all other bytes to those at the same place in `surroundings`."""
-        self._surroundings, self._end = surroundings, self.layout.offset + len(contents)
-        self._image = self._image_of(contents)
-        self._memory.data[:] = self._image
+    def load(self, contents: Bytes, pattern: bytes, is_output: bool = False) -> None:
+        """Set the elements, and repeat `pattern` in all other bytes."""
+        size, offset, strides = self.layout
+        if strides is None:
+            end = offset + len(contents)
+            self._memory.data[offset:end] = contents
+            self._image = [(0, _repeated(pattern, 0, offset)), (end, _repeated(pattern, end, size))]
+        else:
+            image = bytearray(pattern) * -(-size // len(pattern))
+            del image[size:]
+            self._elements(image)[...] = np.ndarray(
+                self.operand.shape, self.operand.dtype, contents
+            )
+            self._image = [(0, image)]
+        for at, piece in self._image:
+            self._memory.data[at : at + len(piece)] = piece
+        if strides is None and not is_output:
+            self._image.append((offset, contents))
 
-    def read(self) -> bytes:
-        if self.layout.strides is None:
-            return self._memory[self.layout.offset : self._end].tobytes()
-        return self._elements(self._memory).tobytes()
+    def read(self) -> Bytes:
+        """Large contents last only until the next call."""
+        return as_bytes(self._elements(self._memory))
 
-    def damage(self, contents: bytes | None = None) -> str | None:
-        """What has changed since `load`, other than the elements becoming `contents`."""
-        image = self._image if contents is None else self._image_of(contents)
-        if self._store.startswith(image, self._start):
-            return None
-        changed = np.flatnonzero(self._memory != np.frombuffer(image, np.uint8))
-        return self._locate(changed - self.layout.offset)
+    def damage(self, is_output: bool = False) -> str | None:
+        """What has changed since `load`, other than an output's elements."""
+        if is_output and self.layout.strides is not None:
+            self._elements(self._image[0][1])[...] = self._elements(self._memory)
+        for at, piece in self._image:
+            if not self._store.startswith(piece, self._start + at):
+                return self._locate(self._changed() - self.layout.offset)
+        return None
 
-    def _image_of(self, contents: bytes) -> bytes:
-        around = self._surroundings
-        if self.layout.strides is None:
-            return b"".join((around[: self.layout.offset], contents, around[self._end :]))
-        image = bytearray(around)
-        elements = self._elements(image)
-        elements[...] = np.ndarray(elements.shape, elements.dtype, contents)
-        return bytes(image)
+    def _changed(self) -> Array:
+        found = [
+            at
+            + np.flatnonzero(self._memory[at : at + len(piece)] != np.frombuffer(piece, np.uint8))
+            for at, piece in sorted(self._image, key=lambda each: each[0])
+        ]
+        return np.concatenate(found)
 
-    def _elements(self, memory: Array | bytearray) -> Array:
+    def _elements(self, memory: Array | Bytes | bytearray) -> Array:
         _, offset, strides = self.layout
         return np.ndarray(self.operand.shape, self.operand.dtype, memory, offset, strides)
 
@@ -114,6 +137,12 @@ class Buffer:
         if rest >= array.itemsize:
             return f"padding overwritten: {_bytes(changed.size)} changed, first after {name}{index}"
         return f"input changed: {_bytes(changed.size)} written, first at {name}{index}"
+
+
+def _repeated(pattern: bytes, start: int, stop: int) -> bytes:
+    """That range of the pattern, repeated without end."""
+    first, size = start % len(pattern), stop - start
+    return (pattern * -(-(first + size) // len(pattern)))[first : first + size]
 
 
 def _bytes(count: SupportsInt) -> str:

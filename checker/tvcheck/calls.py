@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tvcheck import poison
 from tvcheck.adapter import Kernel
-from tvcheck.buffers import GUARD, Buffer, Layout, dense, padded
+from tvcheck.buffers import GUARD, Buffer, Bytes, Layout, as_bytes, dense, padded
 from tvcheck.judge import Judge
 from tvcheck.results import PASS, Outcome
 from tvcore import Graph, Node, Operand
@@ -55,19 +55,18 @@ class Call:
         self.kind = 0
         self.inputs: Sequence[Array] = ()
         # The bytes of each output, as `examine` found them.
-        self.contents: list[bytes] = []
+        self.contents: list[Bytes] = []
         self.damaged = False
 
     def load(self, inputs: Sequence[Array], judges: Sequence[Judge], kind: int) -> None:
         """Set the inputs, and poison everything else."""
         self.inputs, self._judges, self.kind = inputs, judges, kind
         for index, each in self._inputs.items():
-            element = poison.element(each.operand.type, kind)
-            each.load(inputs[index].tobytes(), element * (each.layout.size // len(element)))
+            each.load(as_bytes(inputs[index]), poison.element(each.operand.type, kind))
         for index, (each, judge) in enumerate(zip(self._outputs, judges, strict=True)):
             shared = self._shared if index == 0 else None
-            contents = judge.poison(kind) if shared is None else inputs[shared].tobytes()
-            each.load(contents, poison.noise(each.layout.size, index * poison.KINDS + kind))
+            contents = judge.poison(kind) if shared is None else as_bytes(inputs[shared])
+            each.load(contents, poison.noise(index * poison.KINDS + kind), is_output=True)
 
     def clear_outputs(self) -> None:
         """Put zeros in place of their poison."""
@@ -77,7 +76,7 @@ class Call:
     def invoke(self, kernel: Kernel) -> None:
         kernel(self._arrays[:], [each.array for each in self._outputs])
 
-    def read(self) -> list[bytes]:
+    def read(self) -> list[Bytes]:
         return [each.read() for each in self._outputs]
 
     def examine(self) -> Outcome:
@@ -86,7 +85,7 @@ class Call:
         outcome = PASS
         damage = [each.damage() for each in self._inputs.values()]
         for index, contents in enumerate(self.contents):
-            damage.append(self._outputs[index].damage(contents))
+            damage.append(self._outputs[index].damage(is_output=True))
             kind = None if index == 0 and self._shared is not None else self.kind
             decided = self._judges[index].decide(contents, kind)
             if not outcome.failed and (decided.failed or decided.tolerated):

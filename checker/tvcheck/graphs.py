@@ -124,7 +124,8 @@ class _Walk(Walk[Array]):
         call.load(inputs, judges, self._kind)
         trial.attempt("run", call.invoke, kernel)
         trial.examine(call, self._data, judges)
-        return [judge.array(each) for judge, each in zip(judges, call.contents, strict=True)]
+        # In a loop, a node may read what it wrote last time, so keep a copy.
+        return [judge.array(bytes(e)) for judge, e in zip(judges, call.contents, strict=True)]
 
     def observe(self, node: Node, name: str, operand: Operand, value: Array) -> None:
         if self._trial.dump and node.op in STRUCTURAL:

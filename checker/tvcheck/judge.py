@@ -3,6 +3,7 @@
 import numpy as np
 
 from tvcheck import poison
+from tvcheck.buffers import LARGE, Bytes
 from tvcheck.results import Element, Mismatch, Outcome
 from tvcheck.tolerances import Tolerance
 from tvcore.expected import Expected
@@ -18,60 +19,75 @@ class Judge:
         self._spec = expected
         self.expected = tolerance.apply(expected) if tolerance else expected
         self._poison: dict[int, bytes] = {}
+        self._remembers = expected.value.nbytes < LARGE
         # Bytes that are known to pass: most backends give the same ones each time.
-        self._passed = (expected.value.tobytes() if expected.unit is None else None), _PASS
+        is_exact = self._remembers and expected.unit is None
+        self._passed = (expected.value.tobytes() if is_exact else None), _PASS
 
     def poison(self, kind: int) -> bytes:
+        if not self._remembers:
+            return poison.wrong_values(self.expected, kind)
         if kind not in self._poison:
             self._poison[kind] = poison.wrong_values(self.expected, kind)
         return self._poison[kind]
 
-    def array(self, contents: bytes) -> Array:
+    def array(self, contents: Bytes) -> Array:
         kind, shape = TYPES[self.expected.type], self.expected.value.shape
         if kind.kind == "bool":
             return np.frombuffer(contents, np.uint8).astype(np.bool_).reshape(shape)
-        return np.frombuffer(contents, kind.dtype).reshape(shape)
+        return np.ndarray(shape, kind.dtype, contents)
 
-    def decide(self, contents: bytes, kind: int | None = None) -> Outcome:
+    def decide(self, contents: Bytes, kind: int | None = None) -> Outcome:
         """Judge an output that began as this `kind` of poison."""
         if contents == self._passed[0]:
             return self._passed[1]
         actual, expected, spec = self.array(contents), self.expected, self._spec
-        right = expected.accepts(actual)
-        if not right.all():
-            before = None if kind is None else self.array(self.poison(kind))
-            mismatch = _mismatch(expected, actual, np.flatnonzero(~right), before)
+        if not expected.accepts_all(actual):
+            mismatch = _mismatch(expected, actual, kind)
             message = f"{mismatch.wrong} of {mismatch.total} elements of {expected.name} wrong"
             return Outcome("fail", message, mismatch)
         if excess := expected.spread(actual):
             return Outcome("fail", f"each element of {expected.name} is in range, but {excess}")
-        meets_spec = spec is expected or (spec.accepts(actual).all() and not spec.spread(actual))
-        self._passed = contents, _PASS if meets_spec else _TOLERATED
-        return self._passed[1]
+        meets_spec = spec is expected or (spec.accepts_all(actual) and not spec.spread(actual))
+        outcome = _PASS if meets_spec else _TOLERATED
+        if self._remembers:
+            self._passed = bytes(contents), outcome
+        return outcome
 
 
-def _mismatch(expected: Expected, actual: Array, wrong: Array, before: Array | None) -> Mismatch:
-    with np.errstate(all="ignore"):
-        found = actual.reshape(-1)[wrong].astype(np.float64)
-        distance = np.abs(found - expected.reference.reshape(-1)[wrong])
-    worst = wrong[np.argmax(np.where(np.isnan(distance), np.inf, distance))]
-    first, worst = (_element(expected, actual, int(at), before) for at in (wrong[0], worst))
-    return Mismatch(expected.name, wrong.size, actual.size, first, worst)
+def _mismatch(expected: Expected, actual: Array, kind: int | None) -> Mismatch:
+    # Each slab's first and worst wrong element, by flat index.
+    firsts, worsts = [], []
+    count = start = 0
+    for slab, part in expected.parts():
+        if (wrong := np.flatnonzero(~part.accepts(actual[slab]))).size:
+            with np.errstate(all="ignore"):
+                found = actual[slab].reshape(-1)[wrong].astype(np.float64)
+                distance = np.abs(found - part.reference.reshape(-1)[wrong])
+            distance[np.isnan(distance)] = np.inf
+            firsts.append(start + wrong[0])
+            worsts.append((distance.max(), start + wrong[distance.argmax()]))
+        count, start = count + wrong.size, start + part.value.size
+    places = firsts[0], max(worsts, key=lambda each: each[0])[1]
+    first, worst = (_element(expected, actual, int(at), kind) for at in places)
+    return Mismatch(expected.name, count, actual.size, first, worst)
 
 
-def _element(expected: Expected, actual: Array, at: int, before: Array | None) -> Element:
+def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> Element:
     index = tuple(map(int, np.unravel_index(at, actual.shape)))
+    slab = tuple(slice(each, each + 1) for each in index) or ...
+    right, found = expected.part(slab), actual[slab]
     is_float = TYPES[expected.type].is_float
     accepted = ""
-    if expected.unit is not None:
-        low, high = float(expected.range.low[index]), float(expected.range.high[index])
+    if right.unit is not None:
+        low, high = right.range.low.item(), right.range.high.item()
         if low < high:
             accepted = f"{low:.9g} to {high:.9g}" if is_float else f"{low:.0f} to {high:.0f}"
-    untouched = before is not None and before[index].tobytes() == actual[index].tobytes()
+    untouched = kind is not None and poison.wrong_values(right, kind) == found.tobytes()
     # A bool's poison is the only wrong value that there is, so it proves nothing.
     untouched &= expected.type != "bool"
-    value, found = (_text(array[index].item(), is_float) for array in (expected.value, actual))
-    return Element(index, value, found, accepted, untouched)
+    value, text = (_text(each.item(), is_float) for each in (right.value, found))
+    return Element(index, value, text, accepted, untouched)
 
 
 def _text(value: float, is_float: bool) -> str:

@@ -28,6 +28,9 @@ from tvcore.profiles import selects
 
 T = TypeVar("T")
 
+# Looking for a pattern takes many times a tensor's memory.
+_MOST_DIAGNOSED = 1 << 24
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -160,7 +163,8 @@ class Trial:
                 self.dump.write(data, judge.expected.name, judge.array(contents))
         if outcome.failed and (difference := self._stated(call, judges)):
             raise Verdict(outcome.status, outcome.message, outcome.mismatch, difference)
-        if outcome.mismatch and self.bench.diagnose and not self._evidence:
+        is_wanted = self.bench.diagnose and not self._evidence
+        if is_wanted and outcome.mismatch and outcome.mismatch.total <= _MOST_DIAGNOSED:
             # A kernel that writes astray may bring the worker down if it runs again.
             again = None if call.damaged else kernel
             self._evidence = self._gather(call, data, judges, outcome.mismatch.tensor, again)
@@ -197,7 +201,7 @@ class Trial:
                 self.attempt(self.phase, call.invoke, kernel)
             except Verdict:
                 return None
-            return call.read()[index]
+            return bytes(call.read()[index])
 
         others = [
             each
@@ -206,5 +210,5 @@ class Trial:
             if other is not data and each.name == name
         ]
         probe = partial(again, kernel) if kernel else None
-        contents = call.contents[index]
+        contents = bytes(call.contents[index])
         return gather(judges[index], contents, kind, others, probe, self.bench.pictures)

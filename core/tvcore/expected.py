@@ -1,13 +1,15 @@
 """The results that a right backend may give for one tensor."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tvcore.types import TYPES, Array, widen
+from tvcore.slabs import SLAB, Slab, cut, slabs
+from tvcore.types import TYPES, Array, binade, widen
 
 # TOSA's factor between the limits on the squared error sum and on the sum of squared errors.
 _BIAS_FACTOR = 10
@@ -77,8 +79,49 @@ class Expected:
             )
         return Range(low, high, nan, zero)
 
+    def part(self, slab: Slab) -> "Expected":
+        """The same for some of the elements."""
+        if slab is ...:
+            return self
+        unit = cut(self.unit, slab) if isinstance(self.unit, np.ndarray) else self.unit
+        flushed = self.flushed and self.flushed.part(slab)
+        return replace(self, value=self.value[slab], unit=unit, flushed=flushed)
+
+    def parts(self) -> Iterator[tuple[Slab, "Expected"]]:
+        return ((slab, self.part(slab)) for slab in slabs(self.value.shape))
+
+    def accepts_all(self, actual: Array) -> bool:
+        """As `accepts(actual).all()`, and much quicker where that is so."""
+        return all(
+            part._is_plainly_right(actual[slab]) or part.accepts(actual[slab]).all()
+            for slab, part in self.parts()
+        )
+
+    def _is_plainly_right(self, actual: Array) -> bool:
+        """True only if all pass. It leaves NaN, infinity, flushing and signs of zero undecided."""
+        kind = TYPES[self.type]
+        if self.unit is None:
+            return actual.dtype == self.value.dtype and actual.tobytes() == self.value.tobytes()
+        if kind.bits < 8 * kind.dtype.itemsize or not actual.ndim:
+            return False
+        with np.errstate(all="ignore"):
+            error = actual.astype(np.float64)
+            np.abs(np.subtract(error, self.reference, out=error), out=error)
+            if isinstance(self.unit, str):
+                room = binade(self.reference)
+                room *= 2.0**-kind.fraction_bits * min(self.limit)
+            else:
+                room = widen(self.unit) * min(self.limit)
+            excess = np.subtract(error, room, out=error).max(initial=-1)
+        return bool(excess < 0 if self.signed_zero else excess <= 0)
+
     def accepts(self, actual: Array) -> Array:
         """Whether each element of `actual` is a right result."""
+        if self.value.size > SLAB:
+            whole = np.empty(self.value.shape, np.bool_)
+            for slab, part in self.parts():
+                whole[slab] = part.accepts(cut(actual, slab))
+            return whole
         kind = TYPES[self.type]
         if kind.kind == "bool":
             actual = actual.view(np.uint8) != 0

@@ -10,6 +10,7 @@ import numpy as np
 from tvcore.case import Case, DataSet
 from tvcore.expected import Expected
 from tvcore.node import Graph, Node, Operand, Step
+from tvcore.slabs import HUGE, slabs
 from tvcore.types import TYPES, Array
 
 Record = dict[str, Any]
@@ -48,7 +49,7 @@ class Encoder:
         return record
 
     def _tensor(self, array: Array) -> Stored:
-        if array.itemsize > 1 and array.size >= _LEAST_FOR_TABLE:
+        if array.itemsize > 1 and _LEAST_FOR_TABLE <= array.size <= HUGE:
             bits = np.ravel(array).view(f"u{array.itemsize}")
             if len(set(bits[:_LEAST_FOR_TABLE].tolist())) <= _MOST_IN_TABLE:
                 ordered = np.sort(bits)
@@ -70,9 +71,9 @@ class Encoder:
     def _real(self, array: Array) -> Stored:
         """Float64 values take half the room where float32 holds them exactly."""
         with np.errstate(all="ignore"):
-            narrow = array.astype(np.float32)
-            same = ((narrow == array) | (array != array)).all()
-        return self._tensor(narrow if same else array)
+            parts = (array[slab] for slab in slabs(array.shape))
+            same = all(((e.astype(np.float32) == e) | (e != e)).all() for e in parts)
+            return self._tensor(array.astype(np.float32) if same else array)
 
     def _expected(self, expected: Expected) -> Record:
         record: Record = {"name": expected.name, "type": expected.type}

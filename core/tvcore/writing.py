@@ -8,13 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import safetensors.numpy
-
 from tvcore.case import Case
 from tvcore.errors import UserError
 from tvcore.locking import workplace
 from tvcore.records import Encoder
 from tvcore.suite import FORMAT, MANIFEST, VERSION, Part, manifest_digest
+from tvcore.tensor_files import pieces
 
 _STAGE = ".tvgen-build"
 _PART_GLOBS = ["*/" + "[0-9a-f]" * 16 + ending for ending in (".jsonl", ".safetensors")]
@@ -26,14 +25,17 @@ def write_part(stage: Path, op: str, cases: Iterable[Case]) -> Part:
     lines = [json.dumps(encoder.case(case), separators=(",", ":")) + "\n" for case in cases]
     (stage / op).mkdir(exist_ok=True)
 
-    def write(content: bytes, ending: str) -> tuple[str, str]:
-        digest = hashlib.sha256(content).hexdigest()
-        name = f"{op}/{digest[:16]}.{ending}"
-        (stage / name).write_bytes(content)
-        return name, digest
+    def write(content: Sequence[bytes | memoryview], ending: str) -> tuple[str, str]:
+        digest = hashlib.sha256()
+        for piece in content:
+            digest.update(piece)
+        name = f"{op}/{digest.hexdigest()[:16]}.{ending}"
+        with (stage / name).open("wb") as file:
+            file.writelines(content)
+        return name, digest.hexdigest()
 
-    records = write("".join(lines).encode(), "jsonl")
-    tensors = write(safetensors.numpy.save(encoder.tensors), "safetensors")
+    records = write(["".join(lines).encode()], "jsonl")
+    tensors = write(list(pieces(encoder.tensors)), "safetensors")
     return Part(op, len(lines), *records, *tensors)
 
 
@@ -46,14 +48,17 @@ def staging(folder: Path) -> Iterator[Path]:
 
 
 def publish(stage: Path, parts: Sequence[Part], facts: dict[str, Any]) -> None:
-    """Move the parts in beside the old ones, swap the manifest in one step, then tidy up."""
+    """Move the parts in beside the old ones, swap the manifest in one step, then tidy up.
+
+    A part that the stage lacks must be there already.
+    """
     folder = stage.parent
     manifest = {"format": FORMAT, "version": VERSION, **facts}
     manifest["parts"] = [asdict(part) for part in parts]
     manifest["digest"] = manifest_digest(manifest)
     (stage / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     names = {name for part in parts for name in part.files}
-    for name in names:
+    for name in (each for each in names if (stage / each).exists()):
         (folder / name).parent.mkdir(exist_ok=True)
         (stage / name).replace(folder / name)
     (stage / MANIFEST).replace(folder / MANIFEST)

@@ -12,6 +12,7 @@ import numpy as np
 from tvcore.case import Case, DataSet
 from tvcore.expected import Expected
 from tvcore.node import Node
+from tvcore.slabs import HUGE
 from tvcore.types import TYPES, Array, widen
 from tvgen.data import dot_sets
 from tvgen.data.drawing import draw
@@ -92,7 +93,9 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
         large = draft.planned.elements > MODEST
     else:
         large = draft.planned.elements > LARGE and not draft.planned.stated
-    most = _LEAST_SETS if large and settings.tier != "full" else len(recipes)
+    huge = draft.planned.elements > 4 * HUGE
+    most = _LEAST_SETS if huge or (large and settings.tier != "full") else len(recipes)
+    large |= huge
     sets = _DataSets(draft)
     for turn in range(_REDRAWS):
         for recipe in recipes:
@@ -161,14 +164,14 @@ class _DataSets:
 def _digest(arrays: Sequence[Array]) -> bytes:
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(array.tobytes())
+        digest.update(array.ravel().view(np.uint8).data)
     return digest.digest()
 
 
 def zeros_wrongly_pass(outputs: Sequence[Expected]) -> bool:
     """Whether a backend that writes only zeros would pass, though the result is not zero."""
     wrong = False
-    for each in outputs:
+    for each in (part for whole in outputs for _, part in whole.parts()):
         kind = TYPES[each.type]
         if each.unit is None:
             if widen(each.value).any():

@@ -24,10 +24,13 @@ from tvcore.errors import UserError
 from tvcore.profiles import selects
 from tvcore.suite import Suite
 from tvcore.writing import refuse_foreign
-from tvgen.build import Job, build, plan_all, workers
+from tvgen.batches import plan_batches
+from tvgen.build import build
 from tvgen.cases import draft, finish
 from tvgen.coverage.measure import measure, report
 from tvgen.export.command import export_command
+from tvgen.importing.command import import_command
+from tvgen.job import Job, workers
 from tvgen.lint import lint
 from tvgen.lookup import find_case
 from tvgen.plan.choices import DEFAULT_TILES, TIERS, Settings
@@ -109,6 +112,7 @@ def main() -> None:
 
 
 main.add_command(export_command)
+main.add_command(import_command)
 
 
 @main.command("build")
@@ -124,6 +128,8 @@ def build_command(job: Job, output: Path, cluster: str | None) -> None:
         f"{made.operators} operator{'s' * (made.operators != 1)} ({job.settings.tier} tier, "
         f"{made.size / 1e6:,.1f} MB) in {time.monotonic() - start:.1f} s"
     )
+    if made.unchanged:
+        click.echo(f"unchanged: {made.unchanged:,} cases were kept from the earlier build")
     if made.left_out:
         click.echo(f"left out: {made.left_out:,} cases whose bound would pass an output of zeros")
 
@@ -143,8 +149,8 @@ def lint_command(job: Job) -> None:
 def list_command(job: Job) -> None:
     """Print the id of each planned case."""
     with workers(job) as each:
-        plans = plan_all(job, each)
-    for spec, cases in plans.items():
+        families = plan_batches(job.families, job.settings, each)
+    for spec, cases in (batch.open() for batches in families for batch in batches):
         for planned in cases:
             drafted = draft(spec, planned, job.settings, job.catalog)
             if drafted and selects(job.settings.profiles, drafted.case.profile):

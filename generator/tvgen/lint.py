@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tvcore.errors import UserError
 from tvcore.progress import progress
-from tvgen.build import Job, workers
 from tvgen.cases import LARGE, draft, finish
+from tvgen.job import Job, workers
 from tvgen.plan.planner import plan
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import ROW

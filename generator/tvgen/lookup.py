@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from tvcore.errors import UserError, unknown
-from tvgen.build import Job
 from tvgen.cases import Draft, draft
+from tvgen.job import Job
 from tvgen.plan.choices import TIERS
 from tvgen.plan.planner import plan
 

@@ -35,10 +35,12 @@ class Reference:
     takes those of these that it names: any attribute; `node`; and `bound`, which asks a dot
     product for the sum that scales its error (coefficients by magnitude, padding multiplied).
     It returns an array or a tuple of them. Inexact results are float64 and not yet rounded.
+    If it is `elementwise`, each result depends only on the operands' elements that broadcast to it.
     """
 
     function: Callable[..., Any]
     stored: bool = False
+    elementwise: bool = False
 
     @cached_property
     def _keywords(self) -> frozenset[str]:
@@ -58,6 +60,12 @@ _REGISTERED: dict[str, Reference] = {}
 def operator(function: F) -> F:
     """Register `function` under its name, less a trailing underscore (`abs_`)."""
     _REGISTERED[function.__name__.rstrip("_")] = Reference(function)
+    return function
+
+
+def elementwise_operator(function: F) -> F:
+    """As `operator`, for one that may be computed a slab at a time."""
+    _REGISTERED[function.__name__.rstrip("_")] = Reference(function, elementwise=True)
     return function
 
 

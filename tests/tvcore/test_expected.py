@@ -1,8 +1,12 @@
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
 
 from tvcore.expected import Expected
+from tvcore.slabs import SLAB
+from tvcore.types import TYPES
 
 INF, NAN = np.inf, np.nan
 
@@ -66,3 +70,32 @@ def test_variance_and_bias_are_limited_as_a_whole():
     # The mean may be sqrt(10 * 4 / 1000) = 0.2.
     assert expected.spread(alternating + 0.19) is None
     assert "biased" in expected.spread(alternating + 0.21)
+
+
+@pytest.mark.parametrize("type", ["float32", "float16", "bfloat16", "float8_e4m3", "int8", "int48"])
+@pytest.mark.parametrize("unit", ["ulp", 0.0, 0.25, np.inf, np.nan])
+@pytest.mark.parametrize(("limit", "signed_zero"), [((0.5, 0.5), False), ((0.0, 2.0), True)])
+def test_the_quick_verdict_is_that_of_the_range(type, unit, limit, signed_zero):
+    kind = TYPES[type]
+    values = [0.0, -0.0, 1.0, 1.25, -1.0625, 1 + 2.0**-24, 2.0**-150, kind.highest, kind.lowest]
+    values += [kind.highest + 1, *[np.inf, -np.inf, np.nan] * kind.is_float]
+    unit = unit if unit == "ulp" and kind.is_float else np.array(1.0 if unit == "ulp" else unit)
+    verdicts = set()
+    for right, found in itertools.product(values, repeat=2):
+        expected = Expected("output", type, np.array([right], float), unit, limit, signed_zero)
+        with np.errstate(all="ignore"):
+            actual = np.array([found], float).astype(kind.dtype)
+        verdicts.add((expected.accepts_all(actual), expected.accepts(actual).item()))
+    assert verdicts <= {(True, True), (False, False)}
+
+
+def test_a_large_tensor_is_judged_in_every_element():
+    shape = (3, 2, SLAB + 5)
+    unit = np.array([1.0, 0.25]).reshape(2, 1)
+    expected = Expected("output", "float32", np.zeros(shape), unit)
+    actual = np.zeros(shape, np.float32)
+    actual[:, 0] = 0.5
+    assert expected.accepts_all(actual)
+    actual[2, 1, -1] = 0.5
+    assert not expected.accepts_all(actual)
+    assert np.argwhere(~expected.accepts(actual)).tolist() == [[2, 1, SLAB + 4]]

@@ -1,19 +1,23 @@
 """Fills the inputs of one data set from a recipe, within the spec's limits."""
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from tvcore.errors import UserError
 from tvcore.node import Operand
+from tvcore.slabs import HUGE, SLAB, Slab, cut, shape_of, slabs
 from tvcore.types import TYPES, Array, Shape, widen
 from tvgen.data.patterns import PATTERNS, Target
 from tvgen.data.stream import Stream
 from tvgen.language.expression import Expression
 from tvgen.language.scope import Scope, Variable
-from tvgen.spec.model import INDEX, Recipe, Spec
+from tvgen.spec.model import INDEX, OperatorSpec, Recipe, Spec
 
 
 def draw(
@@ -53,24 +57,49 @@ class _Drawing:
 
     def _draw(self, place: int) -> Array:
         operand = self._operands[place]
-        kind, name = TYPES[operand.type], operand.name
-        target = Target(
-            kind, operand.shape, kind.lowest, kind.highest, self._stream, place, self._common
-        )
+        if math.prod(operand.shape) > HUGE:
+            with suppress(UserError):  # An expression may need the whole tensor.
+                whole = np.empty(operand.shape, operand.dtype)
+                for slab in slabs(operand.shape, 2 * SLAB):
+                    scope = self._beside(operand.shape, slab)
+                    whole[slab] = self._values(place, shape_of(slab, operand.shape), scope)
+                return whole
+        return self._values(place, operand.shape, self._scope)
+
+    def _beside(self, shape: Shape, slab: Slab) -> Scope:
+        """Where an elementwise operator's other inputs stand for just what meets this slab."""
+
+        def part(place: int, _: Scope) -> Array:
+            return widen(cut(self.operand(place), slab))
+
+        is_elementwise = isinstance(self._spec, OperatorSpec) and self._spec.reference.elementwise
+        variables = {
+            name: Variable(self._spec.place, partial(part, place))
+            for name, place in self._first.items()
+            if is_elementwise and self._operands[place].value is None
+            if np.broadcast_shapes(self._operands[place].shape, shape) == shape
+        }
+        return Scope({}, variables, self._scope)
+
+    def _values(self, place: int, shape: Shape, scope: Scope) -> Array:
+        kind, name = TYPES[self._operands[place].type], self._operands[place].name
+        target = Target(kind, shape, kind.lowest, kind.highest, self._stream, place, self._common)
         limits = self._spec.limits.get(name, ())
         limits = tuple(each for each in limits if not each.when or each.when.holds(self._plan))
         for limit in limits:
             if limit.span:
-                target = self._narrowed(target, *limit.span)
+                target = self._narrowed(target, scope, *limit.span)
         built = self._recipe.inputs.get(name)
-        values = self._built(built, target) if built else PATTERNS[self._recipe.default](target)
+        pattern = PATTERNS[self._recipe.default]
+        values = self._built(built, target, scope) if built else pattern(target)
         stored = target.store(values)
         for limit in limits:
             if limit.then:
-                stored = target.store(self._built(limit.then, target, {name: widen(stored)}))
+                own = Scope({name: widen(stored)}, outer=scope)
+                stored = target.store(self._built(limit.then, target, own))
         return stored
 
-    def _narrowed(self, target: Target, low: Expression, high: Expression) -> Target:
+    def _narrowed(self, target: Target, scope: Scope, low: Expression, high: Expression) -> Target:
         """An element that is broadcast must suit every element that it meets."""
         ends = []
         for end, tighter, inward, known in (
@@ -78,7 +107,7 @@ class _Drawing:
             (high, np.minimum, np.floor, target.high),
         ):
             try:
-                value = np.asarray(end(self._scope), np.float64)
+                value = np.asarray(end(scope), np.float64)
                 value = tighter.reduce(value, _spare_axes(value, target.shape), keepdims=True)
                 value = np.clip(tighter(_fitted(value, target.shape), known), *_ends(target))
             except (TypeError, ValueError):
@@ -90,14 +119,14 @@ class _Drawing:
             low.place.fail(f"no {target.type.name} value lies in this range; widen it")
         return replace(target, low=ends[0], high=ends[1])
 
-    def _built(self, built: Expression, target: Target, own: dict[str, Any] | None = None) -> Array:
+    def _built(self, built: Expression, target: Target, scope: Scope) -> Array:
         patterns = {
             name: Variable(built.place, partial(_drawn, name, target))
             for name in built.names & PATTERNS.keys()
         }
         index = target.place - self._first[self._operands[target.place].name]
         try:
-            values = np.asarray(built(Scope({INDEX: index, **(own or {})}, patterns, self._scope)))
+            values = np.asarray(built(Scope({INDEX: index}, patterns, scope)))
             if values.dtype.kind not in "biuf":
                 raise ValueError
             return _fitted(values, target.shape)

@@ -12,6 +12,10 @@ import numpy as np
 
 from tvcore.types import Array, Shape
 
+_ONE = np.uint64(1)
+# NumPy has vector code for dividing by one number, and none for the remainder.
+_LEAST_TO_DIVIDE = 1000
+
 
 class Stream:
     def __init__(self, key: str) -> None:
@@ -19,10 +23,16 @@ class Stream:
 
     def raw(self, shape: Shape) -> Array:
         """Whole numbers of 63 bits."""
-        return (self._bits.random_raw(math.prod(shape)) >> 1).view(np.int64).reshape(shape)
+        bits = self._bits.random_raw(math.prod(shape))
+        bits >>= _ONE
+        return bits.view(np.int64).reshape(shape)
 
     def below(self, count: Any, shape: Shape) -> Array:
-        return np.asarray(self.raw(shape) % count)
+        values = self.raw(shape)
+        if type(count) is int and values.size > _LEAST_TO_DIVIDE:
+            values -= values // count * count
+            return values
+        return np.asarray(values % count)
 
     def pick(self, count: int) -> int:
         return int(self._bits.random_raw()) % count
@@ -36,4 +46,6 @@ class Stream:
         size = math.prod(shape)
         if size < count:
             return self.below(count, shape)
-        return (np.argsort(self.raw((size,)), kind="stable") % count).reshape(shape)
+        # The quicker sort orders ties by the CPU, but 2**17 keys tie once in 10**9 draws.
+        order = np.argsort(self.raw((size,)), kind="stable" if size > 1 << 17 else None)
+        return (order % count).reshape(shape)

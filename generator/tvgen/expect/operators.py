@@ -4,14 +4,17 @@ import math
 import traceback
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from tvcore.expected import Expected
 from tvcore.node import Operand
+from tvcore.slabs import slabs
 from tvcore.types import TYPES, Array, widen
 from tvgen.data import dot_sets
+from tvgen.expect.cutting import in_slabs, is_worth_cutting
 from tvgen.language.functions import element_type
 from tvgen.language.scope import Scope, Variable
 from tvgen.nodes import Bound
@@ -29,15 +32,35 @@ _NEARLY_NO_ERROR = float(np.finfo(np.float64).smallest_normal)
 def expect(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
     """The accepted outputs. `dot_set` is the number of TOSA's data set, if `inputs` are one."""
     with np.errstate(all="ignore"):
-        outputs = [rounded(each) for each in unrounded(bound, inputs, dot_set)]
-        flushed = [_flushed(o, array) for o, array in zip(bound.node.inputs, inputs, strict=True)]
-        if all(after is before for after, before in zip(flushed, inputs, strict=True)):
+        outputs = _accepted(bound, inputs, dot_set, flush=False)
+        if not any(map(_has_subnormals, bound.node.inputs, inputs)):
             return outputs
-        others = [rounded(each) for each in unrounded(bound, flushed, dot_set)]
+        others = _accepted(bound, inputs, dot_set, flush=True)
         return [
             first if _adds_nothing(first, second) else replace(first, flushed=second)
             for first, second in zip(outputs, others, strict=True)
         ]
+
+
+def _accepted(
+    bound: Bound, inputs: Sequence[Array], dot_set: int | None, flush: bool
+) -> list[Expected]:
+    def compute(bound: Bound, inputs: Sequence[Array]) -> list[Expected]:
+        inputs = list(map(_flushed, bound.node.inputs, inputs)) if flush else inputs
+        return [rounded(each) for each in unrounded(bound, inputs, dot_set)]
+
+    if not is_worth_cutting(bound):
+        return compute(bound, inputs)
+    accuracy = accuracy_of(bound, bound.node.outputs[0])
+
+    def compute_slab(bound: Bound, inputs: Sequence[Array]) -> Expected:
+        [part] = compute(bound, inputs)
+        # All slabs must have their units in one form, those without a special value too.
+        if accuracy and accuracy.exact_at_specials and not part.signed_zero:
+            return _exact_where(part, np.False_)
+        return part
+
+    return [in_slabs(bound, inputs, compute_slab)]
 
 
 def subnormal(operand: Operand, values: Array) -> Array:
@@ -46,19 +69,28 @@ def subnormal(operand: Operand, values: Array) -> Array:
     return np.asarray((np.abs(values) < kind.smallest_normal * kind.may_flush) & (values != 0))
 
 
+def _has_subnormals(operand: Operand, array: Array) -> bool:
+    return TYPES[operand.type].may_flush and any(
+        subnormal(operand, widen(array[slab])).any() for slab in slabs(array.shape)
+    )
+
+
 def _flushed(operand: Operand, array: Array) -> Array:
-    if not TYPES[operand.type].may_flush:
+    if not _has_subnormals(operand, array):
         return array
-    values = widen(array)
-    tiny = subnormal(operand, values)
-    return np.where(tiny, values * 0, values).astype(array.dtype) if tiny.any() else array
+    flushed = np.empty(array.shape, array.dtype)
+    for slab in slabs(array.shape):
+        values = widen(array[slab])
+        flushed[slab] = np.where(subnormal(operand, values), values * 0, values)
+    return flushed
 
 
 def _adds_nothing(first: Expected, second: Expected) -> bool:
     if first.unit is None:
-        return bool(first.accepts(second.value).all())
-    same = np.array_equal(first.value, second.value, equal_nan=True)
-    return same and np.array_equal(first.units, second.units, equal_nan=True)
+        return first.accepts_all(second.value)
+    same = partial(np.array_equal, equal_nan=True)
+    pairs = ((part, second.part(slab)) for slab, part in first.parts())
+    return all(same(a.value, b.value) and same(a.units, b.units) for a, b in pairs)
 
 
 def results(bound: Bound, inputs: Sequence[Array], magnitudes: bool = False) -> list[Array]:
@@ -113,7 +145,9 @@ def unrounded(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None)
         else:
             expected = replace(expected, unit=_formula(bound, accuracy, inputs, expected.value))
         if accuracy.exact_at_specials:
-            expected = _exact_at_specials(expected, widen(inputs[0]))
+            first = widen(inputs[0])
+            if (special := (first == 0) | ~np.isfinite(first)).any():
+                expected = _exact_where(expected, special)
         outputs.append(expected)
     return outputs
 
@@ -131,10 +165,7 @@ def _formula(bound: Bound, accuracy: Accuracy, inputs: Sequence[Array], value: A
         accuracy.bound.place.fail("a bound is 0 or more: one number, or one for each element")
 
 
-def _exact_at_specials(expected: Expected, input: Array) -> Expected:
-    special = (input == 0) | ~np.isfinite(input)
-    if not special.any():
-        return expected
+def _exact_where(expected: Expected, special: Array | np.bool_) -> Expected:
     unit = np.where(special, 0.0, np.maximum(expected.units, _NEARLY_NO_ERROR))
     return replace(expected, unit=unit, signed_zero=True)
 

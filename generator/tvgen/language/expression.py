@@ -78,7 +78,7 @@ class Expression:
 
     def whole(self, scope: Scope) -> int:
         value = self(scope)
-        if not isinstance(value, int | np.integer):
+        if not isinstance(value, (int, np.integer)):
             self.place.fail(f'"{self.text}" is {value!r}; a whole number is needed here')
         return int(value)
 
@@ -185,7 +185,7 @@ class _Compiler:
 
     def _name(self, tree: ast.expr, name: str) -> Run:
         if name in self.names:
-            return lambda scope: scope[name]
+            return operator.itemgetter(name)
         if name in _CONSTANTS or name in TYPES or _ENUM.fullmatch(name):
             value = _CONSTANTS.get(name, name)
             return lambda _: value
@@ -194,6 +194,8 @@ class _Compiler:
     def _list(self, items: list[ast.expr]) -> Run:
         spread = [isinstance(item, ast.Starred) for item in items]
         parts = self._each([i.value if isinstance(i, ast.Starred) else i for i in items])
+        if not any(spread):
+            return lambda scope: tuple([part(scope) for part in parts])
 
         def run(scope: Scope) -> tuple[Any, ...]:
             values: list[Any] = []
@@ -205,6 +207,9 @@ class _Compiler:
 
     def _comparison(self, operands: list[ast.expr], ops: list[ast.cmpop]) -> Run:
         parts, tests = self._each(operands), [_OPERATORS[type(op)] for op in ops]
+        if len(tests) == 1:
+            (left, right), (test,) = parts, tests
+            return lambda scope: test(left(scope), right(scope))
 
         def run(scope: Scope) -> Any:
             values = [part(scope) for part in parts]

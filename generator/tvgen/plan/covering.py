@@ -18,8 +18,11 @@ _LOOK_AHEAD = 12
 Cross = Sequence[tuple[Term, Place]]
 
 
-def agree(first: Row, second: Row) -> bool:
-    return first | second == second | first
+def agree(row: Row, more: Row) -> bool:
+    for name, level in more.items():  # noqa: SIM110, since this is the planner's hottest loop.
+        if row.get(name, level) != level:
+            return False
+    return True
 
 
 def least(factor: Factor, levels: tuple[Any, ...]) -> tuple[Any, ...]:

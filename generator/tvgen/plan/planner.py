@@ -21,7 +21,7 @@ from tvgen.spec.model import ROW, Factor, OperatorSpec, Pin, Spec
 from tvgen.spec.space import MOST_RANK
 
 MOST_CASES = 100_000
-MOST_ELEMENTS = 1 << 30
+MOST_ELEMENTS = 1 << 32
 
 # Every broadcast pattern is covered at the ranks that have at most this many.
 _MOST_PATTERNS = {"standard": 250, "full": 2500}

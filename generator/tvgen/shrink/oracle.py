@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tvcore.case import Case
 from tvcore.errors import UserError
 from tvcore.writing import publish, staging, write_part
-from tvgen.build import facts
+from tvgen.origins import facts
 from tvgen.plan.choices import Settings
 
 _FAILED = ("fail", "crash", "timeout")
@@ -40,7 +40,7 @@ class Oracle:
         company = [each for each in self.company if all(each.id != case.id for case in cases)]
         with staging(folder) as stage:
             part = write_part(stage, cases[0].op, [*cases, *company])
-            publish(stage, [part], facts(self.settings, []))
+            publish(stage, [part], facts(self.settings))
 
     def command(self, folder: Path) -> list[str]:
         return [str(folder), *self.arguments, *(("--mode", self.mode) if self.mode else ())]

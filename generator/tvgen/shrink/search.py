@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from tvcore.case import Case, DataSet
 from tvcore.errors import UserError
-from tvgen.build import Job
 from tvgen.cases import LARGE, Draft, draft, finish
 from tvgen.expect.chains import Ambiguous
+from tvgen.job import Job
 from tvgen.plan.planner import plan
 from tvgen.shrink import parameters, values
 from tvgen.shrink.oracle import Failure, Oracle

@@ -5,29 +5,29 @@ import numpy as np
 from tvcore.types import Array
 from tvref.folds import larger, smaller
 from tvref.kernels import libm
-from tvref.registry import operator
+from tvref.registry import elementwise_operator
 
 
-@operator
+@elementwise_operator
 def clamp(input: Array, *, min_val: float, max_val: float, nan_mode: str) -> Array:
     """Limit values to a range. An ignored NaN becomes `min_val`."""
     low, high = np.array(min_val, input.dtype), np.array(max_val, input.dtype)
     return smaller(larger(input, low, nan_mode), high, nan_mode)
 
 
-@operator
+@elementwise_operator
 def erf(input: Array) -> Array:
     """The error function."""
     return libm.erf(input)
 
 
-@operator
+@elementwise_operator
 def sigmoid(input: Array) -> Array:
     """The logistic function."""
     return 1 / (1 + libm.exp(-input))
 
 
-@operator
+@elementwise_operator
 def tanh(input: Array) -> Array:
     """The hyperbolic tangent."""
     return libm.tanh(input)

@@ -12,22 +12,22 @@ from tvref.integers import (
     shift_rounding,
 )
 from tvref.kernels import libm
-from tvref.registry import operator, require
+from tvref.registry import elementwise_operator, require
 
 
-@operator
+@elementwise_operator
 def add(input1: Array, input2: Array, *, node: Node) -> Array:
     """The sum."""
     return fitting(input1 + input2, node.outputs[0].type)
 
 
-@operator
+@elementwise_operator
 def sub(input1: Array, input2: Array, *, node: Node) -> Array:
     """The difference."""
     return fitting(input1 - input2, node.outputs[0].type)
 
 
-@operator
+@elementwise_operator
 def mul(input1: Array, input2: Array, shift: Array, *, node: Node) -> Array:
     """The product. int32 keeps its low bits, or with a shift rounds and must fit."""
     name, product = node.inputs[0].type, input1 * input2
@@ -37,26 +37,26 @@ def mul(input1: Array, input2: Array, shift: Array, *, node: Node) -> Array:
     return fitting(shift_rounding(product, shift[0]), name) if shift[0] else as_signed(product, 32)
 
 
-@operator
+@elementwise_operator
 def intdiv(input1: Array, input2: Array) -> Array:
     """The quotient, rounded toward zero."""
     require(input2 != 0, "a divisor is zero")
     return fitting((input1 - np.fmod(input1, input2)) // input2, "int32")
 
 
-@operator
+@elementwise_operator
 def maximum(input1: Array, input2: Array, *, nan_mode: str) -> Array:
     """The larger of each pair."""
     return larger(input1, input2, nan_mode)
 
 
-@operator
+@elementwise_operator
 def minimum(input1: Array, input2: Array, *, nan_mode: str) -> Array:
     """The smaller of each pair."""
     return smaller(input1, input2, nan_mode)
 
 
-@operator
+@elementwise_operator
 def pow_(input1: Array, input2: Array) -> Array:
     """`input1` to the power `input2`."""
     require(np.isfinite(input1) & np.isfinite(input2), "a base or an exponent is not finite")

@@ -3,22 +3,22 @@
 import numpy as np
 
 from tvcore.types import Array
-from tvref.registry import operator, stored_operator
+from tvref.registry import elementwise_operator, stored_operator
 
 
-@operator
+@elementwise_operator
 def equal(input1: Array, input2: Array) -> Array:
     """Whether the two are equal."""
     return np.asarray(input1 == input2)
 
 
-@operator
+@elementwise_operator
 def greater(input1: Array, input2: Array) -> Array:
     """Whether the first is above the second."""
     return input1 > input2
 
 
-@operator
+@elementwise_operator
 def greater_equal(input1: Array, input2: Array) -> Array:
     """Whether the first is at least the second."""
     return input1 >= input2

@@ -12,10 +12,10 @@ from tvref.integers import (
     scale_16,
     scale_32,
 )
-from tvref.registry import operator, require
+from tvref.registry import elementwise_operator, require
 
 
-@operator
+@elementwise_operator
 def cast(input: Array, *, node: Node) -> Array:
     """Convert: floats round to even and saturate as integers, and integers wrap."""
     source, target = TYPES[node.inputs[0].type], TYPES[node.outputs[0].type]
@@ -29,7 +29,7 @@ def cast(input: Array, *, node: Node) -> Array:
     return as_signed(input.astype(np.int64), target.bits)
 
 
-@operator
+@elementwise_operator
 def rescale(
     input: Array, multiplier: Array, shift: Array, input_zp: Array, output_zp: Array,
     *, scale32: bool, rounding_mode: str, input_unsigned: bool, output_unsigned: bool, node: Node,

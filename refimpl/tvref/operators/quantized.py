@@ -7,31 +7,31 @@ import numpy as np
 
 from tvcore.node import Node
 from tvcore.types import Array
-from tvref.registry import operator, require
+from tvref.registry import elementwise_operator, require
 
 
-@operator
+@elementwise_operator
 def quantized_add(input1: Array, input2: Array, *, node: Node) -> Array:
     """The sum."""
     first, second = _decode(input1, input2, node)
     return _encode(first + second, node)
 
 
-@operator
+@elementwise_operator
 def quantized_sub(input1: Array, input2: Array, *, node: Node) -> Array:
     """The difference."""
     first, second = _decode(input1, input2, node)
     return _encode(first - second, node)
 
 
-@operator
+@elementwise_operator
 def quantized_mul(input1: Array, input2: Array, *, node: Node) -> Array:
     """The product."""
     first, second = _decode(input1, input2, node)
     return _encode(first * second, node)
 
 
-@operator
+@elementwise_operator
 def quantized_div(input1: Array, input2: Array, *, node: Node) -> Array:
     """The quotient."""
     first, second = _decode(input1, input2, node)
@@ -39,28 +39,28 @@ def quantized_div(input1: Array, input2: Array, *, node: Node) -> Array:
     return _encode(first / second, node)
 
 
-@operator
+@elementwise_operator
 def quantized_maximum(input1: Array, input2: Array, *, node: Node) -> Array:
     """The larger of each pair."""
     first, second = _decode(input1, input2, node)
     return _encode(np.maximum(first, second), node)
 
 
-@operator
+@elementwise_operator
 def quantized_minimum(input1: Array, input2: Array, *, node: Node) -> Array:
     """The smaller of each pair."""
     first, second = _decode(input1, input2, node)
     return _encode(np.minimum(first, second), node)
 
 
-@operator
+@elementwise_operator
 def quantized_equal(input1: Array, input2: Array, *, node: Node) -> Array:
     """Whether the two stand for the same number."""
     first, second = _decode(input1, input2, node)
     return np.asarray(first == second)
 
 
-@operator
+@elementwise_operator
 def quantized_greater(input1: Array, input2: Array, *, node: Node) -> Array:
     """Whether the first stands for the larger number."""
     first, second = _decode(input1, input2, node)

@@ -9,16 +9,16 @@ from tvref.integers import (
     saturate,
 )
 from tvref.kernels import libm
-from tvref.registry import operator
+from tvref.registry import elementwise_operator, operator
 
 
-@operator
+@elementwise_operator
 def abs_(input1: Array, *, node: Node) -> Array:
     """The magnitude."""
     return fitting(np.abs(input1), node.outputs[0].type)
 
 
-@operator
+@elementwise_operator
 def negate(input1: Array, input1_zp: Array, output_zp: Array, *, node: Node) -> Array:
     """The opposite. Integers move between zero points, and saturate."""
     kind = TYPES[node.outputs[0].type]
@@ -29,49 +29,49 @@ def negate(input1: Array, input1_zp: Array, output_zp: Array, *, node: Node) -> 
     )
 
 
-@operator
+@elementwise_operator
 def ceil(input1: Array) -> Array:
     """Round up."""
     return np.asarray(np.ceil(input1))
 
 
-@operator
+@elementwise_operator
 def floor(input1: Array) -> Array:
     """Round down."""
     return np.asarray(np.floor(input1))
 
 
-@operator
+@elementwise_operator
 def exp(input1: Array) -> Array:
     """The natural exponential."""
     return libm.exp(input1)
 
 
-@operator
+@elementwise_operator
 def log(input1: Array) -> Array:
     """The natural logarithm."""
     return libm.log(input1)
 
 
-@operator
+@elementwise_operator
 def sin(input1: Array) -> Array:
     """The sine of an angle in radians."""
     return libm.sin(input1)
 
 
-@operator
+@elementwise_operator
 def cos(input1: Array) -> Array:
     """The cosine of an angle in radians."""
     return libm.cos(input1)
 
 
-@operator
+@elementwise_operator
 def reciprocal(input1: Array) -> Array:
     """One over the value."""
     return 1 / input1
 
 
-@operator
+@elementwise_operator
 def rsqrt(input1: Array) -> Array:
     """One over the square root."""
     return np.asarray(1 / np.sqrt(input1))

@@ -1,0 +1,110 @@
+"""What a suite's parts were made from, so that a rebuild keeps those that would come out alike."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import tvcore
+import tvgen
+import tvref
+from tvcore.document import Item, read_document
+from tvcore.errors import UserError
+from tvcore.suite import MANIFEST, Part, Suite
+from tvgen.job import Family, Job
+from tvgen.plan.choices import Settings
+from tvgen.spec.model import ChainSpec, Spec
+
+
+@dataclass(frozen=True)
+class Made:
+    """Some parts, and what a build's summary says of them."""
+
+    parts: tuple[Part, ...] = ()
+    data_sets: int = 0
+    left_out: int = 0
+
+    def __add__(self, other: "Made") -> "Made":
+        counts = self.data_sets + other.data_sets, self.left_out + other.left_out
+        return Made(self.parts + other.parts, *counts)
+
+
+def facts(
+    settings: Settings, specs: Sequence[Spec] = (), made: Iterable[tuple[str | None, Made]] = ()
+) -> dict[str, Any]:
+    """What the manifest says of a build. `made` has each family's key and parts, in order."""
+    return {
+        "generator": f"tvgen {version('tvgen')}",
+        "tier": settings.tier,
+        "seed": settings.seed,
+        "tiles": settings.tiles,
+        "profiles": settings.profiles,
+        "specs": [{"name": spec.place.path.stem, "sha256": _digest(spec)} for spec in specs],
+        "origins": [{"key": key, **vars(each), "parts": len(each.parts)} for key, each in made],
+    }
+
+
+def key_of(job: Job, family: Family) -> str | None:
+    """A digest of all that decides a family's cases. None with a `ref`, which may read anything."""
+    used = [*family]
+    for spec in family:
+        if isinstance(spec, ChainSpec):
+            steps = (step for graph in (spec.main, *spec.graphs.values()) for step in graph.steps)
+            used += [each for step in steps for each in job.catalog.definitions(step.op)]
+    if any(path.suffix == ".py" for spec in used for path in spec.sources):
+        return None
+    specs = [(spec.name, _digest(spec)) for spec in used]
+    return _sha256([_code_digest(), asdict(job.settings), specs])
+
+
+def kept(folder: Path, keys: Iterable[str | None]) -> dict[str, Made]:
+    """Of these families, those that the suite in `folder` holds, undamaged."""
+    found, wanted, start = {}, set(keys) - {None}, 0
+    try:
+        suite = Suite.open(folder)
+        for origin in json.loads((folder / MANIFEST).read_bytes())["origins"]:
+            parts = suite.parts[start : (start := start + origin["parts"])]
+            if origin["key"] in wanted and _is_whole(suite, parts):
+                found[origin["key"]] = Made(parts, origin["data_sets"], origin["left_out"])
+    except (UserError, OSError, KeyError, TypeError):
+        return {}
+    return found
+
+
+def _is_whole(suite: Suite, parts: Sequence[Part]) -> bool:
+    try:
+        suite.verify(parts)
+    except UserError:
+        return False
+    return True
+
+
+@cache
+def _code_digest() -> str:
+    folders = [Path(str(package.__file__)).parent for package in (tvcore, tvref, tvgen)]
+    files = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def _digest(spec: Spec) -> str:
+    """Of a spec as it is read, so that comments, line ends and the encoding change nothing."""
+    return _sha256(
+        [
+            path.read_bytes().hex() if path.suffix == ".py" else _values(read_document(path))
+            for path in spec.sources
+        ]
+    )
+
+
+def _values(item: Item) -> Any:
+    if isinstance(item.value, dict):
+        return {name: _values(each) for name, each in item.value.items()}
+    return item.value if isinstance(item.value, str) else list(map(_values, item.value))
+
+
+def _sha256(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
