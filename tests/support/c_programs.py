@@ -12,7 +12,7 @@ PROBE = r"""
 int main(void) {
   size_t c, d, o;
   while (scanf("%zu %zu %zu", &c, &d, &o) == 3) {
-    const tv_operand *operand = &tv_cases[c]->node.outputs[o];
+    const tv_operand *operand = &tv_cases[c]->operands[tv_cases[c]->input_count + o];
     for (size_t at = 0; at < operand->count; at++) {
       unsigned long long bits;
       if (scanf("%llu", &bits) != 1) return 1;
@@ -27,9 +27,9 @@ int main(void) {
 
 def compiled(export, source, *flags, main=True):
     """The program, built beside the export."""
-    path, program = export.parent / "kernel.c", export.parent / "program"
+    path, program = export.parent / "backend.c", export.parent / "program"
     path.write_text(source)
-    sources = [path, export / "main.c"] if main else [path]
+    sources = [path, export / "tvtests.c"] if main else [path]
     subprocess.run(["gcc", *flags, "-I", export, *sources, "-o", program], check=True)
     return program
 

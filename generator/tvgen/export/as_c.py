@@ -16,7 +16,9 @@ from tvgen.export.accepted import accepted
 from tvgen.export.writer import Writer
 
 _GUARD = 64  # As in check.h.
+_MOST_AXES = 8  # TV_MAX_RANK in tvrunner.h.
 _PER_LINE = 16
+_UNENCODABLE = "backslashreplace"
 _PLAIN = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?')  # "?" could start a trigraph.
 
 
@@ -35,12 +37,14 @@ class Format(Writer):
         node = case.subject
         if not isinstance(node, Node):
             raise NotImplementedError("the C program runs single nodes, and no graphs")
+        operands = node.inputs + node.outputs
+        if any(len(each.shape) > _MOST_AXES for each in operands):
+            raise NotImplementedError(f"a tensor in C has at most {_MOST_AXES} axes")
         if self._header.op != case.op:
             self._flush()
             self._header = _Header(case.op, len(self._headers))
         if data is case.data[0]:
             self._cases.append(self._header.case(case, node))
-            operands = node.inputs + node.outputs
             self._arena = max(self._arena, sum(map(_room, operands)))
             self._operands = max(self._operands, len(operands))
         return self._header.path
@@ -84,26 +88,32 @@ class _Header:
 
     def case(self, case: Case, node: Node) -> str:
         attrs = [self._attribute(name, value) for name, value in node.attrs.items()]
-        inputs, outputs = (list(map(self._operand, each)) for each in (node.inputs, node.outputs))
+        operands = self._list("tv_operand", list(map(self._operand, node.inputs + node.outputs)))
         described = _braces(
-            _text(node.op),
+            *(_text(case.id), _text(node.op)),
             *(len(attrs), self._list("tv_attr", attrs)),
-            *(len(inputs), self._list("tv_operand", inputs)),
-            *(len(outputs), self._list("tv_operand", outputs)),
+            *(len(node.inputs), len(node.outputs), operands),
+            *(len(case.data), self._list("tv_data", list(map(self._data, case.data)))),
         )
-        data = self._list("tv_data", list(map(self._data, case.data)))
-        return self._list("tv_case", [_braces(_text(case.id), described, len(case.data), data)])
+        return self._list("tv_case", [described])
 
     def _attribute(self, name: str, value: Any) -> str:
         values = np.ravel(value)
         if values.dtype.kind not in "bif":
             text = value if isinstance(value, str) else ",".join(map(str, values))
-            return _braces(_text(name), _text(text), 0, 0, 0)
-        whole = values.dtype.kind != "f"
-        ints = self._list("int64_t", [str(int(each)) for each in values]) if whole else 0
-        bits = values.astype(np.float64).view(np.uint64).tolist()
-        reals = self._list("tv_real", [_braces(hex(each)) for each in bits])
-        return _braces(_text(name), 0, values.size, ints, reals)
+            return _braces(_text(name), len(text.encode(errors=_UNENCODABLE)), 0, 0, _text(text))
+        if values.dtype.kind == "f":
+            return _braces(_text(name), values.size, 0, self._floats(values), 0)
+        ints = self._list("int64_t", [str(int(each)) for each in values])
+        return _braces(_text(name), values.size, ints, 0, 0)
+
+    def _floats(self, values: Array) -> str:
+        """They are set through their bits, as C has no literal for infinity or NaN."""
+        if not values.size:
+            return "0"
+        bits = _braces(*map(hex, values.astype(np.float64).view(np.uint64).tolist()))
+        both = f"union {{ uint64_t bits[{values.size}]; double values[{values.size}]; }}"
+        return f"{self._list(both, [_braces(bits)])}[0].values"
 
     def _operand(self, operand: Operand) -> str:
         shape = self._list("size_t", list(map(str, operand.shape)))
@@ -143,5 +153,5 @@ def _braces(*fields: object) -> str:
 
 def _text(text: str) -> str:
     """A string literal. Users' text goes nowhere else in the C."""
-    content = text.encode(errors="backslashreplace")
+    content = text.encode(errors=_UNENCODABLE)
     return '"' + "".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in content) + '"'

@@ -110,6 +110,31 @@ def test_the_sanitizers_finding_is_quoted(native):
     assert "heap-buffer-overflow" in outcome.message and "planted.c" in outcome.message
 
 
+def test_without_a_sanitizer_a_write_beyond_the_guards_kills_at_once(
+    aarch64, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)  # For any core file.
+    outcome = check(Exec(f"{aarch64} far_overrun"), ADD)
+    assert outcome.status == "crash" and "died of SIGSEGV" in outcome.message
+
+
+def test_the_header_is_strict_cpp_and_reads_any_integer(tmp_path):
+    source = """
+    #include "tvrunner.h"
+    int main() {
+        int16_t values[] = {-2, -300};
+        tv_tensor tensor{"t", TV_INT16, 2, 1, {2}, {1}, values};
+        bool is_right = tv_int_at(&tensor, 1) == -300;
+        tensor.element_size = 1, tensor.type = TV_INT8;
+        is_right &= tv_int_at(&tensor, 0) == -2;
+        tensor.type = TV_UINT8;
+        return !(is_right && tv_int_at(&tensor, 0) == 254);
+    }"""
+    command = ["g++", "-std=c++11", *STRICT[1:], "-I", RUNNER, "-xc++", "-", "-o", tmp_path / "a"]
+    subprocess.run(command, input=source, text=True, check=True)
+    assert subprocess.run([tmp_path / "a"]).returncode == 0
+
+
 @pytest.mark.parametrize(
     ("prefix", "fault", "words"),
     [

@@ -9,21 +9,23 @@ import pytest
 from c_programs import PROBE, STRICT, compiled, run
 from exports import cases, exported
 from tiny_suites import ADD, ADD_FLOAT, ADD_SCALAR, NODES, write_suite
+from tvcheck import starters
 from tvcore.types import TYPES
 from tvgen.export.accepted import accepted
 
 GUIDE = Path(__file__).parents[3] / "docs" / "offline.md"
 
-ADDER = """
-#include "tvgen.h"
-tv_status tv_kernel(const tv_node *node, const void *const *inputs, void *const *outputs) {
-  if (!tv_equal(node->op, "add") || node->outputs[0].type != TV_INT32) return TV_UNSUPPORTED;
-  int32_t *a = (int32_t *)inputs[0], *b = (int32_t *)inputs[1], *out = outputs[0];
-  size_t n = node->outputs[0].count;
-  for (size_t i = 0; i < n; i++) out[i] = a[i] + b[i];
-  return TV_OK;
-}
-"""
+MAIN = "int main(void) { tv_backend backend = {.run = run}; return tv_serve(&backend); }\n"
+ADDER = f"""
+#include "tvrunner.h"
+static tv_status run(const tv_node *node, const tv_tensor *inputs, const tv_tensor *output) {{
+  if (!tv_is(node, "add") || output->type != TV_INT32) return tv_unsupported("only add");
+  int32_t *a = inputs[0].data, *b = inputs[1].data, *out = output->data;
+  int64_t n = tv_count(output);
+  for (int64_t i = 0; i < n; i++) out[i] = a[i] + b[i];
+  return tv_ok();
+}}
+{MAIN}"""
 
 
 def tiny(tmp_path, chosen=NODES):
@@ -44,11 +46,12 @@ def test_a_right_kernel_passes_under_the_sanitizers(tmp_path):
         ("i < n", "i < n - 1", "element 5 is 0xa5a5a5a5 (poison)"),
         ("out[i] =", "out[i] +=", "6 of 6 wrong"),
         ("i < n", "i <= n", "wrote outside output"),
-        ("return TV_OK", "out[-1] = 0; return TV_OK", "wrote outside output"),
-        ("return TV_OK", "b[n] = 0; return TV_OK", "wrote outside input2"),
-        ("return TV_OK", "a[0]++; return TV_OK", "changed input1"),
-        ("return TV_OK", "return TV_ERROR", "returned an error"),
-        ("return TV_OK", "return a[0] < 0 ? TV_UNSUPPORTED : TV_OK", "declined a node that it had"),
+        ("return tv_ok()", "out[-1] = 0; return tv_ok()", "wrote outside output"),
+        ("return tv_ok()", "b[n] = 0; return tv_ok()", "wrote outside input2"),
+        ("return tv_ok()", "a[0]++; return tv_ok()", "changed input1"),
+        ("return tv_ok()", 'return tv_error("code %d", 7)', "returned an error: code 7"),
+        ("tv_ok()", 'a[0] < 0 ? tv_unsupported("no") : tv_ok()', "declined a node that it had"),
+        ("return tv_ok()", 'tv_int(node, "axsi", 0); return tv_ok()', "no such attribute: axsi"),
         ('"add"', '"none"', "FAIL: 0 pass, 0 fail, 1 unsupported"),
     ],
 )
@@ -65,34 +68,64 @@ def test_the_guides_kernel_passes_real_cases(sample, tmp_path):
     assert done.returncode == 0, done.stdout
 
 
+def test_the_runners_starter_serves_an_export_unchanged(tmp_path):
+    backend = Path(starters.__file__).with_name("c") / "backend.c"
+    done = run(compiled(tiny(tmp_path), backend.read_text(), *STRICT))
+    assert (done.returncode, done.stdout) == (0, "PASS: 3 pass, 0 fail, 5 unsupported\n")
+
+
+def test_a_node_is_prepared_with_its_constants_and_released(tmp_path):
+    probe = r"""
+    #include <stdio.h>
+    #include "tvrunner.h"
+    static tv_status prepare(tv_node *node) {
+      printf("prepare %d %d\n", !node->inputs[0].data, (int)tv_int_at(&node->inputs[1], 5));
+      node->state = "mine";
+      return tv_ok();
+    }
+    static tv_status run(const tv_node *node, const tv_tensor *in, const tv_tensor *out) {
+      printf("run %s %d\n", (char *)node->state, (int)out->strides[0]);
+      return tv_unsupported("no");
+    }
+    static void release(tv_node *node) { puts("release"); }
+    int main(void) {
+      tv_backend backend = {.run = run, .prepare = prepare, .release = release};
+      return tv_serve(&backend);
+    }"""
+    (first, second), data = ADD.subject.inputs, ADD.data[0]
+    node = replace(ADD.subject, inputs=(first, replace(second, value=data.inputs[1])))
+    done = run(compiled(tiny(tmp_path, [replace(ADD, subject=node, data=(data,))]), probe))
+    assert done.stdout.startswith("prepare 1 60\nrun mine 3\nrelease\n")
+
+
 def test_attributes_keep_their_values(tmp_path):
     attrs = {"mode": "UP", "pad": [-3, 4], "on": True, "top": float("inf"), "step": 0.1, "none": []}
     probe = r"""
     #include <stdio.h>
-    #include "tvgen.h"
-    tv_status tv_kernel(const tv_node *node, const void *const *in, void *const *out) {
-      #define A(name) tv_attribute(node, name)
-      printf("%s %d %d %d %g %.17g %zu %d\n", A("mode")->text, (int)A("pad")->ints[0],
-             (int)A("pad")->ints[1], (int)A("on")->ints[0], A("top")->reals[0].value,
-             A("step")->reals[0].value, A("none")->count, !A("other"));
-      return TV_UNSUPPORTED;
+    #include "tvrunner.h"
+    static tv_status run(const tv_node *node, const tv_tensor *in, const tv_tensor *out) {
+      printf("%s %d %g %d %g %.17g %zu %d\n", tv_text(node, "mode"), (int)tv_int(node, "pad", 0),
+             tv_float(node, "pad", 1), (int)tv_int(node, "on", 0), tv_float(node, "top", 0),
+             tv_float(node, "step", 0), tv_find(node, "none")->length, !tv_find(node, "other"));
+      return tv_unsupported("no");
     }"""
     out = tiny(tmp_path, [replace(ADD, subject=replace(ADD.subject, attrs=attrs))])
-    assert run(compiled(out, probe)).stdout.startswith("UP -3 4 1 inf 0.10000000000000001 0 1\n")
+    printed = run(compiled(out, probe + MAIN)).stdout
+    assert printed.startswith("UP -3 4 1 inf 0.10000000000000001 0 1\n")
 
 
-def test_a_freestanding_build_needs_only_the_kernel_and_the_print_hook(tmp_path):
-    main, built = tiny(tmp_path, [ADD_FLOAT, ADD_SCALAR]) / "main.c", tmp_path / "main.o"
+def test_a_freestanding_build_needs_only_the_print_hook(tmp_path):
+    main, built = tiny(tmp_path, [ADD_FLOAT, ADD_SCALAR]) / "tvtests.c", tmp_path / "main.o"
     flags = ["-O2", "-ffreestanding", "-fno-stack-protector", "-fno-pic", "-DTV_PRINT=uart"]
     subprocess.run(["gcc", *STRICT, *flags, "-c", main, "-o", built], check=True)
     needed = subprocess.run(["nm", "-u", built], capture_output=True, text=True, check=True).stdout
-    assert needed.split()[1::2] == ["tv_kernel", "uart"]
+    assert needed.split()[1::2] == ["uart"]
 
 
 def test_a_users_text_stays_text(tmp_path):
     id = 'a"); */ ??/ \\ %s\n#error \x1b[2Jé1'
     out = tiny(tmp_path, [replace(ADD, id=id)])
-    done = run(compiled(out, ADDER.replace("return TV_OK", "return TV_ERROR"), *STRICT))
+    done = run(compiled(out, ADDER.replace("return tv_ok()", 'return tv_error("no")'), *STRICT))
     assert done.stdout.startswith('FAIL a"); */ ??/ \\ %s?#error ?[2J??1, data set small')
 
 

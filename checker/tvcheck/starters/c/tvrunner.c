@@ -1,18 +1,36 @@
 /* The runner's side of tvcheck's exec protocol, version 1. You need not edit this file.
  * -DTV_NO_THREADS leaves out pthreads, and -DTV_NO_POSIX all but the C library.
  * SPDX-License-Identifier: Apache-2.0 */
+#ifdef __cplusplus
+#error "Compile tvrunner.c as C, and link it with your C++: cc -c tvrunner.c"
+#endif
+
 #if (defined(__unix__) || defined(__APPLE__)) && !defined(TV_NO_POSIX)
 #define HAS_POSIX
 #ifndef _XOPEN_SOURCE
 #define _XOPEN_SOURCE 700
 #endif
+#ifndef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE /* For MAP_ANONYMOUS. */
+#endif
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #if defined(_POSIX_THREADS) && !defined(TV_NO_THREADS)
 #define HAS_THREADS
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#endif
+#endif
+
+/* AddressSanitizer guards the heap itself, and says more than a fence does. */
+#if defined(MAP_ANONYMOUS) && !defined(__SANITIZE_ADDRESS__)
+#define HAS_FENCES
+#endif
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#undef HAS_FENCES
 #endif
 #endif
 
@@ -24,7 +42,7 @@
 #include <string.h>
 
 enum { VERSION = 1, ALIGNMENT = 64, BROKEN = 70 };
-enum { PREPARE = 1, RUN, RELEASE, INFER, HELLO = 128, OK, UNSUPPORTED, REFUSED, FAILED };
+enum { PREPARE = 1, RUN, RELEASE, INFER, HELLO = 128 }; /* A reply's kind is a status code. */
 enum { PLAIN = 1, REPEAT = 2, VALIDATE = 32 };
 enum { INTEGERS = 1, FLOATS, TEXT };
 
@@ -54,7 +72,7 @@ static void die(const char *format, ...)
 
 tv_status tv_ok(void)
 {
-    tv_status status = {OK, ""};
+    tv_status status = {TV_OK, ""};
     return status;
 }
 
@@ -68,69 +86,13 @@ tv_status tv_ok(void)
         va_end(arguments);                                                 \
         return status;                                                     \
     }
-WITH_REASON(tv_unsupported, UNSUPPORTED)
-WITH_REASON(tv_refuse, REFUSED)
-WITH_REASON(tv_error, FAILED)
+WITH_REASON(tv_unsupported, TV_UNSUPPORTED)
+WITH_REASON(tv_refuse, TV_REFUSED)
+WITH_REASON(tv_error, TV_ERROR)
 
-int tv_is(const tv_node *node, const char *op)
+void tv_lacks_(const tv_node *node, const char *form, const char *name, size_t index)
 {
-    return strcmp(node->op, op) == 0;
-}
-
-const tv_attr *tv_find(const tv_node *node, const char *name)
-{
-    for (size_t i = 0; i < node->attr_count; i++)
-        if (strcmp(node->attrs[i].name, name) == 0)
-            return &node->attrs[i];
-    return NULL;
-}
-
-int64_t tv_int(const tv_node *node, const char *name, size_t index)
-{
-    const tv_attr *attr = tv_find(node, name);
-    if (!attr || !attr->ints || index >= attr->length)
-        die("%s has no integer attribute %s[%lu]", node->op, name, (unsigned long)index);
-    return attr->ints[index];
-}
-
-double tv_float(const tv_node *node, const char *name, size_t index)
-{
-    const tv_attr *attr = tv_find(node, name);
-    if (!attr || attr->text || index >= attr->length)
-        die("%s has no numeric attribute %s[%lu]", node->op, name, (unsigned long)index);
-    return attr->floats ? attr->floats[index] : (double)attr->ints[index];
-}
-
-const char *tv_text(const tv_node *node, const char *name)
-{
-    const tv_attr *attr = tv_find(node, name);
-    if (!attr || !attr->text)
-        die("%s has no text attribute %s", node->op, name);
-    return attr->text;
-}
-
-int64_t tv_count(const tv_tensor *tensor)
-{
-    int64_t count = 1;
-    for (int axis = 0; axis < tensor->rank; axis++)
-        count *= tensor->shape[axis];
-    return count;
-}
-
-void *tv_at(const tv_tensor *tensor, int64_t index)
-{
-    return tv_broadcast(tensor, tensor, index);
-}
-
-void *tv_broadcast(const tv_tensor *tensor, const tv_tensor *to, int64_t index)
-{
-    int64_t offset = 0;
-    for (int axis = to->rank - 1; axis >= 0; axis--) {
-        if (tensor->shape[axis] != 1)
-            offset += index % to->shape[axis] * tensor->strides[axis];
-        index /= to->shape[axis];
-    }
-    return (char *)tensor->data + offset * (int64_t)tensor->element_size;
+    die("%s has no %s attribute %s[%lu]", node->op, form, name, (unsigned long)index);
 }
 
 /* ---- Memory: blocks that are freed together ---- */
@@ -298,8 +260,8 @@ static void end_reply(void)
 
 static void reply(tv_status status)
 {
-    begin_reply((uint32_t)status.code, status.code == OK ? 0 : 4 + strlen(status.reason));
-    if (status.code != OK)
+    begin_reply((uint32_t)status.code, status.code == TV_OK ? 0 : 4 + strlen(status.reason));
+    if (status.code != TV_OK)
         put_text(status.reason);
     end_reply();
 }
@@ -334,10 +296,46 @@ static held *hold(held **link, uint32_t number)
     return *link;
 }
 
+#ifdef HAS_FENCES
+/* A buffer lies between two pages that cannot be touched. A kernel that runs past its guards then
+ * dies at once, and does not spoil the heap for some later case. */
+static size_t round_up(size_t size, size_t step)
+{
+    return (size + step - 1) / step * step;
+}
+
+static void make_room(held *buffer)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), room = round_up(buffer->size + 1, page);
+    unsigned char *first = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (first == MAP_FAILED || mprotect(first + page, room, PROT_READ | PROT_WRITE) != 0)
+        die("out of memory for %lu KiB", (unsigned long)(buffer->size / 1024));
+    buffer->bytes = first + page + room - round_up(buffer->size, ALIGNMENT);
+}
+
+static void free_room(const held *buffer)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), room = round_up(buffer->size + 1, page);
+    munmap(buffer->bytes + round_up(buffer->size, ALIGNMENT) - room - page, room + 2 * page);
+}
+#else
+static void make_room(held *buffer)
+{
+    buffer->bytes = allocate(&buffer->pool, buffer->size, 1);
+}
+
+static void free_room(const held *buffer)
+{
+    (void)buffer; /* It goes with its pool. */
+}
+#endif
+
 static void drop(held **link)
 {
     held *gone = *link;
     *link = gone->next;
+    if (gone->bytes)
+        free_room(gone);
     free_pool(gone->pool);
 }
 
@@ -395,9 +393,10 @@ static tv_status get_node(block **pool, tv_node *node)
 {
     node->op = get_text(pool);
     node->attr_count = checked(get32(), 12);
-    node->attrs = allocate(pool, node->attr_count, sizeof *node->attrs);
+    tv_attr *attrs = allocate(pool, node->attr_count, sizeof *attrs);
     for (size_t i = 0; i < node->attr_count; i++)
-        get_attr(pool, &node->attrs[i]);
+        get_attr(pool, &attrs[i]);
+    node->attrs = attrs;
     int fits = get_operands(pool, &node->inputs, &node->input_count);
     fits &= get_operands(pool, &node->outputs, &node->output_count);
     get_check();
@@ -459,9 +458,8 @@ static held *get_buffer(void)
     size_t size = checked(get64(), 1);
     held **link = find(&buffers, number);
     if (!*link) {
-        held *made = hold(link, number);
-        made->bytes = allocate(&made->pool, size, 1);
-        made->size = size;
+        hold(link, number)->size = size;
+        make_room(*link);
     }
     require((*link)->size == size);
     get((*link)->bytes, size);
@@ -492,9 +490,9 @@ static void serve_prepare(void)
     require(*link == NULL);
     held *made = hold(link, number);
     tv_status status = get_node(&made->pool, &made->node);
-    if (status.code == OK && vendor->prepare)
+    if (status.code == TV_OK && vendor->prepare)
         status = vendor->prepare(&made->node);
-    if (status.code != OK)
+    if (status.code != TV_OK)
         drop(link);
     reply(status);
 }
@@ -526,13 +524,13 @@ static void serve_run(block **pool)
     make_calls(calls, call_count);
     tv_status worst = tv_ok();
     for (size_t i = 0; i < call_count; i++)
-        if (calls[i].status.code != OK && worst.code != FAILED)
+        if (calls[i].status.code != TV_OK && worst.code != TV_ERROR)
             worst = calls[i].status;
-    if (worst.code != OK) {
+    if (worst.code != TV_OK) {
         reply(worst);
         return;
     }
-    begin_reply(OK, length);
+    begin_reply(TV_OK, length);
     for (size_t i = 0; i < buffer_count; i++)
         put(used[i]->bytes, used[i]->size);
     end_reply();
@@ -552,20 +550,20 @@ static void serve_infer(block **pool)
 {
     tv_node *node = allocate(pool, 1, sizeof *node);
     tv_status status = get_node(pool, node);
-    if (status.code == OK)
+    if (status.code == TV_OK)
         status = vendor->infer ? vendor->infer(node) : tv_unsupported("the runner has no infer");
     uint64_t length = 4;
-    for (size_t i = 0; i < node->output_count && status.code == OK; i++) {
+    for (size_t i = 0; i < node->output_count && status.code == TV_OK; i++) {
         const tv_tensor *output = &node->outputs[i];
         if (output->rank < 0 || output->rank > TV_MAX_RANK)
             status = tv_error("infer leaves %s with the rank %d", output->name, output->rank);
         length += 4 + 8 * (uint64_t)output->rank;
     }
-    if (status.code != OK) {
+    if (status.code != TV_OK) {
         reply(status);
         return;
     }
-    begin_reply(OK, length);
+    begin_reply(TV_OK, length);
     put32((uint32_t)node->output_count);
     for (size_t i = 0; i < node->output_count; i++) {
         put32((uint32_t)node->outputs[i].rank);

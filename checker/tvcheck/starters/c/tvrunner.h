@@ -1,4 +1,5 @@
-/* Lets tvcheck run your kernels: tvcheck --backend exec:COMMAND. C99, with no dependencies.
+/* What your kernels see, in C99 or C++. Link them with tvrunner.c for `tvcheck --backend exec:`,
+ * or with the tvtests.c of `tvgen export --format c`.
  * SPDX-License-Identifier: Apache-2.0 */
 #ifndef TVRUNNER_H
 #define TVRUNNER_H
@@ -11,6 +12,12 @@ extern "C" {
 #endif
 
 #define TV_MAX_RANK 8
+
+#ifdef __GNUC__
+#define TV_PRINTF __attribute__((format(printf, 1, 2)))
+#else
+#define TV_PRINTF
+#endif
 
 typedef enum {
     TV_BOOL = 1,         /* uint8_t */
@@ -50,25 +57,28 @@ typedef struct {
 typedef struct {
     const char *op;
     size_t attr_count, input_count, output_count;
-    tv_attr *attrs;
+    const tv_attr *attrs;
     tv_tensor *inputs, *outputs;
     void *state; /* Yours, from prepare to release. */
 } tv_node;
 
 /* What your functions return. The reasons take printf's arguments. */
 typedef struct {
-    int code;
+    int code; /* TV_OK, TV_UNSUPPORTED, TV_REFUSED or TV_ERROR */
     char reason[200];
 } tv_status;
 
+enum { TV_OK = 129, TV_UNSUPPORTED, TV_REFUSED, TV_ERROR };
+
 tv_status tv_ok(void);
-tv_status tv_unsupported(const char *reason, ...); /* Counted, and never a pass. */
-tv_status tv_refuse(const char *reason, ...);      /* From infer: the node is invalid. */
-tv_status tv_error(const char *reason, ...);       /* Reported as a crash. */
+tv_status tv_unsupported(const char *reason, ...) TV_PRINTF; /* Counted, and never a pass. */
+tv_status tv_refuse(const char *reason, ...) TV_PRINTF;      /* From infer: the node is invalid. */
+tv_status tv_error(const char *reason, ...) TV_PRINTF;       /* Reported as a crash. */
+#undef TV_PRINTF
 
 enum { TV_CONCURRENT = 4, TV_STRIDED = 8, TV_INPLACE = 16 };
 
-/* Only run is required. */
+/* Only run is required. In C++, start from `tv_backend backend{};`. */
 typedef struct {
     /* Fills each out[i].data from each in[i].data. */
     tv_status (*run)(const tv_node *node, const tv_tensor *in, const tv_tensor *out);
@@ -81,23 +91,100 @@ typedef struct {
     const char *name; /* For reports. */
 } tv_backend;
 
-/* Answers tvcheck until standard input ends. Return its result from main. */
+/* Runs the tests on your backend. Return its result from main. */
 int tv_serve(const tv_backend *backend);
 
-int tv_is(const tv_node *node, const char *op);
+/* Whether two strings are equal, for boards that have no strcmp. */
+static inline int tv_equal(const char *first, const char *second)
+{
+    while (*first && *first == *second)
+        first++, second++;
+    return *first == *second;
+}
 
-/* tv_find gives NULL for a missing attribute. The others end the runner, and say why. */
-const tv_attr *tv_find(const tv_node *node, const char *name);
-int64_t tv_int(const tv_node *node, const char *name, size_t index);
-double tv_float(const tv_node *node, const char *name, size_t index);
-const char *tv_text(const tv_node *node, const char *name);
+static inline int tv_is(const tv_node *node, const char *op)
+{
+    return tv_equal(node->op, op);
+}
+
+/* An attribute, or NULL if it is missing. */
+static inline const tv_attr *tv_find(const tv_node *node, const char *name)
+{
+    for (size_t i = 0; i < node->attr_count; i++)
+        if (tv_equal(node->attrs[i].name, name))
+            return &node->attrs[i];
+    return NULL;
+}
+
+/* Not for you: it fails the case for the next three functions. */
+void tv_lacks_(const tv_node *node, const char *form, const char *name, size_t index);
+
+/* An attribute's value. If it is missing or of another form, the case fails and says so. */
+static inline int64_t tv_int(const tv_node *node, const char *name, size_t index)
+{
+    const tv_attr *attr = tv_find(node, name);
+    if (attr && attr->ints && index < attr->length)
+        return attr->ints[index];
+    tv_lacks_(node, "integer", name, index);
+    return 0;
+}
+
+static inline double tv_float(const tv_node *node, const char *name, size_t index)
+{
+    const tv_attr *attr = tv_find(node, name);
+    if (attr && !attr->text && index < attr->length)
+        return attr->floats ? attr->floats[index] : (double)attr->ints[index];
+    tv_lacks_(node, "numeric", name, index);
+    return 0;
+}
+
+static inline const char *tv_text(const tv_node *node, const char *name)
+{
+    const tv_attr *attr = tv_find(node, name);
+    if (attr && attr->text)
+        return attr->text;
+    tv_lacks_(node, "text", name, 0);
+    return "";
+}
 
 /* The number of elements. */
-int64_t tv_count(const tv_tensor *tensor);
-/* The element at a row-major index, whatever the strides. */
-void *tv_at(const tv_tensor *tensor, int64_t index);
+static inline int64_t tv_count(const tv_tensor *tensor)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < tensor->rank; axis++)
+        count *= tensor->shape[axis];
+    return count;
+}
+
 /* The element of `tensor` that is broadcast to a row-major index of `to`, of the same rank. */
-void *tv_broadcast(const tv_tensor *tensor, const tv_tensor *to, int64_t index);
+static inline void *tv_broadcast(const tv_tensor *tensor, const tv_tensor *to, int64_t index)
+{
+    int64_t offset = 0;
+    for (int axis = to->rank - 1; axis >= 0; axis--) {
+        if (tensor->shape[axis] != 1)
+            offset += index % to->shape[axis] * tensor->strides[axis];
+        index /= to->shape[axis];
+    }
+    return (char *)tensor->data + offset * (int64_t)tensor->element_size;
+}
+
+/* The element at a row-major index, whatever the strides. */
+static inline void *tv_at(const tv_tensor *tensor, int64_t index)
+{
+    return tv_broadcast(tensor, tensor, index);
+}
+
+/* That element's value, in a tensor of any integer type: a zero point, a shift or a shape. */
+static inline int64_t tv_int_at(const tv_tensor *tensor, int64_t index)
+{
+    const void *element = tv_at(tensor, index);
+    switch (tensor->element_size) {
+    case 1: return tensor->type == TV_UINT8 ? *(const uint8_t *)element : *(const int8_t *)element;
+    case 2: return *(const int16_t *)element;
+    case 4: return *(const int32_t *)element;
+    default: return *(const int64_t *)element;
+    }
+}
 
 #ifdef __cplusplus
 }

@@ -3,7 +3,7 @@
 #ifndef TVGEN_CHECK_H
 #define TVGEN_CHECK_H
 
-#include "tvgen.h"
+#include "tvrunner.h"
 
 #define TV_GUARD 64
 #define TV_POISONS 3
@@ -24,9 +24,22 @@ typedef struct {
   const tv_accepted *outputs;
 } tv_data;
 
+/* Smaller than a tv_tensor, as flash holds one for each operand of each case. */
 typedef struct {
-  const char *id;
-  tv_node node;
+  const char *name;
+  tv_type type;
+  int rank;
+  const size_t *shape;
+  size_t count, item_size;
+  int is_constant;
+} tv_operand;
+
+typedef struct {
+  const char *id, *op;
+  size_t attr_count;
+  const tv_attr *attrs;
+  size_t input_count, output_count;
+  const tv_operand *operands; /* The inputs, and then the outputs. */
   size_t data_count;
   const tv_data *data;
 } tv_case;

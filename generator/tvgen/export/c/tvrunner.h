@@ -1,0 +1,1 @@
+../../../../checker/tvcheck/starters/c/tvrunner.h
