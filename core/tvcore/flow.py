@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from tvcore.node import Graph, Node, Operand
-from tvcore.types import TYPES, Array
+from tvcore.types import TYPES, Array, type_name
 
 V = TypeVar("V")
 
@@ -26,6 +26,12 @@ ENUM_TYPES = {
     "BF16": "bfloat16",
     "FP32": "float32",
 }
+
+
+def enum_of(value: Any) -> Any:
+    """TOSA's enum for a type, from any of its spellings. Other values are kept."""
+    name = type_name(str(value))
+    return next((enum for enum, type in ENUM_TYPES.items() if type == name), value)
 
 
 def tensor_name(top: Graph, graph: Graph, run: int, name: str) -> str:

@@ -13,7 +13,15 @@ from tvcore.profiles import Profile, both
 from tvgen.language.scope import Scope
 from tvgen.nodes import Bound, Mismatch, make_operands, plain
 from tvgen.spec.catalog import Catalog
-from tvgen.spec.model import ROW, ChainSpec, GraphSpec, OperandSpec, OperatorSpec, StepSpec
+from tvgen.spec.model import (
+    ROW,
+    ChainSpec,
+    GraphSpec,
+    OperandSpec,
+    OperatorSpec,
+    StepSpec,
+    check_size,
+)
 from tvref.registry import Undefined, references
 
 # For each structural operator: the names of its inputs (the last may repeat), attributes, output.
@@ -58,6 +66,8 @@ class _Maker:
         for step in spec.steps:
             operands = [tensors[name] for name in step.inputs]
             outputs = make_operands(step.outputs, self.scope)
+            for each in outputs:
+                check_size(step.place, each.type, math.prod(each.shape))
             attrs = {name: plain(value(self.scope)) for name, value in step.attrs.items()}
             make = _structural if step.op in STRUCTURAL else self._node
             try:

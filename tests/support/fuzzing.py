@@ -28,6 +28,15 @@ def garbled(rng, text, words):
     return text
 
 
+def mistaken(rng, text, values):
+    """With a number or a list replaced, or a line left out, so that it mostly still parses."""
+    pattern = rng.choice([r"(?<![\w.])\d+", r"\[[^][]*\]", r"(?<=: )[^,{}\n[]+", r"(?m)^ .*\n"])
+    if not (found := list(re.finditer(pattern, text))):
+        return text
+    start, end = rng.choice(found).span()
+    return text[:start] + ("" if text[end - 1] == "\n" else rng.choice(values)) + text[end:]
+
+
 def formula(rng, atoms, forms, depth=3):
     """An expression that parses: `forms` have {} for their parts."""
     if depth == 0 or rng.random() < 0.2:

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from tvcore.errors import unknown
-from tvcore.types import TYPES, Array, ElementType, Shape, widen
+from tvcore.types import TYPES, Array, ElementType, Shape, element_type, widen
 from tvgen.data.stream import Stream
-from tvgen.language.functions import element_type
 
 _MOST_CONSTANT = 1 << 24
 

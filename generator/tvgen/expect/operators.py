@@ -12,10 +12,9 @@ import numpy as np
 from tvcore.expected import Expected
 from tvcore.node import Operand
 from tvcore.slabs import slabs
-from tvcore.types import TYPES, Array, widen
+from tvcore.types import TYPES, Array, element_type, widen
 from tvgen.data import dot_sets
 from tvgen.expect.cutting import in_slabs, is_worth_cutting
-from tvgen.language.functions import element_type
 from tvgen.language.scope import Scope, Variable
 from tvgen.nodes import Bound
 from tvgen.spec.accuracy import RESULT
@@ -100,7 +99,7 @@ def results(bound: Bound, inputs: Sequence[Array], magnitudes: bool = False) -> 
         found = spec.reference(node, inputs, magnitudes)
     except Undefined:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         last = traceback.extract_tb(error.__traceback__)[-1]
         spec.place.fail(
             f"the reference raised {type(error).__name__}: {error} ({last.filename}:"

@@ -7,14 +7,16 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
 from tvcore.document import Item, Place
 from tvcore.errors import unknown
-from tvcore.types import TYPES
+from tvcore.types import TYPES, respelled, type_name
 from tvgen.data.patterns import draw_constant
+from tvgen.language.cost import STEPS_OF, Run, bounded, charged, with_allowance
 from tvgen.language.functions import (
     FUNCTIONS,
     MOST_LIST,
@@ -26,12 +28,14 @@ from tvgen.language.functions import (
 )
 from tvgen.language.scope import Scope
 
-Run = Callable[[Scope], Any]
-
 MOST_CHARACTERS = 2000
 _MOST_DEPTH = 40
 _CONSTANTS = {"true": True, "false": False, "inf": math.inf, "nan": math.nan, "pi": math.pi}
 _ENUM = re.compile(r"[A-Z][A-Z0-9_]{3,}")
+_MISTAKES = (
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+    *(MemoryError, RecursionError),
+)
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: add,
     ast.Sub: operator.sub,
@@ -68,7 +72,7 @@ class Expression:
     def __call__(self, scope: Scope) -> Any:
         try:
             return self.run(scope)
-        except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError) as error:
+        except _MISTAKES as error:
             self.place.fail(f'cannot work out "{self.text}" ({error}); correct the expression')
 
     def holds(self, scope: Scope) -> bool:
@@ -91,6 +95,12 @@ def expression(item: Item, names: Collection[str]) -> Expression:
         used = frozenset(name for part in parts for name in part.names)
         return Expression(text, item.place, lambda s: tuple(part(s) for part in parts), used)
     return compile_tree(parse(item.text(), item.place), item.place, names)
+
+
+def definition(item: Item, names: Collection[str]) -> Expression:
+    """As `expression`, for a value that gets a name."""
+    plain = expression(item, names)
+    return replace(plain, run=bounded(plain.run)) if plain.names else plain
 
 
 def span(item: Item, names: Collection[str]) -> tuple[Expression, Expression] | None:
@@ -146,6 +156,13 @@ class _Compiler:
         )
 
     def compile(self, tree: ast.expr) -> Run:
+        run = self._compile(tree)
+        if not self.loops:
+            return run
+        called = ast.unparse(tree.func) if isinstance(tree, ast.Call) else ""
+        return charged(run, STEPS_OF.get(called, 1))
+
+    def _compile(self, tree: ast.expr) -> Run:
         if self.depth > _MOST_DEPTH:
             self.fail(tree, "this expression is nested too deeply; name its parts in derive")
         inner = replace(self, depth=self.depth + 1)
@@ -186,8 +203,8 @@ class _Compiler:
     def _name(self, tree: ast.expr, name: str) -> Run:
         if name in self.names:
             return operator.itemgetter(name)
-        if name in _CONSTANTS or name in TYPES or _ENUM.fullmatch(name):
-            value = _CONSTANTS.get(name, name)
+        if name in _CONSTANTS or type_name(name) in TYPES or _ENUM.fullmatch(name):
+            value = _CONSTANTS.get(name, name if _ENUM.fullmatch(name) else type_name(name))
             return lambda _: value
         self.fail(tree, unknown("name", name, self.names))
 
@@ -201,12 +218,16 @@ class _Compiler:
             values: list[Any] = []
             for part, starred in zip(parts, spread, strict=True):
                 values.extend(part(scope)) if starred else values.append(part(scope))
+                if len(values) > MOST_LIST:
+                    raise ValueError(f"a list of {MOST_LIST} values is the limit")
             return tuple(values)
 
         return run
 
     def _comparison(self, operands: list[ast.expr], ops: list[ast.cmpop]) -> Run:
         parts, tests = self._each(operands), [_OPERATORS[type(op)] for op in ops]
+        if any(map(_misspells_a_type, operands)):
+            parts = [partial(_respelled, part) for part in parts]
         if len(tests) == 1:
             (left, right), (test,) = parts, tests
             return lambda scope: test(left(scope), right(scope))
@@ -253,6 +274,18 @@ class _Compiler:
                 raise ValueError(f"a loop may take {most} steps")
             return (Scope({name: value}, outer=scope) for value in values)
 
-        return lambda scope: tuple(
-            element(each) for each in scopes(scope) if all(test(each) for test in tests)
-        )
+        def run(scope: Scope) -> tuple[Any, ...]:
+            kept = (each for each in scopes(scope) if all(test(each) for test in tests))
+            return tuple(map(element, kept))
+
+        return run if self.loops else with_allowance(run)
+
+
+def _misspells_a_type(tree: ast.expr) -> bool:
+    """Whether it names a type otherwise than we do, as TOSA's `FP32` does."""
+    words = (getattr(each, "id", getattr(each, "value", "")) for each in ast.walk(tree))
+    return any(isinstance(word, str) and type_name(word) != word for word in words)
+
+
+def _respelled(part: Run, scope: Scope) -> Any:
+    return respelled(part(scope))

@@ -11,32 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.errors import unknown
-from tvcore.flow import ENUM_TYPES
-from tvcore.types import TYPES, Array, ElementType
+from tvcore.types import Array, element_type
 
 MOST_LIST = 1 << 16
 _MOST_BITS = 1024
 _MOST_PERMUTED = 6
-
-_SPELLINGS = {name.lower(): full for name, full in ENUM_TYPES.items()} | {
-    "f16": "float16",
-    "half": "float16",
-    "f32": "float32",
-    "float": "float32",
-    "fp8e4m3": "float8_e4m3",
-    "fp8e5m2": "float8_e5m2",
-    "u8": "uint8",
-    **{f"i{bits}": f"int{bits}" for bits in (4, 8, 16, 32, 48)},
-}
-
-
-def element_type(name: object) -> ElementType:
-    """A type by its name or a common spelling of it (`FP32`, `f32`)."""
-    word = str(name).lower()
-    if (found := TYPES.get(_SPELLINGS.get(word, word))) is None:
-        raise ValueError(unknown("type", str(name), TYPES))
-    return found
+_MOST_POSITIONS = 1 << 31
 
 
 def _within(size: int, most: int, what: str) -> None:
@@ -137,11 +117,13 @@ def _factors(number: int) -> tuple[int, ...]:
 
 def _position(shape: tuple[int, ...], axis: int) -> Array:
     """Each element's index along `axis`, in a form that broadcasts to `shape`."""
+    _within(shape[axis], _MOST_POSITIONS, "an axis of {}")
     return np.arange(shape[axis]).reshape(_put((1,) * len(shape), axis, shape[axis]))
 
 
 def _distinct(indices: Array, count: int) -> Array:
     """Move repeats in each row to indices below `count` that the row leaves unused."""
+    _within(count, _MOST_POSITIONS, "an axis of {}")
     rows = indices.reshape(-1, indices.shape[-1]).copy()
     for row in rows:
         repeats = np.ones(len(row), bool)

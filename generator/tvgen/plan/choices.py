@@ -10,7 +10,7 @@ from typing import Any
 from tvcore.document import Place
 from tvcore.types import TYPES
 from tvgen.language.scope import Scope
-from tvgen.spec.model import GIVEN, SMALL, TAILS, Factor, Spec
+from tvgen.spec.model import GIVEN, MOST_CASES, SMALL, TAILS, Factor, Spec
 from tvgen.spec.space import Unchosen
 
 # A level for each of some factors; None where the factor does not apply.
@@ -23,6 +23,7 @@ DEFAULT_TILES = (4, 8, 16)
 SMALL_SIZES = (1, 2, 3)
 
 _MOST_WITNESSES = 50_000
+_MOST_PAIRS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,18 @@ class Choices:
     @cached_property
     def tables(self) -> dict[str, dict[Any, list[Row]]]:
         """For each factor that can apply, the witnesses of its levels."""
-        found = {f.name: self.witnesses(itemgetter(f.name), f.place) for f in self.factors}
-        return {name: table for name, table in found.items() if table}
+        found: dict[str, dict[Any, list[Row]]] = {}
+        pairs = 0
+        for factor in self.factors:
+            if table := self.witnesses(itemgetter(factor.name), factor.place):
+                each = [len(table) * len(other) for other in found.values()]
+                if max(each, default=0) > MOST_CASES or (pairs := pairs + sum(each)) > _MOST_PAIRS:
+                    factor.place.fail(
+                        f"the pairs of values would take more than {MOST_CASES:,} cases, "
+                        f"or number over {_MOST_PAIRS:,}; give fewer values"
+                    )
+                found[factor.name] = table
+        return found
 
     def scope(self, row: Row) -> Scope:
         return Scope(row | self._fixed, self.spec.space.variables)

@@ -17,12 +17,21 @@ from tvgen.plan.ids import case_id, parameters
 from tvgen.plan.invalid import Invalid, invalid_nodes
 from tvgen.plan.sweeps import Sweeps
 from tvgen.spec.broadcast import FULL, pattern_factor
-from tvgen.spec.model import ROW, Factor, OperatorSpec, Pin, Spec
+from tvgen.spec.model import (
+    MOST_CASES,
+    MOST_TENSOR_BYTES,
+    ROW,
+    Factor,
+    OperatorSpec,
+    Pin,
+    Spec,
+    check_size,
+)
 from tvgen.spec.space import MOST_RANK
 
-MOST_CASES = 100_000
 MOST_ELEMENTS = 1 << 32
 
+_WIDEST = 8
 # Every broadcast pattern is covered at the ranks that have at most this many.
 _MOST_PATTERNS = {"standard": 250, "full": 2500}
 
@@ -55,6 +64,9 @@ def plan(spec: Spec, settings: Settings) -> list[Planned]:
     cases: dict[str, Planned] = {}
     for planned in planner.cases():
         cases.setdefault(planned.id, planned)
+        if planned.elements > MOST_TENSOR_BYTES // _WIDEST:
+            for type, size in Choices(spec, settings, planned.given).tensors(planned.row):
+                check_size(planned.stated or spec.place, type, size)
         if planned.elements > MOST_ELEMENTS:
             spec.place.fail(
                 f"the case {planned.id} has {planned.elements:,} elements, "

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from tvcore.document import Item
 from tvcore.errors import unknown
 from tvgen.data import dot_sets
-from tvgen.language.expression import Expression, expression
+from tvgen.language.expression import Expression, definition, expression
 from tvgen.language.scope import Scope
 from tvgen.spec.model import Accuracy, DotProduct
 
@@ -51,7 +51,7 @@ def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Ac
         ulp,
         expression(keys["bound"], inner) if "bound" in keys else None,
         _dot_product(keys["dot_product"], inputs, names) if "dot_product" in keys else None,
-        {name: expression(each, inner) for name, each in local.items()},
+        {name: definition(each, inner) for name, each in local.items()},
         "exact_at_specials" in keys and keys["exact_at_specials"].flag(),
     )
 
@@ -63,6 +63,8 @@ def _dot_product(item: Item, inputs: Collection[str], names: Collection[str]) ->
     for key, role in _ROLES.items():
         for name, term in keys[key].mapping(inputs).items() if key in keys else ():
             operands[name] = role, expression(term, names)
+    if not keys["input"].mapping():
+        keys["input"].key.fail("this names no input; add one, as in {input: position(...)}")
     if bias := keys.get("bias"):
         if bias.text() not in inputs:
             bias.place.fail(unknown("input", bias.text(), inputs))

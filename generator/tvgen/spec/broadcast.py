@@ -63,6 +63,7 @@ def add_broadcast(space: Space, item: Item, names: Sequence[str]) -> None:
         add_variable(space, name, elementwise(item.place, rank, element))
         space.shown[name] = None
         space.shapes[name] = rank
+        space.readers[name] = space.readers[FULL]
 
     def implied(given: dict[str, Any]) -> dict[str, Any]:
         shapes = [given[name] for name in names if name in given]

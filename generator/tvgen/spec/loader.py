@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,14 @@ from typing import Any
 from tvcore.case import GRAPH
 from tvcore.document import Item
 from tvcore.errors import unknown
-from tvcore.types import TYPES
-from tvgen.language.expression import Expression, compile_tree, expression, parse
-from tvgen.language.functions import element_type
+from tvcore.types import TYPES, type_name
+from tvgen.language.expression import Expression, compile_tree, definition, expression, parse
 from tvgen.language.scope import Scope, Variable
 from tvgen.spec.accuracy import read_accuracy
 from tvgen.spec.broadcast import add_broadcast, broadcast_names
 from tvgen.spec.files import Source, read_source
 from tvgen.spec.model import (
+    MOST_CASES,
     ROW,
     SMALL,
     TAILS,
@@ -49,6 +48,7 @@ _OPERATOR_KEYS = (
 )
 _CHAIN_KEYS = (*_COMMON_KEYS, GRAPH, "steps", "graphs", "calls")
 _MOST_CALLS = 16
+_MOST_NAMES = 1000
 
 
 @cache
@@ -85,6 +85,8 @@ def _operator(source: Source) -> OperatorSpec:
     for each in keys["inplace"].items():
         if each.text() not in input_names:
             each.place.fail(unknown("input", each.text(), input_names))
+        if not outputs:
+            each.place.fail("there is no output to take this input's place; add one")
     node_names = [*attrs, *_node_names(inputs + outputs)]
     reference, files = find_reference(keys["op"], keys.given.get("ref"))
     common["sources"] += files
@@ -162,6 +164,10 @@ def _common(keys: _Keys, name: Item, attrs: Collection[str]) -> tuple[dict[str, 
 
 def _space(keys: _Keys, rows: tuple[TypeRow, ...]) -> tuple[Space, list[str]]:
     vary, derive = keys["vary"].mapping(), keys["derive"].mapping()
+    if len(vary) + len(derive) > _MOST_NAMES:
+        keys["derive" if derive else "vary"].key.fail(
+            f"a spec may define {_MOST_NAMES:,} names; split it"
+        )
     for name, item in (vary | derive).items():
         if checked_name(name, item.key) in (ROW, TAILS, SMALL):
             item.key.fail(f'"{name}" is built in; choose another name')
@@ -181,7 +187,7 @@ def _space(keys: _Keys, rows: tuple[TypeRow, ...]) -> tuple[Space, list[str]]:
     if broadcast:
         add_broadcast(space, broadcast, shapes)
     for name, item in derive.items():
-        add_variable(space, name, Variable(item.key, expression(item, names)))
+        add_variable(space, name, Variable(item.key, definition(item, names)))
     return space, names
 
 
@@ -200,7 +206,11 @@ def _terms(item: Item, names: Collection[str]) -> tuple[Expression, ...]:
 
 def _pins(keys: _Keys, key: str, space: Space, rows: tuple[TypeRow, ...]) -> tuple[Pin, ...]:
     """A spec may narrow the types that it inherits; an inherited pin then keeps those left."""
-    pins = (_pin(entry, space, rows, key in keys.source.own) for entry in keys[key].items())
+    pins, count = [], 0
+    for entry in keys[key].items():
+        pins.append(_pin(entry, space, rows, key in keys.source.own))
+        if (count := count + len(pins[-1].rows)) > MOST_CASES:
+            entry.place.fail(f"this gives more than {MOST_CASES:,} cases; list fewer")
     return tuple(pin for pin in pins if pin.rows)
 
 
@@ -217,7 +227,7 @@ def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...], own: bool) -> Pin:
         chosen = [index for index in chosen if str(rows[index].values[name]) in wanted]
     if own and not chosen:
         item.place.fail("no row of types has this combination; pick one from types")
-    values = {name: expression(entry, ())(Scope({})) for name, entry in entries.items()}
+    values = {name: _pinned(name, entry, space) for name, entry in entries.items()}
     try:
         implied: dict[str, Any] = {}
         for imply in space.implied:
@@ -227,8 +237,13 @@ def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...], own: bool) -> Pin:
     return Pin(item.place, tuple(chosen), values, implied)
 
 
+def _pinned(name: str, item: Item, space: Space) -> Any:
+    value = expression(item, ())(Scope({}))
+    try:
+        return space.readers[name](value) if name in space.readers else value
+    except ValueError as error:
+        item.place.fail(f'this does not fit "{name}" ({error}); correct it')
+
+
 def _spelled(item: Item, known: Collection[str]) -> str:
-    with suppress(ValueError):
-        if item.text() not in known and (name := element_type(item.text()).name) in known:
-            return name
-    return item.text()
+    return next((each for each in known if type_name(each) == type_name(item.text())), item.text())

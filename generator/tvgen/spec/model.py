@@ -8,9 +8,8 @@ from typing import Any
 from tvcore.case import GRAPH
 from tvcore.document import Place
 from tvcore.profiles import Profile
-from tvcore.types import TYPES, Shape
+from tvcore.types import TYPES, Shape, element_type
 from tvgen.language.expression import Expression
-from tvgen.language.functions import element_type
 from tvgen.language.scope import Scope, Variable
 from tvref.registry import Reference
 
@@ -22,6 +21,18 @@ SMALL = "small"
 INDEX = "i"
 # What the user pinned in a case, as a mapping.
 GIVEN = "given values"
+
+MOST_CASES = 100_000
+# TOSA's level 8K stops just short of this.
+MOST_TENSOR_BYTES = 1 << 31
+
+
+def check_size(place: Place, type: str, elements: int) -> None:
+    if (size := elements * TYPES[type].dtype.itemsize) > MOST_TENSOR_BYTES:
+        place.fail(
+            f"a tensor here has {size:,} bytes, and the limit is {MOST_TENSOR_BYTES >> 30} GiB; "
+            "make its sizes smaller"
+        )
 
 
 def shape_rule(operand: str) -> str:
@@ -72,6 +83,8 @@ class Space:
     shapes: dict[str, Callable[[Scope], int]] = field(default_factory=dict)
     # Each adds to pinned values those that follow from them, as the rank from a shape.
     implied: list[Callable[[dict[str, Any]], dict[str, Any]]] = field(default_factory=list)
+    # For a variable that takes only some kinds of value: what a pinned one stands for.
+    readers: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
     # How many broadcast patterns an axis can have; 0 without broadcasting.
     broadcast_patterns: int = 0
 

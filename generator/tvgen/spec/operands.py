@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from tvcore.document import Item, Place
 from tvcore.errors import unknown
+from tvcore.types import element_type
 from tvgen.language.expression import compile_tree, parse
-from tvgen.language.functions import element_type
 from tvgen.spec.model import OperandSpec
 from tvgen.spec.space import checked_name
 

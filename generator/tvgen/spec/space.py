@@ -3,15 +3,21 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
 from typing import Any
 
 from tvcore.document import Item, Place
-from tvgen.language.expression import Expression, expression, span
+from tvcore.flow import enum_of
+from tvgen.language.expression import Expression, definition, expression, span
+from tvgen.language.functions import MOST_LIST
 from tvgen.language.scope import Scope, Variable
 from tvgen.spec.model import SMALL, TAILS, Factor, Space
 
 MOST_RANK = 6
+ACCUMULATOR = "acc_type"
 _MOST_LEVELS = 1000
+_MOST_FACTORS = 256
 _MOST_ELEMENTS = 64
 _DOMAIN_KEYS = ("values", "when", "where", "up_to")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
@@ -21,6 +27,20 @@ def checked_name(name: str, place: Place) -> str:
     if not _NAME.fullmatch(name):
         place.fail(f'"{name}" cannot be a name; use a letter, then letters, digits and _')
     return name
+
+
+def whole(value: Any) -> Any:
+    if not isinstance(value, (int, Integral)):
+        raise ValueError(f"{value!r:.60} is no whole number")
+    return value
+
+
+def list_of(read: Callable[[Any], Any] | None, length: int | None, value: Any) -> tuple[Any, ...]:
+    """One value stands for a list of one."""
+    values = value if isinstance(value, tuple) else (value,)
+    if length not in (None, len(values)):
+        raise ValueError(f"a list of {length} is needed")
+    return tuple(map(read, values)) if read else values
 
 
 @dataclass(frozen=True)
@@ -33,10 +53,9 @@ class Domain:
     when: Expression | None
     where: Expression | None
     up_to: int | None
-
-    @property
-    def is_size(self) -> bool:
-        return self.up_to is not None or bool(self.words & {TAILS, SMALL})
+    is_size: bool
+    # Takes each value, if not every kind will do.
+    read: Callable[[Any], Any] | None
 
     def admits(self, scope: Scope, value: Any) -> bool:
         if self.up_to is not None and isinstance(value, int) and value > self.up_to:
@@ -45,7 +64,13 @@ class Domain:
 
     def levels(self, scope: Scope) -> tuple[Any, ...]:
         try:
-            values = dict.fromkeys(value for piece in self.pieces for value in piece(scope))
+            values: dict[Any, None] = {}
+            for piece in self.pieces:
+                values |= dict.fromkeys(map(self.read, piece(scope)) if self.read else piece(scope))
+                if len(values) > MOST_LIST:
+                    break
+        except ValueError as error:
+            self.place.fail(f"{error}; sizes and windows take whole numbers")
         except TypeError:
             self.place.fail("a variable takes numbers, words and lists; move tensors to derive")
         kept = tuple(value for value in values if self.admits(scope, value))
@@ -68,18 +93,24 @@ class Domain:
         return Factor(name, variable, self.place, **(fields | more))  # type: ignore[arg-type]
 
 
-def read_domain(item: Item, names: Collection[str]) -> Domain:
+def read_domain(
+    item: Item, names: Collection[str], read: Callable[[Any], Any] | None = None
+) -> Domain:
     keys = item.mapping(_DOMAIN_KEYS, ["values"]) if isinstance(item.value, dict) else {}
     values = keys.get("values", item)
     listed = isinstance(values.value, list)
     entries = values.items() if listed else [values]
+    words = frozenset(entry.value for entry in entries if isinstance(entry.value, str))
+    is_size = "up_to" in keys or bool(words & {TAILS, SMALL})
     return Domain(
         item.place,
         tuple(_piece(entry, names, listed) for entry in entries),
-        frozenset(entry.value for entry in entries if isinstance(entry.value, str)),
+        words,
         expression(keys["when"], names) if "when" in keys else None,
         expression(keys["where"], [*names, "value"]) if "where" in keys else None,
         expression(keys["up_to"], ()).whole(Scope({})) if "up_to" in keys else None,
+        is_size,
+        whole if is_size else read,
     )
 
 
@@ -93,7 +124,7 @@ def _piece(item: Item, names: Collection[str], listed: bool) -> Callable[[Scope]
             return tuple(range(low, high + 1))
 
         return numbers
-    value = expression(item, names)
+    value = definition(item, names)
     if listed and item.value not in (TAILS, SMALL):
         return lambda scope: (value(scope),)
     return lambda scope: found if isinstance(found := value(scope), tuple) else (found,)
@@ -113,11 +144,13 @@ def add_choice(space: Space, name: str, item: Item, names: Collection[str]) -> N
         _add_shape(space, name, item, names)
     elif "length" in keys or "each" in keys:
         keys = item.mapping(("length", "each"), ("length", "each"))
-        text = keys["length"].text()
-        length = int(text) if text.isdecimal() else expression(keys["length"], names)
+        given = expression(keys["length"], names)
+        length = int(given.text) if given.text.isdecimal() else given
         add_list(space, name, read_domain(keys["each"], [*names, "i"]), length)
     else:
-        domain = read_domain(item, names)
+        domain = read_domain(item, names, enum_of if name == ACCUMULATOR else None)
+        if domain.read:
+            space.readers[name] = domain.read
         add_factor(space, domain.factor(name, name))
         space.shown[name] = domain.when
 
@@ -137,6 +170,8 @@ def add_factor(space: Space, factor: Factor) -> None:
 
     add_variable(space, factor.name, Variable(factor.place, unchosen))
     space.factors[factor.name] = factor
+    if len(space.factors) > _MOST_FACTORS:
+        factor.place.fail(f"a spec may vary {_MOST_FACTORS} things, each in a list too; split it")
 
 
 def add_list(
@@ -177,6 +212,7 @@ def add_list(
     for index in range(slots):
         add_factor(space, slot(index))
     add_variable(space, name, elementwise(domain.place, count, element))
+    space.readers[name] = partial(list_of, domain.read, length if isinstance(length, int) else None)
     space.shown[name] = None
 
 
@@ -236,6 +272,7 @@ def _add_shape(space: Space, name: str, item: Item, names: Collection[str]) -> N
     add_variable(space, name, elementwise(item.place, count, element))
     space.shown[name] = None
     space.shapes[name] = count
+    space.readers[name] = partial(list_of, whole, None)
     if rank.text in space.factors:
         space.shown.pop(rank.text, None)
         space.implied.append(lambda given: {rank.text: len(given[name])} if name in given else {})

@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from tvcore.document import Item
 from tvcore.errors import unknown
-from tvgen.language.expression import compile_tree, parse
+from tvcore.flow import enum_of
+from tvgen.language.expression import MOST_CHARACTERS, Expression, compile_tree, parse
 from tvgen.spec.model import GraphSpec, OperandSpec, StepSpec
 from tvgen.spec.operands import read_operand, read_operands, split_operand
-from tvgen.spec.space import checked_name
+from tvgen.spec.space import ACCUMULATOR, checked_name
 
 GRAPH_KEYS = ("inputs", "steps", "outputs")
 
@@ -32,7 +33,13 @@ def read_graph(name: str, keys: dict[str, Item], names: Collection[str]) -> Grap
     return GraphSpec(name, inputs, tuple(steps), outputs)
 
 
+def _as_enum(type: Expression) -> Expression:
+    return replace(type, run=lambda scope: enum_of(type.run(scope)))
+
+
 def _step(item: Item, known: list[str], names: Collection[str]) -> StepSpec:
+    if len(item.text()) > MOST_CHARACTERS:
+        item.place.fail(f"a step may have {MOST_CHARACTERS} characters; name its parts in derive")
     place, found = item.place, _STEP.fullmatch(item.text())
     at = replace(place, column=place.column + found.start(2)) if found else place
     call = parse(found[2], at) if found else None
@@ -44,6 +51,8 @@ def _step(item: Item, known: list[str], names: Collection[str]) -> StepSpec:
             where = replace(at, column=at.column + argument.col_offset)
             where.fail(unknown("tensor", tensor, known))
     attrs = {str(each.arg): compile_tree(each.value, at, names) for each in call.keywords}
+    for name in attrs.keys() & {"type" if call.func.id == "variable" else ACCUMULATOR}:
+        attrs[name] = _as_enum(attrs[name])
     outputs: list[OperandSpec] = []
     rest = (found[3] or "").strip()
     for word in found[1].split(",") if found[1] else ():

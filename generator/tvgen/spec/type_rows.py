@@ -6,12 +6,13 @@ from typing import Any
 
 from tvcore.document import Item
 from tvcore.errors import UserError
+from tvcore.flow import enum_of
 from tvcore.profiles import Profile, parse_profile
+from tvcore.types import element_type
 from tvgen.language.expression import expression
-from tvgen.language.functions import element_type
 from tvgen.language.scope import Scope
 from tvgen.spec.model import TypeRow
-from tvgen.spec.space import checked_name
+from tvgen.spec.space import ACCUMULATOR, checked_name
 
 _PROFILE = "profile"
 _MOST_ROWS = 256
@@ -55,7 +56,8 @@ def read_rows(item: Item, attrs: Collection[str]) -> tuple[TypeRow, ...]:
 
 def _value(name: str, item: Item, attrs: Collection[str]) -> Any:
     if name in attrs:
-        return expression(item, ())(Scope({}))
+        value = expression(item, ())(Scope({}))
+        return enum_of(value) if name == ACCUMULATOR else value
     try:
         return element_type(item.text()).name
     except ValueError as error:

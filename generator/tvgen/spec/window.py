@@ -6,7 +6,7 @@ from itertools import count
 from tvcore.document import Item
 from tvgen.language.scope import Scope, Variable
 from tvgen.spec.model import GIVEN, SMALL, TAILS, Factor, Space
-from tvgen.spec.space import add_factor, add_list, add_variable, checked_name, read_domain
+from tvgen.spec.space import add_factor, add_list, add_variable, checked_name, read_domain, whole
 
 _LISTS = ("kernel", "stride", "dilation", "pad", "out_pad")
 
@@ -33,7 +33,7 @@ def add_window(space: Space, item: Item, names: Collection[str]) -> None:
     for name in _LISTS:
         if name in keys:
             length = len(axes) * (2 if name.endswith("pad") else 1)
-            domain = read_domain(keys[name], [*names, "i"])
+            domain = read_domain(keys[name], [*names, "i"], whole)
             add_list(space, name, domain, length, companions.get(name))
     for index, axis in enumerate(axes):
         _add_axis(space, item, index, axis, tiled=index == len(axes) - 1)
@@ -91,3 +91,4 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     add_variable(space, derived, Variable(item.place, size))
     add_variable(space, "K" + axis, Variable(item.place, lambda s: s.element("kernel", index)))
     space.shown[chosen] = None
+    space.readers |= dict.fromkeys((chosen, derived, "K" + axis), whole)
