@@ -18,11 +18,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --strict --explicit-package-bases benchmarks/mutants
+	$(BIN)/mypy --strict --explicit-package-bases benchmarks/mutants benchmarks/speed
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.installed-dev
-	$(BIN)/python benchmarks/reference.py
+	$(BIN)/python -m benchmarks.speed --plot docs/performance.png
 
 docs: $(VENV)/.installed-dev
 	$(BIN)/python scripts/operator_page.py > docs/operators.md

@@ -97,6 +97,11 @@ class Expected:
             for slab, part in self.parts()
         )
 
+    @property
+    def _admits_nearest(self) -> bool:
+        in_ulp = isinstance(self.unit, str) and not self.signed_zero
+        return in_ulp and self.type == "float32" and min(self.limit) >= 0.5
+
     def _is_plainly_right(self, actual: Array) -> bool:
         """True only if all pass. It leaves NaN, infinity, flushing and signs of zero undecided."""
         kind = TYPES[self.type]
@@ -105,6 +110,8 @@ class Expected:
         if kind.bits < 8 * kind.dtype.itemsize or not actual.ndim:
             return False
         with np.errstate(all="ignore"):
+            if self._admits_nearest and (self.value.astype(np.float32) == actual).all():
+                return True
             error = actual.astype(np.float64)
             np.abs(np.subtract(error, self.reference, out=error), out=error)
             if isinstance(self.unit, str):

@@ -15,6 +15,7 @@ Slab = tuple[slice, ...] | EllipsisType
 SLAB = 1 << 15
 # Past this many elements, a tensor is also made a slab at a time.
 HUGE = 1 << 22
+_KEPT_BYTES = 1 << 24
 
 
 def slabs(shape: Shape, most: int = SLAB) -> Iterator[Slab]:
@@ -22,6 +23,9 @@ def slabs(shape: Shape, most: int = SLAB) -> Iterator[Slab]:
     if math.prod(shape) <= most:
         yield ...
         return
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. It would otherwise
+    # hand each slab's temporaries back to the system, and that takes longer than the work.
+    np.empty(_KEPT_BYTES, np.uint8)
     axis = next(at for at in range(len(shape)) if math.prod(shape[at + 1 :]) <= most)
     step = most // math.prod(shape[axis + 1 :])
     whole = tuple(slice(0, length) for length in shape[axis + 1 :])

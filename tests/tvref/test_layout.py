@@ -51,6 +51,17 @@ def test_stack_matches_numpy_on_every_axis(draw, shape):
             assert_moved(call("stack", *parts, axis=axis), np.stack(parts, axis))
 
 
+@pytest.mark.parametrize("count", [2, 8, 17, 64])
+def test_many_parts_are_stacked_on_the_last_axis_across_several_blocks(draw, count):
+    for parts in draw(count, 17001):
+        assert_moved(call("stack", *parts, axis=1), np.stack(parts, 1))
+
+
+def test_a_transpose_whose_rows_are_whole_cache_lines_spans_several_blocks(draw):
+    for tensor in draw(576, 1041):
+        assert_moved(call("transpose", tensor, perms=[1, 0]), tensor.T)
+
+
 def test_concat_joins_parts_of_unequal_length(draw):
     for tensor in draw(9, 90, 11):
         for axis in range(3):

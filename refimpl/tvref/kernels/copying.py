@@ -8,6 +8,7 @@ import numpy as np
 from tvcore.types import Array
 from tvref.kernels.threads import share
 
+_ALIGNMENT = 64
 _LARGE_BYTES = 1 << 20
 _BYTES_PER_THREAD = 1 << 21
 
@@ -17,7 +18,8 @@ def copy(view: Array) -> Array:
     if view.nbytes < _LARGE_BYTES:
         return view.copy()
     source = view.reshape(_merged_shape(view))
-    target = np.empty(source.shape, source.dtype)
+    memory = np.empty(source.nbytes + _ALIGNMENT, np.uint8)
+    target: Array = np.ndarray(source.shape, source.dtype, memory, -memory.ctypes.data % _ALIGNMENT)
     outer = source.strides[:-1]
     axis = outer.index(source.itemsize) if source.itemsize in outer else -1
     if axis >= 0 and min(source.shape[axis], source.shape[-1]) >= 8:

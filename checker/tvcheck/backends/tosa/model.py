@@ -61,7 +61,7 @@ def call_binding(flatbuffer: bytes, inputs: Sequence[Array]) -> Outcome:
     raw = [np.ascontiguousarray(each).view(f"u{each.itemsize}") for each in inputs]
     with tempfile.TemporaryFile() as log:
         try:
-            with _output_to(log):
+            with output_to(log):
                 arrays, status = binding.run(flatbuffer, raw, tosa_level=_LEVEL)
         except ValueError:
             arrays, status = [], binding.GraphStatus.TOSA_ERROR
@@ -101,7 +101,7 @@ def call_program(flatbuffer: bytes, outputs: Sequence[str], variables: dict[str,
 
 
 @contextmanager
-def _output_to(file: IO[bytes]) -> Iterator[None]:
+def output_to(file: IO[bytes]) -> Iterator[None]:
     """Send what C code prints to `file`."""
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
     _LIBC.fflush(None)

@@ -1,0 +1,15 @@
+"""A backend that takes no memory of its own, so that all there is belongs to the checker."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tvcore import Node
+from tvcore.types import Array
+
+
+class InPlace:
+    def prepare(self, node: Node) -> Callable[[list[Array], list[Array]], object]:
+        if node.op == "add":
+            return lambda inputs, outputs: np.add(inputs[0], inputs[1], out=outputs[0])
+        return lambda inputs, outputs: np.copyto(outputs[0], inputs[0].T)

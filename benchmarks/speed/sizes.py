@@ -1,0 +1,57 @@
+"""Many cases, and large tensors."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.speed.rows import Cost, Row, run
+
+_FEW, _MORE = 10, 10
+_SPEC = """\
+op: op{number}
+ref: reference.py:add
+types: [{{T: int32}}]
+vary: {{H: 1..25, W: 1..40}}
+inputs: {{input1: "T[H, W]", input2: "T[H, W]"}}
+outputs: {{output: "T[H, W]"}}
+limits: {{input1: -999..999, input2: -999..999}}
+accuracy: exact
+"""
+_PYTHON = "def add(a, b): return a + b\ndef run(node, inputs): return add(*inputs)\n"
+_LARGE = {
+    "transpose": "{T: int8, shape: [32768, 32768], perms: [1, 0]}",
+    "add": "{T: float32, shape1: [16384, 16384], shape2: [16384, 16384]}",
+}
+_GB = 1024
+
+
+def cases(folder: Path) -> Iterator[Row]:
+    """Operators of a thousand cases each. The peer is the smaller suite."""
+    (folder / "reference.py").write_text(_PYTHON)
+    costs: list[tuple[Cost, Cost]] = []
+    for count in (_FEW, _FEW * _MORE):
+        for number in range(count):
+            (folder / f"op{number}.yaml").write_text(_SPEC.format(number=number))
+        suite, backend = folder.parent / "many", f"{folder / 'reference.py'}:run"
+        built = run("tvgen", "build", folder, "-o", suite)
+        costs.append((built, run("tvcheck", suite, "--backend", backend)))
+        shutil.rmtree(suite)
+    peer = f"{_FEW},000 cases"
+    for name, few, many in zip(("building", "checking"), *costs, strict=True):
+        name = f"{name} {_FEW * _MORE},000 cases"
+        yield Row(name, many.seconds, peer, few.seconds, 1 / 11, "s")
+        yield Row(f"{name}: peak memory", many.peak, peer, few.peak, unit="MB")
+
+
+def tensors(folder: Path) -> Iterator[Row]:
+    """Peak memory, which counts the suite's mapped files too."""
+    backend = f"{Path(__file__).with_name('in_place.py')}:InPlace"
+    for op, case in _LARGE.items():
+        spec, suite = folder / "large.yaml", folder / "suite"
+        spec.write_text(f"extends: {op}\ncases: [{case}]\n")
+        built = run("tvgen", "build", spec, "-o", suite)
+        checked = run("tvcheck", suite, "--backend", backend, "--mode", "plain")
+        shutil.rmtree(suite)
+        for name, cost in (("building", built), ("checking", checked)):
+            name = f"{name} `{op}` of 1 GB, in {cost.seconds:.0f} s: peak memory"
+            yield Row(name, cost.peak / _GB, "one tensor", 1, unit="GB")
