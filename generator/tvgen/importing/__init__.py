@@ -1,0 +1,1 @@
+"""Writes specs with the shapes, types and attributes of a model."""

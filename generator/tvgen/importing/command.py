@@ -1,0 +1,101 @@
+"""The command `tvgen import`."""
+
+import hashlib
+import re
+import shlex
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from tvcore.commands import clean_errors, split_commas
+from tvcore.errors import UserError
+from tvgen.importing.model import Model, shown
+from tvgen.importing.survey import survey
+from tvgen.importing.writing import REPORT, counted, publish, refuse_taken, report, specs, summary
+from tvgen.plan.planner import MOST_ELEMENTS
+
+_PATH = click.Path(path_type=Path)
+_USUAL_ELEMENTS = 1 << 24
+_MOST_REASONS = 20
+_EXTRAS = {"onnx": "onnx", "tflite": "litert"}
+
+
+def _dims(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> object:
+    sizes: dict[str, int] = {}
+    for word in split_commas(context, option, values):
+        name, _, size = (each.strip() for each in word.rpartition("="))
+        if not name or not re.fullmatch("[0-9]{1,9}", size):
+            raise click.BadParameter(f'"{shown(word)}" is not a name and a size, as in batch=1')
+        if sizes.setdefault(name, int(size)) != int(size):
+            raise click.BadParameter(f'"{shown(name)}" is given two sizes')
+    return sizes
+
+
+@click.command("import")
+@click.argument("model", type=_PATH)
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    type=_PATH,
+    help="A new or empty folder.  [default: the model's name, then _specs]",
+)
+@click.option(
+    "--dim",
+    "dims",
+    metavar="NAME=N",
+    multiple=True,
+    callback=_dims,
+    help="A size that the model leaves open. Repeats or takes commas.",
+)
+@click.option(
+    "--max-elements",
+    metavar="N",
+    type=click.IntRange(1, MOST_ELEMENTS),
+    default=_USUAL_ELEMENTS,
+    help=f"List a node whose case has more, and write none.  [default: {_USUAL_ELEMENTS}]",
+)
+def import_command(
+    model: Path, output: Path | None, dims: dict[str, int], max_elements: int
+) -> None:
+    """Write specs with the shapes that an .onnx or .tflite model uses."""
+    with clean_errors():
+        folder = output or Path(re.sub(r"\W", "_", model.stem) + "_specs")
+        refuse_taken(folder)
+        content = model.read_bytes()
+        read = _read(model, content, dims)
+        found = survey(read, max_elements)
+        if not found.cases:
+            raise UserError("\n".join([f"{model}: no node gives a case", *summary(found)]))
+        words = ["tvgen", "import", shown(model.name)]
+        words += [word for name, size in read.sizes.items() for word in ("--dim", f"{name}={size}")]
+        words += ["--max-elements", str(max_elements)] * (max_elements != _USUAL_ELEMENTS)
+        files = specs(found, model)
+        account = report(found, shlex.join(words), hashlib.sha256(content).hexdigest())
+        publish(folder, files | {REPORT: account})
+        sizes = "".join(f", {name}={size}" for name, size in read.sizes.items())
+        cases = counted(len(found.cases), "case")
+        click.echo(f"{folder}: {cases} in {counted(len(files), 'spec')}{sizes}")
+        click.echo("\n".join(summary(found, _MOST_REASONS)))
+        click.echo(f"next  {shlex.join(['tvgen', 'build', str(folder)])}")
+
+
+def _read(path: Path, content: bytes, dims: dict[str, int]) -> Model:
+    format = "tflite" if content[4:8] == b"TFL3" else path.suffix.lower().removeprefix(".")
+    if content.startswith(b"version https://git-lfs"):
+        raise UserError(f"{path}: this is a Git LFS pointer; fetch the model with: git lfs pull")
+    if format not in _EXTRAS:
+        raise UserError(f"{path}: this is no model that tvgen reads; give an .onnx or .tflite file")
+    try:
+        reader = import_module(f"tvgen.importing.from_{format}")
+    except ImportError as error:
+        raise UserError(
+            f"{path}: reading this needs an extra ({error}); "
+            f'install it with: pip install ".[{_EXTRAS[format]}]"'
+        ) from error
+    try:
+        model: Model = reader.read(content, path.parent, dims)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    return model

@@ -1,0 +1,176 @@
+"""Walks an ONNX graph in order, and works out each tensor's shape and each small constant."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx.inliner
+from google.protobuf.message import DecodeError
+from onnx import helper, numpy_helper
+
+from tvcore.errors import UserError
+from tvcore.types import Array
+from tvgen.importing.from_onnx.inference import Inference, element_name
+from tvgen.importing.model import Layer, Tensor, shown
+from tvgen.importing.sizes import settle
+
+# Shapes, pads and scales are smaller than this; no weight's values matter.
+_MOST_READ = 1 << 18
+_MOST_COMPUTED = 1 << 12
+_ABSENT = Tensor("", "", constant=True)
+_RANDOM = ("Random", "Bernoulli", "Multinomial")
+_REMEDY = "export or copy it again"
+
+
+def parse(content: bytes) -> onnx.ModelProto:
+    model = None
+    with suppress(DecodeError):
+        model = onnx.load_model_from_string(content)
+    if not (model and model.graph.node and model.opset_import):
+        raise UserError(f"this is not an ONNX model, or it is cut short; {_REMEDY}")
+    if not model.functions:
+        return model
+    try:
+        return onnx.inliner.inline_local_functions(model)
+    except Exception as error:  # ONNX's C++ raises classes that share no other base.
+        raise UserError(f"its functions cannot be inlined ({shown(error)}); {_REMEDY}") from None
+
+
+def walk(
+    model: onnx.ModelProto, folder: Path, dims: Mapping[str, int]
+) -> tuple[list[Layer], dict[str, int]]:
+    """The layers, and the sizes that were open."""
+    graph = model.graph
+    weights = {each.name for each in graph.initializer}
+    inputs = [each for each in graph.input if each.name not in weights]
+    wanted: dict[str, str] = {}
+    for each in inputs:
+        for axis, size in enumerate(_sizes(each)):
+            if isinstance(size, str):
+                wanted.setdefault(size, f"axis {axis} of the input {shown(each.name)}")
+    sizes = settle(wanted, dims, {})
+    walker = _Walker(Inference(model), folder, sizes)
+    for each in inputs:
+        lost = Tensor(each.name, "", lost_at=f"the input {shown(each.name)}")
+        walker.tensors[each.name] = walker.declared(each) or lost
+    return list(walker.layers(graph)), sizes
+
+
+def _sizes(info: onnx.ValueInfoProto) -> list[int | str]:
+    """An open size without a name is called after its tensor and axis."""
+    return [
+        each.dim_value
+        if each.HasField("dim_value") and each.dim_value >= 0
+        else shown(each.dim_param).strip(" ?").replace(",", ";") or f"{shown(info.name)}:{axis}"
+        for axis, each in enumerate(info.type.tensor_type.shape.dim)
+    ]
+
+
+def _attribute(attribute: onnx.AttributeProto) -> Any:
+    with suppress(ValueError):
+        value = helper.get_attribute_value(attribute)
+        return shown(value) if isinstance(value, bytes) else value
+    return None
+
+
+class _Walker:
+    def __init__(self, inference: Inference, folder: Path, sizes: Mapping[str, int]) -> None:
+        self._inference, self._folder, self._sizes = inference, folder, sizes
+        self._stated: dict[str, onnx.ValueInfoProto] = {}
+        self.tensors = {"": _ABSENT}
+
+    def declared(self, info: onnx.ValueInfoProto) -> Tensor | None:
+        kind = info.type.tensor_type
+        shape = [each if isinstance(each, int) else self._sizes.get(each) for each in _sizes(info)]
+        if not kind.HasField("shape") or None in shape:
+            return None
+        return Tensor(info.name, element_name(kind.elem_type), tuple(each or 0 for each in shape))
+
+    def layers(self, graph: onnx.GraphProto) -> Iterator[Layer]:
+        self._stated |= {each.name: each for each in (*graph.value_info, *graph.output)}
+        for each in graph.initializer:
+            self.tensors[each.name] = self._weight(each.name, each)
+        for sparse in graph.sparse_initializer:
+            name, element = sparse.values.name, element_name(sparse.values.data_type)
+            self.tensors[name] = Tensor(name, element, tuple(sparse.dims), constant=True)
+        for node in graph.node:
+            yield from self._node(node)
+
+    def _weight(self, name: str, proto: onnx.TensorProto) -> Tensor:
+        value = None
+        if math.prod(proto.dims) <= (_MOST_READ if len(proto.dims) < 2 else _MOST_COMPUTED):
+            # ONNX reads no file outside the folder. One that is absent leaves the value unknown.
+            with suppress(onnx.checker.ValidationError, OSError, KeyError, TypeError, ValueError):
+                value = numpy_helper.to_array(proto, str(self._folder))
+        return Tensor(name, element_name(proto.data_type), tuple(proto.dims), True, value)
+
+    def _tensor(self, name: str) -> Tensor:
+        if name not in self.tensors:
+            raise UserError(f'the tensor "{shown(name)}" is used before it is made; {_REMEDY}')
+        return self.tensors[name]
+
+    def _node(self, node: onnx.NodeProto) -> Iterator[Layer]:
+        attrs = {each.name: _attribute(each) for each in node.attribute}
+        layer = Layer(
+            shown(node.name or next(iter(node.output), "")),
+            self._inference.op(node),
+            tuple(map(self._tensor, node.input)),
+            (),
+            attrs | {"opset": self._inference.opset},
+        )
+        if branch := _branch_taken(layer):
+            yield from self.layers(branch)
+            outputs = [self._tensor(each.name) for each in branch.output]
+        else:
+            outputs = self._outputs(node, layer)
+        named = zip(node.output, outputs, strict=False)
+        self.tensors |= {name: replace(tensor, name=name) for name, tensor in named if name}
+        folded = bool(branch or (outputs and outputs[0].constant))
+        yield replace(layer, outputs=tuple(outputs), folded=folded)
+
+    def _outputs(self, node: onnx.NodeProto, layer: Layer) -> list[Tensor]:
+        lost_at = next((each.lost_at for each in layer.inputs if each.lost_at), None)
+        if len(node.output) == 1:
+            name, given = node.output[0], layer.attrs.get("value")
+            if layer.op == "Constant" and isinstance(given, onnx.TensorProto):
+                return [self._weight(name, given)]
+            if layer.op in ("Shape", "Size") and layer.inputs and not lost_at:
+                with suppress(OverflowError, TypeError):
+                    value = _measured(layer)
+                    return [Tensor(name, "int64", value.shape, True, value)]
+        inferred = {} if lost_at else self._inference.types(node, layer.inputs)
+        constant = (
+            all(each.constant for each in layer.inputs)
+            and not layer.op.startswith(_RANDOM)
+            and not any(isinstance(each, onnx.GraphProto) for each in layer.attrs.values())
+            and bool(inferred or layer.inputs)
+        )
+        outputs = []
+        for name in node.output:
+            infos = (inferred.get(name), self._stated.get(name))
+            tensor = next(filter(None, (self.declared(each) for each in infos if each)), None)
+            tensor = tensor or Tensor(name, "", lost_at=lost_at or layer.op)
+            outputs.append(replace(tensor, constant=constant))
+        small = all(not o.lost_at and math.prod(o.shape) <= _MOST_COMPUTED for o in outputs)
+        if constant and (small or layer.op == "NonZero"):
+            return self._inference.computed(node, layer.inputs) or outputs
+        return outputs
+
+
+def _measured(layer: Layer) -> Array:
+    shape = layer.x.shape[layer.attrs.get("start") : layer.attrs.get("end")]
+    return np.array(shape if layer.op == "Shape" else math.prod(shape), np.int64)
+
+
+def _branch_taken(layer: Layer) -> onnx.GraphProto | None:
+    """Exporters write an If for what depends on a size; with all sizes set, one branch is left."""
+    condition = layer.optional(0) if layer.op == "If" else None
+    if not condition or condition.value is None:
+        return None
+    branch = layer.attrs.get("then_branch" if condition.value.all() else "else_branch")
+    return branch if isinstance(branch, onnx.GraphProto) else None

@@ -1,0 +1,113 @@
+"""Asks ONNX about one node at a time, since its own pass loses shapes that a model computes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from tvgen.importing.from_onnx.quantised import WRAPPED
+from tvgen.importing.model import Tensor, shown
+
+_RENAMED = {
+    "float": "float32",
+    "double": "float64",
+    "float8e4m3fn": "float8_e4m3",
+    "float8e5m2": "float8_e5m2",
+}
+_ELEMENTS = {
+    code: _RENAMED.get(name.lower(), name.lower()) for name, code in TensorProto.DataType.items()
+}
+_CODES = {name: code for code, name in _ELEMENTS.items()}
+_STANDARD = ("", "ai.onnx")
+# ONNX Runtime had these before ONNX did.
+_ADOPTED = ("QuantizeLinear", "DequantizeLinear", "Gelu")
+
+
+def element_name(code: int) -> str:
+    return _ELEMENTS.get(code, "undefined")
+
+
+class Inference:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self._newest = onnx.defs.onnx_opset_version()
+        versions = (each.version for each in model.opset_import if each.domain in _STANDARD)
+        self.opset = min(next(versions, self._newest), self._newest)
+
+    def op(self, node: onnx.NodeProto) -> str:
+        adopted = node.domain == "com.microsoft" and node.op_type in _ADOPTED
+        plain = node.domain in _STANDARD or adopted
+        return shown(node.op_type) if plain else f"{shown(node.domain)}.{shown(node.op_type)}"
+
+    def types(
+        self, node: onnx.NodeProto, inputs: Sequence[Tensor]
+    ) -> dict[str, onnx.ValueInfoProto]:
+        """Those of the outputs, or none if ONNX does not know the operator or refuses the node."""
+        with suppress(Exception):  # ONNX's C++ raises classes that share no other base.
+            op = self.op(node)
+            if node.domain in _STANDARD:
+                return _infer(node, op, inputs, self.opset)
+            if op in _ADOPTED:
+                return _infer(node, op, inputs, self._newest)
+            return self._wrapped(node, op, inputs)
+        return {}
+
+    def _wrapped(
+        self, node: onnx.NodeProto, op: str, inputs: Sequence[Tensor]
+    ) -> dict[str, onnx.ValueInfoProto]:
+        """A quantised operator of ONNX Runtime's gives the shape that the plain one gives."""
+        form = WRAPPED[op]
+        if any(each.name == "channels_last" and each.i for each in node.attribute):
+            return {}
+        data = [inputs[place] for place in form.places(len(inputs))]
+        floats = [replace(each, element="float32", value=None) for each in data]
+        found = _infer(node, form.op, floats, self._newest)
+        if any(each.name for each in inputs[form.output : form.output + 1]):
+            points = [each for each in inputs[form.output + 1 : form.output + 2] if each.name]
+            found[node.output[0]].type.tensor_type.elem_type = _CODES[(points or data)[0].element]
+        return found
+
+    def computed(self, node: onnx.NodeProto, inputs: Sequence[Tensor]) -> list[Tensor] | None:
+        """The outputs with their values, if those of the inputs are known."""
+        feeds = {each.name: each.value for each in inputs if each.name}
+        if any(value is None for value in feeds.values()):
+            return None
+        with suppress(Exception), np.errstate(all="ignore"):  # It may raise whatever NumPy does.
+            alone = _renamed(node, node.op_type, inputs)
+            results = [helper.make_empty_tensor_value_info(name) for name in node.output]
+            graph = helper.make_graph([alone], "", [], results)
+            values = ReferenceEvaluator(graph, {"": self.opset}).run(None, feeds)
+            return [
+                Tensor(name, _ELEMENTS[helper.np_dtype_to_tensor_dtype(v.dtype)], v.shape, True, v)
+                for name, v in zip(node.output, map(np.asarray, values), strict=True)
+            ]
+        return None
+
+
+def _renamed(node: onnx.NodeProto, op: str, inputs: Sequence[Tensor]) -> onnx.NodeProto:
+    renamed = helper.make_node(op, [each.name for each in inputs], node.output)
+    renamed.attribute.extend(node.attribute)
+    return renamed
+
+
+def _infer(
+    node: onnx.NodeProto, op: str, inputs: Sequence[Tensor], opset: int
+) -> dict[str, onnx.ValueInfoProto]:
+    schema = onnx.defs.get_schema(op, opset)
+    alone = _renamed(node, op, inputs)
+    del alone.attribute[:]
+    alone.attribute.extend(each for each in node.attribute if each.name in schema.attributes)
+    given = {each.name: each for each in inputs if each.name}
+    values = [
+        numpy_helper.from_array(x.value, name) for name, x in given.items() if x.value is not None
+    ]
+    types = [
+        helper.make_tensor_value_info(name, _CODES[x.element], x.shape) for name, x in given.items()
+    ]
+    graph = helper.make_graph([alone], "", types, [], values)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
+    found = onnx.shape_inference.infer_shapes(model, strict_mode=True)
+    return {each.name: each for each in found.graph.value_info}

@@ -1,0 +1,180 @@
+"""What each of ONNX's operators comes to."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+from tvgen.importing.from_onnx.images import IMAGE_RULES
+from tvgen.importing.lowering import composite, elementwise, layout, matrix
+from tvgen.importing.lowering.elementwise import binary, clamping, curve, pair, unary
+from tvgen.importing.lowering.quantised import convert
+from tvgen.importing.model import Layer, Quantisation, Rule, Unmapped, Uses, known
+
+_UNARY = {
+    **{"Abs": "abs", "Neg": "negate", "Ceil": "ceil", "Floor": "floor", "Identity": "identity"},
+    **{"Dropout": "identity", "Not": "logical_not", "BitwiseNot": "bitwise_not"},
+}
+_CURVES = ("Exp", "Log", "Sin", "Cos", "Erf", "Sigmoid", "Tanh", "Reciprocal")
+_BINARY = {
+    **{"Add": "add", "Sum": "add", "Sub": "sub", "Mul": "mul", "Div": "div", "Pow": "pow"},
+    **{"Max": "maximum", "Min": "minimum", "Equal": "equal", "Greater": "greater"},
+    **{"GreaterOrEqual": "greater_equal", "Less": "less", "LessOrEqual": "less_equal"},
+    **{op: f"logical_{op.lower()}" for op in ("And", "Or", "Xor")},
+    **{f"Bitwise{op}": f"bitwise_{op.lower()}" for op in ("And", "Or", "Xor")},
+}
+_REDUCTIONS = {
+    **{"ReduceSum": "reduce_sum", "ReduceMax": "reduce_max", "ReduceMin": "reduce_min"},
+    **{"ReduceProd": "reduce_product", "ReduceMean": "mean"},
+}
+
+
+def _integers(layer: Layer, name: str, place: int) -> list[int] | None:
+    """What was an attribute in early opsets is an input in later ones."""
+    given = layer.optional(place)
+    return given.integers(f'"{name}"') if given else layer.attrs.get(name)
+
+
+def _number(layer: Layer, name: str, place: int, default: float) -> float:
+    given = layer.optional(place)
+    value: float = (
+        known(given.value, f'"{name}"').item() if given else layer.attrs.get(name, default)
+    )
+    return value
+
+
+def _clip(layer: Layer) -> Uses:
+    bounds = [layer.optional(1), layer.optional(2)]
+    if any(each and each.value is None for each in bounds):
+        for op, bound in zip(("maximum", "minimum"), bounds, strict=True):
+            yield from [pair(op, layer.x, layer.x.shape)] * bool(bound)
+    else:
+        low, high = _number(layer, "min", 1, -math.inf), _number(layer, "max", 2, math.inf)
+        yield from clamping(min(low, high), high)(layer)
+
+
+def _gemm(layer: Layer) -> Uses:
+    attrs, bias = layer.attrs, layer.optional(2)
+    turned = (bool(attrs.get("transA")), bool(attrs.get("transB")))
+    yield from matrix.product(layer.x, layer.inputs[1], layer.y, bias, turned)
+    if layer.x.is_float and attrs.get("alpha", 1) != 1:
+        yield pair("mul", layer.y, (1, *layer.y.shape))
+    if bias and not bias.constant and attrs.get("beta", 1) != 1:
+        yield pair("mul", bias, bias.shape)
+
+
+def _axes(layer: Layer) -> list[int]:
+    every = [] if layer.attrs.get("noop_with_empty_axes") else list(range(layer.x.rank))
+    return _integers(layer, "axes", 1) or every
+
+
+def _reduce(op: str, layer: Layer) -> Uses:
+    return composite.reduce(op, layer.x, layer.y, _axes(layer))
+
+
+def _reduce_l2(layer: Layer) -> Uses:
+    yield pair("mul", layer.x, layer.x.shape, layer.x.shape)
+    yield from _reduce("reduce_sum", layer)
+    yield from composite.sqrt(replace(layer, inputs=layer.outputs))
+
+
+def _argmax(layer: Layer) -> Uses:
+    if layer.attrs.get("select_last_index"):
+        raise Unmapped("TOSA's argmax gives the first of equal values, not the last")
+    return composite.along("argmax", layer.x, [layer.attrs.get("axis", 0)])
+
+
+def _softmax(layer: Layer) -> Uses:
+    x, is_old = layer.x, layer.attrs["opset"] < 13
+    axis = x.axis(layer.attrs.get("axis", 1 if is_old else -1))
+    if is_old:  # It ran over all axes from this one on.
+        x = replace(x, shape=(*x.shape[:axis], math.prod(x.shape[axis:])))
+    return composite.softmax(x, axis, log=layer.kind == "LogSoftmax")
+
+
+def _layer_norm(layer: Layer) -> Uses:
+    x, bias = layer.x, layer.optional(2)
+    axes = list(range(x.axis(layer.attrs.get("axis", -1)), x.rank))
+    yield from composite.normalise(x, axes, centred=layer.op == "LayerNormalization")
+    yield from composite.affine(x, layer.inputs[1].shape, bias.shape if bias else None)
+
+
+def _channel_norm(layer: Layer) -> Uses:
+    x = layer.x
+    if layer.attrs.get("training_mode"):
+        raise Unmapped("it is in training mode")
+    if layer.op == "InstanceNormalization":
+        yield from composite.normalise(x, list(range(2, x.rank)), centred=True)
+    channels = (*x.shape[1:2], *[1] * (x.rank - 2))
+    yield from composite.affine(x, channels, channels)
+
+
+def _dynamic_quantise(layer: Layer) -> Uses:
+    flat = replace(layer.x, shape=(math.prod(layer.x.shape),))
+    yield from composite.along("reduce_min", flat, [0])
+    yield from composite.along("reduce_max", flat, [0])
+    stored = replace(layer.y, quantisation=Quantisation(None, None))
+    yield from convert(replace(layer, outputs=(stored,)))
+
+
+def _slice(layer: Layer) -> Uses:
+    starts, ends = _integers(layer, "starts", 1) or [], _integers(layer, "ends", 2) or []
+    axes = _integers(layer, "axes", 3) or range(len(starts))
+    steps = _integers(layer, "steps", 4) or [1] * len(starts)
+    return layout.cut(layer.x, dict(zip(axes, map(slice, starts, ends, steps), strict=True)))
+
+
+def _split(layer: Layer) -> Uses:
+    axis = layer.attrs.get("axis", 0)
+    return layout.split(layer.x, axis, [each.shape[axis] for each in layer.outputs])
+
+
+def _pad(layer: Layer) -> Uses:
+    if layer.attrs.get("mode", "constant") != "constant":
+        raise Unmapped("TOSA pads only with a constant")
+    x, pads = layer.x, _integers(layer, "pads", 1) or []
+    axes = _integers(layer, "axes", 3) or range(x.rank)
+    before, after = [0] * x.rank, [0] * x.rank
+    for k, axis in enumerate(axes):
+        before[axis], after[axis] = pads[k], pads[k + len(axes)]
+    value = _number(layer, "value", 2, 0)
+    return layout.pad(x, tuple(before), tuple(after), value + x.zero_point)
+
+
+RULES: dict[str, Rule | str] = {
+    **IMAGE_RULES,
+    **{name: unary(op) for name, op in _UNARY.items()},
+    **{name: curve(unary(name.lower())) for name in _CURVES},
+    **{name: binary(op) for name, op in _BINARY.items()},
+    **{name: partial(_reduce, op) for name, op in _REDUCTIONS.items()},
+    **dict.fromkeys(("Reshape", "Flatten", "Squeeze", "Unsqueeze"), layout.reshape),
+    **dict.fromkeys(("Tile", "Expand"), layout.tile),
+    **dict.fromkeys(("Cast", "CastLike"), elementwise.cast),
+    **dict.fromkeys(("QuantizeLinear", "DequantizeLinear"), convert),
+    **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
+    **dict.fromkeys(("LayerNormalization", "RMSNormalization"), _layer_norm),
+    **dict.fromkeys(("BatchNormalization", "InstanceNormalization"), _channel_norm),
+    **dict.fromkeys(("If", "Loop", "Scan"), "control flow; the nodes inside it are not read"),
+    **dict.fromkeys(("Shape", "Size", "Range", "ConstantOfShape"), "its sizes depend on the data"),
+    "ArgMax": _argmax,
+    "Clip": _clip,
+    "Concat": lambda n: layout.concat(n.inputs, n.y, n.attrs["axis"]),
+    "DynamicQuantizeLinear": _dynamic_quantise,
+    "Elu": composite.elu,
+    "Gather": lambda n: layout.gather(n.x, n.inputs[1], n.attrs.get("axis", 0)),
+    "Gelu": lambda n: composite.gelu(n.x, n.attrs.get("approximate") == "tanh"),
+    "Gemm": _gemm,
+    "HardSigmoid": curve(composite.hard_sigmoid),
+    "HardSwish": curve(composite.hard_swish),
+    "LeakyRelu": curve(composite.leaky_relu),
+    "MatMul": lambda n: matrix.product(n.x, n.inputs[1], n.y),
+    "Pad": _pad,
+    "PRelu": composite.leaky_relu,
+    "ReduceL2": _reduce_l2,
+    "Relu": clamping(0),
+    "Slice": _slice,
+    "Softplus": composite.softplus,
+    "Split": _split,
+    "Sqrt": composite.sqrt,
+    "Transpose": lambda n: [layout.transpose(n.x, n.attrs.get("perm", range(n.x.rank)[::-1]))],
+    "Where": elementwise.select,
+}

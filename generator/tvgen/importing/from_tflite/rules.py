@@ -1,0 +1,197 @@
+"""What each of TFLite's operators comes to."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+from ai_edge_litert.schema_py_generated import Padding
+
+from tvcore.types import Shape
+from tvgen.importing.lowering import composite, elementwise, layout, matrix, windows
+from tvgen.importing.lowering.elementwise import binary, clamping, curve, unary
+from tvgen.importing.lowering.quantised import convert
+from tvgen.importing.lowering.resize import resize
+from tvgen.importing.lowering.windows import Window
+from tvgen.importing.model import Layer, Rule, Tensor, Unmapped, Uses, known, use
+
+_UNARY = {"NEG": "negate", "CEIL": "ceil", "FLOOR": "floor", "LOGICAL_NOT": "logical_not"}
+_CURVES = ("ABS", "EXP", "LOG", "SIN", "COS", "TANH", "RSQRT")
+_BINARY = (
+    *("ADD", "SUB", "MUL", "DIV", "POW", "MAXIMUM", "MINIMUM", "LOGICAL_AND", "LOGICAL_OR"),
+    *("EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL", "BITWISE_XOR"),
+)
+_REDUCTIONS = {
+    **{"SUM": "reduce_sum", "MEAN": "mean", "REDUCE_PROD": "reduce_product"},
+    **{name: name.lower() for name in ("REDUCE_MAX", "REDUCE_MIN", "REDUCE_ANY", "REDUCE_ALL")},
+}
+_CLAMPS = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
+_CALLS = ("IF", "WHILE", "CALL_ONCE", "STABLEHLO_COMPOSITE")
+
+
+def _activated(rule: Rule, layer: Layer) -> Uses:
+    yield from rule(layer)
+    if (name := layer.attrs["activation"]) in _CLAMPS:
+        yield from elementwise.clamp(layer.y, *_CLAMPS[name])
+    elif name == "TANH":
+        yield from curve(unary("tanh"))(replace(layer, inputs=layer.outputs))
+    elif name != "NONE":
+        raise Unmapped("TOSA has no operator for its fused activation")
+
+
+def _window(layer: Layer, kernel: Shape, image: Tensor, positions: Tensor) -> Window:
+    axes, attrs = "DHW"[-len(kernel) :], layer.attrs
+    stride = tuple(attrs[f"stride{axis}"] for axis in axes)
+    dilation = tuple(attrs.get(f"dilation{axis}Factor", 1) for axis in axes)
+    window = Window(kernel, stride, dilation, (0,) * len(kernel))
+    return window.centred(image, positions) if attrs["padding"] == Padding.SAME else window
+
+
+def _conv(layer: Layer) -> Uses:
+    x, weight, y = layer.x, layer.inputs[1], layer.y
+    if layer.op == "CONV_3D":
+        kernel, groups = weight.shape[:3], 1
+    else:
+        each = weight.shape[3] if layer.op == "CONV_2D" else 1
+        kernel, groups = weight.shape[1:3], x.shape[3] // each
+    return windows.convolution(
+        x, weight, layer.optional(2), y, _window(layer, kernel, x, y), groups
+    )
+
+
+def _transpose_conv(layer: Layer) -> Uses:
+    _, weight, x, *_ = layer.inputs
+    window = _window(layer, weight.shape[1:3], layer.y, x)
+    return windows.convolution(x, weight, layer.optional(3), layer.y, window, transposed=True)
+
+
+def _pool(op: str, layer: Layer) -> Uses:
+    kernel = (layer.attrs["filterHeight"], layer.attrs["filterWidth"])
+    return windows.pool(op, layer.x, layer.y, _window(layer, kernel, layer.x, layer.y))
+
+
+def _fully_connected(layer: Layer) -> Uses:
+    weight = layer.inputs[1]
+    rows = replace(layer.x, shape=(math.prod(layer.x.shape) // weight.shape[1], weight.shape[1]))
+    return matrix.product(rows, weight, layer.y, layer.optional(2), (False, True))
+
+
+def _batch_matmul(layer: Layer) -> Uses:
+    turned = (bool(layer.attrs.get("adjX")), bool(layer.attrs.get("adjY")))
+    return matrix.product(layer.x, layer.inputs[1], layer.y, None, turned)
+
+
+def _resize(layer: Layer) -> Uses:
+    grid = "align_corners" if layer.attrs.get("alignCorners") else "asymmetric"
+    grid = "half_pixel" if layer.attrs.get("halfPixelCenters") else grid
+    rounding = "floor" if grid == "asymmetric" else "round_prefer_ceil"
+    return resize(layer.x, layer.y, grid, None if layer.op == "RESIZE_BILINEAR" else rounding)
+
+
+def _second(layer: Layer, what: str = "the axes") -> list[int]:
+    return layer.inputs[1].integers(what)
+
+
+def _reduce(op: str, layer: Layer) -> Uses:
+    return composite.reduce(op, layer.x, layer.y, _second(layer))
+
+
+def _pad(layer: Layer) -> Uses:
+    x, pads, fill = layer.x, tuple(_second(layer, "the padding")), layer.optional(2)
+    value = x.zero_point
+    if fill:
+        value += known(fill.value, "the value to pad with").item() - x.stored_zero_point
+    return layout.pad(x, pads[::2], pads[1::2], value)
+
+
+def _slice(layer: Layer) -> Uses:
+    ends = zip(_second(layer, "the start"), layer.y.shape, strict=True)
+    return layout.cut(layer.x, {k: slice(start, start + n) for k, (start, n) in enumerate(ends)})
+
+
+def _strided_slice(layer: Layer) -> Uses:
+    attrs, slices = layer.attrs, {}
+    if attrs.get("ellipsisMask") or attrs.get("newAxisMask") or attrs.get("offset"):
+        raise Unmapped("an ellipsis, a new axis or an offset in a slice is not read")
+    bounds = zip(*(each.integers("the bounds") for each in layer.inputs[1:]), strict=True)
+    for axis, (start, end, step) in enumerate(bounds):
+        from_first, to_last, shrunk = (
+            attrs.get(name, 0) >> axis & 1 for name in ("beginMask", "endMask", "shrinkAxisMask")
+        )
+        slices[axis] = slice(None if from_first else start, None if to_last else end, step)
+        if shrunk:
+            first = 0 if from_first else start
+            slices[axis] = slice(first, first + 1 or None)
+    return layout.cut(layer.x, slices)
+
+
+def _split(data: int, axis_at: int, layer: Layer) -> Uses:
+    (axis,) = layer.inputs[axis_at].integers("the axis")
+    return layout.split(layer.inputs[data], axis, [each.shape[axis] for each in layer.outputs])
+
+
+def _pack(layer: Layer) -> Uses:
+    x, axis = layer.x, layer.y.axis(layer.attrs.get("axis", 0))
+    type = x.element if x.element == "uint8" else x.type
+    yield use("stack", T=type, shape=x.shape, axis=axis, count=len(layer.inputs))
+
+
+def _gather(layer: Layer) -> Uses:
+    attrs = layer.attrs
+    return layout.gather(layer.x, layer.inputs[1], attrs.get("axis", 0), attrs.get("batchDims", 0))
+
+
+def _reverse(layer: Layer) -> Uses:
+    return layout.cut(layer.x, dict.fromkeys(_second(layer), slice(None, None, -1)))
+
+
+_PLAIN: dict[str, Rule] = {
+    **{name: unary(op) for name, op in _UNARY.items()},
+    **{name: curve(unary(name.lower())) for name in _CURVES},
+    **{name: binary(name.lower()) for name in _BINARY},
+    **{name: partial(_reduce, op) for name, op in _REDUCTIONS.items()},
+    **{name: clamping(*bounds) for name, bounds in _CLAMPS.items()},
+    **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D"), _conv),
+    **dict.fromkeys(("RESHAPE", "SQUEEZE", "EXPAND_DIMS"), layout.reshape),
+    **dict.fromkeys(("TILE", "BROADCAST_TO"), layout.tile),
+    **dict.fromkeys(("QUANTIZE", "DEQUANTIZE"), convert),
+    **dict.fromkeys(("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"), _resize),
+    **dict.fromkeys(("PAD", "PADV2"), _pad),
+    **dict.fromkeys(("SELECT", "SELECT_V2"), elementwise.select),
+    "ADD_N": binary("add"),
+    "ARG_MAX": lambda n: composite.along("argmax", n.x, _second(n)),
+    "AVERAGE_POOL_2D": partial(_pool, "avg_pool2d"),
+    "BATCH_MATMUL": _batch_matmul,
+    "CAST": elementwise.cast,
+    "CONCATENATION": lambda n: layout.concat(n.inputs, n.y, n.attrs.get("axis", 0)),
+    "DEPTH_TO_SPACE": lambda n: [layout.depth_to_space(n.x, n.attrs["blockSize"])],
+    "ELU": curve(composite.elu),
+    "EMBEDDING_LOOKUP": lambda n: layout.gather(n.inputs[1], n.x, 0),
+    "FULLY_CONNECTED": _fully_connected,
+    "GATHER": _gather,
+    "GELU": curve(lambda n: composite.gelu(n.x, bool(n.attrs.get("approximate")))),
+    "HARD_SWISH": curve(composite.hard_swish),
+    "L2_NORMALIZATION": lambda n: composite.normalise(n.x, [-1], centred=False, mean=False),
+    "LEAKY_RELU": curve(composite.leaky_relu),
+    "LOGISTIC": curve(unary("sigmoid")),
+    "LOG_SOFTMAX": lambda n: composite.softmax(n.x, -1, log=True),
+    "MAX_POOL_2D": partial(_pool, "max_pool2d"),
+    "PACK": _pack,
+    "PRELU": composite.leaky_relu,
+    "REVERSE_V2": _reverse,
+    "SLICE": _slice,
+    "SOFTMAX": lambda n: composite.softmax(n.x, -1, scaled=n.attrs.get("beta", 1) != 1),
+    "SPACE_TO_DEPTH": lambda n: [layout.space_to_depth(n.x, n.attrs["blockSize"])],
+    "SPLIT": partial(_split, 1, 0),
+    "SPLIT_V": partial(_split, 0, 2),
+    "SQRT": curve(composite.sqrt),
+    "SQUARE": curve(composite.square),
+    "SQUARED_DIFFERENCE": composite.squared_difference,
+    "STRIDED_SLICE": _strided_slice,
+    "TRANSPOSE": lambda n: [layout.transpose(n.x, _second(n))],
+    "TRANSPOSE_CONV": _transpose_conv,
+    "UNPACK": lambda n: layout.split(n.x, n.attrs.get("axis", 0), [1] * len(n.outputs)),
+}
+RULES: dict[str, Rule | str] = {
+    **{name: partial(_activated, rule) for name, rule in _PLAIN.items()},
+    **dict.fromkeys(_CALLS, "it calls a subgraph, whose nodes are counted apart"),
+}

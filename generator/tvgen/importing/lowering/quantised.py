@@ -1,0 +1,89 @@
+"""Moves between real numbers, quantised tensors and accumulators."""
+
+import math
+
+import numpy as np
+
+from tvcore.types import Array, Shape
+from tvgen.importing.model import Layer, Tensor, Unmapped, Use, Uses, use
+
+_SHIFTS = range(2, 63)
+
+
+def rescale(type: str, scales: Array, y: Tensor, shape: Shape, zero_point: int = 0) -> Use:
+    """From integers in steps of `scales`, which run along the last axis, to those of `y`."""
+    ratios = scales / y.scale
+    values = {"T": type, "OUT": y.type, "shape": shape}
+    points = {"input_zp": zero_point or None, "output_zp": y.zero_point or None}
+    fraction, exponent = math.frexp(np.median(ratios))
+    if len(ratios) > 1:
+        return use("rescale", **values, **points, per_channel=True, power=exponent - 1)
+    bits = 15 if type == "int48" else 31
+    if bits - exponent not in _SHIFTS:
+        raise Unmapped("its scales are too far apart for rescale")
+    multiplier = min(round(fraction * 2**bits), 2**bits - 1)
+    return use("rescale", **values, **points, multipliers=multiplier, shifts=bits - exponent)
+
+
+def accumulator(x: Tensor) -> str:
+    return "int48" if x.type == "int16" else "int32"
+
+
+def rescale_sums(x: Tensor, weight: Tensor, y: Tensor, shape: Shape) -> Uses:
+    """After a sum of products, unless the model keeps its accumulators."""
+    if y.quantisation:
+        yield rescale(accumulator(x), x.scale * weight.scales, y, shape)
+
+
+def requantise(x: Tensor, y: Tensor, shape: Shape | None = None) -> Uses:
+    """Nothing, unless the two are quantised and in different ways."""
+    if x.quantisation and y.quantisation:
+        ways = {(each.type, each.scale, each.zero_point) for each in (x, y)}
+        if len(ways) > 1:
+            yield rescale(x.type, np.array([x.scale]), y, shape or x.shape, x.zero_point)
+
+
+def _by_parameter(op: str, real: Tensor, stored: Tensor) -> Use:
+    """With the scale or the zero point as the second operand."""
+    sizes = [1] * real.rank
+    how = stored.quantisation
+    if how and how.scales is not None and how.scales.size > 1:
+        if how.scales.ndim > 1:
+            raise Unmapped("it is quantised in blocks")
+        sizes[how.axis] = how.scales.size
+    return use(op, T=real.type, shape1=real.shape, shape2=tuple(sizes))
+
+
+def convert(layer: Layer) -> Uses:
+    """Quantises, dequantises or requantises, as the types have it."""
+    x, y = layer.x, layer.y
+    cast = use("cast", T=x.type, OUT=y.type, shape=x.shape)
+    if x.quantisation and y.quantisation:
+        yield from requantise(x, y)
+    elif y.quantisation:
+        yield from (_by_parameter("mul", x, y), _by_parameter("add", x, y), cast)
+    elif x.quantisation:
+        yield from (cast, _by_parameter("sub", y, x), _by_parameter("mul", y, x))
+    else:
+        yield cast
+
+
+def quantised_binary(op: str, a: Tensor, b: Tensor, y: Tensor, shapes: dict[str, Shape]) -> Use:
+    if not a.element == b.element == y.element:
+        raise Unmapped(f"quantized_{op} takes one type for all three tensors")
+    return use(
+        f"quantized_{op}",
+        T=a.element,
+        **shapes,
+        scale1=_brief(a.scale),
+        input1_zp=a.stored_zero_point,
+        scale2=_brief(b.scale),
+        input2_zp=b.stored_zero_point,
+        output_scale=_brief(y.scale),
+        output_zp=y.stored_zero_point,
+    )
+
+
+def _brief(scale: float) -> float:
+    """The fewest digits that give the same float32."""
+    return float(str(np.float32(scale)))
