@@ -1,0 +1,78 @@
+"""Operators on tensors with scales and zero points."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tvcheck.backends.litert.forms.registry import form
+from tvcheck.backends.litert.tensors import Tensor, apply, constant, reshape
+from tvcore import Node
+
+
+def scales(multiplier: Tensor, shift: Tensor) -> list[float]:
+    if not multiplier.array.all():
+        raise NotImplementedError("LiteRT's scales are positive")
+    pairs = zip(multiplier.array.tolist(), shift.array.tolist(), strict=True)
+    return [numerator / 2**bits for numerator, bits in pairs]
+
+
+def _described(node: Node, name: str, x: Tensor) -> Tensor:
+    return x.quantised(node.attrs[f"{name}_scale"], zero_point=node.attrs[f"{name}_zp"])
+
+
+@form(*(f"quantized_{op}" for op in ("add", "sub", "mul", "div", "maximum", "minimum")))
+def arithmetic(node: Node, a: Tensor, b: Tensor) -> Tensor:
+    op = node.op.removeprefix("quantized_").upper()
+    inputs = [_described(node, "input1", a), _described(node, "input2", b)]
+    if op in ("MAXIMUM", "MINIMUM"):
+        # These want one scale throughout. Requantising keeps the order, so it may come first.
+        inputs = [_described(node, "output", apply("QUANTIZE", each)) for each in inputs]
+    return _described(node, "output", apply(op, *inputs))
+
+
+@form("quantized_equal", "quantized_greater")
+def comparison(node: Node, a: Tensor, b: Tensor) -> Tensor:
+    op = node.op.removeprefix("quantized_").upper()
+    return apply(op, _described(node, "input1", a), _described(node, "input2", b), type="bool")
+
+
+@form("rescale")
+def rescale(
+    node: Node, x: Tensor, multiplier: Tensor, shift: Tensor, input_zp: Tensor, output_zp: Tensor
+) -> Tensor:
+    source, source_zp = _encoding(input_zp, node.attrs["input_unsigned"])
+    target, target_zp = _encoding(output_zp, node.attrs["output_unsigned"])
+    x, factors = replace(x, type=source), scales(multiplier, shift)
+    if len(factors) > 1:
+        return _per_channel(x.quantised(1, zero_point=source_zp), factors, target, target_zp)
+    x = x.quantised(*factors, zero_point=source_zp)
+    return apply("QUANTIZE", x, type=target).quantised(1, zero_point=target_zp)
+
+
+def _encoding(zero_point: Tensor, unsigned: bool) -> tuple[str, int]:
+    type = "u" * unsigned + zero_point.type
+    if type in ("uint16", "int48"):
+        raise NotImplementedError(f"LiteRT does not requantise {type}")
+    return type, zero_point.array.view(type).item()
+
+
+def _per_channel(x: Tensor, factors: list[float], type: str, zero_point: int) -> Tensor:
+    """Only weights have a scale for each channel: a depthwise convolution with ones."""
+    if x.type != type or type not in ("int8", "int16"):
+        raise NotImplementedError("LiteRT scales channels only from int8 or int16 to the same type")
+    channels = len(factors)
+    row = reshape(x, (1, 1, int(np.prod(x.shape[:-1])), channels))
+    ones = constant(np.ones((1, 1, 1, channels)), "int8").quantised(*factors, axis=3)
+    bias = constant([0] * channels, "int32" if type == "int8" else "int48").quantised(*factors)
+    scaled = apply(
+        "DEPTHWISE_CONV_2D",
+        row,
+        ones,
+        bias,
+        shape=row.shape,
+        padding="VALID",
+        strideH=1,
+        strideW=1,
+        depthMultiplier=1,
+    )
+    return reshape(scaled.quantised(1, zero_point=zero_point), x.shape)

@@ -1,0 +1,85 @@
+"""A model as an expression: each tensor knows the LiteRT operator that makes it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from tvcore.types import TYPES, Array, Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """An argument of the call, a constant, or the result of an operator."""
+
+    type: str
+    shape: Shape
+    argument: int | None = None
+    value: Array | None = None
+    op: str = ""
+    inputs: tuple["Tensor", ...] = ()
+    # The fields of the operator's table in the schema.
+    options: dict[str, Any] = field(default_factory=dict)
+    # Several scales are one for each index along `axis`.
+    scales: tuple[float, ...] = ()
+    zero_point: int = 0
+    axis: int = 0
+    # The operator only converts a layout for another one, so any target may run it.
+    converts: bool = False
+
+    @property
+    def array(self) -> Array:
+        if self.value is None:
+            raise NotImplementedError("LiteRT needs this operand to be constant")
+        return self.value
+
+    def quantised(self, *scales: float, zero_point: int = 0, axis: int = 0) -> "Tensor":
+        """The same integers, standing for other real numbers."""
+        if self.type == "int16" and zero_point:
+            raise NotImplementedError("LiteRT's int16 tensors have no zero point")
+        return replace(self, scales=scales, zero_point=zero_point, axis=axis)
+
+
+def constant(values: Any, type: str = "int32") -> Tensor:
+    array = np.array(values, TYPES[type].dtype)
+    return Tensor(type, array.shape, value=array)
+
+
+def apply(
+    op: str, *inputs: Tensor, shape: Sequence[int] | None = None, type: str = "", **options: Any
+) -> Tensor:
+    """By default the inputs broadcast, and the result has the type and scale of the first."""
+    if shape is None:
+        shape = np.broadcast_shapes(*(each.shape for each in inputs))
+    first = inputs[0]
+    result = Tensor(type or first.type, tuple(shape), op=op, inputs=inputs, options=options)
+    return result if type else result.quantised(*first.scales, zero_point=first.zero_point)
+
+
+def cast(x: Tensor, type: str) -> Tensor:
+    return x if x.type == type else apply("CAST", x, type=type)
+
+
+def reshape(x: Tensor, shape: Sequence[int]) -> Tensor:
+    return apply("RESHAPE", x, constant(shape), shape=shape)
+
+
+def crop(x: Tensor, start: Sequence[int], shape: Sequence[int]) -> Tensor:
+    if tuple(shape) == x.shape:
+        return x
+    return apply("SLICE", x, constant(start), constant(shape), shape=shape)
+
+
+def pad(x: Tensor, widths: Sequence[int], fill: Tensor | None = None) -> Tensor:
+    """`widths` has two numbers for each axis. With no `fill`, it pads with the real number 0."""
+    pairs = np.reshape(widths, (-1, 2))
+    shape = (pairs.sum(axis=1) + x.shape).tolist()
+    if fill is None:
+        return apply("PAD", x, constant(pairs), shape=shape)
+    return apply("PADV2", x, constant(pairs), fill, shape=shape)
+
+
+def in_order(outputs: Iterable[Tensor]) -> list[Tensor]:
+    """These tensors and all that they are made from, each after its inputs."""
+    return list(dict.fromkeys(each for x in outputs for each in (*in_order(x.inputs), x)))
