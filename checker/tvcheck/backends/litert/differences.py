@@ -30,6 +30,11 @@ _NEAR_ONE = {
     "source": f"{_XNNPACK}/test/unary-ops.h",
     "within": 1.5 * 2.0**-23,
 }
+_TAIL = {
+    "reason": "XNNPACK bounds only its sigmoid's absolute error, and flushes terms of tiny results",
+    "source": f"{_XNNPACK}/test/unary-ops.h",
+    "within": 2.0**-125,
+}
 _CLIPPING = {
     "reason": "XNNPACK clips this operator's results, and leaves open what that makes of a NaN",
     "source": f"{_XNNPACK}/include/xnnpack.h",
@@ -47,6 +52,8 @@ def differences(node: Node, inputs: Sequence[Array], xnnpack: bool) -> Iterator[
         yield _ORDER | {"where": _reached(node, [np.isnan(each) for each in inputs])}
     elif xnnpack and (node.op, node.inputs[0].type) == ("log", "float32"):
         yield _NEAR_ONE | {"where": (inputs[0] > 0.5) & (inputs[0] < 2)}
+    elif xnnpack and (node.op, node.inputs[0].type) == ("sigmoid", "float32"):
+        yield _TAIL | {"where": inputs[0] < -70}
     elif xnnpack and node.op in ("avg_pool2d", "conv2d", "depthwise_conv2d"):
         # An infinity makes a NaN when it meets a zero or its opposite.
         yield _CLIPPING | {"where": _reached(node, [~np.isfinite(each) for each in inputs])}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def _padded(node: Node, x: Tensor, fill: Tensor | None = None) -> tuple[Tensor, 
     return replace(pad(x, [0, 0, *widths, 0, 0], fill), converts=True), "VALID"
 
 
-def _by_axis(pattern: str, values: Sequence[int]) -> dict[str, int]:
+def _by_axis(pattern: str, values: Sequence[int]) -> dict[str, Any]:
     return dict(zip(map(pattern.format, "DHW"[-len(values) :]), values, strict=True))
 
 

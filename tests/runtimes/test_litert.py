@@ -1,0 +1,165 @@
+"""The backend litert, on the pinned ai-edge-litert."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from checking import check, reported, tvcheck
+from tiny_suites import array, binary, binary_node, exact, operand
+from tvcheck.backends.litert import LiteRT
+from tvcore import Node, Operand
+from tvcore.case import Case, DataSet
+
+ROOT = Path(__file__).parents[2]
+FINDINGS = sorted((ROOT / "examples/findings/litert").glob("*_*_*.py"))
+XNNPACK_OPS = """
+    abs add avg_pool2d ceil clamp concat conv2d cos depthwise_conv2d exp floor gemmlowp graph
+    identity log matmul max_pool2d maximum minimum mul negate pad quantized_add quantized_mul
+    quantized_sub reciprocal reduce_max reduce_min reduce_sum reshape resize rsqrt sigmoid sin
+    slice sub tanh transpose transpose_conv2d
+""".split()  # noqa: SIM905
+NAN = float("nan")
+
+
+def passes(folder, smoke, target, *arguments):
+    """The operator of each result that passed, in a run with no failure but the known ones."""
+    known = ROOT / f"expectations/litert-{target}.yaml"
+    options = "--backend", "litert", "--option", f"target={target}", "--expect", known
+    result, report = reported(folder, smoke.folder, *options, *arguments)
+    assert result.exit_code == 0, result.output
+    return [each["op"] for each in report["results"] if each["status"] == "pass"], report
+
+
+def test_xnnpack_has_no_failure_on_the_smoke_tier_but_the_known_ones(tmp_path, smoke):
+    ops, _ = passes(tmp_path, smoke, "xnnpack")
+    assert set(ops) >= set(XNNPACK_OPS) and len(ops) >= 450
+    assert not set(ops) & {"conv3d", "select", "cast"}  # The delegate leaves these to others.
+
+
+def test_the_built_in_kernels_have_no_failure_but_the_known_ones(tmp_path, smoke):
+    ops, report = passes(tmp_path, smoke, "builtin")
+    others = {each["op"] for each in report["results"]} - set(ops)
+    assert others == {"assert_equal_shape", "clz", "erf", "fft2d"} and len(ops) >= 1900
+
+
+def test_a_node_that_the_delegate_leaves_is_unsupported_only_under_xnnpack():
+    case = binary("add", "pair", {"a": ([1, 2], [3, 4], [4, 6]), "b": ([0, 5], [0, 5], [0, 10])})
+    outcome = check(LiteRT(), case)
+    assert outcome.status == "unsupported"
+    assert outcome.message == "the XNNPACK delegate does not take ADD"
+    assert check(LiteRT("builtin"), case).status == "pass"
+
+
+@pytest.mark.parametrize(("target", "right"), [("xnnpack", True), ("builtin", False)])
+def test_the_target_chooses_the_kernels(target, right):
+    rows = {"overflow": ([3e38], [3e38], [np.inf])}  # The built-in kernels clamp it.
+    outcome = check(LiteRT(target), binary("add", "one", rows, "float32"))
+    assert outcome.status == ("pass" if right else "fail")
+
+
+@pytest.mark.parametrize(
+    ("target", "name"),
+    [("xnnpack", "XNNPACK"), ("builtin", "built-in kernels"), ("reference", "reference kernels")],
+)
+def test_each_target_follows_new_weights_with_several_threads(target, name):
+    zero = Operand("zp", (1,), "float32", array([0], "float32"))
+    shapes = {"input": (1, 1, 2, 1), "weight": (1, 1, 2, 1), "bias": (1,)}
+    inputs = (*(operand(*each, "float32") for each in shapes.items()), zero, zero)
+    attrs = {"pad": [0, 0, 1, 0], "stride": [1, 1], "dilation": [1, 1]}
+    node = Node("conv2d", attrs, inputs, (operand("output", (1, 1, 2, 1), "float32"),))
+    backend = LiteRT(target, threads="2")
+    kernel, output = backend.prepare(node), np.empty((1, 1, 2, 1), np.float32)
+    for weight, right in ([10, 100], [100.5, 210.5]), ([-1, 1], [1.5, 1.5]):
+        x, w = np.float32([[1, 2], weight]).reshape(2, 1, 1, 2, 1)
+        kernel([x, w, np.float32([0.5]), zero.value, zero.value], [output])
+        assert output.ravel().tolist() == right
+    assert backend.describe() == f"LiteRT 2.4.1, {name}, 2 threads"
+
+
+def test_a_missing_kernel_is_unsupported_and_any_other_error_is_not():
+    with pytest.raises(NotImplementedError, match="Type BFLOAT16 is unsupported by op Add"):
+        LiteRT("builtin").prepare(binary_node("add", [2], "bfloat16"))
+    wrong_size = Node("reshape", {}, (operand("input1", [4]),), (operand("output", [3]),))
+    with pytest.raises(RuntimeError, match="RESHAPE") as raised:
+        LiteRT("builtin").prepare(wrong_size)
+    assert raised.type is RuntimeError
+
+
+@pytest.mark.parametrize(
+    ("option", "remedy"),
+    [("target=gpu", "use xnnpack, builtin, reference"), ("threads=0", "give 1 to 256")],
+)
+def test_a_bad_option_names_the_good_values(smoke, option, remedy):
+    result = tvcheck(smoke.folder, "--backend", "litert", "--option", option)
+    assert result.exit_code == 2 and remedy in result.output
+
+
+def test_the_missing_extra_is_named():
+    code = (
+        "import sys; sys.modules['ai_edge_litert'] = None\n"
+        "from tvcheck.backends.litert import LiteRT; LiteRT()"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "UserError" in result.stderr and 'pip install ".[litert]"' in result.stderr
+
+
+def is_stated(node, inputs, right, actual):
+    """Whether LiteRT's differences excuse a kernel that gives `actual`."""
+
+    class Liar(LiteRT):
+        def prepare(self, node):
+            return lambda inputs, outputs: np.copyto(outputs[0], actual, casting="unsafe")
+
+    arrays = tuple(array(x, each.type) for x, each in zip(inputs, node.inputs, strict=True))
+    data = DataSet("only", arrays, (exact(right, node.outputs[0].type),))
+    outcome = check(Liar(), Case("only", node, {}, (), (data,)))
+    assert outcome.status == "fail"
+    return outcome.difference is not None
+
+
+def test_a_nan_excuses_only_the_windows_that_hold_it():
+    attrs = {"kernel": [1, 2], "stride": [1, 1], "pad": [0, 0, 1, 0], "nan_mode": "IGNORE"}
+    tensor = operand("input", (1, 1, 4, 1), "float32")
+    node = Node("max_pool2d", attrs, (tensor,), (tensor,))
+    x, right, beside, beyond = np.reshape(
+        [[1, NAN, 2, 3], [1, 1, 2, 3], [1, NAN, NAN, 3], [1, NAN, NAN, 2]], (4, 1, 1, 4, 1)
+    )
+    assert is_stated(node, [x], right, beside)
+    assert not is_stated(node, [x], right, beyond)
+
+
+def test_requantising_excuses_one_step_and_a_comparison_none():
+    attrs = {"input1_scale": 1, "input1_zp": 0, "input2_scale": 1, "input2_zp": 0}
+    add = binary_node("quantized_add", [1], "int8")
+    add.attrs.update(attrs, output_scale=1, output_zp=0)
+    assert is_stated(add, [[1], [2]], [3], [4])
+    assert not is_stated(add, [[1], [2]], [3], [5])
+    equal = binary_node("quantized_equal", [1], "int8", "bool")
+    equal.attrs.update(attrs)
+    assert not is_stated(equal, [[1], [2]], [False], [True])
+
+
+def test_the_expectations_name_the_scripts():
+    text = "".join(path.read_text() for path in ROOT.glob("expectations/litert-*.yaml"))
+    # No case has a scale of exactly 1.
+    named = {*re.findall(r"(?:builtin|xnnpack)_\w+", text), "builtin_compare_aborts"}
+    assert named == {script.stem for script in FINDINGS}
+
+
+def is_certain(finding):
+    """XNNPACK picks its kernels by the CPU, and some faults are in those for plain AVX-512."""
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    depends = re.search("float16|matmul|sigmoid", finding)
+    return not depends or ("avx512f" in flags and "avx512_fp16" not in flags)
+
+
+@pytest.mark.parametrize("script", FINDINGS, ids=lambda script: script.stem)
+def test_each_finding_shows_its_fault(script, tmp_path):
+    command = [sys.executable, "-B", script]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert re.fullmatch(r"right .*\nactual .*\n", result.stdout), result.stderr
+    assert result.returncode == 1 or (result.returncode == 0 and not is_certain(script.stem))
