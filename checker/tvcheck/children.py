@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import wait
 
+from tvcheck.caches import provide_cache
 from tvcheck.child import Batch, Child, Death, Hello, Task
 from tvcheck.leaks import Allowance, tells_of_exhaustion
 from tvcheck.output import Output
@@ -31,6 +32,7 @@ class _Spent(Exception):
 
 class Children:
     def __init__(self, plan: Plan, size: int) -> None:
+        provide_cache()
         self._plan, self._size = plan, size
         self._children: list[Child] = []
         self._waiting: deque[list[Task]] = deque()

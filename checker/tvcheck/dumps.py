@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tvcore.case import Case, DataSet
+from tvcore.errors import writing_to
 from tvcore.types import Array
 
 _UNSAFE = re.compile(r"[^\w=,+.\[\]-]|^[.-]", re.ASCII)
@@ -62,4 +63,5 @@ class Dump:
             array = array.astype(np.float32)
         folder = self._folder / file_name(data.name)
         folder.mkdir(parents=True, exist_ok=True)
-        np.save(folder / f"{file_name(name)}.{role}.npy", array)
+        with writing_to(folder):
+            np.save(folder / f"{file_name(name)}.{role}.npy", array)

@@ -22,6 +22,7 @@ _QUOTE = "put quotes round a value that holds [ ] { } or starts with * & % @ !"
 _PASTED = {
     "\t": "use spaces, not tabs",
     "\xa0": "this line or the one above has a no-break space; type a plain one",
+    "[" * MOST_DEPTH: f"nest at most {MOST_DEPTH} deep",
     "```": "remove the lines of ``` round the text",
 }
 
@@ -82,13 +83,8 @@ class Item:
 
 
 def read_document(path: Path) -> Item:
-    """Read one YAML document in UTF-8, or in UTF-16 with its byte-order mark."""
-    start = Place(path)
-    with path.open("rb") as file:
-        content = file.read(MOST_BYTES + 1)
-    if len(content) > MOST_BYTES:
-        start.fail(f"the file is larger than {MOST_BYTES >> 20} MiB; split it")
-    text = _decoded(path, content)
+    """Read one YAML document."""
+    start, text = Place(path), read_text(path)
     try:
         events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         return _Reader(path, events).document()
@@ -102,7 +98,12 @@ def read_document(path: Path) -> Item:
         place.fail(f"not valid YAML ({error.problem}); {remedy}")
 
 
-def _decoded(path: Path, content: bytes) -> str:
+def read_text(path: Path) -> str:
+    """A file that a user wrote: in UTF-8, or in UTF-16 with its byte-order mark."""
+    with path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        Place(path).fail(f"the file is larger than {MOST_BYTES >> 20} MiB; split it")
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = content.decode("utf-16" if is_wide else "utf-8-sig")

@@ -1,8 +1,10 @@
 """The one error that commands print without a traceback."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 _MOST_LISTED = 16
 _LONGEST_WORD = 200
@@ -15,6 +17,17 @@ class UserError(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Python names the file that cannot be opened, but not the one that fills a disk."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
 
 
 def printable(text: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tvcore.errors import UserError
+from tvcore.errors import UserError, writing_to
 
 
 def lock(descriptor: int, path: Path, command: str, remedy: str) -> None:
@@ -30,9 +30,10 @@ def workplace(folder: Path, name: str, command: str) -> Iterator[Path]:
     try:
         lock(descriptor, folder, command, "choose another -o")
         shutil.rmtree(stage, ignore_errors=True)
-        stage.mkdir()
         try:
-            yield stage
+            stage.mkdir()
+            with writing_to(folder):
+                yield stage
         finally:
             shutil.rmtree(stage, ignore_errors=True)
             if created:

@@ -22,6 +22,7 @@ FORMAT = "tvgen-suite"
 VERSION = 1
 
 _PART_FILE = re.compile(r"\w+/\w+\.(jsonl|safetensors)", re.ASCII)
+_MOST_MANIFEST = 64 << 20
 _OP = re.compile(r"\w+", re.ASCII)
 _REBUILD = "copy the suite again, or rebuild it with tvgen build"
 # What reading raises when the JSON is sound but holds something else.
@@ -80,6 +81,8 @@ class Suite:
             problem = f"not a suite: it has no {MANIFEST}" if folder.exists() else "no such suite"
             raise UserError(f"{folder}: {problem}; build one with: tvgen build -o FOLDER")
         try:
+            if path.stat().st_size > _MOST_MANIFEST:
+                raise ValueError(f"it is larger than {_MOST_MANIFEST >> 20} MiB")
             manifest = json.loads(path.read_bytes())
             if manifest["format"] != FORMAT:
                 raise ValueError("it belongs to another program")

@@ -12,7 +12,7 @@ from tvcore.case import Case
 from tvcore.errors import UserError
 from tvcore.locking import workplace
 from tvcore.records import Encoder
-from tvcore.suite import FORMAT, MANIFEST, VERSION, Part, manifest_digest
+from tvcore.suite import FORMAT, MANIFEST, VERSION, Part, file_digest, manifest_digest
 from tvcore.tensor_files import pieces
 
 _STAGE = ".tvgen-build"
@@ -78,8 +78,16 @@ def refuse_foreign(folder: Path) -> None:
     manifest = folder / MANIFEST
     # A damaged suite may be rebuilt, so look for the format's name without parsing.
     is_suite = manifest.is_file() and f'"{FORMAT}"'.encode() in manifest.read_bytes()
-    if not is_suite and not (folder / _STAGE).is_dir() and any(folder.iterdir()):
+    if not (is_suite or (folder / _STAGE).is_dir() or _holds_only_remains(folder)):
         raise UserError(
             f"{folder}: this folder is not a suite, so it is left alone; "
             "give -o a new or empty folder"
         )
+
+
+def _holds_only_remains(folder: Path) -> bool:
+    """What a first build leaves if it is stopped, or a suite whose manifest is ruined."""
+    parts = [path for pattern in _PART_GLOBS for path in folder.glob(pattern)]
+    if parts:
+        return all(file_digest(path).startswith(path.stem) for path in parts)
+    return all(each.is_dir() and not any(each.iterdir()) for each in folder.iterdir())

@@ -1,18 +1,17 @@
 """Which specs a command is about, and the processes that work on them."""
 
-import multiprocessing
 import os
-import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 from tvcore.case import Case
 from tvcore.errors import UserError
-from tvcore.processes import CORES, end_with_parent
+from tvcore.processes import CORES, Pool
 from tvcore.profiles import selects
 from tvgen.cases import draft, finish
 from tvgen.plan.choices import Settings
@@ -53,15 +52,14 @@ class Job:
 @contextmanager
 def workers(job: Job) -> Iterator[Map]:
     """A `map` over processes, which start when there is enough to share."""
-    context = multiprocessing.get_context("spawn")
-    pool: ProcessPoolExecutor | None = None
+    pool: Pool | None = None
 
     def each(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         nonlocal pool
         if job.jobs == 1 or len(items) <= 1:
             return map(function, items)
-        pool = pool or ProcessPoolExecutor(job.jobs, context, _start_worker, (job.jobs,))
-        return pool.map(function, items)
+        pool = pool or Pool(job.jobs, partial(_start_worker, job.jobs))
+        return (future.result() for future in pool.submit(function, items))
 
     try:
         yield each
@@ -71,11 +69,9 @@ def workers(job: Job) -> Iterator[Map]:
         ) from None
     finally:
         if pool:
-            pool.shutdown(cancel_futures=True)
+            pool.close()
 
 
 def _start_worker(jobs: int) -> None:
     """The workers share the cores, so each gets its share of threads."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.setdefault("NUMBA_NUM_THREADS", str(max(CORES // jobs, 1)))
-    end_with_parent()

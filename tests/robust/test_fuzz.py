@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from building import tvgen
 from checking import check
 from fuzzing import formula, garbled, rounds
 from tiny_suites import ADD, CLAMP_NARROW

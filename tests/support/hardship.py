@@ -62,6 +62,10 @@ def room_for(size):
     capped(resource.RLIMIT_AS, pages * resource.getpagesize() + size)
 
 
+def temporary_in(folder):
+    os.environ["TMPDIR"], tempfile.tempdir = str(folder), None
+
+
 def signalled_at(step, how, folder):
     """Send this process a signal just before a change to a file or folder, counted from 0."""
     steps = count()
