@@ -11,6 +11,8 @@ need_compiler() {
 
 need_compiler gcc gcc libc6-dev
 need_compiler aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+need g++ g++
+need aarch64-linux-gnu-g++ g++-aarch64-linux-gnu
 need nm binutils
 need qemu-aarch64 qemu-user
 need git git
@@ -21,3 +23,10 @@ need chromium chromium fonts-dejavu-core
 # shellcheck disable=SC2086 # The list is to be split into words.
 [ -z "$missing" ] || "$(dirname "$0")/apt.sh" $missing ||
     { echo "The tests need these Debian packages, or their like:$missing" >&2; exit 2; }
+
+# Arm's libraries are unpacked, and not installed.
+root=$(dirname "$0")/..
+for example in armnn compute_library; do
+    "$root/examples/$example/fetch.sh" "$root/build/$example" ||
+        { echo "The tests of examples/$example need Debian 12's packages" >&2; exit 2; }
+done

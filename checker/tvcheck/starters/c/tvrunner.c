@@ -307,7 +307,8 @@ static size_t round_up(size_t size, size_t step)
 static void make_room(held *buffer)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), room = round_up(buffer->size + 1, page);
-    unsigned char *first = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    unsigned char *first = mmap(NULL, room + 2 * page, PROT_NONE, flags, -1, 0);
     if (first == MAP_FAILED || mprotect(first + page, room, PROT_READ | PROT_WRITE) != 0)
         die("out of memory for %lu KiB", (unsigned long)(buffer->size / 1024));
     buffer->bytes = first + page + room - round_up(buffer->size, ALIGNMENT);

@@ -87,7 +87,7 @@ typedef struct {
     /* Called once before a node's runs, and once after them if prepare said tv_ok. */
     tv_status (*prepare)(tv_node *node);
     void (*release)(tv_node *node);
-    unsigned modes;   /* What you promise besides plain and repeat, as in TV_STRIDED | TV_INPLACE. */
+    unsigned modes;   /* Promised besides plain and repeat, as in TV_STRIDED | TV_INPLACE. */
     const char *name; /* For reports. */
 } tv_backend;
 

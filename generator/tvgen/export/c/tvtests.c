@@ -190,7 +190,8 @@ static void describe(tv_tensor *tensor, const tv_operand *operand, const void *d
 }
 
 /* TV_OK, TV_UNSUPPORTED where the backend may still decline, or TV_ERROR once it is reported. */
-static int outcome(const tv_case *test, const tv_data *data, const tv_status *status, int may_decline) {
+static int outcome(const tv_case *test, const tv_data *data, const tv_status *status,
+                   int may_decline) {
   if (lacking.code == TV_ERROR) {
     say_failure(test, data, "the node has no such attribute: "), say_name("", lacking.reason);
   } else if (status->code == TV_OK || (status->code == TV_UNSUPPORTED && may_decline)) {

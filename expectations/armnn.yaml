@@ -1,0 +1,58 @@
+# Arm NN 20.08 (Debian 12's 20.08-12), backend CpuRef, through examples/armnn.
+# The programs named here are in examples/findings/armnn.
+
+- reason: Stack on axis 0 copies four bytes an element, whatever the type (stack_first_axis.cpp).
+  id:
+    - stack/int8/axis=0,*
+    - stack/uint8/axis=0,*
+    - stack/int16/axis=0,*
+    - stack/float16/axis=0,*
+    - stack/bfloat16/axis=0,*
+  status: [fail, crash]
+
+- reason: Pad copies nothing from a tensor of five axes (pad_five_axes.cpp).
+  id: pad/*/shape=*x*x*x*x*,before=*
+  status: fail
+
+- reason: Comparisons turn int32 into float32 (compare_int32.cpp).
+  op: [equal, greater, greater_equal]
+  id: "*/int32/*"
+  status: fail
+
+- reason: Abs and Neg turn int32 into float32 (unary_int32.cpp).
+  op: [abs, negate]
+  id: "*/int32/*"
+  status: fail
+
+- reason: A transposed convolution divides its channels by the batch size (transpose_conv_batch.cpp).
+  id: [transpose_conv2d/*/N=2*, transpose_conv2d/*/N=3*]
+  status: crash
+
+# With IGNORE a NaN is passed over, as Arm NN does it. That leaves windows with no finite value.
+- reason: Max pooling gives the lowest finite number for a window of -inf (max_pool_infinity.cpp).
+  op: max_pool2d
+  id: "*float*,nan_mode=IGNORE,*"
+  data: &infinities [rare_specials, runs, nan_or_least]
+  status: fail
+
+# These data sets hold windows of -inf too, so this entry also covers the fault above.
+- reason: Arm NN leaves open what max pooling makes of a NaN.
+  source: https://github.com/ARM-software/armnn/blob/v20.08/include/armnn/Descriptors.hpp
+  op: max_pool2d
+  id: "*float*,nan_mode=PROPAGATE,*"
+  data: *infinities
+  status: fail
+
+- reason: Arm NN leaves open what Maximum, Minimum and BoundedReLu make of a NaN.
+  source: https://github.com/ARM-software/armnn/blob/v20.08/include/armnn/INetwork.hpp
+  op: [maximum, minimum, clamp]
+  id: "*float*"
+  data: [specials, specials_7]
+  status: fail
+
+- reason: Arm NN leaves open what ArgMinMax makes of a NaN.
+  source: https://github.com/ARM-software/armnn/blob/v20.08/include/armnn/INetwork.hpp
+  op: argmax
+  id: "*float*"
+  data: [specials, rare_specials, runs, nan_or_least]
+  status: fail
