@@ -6,7 +6,7 @@ from tiny_suites import CHAIN, COUNTER, LOOP
 from tvcore.case import DataSet
 from tvcore.formats import folders
 from tvcore.formats.onnx import differences, feeds, to_model
-from worked_examples import OURS, TOSA, constant, f16, f32, i8, i32, node_of
+from worked_examples import OURS, TOSA, bf16, constant, f16, f32, i8, i32, node_of
 
 
 def expressible(example):
@@ -55,11 +55,19 @@ def test_what_onnx_cannot_express_is_refused_with_a_reason(subject, reason):
         to_model(subject)
 
 
+def test_a_float_scale_is_only_for_the_runtime():
+    node = next(each.node for each in TOSA.values() if each.node.op == "rescale")
+    with pytest.raises(NotImplementedError, match="requantises by a float scale"):
+        to_model(node)
+    assert "QuantizeLinear" in {each.op_type for each in to_model(node, True).graph.node}
+
+
 @pytest.mark.parametrize(
     ("op", "output", "inside", "outside"),
     [
         ("reduce_max", f32([0]), f32([np.inf]), f32([np.nan])),
         ("cast", i8([0]), f16([-128.5]), f16([127.5])),
+        ("cast", bf16([0]), i32([2**24]), i32([2**24 + 1])),
         ("negate", i8([0]), i8([-127]), i8([-128])),
     ],
 )

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from tvcore.types import Array
 
 OPSET = 22
 IR_VERSION = 10
+CONTRIB = "com.microsoft"
 
 
 class Value(NamedTuple):
@@ -30,24 +32,39 @@ def declared(value: Value, shape: Sequence[int]) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(value.name, element(value.dtype), shape)
 
 
+@cache
+def _takes(op: str, place: int, dtype: np.dtype[Any]) -> bool:
+    formal = onnx.defs.get_schema(op, OPSET).inputs
+    name = onnx.TensorProto.DataType.Name(element(dtype)).lower()
+    return f"tensor({name})" in formal[min(place, len(formal) - 1)].types
+
+
 class Builder:
     """The nodes of one graph. Nested graphs share `names`, as ONNX wants every name unique."""
 
-    def __init__(self, names: Iterator[str] | None = None) -> None:
+    def __init__(self, for_runtime: bool, names: Iterator[str] | None = None) -> None:
+        self.for_runtime = for_runtime
         self.names = names or (f"t{number}" for number in itertools.count())
         self.nodes: list[onnx.NodeProto] = []
+
+    def nested(self) -> "Builder":
+        return Builder(self.for_runtime, self.names)
 
     def fresh(self, dtype: Any) -> Value:
         return Value(next(self.names), np.dtype(dtype))
 
     def op(self, op: str, *inputs: Value | None, result: Any = None, **attrs: Any) -> Value:
         """Add a node with one output, of type `result` or else that of the first input."""
-        formal = onnx.defs.get_schema(op, OPSET).inputs
         for place, value in enumerate(inputs):
-            if value:
-                name = onnx.TensorProto.DataType.Name(element(value.dtype)).lower()
-                if f"tensor({name})" not in formal[min(place, len(formal) - 1)].types:
-                    raise NotImplementedError(f"ONNX's {op} takes no {value.dtype.name}")
+            if value and not _takes(op, place, value.dtype):
+                raise NotImplementedError(f"ONNX's {op} takes no {value.dtype.name}")
+        return self._add(op, inputs, result, **attrs)
+
+    def contrib(self, op: str, *inputs: Value, result: Any = None, **attrs: Any) -> Value:
+        """Add one of ONNX Runtime's own operators."""
+        return self._add(op, inputs, result, domain=CONTRIB, **attrs)
+
+    def _add(self, op: str, inputs: Sequence[Value | None], result: Any, **attrs: Any) -> Value:
         output = self.fresh(result or next(each.dtype for each in inputs if each))
         names = [each.name if each else "" for each in inputs]
         self.nodes.append(helper.make_node(op, names, [output.name], **attrs))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tvcore.formats.onnx.builder import Builder, Value, converts, element, known
+from tvcore.formats.onnx.quantized import decode, encode
 from tvcore.node import Node
 from tvcore.types import TYPES
 
@@ -20,11 +21,6 @@ _SAME = {
     "greater": "Greater",
     "greater_equal": "GreaterOrEqual",
     "select": "Where",
-}
-_QUANTIZED = {
-    **{f"quantized_{op}": op.title() for op in ("add", "sub", "mul", "div", "equal", "greater")},
-    "quantized_maximum": "Max",
-    "quantized_minimum": "Min",
 }
 _REDUCTIONS = {
     "reduce_all": "ReduceMin",
@@ -50,9 +46,15 @@ def _mul(b: Builder, node: Node, first: Value, second: Value, _: Value) -> Value
 
 @converts("negate")
 def _negate(b: Builder, node: Node, input: Value, *_: Value) -> Value:
-    if any(known(each).any() for each in node.inputs[1:]):
-        raise NotImplementedError("ONNX's Neg has no zero points")
-    return b.op("Neg", input)
+    input_zp, output_zp = (known(each)[0] for each in node.inputs[1:])
+    if not (input_zp or output_zp):
+        return b.op("Neg", input)
+    return encode(b, b.op("Neg", decode(b, input, 1, input_zp)), 1, output_zp, input.dtype)
+
+
+@converts("rsqrt")
+def _rsqrt(b: Builder, _: Node, input: Value) -> Value:
+    return b.op("Reciprocal", b.op("Sqrt", input))
 
 
 @converts("clamp")
@@ -91,28 +93,10 @@ def _table(b: Builder, _: Node, input: Value, table: Value) -> Value:
 def _cast(b: Builder, node: Node, input: Value) -> Value:
     source, target = TYPES[node.inputs[0].type], TYPES[node.outputs[0].type]
     if source.is_float and target.kind == "int":
-        input = b.op("Round", input)  # Cast does not say how it rounds.
+        # Cast does not say how it rounds. Few runtimes round a bfloat16, and widening is exact.
+        input = b.op("Round", b.cast(input, np.float32) if source.name == "bfloat16" else input)
     overflow = {"saturate": 0} if target.is_float and target.bits == 8 else {}
     return b.op("Cast", input, result=target.dtype, to=element(target.dtype), **overflow)
-
-
-@converts(*_QUANTIZED)
-def _quantized(b: Builder, node: Node, first: Value, second: Value) -> Value:
-    """The form that runtimes fuse into their quantised kernels."""
-
-    def coding(name: str, dtype: object) -> tuple[Value, Value]:
-        scale, zero = node.attrs[f"{name}_scale"], node.attrs[f"{name}_zp"]
-        return b.constant(scale, np.float32), b.constant(zero, dtype)
-
-    reals = [
-        b.op("DequantizeLinear", value, *coding(name, value.dtype), result=np.float32)
-        for name, value in (("input1", first), ("input2", second))
-    ]
-    dtype = node.outputs[0].dtype
-    if dtype == np.bool_:
-        return b.op(_QUANTIZED[node.op], *reals, result=dtype)
-    real = b.op(_QUANTIZED[node.op], *reals)
-    return b.op("QuantizeLinear", real, *coding("output", dtype), result=dtype)
 
 
 @converts(*_REDUCTIONS)

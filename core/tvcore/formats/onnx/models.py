@@ -6,8 +6,9 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from tvcore.formats.onnx import elementwise, layout, tensor  # noqa: F401 (they register)
+from tvcore.formats.onnx import elementwise, layout, quantized, tensor  # noqa: F401 (they register)
 from tvcore.formats.onnx.builder import (
+    CONTRIB,
     IR_VERSION,
     OPSET,
     Builder,
@@ -20,13 +21,14 @@ from tvcore.node import Graph, Node, Operand
 from tvcore.types import Array
 
 
-def to_model(subject: Node | Graph) -> onnx.ModelProto:
+def to_model(subject: Node | Graph, for_runtime: bool = False) -> onnx.ModelProto:
     """The model, or NotImplementedError with the reason why ONNX cannot express `subject`.
 
     Constants are inside it, and `feeds` gives its inputs. Its outputs are those of `subject`, in
-    their order, layout and storage type.
+    their order, layout and storage type. `for_runtime` allows ONNX Runtime's own operators, and
+    requantisation by a float scale, which is seldom exact.
     """
-    b, inputs, values = Builder(), [], []
+    b, inputs, values = Builder(for_runtime), [], []
     for number, operand in enumerate(subject.inputs):
         if operand.value is None:
             values.append(Value(f"input_{number}", operand.dtype))
@@ -38,7 +40,7 @@ def to_model(subject: Node | Graph) -> onnx.ModelProto:
     )
     graph = helper.make_graph(b.nodes, "main", inputs, _outputs(b, results, subject.outputs))
     _drop_unread(graph)
-    opsets = [helper.make_opsetid("", OPSET)]
+    opsets = [helper.make_opsetid("", OPSET), *[helper.make_opsetid(CONTRIB, 1)] * for_runtime]
     return helper.make_model(
         graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="tvgen"
     )
@@ -104,7 +106,7 @@ def _flow(
 @converts("cond_if")
 def _cond_if(b: Builder, node: Node, condition: Value, *inputs: Value) -> list[Value]:
     def branch(name: str) -> onnx.GraphProto:
-        inner = Builder(b.names)
+        inner = b.nested()
         outputs = _outputs(inner, _inline(inner, node.attrs[f"{name}_graph"], inputs), node.outputs)
         return helper.make_graph(inner.nodes, name, [], outputs)
 
@@ -120,7 +122,7 @@ def _while_loop(b: Builder, node: Node, *inputs: Value) -> list[Value]:
     def condition(b: Builder, values: Sequence[Value]) -> Value:
         return b.reshape(_inline(b, node.attrs["cond_graph"], values)[0], ())
 
-    inner = Builder(b.names)
+    inner = b.nested()
     counters = [declared(inner.fresh(dtype), ()) for dtype in (np.int64, np.bool_)]
     before = [inner.fresh(each.dtype) for each in inputs]
     after = _inline(inner, node.attrs["body_graph"], before)

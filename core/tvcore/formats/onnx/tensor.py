@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from tvcore.formats.onnx.builder import Builder, Value, converts, known
+from tvcore.formats.onnx.quantized import coding, decode, encode, float_scale
 from tvcore.node import Node, Operand
+from tvcore.types import Shape
 
 _NCHW, _NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 
@@ -30,9 +32,32 @@ def _matmul(b: Builder, node: Node, left: Value, right: Value, *_: Value) -> Val
 @converts("gemmlowp")
 def _gemmlowp(b: Builder, node: Node, left: Value, right: Value, bias: Value, *_: Value) -> Value:
     if node.outputs[0].type != "int32":
-        raise NotImplementedError("ONNX requantises by a float scale, not a multiplier and a shift")
+        return _requantised(b, node, left, right, bias)
     zeros = _zero_points(b, node.inputs[3:5])
     return b.op("Add", b.op("MatMulInteger", left, right, *zeros, result=np.int32), bias)
+
+
+def _requantised(b: Builder, node: Node, left: Value, right: Value, bias: Value) -> Value:
+    """QLinearMatMul has no bias. A 1x1 QLinearConv has, with a group for each right matrix."""
+    (groups, depth, width), output = node.inputs[1].shape, node.outputs[0]
+    left_zp, right_zp, output_zp = (known(node.inputs[each])[0] for each in (3, 4, 7))
+    scales = np.resize(float_scale(b, *node.inputs[5:7]), groups * width)
+
+    def swapped(value: Value, before: Shape, after: Shape) -> Value:
+        return b.reshape(b.transpose(b.reshape(value, before), (0, 2, 1)), after)
+
+    product = b.op(
+        "QLinearConv",
+        swapped(left, (groups, -1, depth), (1, groups * depth, -1, 1)),
+        *coding(b, 1, left_zp, left.dtype),
+        swapped(right, (groups, depth, width), (-1, depth, 1, 1)),
+        *coding(b, scales, right_zp, right.dtype),
+        *coding(b, 1, output_zp, output.dtype),
+        b.op("Tile", bias, b.constant([groups])),
+        group=groups,
+    )
+    ends = (b.constant(node.attrs[end], output.dtype) for end in ("min_val", "max_val"))
+    return b.op("Clip", swapped(product, (groups, width, -1), output.shape), *ends)
 
 
 @converts("conv2d", "conv3d", "depthwise_conv2d")
@@ -89,8 +114,17 @@ def _transpose_conv(
 def _pool(b: Builder, node: Node, input: Value, *_: Value) -> Value:
     op, attrs = "MaxPool" if node.op == "max_pool2d" else "AveragePool", node.attrs
     window = {"kernel_shape": attrs["kernel"], "strides": attrs["stride"]}
-    pooled = b.op(op, b.transpose(input, _NCHW), pads=_sides(attrs["pad"]), **window)
-    return b.transpose(pooled, _NHWC)
+    window["pads"] = _sides(attrs["pad"])
+
+    def pooled(value: Value) -> Value:
+        return b.transpose(b.op(op, b.transpose(value, _NCHW), **window), _NHWC)
+
+    if op == "MaxPool" or input.dtype.kind != "i" or not b.for_runtime:
+        return pooled(input)
+    if input.dtype == np.int16:
+        return encode(b, pooled(decode(b, input, 1, 0)), 1, 0, input.dtype)
+    codings = [part for zp in node.inputs[1:] for part in coding(b, 1, known(zp)[0], zp.dtype)]
+    return b.contrib("QLinearAveragePool", input, *codings, channels_last=1, **window)
 
 
 @converts("resize")

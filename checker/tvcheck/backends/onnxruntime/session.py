@@ -1,0 +1,88 @@
+"""A session of ONNX Runtime that reads and writes the checker's own buffers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import onnxruntime as ort
+from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
+from tvcore import Graph, Node
+from tvcore.errors import UserError, unknown
+from tvcore.formats.onnx import feeds, to_model
+from tvcore.formats.onnx.builder import element
+from tvcore.types import Array
+
+_SUFFIX = "ExecutionProvider"
+_LEVELS = {
+    "none": ort.GraphOptimizationLevel.ORT_DISABLE_ALL,
+    "basic": ort.GraphOptimizationLevel.ORT_ENABLE_BASIC,
+    "extended": ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
+    "all": ort.GraphOptimizationLevel.ORT_ENABLE_ALL,
+}
+_MOST_THREADS = 1024
+_ONLY_FATAL = 4
+_NEEDS_THE_CPU = "fallback to CPU EP has been explicitly disabled"
+
+
+class Settings:
+    def __init__(self, provider: str, threads: str, optimize: str) -> None:
+        offered = {each.removesuffix(_SUFFIX): each for each in ort.get_available_providers()}
+        name = provider.removesuffix(_SUFFIX)
+        if name not in offered:
+            raise UserError(f"--option provider: {unknown('provider', name, offered)}")
+        if not (threads.isdecimal() and 1 <= int(threads) <= _MOST_THREADS):
+            raise UserError(f"--option threads: expected a number from 1 to {_MOST_THREADS}")
+        if optimize not in _LEVELS:
+            raise UserError(f"--option optimize: {unknown('level', optimize, _LEVELS)}")
+        self._provider, self._threads, self._level = offered[name], int(threads), optimize
+        self.on_cpu = name == "CPU"
+
+    def __str__(self) -> str:
+        choices = f"threads={self._threads}, optimize={self._level}"
+        return f"ONNX Runtime {ort.__version__}, {self._provider}, {choices}"
+
+    def open(self, model: bytes) -> Any:
+        """The chosen provider must run every node: no other steps in, and nothing is folded."""
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = self._threads
+        options.graph_optimization_level = _LEVELS[self._level]
+        options.log_severity_level = _ONLY_FATAL
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", str(1 - self.on_cpu))
+        try:
+            return ort.InferenceSession(
+                model,
+                options,
+                [self._provider],
+                disabled_optimizers=["ConstantFolding"],
+                enable_fallback=0,
+            )
+        except errors.NotImplemented as error:
+            raise NotImplementedError(str(error).rpartition(" : ")[2]) from None
+        except errors.Fail as error:
+            if _NEEDS_THE_CPU in str(error):
+                raise NotImplementedError(f"{self._provider} has no kernel for it") from None
+            raise
+
+
+class Kernel:
+    """Threads share the session, and each call has a binding of its own."""
+
+    def __init__(self, settings: Settings, subject: Node | Graph) -> None:
+        model = to_model(subject, for_runtime=True)
+        self._subject, self._outputs = subject, [each.name for each in model.graph.output]
+        self._session = settings.open(model.SerializeToString())
+
+    def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        binding = self._session.io_binding()
+        for name, array in feeds(self._subject, inputs).items():
+            binding.bind_input(name, *_memory(array))
+        for name, array in zip(self._outputs, outputs, strict=True):
+            binding.bind_output(name, *_memory(array))
+        self._session.run_with_iobinding(binding)
+
+
+def _memory(array: Array) -> tuple[Any, ...]:
+    """By address, which also serves for bfloat16 and fp8."""
+    if not array.flags.c_contiguous:
+        raise ValueError("ONNX Runtime takes only contiguous tensors")
+    return "cpu", 0, element(array.dtype), array.shape, array.ctypes.data

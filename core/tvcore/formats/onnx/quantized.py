@@ -1,0 +1,69 @@
+"""Integers that stand for real numbers: (value - zero point) * scale."""
+
+from typing import Any
+
+import numpy as np
+
+from tvcore.formats.onnx.builder import Builder, Value, converts, known
+from tvcore.node import Node, Operand
+from tvcore.types import Array
+
+_ON_REALS = {
+    **{f"quantized_{op}": op.title() for op in ("add", "sub", "mul", "div", "equal", "greater")},
+    "quantized_maximum": "Max",
+    "quantized_minimum": "Min",
+}
+
+
+def coding(b: Builder, scale: Any, zero: Any, dtype: Any) -> tuple[Value, Value]:
+    """The two operands by which ONNX says what a tensor's integers mean."""
+    return b.constant(scale, np.float32), b.constant(np.full(np.shape(scale), zero), dtype)
+
+
+def decode(b: Builder, value: Value, scale: Any, zero: Any) -> Value:
+    """Several scales are those of the last axis."""
+    operands = coding(b, scale, zero, value.dtype)
+    return b.op("DequantizeLinear", value, *operands, result=np.float32, axis=-1)
+
+
+def encode(b: Builder, real: Value, scale: float, zero: Any, dtype: Any) -> Value:
+    return b.op("QuantizeLinear", real, *coding(b, scale, zero, dtype), result=dtype)
+
+
+def float_scale(b: Builder, multiplier: Operand, shift: Operand) -> Array:
+    if not b.for_runtime:
+        raise NotImplementedError("ONNX requantises by a float scale, not a multiplier and a shift")
+    return np.asarray(known(multiplier) / 2.0 ** known(shift).astype(int)).squeeze()
+
+
+@converts(*_ON_REALS)
+def _on_reals(b: Builder, node: Node, first: Value, second: Value) -> Value:
+    """Without a quantised operator, this is the form that runtimes fuse into their own."""
+    op, dtype = _ON_REALS[node.op], node.outputs[0].dtype
+
+    def meaning(name: str) -> tuple[float, int]:
+        return node.attrs[f"{name}_scale"], node.attrs[f"{name}_zp"]
+
+    if b.for_runtime and op in ("Add", "Mul") and dtype.itemsize == 1:
+        one, two, out = (coding(b, *meaning(n), dtype) for n in ("input1", "input2", "output"))
+        return b.contrib(f"QLinear{op}", first, *one, second, *two, *out)
+    reals = decode(b, first, *meaning("input1")), decode(b, second, *meaning("input2"))
+    if dtype == np.bool_:
+        return b.op(op, *reals, result=dtype)
+    return encode(b, b.op(op, *reals), *meaning("output"), dtype)
+
+
+@converts("rescale")
+def _rescale(b: Builder, node: Node, input: Value, *_: Value) -> Value:
+    scale, dtype = float_scale(b, *node.inputs[1:3]), node.outputs[0].dtype
+    if dtype == np.int32:
+        raise NotImplementedError("ONNX's QuantizeLinear gives no int32")
+    input_zp, output_zp = (
+        known(each).view(f"{'u' if node.attrs[unsigned] else 'i'}{each.dtype.itemsize}")[0]
+        for each, unsigned in zip(
+            node.inputs[3:], ("input_unsigned", "output_unsigned"), strict=True
+        )
+    )
+    # Cast keeps the bits of an unsigned operand.
+    real = decode(b, b.cast(input, input_zp.dtype), scale, input_zp)
+    return b.cast(encode(b, real, 1, output_zp, output_zp.dtype), dtype)

@@ -1,0 +1,31 @@
+# ONNX Runtime 1.32.0, CPU provider, x86-64. Each name is a script in examples/findings/onnxruntime.
+
+- reason: "cast_e4m3_overflow: without saturation, 480 to 496 become 448 and not NaN."
+  op: cast
+  id: "cast/*-float8_e4m3/*"
+  data: [at_the_ends, wide]
+  status: fail
+
+- reason: "cast_e5m2_overflow: without saturation, 61440 to 65536 become NaN and not infinity."
+  op: cast
+  id: "cast/*-float8_e5m2/*"
+  data: [at_the_ends, edges, near_ties, specials, wide]
+  status: fail
+
+- reason: "max_pool_of_minus_infinity: a window of -inf gives the lowest finite value."
+  op: max_pool2d
+  id: "max_pool2d/float32/*"
+  data: [nan_or_least, rare_specials, runs]
+  status: fail
+
+- reason: "where_loses_minus_zero: a selected -0 becomes +0."
+  op: select
+  id: ["select/float32/*", "select/float16/*"]
+  data: specials
+  status: fail
+
+- reason: On x86-64 without VNNI, each pair of uint8 x int8 products saturates at 16 bits.
+  source: https://onnxruntime.ai/docs/performance/model-optimizations/quantization.html#when-and-why-do-i-need-to-try-u8u8
+  op: gemmlowp
+  id: "*/uint8-int8/*"
+  status: fail

@@ -1,0 +1,113 @@
+"""The backend onnxruntime, on the pinned ONNX Runtime."""
+
+import sys
+from math import inf, nan
+
+import numpy as np
+import pytest
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail
+
+import runtime_runs
+from checking import check, tvcheck
+from tiny_suites import ADD, CHAIN, LOOP, binary_node, exact
+from tvcheck.backends.onnxruntime import OnnxRuntime
+from tvcore.case import Case, DataSet
+from tvcore.errors import UserError
+from worked_examples import POOL, RESCALE, ROW, constant, f32, i8, i32, node_of
+
+WITHOUT_A_FORM = {
+    "arithmetic_right_shift",
+    "assert_equal_shape",
+    "clz",
+    "log2_ceil_shape",
+    "log2_floor_shape",
+}
+
+
+def test_the_smoke_tier_has_no_failure_but_the_known_ones(tmp_path, smoke):
+    counts, others = runtime_runs.passes(tmp_path, smoke, "onnxruntime")
+    assert others == WITHOUT_A_FORM and counts.total() >= 3700
+
+
+@pytest.mark.parametrize("level", ["none", "basic", "extended", "all"])
+def test_nodes_and_whole_graphs_pass_at_each_level(level):
+    backend = OnnxRuntime("CPUExecutionProvider", "2", level)
+    assert backend.describe().endswith(f"CPUExecutionProvider, threads=2, optimize={level}")
+    assert all(callable(backend.prepare_graph(case.subject)) for case in (CHAIN, LOOP))
+    assert {check(backend, case).status for case in (ADD, CHAIN, LOOP)} == {"pass"}
+
+
+def test_the_cpu_does_not_step_in_for_another_provider(monkeypatch):
+    def session(model, options, providers, **_):
+        assert options.get_session_config_entry("session.disable_cpu_ep_fallback") == "1"
+        raise Fail("but fallback to CPU EP has been explicitly disabled by the user.")
+
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["NpuExecutionProvider"])
+    monkeypatch.setattr("onnxruntime.InferenceSession", session)
+    with pytest.raises(NotImplementedError, match="NpuExecutionProvider has no kernel"):
+        OnnxRuntime("Npu").prepare(ADD.subject)
+
+
+def test_a_missing_kernel_is_unsupported_and_any_other_error_is_not():
+    with pytest.raises(NotImplementedError, match="Could not find an implementation for Add"):
+        OnnxRuntime().prepare(binary_node("add", [2], "bfloat16"))
+    with pytest.raises(Exception, match="Incompatible dimensions") as raised:
+        OnnxRuntime().prepare(node_of("add", [f32([1, 2]), f32([1, 2, 3])], [f32([1, 2])]))
+    assert raised.type is not NotImplementedError
+
+
+@pytest.mark.parametrize(
+    ("option", "remedy"),
+    [
+        ("provider=Abacus", "CPU"),
+        ("threads=0", "from 1 to 1024"),
+        ("optimize=3", "all, basic, extended, none"),
+    ],
+)
+def test_a_bad_option_names_the_good_values(smoke, option, remedy):
+    result = tvcheck(smoke.folder, "--backend", "onnxruntime", "--option", option)
+    assert result.exit_code == 2 and remedy in result.output
+
+
+def test_the_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(UserError, match=r'pip install "\.\[onnxruntime\]"'):
+        OnnxRuntime()
+
+
+QUARTER = [constant("int32", 2**30), constant("int8", 32), *[constant("int8", 0)] * 2]
+NARROW = {
+    "maximum": ([f32([nan, 1]), f32([2, 3])], f32([nan, 3]), {}, [2, 3], [2, 1]),
+    "reduce_max": ([f32([[nan, 1], [2, 3]])], f32([[nan], [3]]), {"axis": 1}, [1, 3], [1, 2]),
+    "argmax": ([f32([[nan, 1], [2, 3]])], i32([0, 1]), {"axis": 1}, [1, 1], [1, 0]),
+    "max_pool2d": ([f32([nan, 1], ROW)], f32([nan, nan, 1], ROW), POOL, [0, 1, 1], [0, 1, 0]),
+    "cast": ([f32([200, 100])], i8([127, 100]), {}, [-56, 100], [-56, 101]),
+    "rescale": ([i8([2, 5]), *QUARTER], i8([1, 1]), RESCALE, [0, 1], [0, 2]),
+    "sigmoid": ([f32([-17, -inf])], f32([4.14e-8, 0]), {}, [0, 0], [1e-6, 0]),
+}
+
+
+@pytest.mark.parametrize("op", NARROW)
+def test_a_difference_does_not_cover_a_fault_beside_it(op):
+    inputs, right, attrs, stated, faulty = NARROW[op]
+    data = DataSet("only", tuple(each.value for each in inputs), (exact(right.value, right.type),))
+    case = Case("only", node_of(op, inputs, [right], **attrs), {}, (), (data,))
+
+    def outcome(values):
+        class Spoilt(OnnxRuntime):
+            def prepare(self, node):
+                return lambda _, out: np.copyto(out[0], np.reshape(values, right.shape), "unsafe")
+
+        return check(Spoilt(), case)
+
+    assert outcome(stated).difference
+    assert outcome(faulty).status == "fail" and not outcome(faulty).difference
+
+
+def test_the_expectations_name_the_scripts():
+    assert runtime_runs.named_findings("onnxruntime") == runtime_runs.findings("onnxruntime")
+
+
+@pytest.mark.parametrize("finding", runtime_runs.findings("onnxruntime"))
+def test_each_finding_shows_its_fault(finding):
+    assert runtime_runs.shows_its_fault("onnxruntime", finding)
