@@ -28,10 +28,9 @@ class Backend:
     """Wraps a function, a class or an instance of one. What it cannot do raises a Verdict."""
 
     def __init__(self, target: Any, options: Mapping[str, str] | None = None) -> None:
-        if options:
-            _check_options(target, options)
+        options = _accepted(target, options) if options else {}
         if isinstance(target, type):
-            self._target = target(**options or {})
+            self._target = target(**options)
         else:
             self._target = partial(target, **options) if options else target
         self.states_differences = hasattr(self._target, "differences")
@@ -92,20 +91,24 @@ class Backend:
             output[...] = array
 
 
-def _check_options(target: Any, options: Mapping[str, str]) -> None:
-    """Options are a class's keyword arguments, or a function's after `node` and `inputs`."""
+def _accepted(target: Any, options: Mapping[str, str]) -> dict[str, str]:
+    """Options are a class's keyword arguments, or a function's after `node` and `inputs`.
+
+    One that takes no `device` may still read it from the environment, as OpenCL backends do.
+    """
     parameters = []
     if isinstance(target, type):
         parameters = list(inspect.signature(target).parameters.values())
     elif callable(target) and not hasattr(target, "prepare"):
         parameters = list(inspect.signature(target).parameters.values())[2:]
     if any(each.kind is each.VAR_KEYWORD for each in parameters):
-        return
+        return dict(options)
     names = [e.name for e in parameters if e.kind in (e.POSITIONAL_OR_KEYWORD, e.KEYWORD_ONLY)]
-    if not names:
-        raise UserError("this backend has no options; leave out --option")
-    for key in sorted(options.keys() - names):
+    for key in sorted(options.keys() - {*names, "device"}):
+        if not names:
+            raise UserError("this backend has no options; leave out --option")
         raise UserError(f"--option: {unknown('option', key, names)}")
+    return {key: value for key, value in options.items() if key in names}
 
 
 def explain(error: BaseException) -> str:

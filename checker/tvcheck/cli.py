@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from tvcheck.history import Earlier, read_report
 from tvcheck.journal import Journal, open_journal
 from tvcheck.merging import merge
 from tvcheck.offline import judge_results
-from tvcheck.options import Options, declare
+from tvcheck.options import SECTIONS, Options, declare
 from tvcheck.plan import Plan
 from tvcheck.planning import plan_cases, with_demands
 from tvcheck.pool import run_plan
@@ -28,11 +28,23 @@ from tvcheck.selection import Entry, Filter, select
 from tvcheck.settling import settle
 from tvcore import commands
 from tvcore.errors import UserError
+from tvcore.helping import Command, examples
 from tvcore.progress import progress
 from tvcore.suite import Suite
 
 
-@click.command(context_settings=commands.SETTINGS)
+@click.command(
+    "tvcheck",
+    cls=Command,
+    sections=SECTIONS,
+    context_settings=commands.SETTINGS,
+    epilog=examples(
+        "tvcheck --backend opencl --op conv2d --html report.html",
+        "tvcheck --backend mine.py:run --expect known.yaml --junit report.xml",
+        "tvcheck --backend litert --option target=builtin",
+        "tvcheck --init opencl mine",
+    ),
+)
 @declare
 @click.version_option(package_name="tvgen")
 def main(**_: Any) -> None:
@@ -73,7 +85,7 @@ def _run(plan: Plan, entries: Sequence[Entry], journal: Journal | None) -> Run:
 def _merge(options: Options) -> int:
     baseline = read_report(options.baseline) if options.baseline else None
     _check_destinations(options)
-    plan, run = merge(Suite.open(options.folder), options.merge)
+    plan, run = merge(Suite.open(options.suite), options.merge)
     plan = with_demands(plan, options)
     run = replace(run, results=tuple(review(plan, run.modes, each) for each in run.results))
     return _conclude(options, plan, run, baseline)
@@ -82,7 +94,7 @@ def _merge(options: Options) -> int:
 def _audit(options: Options) -> int:
     from tvcheck.audit.command import run_audit
 
-    suite = Suite.open(options.folder)
+    suite = Suite.open(options.suite)
     _check_destinations(options)
     entries = select(suite, Filter(options.ops, options.text, options.profiles))
     return run_audit(suite, entries, options.jobs, options.json_path)
@@ -138,8 +150,11 @@ def _publish(options: Options, report: Report) -> None:
             report = replace(report, reproducers=written)
     finally:
         # The files come first, in case nobody reads the terminal to its end.
-        try:
-            for _, path, render in _formats(options):
-                files.write_report(path, render(report))
-        finally:
-            click.echo(terminal.summary(report))
+        with ExitStack() as last_first:
+            last_first.callback(lambda: terminal.show(report))
+            for _, path, render in reversed(_formats(options)):
+                last_first.callback(_write, path, render, report)
+
+
+def _write(path: Path, render: Callable[[Report], str], report: Report) -> None:
+    files.write_report(path, render(report))

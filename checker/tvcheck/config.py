@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tvcore.document import Place
+from tvcore.document import Place, read_text
 from tvcore.errors import UserError, unknown
 
 _OWN, _PROJECT = Path("tvcheck.toml"), Path("pyproject.toml")
@@ -30,7 +30,6 @@ class Config:
     def values(self, context: click.Context, but: Collection[str]) -> dict[str, Any]:
         """By the option's name in the code. Each is read as if it had been typed."""
         options = {name.lstrip("-"): each for each in context.command.params for name in each.opts}
-        options["suite"] = options["folder"]
         for key in self.table:
             if key not in _KEYS:
                 self._place(key).fail(unknown("key", key, _KEYS))
@@ -69,17 +68,15 @@ def find_config() -> Config | None:
     if _OWN.exists():
         return _read(_OWN)
     # A fault in a file that never mentions us is not ours to complain of.
-    if _PROJECT.is_file() and b"tvcheck" in _PROJECT.read_bytes():
+    if _PROJECT.is_file() and b"tvcheck" in _PROJECT.read_bytes().replace(b"\0", b""):
         return _read(_PROJECT)
     return None
 
 
 def _read(path: Path) -> Config | None:
+    text = read_text(path)
     try:
-        text = path.read_text("utf-8-sig")
         document = tomllib.loads(text)
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path}: not valid text ({error.reason}); save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise UserError(
             f'{path}: not valid TOML: {error}; write lines such as backend = "cpu", '

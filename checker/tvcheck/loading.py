@@ -9,7 +9,7 @@ from types import ModuleType
 from tvcheck.adapter import Backend, explain
 from tvcore.errors import UserError, unknown
 
-_GROUP = "tvcheck.backends"
+GROUP = "tvcheck.backends"
 _FORMS = "a backend of your own is FILE.py:NAME, MODULE:NAME or exec:COMMAND"
 
 
@@ -35,7 +35,7 @@ def _find(text: str) -> object:
     if text.endswith(".py"):
         raise UserError(f"{text}: add the name of the function or class, as in {text}:run")
     if not colon:
-        points = metadata.entry_points(group=_GROUP)
+        points = metadata.entry_points(group=GROUP)
         if text not in points.names:
             raise UserError(f"{unknown('backend', text, points.names)} ({_FORMS})")
         return points[text].load()

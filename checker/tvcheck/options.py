@@ -4,25 +4,27 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import click
 
-from tvcheck.kernels_option import kernels_option
+from tvcheck.caches import provide_cache
+from tvcheck.loading import GROUP
 from tvcheck.plan import TIMEOUT
 from tvcheck.selection import MODES
 from tvcheck.starters import init_option
 from tvcore import commands
 from tvcore.errors import unknown
+from tvcore.helping import Decorator, completing, completion_option
+from tvcore.profiles import PROFILES
 
-_Decorator = Callable[[Any], Any]
 _PATH = click.Path(path_type=Path)
 
 
 @dataclass(frozen=True)
 class Options:
-    folder: Path
+    suite: Path
     # What runs.
     backend: str | None
     backend_options: tuple[tuple[str, str], ...]
@@ -93,23 +95,25 @@ def _seconds(_: click.Context, __: click.Parameter, given: float) -> float:
 
 
 def _list_devices(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
+    if wanted and not context.resilient_parsing:
         with commands.clean_errors():
+            provide_cache()
             from tvcheck.backends.opencl import devices
 
             click.echo("\n".join(devices.listing()))
         context.exit()
 
 
-def _path(*names: str, metavar: str, help: str) -> _Decorator:
+def _path(*names: str, metavar: str, help: str) -> Decorator:
     return click.option(*names, metavar=metavar, type=_PATH, help=help)
 
 
 _WHAT_RUNS = (
-    click.argument("folder", metavar="[SUITE]", type=_PATH, default="vectors"),
+    commands.suite_argument,
     click.option(
         "--backend",
         metavar="BACKEND",
+        shell_complete=completing(lambda _: metadata.entry_points(group=GROUP).names),
         help="cpu, opencl, tosa, onnxruntime, litert, iree, an installed name, FILE.py:NAME, "
         "MODULE:NAME or exec:COMMAND.",
     ),
@@ -121,31 +125,22 @@ _WHAT_RUNS = (
         callback=_pairs,
         help="A setting of the backend, such as its provider. Repeats.",
     ),
-    kernels_option,
-    _path("--results", metavar="DIR", help="Judge outputs that were computed elsewhere."),
     click.option(
-        "--merge",
-        metavar="PATH",
-        type=_PATH,
-        multiple=True,
-        help="Join the JSON reports of all shards. A file or a folder; repeats.",
+        "--device",
+        metavar="TEXT",
+        help="Short for --option device=TEXT. For OpenCL, an index or part of a name.",
     ),
-    init_option,
-    click.option("--audit", is_flag=True, help="Say which known faults the suite would miss."),
-    click.option("--device", metavar="TEXT", help="An OpenCL device's index, or part of its name."),
     click.option(
-        "--list-devices",
-        is_flag=True,
-        is_eager=True,
-        expose_value=False,
-        callback=_list_devices,
-        help="List the OpenCL devices, and say which work.",
+        "--kernels",
+        metavar="DIR",
+        type=click.Path(),
+        help="Short for --backend kernels:DIR: your own .cl files, each with a YAML file.",
     ),
     click.option("--sanitize", is_flag=True, help="Run an OpenCL backend under Oclgrind."),
 )
 _WHICH_CASES = (
-    commands.op_option,
-    click.option("-k", "text", metavar="TEXT", default="", help="Only cases whose id holds TEXT."),
+    commands.op_option(),
+    commands.text_option,
     commands.profile_option,
     click.option(
         "--mode",
@@ -153,6 +148,7 @@ _WHICH_CASES = (
         metavar="A,B",
         multiple=True,
         callback=_modes,
+        shell_complete=completing(MODES),
         help=f"Of {', '.join(MODES)}.  [default: those that the backend promises]",
     ),
     click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Share I of N."),
@@ -180,6 +176,7 @@ _WHAT_PASSES = (
         metavar="PROFILE",
         multiple=True,
         callback=commands.read_profiles,
+        shell_complete=completing(PROFILES),
         help="Fail the unsupported cases of these profiles and extensions.",
     ),
 )
@@ -196,9 +193,40 @@ _WHAT_IS_WRITTEN = (
         help="Write every tensor as expected and as computed, and print shape values.",
     ),
 )
+_OTHER_JOBS = (
+    _path("--results", metavar="DIR", help="Judge outputs that were computed elsewhere."),
+    click.option(
+        "--merge",
+        metavar="PATH",
+        type=_PATH,
+        multiple=True,
+        help="Join the JSON reports of all shards. A file or a folder; repeats.",
+    ),
+    click.option("--audit", is_flag=True, help="Say which known faults the suite would miss."),
+    init_option,
+    click.option(
+        "--list-devices",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_list_devices,
+        help="List the OpenCL devices, and say which work.",
+    ),
+    completion_option,
+)
+# The heading of each group above, by its first option.
+SECTIONS = {
+    "backend": "What runs",
+    "ops": "Which cases",
+    "jobs": "How",
+    "tolerances": "What passes",
+    "json_path": "What is written",
+    "results": "In place of a run",
+}
 
 
 def declare(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed((*_WHAT_RUNS, *_WHICH_CASES, *_HOW, *_WHAT_PASSES, *_WHAT_IS_WRITTEN)):
+    groups = _WHAT_RUNS, _WHICH_CASES, _HOW, _WHAT_PASSES, _WHAT_IS_WRITTEN, _OTHER_JOBS
+    for option in reversed([each for group in groups for each in group]):
         command = option(command)
     return command

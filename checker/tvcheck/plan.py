@@ -48,6 +48,11 @@ class Plan:
         return self.timeout * (_SANITIZER_SLOWNESS if self.sanitize else 1)
 
     @property
+    def settings(self) -> dict[str, str]:
+        """All that the backend is offered as keyword arguments."""
+        return self.options | ({"device": self.device} if self.device else {})
+
+    @property
     def option_words(self) -> list[str]:
         return [word for each in self.options.items() for word in ("--option", "=".join(each))]
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from tvcheck.history import read_report
-from tvcheck.kernels_option import chosen_backend
 from tvcheck.known import read_known_failures
 from tvcheck.options import Options
 from tvcheck.plan import Plan
@@ -39,23 +38,22 @@ def with_demands(plan: Plan, options: Options) -> Plan:
 
 
 def _plan(options: Options) -> Plan:
-    if options.results:
-        backend = f"results:{options.results}"
-    else:
-        backend = chosen_backend(options.backend, options.kernels)
-    if options.sanitize and options.device:
+    backend, settings = _backend(options), dict(options.backend_options)
+    named = settings.pop("device", None)
+    device = options.device or named
+    if options.sanitize and device:
         raise UserError("--sanitize runs on Oclgrind's own device; leave out --device")
     has_device = not options.sanitize and not options.results
-    suite = Suite.open(options.folder)
+    suite = Suite.open(options.suite)
     plan = Plan(
         suite,
         backend,
-        dict(options.backend_options),
+        settings,
         modes=options.modes,
         jobs=options.jobs,
         timeout=options.timeout,
         fail_fast=options.fail_fast,
-        device=options.device or os.environ.get("TVCHECK_DEVICE") if has_device else None,
+        device=device or os.environ.get("TVCHECK_DEVICE") if has_device else None,
         tolerances=_tolerances(options.tolerances, suite) if options.tolerances else None,
         dump=options.dump,
         sanitize=options.sanitize,
@@ -64,6 +62,18 @@ def _plan(options: Options) -> Plan:
         cluster=options.cluster,
     )
     return with_demands(plan, options)
+
+
+def _backend(options: Options) -> str:
+    if options.results:
+        return f"results:{options.results}"
+    if options.kernels is not None and options.backend is not None:
+        raise click.UsageError("--kernels DIR is a backend of its own; leave out --backend")
+    if options.kernels is not None:
+        return f"kernels:{options.kernels}"
+    if options.backend is None:
+        raise click.UsageError("give --backend BACKEND or --kernels DIR; --init writes a starter")
+    return options.backend
 
 
 def _tolerances(path: Path, suite: Suite) -> Tolerances:

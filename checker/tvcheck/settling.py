@@ -13,7 +13,7 @@ _BACKEND = {"backend", "kernels", "backend_options"}
 _RUNNING = _BACKEND | {"device", "sanitize", "modes", "timeout", "cluster", "resume"}
 _FROM_RUNS = {"repro", "dump"}
 _CASES = {"ops", "text", "profiles", "shard", "rerun_failed"}
-_AUDIT = {"folder", "audit", "no_config", "ops", "text", "profiles", "jobs", "json_path"}
+_AUDIT = {"suite", "audit", "no_config", "ops", "text", "profiles", "jobs", "json_path"}
 
 
 def settle(context: click.Context, unwanted: Collection[str] = (), reason: str = "") -> Options:
@@ -30,7 +30,7 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     decided = {*typed, *unwanted}
     if typed & {"backend", "kernels"}:
         decided |= _BACKEND
-    if "sanitize" in typed:
+    if "sanitize" in typed or "device" in dict(given["backend_options"]):
         decided.add("device")
     if "audit" in typed:  # Its report is of another kind.
         decided.add("json_path")

@@ -55,7 +55,7 @@ def main(channel: int, lifeline: int, position: int, stack: int) -> None:
 def _serve(connection: Connection, beacon: Beacon) -> None:
     sys.path[:] = connection.recv()
     plan: Plan = connection.recv()
-    backend = load_backend(plan.backend, plan.options)
+    backend = load_backend(plan.backend, plan.settings)
     partners = Partners(plan.suite, backend, beacon)
     findings = Findings() if plan.sanitize else None
     bench = Bench(backend, beacon, partners, plan.tolerances, plan.dump, findings)

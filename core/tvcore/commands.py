@@ -2,15 +2,17 @@
 
 import errno
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NoReturn
 
 import click
 
 from tvcore.errors import UserError, printable
+from tvcore.helping import Decorator, completing
 from tvcore.processes import CORES
-from tvcore.profiles import profile_names
+from tvcore.profiles import PROFILES, profile_names
 
 CANNOT_RUN = 2
 INTERRUPTED = 130
@@ -64,13 +66,27 @@ def read_profiles(
         raise click.BadParameter(str(error)) from None
 
 
-op_option = click.option(
-    "--op",
-    "ops",
-    metavar="NAME",
-    multiple=True,
-    callback=split_commas,
-    help='Only these operators ("graph" for graphs). Repeats or takes commas.',
+def operators_in_suite(context: click.Context) -> list[str]:
+    """For completion. A suite has a folder for each."""
+    folder = Path(context.params.get("suite") or "vectors")
+    return [each.parent.name for each in folder.glob("*/*.jsonl")]
+
+
+def op_option(known: Callable[[click.Context], Iterable[str]] = operators_in_suite) -> Decorator:
+    return click.option(
+        "--op",
+        "ops",
+        metavar="NAME",
+        multiple=True,
+        callback=split_commas,
+        shell_complete=completing(known),
+        help='Only these operators ("graph" for graphs). Repeats or takes commas.',
+    )
+
+
+suite_argument = click.argument("suite", type=click.Path(path_type=Path), default="vectors")
+text_option = click.option(
+    "-k", "text", metavar="TEXT", default="", help="Only cases whose id holds TEXT."
 )
 profile_option = click.option(
     "--profile",
@@ -78,6 +94,7 @@ profile_option = click.option(
     metavar="NAME",
     multiple=True,
     callback=read_profiles,
+    shell_complete=completing(PROFILES),
     help="Only what these TOSA profiles and extensions require, as in PRO-INT,EXT-INT16.",
 )
 cluster_option = click.option(

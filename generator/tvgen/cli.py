@@ -1,5 +1,6 @@
 """The command `tvgen`."""
 
+import json
 import shlex
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import Any
 
 import click
 
+from tvcore.case import GRAPH
 from tvcore.commands import (
     CANNOT_RUN,
     SETTINGS,
@@ -19,8 +21,10 @@ from tvcore.commands import (
     op_option,
     profile_option,
     split_commas,
+    suite_argument,
 )
 from tvcore.errors import UserError
+from tvcore.helping import Command, completion_option, examples
 from tvcore.profiles import selects
 from tvcore.suite import Suite
 from tvcore.writing import refuse_foreign
@@ -38,8 +42,11 @@ from tvgen.show import describe
 from tvgen.shrink.oracle import Oracle
 from tvgen.shrink.search import Found, shrink
 from tvgen.spec.catalog import Catalog
+from tvgen.spec.schema import spec_schema
+from tvref.registry import references
 
 _MOST_TILE = 1024
+_SECTIONS = {"tier": "Which cases", "jobs": "How"}
 
 
 def _tiles(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
@@ -59,7 +66,7 @@ def _takes_job(command: Callable[..., None]) -> Callable[..., None]:
         show_default=True,
         help="How many cases.",
     )
-    @op_option
+    @op_option(lambda _: [GRAPH, *references()])
     @profile_option
     @click.option(
         "--tile",
@@ -102,7 +109,21 @@ def _output_option(default: str) -> Callable[[Callable[..., None]], Callable[...
     )
 
 
-@click.group(context_settings=SETTINGS)
+def _command(name: str, *shown: str) -> Callable[[Callable[..., None]], click.Command]:
+    epilog = examples(*(f"tvgen {name} {each}".strip() for each in shown))
+    return main.command(name, cls=Command, sections=_SECTIONS, epilog=epilog)
+
+
+@click.group(
+    "tvgen",
+    context_settings=SETTINGS,
+    epilog=examples(
+        "tvgen build --tier smoke      # then: tvcheck --backend opencl",
+        "tvgen import model.onnx       # specs with the model's own shapes",
+        "tvgen build --help",
+    ),
+)
+@completion_option
 @click.version_option(package_name="tvgen")
 def main() -> None:
     """Build test vectors for neural-network operators from YAML specs.
@@ -115,7 +136,7 @@ main.add_command(export_command)
 main.add_command(import_command)
 
 
-@main.command("build")
+@_command("build", "--tier smoke", "--op conv2d,matmul --tile 32", "my_specs/ -o my_vectors")
 @_takes_job
 @_output_option("vectors")
 @cluster_option
@@ -134,7 +155,7 @@ def build_command(job: Job, output: Path, cluster: str | None) -> None:
         click.echo(f"left out: {made.left_out:,} cases whose bound would pass an output of zeros")
 
 
-@main.command("lint")
+@_command("lint", "my_op.yaml")
 @_takes_job
 def lint_command(job: Job) -> None:
     """Check specs without writing a suite."""
@@ -144,7 +165,13 @@ def lint_command(job: Job) -> None:
     click.echo(f"no problems in {len(job.specs)} spec{'s' * (len(job.specs) != 1)}")
 
 
-@main.command("list")
+@_command("schema", "> tvgen.schema.json")
+def schema_command() -> None:
+    """Print the JSON Schema of specs, for editors."""
+    click.echo(json.dumps(spec_schema(), indent=1))
+
+
+@_command("list", "--op matmul --tier smoke")
 @_takes_job
 def list_command(job: Job) -> None:
     """Print the id of each planned case."""
@@ -157,16 +184,16 @@ def list_command(job: Job) -> None:
                 click.echo(planned.id)
 
 
-@main.command("coverage")
-@click.argument("suite", type=click.Path(path_type=Path), default="vectors")
-@op_option
+@_command("coverage", "", "my_vectors --op conv2d")
+@suite_argument
+@op_option()
 def coverage_command(suite: Path, ops: tuple[str, ...]) -> None:
-    """Measure what a built suite's tensors cover, and list what they do not."""
+    """List what a built suite's tensors do not cover."""
     with clean_errors():
         click.echo("\n".join(report(measure(Suite.open(suite), ops))))
 
 
-@main.command("show")
+@_command("show", "add/int32/shape1=17x33,shape2=17x33")
 @click.argument("id")
 @_takes_job
 @click.option("--whole", is_flag=True, help="Print every element of large tensors too.")
@@ -178,7 +205,7 @@ def show_command(job: Job, id: str, whole: bool) -> None:
     click.echo("\n".join(describe(case, whole)))
 
 
-@main.command("shrink")
+@_command("shrink", "add/int32/shape1=17x33,shape2=17x33 --backend mine.py:run")
 @click.argument("id")
 @_takes_job
 @click.option("--backend", metavar="BACKEND", required=True, help="As for tvcheck.")
@@ -188,7 +215,7 @@ def show_command(job: Job, id: str, whole: bool) -> None:
 def shrink_command(
     job: Job, id: str, backend: str, mode: str | None, check_with: str, output: Path
 ) -> None:
-    """Make a failing case smaller, in shapes, parameters and values, while it still fails."""
+    """Make a failing case smaller, while it still fails."""
     try:
         # A project's defaults would select other cases, and overwrite its reports.
         arguments = ("--no-config", "--backend", backend, *shlex.split(check_with))

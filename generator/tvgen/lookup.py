@@ -1,12 +1,16 @@
 """Finds a case by its id."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from tvcore.errors import UserError, unknown
 from tvgen.cases import Draft, draft
 from tvgen.job import Job
 from tvgen.plan.choices import TIERS
 from tvgen.plan.planner import plan
+
+# Whoever looks a case up may want its neighbours next.
+latest_plan = lru_cache(maxsize=1)(plan)
 
 
 def find_case(job: Job, id: str) -> tuple[Job, Draft]:
@@ -17,7 +21,7 @@ def find_case(job: Job, id: str) -> tuple[Job, Draft]:
     for tier in dict.fromkeys((job.settings.tier, *TIERS)):
         settings = replace(job.settings, tier=tier)
         for spec in job.catalog.select([op]):
-            cases = {planned.id: planned for planned in plan(spec, settings)}
+            cases = {planned.id: planned for planned in latest_plan(spec, settings)}
             ids += list(cases) if tier == job.settings.tier else []
             if id in cases and (found := draft(spec, cases[id], settings, job.catalog)):
                 return replace(job, settings=settings), found

@@ -26,11 +26,6 @@ def build(folder, *options):
 
 
 @pytest.fixture(scope="module")
-def smoke(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("smoke") / "suite", "--tier", "smoke")
-
-
-@pytest.fixture(scope="module")
 def dot_product_cases(tmp_path_factory):
     """The standard tier's cases that have TOSA's data sets, with those sets alone."""
     ops = "matmul,depthwise_conv2d,reduce_sum,fft2d,rfft2d"

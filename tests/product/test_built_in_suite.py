@@ -36,11 +36,6 @@ def built(factory, tier):
 
 
 @pytest.fixture(scope="module")
-def smoke(tmp_path_factory):
-    return built(tmp_path_factory, "smoke")
-
-
-@pytest.fixture(scope="module")
 def standard(tmp_path_factory):
     return built(tmp_path_factory, "standard")
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 import tiny_suites as tiny
 from tvcheck.adapter import Backend
@@ -20,15 +19,6 @@ from tvcheck.trial import Bench, Trial
 from tvcore import Node
 from tvcore.flow import STRUCTURAL
 from tvcore.suite import Suite
-from tvgen.cli import main as tvgen
-
-
-@pytest.fixture(scope="module")
-def smoke(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("audit") / "smoke"
-    built = CliRunner().invoke(tvgen, ["build", "--tier", "smoke", "-o", str(folder)])
-    assert built.exit_code == 0, built.output
-    return Suite.open(folder)
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
-from click.testing import CliRunner
 
 from checking import tvcheck
+from tiny_suites import ADD_FLOAT, write_suite
 from tvcheck import starters
-from tvcheck.kernels_option import chosen_backend, kernels_option
 
 
 @pytest.mark.parametrize(
@@ -72,12 +70,10 @@ def test_the_manual_shows_the_c_starter_as_it_is():
         ("", {}, 2, "give --backend BACKEND or --kernels DIR"),
     ],
 )
-def test_exactly_one_backend_is_chosen(arguments, defaults, status, words):
-    @click.command()
-    @click.option("--backend")
-    @kernels_option
-    def command(backend, kernels):
-        click.echo(chosen_backend(backend, kernels))
-
-    result = CliRunner().invoke(command, arguments, default_map=defaults)
+def test_exactly_one_backend_is_chosen(tmp_path, monkeypatch, arguments, defaults, status, words):
+    monkeypatch.chdir(tmp_path)
+    write_suite(tmp_path / "vectors", [ADD_FLOAT])
+    starters.write_starter("opencl", tmp_path / "dir")
+    Path("tvcheck.toml").write_text("".join(f'{k} = "{v}"' for k, v in defaults.items()))
+    result = tvcheck("--mode", "plain", *arguments.split())
     assert result.exit_code == status and words in result.output

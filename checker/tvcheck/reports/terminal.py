@@ -1,7 +1,11 @@
 """The summary for a person. It fits on one screen, however much has failed."""
 
+import os
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+
+import click
 
 from tvcheck.diagnosis.groups import Group
 from tvcheck.reports import wording
@@ -15,6 +19,17 @@ _MOST_BRIEF = 6
 _MOST_STALE = 5
 _MOST_DIFFERENCES = 3
 _INDENT = " " * 12
+_VERDICTS = re.compile(r"^(PASS|FAIL|STOPPED|INTERRUPTED)\b", re.MULTILINE)
+
+
+def show(report: Report) -> None:
+    """With colour on a terminal, unless NO_COLOR is set."""
+
+    def coloured(word: re.Match[str]) -> str:
+        return click.style(word[0], "green" if word[0] == "PASS" else "red", bold=True)
+
+    text = summary(report)
+    click.echo(text if os.environ.get("NO_COLOR") else _VERDICTS.sub(coloured, text))
 
 
 def summary(report: Report) -> str:

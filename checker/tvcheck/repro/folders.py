@@ -23,7 +23,7 @@ from tvcheck.repro.steps import Recording
 from tvcheck.results import Result, Run
 from tvcheck.selection import Address
 from tvcore.case import Case
-from tvcore.errors import UserError
+from tvcore.errors import UserError, writing_to
 
 _SCRIPT = Path(__file__).with_name("replay.py")
 _OWN = {"README.txt", "repro.py", "case.json", "data.npz", "backend", "__pycache__"}
@@ -42,14 +42,15 @@ def write_reproducers(
     written = {}
     for number, group in enumerate(groups, 1):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as temporary:
+        with (
+            writing_to(folder),
+            tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as temporary,
+        ):
             draft = Path(temporary, "case")
             draft.mkdir()
-            # A failure that needs the state of earlier cases does not come back on its own.
-            for result in _candidates(group):
-                _write_case(draft, plan, result)
-                if confirmed := _status([str(draft / "repro.py")], plan) == 1:
-                    break
+            result, confirmed = write_script(
+                draft, plan, group, lambda script: _status([str(script)], plan) == 1
+            )
             attached = _attach(draft, plan, result.entry.address)
             readme = _readme(plan, run, group, result, confirmed, attached)
             (draft / "README.txt").write_text(printable(readme), encoding="utf-8")
@@ -58,6 +59,17 @@ def write_reproducers(
             written[group] = Reproducer(draft.rename(target), confirmed)
         advance(1)
     return written
+
+
+def write_script(
+    folder: Path, plan: Plan, group: Group, fails: Callable[[Path], bool]
+) -> tuple[Result, bool]:
+    """The failure that was written, and whether it came back. It may need earlier cases."""
+    for result in _candidates(group):
+        _write_case(folder, plan, result)
+        if fails(folder / "repro.py"):
+            return result, True
+    return result, False
 
 
 def _candidates(group: Group) -> Iterator[Result]:
@@ -80,7 +92,7 @@ def _write_case(folder: Path, plan: Plan, result: Result) -> None:
         "mode": mode,
         "status": outcome.status,
         "backend": _from_anywhere(plan.backend),
-        "options": plan.options,
+        "options": plan.settings,
         "folder": str(Path.cwd()),
         "timeout": plan.timeout,
         "launcher": ["oclgrind", *sanitizer.launcher()[1:]] if plan.sanitize else [],
@@ -100,7 +112,7 @@ def _from_anywhere(backend: str) -> str:
 
 
 def _attach(folder: Path, plan: Plan, address: Address) -> bool:
-    arguments = plan.backend, json.dumps(plan.options), plan.suite.folder, *address, folder
+    arguments = plan.backend, json.dumps(plan.settings), plan.suite.folder, *address, folder
     return _status(["-P", "-m", "tvcheck.repro.attachments", *map(str, arguments)], plan) == 0
 
 

@@ -8,6 +8,7 @@ case.json lists the nodes and the calls, and data.npz holds their arrays.
 """
 
 import faulthandler
+import inspect
 import json
 import os
 import runpy
@@ -269,6 +270,8 @@ def load_backend(text: str, options: Record, folder: str) -> Any:
         target = getattr(import_module(source), name)
     else:
         target = metadata.entry_points(group="tvcheck.backends")[name].load()
+    if not callable(target) or "device" not in inspect.signature(target).parameters:
+        options.pop("device", None)  # It is in the environment too.
     if isinstance(target, type):
         return target(**options)
     return partial(target, **options) if options else target

@@ -46,7 +46,7 @@ def next_commands(kind: str, folder: Path) -> list[str]:
 
 
 def _init(context: click.Context, _: click.Parameter, given: tuple[str, Path] | None) -> None:
-    if given:
+    if given and not context.resilient_parsing:
         with commands.clean_errors():
             lines = [f"wrote {path}" for path in write_starter(*given)]
         lines += ["", "Next:", *(f"  {command}" for command in next_commands(*given))]

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from tvcore.commands import clean_errors, op_option, profile_option
+from tvcore.commands import clean_errors, op_option, profile_option, suite_argument, text_option
 from tvcore.formats.folders import INDEX
+from tvcore.helping import examples
 from tvcore.progress import progress
 from tvcore.suite import Suite
 from tvgen.export.exporting import FORMATS, Account, export
@@ -16,8 +17,8 @@ _PATH = click.Path(path_type=Path)
 _MOST_REASONS = 12
 
 
-@click.command("export")
-@click.argument("suite", type=_PATH, default="vectors")
+@click.command("export", epilog=examples("tvgen export --format c --op add,matmul -o tests"))
+@suite_argument
 @click.option("--format", type=click.Choice(FORMATS), required=True, help="What to write.")
 @click.option(
     "-o",
@@ -27,8 +28,8 @@ _MOST_REASONS = 12
     required=True,
     help="A new or empty folder, or an earlier export to replace.",
 )
-@op_option
-@click.option("-k", "text", metavar="TEXT", default="", help="Only cases whose id holds TEXT.")
+@op_option()
+@text_option
 @profile_option
 def export_command(
     suite: Path,

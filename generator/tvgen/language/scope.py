@@ -34,7 +34,6 @@ class Scope:
         self._variables = variables or {}
         self._outer = outer
         self._open: list[str] = []
-        self.root: Scope = outer.root if outer else self
         # What the random streams of `draw` start from; set once a case has its id.
         self.seed: str | None = None
 
@@ -70,6 +69,8 @@ class Scope:
         return Scope(values, outer=self)
 
     def stream(self, purpose: str) -> Stream:
-        if self.root.seed is None:
+        if self._outer:
+            return self._outer.stream(purpose)
+        if self.seed is None:
             raise ValueError("draw() may fill constants and attributes, but not sizes or choices")
-        return Stream(f"{self.root.seed}/{purpose}")
+        return Stream(f"{self.seed}/{purpose}")

@@ -1,54 +1,32 @@
 """Takes each size and count in turn far past its usual levels, with the rest kept small."""
 
 import itertools
-import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from random import Random
-from typing import Any
 
 from tvcore.types import TYPES, ElementType
-from tvgen.plan.choices import SMALL_SIZES, Choices, Row
-from tvgen.plan.covering import MODEST, least
-from tvgen.spec.model import ROW, Factor, OperatorSpec
+from tvgen.plan.choices import Choices, Row
+from tvgen.plan.filling import SMOKE_LONG, SQUARE, Filler, Target
+from tvgen.spec.model import ROW, OperatorSpec
 
 # Around the sizes that kernels block for their caches, and past where 8-bit counters end.
 BLOCKS = tuple(block + step for block in (32, 64, 128, 256) for step in (-1, 0, 1))
 # Further blocks, for the axes that kernels tile.
 LARGE_BLOCKS = (513, 1025)
-# Past a block of 128, for two axes at once.
-SQUARE = 131
 # Room for every 8-bit value and every pair of special values, with the longest tail of any vector.
 ROOMY = 319
 # Past every cache block and every whole number of float16, with the same tail.
 LONG = 2111
-SMOKE_LONG = 1087
 # Past where signed 16-bit counters end.
 PAST_SHORT = 32787
 # Past where signed and unsigned 16-bit counters end, also when padding is taken off.
 LONGEST = 65555
 
-# The chance that another size takes its least level. Above 1, all else takes its first level too.
-_FRUGALITY = (0.0, 0.5, 0.75, 0.9, 1.0, 1.0, 2.0)
 _MOST_OPTIONS = 3
 _AWKWARD_ROUNDS = 4
 _COUNTER_ATTEMPTS = 12
 # Bytes for each element of the longest axis, in a data set of the smoke tier.
 _CHEAP = 2.5
-
-
-@dataclass(frozen=True)
-class _Target:
-    """Values for some sizes, in one of some rows of types."""
-
-    sizes: dict[str, int]
-    types: Sequence[int]
-    # Levels that other factors should take.
-    wanted: Row = field(default_factory=dict)
-    # Whether all else is unusual too: other sizes above 1, and options in pairs not yet seen.
-    awkward: bool = False
-    most_bytes: float = math.inf
 
 
 class Sweeps:
@@ -58,15 +36,10 @@ class Sweeps:
         self._tables = choices.tables
         factors = [factor for factor in choices.factors if factor.name in self._tables]
         self._sizes = sorted((f for f in factors if f.admits), key=lambda f: not f.tiled)
-        # For each size, the least choices under which it applies.
-        self._ways = {
-            f.name: [row for rows in self._tables[f.name].values() for row in rows]
-            for f in self._sizes
-        }
         self._tiled = [factor.name for factor in self._sizes if factor.tiled]
         self._options = [f.name for f in factors if not (f.admits or f.shrinks or f.name == ROW)]
         self._types = range(len(choices.spec.rows))
-        self._seen: Counter[frozenset[tuple[str, Any]]] = Counter()
+        self._filler = Filler(choices, rng, self._options)
 
     def awkward(self) -> Iterator[Row]:
         """Cases with a tail behind whole tiles on every tiled axis, and room for many values.
@@ -76,7 +49,7 @@ class Sweeps:
         tile = max(self._choices.settings.tiles)
         tails = [ROOMY] if len(self._tiled) == 1 else [tile + 3, tile + 1]
         sizes = dict(zip(self._tiled, itertools.cycle(tails)))
-        shaping = {name for ways in self._ways.values() for way in ways for name in way}
+        shaping = {name for f in self._sizes for way in self._filler.ways(f.name) for name in way}
         options = [self._tables[name].values() for name in self._options if name not in shaping]
         levels = [ways for each in options for ways in each]
         further = max(
@@ -86,26 +59,20 @@ class Sweeps:
         count = max(len(self._types), (further - len(options)) * 2 // 3)
         count *= 1 if self._tier == "smoke" else _AWKWARD_ROUNDS
         types = itertools.islice(itertools.cycle(self._types), count)
-        for row in self._rows(_Target(sizes, [index], awkward=True) for index in types if sizes):
-            for name in self._options:
-                self._seen.update(self._pairs(row, name, row[name]))
+        for row in self._rows(Target(sizes, [index], awkward=True) for index in types if sizes):
+            self._filler.note(row)
             yield row
-
-    def _pairs(self, row: Row, name: str, level: Any) -> Iterator[frozenset[tuple[str, Any]]]:
-        """A level alone, and with each other option that the row has."""
-        others = [(other, row[other]) for other in (ROW, *self._options) if other in row]
-        return (frozenset({(name, level), other}) for other in {(name, level), *others})
 
     def rows(self) -> Iterator[Row]:
         return self._rows(self._few() if self._tier == "smoke" else self._all())
 
-    def _rows(self, targets: Iterator[_Target]) -> Iterator[Row]:
+    def _rows(self, targets: Iterator[Target]) -> Iterator[Row]:
         for target in targets:
-            row = self._row(target)
+            row = self._filler.row(target)
             if row is not None and self._choices.bytes(row) <= target.most_bytes:
                 yield row
 
-    def _few(self) -> Iterator[_Target]:
+    def _few(self) -> Iterator[Target]:
         """Each tiled axis past the blocks in each width, and each other variable past 8 bits.
 
         An elementwise operator has no blocks. The longest axes go in only where they are cheap.
@@ -114,40 +81,40 @@ class Sweeps:
         if isinstance(spec, OperatorSpec) and spec.inplace and len(self._tiled) == 1:
             return
         for name in self._tiled:
-            yield from (_Target({name: SMOKE_LONG}, types) for types in widths)
-            yield _Target({name: LONGEST}, widths[0], most_bytes=_CHEAP * LONGEST)
+            yield from (Target({name: SMOKE_LONG}, types) for types in widths)
+            yield Target({name: LONGEST}, widths[0], most_bytes=_CHEAP * LONGEST)
         for pair in itertools.combinations(self._tiled, 2):
-            yield _Target(dict.fromkeys(pair, SQUARE), widths[0], most_bytes=_CHEAP * SQUARE**2)
+            yield Target(dict.fromkeys(pair, SQUARE), widths[0], most_bytes=_CHEAP * SQUARE**2)
         others = {f.variable: f for f in self._sizes if not f.tiled and not f.outer}
         for factor in others.values():
             if factor.variable not in spec.space.shapes:
-                yield _Target({factor.name: ROOMY}, self._types)
+                yield Target({factor.name: ROOMY}, self._types)
 
-    def _all(self) -> Iterator[_Target]:
+    def _all(self) -> Iterator[Target]:
         for factor in self._sizes:
             values = (*self._choices.settings.tails, *BLOCKS, *LARGE_BLOCKS * factor.tiled)
             for value in values:
                 if value not in self._tables[factor.name] and value < (factor.most or LONGEST):
-                    yield _Target({factor.name: value}, self._types)
+                    yield Target({factor.name: value}, self._types)
         # Kernels differ by type and by option, and each has its own blocks and counters.
         for name in self._tiled:
-            yield from (_Target({name: LONG}, [index]) for index in self._types)
+            yield from (Target({name: LONG}, [index]) for index in self._types)
             for option in self._options:
                 levels = self._tables[option]
                 for level in levels if len(levels) <= _MOST_OPTIONS else ():
                     wanted = self._rng.choice(levels[level])
                     types = [wanted[ROW]] if ROW in wanted else self._types
-                    yield _Target({name: ROOMY}, types, wanted)
+                    yield Target({name: ROOMY}, types, wanted)
         for pair in itertools.combinations(self._tiled, 2):
-            yield from (_Target(dict.fromkeys(pair, SQUARE), types) for types in self._by_width())
+            yield from (Target(dict.fromkeys(pair, SQUARE), types) for types in self._by_width())
         yield from self._longest()
 
-    def _longest(self) -> Iterator[_Target]:
+    def _longest(self) -> Iterator[Target]:
         """Each count at its limit; each axis, and each element width, once at the longest."""
         axes = []
         for factor in self._sizes:
             if factor.most:
-                yield _Target({factor.name: factor.most}, self._types)
+                yield Target({factor.name: factor.most}, self._types)
             elif self._tier == "full" or not factor.outer:
                 axes.append(factor.name)
         groups = [[index] for index in self._types] if self._tier == "full" else self._by_width()
@@ -155,7 +122,7 @@ class Sweeps:
         for turn in range(max(len(axes), len(groups))) if axes else ():
             # Further axes take the narrowest type, which costs the least room.
             types = groups[turn] if turn < len(groups) else narrowest
-            yield _Target({axes[turn % len(axes)]: LONGEST}, types)
+            yield Target({axes[turn % len(axes)]: LONGEST}, types)
 
     def counters(self) -> Iterator[Row]:
         """Each axis past 15 bits in each type, and with each set of operands that it makes long."""
@@ -166,7 +133,7 @@ class Sweeps:
         for factor, index in itertools.product(axes, self._types):
             found: dict[frozenset[tuple[int, str]], Row] = {}
             for _ in range(_COUNTER_ATTEMPTS):
-                if row := self._attempt(_Target({factor.name: PAST_SHORT}, [index]), 1.0):
+                if row := self._filler.attempt(Target({factor.name: PAST_SHORT}, [index]), 1.0):
                     tensors = enumerate(self._choices.tensors(row))
                     long = frozenset((at, type) for at, (type, size) in tensors if size > 1 << 15)
                     found[long] = min(found.get(long, row), row, key=self._choices.elements)
@@ -193,58 +160,3 @@ class Sweeps:
         for index in sorted(self._types, key=order):
             chosen.setdefault(self._width(index), [index])
         return list(chosen.values())
-
-    def _row(self, target: _Target) -> Row | None:
-        """The first of ever more frugal rows that is small enough, or else the smallest."""
-        best: tuple[int, Row] | None = None
-        size = math.prod(target.sizes.values())
-        budget = max(MODEST // 4, 4 * size) if size < SQUARE**2 else 3.5 * size
-        for frugality in _FRUGALITY:
-            row = self._attempt(target, frugality)
-            if row is not None:
-                size = self._choices.elements(row)
-                if size <= (MODEST if target.awkward and len(target.sizes) > 1 else budget):
-                    return row
-                if best is None or size < best[0]:
-                    best = size, row
-        return best[1] if best else None
-
-    def _attempt(self, target: _Target, frugality: float) -> Row | None:
-        rng, factors = self._rng, self._choices.spec.space.factors
-        # Sizes are left to the chooser; the rest, such as the rank, make the last size apply.
-        context = rng.choice(self._ways[list(target.sizes)[-1]]) | target.wanted
-        start = {
-            ROW: context[ROW] if context.get(ROW) in target.types else rng.choice(target.types)
-        }
-        companions = {factors[name].companion for name in target.sizes}
-        whole = target.awkward or max(target.sizes.values()) >= SMOKE_LONG
-        spread = target.awkward and (len(target.sizes) > 1 or not frugality)
-        missed = set(target.sizes)
-
-        def choose(factor: Factor, levels: tuple[Any, ...], row: Row) -> Any:
-            if factor.admits is None:
-                if factor.shrinks and whole:
-                    return levels[0]
-                if factor.name in context and context[factor.name] in levels:
-                    return context[factor.name]
-                if target.awkward:
-                    return min(
-                        rng.sample(levels, len(levels)),
-                        key=lambda at: sum(
-                            map(self._seen.__getitem__, self._pairs(row, factor.name, at))
-                        ),
-                    )
-                return levels[0] if frugality > 1 else rng.choice(levels)
-            if value := target.sizes.get(factor.name):
-                value = min(value, factor.most or value)
-                if not factor.admits(self._choices.scope(row), value):
-                    return levels[0]
-                missed.remove(factor.name)
-                return value
-            if factor.name in companions or (spread and not factor.outer):
-                levels = tuple(level for level in levels if abs(level) > 1) or levels
-            few = tuple(level for level in levels if abs(level) <= SMALL_SIZES[-1])
-            return rng.choice(few if few and rng.random() >= frugality else least(factor, levels))
-
-        row = self._choices.complete(start, choose)
-        return None if missed else row

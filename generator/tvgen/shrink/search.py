@@ -10,7 +10,7 @@ from tvcore.errors import UserError
 from tvgen.cases import LARGE, Draft, draft, finish
 from tvgen.expect.chains import Ambiguous
 from tvgen.job import Job
-from tvgen.plan.planner import plan
+from tvgen.lookup import latest_plan
 from tvgen.shrink import parameters, values
 from tvgen.shrink.oracle import Failure, Oracle
 from tvgen.spec.model import ROW
@@ -64,7 +64,7 @@ def shrink(
 
 
 def _company(job: Job, start: Draft) -> Iterator[Case]:
-    others = [each for each in plan(start.spec, job.settings) if not each.invalid]
+    others = [each for each in latest_plan(start.spec, job.settings) if not each.invalid]
     alike = [each for each in others if each.row[ROW] == start.planned.row[ROW]]
     middling = [each for each in alike if each.elements <= LARGE][len(alike) // 4 :][:2]
     return (case for case in job.cases(start.spec, middling) if case)

@@ -1,0 +1,52 @@
+"""What was written for a release still works. Each has a folder here, which is never edited."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from building import build, cases_of
+from checking import reported, tvcheck
+from surface import surface
+
+RELEASES = sorted(Path(__file__).parent.glob("v[0-9]*"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def earlier(request, tmp_path, monkeypatch):
+    """The release's report. Its folder is the current one."""
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "release"))
+    return json.loads(Path("report.json").read_text())
+
+
+def told(report):
+    fields = ("id", "op", "mode", "status", "expected", "actual")
+    return [[each.get(name) for name in fields] for each in report["results"]]
+
+
+def test_nothing_has_left_the_public_surface(earlier):
+    assert set(Path("surface.txt").read_text().splitlines()) - set(surface()) == set()
+
+
+def test_its_backend_gets_the_same_results_on_its_suite(earlier, tmp_path):
+    result, report = reported(tmp_path)
+    assert (result.exit_code, report["summary"]) == (1, earlier["summary"])
+    assert told(report) == told(earlier)
+    assert tvcheck("--expect", "known.yaml").exit_code == 0
+    assert tvcheck("--backend", "backend.py:run").exit_code == 0
+
+
+def test_its_report_serves_as_a_baseline_a_selection_and_a_shard(earlier, tmp_path):
+    failures = earlier["summary"]["fail"]
+    _, report = reported(tmp_path, "--baseline", "report.json", "--rerun-failed", "report.json")
+    assert report["baseline"]["still_failing"] == len(report["results"]) == failures
+    tvcheck("suite", "--no-config", "--merge", "report.json", "--json", "merged.json")
+    assert told(json.loads(Path("merged.json").read_text())) == told(earlier)
+
+
+def test_its_specs_build_into_its_suite_and_give_the_cases_that_they_state(earlier):
+    ids = {case.id for case in cases_of(build(Path("suite"), "specs", "--tier", "smoke"))}
+    assert {"matmul/float32/N=1,H=2,C=3,W=2", "scaled_sum/int8/shape1=2x3,shape2=1x3"} < ids
+    assert tvcheck("--expect", "known.yaml").exit_code == 0
+    assert tvcheck("--backend", "cpu", "--op", "max_pool2d,matmul,graph").exit_code == 0
