@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import NamedTuple
 
 from tvcheck import beacon, sanitizer
@@ -19,6 +20,7 @@ from tvcheck.adapter import backend_line
 from tvcheck.plan import Plan
 from tvcheck.results import PASS, Outcome, Status
 from tvcheck.selection import Address
+from tvcore.errors import writing_to
 
 Task = tuple[Address, str]
 
@@ -79,7 +81,9 @@ class Child:
             theirs.callback(os.close, lifeline)
             theirs.enter_context(far_end)
             position = theirs.enter_context(tempfile.TemporaryFile())
-            position.truncate(beacon.SIZE)
+            # On a full disk, a hole in the file would be a bus error once it is touched.
+            with writing_to(Path(tempfile.gettempdir())):
+                os.write(position.fileno(), bytes(beacon.SIZE))
             self._beacon = beacon.Beacon(ours.enter_context(mmap.mmap(position.fileno(), 0)))
             self._beacon.show()
             self._stack = ours.enter_context(tempfile.TemporaryFile())

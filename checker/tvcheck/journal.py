@@ -19,7 +19,7 @@ from tvcheck.plan import Plan
 from tvcheck.results import Outcome
 from tvcheck.selection import Entry
 from tvcore.document import Place
-from tvcore.errors import UserError
+from tvcore.errors import UserError, writing_to
 from tvcore.locking import lock
 
 _SYNC_SECONDS = 5.0
@@ -46,7 +46,7 @@ def open_journal(
     path: Path, plan: Plan, entries: Sequence[Entry], resume: bool
 ) -> Iterator[Journal]:
     head = _head(plan, entries)
-    with path.open("a+b") as file:
+    with writing_to(path), path.open("a+b") as file:
         lock(file.fileno(), path, "run", "name another report")
         file.seek(0)
         # What follows the last line end was torn by the interruption.
