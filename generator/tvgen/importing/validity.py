@@ -1,24 +1,21 @@
 """Says whether a case would build: within the spec's types and rules, level 8K and a size."""
 
-import math
-from dataclasses import replace
 from typing import Any
 
 from tvcore.errors import UserError
-from tvcore.node import Node
+from tvcore.types import TYPES
 from tvgen.importing.model import Use
 from tvgen.nodes import Bound, make_node
-from tvgen.plan.choices import Settings
-from tvgen.plan.planner import MOST_ELEMENTS, plan
+from tvgen.plan.choices import Choices, Settings
+from tvgen.plan.covering import least
 from tvgen.spec.files import built_in_files
 from tvgen.spec.loader import load_spec
-from tvgen.spec.model import OperatorSpec, Pin
+from tvgen.spec.model import MOST_TENSOR_BYTES, ROW, OperatorSpec
 from tvgen.spec.space import MOST_RANK
 
 _MOST_WINDOW = 8192
 _MOST_TENSORS = 64
 _MOST_SCALE = 256
-_MOST_BYTES = (1 << 31) - 1
 _SHAPES = ("shape", "shape1", "size")
 _LEVEL = "past TOSA's level 8K"
 
@@ -34,27 +31,31 @@ def objection(case: Use, most_elements: int) -> str | None:
     if reason := _past_level(values):
         return f"{_LEVEL}: {reason}"
     try:
-        implied: dict[str, Any] = {}
+        values = {name: spec.space.readers.get(name, _same)(v) for name, v in values.items()}
         for imply in spec.space.implied:
-            implied |= imply(values | implied)
-        alone = replace(spec, cases=(Pin(spec.place, rows, values, implied),), only_cases=True)
-        for planned in plan(alone, Settings()):
-            if planned.elements > most_elements:
-                return f"more than {most_elements:,} elements; --max-elements raises the limit"
-            node = make_node(spec, planned.scope(alone, Settings()))
-            if rule := next(Bound.of(spec, node).broken_rules(), None):
-                return f'it would break the rule "{rule}" of {spec.op}'
-            if _bytes(node) > _MOST_BYTES:
-                return f"{_LEVEL}: a tensor of 2 GiB or more"
-    except (UserError, ValueError) as error:
-        if f"{MOST_ELEMENTS:,}" in str(error):
-            return f"more than {MOST_ELEMENTS:,} elements, which no case may have"
-        return f"the spec of {spec.op} does not take its sizes"
-    return None
+            values |= imply(values)
+        choices = Choices(spec, Settings(), values)
+        reasons = (_unfit(spec, choices, row, most_elements) for row in rows)
+        return next(filter(None, reasons), None)
+    except (UserError, ValueError):
+        return f"{spec.op} does not take its sizes"
 
 
-def _bytes(node: Node) -> int:
-    return max(math.prod(each.shape) * each.dtype.itemsize for each in node.inputs + node.outputs)
+def _same(value: Any) -> Any:
+    return value
+
+
+def _unfit(spec: OperatorSpec, choices: Choices, types: int, most_elements: int) -> str | None:
+    row = choices.complete({ROW: types}, lambda factor, levels, _: least(factor, levels)[0])
+    sizes = (size * TYPES[type].dtype.itemsize for type, size in choices.tensors(row))
+    if max(sizes) >= MOST_TENSOR_BYTES:
+        return f"{_LEVEL}: a tensor of 2 GiB or more"
+    if choices.elements(row) > most_elements:
+        return f"its case has more than {most_elements:,} elements (--max-elements)"
+    scope = choices.scope(row)
+    scope.seed = spec.op
+    rule = next(Bound.of(spec, make_node(spec, scope)).broken_rules(), None)
+    return rule and f'it would break the rule "{rule}" of {spec.op}'
 
 
 def _past_level(values: dict[str, Any]) -> str | None:

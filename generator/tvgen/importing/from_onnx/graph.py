@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx.inliner
-from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 
 from tvcore.errors import UserError
@@ -29,7 +28,7 @@ _REMEDY = "export or copy it again"
 
 def parse(content: bytes) -> onnx.ModelProto:
     model = None
-    with suppress(DecodeError):
+    with suppress(Exception):  # Each of protobuf's parsers has errors of its own.
         model = onnx.load_model_from_string(content)
     if not (model and model.graph.node and model.opset_import):
         raise UserError(f"this is not an ONNX model, or it is cut short; {_REMEDY}")

@@ -25,6 +25,8 @@ _CODES = {name: code for code, name in _ELEMENTS.items()}
 _STANDARD = ("", "ai.onnx")
 # ONNX Runtime had these before ONNX did.
 _ADOPTED = ("QuantizeLinear", "DequantizeLinear", "Gelu")
+# ONNX divides by these unchecked, which would end the process.
+_DIVISORS = ("strides", "blocksize", "group", "num_outputs")
 
 
 def element_name(code: int) -> str:
@@ -96,6 +98,9 @@ def _renamed(node: onnx.NodeProto, op: str, inputs: Sequence[Tensor]) -> onnx.No
 def _infer(
     node: onnx.NodeProto, op: str, inputs: Sequence[Tensor], opset: int
 ) -> dict[str, onnx.ValueInfoProto]:
+    divisors = [each for each in node.attribute if each.name in _DIVISORS]
+    if not all(0 < size < 1 << 31 for each in divisors for size in each.ints or [each.i]):
+        return {}
     schema = onnx.defs.get_schema(op, opset)
     alone = _renamed(node, op, inputs)
     del alone.attribute[:]

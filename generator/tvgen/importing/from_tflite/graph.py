@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tvcore.errors import UserError
-from tvgen.importing.from_tflite.running import Run, is_open, open_inputs
+from tvgen.importing.from_tflite.running import Run, is_open, open_inputs, run
 from tvgen.importing.model import Layer, Quantisation, Tensor, shown
 from tvgen.importing.sizes import settle
 
@@ -49,7 +49,7 @@ def read_layers(content: bytes, dims: Mapping[str, int]) -> tuple[list[Layer], d
         sizes = settle(wanted, dims, {name: 1 for name in wanted if name.endswith(":0")})
         layers = list(_layers(model, 0, None))
         if any(map(is_open, main.tensors)):
-            layers = list(_layers(model, 0, Run(content, main, sizes)))
+            layers = list(_layers(model, 0, run(content, main, sizes)))
         for index in range(1, len(model.subgraphs)):
             layers += _layers(model, index, None)
     except (struct.error, ArithmeticError, LookupError, TypeError, ValueError):
@@ -82,15 +82,15 @@ def _operator(code: Any) -> str:
     return f"{name} {shown(code.customCode)}" if name == "CUSTOM" else name
 
 
-def _layers(model: Any, subgraph: int, run: Run | None) -> Iterator[Layer]:
+def _layers(model: Any, subgraph: int, ran: Run | None) -> Iterator[Layer]:
     graph = model.subgraphs[subgraph]
     tensors = {-1: _ABSENT}
     for index, stored in enumerate(graph.tensors or ()):
         tensors[index] = _tensor(model, index, stored)
-        if is_open(stored) and run:
-            tensors[index] = replace(tensors[index], shape=run.shapes[index])
+        if is_open(stored) and ran and index in ran.shapes:
+            tensors[index] = replace(tensors[index], shape=ran.shapes[index])
         elif is_open(stored):
-            tensors[index] = replace(tensors[index], lost_at=f"the inputs of subgraph {subgraph}")
+            tensors[index] = replace(tensors[index], lost_at=f"an open size in subgraph {subgraph}")
     for number, node in enumerate(graph.operators or ()):
         op = _operator(model.operatorCodes[node.opcodeIndex])
         inputs = tuple(tensors[k] for k in (() if node.inputs is None else node.inputs))
@@ -101,8 +101,8 @@ def _layers(model: Any, subgraph: int, run: Run | None) -> Iterator[Layer]:
         for k in places:
             if is_open(graph.tensors[k]) and (lost_at or op.startswith(_RAGGED)):
                 tensors[k] = replace(tensors[k], lost_at=lost_at or op)
-            elif constant and run and math.prod(tensors[k].shape) <= _MOST_READ:
-                tensors[k] = replace(tensors[k], value=run.value(k))
+            elif constant and ran:
+                tensors[k] = replace(tensors[k], value=ran.values.get(k))
             tensors[k] = replace(tensors[k], constant=constant)
         outputs = tuple(tensors[k] for k in places)
         attrs = dict(vars(node.builtinOptions)) if node.builtinOptions else {}

@@ -1,14 +1,13 @@
 """Matrix products, as batches of rank 3."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from tvcore.types import Shape
 from tvgen.importing.lowering.elementwise import aligned
 from tvgen.importing.lowering.layout import transpose
-from tvgen.importing.lowering.quantised import rescale_sums
+from tvgen.importing.lowering.quantised import liberties, rescale_sums, settled
 from tvgen.importing.model import Tensor, Uses, use
 
 
@@ -37,36 +36,23 @@ def product(
 def _batched(a: Tensor, b: Tensor, y: Tensor, bias: Tensor | None, sizes: Shape) -> Uses:
     n, h, c, w = sizes
     named = {"N": n, "H": h, "C": c, "W": w}
+    note, a, b = ", ".join(liberties(a, b)), settled(a), settled(b)
     if a.is_float:
-        note = "" if b.is_float else f"with its {b.element} weights dequantised"
         yield use("matmul", note, T=a.type, OUT=a.type if a.type == "float16" else None, **named)
     elif "uint8" in (a.element, b.element):
-        note = "its zero point is found at run time" if _is_dynamic(a) or _is_dynamic(b) else ""
-        points = {"A_zp": _fixed(a).stored_zero_point, "B_zp": _fixed(b).stored_zero_point}
+        points = {"A_zp": a.stored_zero_point, "B_zp": b.stored_zero_point}
         yield use("gemmlowp", note, TA=a.element, TB=b.element, **named, **points)
         bias = None
     elif a.type != b.type:  # TOSA mixes widths only in convolutions.
         points = {"input_zp": a.zero_point, "weight_zp": b.zero_point}
         image = {"N": n, "IH": h, "IW": 1, "IC": c, "OC": w}
-        yield use("conv2d", T=a.type, WT=b.type, **image, kernel=(1, 1), **points)
+        yield use("conv2d", note, T=a.type, WT=b.type, **image, kernel=(1, 1), **points)
         bias = None
     else:
-        yield use("matmul", T=a.type, **named, A_zp=a.zero_point, B_zp=b.zero_point)
+        yield use("matmul", note, T=a.type, **named, A_zp=a.zero_point, B_zp=b.zero_point)
     if bias:
         yield use("add", T=a.type if a.is_float else "int32", **aligned((n, h, w), bias.shape))
     if y.is_float and not a.is_float:
         yield use("cast", T="int32", OUT=y.type, shape=(n, h, w))
         yield use("mul", T=y.type, **aligned((n, h, w), b.scales.shape))
     yield from rescale_sums(a, b, y, (n, h, w))
-
-
-def _is_dynamic(x: Tensor) -> bool:
-    return bool(x.quantisation and x.quantisation.zero_points is None and not x.constant)
-
-
-def _fixed(x: Tensor) -> Tensor:
-    """A case needs some zero point; one off the middle is special to no kernel."""
-    if not (x.quantisation and _is_dynamic(x)):
-        return x
-    point = np.array(117 if x.element == "uint8" else -11)
-    return replace(x, quantisation=replace(x.quantisation, zero_points=point))

@@ -1,6 +1,8 @@
 """Moves between real numbers, quantised tensors and accumulators."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +25,26 @@ def rescale(type: str, scales: Array, y: Tensor, shape: Shape, zero_point: int =
         raise Unmapped("its scales are too far apart for rescale")
     multiplier = min(round(fraction * 2**bits), 2**bits - 1)
     return use("rescale", **values, **points, multipliers=multiplier, shifts=bits - exponent)
+
+
+def _is_dynamic(x: Tensor) -> bool:
+    return bool(x.quantisation and x.quantisation.zero_points is None and not x.constant)
+
+
+def settled(x: Tensor) -> Tensor:
+    """A case needs a zero point where the model finds one at run time; this one is not special."""
+    if not (x.quantisation and _is_dynamic(x)):
+        return x
+    point = np.array(117 if x.element == "uint8" else -11)
+    return replace(x, quantisation=replace(x.quantisation, zero_points=point))
+
+
+def liberties(x: Tensor, weight: Tensor) -> Iterator[str]:
+    """How the case for a sum of products differs from the model's node."""
+    if x.is_float and not weight.is_float:
+        yield f"with its {weight.element} weights dequantised"
+    if _is_dynamic(x) or _is_dynamic(weight):
+        yield "its own zero point is found at run time"
 
 
 def accumulator(x: Tensor) -> str:

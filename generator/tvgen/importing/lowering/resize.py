@@ -1,10 +1,13 @@
 """Resizing of NHWC tensors, with positions as TOSA's fractions."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
+
 from tvgen.importing.lowering.quantised import accumulator, rescale
-from tvgen.importing.model import Tensor, Unmapped, Uses, use
+from tvgen.importing.model import Quantisation, Tensor, Unmapped, Uses, use
 
 _HALF = Fraction(1, 2)
 # Past this numerator, a 16-bit float rounds a position, and right results differ.
@@ -44,4 +47,6 @@ def resize(x: Tensor, y: Tensor, grid: str, rounding: str | None) -> Uses:
         offset=(down[2], across[2]),
     )
     if x.quantisation and not rounding:
-        yield rescale(accumulator(x), x.scales / (down[0] * across[0]), y, y.shape)
+        # The weights of four pixels add up to one, so the zero point passes through.
+        plain = replace(y, element=y.type, quantisation=Quantisation(y.scales, np.zeros(1)))
+        yield rescale(accumulator(x), x.scales / (down[0] * across[0]), plain, y.shape)

@@ -5,7 +5,7 @@ from typing import Any
 
 from tvcore.types import Shape
 from tvgen.importing.lowering import layout
-from tvgen.importing.lowering.quantised import requantise, rescale_sums
+from tvgen.importing.lowering.quantised import liberties, requantise, rescale_sums, settled
 from tvgen.importing.model import Tensor, Unmapped, Uses, use
 
 
@@ -98,9 +98,9 @@ def convolution(
     types = {"T": x.type}
     if not x.is_float:
         types["WT"] = weight.type
-        values |= {"input_zp": x.zero_point or None, "weight_zp": weight.zero_point or None}
-    elif not weight.is_float:
-        notes.append(f"with its {weight.element} weights dequantised")
+        values["input_zp"] = settled(x).zero_point or None
+        values["weight_zp"] = settled(weight).zero_point or None
+    notes += liberties(x, weight)
     yield use(spec, ", ".join(notes), **types, **values, one_bias=None if bias else True)
     yield from rescale_sums(x, weight, y, y.shape)
 

@@ -1,0 +1,13 @@
+# Written by tvgen import, from model_quantized.onnx.
+extends: reciprocal
+cases:
+  # Sqrt /embeddings/LayerNorm/Sqrt
+  # Div /embeddings/LayerNorm/Div
+  # Sqrt /encoder/layer.0/attention/output/LayerNorm/Sqrt
+  # and 12 more Div, 11 more Sqrt
+  - {T: float32, shape: [1, 128, 1]}
+  # Softmax /encoder/layer.0/attention/self/Softmax
+  # Softmax /encoder/layer.1/attention/self/Softmax
+  # Softmax /encoder/layer.2/attention/self/Softmax
+  # and 3 more Softmax
+  - {T: float32, shape: [1, 12, 128, 1]}
