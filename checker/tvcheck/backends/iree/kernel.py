@@ -1,0 +1,79 @@
+"""A compiled module on a device."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import iree.runtime as rt
+import numpy as np
+
+from tvcore import Graph, Node, Operand
+from tvcore.errors import UserError
+from tvcore.types import Array
+
+_ELEMENTS = {
+    "bool": rt.HalElementType.BOOL_8,
+    "int8": rt.HalElementType.INT_8,
+    "int16": rt.HalElementType.INT_16,
+    "int32": rt.HalElementType.INT_32,
+    "int48": rt.HalElementType.INT_64,
+    "int4": rt.HalElementType.INT_4,
+    "float8_e4m3": rt.HalElementType.FLOAT_8_E4M3_FN,
+    "float8_e5m2": rt.HalElementType.FLOAT_8_E5M2,
+    "float16": rt.HalElementType.FLOAT_16,
+    "bfloat16": rt.HalElementType.BFLOAT_16,
+    "float32": rt.HalElementType.FLOAT_32,
+}
+_INSTANCE = rt.VmInstance()
+
+
+def open_device(driver: str) -> Any:
+    try:
+        return rt.get_device(driver)
+    except (ValueError, RuntimeError, IndexError) as error:
+        raise UserError(
+            f"--option driver: IREE cannot open {driver!r} ({error}); "
+            f"its drivers are {', '.join(rt.HalDriver.query())}"
+        ) from None
+
+
+class Kernel:
+    """IREE lets threads share a module and a device, but each needs a context of its own."""
+
+    def __init__(self, device: Any, flatbuffer: bytes, subject: Node | Graph) -> None:
+        self._device, self._subject = device, subject
+        self._module = rt.VmModule.copy_buffer(_INSTANCE, flatbuffer)
+        self._hal = rt.create_hal_module(_INSTANCE, device)
+        self._thread = threading.local()
+
+    def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        if not hasattr(self._thread, "context"):
+            self._thread.context = rt.VmContext(_INSTANCE, [self._hal, self._module])
+        arguments, results = rt.VmVariantList(len(inputs)), rt.VmVariantList(len(outputs))
+        for operand, array in zip(self._subject.inputs, inputs, strict=True):
+            if operand.value is None:
+                arguments.push_ref(self._upload(operand, array).ref)
+        self._thread.context.invoke(self._module.lookup_function("main"), arguments, results)
+        for index, (operand, array) in enumerate(zip(self._subject.outputs, outputs, strict=True)):
+            array[...] = self._download(operand, results.get_as_object(index, rt.HalBufferView))
+
+    def _upload(self, operand: Operand, array: Array) -> Any:
+        content = array.ravel().view(np.uint8)
+        if operand.type == "int4":  # Two to a byte, the first in the low half.
+            halves = np.pad(content & 15, (0, content.size % 2))
+            content = halves[::2] | halves[1::2] << 4
+        buffer = self._device.allocator.allocate_buffer_copy(
+            rt.MemoryType.DEVICE_LOCAL, rt.BufferUsage.DEFAULT, self._device, content
+        )
+        return rt.HalBufferView(buffer, list(array.shape), _ELEMENTS[operand.type])
+
+    def _download(self, operand: Operand, view: Any) -> Array:
+        if tuple(view.shape) != operand.shape:
+            raise RuntimeError(f"{operand.name} has the shape {view.shape}; expected {operand}")
+        octets = rt.HalBufferView(view.get_buffer(), [view.byte_length], _ELEMENTS["int8"])
+        content: Array = np.array(rt.DeviceArray(self._device, octets).to_host())
+        if operand.type == "int4":
+            content = np.column_stack([content << 4, content]).ravel() >> 4
+        return content.view(operand.dtype)[: np.prod(operand.shape, dtype=int)].reshape(
+            operand.shape
+        )

@@ -1,0 +1,29 @@
+"""IREE rewrites a valid convolution into operators whose types its own check then refuses.
+
+That befalls int16 and int4 in a 1x1 depthwise_conv2d and in transpose_conv2d.
+"""
+
+import sys
+
+from iree import compiler
+
+MLIR = """
+!x = tensor<1x1x1x2xi16>
+!w = tensor<1x1x2x1xi8>
+!bias = tensor<1xi48>
+!y = tensor<1x1x1x2xi48>
+func.func @main(%x: !x, %w: !w, %bias: !bias) -> !y {
+  %x_zp = "tosa.const"() <{values = dense<0> : tensor<1xi16>}> : () -> tensor<1xi16>
+  %w_zp = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %y = "tosa.depthwise_conv2d"(%x, %w, %bias, %x_zp, %w_zp) <{acc_type = i48,
+      pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>}>
+      : (!x, !w, !bias, tensor<1xi16>, tensor<1xi8>) -> !y
+  return %y : !y
+}
+"""
+HOST = ["--iree-llvmcpu-target-cpu=host"]
+try:
+    compiler.compile_str(MLIR, target_backends=["llvm-cpu"], extra_args=HOST)
+except compiler.CompilerToolError as error:
+    print("right: a module, actual:", *(x for x in str(error).splitlines() if "error:" in x))
+    sys.exit(1)

@@ -1,0 +1,88 @@
+# IREE 3.14.0, llvm-cpu, x86-64. Each name is a script in examples/findings/iree.
+
+- reason: "argmax_misses_fp8_nan: a NaN with its sign bit set is passed over."
+  op: argmax
+  id: "argmax/float8_e4m3/*"
+  data: nan_or_least
+  status: fail
+
+- reason: "argmax_picks_ignored_nan: among NaNs and -inf, the result is 0."
+  op: argmax
+  id: "argmax/*float*nan_mode=IGNORE*"
+  data: [nan_or_least, specials]
+  status: fail
+
+- reason: "extreme_of_infinities: the search starts from a finite value."
+  op: [max_pool2d, reduce_max, reduce_min]
+  id: "*float*"
+  data: [nan_or_least, runs]
+  status: fail
+
+- reason: "cast_to_bfloat16_rounds_twice: an int32 goes through float32."
+  id: "cast/int32-bfloat16/*"
+  data: near_ties
+  status: fail
+
+- reason: "cast_to_smallest_normal_fp8: what rounds up to it becomes zero."
+  id: "cast/*-float8_*"
+  data: [at_the_smallest, near_ties, wide]
+  status: fail
+
+- reason: "negative_int48_constant: it is widened without its sign."
+  id: "const/int48/*"
+  status: fail
+
+- reason: "sin_cos_of_large: the result lies far outside -1 to 1."
+  id: ["cos/float32/*", "cos/bfloat16/*"]
+  data: [specials, wide]
+  status: fail
+
+- reason: "sin_cos_of_large, sin_near_zero, sin_of_minus_zero: these data sets meet them all."
+  op: sin
+  data: [many_turns, specials, wide]
+  status: fail
+
+- reason: "transpose_conv_spreads_infinity: inputs meet the zeros that pad the weights."
+  id: "transpose_conv2d/*float*"
+  data: special_input
+  status: fail
+
+- reason: "write_in_branch_is_lost: a later read gives the old value."
+  id: "graph/guarded_write/*"
+  data: taken
+  status: fail
+
+# The rest are errors of the compiler.
+
+- reason: "condition_of_rank_one: only a condition of rank 0 compiles."
+  id: "graph/branch/*condition_shape=1*"
+  status: crash
+
+- reason: "float16_softmax: fmaxf is not linked."
+  id: "graph/softmax/float16/*"
+  status: crash
+
+- reason: "fp8_to_float16: no conversion between the two compiles."
+  op: [avg_pool2d, conv2d, conv3d, depthwise_conv2d, matmul, transpose_conv2d]
+  id: "*/float8_*"
+  status: crash
+
+- reason: "fp8_to_float16: no conversion between the two compiles."
+  id: ["cast/float16-float8_*", "cast/float8_*-float16/*"]
+  status: crash
+
+- reason: "int48_meets_int32: the lowering multiplies unlike types."
+  id: ["conv2d/int16/*", "resize/int16-int48/*"]
+  status: crash
+
+- reason: "int48_meets_int32, rewrite_breaks_type_rules: one or the other, by the window."
+  id: ["depthwise_conv2d/int16/*", "transpose_conv2d/int16/*"]
+  status: crash
+
+- reason: "rewrite_breaks_type_rules: the rewritten node casts, pads or reverses int4."
+  id: ["depthwise_conv2d/int8-int4/*", "transpose_conv2d/int8-int4/*"]
+  status: crash
+
+- reason: "masked_load_of_int4: it has no lowering."
+  id: "conv2d/int8-int4/*"
+  status: crash
