@@ -113,6 +113,10 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
     ]
     if len(data) < _LEAST_SETS and sets.dropped:
         return None
+    # Where small values all round to one result, an element in the wrong place would pass.
+    if draft.planned.plain_values and all(map(_is_uniform, data)):
+        own = finish(replace(draft, planned=replace(draft.planned, plain_values=False)), settings)
+        data += [each for each in own.data if each.name != "small"] if own else []
     return replace(case, data=tuple(data))
 
 
@@ -159,6 +163,11 @@ class _DataSets:
     def _results(self, outputs: list[Expected]) -> list[Expected]:
         names = {each.name for each in self.draft.case.subject.outputs}
         return [each for each in outputs if each.name in names]
+
+
+def _is_uniform(data: DataSet) -> bool:
+    values = [each.value for each in data.outputs]
+    return all(each.size > 1 and (each == each.flat[0]).all() for each in values)
 
 
 def _digest(arrays: Sequence[Array]) -> bytes:

@@ -71,3 +71,18 @@ def test_variance_limits_hold_only_on_the_dot_product_sets(tmp_path):
     limited = {d.name: d.outputs[0].unbiased for d in many.data if d.outputs[0].variance}
     assert limited == {f"dot_product_{number}": number >= 3 for number in range(6)}
     assert many.data[-1].outputs[0].variance == pytest.approx(1.6 * 9)
+
+
+def test_a_long_case_whose_small_values_all_give_one_result_gets_the_specs_data_too(tmp_path):
+    (tmp_path / "coarse.py").write_text("def reference(input): return input // 16 + (input < 0)")
+    spec = """
+        op: coarse
+        ref: coarse.py:reference
+        types: {T: int8}
+        vary: {N: tails}
+        inputs: {input: "T[N]"}
+        outputs: {output: "T[N]"}
+        accuracy: exact
+    """
+    [case] = [each for each in build_text(tmp_path, spec) if each.params["N"] == 32787]
+    assert [each.name for each in case.data] == ["small", "small_again", "random", "specials"]
