@@ -89,8 +89,8 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
     recipes = recipes or [Recipe("random", "random", {}, None)]
     if draft.planned.plain_values:
         recipes = [Recipe(name, "small", {}, None) for name in ("small", "small_again")]
-    if settings.tier == "smoke" and not spec.only_cases:
-        large = draft.planned.elements > MODEST
+    if settings.tier == "smoke":
+        large = draft.planned.elements > (LARGE if spec.only_cases else MODEST)
     else:
         large = draft.planned.elements > LARGE and not draft.planned.stated
     huge = draft.planned.elements > 4 * HUGE

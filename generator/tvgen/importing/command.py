@@ -10,6 +10,7 @@ import click
 
 from tvcore.commands import clean_errors, split_commas
 from tvcore.errors import UserError
+from tvcore.helping import examples
 from tvgen.importing.model import Model, shown
 from tvgen.importing.survey import survey
 from tvgen.importing.writing import REPORT, counted, publish, refuse_taken, report, specs, summary
@@ -32,7 +33,7 @@ def _dims(context: click.Context, option: click.Parameter, values: tuple[str, ..
     return sizes
 
 
-@click.command("import")
+@click.command("import", epilog=examples("tvgen import bert.onnx --dim batch=1,sequence=128"))
 @click.argument("model", type=_PATH)
 @click.option(
     "-o",
