@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from checking import check, reported, tvcheck
+from checking import check, tvcheck
+from runtime_runs import ROOT, passes
 from tiny_suites import array, binary, binary_node, exact, operand
 from tvcheck.backends.litert import LiteRT
 from tvcore import Node, Operand
 from tvcore.case import Case, DataSet
 
-ROOT = Path(__file__).parents[2]
 FINDINGS = sorted((ROOT / "examples/findings/litert").glob("*_*_*.py"))
 XNNPACK_OPS = """
     abs add avg_pool2d ceil clamp concat conv2d cos depthwise_conv2d exp floor gemmlowp graph
@@ -25,25 +25,20 @@ XNNPACK_OPS = """
 NAN = float("nan")
 
 
-def passes(folder, smoke, target, *arguments):
-    """The operator of each result that passed, in a run with no failure but the known ones."""
-    known = ROOT / f"expectations/litert-{target}.yaml"
-    options = "--backend", "litert", "--option", f"target={target}", "--expect", known
-    result, report = reported(folder, smoke.folder, *options, *arguments)
-    assert result.exit_code == 0, result.output
-    return [each["op"] for each in report["results"] if each["status"] == "pass"], report
+def passes_of(target, folder, suite):
+    options = "--backend", "litert", "--option", f"target={target}"
+    return passes(folder, suite, f"litert-{target}", *options)
 
 
 def test_xnnpack_has_no_failure_on_the_smoke_tier_but_the_known_ones(tmp_path, smoke):
-    ops, _ = passes(tmp_path, smoke, "xnnpack")
-    assert set(ops) >= set(XNNPACK_OPS) and len(ops) >= 450
-    assert not set(ops) & {"conv3d", "select", "cast"}  # The delegate leaves these to others.
+    counts, others = passes_of("xnnpack", tmp_path, smoke)
+    assert set(counts) >= set(XNNPACK_OPS) and counts.total() >= 450
+    assert others >= {"conv3d", "select", "cast"}  # The delegate does not take these.
 
 
 def test_the_built_in_kernels_have_no_failure_but_the_known_ones(tmp_path, smoke):
-    ops, report = passes(tmp_path, smoke, "builtin")
-    others = {each["op"] for each in report["results"]} - set(ops)
-    assert others == {"assert_equal_shape", "clz", "erf", "fft2d"} and len(ops) >= 1900
+    counts, others = passes_of("builtin", tmp_path, smoke)
+    assert others == {"assert_equal_shape", "clz", "erf", "fft2d"} and counts.total() >= 1900
 
 
 def test_a_node_that_the_delegate_leaves_is_unsupported_only_under_xnnpack():
