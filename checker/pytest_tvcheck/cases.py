@@ -12,12 +12,12 @@ from tvcheck.children import Children
 from tvcheck.cli import main
 from tvcheck.planning import plan_cases
 from tvcheck.pool import left_out
-from tvcheck.reports.wording import details, printable
+from tvcheck.reports.wording import details
 from tvcheck.results import Result
 from tvcheck.review import review
 from tvcheck.selection import MODES, Entry
 from tvcheck.settling import settle
-from tvcore.errors import UserError
+from tvcore.errors import UserError, printable
 
 _NAME = "tvcheck"
 _NOT_HERE = (

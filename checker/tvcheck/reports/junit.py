@@ -6,8 +6,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tvcheck.plan import Plan
 from tvcheck.reports.report import Report
-from tvcheck.reports.wording import details, printable, stale
+from tvcheck.reports.wording import details, stale
 from tvcheck.results import Outcome, Result, Run
+from tvcore.errors import printable
 
 _TAGS = {"fail": "failure", "crash": "error", "timeout": "error", "unsupported": "skipped"}
 

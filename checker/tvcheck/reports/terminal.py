@@ -10,8 +10,9 @@ import click
 from tvcheck.diagnosis.groups import Group
 from tvcheck.reports import wording
 from tvcheck.reports.report import Report
-from tvcheck.reports.wording import clipped, count, printable
+from tvcheck.reports.wording import clipped, count
 from tvcheck.results import Run
+from tvcore.errors import printable
 
 HEIGHT, WIDTH = 40, 100
 _MOST_DETAILS = 5

@@ -1,6 +1,5 @@
 """The words that the reports share."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,14 +11,6 @@ from tvcheck.plan import Plan
 from tvcheck.results import Difference, Element, Outcome, Result, Run
 from tvcheck.review import Use, is_required
 from tvcore.suite import Suite
-
-# Control characters, and all else that XML 1.0 cannot hold.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """A backend's text, unable to steer a terminal or break a file."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def count(number: int, noun: str) -> str:

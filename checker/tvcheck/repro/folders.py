@@ -18,12 +18,12 @@ from tvcheck import sanitizer
 from tvcheck.diagnosis.groups import Group
 from tvcheck.dumps import file_name
 from tvcheck.plan import Plan
-from tvcheck.reports.wording import details, printable, support
+from tvcheck.reports.wording import details, support
 from tvcheck.repro.steps import Recording
 from tvcheck.results import Result, Run
 from tvcheck.selection import Address
 from tvcore.case import Case
-from tvcore.errors import UserError, writing_to
+from tvcore.errors import UserError, printable, writing_to
 
 _SCRIPT = Path(__file__).with_name("replay.py")
 _OWN = {"README.txt", "repro.py", "case.json", "data.npz", "backend", "__pycache__"}

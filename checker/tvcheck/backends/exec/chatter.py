@@ -3,7 +3,7 @@
 import re
 import sys
 
-from tvcheck.reports.wording import printable
+from tvcore.errors import printable
 
 _MOST_SHOWN = 1 << 16
 _MOST_KEPT = 1 << 15

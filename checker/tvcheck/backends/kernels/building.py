@@ -11,8 +11,8 @@ import pyopencl as cl
 
 from tvcheck.backends.kernels.arguments import Parameter
 from tvcheck.backends.kernels.recipes import Recipe
-from tvcheck.reports.wording import count, printable
-from tvcore.errors import UserError, unknown
+from tvcheck.reports.wording import count
+from tvcore.errors import UserError, printable, unknown
 
 _OPTIONS = ("-cl-kernel-arg-info", "-I", ".")
 _MOST_PROGRAMS = 256

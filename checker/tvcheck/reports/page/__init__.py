@@ -8,6 +8,7 @@ from tvcheck.diagnosis.groups import Group
 from tvcheck.reports import wording
 from tvcheck.reports.report import Report
 from tvcheck.results import Picture, Result
+from tvcore.errors import printable
 from tvcore.types import TYPES, Array
 
 _LONGEST_MESSAGE = 400
@@ -35,7 +36,7 @@ def render(report: Report) -> str:
         pictures=[_picture(group) for group in report.groups],
         table=_table(report),
     )
-    return wording.printable(page)
+    return printable(page)
 
 
 def _table(report: Report) -> dict[str, Any]:
@@ -61,7 +62,7 @@ def _table(report: Report) -> dict[str, Any]:
             cases[entry.id][0],
             number(mode),
             number(outcome.status),
-            number(wording.clipped(wording.printable(message), _LONGEST_MESSAGE)),
+            number(wording.clipped(printable(message), _LONGEST_MESSAGE)),
             report.group_numbers.get((entry.id, mode), -1),
             number(changed.get((entry.id, mode), "")),
         )
