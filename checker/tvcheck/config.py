@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tvcore.document import Place, read_text
+from tvcore.document import Place, read_text, remedy_for_pasted
 from tvcore.errors import UserError, unknown
 
 _OWN, _PROJECT = Path("tvcheck.toml"), Path("pyproject.toml")
@@ -78,10 +78,11 @@ def _read(path: Path) -> Config | None:
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise UserError(
-            f'{path}: not valid TOML: {error}; write lines such as backend = "cpu", '
+        remedy = remedy_for_pasted(text) or (
+            """write lines such as backend = "cpu", """
             "and put 'single quotes' round text with a backslash"
-        ) from None
+        )
+        raise UserError(f"{path}: not valid TOML: {error}; {remedy}") from None
     tools = document.get("tool")
     table = tools.get("tvcheck") if isinstance(tools, dict) else None
     if path == _OWN and (table is None or len(document) > 1):

@@ -37,6 +37,9 @@ def clean_errors() -> Iterator[None]:
     except OSError as error:
         remedy = _REMEDIES.get(error.errno, "")
         _end(f"{error.filename or 'error'}: {error.strerror or error}{remedy}", CANNOT_RUN)
+    except UnicodeEncodeError as error:
+        problem = f"{error.object[:200]!a} cannot be written in {error.encoding}"
+        _end(f"{problem}; use a UTF-8 locale, as with LC_ALL=C.UTF-8", CANNOT_RUN)
     except MemoryError:
         _end("out of memory; try -j 1, fewer cases or smaller tensors", CANNOT_RUN)
     except KeyboardInterrupt:

@@ -20,8 +20,7 @@ MOST_ITEMS = 100_000
 
 _QUOTE = "put quotes round a value that holds [ ] { } or starts with * & % @ !"
 _PASTED = {
-    "\t": "use spaces, not tabs",
-    "\xa0": "this line or the one above has a no-break space; type a plain one",
+    "\xa0": "the text here has a no-break space; type a plain one",
     "[" * MOST_DEPTH: f"nest at most {MOST_DEPTH} deep",
     "```": "remove the lines of ``` round the text",
 }
@@ -93,9 +92,14 @@ def read_document(path: Path) -> Item:
         place = Place(path, mark.line + 1, mark.column + 1) if mark else start
         # A line that is not a mapping shows only when the next one is read.
         lines = "".join(text.splitlines()[max(place.line - 2, 0) : place.line])
-        remedies = (remedy for pasted, remedy in _PASTED.items() if pasted in lines)
-        remedy = next(remedies, f"check the indentation, and {_QUOTE}")
+        remedy = "use spaces, not tabs" if "\t" in lines else remedy_for_pasted(lines)
+        remedy = remedy or f"check the indentation, and {_QUOTE}"
         place.fail(f"not valid YAML ({error.problem}); {remedy}")
+
+
+def remedy_for_pasted(text: str) -> str:
+    """For text that does not parse, if it shows one of the usual causes."""
+    return next((remedy for sign, remedy in _PASTED.items() if sign in text), "")
 
 
 def read_text(path: Path) -> str:
@@ -110,6 +114,7 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         place = Place(path, content.count(b"\n", 0, error.start) + 1)
         place.fail(f"not valid text ({error.reason}); save the file as UTF-8")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if found := yaml.reader.Reader.NON_PRINTABLE.search(text):
         place = Place(path, text.count("\n", 0, found.start()) + 1)
         remedy = "save the file as UTF-8" if found[0] == "\0" else "remove it"

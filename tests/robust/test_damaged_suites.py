@@ -91,6 +91,7 @@ def test_a_later_format_is_named_whatever_else_its_manifest_holds(tmp_path):
         lambda record: record["data"].clear(),
         lambda record: record["data"][0]["outputs"].clear(),
         lambda record: record["data"][0]["outputs"][0].update(value="absent"),
+        lambda record: record["data"][0]["outputs"][0].update(unit="ulp", limit=[1]),
         lambda record: record["node"]["inputs"][0].update(shape=[3, 2]),
     ],
 )

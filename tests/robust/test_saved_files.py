@@ -1,5 +1,8 @@
 """Files as people save them, and types as people spell them."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,6 +19,7 @@ from tvcore.types import element_type
 
 WAYS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16, high byte first": lambda text: f"\ufeff{text}".encode("utf-16-be"),
@@ -116,6 +120,15 @@ def test_defaults_give_the_same_run_however_they_are_saved(tmp_path, monkeypatch
     assert 'ma série: unknown operator "ad"' in tvcheck().stderr
 
 
+def test_a_path_that_the_locale_cannot_spell_is_named(tmp_path):
+    write_suite(tmp_path / "vectors", [ADD])
+    (tmp_path / "tvcheck.toml").write_text('backend = "cpu"\njson = "résumé.json"')
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "tvcheck"]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | plain, capture_output=True)
+    assert (done.returncode, b"use a UTF-8 locale" in done.stderr) == (2, True)
+
+
 def test_paths_may_have_spaces_and_accents(path):
     path.write_text(DOUBLING)
     suite = build(path.parent / "ma série", path, "--tier=smoke").folder
@@ -178,6 +191,12 @@ def test_a_spec_may_spell_a_type_in_any_way_in_any_place(tmp_path, kind):
     if kind == "operator":
         names = {data.name for data in cases_of(usual)[0].data}
         assert names & {"equal", "among", "never"} == {"equal", "among"}
+
+
+def test_a_variable_may_take_both_words_and_numbers(tmp_path):
+    text = DOUBLING.replace("[2, 3]", "[2]\n  K: [AUTO, 1]") + "attrs: K\nrules: {known: K != 1}"
+    result = tvgen("list", write_spec(tmp_path, text))
+    assert (result.exit_code, 'breaks the rule "known"' in result.stderr) == (2, True)
 
 
 def test_one_size_stands_for_a_shape_of_one(tmp_path):

@@ -1,8 +1,10 @@
-"""Backends that leave, flood or leak."""
+"""Backends that leave, flood or leak, and a run that is interrupted."""
 
 import json
 import os
+import re
 import resource
+import select
 import shlex
 import subprocess
 import sys
@@ -97,6 +99,27 @@ def test_a_backend_runs_on_while_nobody_reads_what_it_prints(pair, tmp_path):
         with signal.open("r+b", buffering=0):
             process.communicate()
     assert (listener.returncode, process.returncode) == (0, 0)
+
+
+def test_ctrl_c_ends_both_workers_and_what_they_started_and_marks_each_report(tmp_path):
+    start = f"""
+    import subprocess
+    os.dup2(os.open("{tmp_path}/alive", os.O_WRONLY), 99)
+    helper = subprocess.Popen(["sleep", "1000"], pass_fds=[99])
+    """
+    stop = "inputs[0].size == 12 and (os.kill(os.getppid(), 2), time.sleep(1000))"
+    os.mkfifo(tmp_path / "alive")
+    alive = os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK)
+    reports = [f"--{kind}={tmp_path}/r.{kind}" for kind in ("json", "junit", "html")]
+    backend = "--backend", backend_file(tmp_path, ADDS.format(start, stop)), "--mode=plain"
+    done = run("tvcheck", write_suite(tmp_path / "s", ROWS), "-j2", *backend, *reports)
+    # It ends when no process holds it any more.
+    assert select.select([alive], [], [], 60)[0] and os.read(alive, 1) == b""
+    os.close(alive)
+    assert done.status == 130 and json.loads((tmp_path / "r.json").read_text())["partial"]
+    assert re.search(r'name="not_run" value="[1-9]', (tmp_path / "r.junit").read_text())
+    for text in (done.output, (tmp_path / "r.html").read_text()):
+        assert "not run (interrupted)" in text
 
 
 def within(mebibytes, folder, backend, cases=ROWS, jobs=1):

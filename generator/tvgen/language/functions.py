@@ -47,7 +47,9 @@ def multiply(a: Any, b: Any) -> Any:
 def power(a: Any, b: Any) -> Any:
     if isinstance(a, int) and isinstance(b, int):
         _within((a.bit_length() - 1) * b, _MOST_BITS, "a number of {} bits")
-    return a**b
+    if isinstance(result := a**b, complex):
+        raise ValueError("the power is no real number")
+    return result
 
 
 def shift_left(a: Any, b: Any) -> Any:

@@ -63,7 +63,7 @@ def invalid_nodes(
         row = _small_row(choices, rng, types[turn % len(types)], rng.random() if turn else None)
         search = _Search(spec, choices, row)
         for site, value, node, rule in search.changes(far=bool(unbroken) or turn == 0):
-            upward = isinstance(value, int) and value > site.value
+            upward = isinstance(value, int) and type(site.value) is not str and value > site.value
             few = (rule, upward and site.name in spec.attrs)
             key = few if tier == "smoke" else (rule, site.name, upward)
             if key not in seen and (thorough or rule in unbroken):
