@@ -1,16 +1,19 @@
 """How well the checker diagnoses the faults in its library.
 
-    python benchmarks/diagnosis.py SUITE [--every N] [--pairs N] [--draws N] [-v]
+    python benchmarks/diagnosis.py SUITE [--every N] [--pairs N] [--draws N] [--cache DIR] [-v]
 
 docs/diagnosis.md defines the figures.
 """
 
 import argparse
+import gc
+import pickle
 import random
 import warnings
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -83,7 +86,24 @@ class Library:
             if modes and fault.triggers(case.subject):
                 partners.part, index = entry.address
                 trial = Trial(bench, self._reader(partners.part).case(index))
-            results += [Result(entry, m, run_mode(trial, m) if trial else PASS) for m in modes]
+            for mode in modes:
+                outcome = run_mode(trial, mode) if trial else PASS
+                if outcome.failed:
+                    outcome = replace(outcome, partners=tuple(dict.fromkeys(partners.met)))
+                partners.met.clear()
+                results.append(Result(entry, mode, outcome))
+        return results
+
+    def kept(self, fault: Fault, folder: Path | None) -> list[Result]:
+        """As `run`, but from the folder if an earlier call left the results there."""
+        if not folder:
+            return self.run(fault)
+        path = folder / f"{fault.name}-{self.suite.digest[-12:]}.pickle"
+        if not path.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            (draft := path.with_suffix(".draft")).write_bytes(pickle.dumps(self.run(fault)))
+            draft.rename(path)
+        results: list[Result] = pickle.loads(path.read_bytes())
         return results
 
     def agreement(self, fault: Fault, results: Sequence[Result], group: Group) -> Agreement:
@@ -127,10 +147,12 @@ def half(name: str) -> str:
 
 def singles(library: Library, runs: dict[str, list[Result]], verbose: bool) -> None:
     tally: Counter[tuple[str, str]] = Counter()
+    lengths: Counter[int] = Counter()
     for name, results in runs.items():
         groups = diagnose(library.suite, results)
         agreement = library.agreement(FAULTS[name], results, groups[0])
         one, is_stated = len(groups) == 1, groups[0].condition != ALWAYS
+        lengths[len({term for clause in groups[0].condition for term in clause})] += 1
         is_right, is_few = one and agreement.true, sum(each.failing for each in groups) <= FEW
         found = {
             "faults": True,
@@ -159,6 +181,7 @@ def singles(library: Library, runs: dict[str, list[Result]], verbose: bool) -> N
         counts["all"] = sum(tally[words, each] for each in HALVES), len(runs)
         figures = [f"{each} {n} ({n / max(total, 1):.1%})" for each, (n, total) in counts.items()]
         print(f"{words}: {', '.join(figures)}")
+    print("conditions by their terms:", ", ".join(f"{n}: {lengths[n]}" for n in sorted(lengths)))
 
 
 def pairs(library: Library, runs: dict[str, list[Result]], count: int, shared: bool) -> None:
@@ -217,11 +240,14 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="take every Nth fault")
     parser.add_argument("--pairs", type=int, default=100, help="how many pairs of each sort")
     parser.add_argument("--draws", type=int, default=50, help="how many sets of random failures")
+    parser.add_argument("--cache", type=Path, help="keep the faults' results in this folder")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every diagnosis")
     options = parser.parse_args()
     warnings.simplefilter("ignore", RuntimeWarning)
     library = Library(Suite.open(options.suite))
-    runs = {name: library.run(FAULTS[name]) for name in list(FAULTS)[:: options.every]}
+    names = list(FAULTS)[:: options.every]
+    runs = {name: library.kept(FAULTS[name], options.cache) for name in names}
+    gc.freeze()  # Or each collection walks millions of results.
     caught = {name: results for name, results in runs.items() if failures(results)}
     print(f"{len(caught)} of {len(runs)} faults fail on this suite")
     singles(library, caught, options.verbose)

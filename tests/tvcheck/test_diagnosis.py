@@ -7,13 +7,20 @@ import pytest
 from sweeps import diagnosed, write_sweep
 from tiny_suites import INT, array, exact, operand
 from tvcheck import allocation
+from tvcheck.diagnosis.causes import Cases, causes
+from tvcheck.diagnosis.choices import with_choice
+from tvcheck.diagnosis.conditions import stated, trimmed
 from tvcheck.diagnosis.evidence import gather
 from tvcheck.diagnosis.facts import facts
 from tvcheck.diagnosis.patterns import pattern
-from tvcheck.diagnosis.terms import Term, holds
+from tvcheck.diagnosis.search import Sample
+from tvcheck.diagnosis.splitting import separate
+from tvcheck.diagnosis.table import Table
+from tvcheck.diagnosis.terms import Term, holds, phrases
 from tvcheck.judge import Judge
-from tvcheck.results import Outcome
-from tvcore import Node
+from tvcheck.results import Element, Mismatch, Outcome, Result
+from tvcheck.selection import Entry
+from tvcore import Node, Operand
 from tvcore.case import Case
 
 OPS = ("double", "twice")
@@ -98,6 +105,85 @@ def test_unrelated_conditions_are_two_groups_though_neither_has_a_pattern(suite)
 
     whens = [group.when for group in diagnosed(suite, spoil)]
     assert whens == ["type == int32 and pad[1] > 1", "type == float32 and input.shape[-1] > 16"]
+
+
+def test_one_condition_is_one_group_though_its_types_look_different(suite):
+    def spoil(node, x, y, right):
+        if node.attrs["pad"][0] > 0:
+            right *= 0 if x.dtype == np.int32 else -1
+
+    assert [group.when for group in diagnosed(suite, spoil)] == ["pad[0] > 0"]
+
+
+def test_a_tail_after_a_full_tile_is_spelt_out_in_plain_terms(suite):
+    def spoil(node, x, y, right):
+        return x.shape[1] > 8 and skips_the_tail(node, x, y, right)
+
+    [group] = diagnosed(suite, spoil)
+    [clause] = group.condition
+    assert [term[1:] for term in clause] == [("not a multiple of", 8), (">", 8)]
+
+
+def sampled(fails, **values):
+    """A case for each combination of the facts' values."""
+    rows = [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
+    failing = sum(1 << at for at, row in enumerate(rows) if fails(**row))
+    table = Table(rows, tiles=())
+    return Sample(table, failing, table.all & ~failing)
+
+
+def spoken(condition):
+    return " and ".join(phrases(condition, alone=True))
+
+
+def test_one_test_of_like_facts_is_stated_as_a_choice():
+    sizes = 1, 2, 4, 6, 9
+    sample = sampled(
+        lambda type, H, W: type == "a" and max(H, W) > 4, type=("a", "b"), H=sizes, W=sizes
+    )
+    assert spoken(stated([sample], with_choice(sample))) == "type == a and (H > 4 or W > 4)"
+
+
+@pytest.mark.parametrize(
+    ("period", "wanted"), [(1, "type == a and N > 1"), (2, "type == a")], ids=("exact", "sparse")
+)
+def test_a_fringe_is_stated_only_if_the_condition_is_exact(period, wanted):
+    sample = sampled(
+        lambda type, N, luck: type == "a" and N > 1 and luck % period == 0,
+        type=("a", "b"),
+        N=range(1, 7),
+        luck=range(10),
+    )
+    condition = ((Term("type", "==", "a"), Term("N", ">", 1)),)
+    assert spoken(trimmed(condition, [sample])) == wanted
+
+
+@pytest.mark.parametrize(
+    ("second", "wanted"), [("inf", {"type != c"}), ("0.0", {"type == a", "type == b"})]
+)
+def test_failures_under_one_condition_are_parted_if_their_values_differ(second, wanted):
+    def failure(actual):
+        element = Element((0,), "nan", actual)
+        return Outcome("fail", "", Mismatch("output", 1, 4, element, element))
+
+    sample = sampled(lambda type, luck: type != "c", type="abc", luck=range(20))
+    outcomes = {row: failure("inf" if row < 20 else second) for row in range(40)}
+    assert {spoken(share.condition) for share in separate(sample, outcomes)} == wanted
+
+
+def test_a_large_case_that_lacks_the_telling_data_set_does_not_count_as_a_pass():
+    def results(row, size):
+        entry = Entry((0, row), str(row), "any", (), frozenset(), size, ("plain",), INT)
+        outcome = Outcome("fail", data="specials") if size < 100 else Outcome("pass")
+        return {"plain": Result(entry, "plain", outcome)}
+
+    sizes = [8] * 30 + [10_000] * 30
+    table = Table([{"C": size} for size in sizes], tiles=())
+    ran = [results(*each) for each in enumerate(sizes)]
+    for large, is_bounded in ((["random"], False), (["random", "specials"], True)):
+        data = [["random", "specials"]] * 30 + [large] * 30
+        [cause] = causes([Cases("any", table, ran, data)])
+        assert bool(cause.terms) == is_bounded
 
 
 def test_a_stray_failure_does_not_spoil_the_condition_of_the_rest(suite):
@@ -261,6 +347,25 @@ def test_a_window_is_measured_against_its_image_and_its_padding():
     found = node_facts(attrs, {"input": (1, 4, 9, 1)}, (1, 2, 10, 1))
     assert (found["span[0]"], found["span[0] - image[0]"], found["pad[2] - span[1]"]) == (5, 1, 0)
     assert not found["pad is symmetric"]
+
+
+def test_terms_count_the_products_in_one_output():
+    found = node_facts({}, {"input": (1, 4, 4, 5), "weight": (7, 3, 2, 5)}, (1, 2, 3, 7))
+    assert (found["terms"], found["input.row_bytes"]) == (30, 5)
+
+
+def test_bounds_are_measured_against_their_type():
+    found = node_facts({"min_val": -128, "max_val": 6}, {"input": (2,)}, (2,))
+    assert found["min_val is the type's lowest"] and not found["max_val is the type's highest"]
+
+
+def test_a_multiplier_and_a_shift_make_a_scale():
+    constants = {"multiplier": [12, 16], "shift": [3, 6]}
+    inputs = [Operand(name, (2,), "int32", array(v, "int32")) for name, v in constants.items()]
+    ends = (operand("input", (2,), "int8"), *inputs), (operand("output", (2,), "int8"),)
+    found = facts(Case("any", Node("any", {}, *ends), {}, INT))
+    assert (found["min(scale)"], found["max(scale)"]) == (0.25, 1.5)
+    assert not found["scale is a power of 2"]
 
 
 def test_broadcast_axes_are_merged_as_a_kernel_would():

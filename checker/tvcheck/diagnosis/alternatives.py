@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from tvcheck.diagnosis.search import CLAUSE_PRICE, MOST_TERMS, Sample, conjunction, cost
+from tvcheck.diagnosis.search import CLAUSE_PRICE, MOST_TERMS, Sample, conjunction, cost, purest
 from tvcheck.diagnosis.terms import Clause
 
 _MOST_CLAUSES = 4
@@ -45,11 +43,11 @@ def length(parts: Sequence[Part], sample: Sample) -> float:
 
 def single(sample: Sample) -> Part:
     """One clause for all the failures."""
-    return Part(conjunction([sample]), sample.failing)
+    return Part(conjunction(sample), sample.failing)
 
 
 def _widened(sample: Sample, seed: int) -> Part:
-    clause = conjunction([sample._replace(failing=seed)])
+    clause = conjunction(sample._replace(failing=seed))
     return Part(clause, sample.failing & sample.table.where((clause,)))
 
 
@@ -68,19 +66,10 @@ def _rest(sample: Sample, room: int) -> list[Part]:
 def _cores(sample: Sample, count: int) -> Iterator[int]:
     """Large sets of failures that a few terms part from nearly all passes."""
     table, failing, passing = sample
-    masks = [mask for mask in table.terms if mask & failing and passing & ~mask]
-
-    def best(within: int, count: int) -> list[int]:
-        bad, good = failing & within, passing & within
-        hits = np.array([(bad & mask).bit_count() for mask in masks])
-        misses = np.array([(good & mask).bit_count() for mask in masks])
-        before = bad.bit_count() / (bad | good).bit_count()
-        gain = hits * np.log2((hits + 1e-9) / (hits + misses + 1e-9) / before)
-        return [masks[at] for at in np.argsort(-gain, kind="stable")[:count] if gain[at] > 1]
-
-    for core in best(table.all, count):
+    for core in purest(sample, count):
         for _ in range(MOST_TERMS - 1):
-            if not passing & core or not (narrower := best(core, 1)):
+            inside = Sample(table, failing & core, passing & core)
+            if not inside.passing or not (narrower := purest(inside, 1)):
                 break
             core &= narrower[0]
         yield failing & core

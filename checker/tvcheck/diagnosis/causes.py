@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tvcheck.diagnosis import patterns
+from tvcheck.diagnosis.conditions import is_twin_choice, stated
 from tvcheck.diagnosis.search import FEW, Sample, conjunction, cost
 from tvcheck.diagnosis.splitting import Outcomes, one_condition, separate
 from tvcheck.diagnosis.table import Table
@@ -18,6 +19,8 @@ _MOSTLY = 0.9
 _SLACK = 0.25
 # What a shared pattern is worth, in bits.
 _LIKENESS = 30
+# A case of more elements than this may have fewer data sets.
+_LARGE = 4096
 
 
 class Cases(NamedTuple):
@@ -26,6 +29,8 @@ class Cases(NamedTuple):
     op: str
     table: Table
     results: Sequence[Mapping[str, Result]]
+    # The names of each case's data sets.
+    data: Sequence[Sequence[str]]
 
     def passing(self, mode: str) -> int:
         passed = (mode in each and each[mode].outcome.status == "pass" for each in self.results)
@@ -112,7 +117,19 @@ def _leads(cases: Cases) -> dict[str, dict[int, Result]]:
 
 def _sample(cases: Cases, mode: str, leads: dict[int, Result]) -> Sample:
     failing = sum(1 << row for row in leads)
-    return Sample(cases.table, failing, cases.passing(mode) & ~failing)
+    return Sample(cases.table, failing, cases.passing(mode) & ~failing & ~_untried(cases, leads))
+
+
+def _untried(cases: Cases, leads: dict[int, Result]) -> int:
+    """Large cases leave out most data sets, so their passes may say nothing of a fault."""
+    showing = {lead.outcome.data for lead in leads.values()}
+    if any(showing.intersection(cases.data[row][:1]) for row in leads):
+        return 0
+    tried = [not showing.isdisjoint(names) for names in cases.data]
+    if not any(tried):
+        return 0
+    sizes = (next(iter(each.values())).entry.elements for each in cases.results)
+    return sum(1 << row for row, size in enumerate(sizes) if size > _LARGE and not tried[row])
 
 
 def _evidence(cases: Cases, mode: str, leads: dict[int, Result]) -> tuple[Sample, Outcomes]:
@@ -153,7 +170,10 @@ def _across_operators(first: Cause, second: Cause) -> Cause | None:
     if first.mode != second.mode or first.samples.keys() & second.samples.keys():
         return None
     described = all(each.pattern.text != patterns.NO_PATTERN for each in (first, second))
-    alike = described and patterns.agree(first.outcomes, second.outcomes)
+    alike = described and (
+        patterns.bears(first.outcomes, second.pattern)
+        or patterns.bears(second.outcomes, first.pattern)
+    )
     if not alike and first.pattern.how and second.pattern.how:
         return None
     # Some condition fits any two causes. It counts only if each had led to it alone.
@@ -161,7 +181,7 @@ def _across_operators(first: Cause, second: Cause) -> Cause | None:
     if needs_tie and first.terms and second.terms and first.terms.isdisjoint(second.terms):
         return None
     samples = first.samples | second.samples
-    offered = (first.condition, second.condition, (conjunction(list(samples.values())),))
+    offered = (first.condition, second.condition, (conjunction(*samples.values()),))
     condition = min(offered, key=lambda each: cost(each, samples.values()))
     apart = first.cost + second.cost
     gained = cost(ALWAYS, samples.values()) - apart
@@ -169,6 +189,8 @@ def _across_operators(first: Cause, second: Cause) -> Cause | None:
         return None
     if needs_tie and not _tied(first, second, condition):
         return None
+    either = tuple(dict.fromkeys(first.condition + second.condition))
+    condition = stated(list(samples.values()), [*offered, *filter(is_twin_choice, [either])])
     return Cause(first.mode, samples, first.leads | second.leads, condition)
 
 

@@ -20,6 +20,8 @@ def geometry(node: Node) -> Pairs:
     yield from _axes(node, next(iter(tensors), ""))
     for name, shape in tensors.items():
         yield from _shape(name, shape)
+    for name, each in zip(tensors, filter(is_tensor, node.inputs[:1]), strict=False):
+        yield f"{name}.row_bytes", math.prod(each.shape[-1:]) * each.dtype.itemsize
     for first, second in combinations(tensors.items(), 2):
         yield from _compared(*first, *second)
 
@@ -53,6 +55,7 @@ def _shape(name: str, shape: Shape) -> Pairs:
 def _compared(a: str, first: Shape, b: str, second: Shape) -> Pairs:
     yield f"{a} has the shape of {b}", first == second
     yield f"{a}.size - {b}.size", math.prod(first) - math.prod(second)
+    yield f"{a}.rank - {b}.rank", len(first) - len(second)
     if len(first) != len(second):
         return
     for at in (-1, -2, 0, 1):
@@ -127,3 +130,6 @@ def _axes(node: Node, name: str) -> Pairs:
         yield "merged rank", len(list(groupby(each - at for at, each in enumerate(perms))))
     if len(node.inputs) > 1 and node.inputs[1].name == node.inputs[0].name:
         yield "the inputs are of one shape", all(each.shape == shape for each in node.inputs)
+        if isinstance(axis, int) and all(0 <= axis < len(each.shape) for each in node.inputs):
+            yield "min(shape[axis] of the inputs)", min(each.shape[axis] for each in node.inputs)
+            yield "max(shape[axis] of the inputs)", max(each.shape[axis] for each in node.inputs)

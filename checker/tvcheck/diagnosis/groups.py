@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from tvcheck.diagnosis import patterns
 from tvcheck.diagnosis.causes import Cases, Cause, causes
+from tvcheck.diagnosis.conditions import trimmed
 from tvcheck.diagnosis.facts import facts, read_cases
 from tvcheck.diagnosis.search import FEW
 from tvcheck.diagnosis.table import Table
-from tvcheck.diagnosis.terms import Condition, phrases
+from tvcheck.diagnosis.terms import Condition, phrases, spelt_out
 from tvcheck.results import Result
 from tvcheck.selection import MODES, Address
 from tvcore.case import GRAPH
@@ -70,20 +71,23 @@ def diagnose(suite: Suite, results: Sequence[Result]) -> tuple[Group, ...]:
 def _groups(suite: Suite, found: dict[str, dict[Address, dict[str, Result]]]) -> list[Group]:
     operators, data = {}, {}
     for op, results in found.items():
-        rows = []
+        rows, sets = [], []
         for case, names in read_cases(suite, results):
             rows.append(facts(case))
             data[case.id] = names
-        operators[op] = Cases(op, Table(rows, suite.tiles), list(results.values()))
+            sets.append(names)
+        operators[op] = Cases(op, Table(rows, suite.tiles), list(results.values()), sets)
     return [_group(cause, operators, data) for cause in causes(list(operators.values()))]
 
 
 def _group(cause: Cause, operators: dict[str, Cases], data: dict[str, list[str]]) -> Group:
     results = sorted(_results(cause, operators), key=_size)
     modes = tuple(mode for mode in MODES if any(result.mode == mode for result in results))
+    condition = trimmed(cause.condition, list(cause.samples.values()))
     passing = otherwise = 0
-    for table, _, passed in cause.samples.values():
-        met = table.where(cause.condition)
+    for op, (table, failed, _) in cause.samples.items():
+        passed = operators[op].passing(cause.mode) & ~failed
+        met = table.where(condition)
         passing += (passed & met).bit_count()
         otherwise += (passed & ~met).bit_count()
     leads = list(cause.leads.values())
@@ -92,7 +96,7 @@ def _group(cause: Cause, operators: dict[str, Cases], data: dict[str, list[str]]
     return Group(
         ops=tuple(cause.samples),
         only_modes=modes if cause.mode == "validate" or ran.intersection(simpler) else (),
-        condition=cause.condition,
+        condition=spelt_out(condition),
         only_data=_only_data(leads, data) if {r.mode for r in leads} == {"plain"} else (),
         pattern=cause.pattern.text,
         failing=len(leads),

@@ -1,7 +1,9 @@
 """What a group's failures have in common, in words."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from statistics import median_low
 from typing import NamedTuple
 
@@ -24,6 +26,8 @@ _MESSAGES = {
 }
 _NUMBERS = re.compile(r"(?<![\w:])-?\d+(?:\.\d+)?(?:, ?-?\d+)*,?")
 _LONGEST = 120
+
+_RANKS = {words: rank for rank, words in enumerate((*values.ORDER, _ANY_STRAY))}
 
 # A sign needs this share of the failures, and this many bits of weight among them.
 _SHARE = 0.9
@@ -50,8 +54,7 @@ def pattern(outcomes: Sequence[Outcome]) -> Pattern:
     """`outcomes` has one failure for each case, since a case's modes are not independent."""
     signs = [_signs(outcome) for outcome in outcomes]
     shared = _shared(signs)
-    order = {words: rank for rank, words in enumerate((*values.ORDER, _ANY_STRAY))}
-    how = min(shared, key=lambda words: order.get(words, -1), default="")
+    how = min(shared, key=_rank, default="")
     seen = [outcome.evidence for outcome in outcomes if outcome.evidence]
     spots = _shared([each.where for each in seen]) if 2 * len(seen) >= len(outcomes) else {}
     where = max(spots, key=spots.__getitem__, default="")
@@ -65,7 +68,7 @@ def pattern(outcomes: Sequence[Outcome]) -> Pattern:
 
 def agree(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
     """Whether most failures of one set bear a sign that describes the other."""
-    return _bears(first, pattern(second)) or _bears(second, pattern(first))
+    return bears(first, pattern(second)) or bears(second, pattern(first))
 
 
 def differ(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
@@ -102,7 +105,18 @@ def traits(outcome: Outcome) -> set[str]:
     return found
 
 
-def _bears(outcomes: Sequence[Outcome], described: Pattern) -> bool:
+def foremost(outcome: Outcome) -> str:
+    """The most telling sign of one failure, however slight."""
+    words = min(_signs(outcome), key=_rank, default="")
+    return _KIN.get(words, words)
+
+
+def _rank(words: str) -> int:
+    return _RANKS.get(words, -1)
+
+
+def bears(outcomes: Sequence[Outcome], described: Pattern) -> bool:
+    """Whether most of these failures fit the description."""
     how = _bearing(outcomes, described.how)
     places = [each.evidence.where for each in outcomes if each.evidence]
     weights = [each[described.where] for each in places if described.where in each]
@@ -132,10 +146,12 @@ def _signs(outcome: Outcome) -> dict[str, float]:
 
 def _shared(signs: Sequence[dict[str, float]]) -> dict[str, tuple[int, float]]:
     """For each sign that is common and weighty enough: its failures, and its weight."""
-    weights: dict[str, list[float]] = {}
-    for each in signs:
-        for words, weight in each.items():
-            weights.setdefault(words, []).append(weight)
+    counts = Counter(chain.from_iterable(signs))
+    weights = {
+        words: [each[words] for each in signs if words in each]
+        for words, count in counts.items()
+        if count >= _SHARE * len(signs)
+    }
     return {
         words: (len(each), sum(each))
         for words, each in weights.items()
@@ -146,11 +162,9 @@ def _shared(signs: Sequence[dict[str, float]]) -> dict[str, tuple[int, float]]:
 def _is_borne_out(weights: Sequence[float], failures: int) -> bool:
     """A small tensor is all tail and all border, so it cannot outvote one that says otherwise."""
     telling, against = sum(weight >= _TELLING for weight in weights), failures - len(weights)
-    return (
-        len(weights) >= _SHARE * failures
-        and telling >= max(min(_SEVERAL, failures), _VOTES * against, failures / 8)
-        and sum(weights) >= max(_BITS, len(weights) / 4)
-    )
+    return telling >= max(min(_SEVERAL, failures), _VOTES * against, failures / 8) and sum(
+        weights
+    ) >= max(_BITS, len(weights) / 4)
 
 
 def _detailed(how: str, outcomes: Sequence[Outcome], seen: Sequence[Evidence]) -> str:

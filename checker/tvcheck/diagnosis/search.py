@@ -19,6 +19,8 @@ from tvcheck.diagnosis.terms import Clause, Condition, Term
 
 MOST_TERMS = 5
 FEW = 3
+# A condition is as good as exact if this share of its cases fail.
+EXACT = 0.9
 # What each alternative after the first costs, in bits.
 CLAUSE_PRICE = 6.0
 _BEAM = 4
@@ -60,16 +62,39 @@ def cost(condition: Condition, samples: Iterable[Sample]) -> float:
     return bits
 
 
-def conjunction(samples: Sequence[Sample]) -> Clause:
+def passes(condition: Condition, samples: Iterable[Sample]) -> int:
+    """How many cases meet the condition, and pass."""
+    return sum((passing & table.where(condition)).bit_count() for table, _, passing in samples)
+
+
+def density(condition: Condition, samples: Sequence[Sample]) -> float:
+    """The share of the cases that meet the condition which fail."""
+    failures = sum(each.failing.bit_count() for each in samples)
+    return failures / (failures + passes(condition, samples))
+
+
+def purest(sample: Sample, count: int) -> list[int]:
+    """The terms, by their cases, that do most to part many failures from the passes."""
+    table, failing, passing = sample
+    masks = list(table.terms)
+    hits = np.array([(failing & mask).bit_count() for mask in masks])
+    misses = np.array([(passing & mask).bit_count() for mask in masks])
+    before = failing.bit_count() / (failing | passing).bit_count()
+    gain = hits * np.log2((hits + 1e-9) / (hits + misses + 1e-9) / before)
+    return [masks[at] for at in np.argsort(-gain, kind="stable")[:count] if gain[at] > 1]
+
+
+@lru_cache(maxsize=256)
+def conjunction(*samples: Sample) -> Clause:
     """A beam search, which adds a term at each step."""
     necessary = _necessary(samples)
     masks, terms = list(necessary), list(necessary.values())
     names = np.array([term.fact for term in terms])
     failures = sum(each.failing.bit_count() for each in samples)
-    passes = _side_by_side(samples, [each.passing for each in samples])
+    passing = _side_by_side(samples, [each.passing for each in samples])
     prices = np.array([price(term) for term in terms])
-    markups = np.array(list(_markups(samples, necessary, passes)))
-    doubts = np.array([doubt(failures, count) for count in range(passes.bit_count() + 1)])
+    markups = np.array(list(_markups(samples, necessary, passing)))
+    doubts = np.array([doubt(failures, count) for count in range(passing.bit_count() + 1)])
 
     def grow(state: _State) -> Iterator[_State]:
         left = np.array([(state.left & mask).bit_count() for mask in masks], int)
@@ -83,7 +108,7 @@ def conjunction(samples: Sequence[Sample]) -> Clause:
                 clause, narrower = (*state.clause, terms[at]), state.left & masks[at]
                 yield _State(charged[at], total[at], clause, narrower, paid[at], extra[at])
 
-    best = _State(doubts[-1], doubts[-1], (), passes, 0, 0)
+    best = _State(doubts[-1], doubts[-1], (), passing, 0, 0)
     beam = [best]
     for _ in range(MOST_TERMS):
         grown: dict[int, _State] = {}
@@ -101,9 +126,9 @@ def _necessary(samples: Sequence[Sample]) -> dict[int, Term]:
     offered = {
         term: mask & passing
         for table, failing, passing in samples
-        for mask, terms in table.terms.items()
-        if failing & mask == failing and passing & mask != passing
-        for term in (terms if len(samples) > 1 else terms[:1])
+        for mask in table.including(failing)
+        if passing & mask != passing
+        for term in table.terms[mask][: None if len(samples) > 1 else 1]
     }
     if len(samples) > 1:
         offered = {

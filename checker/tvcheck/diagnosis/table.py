@@ -12,12 +12,13 @@ from operator import and_, or_
 import numpy as np
 
 from tvcheck.diagnosis.prices import price
-from tvcheck.diagnosis.terms import TESTS, Condition, Facts, Term, Value
+from tvcheck.diagnosis.terms import TAIL, TESTS, Condition, Facts, Term, Value
 from tvcore.types import Array
 
 _POWERS = tuple(2**power for power in range(4, 32))
 _LIMITS = (0, 1, 2, 4, 8, 3, 5, 6, 7, *_POWERS)
-_FEW_VALUES = 20
+_FEW_VALUES, _NARROW = 20, 64
+_FITS, _VECTOR_BYTES = ("<", ">=", "multiple of", "not a multiple of", TAIL), (4, 16, 32, 64)
 _EXTREMES = ("min(", "max(")
 
 
@@ -50,14 +51,26 @@ class Table:
                 found.setdefault(mask, []).append(term)
         return found
 
+    def including(self, cases: int) -> list[int]:
+        """The keys of `terms` that hold all these cases."""
+        masks, absent = self._packed
+        return [masks[at] for at in np.flatnonzero(~(absent & self._words(cases)).any(1)).tolist()]
+
+    @cached_property
+    def _packed(self) -> tuple[list[int], Array]:
+        words = [self._words(self.all ^ mask) for mask in self.terms]
+        return list(self.terms), np.array(words, np.uint64).reshape(-1, self.size // 64 + 1)
+
+    def _words(self, cases: int) -> Array:
+        return np.frombuffer(cases.to_bytes(8 * (self.size // 64 + 1), "little"), np.uint64)
+
     def _evaluate(self, term: Term) -> int:
         if term.fact not in self._columns:
             return 0
         column, known, kind = self._columns[term.fact]
         if (kind is str) != isinstance(term.value, str):
             return 0
-        with np.errstate(invalid="ignore"):
-            true = known & TESTS[term.test](column, term.value)
+        true = known & TESTS[term.test](column, term.value)
         return int.from_bytes(np.packbits(true, bitorder="little").tobytes(), "little")
 
     def _terms(self, name: str) -> Iterator[Term]:
@@ -71,21 +84,30 @@ class Table:
             return
         if " - " in name:
             yield from (Term(name, test, 0) for test in ("==", "!=", ">", "<", ">=", "<="))
+            yield Term(name, ">", 1)
             return
         if not seen:
             return
         if name.startswith("all("):
             yield from (Term(name, "==", int(value)) for value in seen)
             return
+        if name.endswith("bytes"):  # Vectors have a width in bytes.
+            yield from (Term(name, test, width) for test in _FITS for width in _VECTOR_BYTES)
+            return
         few = len(seen) <= _FEW_VALUES
-        for limit in dict.fromkeys((*_LIMITS, *(seen if few and kind is int else ()))):
+        # A setting such as a shift may matter at any of its values. A size seldom does.
+        each_counts = kind is int and (few or ("." not in name and seen[-1] - seen[0] <= _NARROW))
+        for limit in dict.fromkeys((*_LIMITS, *(seen if each_counts else ()))):
             if seen[0] <= limit <= seen[-1]:
                 tests = (">", "<=", ">=", "<") if limit == 0 or limit >= 4 else (">", "<=")
                 yield from (Term(name, test, int(limit)) for test in tests)
+        ends = () if "." in name or name.isupper() else (seen[0], seen[-1])
         for value in seen:
-            if math.isfinite(value) and (few or 0 <= value <= 4 or value in (seen[0], seen[-1])):
+            if math.isfinite(value) and (few or 0 <= value <= 4 or value in ends):
                 plain = int(value) if value % 1 == 0 else value
-                yield from (Term(name, test, plain) for test in ("==", "!="))
+                yield Term(name, "==", plain)
+                if abs(value) <= 128 or "." not in name:
+                    yield Term(name, "!=", plain)
         is_tiled = not name.endswith(("rank", "bits", "_zp", "axes")) and name[:4] not in _EXTREMES
         if kind is int and seen[-1] > 2 and is_tiled:
             for tile in self._tiles:
@@ -99,4 +121,5 @@ def _column(found: Sequence[Value | None]) -> tuple[Array, Array, type]:
     if kind is str:
         return np.array(found, object), np.array([type(each) is str for each in found]), kind
     column = np.array(found, object)
-    return column.astype(np.float64), np.not_equal(column, np.array(None)), kind
+    known = np.not_equal(column, np.array(None))
+    return np.where(known, column, 0).astype(np.float64), known, kind

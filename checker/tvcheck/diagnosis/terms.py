@@ -8,6 +8,9 @@ Value = bool | int | float | str
 Facts = dict[str, Value]
 Pairs = Iterator[tuple[str, Value]]
 
+# One test to the search, since kernels treat the two together. `spelt_out` parts them.
+TAIL = "above and not a multiple of"
+
 # Each works on one value, and on an array of them.
 TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -20,6 +23,7 @@ TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "not a multiple of": lambda fact, value: fact % value != 0,
     "one above a multiple of": lambda fact, value: fact % value == 1,
     "one below a multiple of": lambda fact, value: fact % value == value - 1,
+    TAIL: lambda fact, value: (fact % value != 0) & (fact > value),
 }
 
 
@@ -57,6 +61,14 @@ ALWAYS: Condition = ((),)
 
 def holds(condition: Condition, facts: Facts) -> bool:
     return any(all(term.holds(facts) for term in clause) for clause in condition)
+
+
+def spelt_out(condition: Condition) -> Condition:
+    def plain(term: Term) -> Clause:
+        tests = ("not a multiple of", ">") if term.test == TAIL else (term.test,)
+        return tuple(term._replace(test=test) for test in tests)
+
+    return tuple(tuple(each for term in clause for each in plain(term)) for clause in condition)
 
 
 def phrases(condition: Condition, alone: bool) -> list[str]:
