@@ -95,6 +95,12 @@ BACKEND = """
     class WholeFromZero(Whole):
         start = 0
 
+    class ByText(Whole):
+        def prepare_graph(self, graph):
+            if str(graph.inputs[0]) == "int32[1]" and graph.steps[0].inputs == ():
+                self.start = 0
+            return super().prepare_graph(graph)
+
     class Tires(Right):
         prepared = 0
 
@@ -143,6 +149,7 @@ def reproducer(suite, folder, backend, options):
         ("Hangs", "-k add/int32/2x3 --mode plain --timeout 2", "hung"),
         ("SecondTurn", "-k graph/loop --mode plain", "body[1].next"),
         ("WholeFromZero", "-k graph/counter --mode repeat", "expected 95, got -5"),
+        ("ByText", "-k graph/counter --mode repeat", "expected 95, got -5"),
     ],
 )
 def test_a_reproducer_fails_on_the_faulty_backend_and_passes_on_the_right_one(

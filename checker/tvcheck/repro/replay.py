@@ -25,7 +25,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module, metadata
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -48,6 +47,10 @@ class Operand:
     value: Any
     dtype: Any
 
+    def __str__(self) -> str:
+        sizes = "?" if self.shape is None else ", ".join(map(str, self.shape))
+        return f"{self.type}[{sizes}]"
+
 
 @dataclass(frozen=True, eq=False)
 class Node:
@@ -58,10 +61,17 @@ class Node:
 
 
 @dataclass(frozen=True, eq=False)
+class Step:
+    node: Node
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Graph:
     name: str
     inputs: tuple[Operand, ...]
-    steps: tuple[Any, ...]
+    steps: tuple[Step, ...]
     outputs: tuple[Operand, ...]
 
     def nodes(self) -> Iterator[Node]:
@@ -115,9 +125,12 @@ class Replay:
             attrs = record["attrs"].items()
             nested = {name: self.subject(each) for name, each in attrs if isinstance(each, dict)}
             return self.classes.Node(record["op"], record["attrs"] | nested, *ends)
-        steps = (each | {"node": self.subject(each["node"])} for each in record["steps"])
-        made = tuple(SimpleNamespace(**each) for each in steps)
-        return self.classes.Graph(record["name"], ends[0], made, ends[1])
+        steps = tuple(map(self.step, record["steps"]))
+        return self.classes.Graph(record["name"], ends[0], steps, ends[1])
+
+    def step(self, record: Record) -> Any:
+        names = tuple(record["inputs"]), tuple(record["outputs"])
+        return self.classes.Step(self.subject(record["node"]), *names)
 
     def operand(self, record: Record) -> Operand:
         name = self.case["types"][record["type"]]
