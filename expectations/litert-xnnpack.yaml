@@ -14,6 +14,7 @@
 - reason: "xnnpack_matmul_loses_nan: a NaN becomes -inf."
   op: matmul
   id: "*/float16-float16/*"
+  data: [special_A, special_B, special_B_9]
   status: fail
 
 - reason: "xnnpack_sigmoid_large: large finite inputs give NaN."

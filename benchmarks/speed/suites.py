@@ -21,6 +21,8 @@ _EXTENSIONS = (
     *("bf16", "doubleround", "dynamic", "fft", "fp8e4m3"),
     *("fp8e5m2", "inexactround", "int16", "int4"),
 )
+# The command of this name would start Python for each test.
+_MODEL = files("tosa_tools") / "bin" / "tosa_reference_model"
 _ONE_THREAD = {"NUMBA_NUM_THREADS": 1, "OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1}
 
 
@@ -87,7 +89,7 @@ def _expect(path: Path) -> tuple[float, int] | None:
     modes = {each["mode"] for each in test["meta"]["compliance"]["tensors"].values()}
     words = "--test_desc", path, "--precise_mode", int(modes != {"EXACT"})
     try:
-        cost = run("tosa_reference_model", *words, environment=_ONE_THREAD)
+        cost = run(_MODEL, *words, environment=_ONE_THREAD)
     except subprocess.CalledProcessError:  # Its time is not counted, which favours the peer.
         return None
     arrays = (path.parent / name for name in test["ifm_file"] + test["ofm_file"])

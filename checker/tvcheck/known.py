@@ -33,7 +33,7 @@ class KnownFailure:
     def concerns(self, entry: Entry | Case, mode: str, outcome: Outcome) -> bool:
         """Whether it speaks of this case and mode."""
         # A graph fails on behalf of its first wrong node.
-        ops = entry.op, outcome.node.rpartition(" ")[2]
+        ops = entry.op.lower(), outcome.node.rpartition(" ")[2].lower()
         return (
             (not self.ops or not self.ops.isdisjoint(ops))
             and _allows(self.modes, mode)
@@ -44,7 +44,7 @@ class KnownFailure:
         return (
             outcome.failed
             and _allows(self.statuses, outcome.status)
-            and _allows(self.data, outcome.data)
+            and _allows(self.data, outcome.data.lower())
             and self.concerns(entry, mode, outcome)
         )
 

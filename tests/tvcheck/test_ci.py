@@ -67,6 +67,7 @@ def test_another_failure_still_fails_and_a_part_of_the_run_calls_nothing_stale(b
         ("id: '*/?[1]?'", False),
         ("id: graph/a", False),
         ("mode: 'plain, Repeat', data: ties", True),
+        ("data: Ties", True),
         ("mode: repeat, data: random", False),
         ("mode: plain, data: ties", False),
     ],
@@ -74,7 +75,7 @@ def test_another_failure_still_fails_and_a_part_of_the_run_calls_nothing_stale(b
 def test_a_failure_must_match_every_key(tmp_path, keys, excused):
     (tmp_path / "k").write_text(f"- {{reason: why, {keys}}}")
     entry = Entry((0, 0), "graph/a[1]?", "graph", ("add",), frozenset(), 1, ("repeat",), ())
-    result = Result(entry, "repeat", Outcome("fail", data="ties", node="sum = add"))
+    result = Result(entry, "repeat", Outcome("fail", data="Ties", node="sum = add"))
     assert read_known_failures(tmp_path / "k").mark(*result).known == "why" * excused
 
 
