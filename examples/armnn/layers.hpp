@@ -198,5 +198,5 @@ inline IConnectableLayer *add_layer(INetwork &net, const tv_node *node, const tv
         return net.AddConcatLayer(CreateDescriptorForConcatenation(shapes.begin(), shapes.end(),
                                                                    tv_int(node, "axis", 0)));
     }
-    throw Unsupported{"no layer for " + op};
+    throw Unsupported{"this example has no layer for " + op};
 }

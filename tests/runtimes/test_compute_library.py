@@ -1,6 +1,7 @@
 """examples/compute_library, on Debian's Compute Library 20.08 under qemu."""
 
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_poison_fills_the_padding_that_a_function_asks_for(example, tmp_path):
 
 
 def test_each_finding_shows_its_fault(example):
-    found = example.findings()
+    found = replace(example, emulator=("qemu-aarch64", "-cpu", "cortex-a53")).findings()
     # These two read memory that is not theirs, so their actual values may vary.
     assert [found.pop(name)[0] for name in ("pool_one_pixel", "gemmlowp_batch_offsets")] == [1, 1]
     assert found == {
@@ -71,6 +72,7 @@ def test_each_finding_shows_its_fault(example):
         "floor_large": (1, "right 3000000000, actual 2147483648"),
         "gemmlowp_batches": (1, "right 21, actual 0"),
         "gemmlowp_mixed_signs": (1, "right -1, actual 255"),
+        "gemmlowp_overflow": (1, "right 147456, actual 81920"),
         "max_pool_infinity": (1, "right -inf, actual -3.402823466e+38"),
         "quantized_maximum": (1, "right 1, actual 0"),
         "subtract_swapped": (1, "right 2, actual -2"),
