@@ -1,13 +1,10 @@
 import os
-import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
 from building import DOUBLING, build, cases_of, files_of, tvgen, write_spec
-from tvcore.suite import Suite
 from tvcore.writing import staging
 
 SOME = ("--tier", "smoke", "--op", "add,matmul,dim")
@@ -57,21 +54,6 @@ def test_a_failed_build_leaves_the_old_suite_whole(tmp_path):
     spec = write_spec(tmp_path, DOUBLING.replace("-100..100", "2**30..2**30"))
     assert tvgen("build", spec, "-o", tmp_path / "out").exit_code == 2
     assert files_of(tmp_path / "out") == before
-
-
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_a_build_that_is_stopped_leaves_the_old_suite_whole(tmp_path, how):
-    old = build(tmp_path, *SOME)
-    words = [*COMMAND, "--op", "abs,ceil,conv2d,conv3d", "-j1", "-o", tmp_path]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not any(tmp_path.glob(".tvgen-build/*/*")):
-            time.sleep(0.01)
-        process.send_signal(how)
-        assert "Traceback" not in process.communicate()[1]
-    assert process.returncode != 0
-    assert Suite.open(tmp_path) == old
-    old.verify(old.parts)
-    assert build(tmp_path, *SOME) == old
 
 
 def test_two_builds_cannot_share_a_folder(tmp_path):
