@@ -1,5 +1,6 @@
 """A compiled module on a device."""
 
+import math
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -73,7 +74,6 @@ class Kernel:
         octets = rt.HalBufferView(view.get_buffer(), [view.byte_length], _ELEMENTS["int8"])
         content: Array = np.array(rt.DeviceArray(self._device, octets).to_host())
         if operand.type == "int4":
-            content = np.column_stack([content << 4, content]).ravel() >> 4
-        return content.view(operand.dtype)[: np.prod(operand.shape, dtype=int)].reshape(
-            operand.shape
-        )
+            halves = np.column_stack([content << 4, content]) >> 4
+            content = halves.ravel()[: math.prod(operand.shape)]
+        return content.view(operand.dtype).reshape(operand.shape)
