@@ -28,6 +28,10 @@
   data: [at_the_smallest, near_ties, wide]
   status: fail
 
+- reason: "int4_rows_of_odd_length: for AVX2, every second row of weights is misread."
+  id: "conv2d/int8-int4/*IC=17,*kernel=1-1,*"
+  status: fail
+
 - reason: "negative_int48_constant: it is widened without its sign."
   id: "const/int48/*"
   status: fail
