@@ -1,7 +1,9 @@
 """The diagnosis of a run: its failures in groups, one for each cause."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from tvcheck.diagnosis import patterns
@@ -53,6 +55,19 @@ class Group:
         return " and ".join(words) or NO_CONDITION
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Reading cases makes millions of objects, and each collection would walk all the results."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_uncollected()
 def diagnose(suite: Suite, results: Sequence[Result]) -> tuple[Group, ...]:
     """The groups, those with the most cases first."""
     by_operator: dict[str, dict[Address, dict[str, Result]]] = {}
