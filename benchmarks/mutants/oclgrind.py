@@ -27,7 +27,8 @@ def _entries(suite: Suite, part: int) -> list[Entry]:
 @cache
 def _first_failure(suite: Suite, backend: str, cases: tuple[Entry, ...], id: str) -> Entry | None:
     os.environ["MUTANT"] = id
-    run = run_plan(Plan(suite, backend, ("plain",), fail_fast=True, sanitize=True), cases)
+    plan = Plan(suite, backend, modes=("plain",), fail_fast=True, sanitize=True)
+    run = run_plan(plan, cases)
     if run.interrupted:
         raise KeyboardInterrupt
     return next((each.entry for each in run.results if each.outcome.failed), None)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-Decorator = Callable[[Any], Any]
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 _SHELLS = ("bash", "zsh", "fish")
 
