@@ -35,7 +35,7 @@ def judging(folder: Path) -> Iterator[Row]:
     for name, expected, actual in (
         ("exact", Expected("output", "int32", whole), whole.copy()),
         ("rounded to nearest", Expected("output", "float32", real, "ulp", (0.5, 0.5)), near),
-        ("within 2 ulp", Expected("output", "float32", real, "ulp", (2, 2)), np.nextafter(near, 2)),
+        ("within 2 ulp", Expected("output", "float32", real, "ulp", (2, 2)), np.nextafter(near, 0)),
         ("a bound for each element", Expected("output", "float32", real, real * 1e-6), near),
     ):
         ours, peer = best_times([partial(_judge, expected, actual), actual.copy])

@@ -61,7 +61,7 @@ def failures(backend, cases):
 @pytest.mark.parametrize("name", [*SUMMERS, "Formulas", *FLUSHERS])
 def test_a_right_backend_passes_the_smoke_tier(name, smoke, tmp_path):
     ops = [] if name in FLUSHERS else [*(SUMMING if name in SUMMERS else FORMULAS), "graph"]
-    command = [PROGRAMS / "tvcheck", smoke, "--backend", f"{right_backends.__file__}:{name}"]
+    command = [PROGRAMS / "tvcheck", smoke.folder, f"--backend={right_backends.__file__}:{name}"]
     command += ["-j", "1", "--json", tmp_path / "report.json", *(f"--op={op}" for op in ops)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -119,7 +119,7 @@ def test_a_wrong_set_of_shards_is_refused(arguments, words):
     [
         ({"partial": True}, "cut short"),
         ({"results": []}, "it lacks add/"),
-        ({"backend": {"name": "cpu", "description": ""}}, "another backend"),
+        ({"backend": {"name": "cpu", "options": {}, "description": ""}}, "another backend"),
         ({"require": ["PRO-FP"]}, "another --require"),
         ({"modes": ["repeat"]}, "another set of modes"),
         ({"selection": None}, "--rerun-failed"),

@@ -63,6 +63,8 @@ def _convolve(
     """Apply `filters[groups, taps, inputs of a group, outputs of a group]`, and add the bias."""
     result_type = node.outputs[0].type
     groups, _, group_inputs, group_outputs = filters.shape
+    if node.inputs[0].type == "int8":  # Each pixel is copied once for every tap, so keep it small.
+        values = values.astype(np.int16)
 
     def multiply(patches: Array, weights: Array) -> Array:
         batch, windows, taps, _ = patches.shape
