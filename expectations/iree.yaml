@@ -6,6 +6,12 @@
   data: nan_or_least
   status: fail
 
+- reason: "argmax_misses_lowest: after -inf, the lowest finite value is passed over."
+  op: argmax
+  id: "argmax/*float*nan_mode=PROPAGATE*"
+  data: specials
+  status: fail
+
 - reason: "argmax_picks_ignored_nan: among NaNs and -inf, the result is 0."
   op: argmax
   id: "argmax/*float*nan_mode=IGNORE*"

@@ -29,6 +29,11 @@
   id: ["*/scale1=1.75,*,power=0,*", "*,power=17,*"]
   status: fail
 
+- reason: "builtin_compare_aborts: a scale of exactly 1 ends the process."
+  op: [quantized_equal, quantized_greater]
+  id: ["*/scale1=1,*,power=0,*", "*,scale2=1,*,power=0,*"]
+  status: crash
+
 - reason: "builtin_compare_small_scale: numbers less than 1/256 apart may compare as equal."
   op: [quantized_equal, quantized_greater]
   id: "*,power=-27,*"

@@ -10,6 +10,8 @@ from tvcore.expected import Expected
 from tvcore.types import TYPES, Array
 
 _PASS, _TOLERATED = Outcome("pass"), Outcome("pass", tolerated=True)
+# These tell any two float32 values apart, and any two float64 values.
+_DIGITS, _ALL_DIGITS = 9, 17
 
 
 class Judge:
@@ -78,22 +80,26 @@ def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> El
     slab = tuple(slice(each, each + 1) for each in index) or ...
     right, found = expected.part(slab), actual[slab]
     is_float = TYPES[expected.type].is_float
-    accepted = ""
+    accepted, digits = "", _DIGITS
     if right.unit is not None:
         low, high = right.range.low.item(), right.range.high.item()
-        if low < high:
-            accepted = f"{low:.9g} to {high:.9g}" if is_float else f"{low:.0f} to {high:.0f}"
+        if low < high and is_float:
+            # A refused value must not read the same as an end of the range.
+            if _text(float(found.item()), True) in (_text(low, True), _text(high, True)):
+                digits = _ALL_DIGITS
+            accepted = f"{low:.{digits}g} to {high:.{digits}g}"
+        elif low < high:
+            accepted = f"{low:.0f} to {high:.0f}"
     untouched = kind is not None and poison.wrong_values(right, kind) == found.tobytes()
     # A bool's poison is the only wrong value that there is, so it proves nothing.
     untouched &= expected.type != "bool"
-    value, text = (_text(each.item(), is_float) for each in (right.value, found))
+    value, text = (_text(each.item(), is_float, digits) for each in (right.value, found))
     return Element(index, value, text, accepted, untouched)
 
 
-def _text(value: float, is_float: bool) -> str:
-    """Nine digits tell any two float32 values apart."""
+def _text(value: float, is_float: bool, digits: int = _DIGITS) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if is_float or value % 1:
-        return str(float(f"{value:.9g}"))
+        return str(float(f"{value:.{digits}g}"))
     return str(int(value))

@@ -4,9 +4,9 @@ types:
   - {T: [uint8, int8, int16]}
 vary:
   # These have few bits, so that decoding in float32 is exact and comparisons have one answer.
-  scale1: [0.5, 0.0234375, 1.75]
+  scale1: [0.5, 0.0234375, 1.75, 1]
   input1_zp: zero_points(T)[1:] + [0]
-  scale2: [0.109375, 0.5, 0.0234375]
+  scale2: [0.109375, 0.5, 0.0234375, 1]
   input2_zp: zero_points(T)[::-1]
   power: [0, -27, 17]
 derive:

@@ -1,8 +1,8 @@
 # A spec that extends this derives `natural`: the output scale at which few results saturate.
 extends: _quantized
 vary:
-  scale1: [0.1, 0.5, 0.0234375]
-  scale2: [0.0173, 0.5, 1.75]
+  scale1: [0.1, 0.5, 0.0234375, 1]
+  scale2: [0.0173, 0.5, 1.75, 1]
   headroom: [1, 0.25, 3]
   output_zp: zero_points(T)[2:] + zero_points(T)[:2]
 derive:

@@ -24,3 +24,11 @@ def test_every_link_within_the_repository_leads_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{name}#{anchor}")
     assert broken == []
+
+
+def test_the_findings_page_lists_each_script_once():
+    text, folder = (ROOT / "docs/findings.md").read_text(), ROOT / "examples/findings"
+    listed = re.findall(r"\(\.\./examples/findings/(\S+)\) \|", text)
+    scripts = {*folder.glob("*/*.py"), *folder.glob("*/*.cpp")} - {folder / "litert/one_op.py"}
+    assert sorted(folder / each for each in listed) == sorted(scripts)
+    assert f"finds {len(scripts)} faults" in text

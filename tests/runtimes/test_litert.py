@@ -140,8 +140,7 @@ def test_requantising_excuses_one_step_and_a_comparison_none():
 
 def test_the_expectations_name_the_scripts():
     text = "".join(path.read_text() for path in ROOT.glob("expectations/litert-*.yaml"))
-    # No case has a scale of exactly 1.
-    named = {*re.findall(r"(?:builtin|xnnpack)_\w+", text), "builtin_compare_aborts"}
+    named = set(re.findall(r"(?:builtin|xnnpack)_\w+", text))
     assert named == {script.stem for script in FINDINGS}
 
 

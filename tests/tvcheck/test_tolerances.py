@@ -31,6 +31,12 @@ def test_an_inexact_mismatch_shows_the_accepted_range():
     assert first.accepted == "0.333333304 to 0.333333363"
 
 
+def test_a_refused_value_does_not_read_as_the_end_of_the_range():
+    expected = Expected("output", "float32", np.array([2.0**30 + 1.5]), np.array([0.5]))
+    first = Judge(expected).decide(np.float32([2**30]).tobytes()).mismatch.first
+    assert (first.actual, first.accepted) == ("1073741824.0", "1073741825 to 1073741826")
+
+
 @pytest.mark.parametrize(
     "text",
     [
