@@ -3,8 +3,6 @@
 import ast
 import math
 import operator
-import re
-import warnings
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +12,8 @@ import numpy as np
 
 from tvcore.document import Item, Place
 from tvcore.errors import unknown
-from tvcore.types import TYPES, respelled, type_name
+from tvcore.syntax import COMPARISONS, constant, parse
+from tvcore.types import respelled, type_name
 from tvgen.data.patterns import draw_constant
 from tvgen.language.cost import STEPS_OF, Run, bounded, charged, with_allowance
 from tvgen.language.functions import (
@@ -28,10 +27,7 @@ from tvgen.language.functions import (
 )
 from tvgen.language.scope import Scope
 
-MOST_CHARACTERS = 2000
 _MOST_DEPTH = 40
-_CONSTANTS = {"true": True, "false": False, "inf": math.inf, "nan": math.nan, "pi": math.pi}
-_ENUM = re.compile(r"[A-Z][A-Z0-9_]{3,}")
 _MISTAKES = (
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
     *(MemoryError, RecursionError),
@@ -51,14 +47,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
     ast.Not: operator.not_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.In: lambda a, b: a in b,
-    ast.NotIn: lambda a, b: a not in b,
+    **COMPARISONS,
 }
 
 
@@ -113,23 +102,6 @@ def span(item: Item, names: Collection[str]) -> tuple[Expression, Expression] | 
         compile_tree(parse(low, item.place), item.place, names),
         compile_tree(parse(high, later), later, names),
     )
-
-
-def parse(text: str, place: Place) -> ast.expr:
-    if len(text) > MOST_CHARACTERS:
-        place.fail(f"an expression may have {MOST_CHARACTERS} characters; name its parts in derive")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(" ".join(text.split()), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        cut = text.count("(") != text.count(")")
-        remedy = (
-            "close the bracket; inside [...] or {...}, put quotes round a value with a comma"
-            if cut
-            else "write it as in Python, and a range as 1..3"
-        )
-        place.fail(f'cannot read "{text[:60]}" ({getattr(error, "msg", "too deep")}); {remedy}')
 
 
 def compile_tree(tree: ast.expr, place: Place, names: Collection[str]) -> Expression:
@@ -203,8 +175,7 @@ class _Compiler:
     def _name(self, tree: ast.expr, name: str) -> Run:
         if name in self.names:
             return operator.itemgetter(name)
-        if name in _CONSTANTS or type_name(name) in TYPES or _ENUM.fullmatch(name):
-            value = _CONSTANTS.get(name, name if _ENUM.fullmatch(name) else type_name(name))
+        if (value := constant(name)) is not None:
             return lambda _: value
         self.fail(tree, unknown("name", name, self.names))
 

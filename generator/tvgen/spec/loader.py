@@ -9,8 +9,9 @@ from typing import Any
 from tvcore.case import GRAPH
 from tvcore.document import Item
 from tvcore.errors import unknown
+from tvcore.syntax import parse
 from tvcore.types import TYPES, type_name
-from tvgen.language.expression import Expression, compile_tree, definition, expression, parse
+from tvgen.language.expression import Expression, compile_tree, definition, expression
 from tvgen.language.scope import Scope, Variable
 from tvgen.spec.accuracy import read_accuracy
 from tvgen.spec.broadcast import add_broadcast, broadcast_names

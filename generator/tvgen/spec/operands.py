@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from tvcore.document import Item, Place
 from tvcore.errors import unknown
+from tvcore.syntax import parse
 from tvcore.types import element_type
-from tvgen.language.expression import compile_tree, parse
+from tvgen.language.expression import compile_tree
 from tvgen.spec.model import OperandSpec
 from tvgen.spec.space import checked_name
 

@@ -8,7 +8,8 @@ from dataclasses import replace
 from tvcore.document import Item
 from tvcore.errors import unknown
 from tvcore.flow import enum_of
-from tvgen.language.expression import MOST_CHARACTERS, Expression, compile_tree, parse
+from tvcore.syntax import MOST_CHARACTERS, parse
+from tvgen.language.expression import Expression, compile_tree
 from tvgen.spec.model import GraphSpec, OperandSpec, StepSpec
 from tvgen.spec.operands import read_operand, read_operands, split_operand
 from tvgen.spec.space import ACCUMULATOR, checked_name

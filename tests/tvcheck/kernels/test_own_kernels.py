@@ -173,7 +173,7 @@ def test_a_launch_that_the_driver_refuses_is_a_crash_with_its_sizes(describe):
         ({"global": "[round_up(3, 2)]"}, "5:10: .*put quotes round"),
         ({"global": "output.sise"}, 'unknown field "sise"; did you mean "size"'),
         ({"when": "output.shape[2] > 1"}, "7:7: .*out of range, for add of input1 int32"),
-        ({"when": "output.type == int32"}, "text needs quotes"),
+        ({"when": "output.type == int33"}, 'unknown name "int33"'),
         ({"when": "output.pitch == 3"}, "known only in args"),
         ({"when": "input1 == input2"}, "cannot be compared"),
         ({"when": "input1.value"}, "not a constant"),
@@ -215,7 +215,9 @@ def test_the_device_can_be_chosen(describe, monkeypatch):
 def test_the_sanitizer_sees_a_read_past_a_tensor(describe, tmp_path):
     folder = describe(entry="overread", modes="strided, inplace")
     right = (folder / "add.yaml").read_text().replace("overread", "add")
-    (folder / "a.yml").write_text(f"{right}when: output.rank == 1\nsource: add.cl\n")
+    (folder / "a.yml").write_text(
+        f"{right}when: [output.rank == 1, output.type != FP16]\nsource: add.cl\n"
+    )
     suite = write_suite(tmp_path / "suite", [ADD, ADD_ROW])
     _, report = reported(tmp_path, suite, "--backend", f"kernels:{folder}", "--sanitize")
     wrong, *_ = results = report["results"]

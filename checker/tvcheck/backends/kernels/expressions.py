@@ -6,14 +6,14 @@ There are no loops or powers, and arithmetic takes only numbers, so length bound
 import ast
 import math
 import operator
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from tvcheck.backends.kernels.tensors import FIELDS, Tensor
 from tvcore.document import Item
 from tvcore.errors import unknown
-from tvcore.types import TYPES, respelled, type_name
+from tvcore.syntax import COMPARISONS, constant, parse
+from tvcore.types import respelled
 
 Names = Mapping[str, Any]
 _Function = Callable[[Names], Any]
@@ -26,16 +26,6 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
-}
-_COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.In: lambda item, items: item in items,
-    ast.NotIn: lambda item, items: item not in items,
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": min,
@@ -57,13 +47,8 @@ class Expression:
         if len(self.text) > _LONGEST:
             self.place.fail(f"an expression has at most {_LONGEST} characters; shorten it")
         try:
-            with warnings.catch_warnings(action="ignore"):
-                self._function = self._compile(ast.parse(self.text, mode="eval").body)
-        except SyntaxError as error:
-            is_cut = self.text.count("(") != self.text.count(")")
-            remedy = "inside [...], put quotes round a value with a comma" if is_cut else _ALLOWED
-            self.fail(f"{error.msg}; {remedy}")
-        except (RecursionError, MemoryError):
+            self._function = self._compile(parse(self.text, self.place))
+        except RecursionError:
             self.fail("it is nested too deeply; simplify it")
 
     def __call__(self, names: Names) -> Any:
@@ -105,7 +90,7 @@ class Expression:
             case ast.BoolOp(sign, items):
                 combine, parts = all if isinstance(sign, ast.And) else any, list(map(part, items))
                 return lambda names: combine(each(names) for each in parts)
-            case ast.Compare(left, signs, rest) if all(type(s) in _COMPARISONS for s in signs):
+            case ast.Compare(left, signs, rest) if all(type(s) in COMPARISONS for s in signs):
                 return _apply(lambda values: _compare(signs, values), self._list([left, *rest]))
             case ast.IfExp(test, body, otherwise):
                 condition, first, second = part(test), part(body), part(otherwise)
@@ -120,11 +105,9 @@ class Expression:
         return _apply(lambda *values: list(values), *map(self._compile, items))
 
     def _look_up(self, name: str, names: Names) -> Any:
-        if name not in names:
-            is_text = type_name(name) in TYPES or (name.isupper() and len(name) > 2)
-            hint = "; text needs quotes" if is_text else ""
-            self.fail(f"for {names['op']}, {unknown('name', name, names)}{hint}")
-        return names[name]
+        if (value := names.get(name, constant(name))) is None:
+            self.fail(f"for {names['op']}, {unknown('name', name, names)}")
+        return value
 
 
 def _apply(function: Callable[..., Any], *parts: _Function) -> _Function:
@@ -148,4 +131,4 @@ def _compare(signs: list[ast.cmpop], values: list[Any]) -> bool:
         raise TypeError("an operand cannot be compared; use a field, such as shape or value")
     values = list(map(respelled, values))
     pairs = zip(signs, values, values[1:], strict=False)
-    return all(_COMPARISONS[type(sign)](left, right) for sign, left, right in pairs)
+    return all(COMPARISONS[type(sign)](left, right) for sign, left, right in pairs)

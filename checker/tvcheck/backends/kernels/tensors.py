@@ -80,8 +80,6 @@ def names_of(node: Node, arrays: Sequence[Array] | None = None) -> dict[str, Any
     operands = node.inputs + node.outputs
     tensors = [Tensor(each, arrays[i] if arrays else None) for i, each in enumerate(operands)]
     return {
-        "true": True,
-        "false": False,
         **node.attrs,
         # The operands of a list share a name, which stands for the first.
         **{each.operand.name: each for each in reversed(tensors)},
