@@ -30,3 +30,17 @@ def test_the_manuals_stated_difference_covers_every_failure_of_fmax(tmp_path, sm
 def test_the_manuals_tolerances_are_read(tmp_path):
     (tmp_path / "own.yaml").write_text(examples("checking.md", "yaml"))
     assert read_tolerances(tmp_path / "own.yaml").find("conv2d", "float16").amount == 0.01
+
+
+def test_the_readmes_backend_passes_on_add(tmp_path):
+    backend = backend_file(tmp_path, examples("../README.md", "python"))
+    suite = write_suite(tmp_path / "suite")
+    result, report = reported(tmp_path, suite, "--backend", backend, "--op", "add")
+    assert (result.exit_code, report["summary"]["pass"]) == (0, 4 * 2)
+
+
+def test_the_manuals_faulty_opencl_kernel_fails(tmp_path, smoke):
+    backend = backend_file(tmp_path, examples("opencl.md", "python"), "Faulty")
+    words = "--backend", backend, "-k", "matmul/int8/", "--mode", "plain"
+    result, report = reported(tmp_path, smoke.folder, *words)
+    assert result.exit_code == 1 and report["summary"]["fail"] > report["summary"]["crash"] == 0

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
-from tvcheck.diagnosis.groups import Group
+from tvcheck.diagnosis.groups import NO_CONDITION, Group
 from tvcheck.reports import wording
 from tvcheck.reports.report import Report
 from tvcheck.reports.wording import clipped, count
@@ -96,6 +96,8 @@ def _facts(report: Report) -> Iterator[str]:
     if unsupported := wording.unsupported(run):
         cases = {each.entry.id for each in run.results if each.outcome.status == "unsupported"}
         yield _field("unsupported", f"{count(len(cases), 'case')}: {_listing(unsupported, 140)}")
+    if suite.tier == "smoke" and any(each.when == NO_CONDITION for each in report.groups):
+        yield _field("hint", "more cases may show a condition; tvgen build --op NAME gives them")
     if plan.tolerances:
         tolerated = count(sum(result.outcome.tolerated for result in run.results), "result")
         yield _field("tolerances", f"not the specs', but from {plan.tolerances}")

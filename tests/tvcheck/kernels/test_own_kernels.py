@@ -173,7 +173,7 @@ def test_a_launch_that_the_driver_refuses_is_a_crash_with_its_sizes(describe):
         ({"global": "[round_up(3, 2)]"}, "5:10: .*put quotes round"),
         ({"global": "output.sise"}, 'unknown field "sise"; did you mean "size"'),
         ({"when": "output.shape[2] > 1"}, "7:7: .*out of range, for add of input1 int32"),
-        ({"when": "output.type == int33"}, 'unknown name "int33"'),
+        ({"when": "input.rank == 1"}, 'unknown name "input"; choose from .*input1'),
         ({"when": "output.pitch == 3"}, "known only in args"),
         ({"when": "input1 == input2"}, "cannot be compared"),
         ({"when": "input1.value"}, "not a constant"),

@@ -106,7 +106,7 @@ class Expression:
 
     def _look_up(self, name: str, names: Names) -> Any:
         if (value := names.get(name, constant(name))) is None:
-            self.fail(f"for {names['op']}, {unknown('name', name, names)}")
+            self.fail(f'for {names["op"]}, unknown name "{name}"; choose from {", ".join(names)}')
         return value
 
 
