@@ -86,3 +86,9 @@ def test_a_long_case_whose_small_values_all_give_one_result_gets_the_specs_data_
     """
     [case] = [each for each in build_text(tmp_path, spec) if each.params["N"] == 32787]
     assert [each.name for each in case.data] == ["small", "small_again", "random", "specials"]
+
+
+@pytest.mark.parametrize(("count", "size"), [(7, 7), (256, 300), (2048, 1 << 15), (4096, 1 << 15)])
+def test_a_shuffle_holds_every_number_and_no_other(count, size):
+    for key in "abcdefgh":
+        assert set(Stream(key).shuffled(count, (size,)).tolist()) == set(range(count))

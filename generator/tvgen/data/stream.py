@@ -15,6 +15,8 @@ from tvcore.types import Array, Shape
 _ONE = np.uint64(1)
 # NumPy has vector code for dividing by one number, and none for the remainder.
 _LEAST_TO_DIVIDE = 1000
+# A shuffle is slow on large tensors. There each number is planted once among random ones.
+_LEAST_TO_PLANT, _LEAST_GAP = 1 << 15, 16
 
 
 class Stream:
@@ -46,6 +48,10 @@ class Stream:
         size = math.prod(shape)
         if size < count:
             return self.below(count, shape)
+        if size >= _LEAST_TO_PLANT and (gap := size // count) >= _LEAST_GAP:
+            values, numbers = self.below(count, (size,)), np.arange(count)
+            values[numbers * gap + self.below(gap, (count,))] = numbers
+            return values.reshape(shape)
         # The quicker sort orders ties by the CPU, but 2**17 keys tie once in 10**9 draws.
         order = np.argsort(self.raw((size,)), kind="stable" if size > 1 << 17 else None)
         return (order % count).reshape(shape)
