@@ -59,11 +59,11 @@ def best_times(calls: Sequence[Callable[[], object]], rounds: int = 15) -> list[
 
 @dataclass(frozen=True)
 class Cost:
-    """Of a command and all that it started. `peak` is the largest process, in MB."""
+    """Of a command and all that it started."""
 
     seconds: float
     cpu_seconds: float
-    peak: float
+    output: str
 
 
 def run(*words: object, environment: Mapping[str, object] | None = None) -> Cost:
@@ -79,4 +79,4 @@ def run(*words: object, environment: Mapping[str, object] | None = None) -> Cost
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, command, output[-2000:])
-    return Cost(perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(perf_counter() - start, usage.ru_utime + usage.ru_stime, output)

@@ -3,8 +3,9 @@
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.speed.rows import Cost, Row, run
+from benchmarks.speed.rows import BIN, Row, run
 
 _FEW, _MORE = 10, 10
 _SPEC = """\
@@ -23,18 +24,37 @@ _LARGE = {
     "add": "{T: float32, shape1: [16384, 16384], shape2: [16384, 16384]}",
 }
 _GB = 1024
+# A child's peak starts at its parent's, so a small process starts the command.
+_LAUNCHER = """\
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)
+"""
+
+
+class _Use(NamedTuple):
+    """`peak` is that of the command's largest process, in MB."""
+
+    seconds: float
+    peak: float
+
+
+def _use(program: str, *words: object) -> _Use:
+    cost = run("python", "-S", "-c", _LAUNCHER, BIN / program, *words)
+    return _Use(cost.seconds, int(cost.output.split()[-1]) / 1024)
 
 
 def cases(folder: Path) -> Iterator[Row]:
     """Operators of a thousand cases each. The peer is the smaller suite."""
     (folder / "reference.py").write_text(_PYTHON)
-    costs: list[tuple[Cost, Cost]] = []
+    costs: list[tuple[_Use, _Use]] = []
     for count in (_FEW, _FEW * _MORE):
         for number in range(count):
             (folder / f"op{number}.yaml").write_text(_SPEC.format(number=number))
         suite, backend = folder.parent / "many", f"{folder / 'reference.py'}:run"
-        built = run("tvgen", "build", folder, "-o", suite)
-        costs.append((built, run("tvcheck", suite, "--backend", backend)))
+        built = _use("tvgen", "build", folder, "-o", suite)
+        costs.append((built, _use("tvcheck", suite, "--backend", backend)))
         shutil.rmtree(suite)
     peer = f"{_FEW},000 cases"
     for name, few, many in zip(("building", "checking"), *costs, strict=True):
@@ -49,8 +69,8 @@ def tensors(folder: Path) -> Iterator[Row]:
     for op, case in _LARGE.items():
         spec, suite = folder / "large.yaml", folder / "suite"
         spec.write_text(f"extends: {op}\ncases: [{case}]\n")
-        built = run("tvgen", "build", spec, "-o", suite)
-        checked = run("tvcheck", suite, "--backend", backend, "--mode", "plain")
+        built = _use("tvgen", "build", spec, "-o", suite)
+        checked = _use("tvcheck", suite, "--backend", backend, "--mode", "plain")
         shutil.rmtree(suite)
         for name, cost in (("building", built), ("checking", checked)):
             name = f"{name} `{op}` of 1 GB, in {cost.seconds:.0f} s: peak memory"
