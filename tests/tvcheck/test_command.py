@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -210,7 +211,10 @@ def test_no_worker_outlives_the_command(ending, suite, tmp_path):
     hang = "print(os.getpid(), flush=True); ctypes.PyDLL(None).sleep(1000)"
     report = tmp_path / "report.json"
     options = "--backend", backend_file(tmp_path, ADDS.format(hang)), "-j1", "--json", report
-    with subprocess.Popen([*COMMAND, suite, *options], stderr=subprocess.PIPE) as command:
+    # A test run in the background inherits an ignored SIGINT.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    words = [*COMMAND, suite, *options]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, preexec_fn=heed) as command:
         worker = int(command.stderr.readline())
         command.send_signal(ending)
         # The pipe ends when the worker has let go of it too.
