@@ -4,9 +4,10 @@ import json
 import math
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -67,8 +68,18 @@ def _ours(folder: Path, tier: str, ops: list[str]) -> _Yield:
 
 
 def _arm(folder: Path, ops: list[str]) -> _Yield:
+    """One operator at a time, since all the tests together fill 11 GB."""
+    parts = []
+    for op in ops:
+        part = _arm_operator(folder, op)
+        print(f"Arm's {op}: {part.cpu_seconds:.1f} CPU-s, {part.cases} tests", file=sys.stderr)
+        parts.append(astuple(part))
+    return _Yield(*map(sum, zip(*parts, strict=True)))
+
+
+def _arm_operator(folder: Path, op: str) -> _Yield:
     cost = run(
-        *("tosa_verif_conformance_generator", "--tosa-version", "1.0.2", "--operators", *ops),
+        *("tosa_verif_conformance_generator", "--tosa-version", "1.0.2", "--operators", op),
         *("--extension", *(f"tosa-ext-{name}" for name in _EXTENSIONS), "--output-type", "binary"),
         *("--output-directory", folder / "tests", "--build-directory", folder / "work", "-j", 1),
         environment=_ONE_THREAD,
@@ -77,7 +88,7 @@ def _arm(folder: Path, ops: list[str]) -> _Yield:
     with ThreadPoolExecutor(CORES) as pool:
         valid = [each for each in pool.map(_expect, tests) if each]
     shutil.rmtree(folder)
-    seconds, elements = map(sum, zip(*valid, strict=True))
+    seconds, elements = sum(each[0] for each in valid), sum(each[1] for each in valid)
     return _Yield(cost.cpu_seconds + seconds, len(tests), len(valid), elements)
 
 
