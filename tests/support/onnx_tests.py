@@ -23,7 +23,17 @@ def tensors(test, role):
 
 
 def compare(test, outputs):
-    Runner.assert_similar_outputs(tensors(test, "output"), outputs, test.rtol, test.atol)
+    expected = tensors(test, "output")
+    assert [each.dtype for each in outputs] == [each.dtype for each in expected]
+    Runner.assert_similar_outputs(_comparable(expected), _comparable(outputs), test.rtol, test.atol)
+
+
+def _comparable(arrays):
+    """NumPy 1's `allclose` raises on bfloat16 and fp8. float32 holds their values exactly."""
+    if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
+        return arrays
+    narrow = ("bfloat16", "float8")
+    return [each.astype("f4") if each.dtype.name.startswith(narrow) else each for each in arrays]
 
 
 def run(model, inputs):

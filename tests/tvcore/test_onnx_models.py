@@ -31,7 +31,8 @@ def test_models_give_the_results_worked_out_by_hand():
             ran.add(example.node.op)
             for found, right in zip(outputs, example.expected, strict=True):
                 assert (found.dtype, found.shape) == (right.dtype, right.shape), name
-                np.testing.assert_allclose(found, right, rtol=1e-6, atol=1e-6, err_msg=name)
+                wide = found.astype(np.float64), right.astype(np.float64)
+                np.testing.assert_allclose(*wide, rtol=1e-6, atol=1e-6, err_msg=name)
     assert len(ran) > 30
 
 

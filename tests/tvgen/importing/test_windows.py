@@ -38,7 +38,8 @@ def by_litert(path, *inputs):
 
 
 def assert_same(actual, expected):
-    np.testing.assert_allclose(actual, expected, atol=1e-3, strict=True)
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_allclose(actual, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(
