@@ -6,6 +6,7 @@ from functools import lru_cache
 from math import prod
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tvcore.node import Node
 from tvcore.types import Array
@@ -67,9 +68,24 @@ def _sources(axes: tuple[Axis, ...], start: int, stop: int) -> Array:
     """For a range of windows, the flat index of the pixel that each tap reads; -1 is padding."""
     outputs = np.unravel_index(np.arange(start, stop), [axis.outputs for axis in axes])
     flat: Array = np.zeros((stop - start, 1), np.intp)
-    for axis, output in zip(axes, outputs, strict=True):
-        reach = np.arange(axis.taps) * axis.dilation - axis.before
-        index, rest = np.divmod(output[:, None, None] * axis.stride + reach, axis.spacing)
-        inside = (rest == 0) & (index >= 0) & (index < axis.inputs) & (flat[:, :, None] >= 0)
-        flat = np.where(inside, flat[:, :, None] * axis.inputs + index, -1).reshape(len(flat), -1)
-    return flat
+    for offsets, output in zip(_offsets(axes), outputs, strict=True):
+        flat = (flat[:, :, None] + offsets[output][:, None, :]).reshape(len(flat), -1)
+    return np.maximum(flat, -1, out=flat)
+
+
+@lru_cache(maxsize=2)
+def _offsets(axes: tuple[Axis, ...]) -> list[Array]:
+    """For each axis, what `[output, tap]` adds to the flat index. Padding makes any sum negative.
+
+    Each is a view of one line, so it takes no memory for each tap.
+    """
+    pitch = pixels = prod(axis.inputs for axis in axes)
+    views = []
+    for axis in axes:
+        pitch //= axis.inputs
+        reach = (axis.taps - 1) * axis.dilation
+        line = np.arange(min(reach, 0), (axis.outputs - 1) * axis.stride + max(reach, 0) + 1)
+        index, rest = np.divmod(line - axis.before, axis.spacing)
+        line = np.where((rest == 0) & (index >= 0) & (index < axis.inputs), index * pitch, -pixels)
+        views.append(sliding_window_view(line, abs(reach) + 1)[:: axis.stride, :: axis.dilation])
+    return views
