@@ -6,6 +6,7 @@ from tiny_suites import CHAIN, COUNTER, LOOP
 from tvcore.case import DataSet
 from tvcore.formats import folders
 from tvcore.formats.onnx import differences, feeds, to_model
+from tvcore.types import widen
 from worked_examples import OURS, TOSA, bf16, constant, f16, f32, i8, i32, node_of
 
 
@@ -31,7 +32,7 @@ def test_models_give_the_results_worked_out_by_hand():
             ran.add(example.node.op)
             for found, right in zip(outputs, example.expected, strict=True):
                 assert (found.dtype, found.shape) == (right.dtype, right.shape), name
-                wide = found.astype(np.float64), right.astype(np.float64)
+                wide = widen(found), widen(right)
                 np.testing.assert_allclose(*wide, rtol=1e-6, atol=1e-6, err_msg=name)
     assert len(ran) > 30
 
