@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tvcheck.results import Verdict
+from tvcheck.results import OutcomeError
 from tvcheck.selection import MODES
 from tvcore import Graph, Node
 from tvcore.errors import UserError, unknown
@@ -25,7 +25,7 @@ _MOST_CHARACTERS = 4000
 
 
 class Backend:
-    """Wraps a function, a class or an instance of one. What it cannot do raises a Verdict."""
+    """Wraps a function, a class or an instance of one. What it cannot do raises a OutcomeError."""
 
     def __init__(self, target: Any, options: Mapping[str, str] | None = None) -> None:
         options = _accepted(target, options) if options else {}
@@ -65,28 +65,30 @@ class Backend:
         """Files for a reproducer, by name."""
         try:
             return dict(self._ask("attachments", _copy(node)))
-        except Verdict:
+        except OutcomeError:
             return {}
 
     def _kernel(self, method: str, subject: Node | Graph) -> Kernel:
         kernel: Kernel = self._ask(method, subject)
         if not callable(kernel):
-            raise Verdict("crash", f"{method} returned {kernel!r:.80}, and not a kernel to call")
+            raise OutcomeError(
+                "crash", f"{method} returned {kernel!r:.80}, and not a kernel to call"
+            )
         return kernel
 
     def _ask(self, method: str, subject: Node | Graph) -> Any:
         if not hasattr(self._target, method):
-            raise Verdict("unsupported", f"the backend has no method {method}")
+            raise OutcomeError("unsupported", f"the backend has no method {method}")
         try:
             return getattr(self._target, method)(subject)
         except NotImplementedError as error:
-            raise Verdict("unsupported", str(error)) from None
+            raise OutcomeError("unsupported", str(error)) from None
 
     def _call_function(self, node: Node, inputs: list[Array], outputs: list[Array]) -> None:
         try:
             returned = self._target(node, inputs)
         except NotImplementedError as error:
-            raise Verdict("unsupported", str(error)) from None
+            raise OutcomeError("unsupported", str(error)) from None
         for output, array in zip(outputs, _arrays(node, returned), strict=True):
             output[...] = array
 
@@ -147,7 +149,9 @@ def _arrays(node: Node, returned: Any) -> Sequence[Any]:
         returned = ()
     arrays = returned if isinstance(returned, Sequence) else (returned,)
     if len(arrays) != len(node.outputs):
-        raise Verdict("fail", f"it returned {len(arrays)} arrays; expected {len(node.outputs)}")
+        raise OutcomeError(
+            "fail", f"it returned {len(arrays)} arrays; expected {len(node.outputs)}"
+        )
     for operand, array in zip(node.outputs, arrays, strict=True):
         if not isinstance(array, np.ndarray | np.generic):
             problem = f"is a {type(array).__name__}; expected a NumPy array"
@@ -157,5 +161,5 @@ def _arrays(node: Node, returned: Any) -> Sequence[Any]:
             problem = f"has the type {array.dtype}; expected {operand.dtype}"
         else:
             continue
-        raise Verdict("fail", f"{operand.name} {problem}")
+        raise OutcomeError("fail", f"{operand.name} {problem}")
     return arrays

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tvcheck.results import Difference, Verdict
+from tvcheck.results import Difference, OutcomeError
 from tvcore.errors import unknown
 from tvcore.expected import Expected
 from tvcore.types import Array
@@ -54,7 +54,7 @@ def _excess(expected: Expected, actual: Array) -> Array:
 def _checked(claim: Mapping[str, Any]) -> Mapping[str, Any]:
     if not isinstance(claim, Mapping) or not (claim.get("reason") and claim.get("source")):
         problem = f"differences gave {claim!r:.80}; expected a dict with a reason and a source"
-        raise Verdict("crash", problem)
+        raise OutcomeError("crash", problem)
     for key in claim.keys() - _KEYS:
-        raise Verdict("crash", f"differences: {unknown('key', str(key), _KEYS)}")
+        raise OutcomeError("crash", f"differences: {unknown('key', str(key), _KEYS)}")
     return claim

@@ -4,7 +4,7 @@ from contextlib import nullcontext, suppress
 
 from tvcheck.adapter import Kernel
 from tvcheck.calls import Call
-from tvcheck.results import Verdict
+from tvcheck.results import OutcomeError
 from tvcheck.trial import Trial
 from tvcore import Graph, Node, Operand
 from tvcore.case import DataSet
@@ -25,7 +25,7 @@ def run(trial: Trial, graph: Graph, again: bool) -> None:
         try:
             _whole(trial, graph, left)
             break
-        except Verdict as verdict:
+        except OutcomeError as verdict:
             if verdict.outcome.status == "unsupported":
                 return _node_by_node(trial, graph, runs, go_on=True)
             with trial.going_on():
@@ -34,7 +34,7 @@ def run(trial: Trial, graph: Graph, again: bool) -> None:
             trial.data = trial.node = ""
     if trial.dump:  # Only this way shows the tensors inside.
         trial.dump.keep()
-        with suppress(Verdict):
+        with suppress(OutcomeError):
             _node_by_node(trial, graph, runs)
     return None
 
@@ -55,7 +55,7 @@ def _whole(trial: Trial, graph: Graph, runs: _Runs) -> None:
             trial.examine(call, data, judges)
 
 
-def _traced(trial: Trial, graph: Graph, verdict: Verdict) -> Verdict:
+def _traced(trial: Trial, graph: Graph, verdict: OutcomeError) -> OutcomeError:
     """Look for the node to blame for a whole graph's failure."""
     name, phase, outcome = trial.data, trial.phase, verdict.outcome
     runs = [(data, kind) for data, kind in trial.schedule() if name in ("", data.name)]
@@ -65,7 +65,7 @@ def _traced(trial: Trial, graph: Graph, verdict: Verdict) -> Verdict:
     try:
         _node_by_node(trial, graph, runs)
         note = "node by node, the graph passes"
-    except Verdict as inner:
+    except OutcomeError as inner:
         if inner.outcome.failed:
             note, difference = f"node by node: {inner.outcome.message}", inner.outcome.difference
         else:
@@ -73,7 +73,7 @@ def _traced(trial: Trial, graph: Graph, verdict: Verdict) -> Verdict:
     trial.data, trial.phase = name, phase
     # A stated difference accounts for wrong values, and not for a crash.
     difference = difference if outcome.mismatch else None
-    return Verdict(outcome.status, f"{outcome.message}; {note}", outcome.mismatch, difference)
+    return OutcomeError(outcome.status, f"{outcome.message}; {note}", outcome.mismatch, difference)
 
 
 def _node_by_node(trial: Trial, graph: Graph, runs: _Runs, go_on: bool = False) -> None:
@@ -119,7 +119,7 @@ class _Walk(Walk[Array]):
         trial, (kernel, call) = self._trial, self._prepared[node]
         trial.node = f"{', '.join(names)} = {node.op}" if names else node.op
         if not all(name in self._judges for name in names):
-            raise Verdict("fail", "a right run never reaches this node")
+            raise OutcomeError("fail", "a right run never reaches this node")
         judges = [self._judges[name] for name in names]
         call.load(inputs, judges, self._kind)
         trial.attempt("run", call.invoke, kernel)

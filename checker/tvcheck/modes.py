@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from tvcheck import graphs
-from tvcheck.results import Outcome, Verdict
+from tvcheck.results import Outcome, OutcomeError
 from tvcheck.threads import THREADS, invoke_together
 from tvcheck.trial import Trial
 from tvcore import Graph, Node
@@ -89,7 +89,7 @@ def _validate(trial: Trial, node: Node) -> None:
 
     if trial.case.rule:
         if not isinstance(trial.attempt("infer", infer, node), ValueError):
-            raise Verdict("fail", f"it accepts a node that breaks the rule {trial.case.rule}")
+            raise OutcomeError("fail", f"it accepts a node that breaks the rule {trial.case.rule}")
         return
     expected = [each.shape for each in node.outputs]
     unset = tuple(replace(each, shape=None) for each in node.outputs)  # type: ignore[arg-type]
@@ -97,9 +97,9 @@ def _validate(trial: Trial, node: Node) -> None:
         asked = replace(node, outputs=outputs)
         answer = trial.attempt(f"infer with output shapes {state}", infer, asked)
         if isinstance(answer, ValueError):
-            raise Verdict("fail", f"it refuses a valid node: {answer}")
+            raise OutcomeError("fail", f"it refuses a valid node: {answer}")
         if answer != expected:
-            raise Verdict("fail", f"it infers the shapes {answer}; expected {expected}")
+            raise OutcomeError("fail", f"it infers the shapes {answer}; expected {expected}")
 
 
 def _shapes(answer: Any) -> list[Shape]:
@@ -107,7 +107,7 @@ def _shapes(answer: Any) -> list[Shape]:
         return [tuple(map(operator.index, shape)) for shape in answer]
     except TypeError:
         problem = f"it returned {answer!r:.80}; expected a list with a shape for each output"
-        raise Verdict("fail", problem) from None
+        raise OutcomeError("fail", problem) from None
 
 
 _MODES = {

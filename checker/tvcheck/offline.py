@@ -13,7 +13,7 @@ import numpy as np
 
 from tvcheck.diagnosis.evidence import gather
 from tvcheck.judge import Judge
-from tvcheck.results import Outcome, Result, Run, Verdict
+from tvcheck.results import Outcome, OutcomeError, Result, Run
 from tvcheck.selection import MODES, Entry
 from tvcheck.tolerances import Tolerances
 from tvcore.case import Case
@@ -98,7 +98,7 @@ def _judge(case: Case, folder: Path, tolerances: Tolerances | None, pictures: bo
             own = tolerances.find(case.op, expected.type) if tolerances else None
             try:
                 contents = _contents(path, expected)
-            except Verdict as verdict:
+            except OutcomeError as verdict:
                 # The folder has a line of its own, so that like failures are grouped.
                 message = f"{verdict.outcome.message}\nin {path.parent}"
                 return Outcome("fail", message, data=data.name, phase="read the output")
@@ -124,24 +124,24 @@ def _contents(path: Path, expected: Expected) -> bytes:
     opaque = np.dtype(f"V{dtype.itemsize}") if "float" in expected.type else dtype
     try:
         if not path.is_file():
-            raise Verdict("fail", f"{path.name} is missing")
+            raise OutcomeError("fail", f"{path.name} is missing")
         with path.open("rb") as file:
             if (version := _read_version(file)) not in _HEADERS:
                 raise ValueError("its version is neither 1.0 nor 2.0")
             shape, by_columns, found = _HEADERS[version](file)
             if found.newbyteorder("=") != dtype and (found != opaque or dtype.kind != "u"):
                 note = "" if dtype.name == expected.type else f" for {expected.type}"
-                raise Verdict(
+                raise OutcomeError(
                     "fail", f"{path.name} holds {found.name}; expected {dtype.name}{note}"
                 )
             if shape != wanted:
-                raise Verdict(
+                raise OutcomeError(
                     "fail", f"{path.name} has shape {list(shape)}; expected {list(wanted)}"
                 )
             size = expected.value.size * dtype.itemsize
             if len(content := file.read(size + 1)) != size:
                 raise ValueError(f"its data is not {size} bytes long")
     except (OSError, ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
-        raise Verdict("fail", f"{path.name} is not a readable .npy file ({error})") from None
+        raise OutcomeError("fail", f"{path.name} is not a readable .npy file ({error})") from None
     array = np.frombuffer(content, dtype if found == opaque else found)
     return array.reshape(wanted, order="F" if by_columns else "C").astype(dtype).tobytes()

@@ -9,6 +9,8 @@ from tvcore.types import Array, Shape
 
 Status = Literal["pass", "fail", "crash", "timeout", "unsupported"]
 FAILED = frozenset({"fail", "crash", "timeout"})
+# What is wrong in a result whose status is `fail`.
+Symptom = Literal["values", "unwritten", "overrun", "shape", "sanitizer"]
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class Outcome:
     difference: Difference | None = None
     # Later data sets, on which it failed as was expected too.
     later_data: tuple[str, ...] = ()
+    symptoms: tuple[Symptom, ...] = ()
 
     @property
     def failed(self) -> bool:
@@ -106,7 +109,7 @@ class Outcome:
 PASS = Outcome("pass")
 
 
-class Verdict(Exception):
+class OutcomeError(Exception):
     """Ends a mode early, with an outcome other than a pass."""
 
     def __init__(
@@ -115,9 +118,18 @@ class Verdict(Exception):
         message: str,
         mismatch: Mismatch | None = None,
         difference: Difference | None = None,
+        symptom: Symptom | None = None,
     ) -> None:
         super().__init__(message)
-        self.outcome = Outcome(status, message, mismatch, difference=difference)
+        symptoms = (symptom,) if symptom else ()
+        self.outcome = Outcome(status, message, mismatch, difference=difference, symptoms=symptoms)
+
+
+class UnsupportedMode(OutcomeError):
+    """A built-in adapter cannot call a node's kernel in this mode. It still takes the node."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("unsupported", message)
 
 
 class Result(NamedTuple):

@@ -18,7 +18,7 @@ from tvcheck.judge import Judge
 from tvcheck.known import KnownFailures
 from tvcheck.partners import Partners
 from tvcheck.poison import KINDS
-from tvcheck.results import PASS, Difference, Evidence, Outcome, Verdict
+from tvcheck.results import PASS, Difference, Evidence, Outcome, OutcomeError
 from tvcheck.sanitizer import Findings
 from tvcheck.tolerances import Tolerances
 from tvcore import Graph, Node
@@ -75,7 +75,7 @@ class Trial:
         try:
             steps(self)
             outcome = self._ending()
-        except Verdict as verdict:
+        except OutcomeError as verdict:
             outcome = self._located(verdict.outcome)
         return replace(outcome, shape_values=self.dump.shape_values) if self.dump else outcome
 
@@ -84,7 +84,7 @@ class Trial:
         """Outlive a failure that is expected, so that it hides none on a later data set."""
         try:
             yield
-        except Verdict as verdict:
+        except OutcomeError as verdict:
             outcome, known = self._located(verdict.outcome), self.bench.known
             marked = known.mark(self.case, self._mode, outcome) if known else outcome
             if outcome.status != "fail" or marked.is_news:
@@ -115,14 +115,14 @@ class Trial:
         beacon.show(phase, self.data, self.node)
         try:
             result = function(*arguments)
-        except (Verdict, UserError):
+        except (OutcomeError, UserError):
             raise
         except (Exception, SystemExit) as error:
-            raise Verdict("crash", explain(error)) from None
+            raise OutcomeError("crash", explain(error)) from None
         finally:
             beacon.show("", self.data, self.node)
         if findings and (finding := findings.take()):
-            raise Verdict("fail", finding)
+            raise OutcomeError("fail", finding)
         return result
 
     def schedule(self) -> list[tuple[DataSet, int]]:
@@ -162,14 +162,14 @@ class Trial:
             for judge, contents in zip(judges, call.contents, strict=True):
                 self.dump.write(data, judge.expected.name, judge.array(contents))
         if outcome.failed and (difference := self._stated(call, judges)):
-            raise Verdict(outcome.status, outcome.message, outcome.mismatch, difference)
+            raise OutcomeError(outcome.status, outcome.message, outcome.mismatch, difference)
         is_wanted = self.bench.diagnose and not self._evidence
         if is_wanted and outcome.mismatch and outcome.mismatch.total <= _MOST_DIAGNOSED:
             # A kernel that writes astray may bring the worker down if it runs again.
             again = None if call.damaged else kernel
             self._evidence = self._gather(call, data, judges, outcome.mismatch.tensor, again)
         if outcome.failed:
-            raise Verdict(outcome.status, outcome.message, outcome.mismatch)
+            raise OutcomeError(outcome.status, outcome.message, outcome.mismatch)
         self._tolerated |= outcome.tolerated
 
     def _stated(self, call: Call, judges: Sequence[Judge]) -> Difference | None:
@@ -199,7 +199,7 @@ class Trial:
                 call.clear_outputs()
             try:
                 self.attempt(self.phase, call.invoke, kernel)
-            except Verdict:
+            except OutcomeError:
                 return None
             return bytes(call.read()[index])
 

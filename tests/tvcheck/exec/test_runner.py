@@ -24,7 +24,7 @@ from tvcheck import starters
 from tvcheck.backends.exec import messages
 from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.frames import frame
-from tvcheck.results import Verdict
+from tvcheck.results import OutcomeError
 from tvcheck.selection import MODES
 from tvcore import Node, Operand
 
@@ -59,7 +59,7 @@ def runner(request):
 
 
 def reason(backend, node):
-    with pytest.raises(Verdict) as raised:
+    with pytest.raises(OutcomeError) as raised:
         backend.prepare(node)
     return str(raised.value)
 

@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 
 from tvcheck.backends.exec.board import Board
-from tvcheck.results import Verdict
+from tvcheck.results import OutcomeError, UnsupportedMode
 from tvcheck.threads import THREADS
 from tvcore import Node
 from tvcore.errors import UserError
@@ -28,7 +28,7 @@ class Exec:
         except OSError as error:
             cause = f'cannot start "{words[0]}" ({error.strerror}); {_remedy(words[0], error)}'
             raise UserError(f"exec:{command}: {cause}") from None
-        except Verdict as verdict:
+        except OutcomeError as verdict:
             raise UserError(f"exec:{command}: no usable greeting came: {verdict}") from None
         weakref.finalize(self, self._board.close)
         hello = self._board.hello
@@ -64,7 +64,7 @@ class _Kernel:
         if threading.get_ident() == self._home:
             self._board.run(self._number, self._node, [call])
         elif self._board.hello.most_calls < THREADS:
-            raise Verdict("unsupported", f"the runner cannot make {THREADS} calls at once")
+            raise UnsupportedMode(f"the runner cannot make {THREADS} calls at once")
         else:
             self._join(call)
 

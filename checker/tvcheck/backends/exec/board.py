@@ -14,7 +14,7 @@ from tvcheck.backends.exec.frames import Bytes, ProtocolError
 from tvcheck.backends.exec.link import Link
 from tvcheck.backends.exec.messages import MOST_SHORT, Reply, Request, View
 from tvcheck.memory import allocation
-from tvcheck.results import Verdict
+from tvcheck.results import OutcomeError
 from tvcore import Node
 from tvcore.types import Array, Shape
 
@@ -88,7 +88,7 @@ class Board:
         except ProtocolError as error:
             self.close()
             lines = [str(error), *self._strays.last_words(), *self._errors.last_words()]
-            raise Verdict("crash", "\n".join(lines)) from None
+            raise OutcomeError("crash", "\n".join(lines)) from None
 
     def _ask(self, request: Request, payload: Sequence[Bytes], size: int = 0) -> memoryview:
         if request in (Request.PREPARE, Request.INFER):
@@ -101,11 +101,11 @@ class Board:
             raise ProtocolError(f"the runner answers with a frame of the unknown kind {kind}")
         reason = messages.read_reason(reply)
         if kind == Reply.UNSUPPORTED:
-            raise Verdict("unsupported", reason)
+            raise OutcomeError("unsupported", reason)
         if kind == Reply.REFUSED and request == Request.INFER:
             raise ValueError(reason)
         said = "refuses a valid node" if kind == Reply.REFUSED else "reports an error"
-        raise Verdict("crash", f"the runner {said}: {reason}")
+        raise OutcomeError("crash", f"the runner {said}: {reason}")
 
     def _release(self) -> None:
         unused = [self._unused.popleft() for _ in range(len(self._unused))]
@@ -116,7 +116,7 @@ class Board:
             return
         try:
             self._ask(Request.RELEASE, messages.release(list(nodes), buffers))
-        except (ProtocolError, Verdict) as error:
+        except (ProtocolError, OutcomeError) as error:
             what = f"nodes ({', '.join(sorted(set(nodes.values())))})" if nodes else "buffers"
             raise ProtocolError(f"{error}, while it released earlier {what}") from None
 

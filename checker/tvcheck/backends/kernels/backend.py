@@ -16,7 +16,7 @@ from tvcheck.backends.kernels.recipes import Recipe, read_recipes
 from tvcheck.backends.kernels.tensors import names_of
 from tvcheck.backends.kernels.transfer import Transfer
 from tvcheck.backends.opencl import devices
-from tvcheck.results import Verdict
+from tvcheck.results import OutcomeError, UnsupportedMode
 from tvcore import Node
 from tvcore.types import Array
 
@@ -73,7 +73,7 @@ class Kernels:
         self, recipe: Recipe, built: Built, node: Node, inputs: list[Array], outputs: list[Array]
     ) -> None:
         if lacking := _modes_of(inputs, outputs).difference(recipe.modes):
-            raise Verdict("unsupported", f"{recipe.entry} does not promise the mode {min(lacking)}")
+            raise UnsupportedMode(f"{recipe.entry} does not promise the mode {min(lacking)}")
         names = names_of(node, [*inputs, *outputs])
         whole, group = _sizes(recipe.global_size, names, 0), _sizes(recipe.local_size, names, 1)
         if group and len(group) != len(whole):
@@ -91,7 +91,7 @@ class Kernels:
             transfer.finish(launch)
         except cl.Error as error:
             sizes = f"global {list(whole)}" + (f" and local {list(group)}" if group else "")
-            raise Verdict("crash", f"{recipe.entry}, with {sizes}: {error}") from None
+            raise OutcomeError("crash", f"{recipe.entry}, with {sizes}: {error}") from None
 
 
 def _modes_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:

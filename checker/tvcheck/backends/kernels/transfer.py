@@ -6,7 +6,7 @@ import numpy as np
 import pyopencl as cl
 
 from tvcheck.memory import allocation
-from tvcheck.results import Verdict
+from tvcheck.results import UnsupportedMode
 from tvcore.types import Array
 
 _COPIED = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
@@ -34,13 +34,13 @@ class Transfer:
         memory, offset, _ = allocation(array)
         copy = self._copy(memory, -offset % self._alignment, offset)
         if copy.pointer is copy.whole and offset:
-            raise Verdict("unsupported", _MIXED)
+            raise UnsupportedMode(_MIXED)
         return copy.pointer
 
     def base(self, array: Array) -> cl.Buffer:
         copy = self._copy(allocation(array).memory, 0, 0)
         if copy.pointer is not copy.whole:
-            raise Verdict("unsupported", _MIXED)
+            raise UnsupportedMode(_MIXED)
         return copy.whole
 
     def constant(self, contents: bytes) -> cl.Buffer:
