@@ -39,6 +39,14 @@ static void misbehave(const tv_tensor *in, const tv_tensor *out)
         ((int32_t *)out->data)[tv_count(out) + 84] = 0;
     if (has("damaged_input"))
         *(int32_t *)in->data += 1;
+    if (has("overflow") && out->rank == 2) {
+        volatile int32_t largest = INT32_MAX;
+        largest += out->rank;
+    }
+    if (has("far_read")) {
+        volatile int32_t beyond = ((int32_t *)out->data)[tv_count(out) + 84];
+        (void)beyond;
+    }
     if (has("print"))
         printf("adding \033[31m%d\n", (int)tv_count(out));
     if (has("segfault") && out->rank == 2)
@@ -115,7 +123,8 @@ static void release(tv_node *node)
 {
     if (has("bad_release"))
         _Exit(3);
-    free(node->state);
+    if (!has("leak"))
+        free(node->state);
     live_nodes--;
 }
 
@@ -139,5 +148,10 @@ int main(int argc, char **argv)
                           argc > 2 ? argv[2] : "planted"};
     fault = argc > 1 ? argv[1] : "";
     printf("Welcome to the board");
-    return tv_serve(&backend);
+    int status = tv_serve(&backend);
+    if (has("bad_end")) {
+        fputs("the device will not close\n", stderr);
+        raise(SIGTERM);
+    }
+    return status;
 }

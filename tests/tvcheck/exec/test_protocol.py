@@ -13,8 +13,9 @@ import pytest
 
 from checking import check, tvcheck
 from tiny_suites import ADD, CLAMP_NARROW, write_suite
-from tvcheck.backends.exec import messages
+from tvcheck.backends.exec import link, messages
 from tvcheck.backends.exec.backend import Exec
+from tvcheck.backends.exec.findings import Findings, Scanner
 from tvcheck.backends.exec.frames import FrameReader, ProtocolError
 from tvcore.errors import UserError
 from tvcore.types import TYPES
@@ -29,14 +30,14 @@ def framed(kind, number, payload=b""):
     return header(kind, number, len(payload)) + payload + struct.pack("<I", zlib.crc32(payload))
 
 
-def hello(version=1):
-    return framed(128, 0, struct.pack("<4I", version, 3, 1, 4) + b"mock")
+def hello(version=1, text=b"mock"):
+    return framed(128, 0, struct.pack("<4I", version, 3, 1, len(text)) + text)
 
 
 def mock(greeting, then="listen()"):
     """A runner that writes `greeting`, reads the start of a request, and runs `then`."""
     script = f"""
-        import os, sys
+        import os, sys, time
         say = lambda data: (sys.stdout.buffer.write(data), sys.stdout.flush())
         listen = sys.stdin.buffer.read
         say({greeting!r})
@@ -141,6 +142,106 @@ def test_a_runner_that_cannot_start_is_named(command, words, tmp_path, monkeypat
 def test_the_command_stops_with_status_2_if_there_is_no_greeting(tmp_path):
     result = tvcheck(write_suite(tmp_path / "suite"), "--backend", "exec:true")
     assert result.exit_code == 2 and "the runner exited with status 0" in result.output
+
+
+OVERFLOW = b"k.c:3:9: runtime error: signed integer overflow\n"
+OVERFLOW_FOUND = "UndefinedBehaviorSanitizer: k.c:3:9: runtime error: signed integer overflow"
+RACE = b"WARNING: ThreadSanitizer: data race (pid=7)\n  Write of size 4 at 0x7b04\n"
+RACE_SUMMARY = b"SUMMARY: ThreadSanitizer: data race k.c:5 in add\n"
+OK = framed(129, 1)
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        (OVERFLOW * 2, [OVERFLOW_FOUND]),
+        (OVERFLOW + b"SUMMARY: UndefinedBehaviorSanitizer: undefined-behavior", [OVERFLOW_FOUND]),
+        (b"\x1b[1m" + OVERFLOW.replace(b": r", b":\x1b[31m r"), [OVERFLOW_FOUND]),
+        (RACE + RACE_SUMMARY, ["ThreadSanitizer: data race k.c:5 in add"]),
+        (
+            b"==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x60 at pc 0x55\n"
+            b"==7==WARNING: MemorySanitizer: use-of-uninitialized-value",
+            [
+                "AddressSanitizer: heap-use-after-free",
+                "MemorySanitizer: use-of-uninitialized-value",
+            ],
+        ),
+        (
+            b"==7== Invalid read of size 4\n==7==    at 0x48: memcpy (vg_replace_strmem.c:1)\n"
+            b"==7==    by 0x10: add (k.c:5)\n==7==    by 0x20: main (k.c:9)\n",
+            ["Valgrind: Invalid read of size 4, at add (k.c:5)"],
+        ),
+        (
+            b"driver: runtime error: no cache, compiling\nbuilt with AddressSanitizer: yes\n"
+            b"==7==WARNING: ASan doesn't fully support makecontext/swapcontext functions\n"
+            b"==7== ERROR SUMMARY: 0 errors from 0 contexts\n==7==    definitely lost: 0 bytes\n",
+            [],
+        ),
+    ],
+)
+def test_a_report_is_recognised_however_it_is_cut(printed, expected):
+    for size in (1, 7, len(printed)):
+        scanner = Scanner(findings := Findings())
+        for start in range(0, len(printed), size):
+            scanner.feed(printed[start : start + size])
+        scanner.finish()
+        assert findings.all() == expected
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        saying(OVERFLOW + OK),
+        f"os.write(2, {OVERFLOW!r}); {saying(framed(130, 1, bytes(4)))}",
+        f"print('noise\\n' * 10**5, file=sys.stderr); os.write(2, {OVERFLOW!r}); {saying(OK)}",
+        f"os.write(2, {OVERFLOW[:30]!r}); say({OK!r}); time.sleep(0.1); "
+        f"os.write(2, {OVERFLOW[30:]!r}); listen()",
+    ],
+    ids=["stray output", "declined", "past the display limit", "ends after the reply"],
+)
+def test_a_finding_fails_its_request_and_is_repeated_at_the_end(then):
+    backend = Exec(mock(hello(), then))
+    outcome = check(backend, ADD)
+    assert (outcome.status, outcome.symptoms) == ("fail", ("sanitizer",))
+    assert backend.close() == [outcome.message] == [OVERFLOW_FOUND]
+
+
+@pytest.mark.parametrize(
+    ("greeting", "then"),
+    [
+        (OVERFLOW + hello(), saying(OK)),
+        (hello(), f"{saying(OK)}; os.write(2, {OVERFLOW.strip()!r})"),
+        (hello(), f"os.close(2); {saying(OK)}; time.sleep(0.1); say({OVERFLOW!r})"),
+    ],
+    ids=["at the start", "at the end", "as stray output at the end"],
+)
+def test_a_finding_outside_any_request_blames_no_case_and_is_not_lost(greeting, then):
+    backend = Exec(mock(greeting, then))
+    backend.prepare(ADD.subject)
+    assert backend.close() == [OVERFLOW_FOUND]
+
+
+def test_a_finding_in_release_does_not_blame_the_next_node():
+    steps = OK, OVERFLOW + framed(129, 2), framed(129, 3)
+    then = "; os.read(0, 65536); ".join(f"say({step!r})" for step in steps)
+    backend = Exec(mock(hello(), f"{then}; listen()"))
+    for _ in range(2):
+        backend.prepare(ADD.subject)
+    assert backend.close() == [OVERFLOW_FOUND]
+
+
+def test_a_link_that_does_not_exit_is_no_failure(monkeypatch):
+    monkeypatch.setattr(link, "_LAST_GRACE", 0.1)
+    assert Exec(mock(hello(), "time.sleep(60)")).close() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "description", "build"),
+    [(b"mock [build 0aF3]", "mock", "0aF3"), (b"[build 12] mock", "[build 12] mock", "")],
+)
+def test_a_build_is_taken_from_the_end_of_the_description(text, description, build):
+    backend = Exec(mock(hello(text=text)))
+    assert (backend.describe(), backend.build) == (description, build)
 
 
 def conversation(rng):

@@ -48,6 +48,13 @@ def native(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def recovering(tmp_path_factory):
+    options = "-g", "-fsanitize=address,undefined", "-fsanitize-recover=all"
+    program = build(tmp_path_factory.mktemp("recovering"), "gcc", *options)
+    return f"env ASAN_OPTIONS=halt_on_error=0 {program}"
+
+
+@pytest.fixture(scope="module")
 def aarch64(tmp_path_factory):
     folder = tmp_path_factory.mktemp("aarch64")
     return f"qemu-aarch64 {build(folder, 'aarch64-linux-gnu-gcc', '-static', '-O1')}"
@@ -108,6 +115,61 @@ def test_the_sanitizers_finding_is_quoted(native):
     outcome = check(Exec(f"{native} far_overrun"), ADD)
     assert outcome.status == "crash"
     assert "heap-buffer-overflow" in outcome.message and "planted.c" in outcome.message
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [("overflow", "runtime error: signed integer overflow"), ("far_read", "heap-buffer-overflow")],
+)
+def test_a_sanitizer_that_lets_the_runner_go_on_fails_the_case(recovering, fault, words):
+    backend = Exec(f"{recovering} {fault}")
+    outcome = check(backend, ADD)
+    assert (outcome.status, outcome.symptoms) == ("fail", ("sanitizer",))
+    assert words in outcome.message and "planted.c" in outcome.message
+    assert check(backend, ADD_ROW).status == "pass"
+    assert backend.close() == [outcome.message]
+
+
+def test_a_fatal_finding_is_worded_at_the_end_as_its_crash_was(native):
+    backend = Exec(f"{native} overflow")
+    outcome = check(backend, ADD)
+    assert outcome.status == "crash" and outcome.message.count("runtime error") == 1
+    assert backend.close() == [outcome.message]
+
+
+def test_a_leak_is_reported_at_the_end(native):
+    backend = Exec(f"{native} leak")
+    assert check(backend, ADD).status == "pass"
+    ending, finding = backend.close()
+    assert "exited with status 1 at the end of the run" in ending and "leaked" in finding
+
+
+def test_a_death_at_the_end_is_reported_with_its_last_words(runner):
+    right, wrong = Exec(runner), Exec(f"{runner} bad_end")
+    assert check(right, ADD).status == check(wrong, ADD).status == "pass"
+    assert right.close() == []
+    assert wrong.close() == [
+        "the runner died of SIGTERM at the end of the run\n"
+        "standard error: the device will not close"
+    ]
+
+
+def test_each_program_has_a_build_of_its_own(native, aarch64):
+    builds = [Exec(command).build for command in (native, native, aarch64, aarch64)]
+    assert all(builds) and builds[0] == builds[1] != builds[2] == builds[3]
+    assert Exec(f"{native} right ''").describe() == ""
+
+
+def test_the_build_covers_shared_libraries(recovering, tmp_path):
+    def build_with(source):
+        library = tmp_path / "libvendor.so"
+        command = ["gcc", "-shared", "-xc", "-", "-o", library]
+        subprocess.run(command, input=source, text=True, check=True)
+        options = "ASAN_OPTIONS=verify_asan_link_order=0"
+        return Exec(f"env {options} LD_PRELOAD={library} {shlex.split(recovering)[-1]!r}").build
+
+    first = "int vendor(void) { return 1; }"
+    assert build_with(first) == build_with(first) != build_with(first.replace("1", "2"))
 
 
 def test_without_a_sanitizer_a_write_beyond_the_guards_kills_at_once(
@@ -204,7 +266,7 @@ def test_tensors_larger_than_a_pipe_travel_both_ways(native):
 
 def test_with_only_the_c_library_concurrent_is_not_promised(tmp_path):
     backend = Exec(f"{build(tmp_path, 'gcc', '-DTV_NO_POSIX')} print")
-    assert backend.modes == set(MODES) - {"concurrent"}
+    assert backend.modes == set(MODES) - {"concurrent"} and backend.build == ""
     assert check(backend, ADD).status == "pass"
     assert check(backend, ADD, "concurrent").status == "unsupported"
 

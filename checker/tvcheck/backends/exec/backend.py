@@ -33,6 +33,8 @@ class Exec:
         weakref.finalize(self, self._board.close)
         hello = self._board.hello
         self.modes = hello.modes - ({"concurrent"} if hello.most_calls < THREADS else set())
+        # A checksum of the runner's code, or "" if it gives none.
+        self.build = hello.build
 
     def describe(self) -> str:
         return self._board.hello.description
@@ -42,6 +44,13 @@ class Exec:
 
     def infer(self, node: Node) -> list[Shape]:
         return self._board.infer(node)
+
+    def close(self) -> list[str]:
+        """End the runner, and return a sentence for a bad end and for each sanitizer's finding.
+
+        A finding that an OutcomeError has carried is worded exactly as that error's message.
+        """
+        return self._board.finish()
 
 
 class _Kernel:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tvcheck.backends.exec import messages
 from tvcheck.backends.exec.chatter import Chatter
+from tvcheck.backends.exec.findings import Findings
 from tvcheck.backends.exec.frames import Bytes, ProtocolError
 from tvcheck.backends.exec.link import Link
 from tvcheck.backends.exec.messages import MOST_SHORT, Reply, Request, View
@@ -24,7 +25,9 @@ class Board:
 
     def __init__(self, words: Sequence[str]) -> None:
         self._words = words
-        self._errors, self._strays = Chatter("standard error"), Chatter("stray output")
+        self._findings = Findings()
+        self._errors = Chatter("standard error", self._findings)
+        self._strays = Chatter("stray output", self._findings)
         self._link: Link | None = None
         self._numbers = count(1)
         # What the present runner holds: each node's operator, and the buffers.
@@ -35,6 +38,7 @@ class Board:
         self._unused: deque[int] = deque()
         with self._speaking():
             self._start()
+            self._findings.take()  # These are no reason not to start, and are reported at the end.
 
     def number_for(self, owner: object) -> int:
         """A number for a node or buffer, which is released when `owner` is gone."""
@@ -67,6 +71,13 @@ class Board:
         for memory in buffers.values():
             memory[:], reply = np.frombuffer(reply, np.uint8, memory.size), reply[memory.size :]
 
+    def finish(self) -> list[str]:
+        """End the runner, and return a sentence for a bad end and for each sanitizer's finding."""
+        link, self._link = self._link, None
+        ending = link.finish() if link else None
+        self.close()
+        return ([self._with_last_words(ending)] if ending else []) + self._findings.all()
+
     def close(self) -> None:
         link, self._link = self._link, None
         self._nodes.clear()
@@ -83,18 +94,37 @@ class Board:
 
     @contextmanager
     def _speaking(self) -> Iterator[None]:
+        """Turn a broken runner into a crash, and a sanitizer's finding into a failure."""
         try:
             yield
         except ProtocolError as error:
             self.close()
-            lines = [str(error), *self._strays.last_words(), *self._errors.last_words()]
-            raise OutcomeError("crash", "\n".join(lines)) from None
+            raise self._crash(self._with_last_words(str(error))) from None
+        except (OutcomeError, ValueError):  # A finding outweighs declining or refusing a node.
+            self._fail_on_finding()
+            raise
+        self._fail_on_finding()
+
+    def _fail_on_finding(self) -> None:
+        if findings := self._findings.take():
+            raise OutcomeError("fail", findings[0], symptom="sanitizer") from None
+
+    def _crash(self, message: str) -> OutcomeError:
+        return OutcomeError("crash", self._findings.quote_in(message))
+
+    def _with_last_words(self, cause: str) -> str:
+        return "\n".join([cause, *self._strays.last_words(), *self._errors.last_words()])
 
     def _ask(self, request: Request, payload: Sequence[Bytes], size: int = 0) -> memoryview:
         if request in (Request.PREPARE, Request.INFER):
             self._release()
         link = self._link or self._start()
+        # What was found before this request is not its fault, and is reported at the end.
+        link.listen()
+        self._findings.take()
         kind, _, reply = link.exchange(request, payload, max(size, MOST_SHORT))
+        # The reply has a pipe of its own, and may be read before what was printed ahead of it.
+        link.listen()
         if kind == Reply.OK:
             return reply
         if kind not in (Reply.UNSUPPORTED, Reply.REFUSED, Reply.ERROR):
@@ -105,7 +135,7 @@ class Board:
         if kind == Reply.REFUSED and request == Request.INFER:
             raise ValueError(reason)
         said = "refuses a valid node" if kind == Reply.REFUSED else "reports an error"
-        raise OutcomeError("crash", f"the runner {said}: {reason}")
+        raise self._crash(f"the runner {said}: {reason}")
 
     def _release(self) -> None:
         unused = [self._unused.popleft() for _ in range(len(self._unused))]

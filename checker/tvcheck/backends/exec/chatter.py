@@ -3,6 +3,7 @@
 import re
 import sys
 
+from tvcheck.backends.exec.findings import Findings, Scanner
 from tvcore.errors import printable
 
 _MOST_SHOWN = 1 << 16
@@ -14,14 +15,19 @@ _FINDING = re.compile(r"^(?:SUMMARY: \w+Sanitizer|(?:READ|WRITE) of size).*", re
 
 
 class Chatter:
-    """Shows one stream under its name, up to a limit, and keeps its end for a crash's message."""
+    """Shows one stream under its name, up to a limit, and keeps its end for a crash's message.
 
-    def __init__(self, name: str) -> None:
+    The scanner hears all of it, whatever is shown.
+    """
+
+    def __init__(self, name: str, findings: Findings) -> None:
         self._name = name
+        self.scanner = Scanner(findings)
         self._room = _MOST_SHOWN
         self._line = self._recent = b""
 
     def add(self, chunk: bytes) -> None:
+        self.scanner.feed(chunk)
         self._recent = (self._recent + chunk)[-_MOST_KEPT:]
         if self._room <= 0:
             return

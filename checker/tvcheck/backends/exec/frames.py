@@ -54,7 +54,7 @@ class FrameReader:
 
     def take(self, most: int) -> Frame | None:
         """The next frame, if all of it is here. Its payload may have up to `most` bytes."""
-        self._skip()
+        self.skip()
         held = self._held
         if len(held) < _START:
             return None
@@ -79,7 +79,8 @@ class FrameReader:
             )
         return Frame(kind, number, body[:length])
 
-    def _skip(self) -> None:
+    def skip(self) -> None:
+        """Hand over the stray bytes before the next frame."""
         held = self._held
         if (start := held.find(_MARK)) < 0:
             # The last bytes may be the first of a frame.

@@ -16,6 +16,8 @@ from tvcheck.backends.exec.messages import MOST_SHORT, Hello, Reply, Request, re
 
 _CHUNK = 1 << 20
 _GRACE = 1.0
+# LeakSanitizer searches the whole heap before the runner exits.
+_LAST_GRACE = 5.0
 _SLOW_START = 10.0
 _SSH_FAILED = 255
 
@@ -62,15 +64,34 @@ class Link:
             raise ProtocolError("the runner answers before it has read the whole request")
         return reply
 
-    def close(self) -> None:
-        """The runner sees its input end, and has a moment to tidy up."""
+    def listen(self) -> None:
+        """Hear what the runner has printed so far, and the rest of a report that it has begun."""
+        scanners = self._errors.scanner, self._strays.scanner
+        deadline = time.monotonic() + _GRACE
+        self._serve(0)
+        self._reader.skip()
+        while unfinished := [scanner for scanner in scanners if scanner.is_inside_report]:
+            if (left := deadline - time.monotonic()) > 0 and self._serve(left):
+                self._reader.skip()
+            else:
+                for scanner in unfinished:
+                    scanner.finish()
+
+    def finish(self) -> str | None:
+        """End the runner in good order, and say how it ended if that was badly."""
+        status = self.close(_LAST_GRACE)
+        return self._cause(status, " at the end of the run") if status else None
+
+    def close(self, seconds: float = _GRACE) -> int | None:
+        """End the runner's input, and return its exit status, or None if it had to be killed."""
         self._stop_writing()
         self._input.close()
-        self._settle()
+        status = self._settle(seconds)
         self._process.kill()
         self._process.wait()
         self._output.close()
         self._log.close()
+        return status
 
     def _receive(self, most: int, notice_at: float | None = None) -> Frame:
         while not (found := self._reader.take(most)):
@@ -117,22 +138,26 @@ class Link:
         with suppress(KeyError, ValueError):
             self._selector.unregister(self._input)
 
-    def _settle(self) -> int | None:
+    def _settle(self, seconds: float) -> int | None:
         """Hear the runner's last words, and get its exit status if it ends soon."""
-        deadline = time.monotonic() + _GRACE
-        while not self._log.closed and time.monotonic() < deadline:
-            self._serve(deadline - time.monotonic())
+        deadline = time.monotonic() + seconds
+        while self._selector.get_map() and (left := deadline - time.monotonic()) > 0:
+            if not self._serve(min(left, _GRACE)) and self._is_drained():
+                break
             with suppress(ProtocolError):
                 self._reader.take(0)  # Stray text is shown, and does not pile up.
         for each in (self._errors, self._strays):
             each.flush()
+            each.scanner.finish()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(deadline - time.monotonic(), 0))
         return self._process.poll()
 
     def _ending(self) -> str:
         where = " in the middle of a frame" if self._reader.is_inside_frame else ""
-        status = self._settle()
+        return self._cause(self._settle(_GRACE), where)
+
+    def _cause(self, status: int | None, where: str) -> str:
         if status is None:
             return f"the connection was cut{where}: {self._program} closed its output"
         if status == _SSH_FAILED:

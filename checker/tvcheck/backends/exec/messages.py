@@ -1,5 +1,6 @@
 """What the frames hold. The numbers here are fixed for ever: see docs/exec-protocol.md."""
 
+import re
 import struct
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
@@ -32,6 +33,7 @@ TYPE_CODES = {
 _MODE_BITS = {"plain": 1, "repeat": 2, "concurrent": 4, "strided": 8, "inplace": 16, "validate": 32}
 _INTEGERS, _FLOATS, _TEXT = 1, 2, 3
 _NO_RANK = 0xFFFFFFFF
+_BUILD = re.compile(r" ?\[build ([0-9A-Fa-f]+)\]\Z")
 
 
 class Request(IntEnum):
@@ -53,6 +55,8 @@ class Hello(NamedTuple):
     modes: frozenset[str]
     most_calls: int
     description: str
+    # A checksum of the runner's code, if it gives one.
+    build: str
 
 
 class View(NamedTuple):
@@ -99,7 +103,10 @@ def read_hello(payload: memoryview) -> Hello:
         )
     bits = fields.u32()
     modes = frozenset(mode for mode, bit in _MODE_BITS.items() if bits & bit)
-    return Hello(modes, fields.u32(), fields.text())
+    most_calls, description = fields.u32(), fields.text()
+    if build := _BUILD.search(description):
+        return Hello(modes, most_calls, description[: build.start()], build[1])
+    return Hello(modes, most_calls, description, "")
 
 
 def read_reason(payload: memoryview) -> str:

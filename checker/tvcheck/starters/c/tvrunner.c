@@ -658,15 +658,71 @@ static void open_connection(void)
 }
 #endif
 
+#if defined(HAS_POSIX) && defined(__linux__)
+/* Adds a file's checksum to `sum`, and returns whether the file could be read. It takes eight
+ * bytes a step, since a vendor's libraries can be large. */
+static int add_file(uint64_t *sum, const char *path)
+{
+    static uint64_t words[1024];
+    uint64_t hash = 0;
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return 0;
+    for (size_t size; (size = fread(words, 1, sizeof words, file)) > 0; hash += size) {
+        memset((char *)words + size, 0, sizeof words - size);
+        for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+            hash = (hash ^ words[i]) * 0x9E3779B97F4A7C15u;
+            hash ^= hash >> 32;
+        }
+    }
+    int is_read = !ferror(file);
+    fclose(file);
+    *sum += hash;
+    return is_read;
+}
+
+/* Names the code of this program and of its libraries, so that --resume can tell a new build.
+ * A sum does not depend on the order in which they happen to be mapped. */
+static void name_build(char *text, size_t size)
+{
+    static char line[4352], previous[sizeof line];
+    uint64_t sum = 0;
+    if (!add_file(&sum, "/proc/self/exe"))
+        return;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (maps && fgets(line, sizeof line, maps)) {
+        char rights[5] = "";
+        line[strcspn(line, "\n")] = 0;
+        const char *path = strchr(line, '/');
+        int is_code = sscanf(line, "%*s %4s", rights) == 1 && rights[2] == 'x';
+        if (is_code && path && strncmp(path, "/dev/", 5) != 0 && strcmp(path, previous) != 0)
+            add_file(&sum, strcpy(previous, path));
+    }
+    if (maps)
+        fclose(maps);
+    snprintf(text, size, " [build %016llx]", (unsigned long long)sum);
+}
+#else
+static void name_build(char *text, size_t size)
+{
+    (void)text, (void)size; /* There is no portable way to find the program's own file. */
+}
+#endif
+
 static void greet(void)
 {
+    char build[32] = "";
+    name_build(build, sizeof build);
     const char *name = vendor->name ? vendor->name : "";
     unsigned modes = PLAIN | REPEAT | vendor->modes | (vendor->infer ? VALIDATE : 0);
-    begin_reply(HELLO, 16 + strlen(name));
+    size_t length = strlen(name) + strlen(build);
+    begin_reply(HELLO, 16 + length);
     put32(VERSION);
     put32(modes);
     put32(MOST_CALLS);
-    put_text(name);
+    put32((uint32_t)length);
+    put(name, strlen(name));
+    put(build, strlen(build));
     end_reply();
 }
 
