@@ -12,12 +12,14 @@ import pyopencl as cl
 from tvcheck.adapter import Kernel
 from tvcheck.backends.kernels.building import Builder, Built
 from tvcheck.backends.kernels.expressions import Expression, Names
-from tvcheck.backends.kernels.recipes import Recipe, read_recipes
+from tvcheck.backends.kernels.recipes import Recipe, files_below, read_recipes
 from tvcheck.backends.kernels.tensors import names_of
 from tvcheck.backends.kernels.transfer import Transfer
+from tvcheck.backends.kernels.usage import unused_kernels
 from tvcheck.backends.opencl import devices
 from tvcheck.results import OutcomeError, UnsupportedMode
 from tvcore import Node
+from tvcore.suite import Suite
 from tvcore.types import Array
 
 _MOST_AXES = 3
@@ -39,13 +41,24 @@ class Kernels:
         for recipe in self._recipes:
             if not recipe.defines:
                 self._builder.build(recipe, ())
-        described = {each.source for each in self._recipes}
-        self._left_out = sorted(each.name for each in set(folder.glob("*.cl")) - described)
+        described = {recipe.source.resolve() for recipe in self._recipes}
+        self._left_out = [
+            str(source.relative_to(folder))
+            for source in files_below(folder, (".cl",))
+            if source.resolve() not in described
+        ]
 
     def describe(self) -> str:
         ops = ", ".join(sorted({op for each in self._recipes for op in each.ops}))
         left_out = f"; no YAML for {', '.join(self._left_out)}" if self._left_out else ""
         return f"{ops} on {devices.describe(self._context.devices[0])}{left_out}"
+
+    def unused_kernels(self, suite: Suite) -> list[str]:
+        """Return a sentence for each recipe that the whole suite leaves unchecked, with the reason.
+
+        Nothing is launched.
+        """
+        return unused_kernels(self._recipes, suite)
 
     def prepare(self, node: Node) -> Kernel:
         recipe, defines = self._choose(node)

@@ -46,6 +46,9 @@ class Expression:
         self.text, self.place = " ".join(item.text().split()), item.place
         if len(self.text) > _LONGEST:
             self.place.fail(f"an expression has at most {_LONGEST} characters; shorten it")
+        # The enum values and quoted words that it compares something with.
+        self.words: list[str] = []
+        self.fields: set[str] = set()
         try:
             self._function = self._compile(parse(self.text, self.place))
         except RecursionError:
@@ -75,6 +78,7 @@ class Expression:
             case ast.Attribute(owner, field):
                 if field not in FIELDS:
                     self.fail(unknown("field", field, FIELDS))
+                self.fields.add(field)
                 return _apply(lambda tensor: _field(tensor, field), part(owner))
             case ast.Subscript(owner, index):
                 return _apply(operator.getitem, part(owner), part(index))
@@ -91,6 +95,7 @@ class Expression:
                 combine, parts = all if isinstance(sign, ast.And) else any, list(map(part, items))
                 return lambda names: combine(each(names) for each in parts)
             case ast.Compare(left, signs, rest) if all(type(s) in COMPARISONS for s in signs):
+                self.words += filter(None, map(_word, ast.walk(tree)))
                 return _apply(lambda values: _compare(signs, values), self._list([left, *rest]))
             case ast.IfExp(test, body, otherwise):
                 condition, first, second = part(test), part(body), part(otherwise)
@@ -112,6 +117,15 @@ class Expression:
 
 def _apply(function: Callable[..., Any], *parts: _Function) -> _Function:
     return lambda names: function(*[part(names) for part in parts])
+
+
+def _word(tree: ast.AST) -> str | None:
+    match tree:
+        case ast.Constant(str() as word):
+            return word
+        case ast.Name(name) if isinstance(constant(name), str):
+            return name
+    return None
 
 
 def _number(value: Any) -> int | float:

@@ -1,5 +1,6 @@
 """Reads the YAML files that say how to call each kernel."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ _REQUIRED = ("entry", "op", "types", "args", "global")
 _KEYS = (*_REQUIRED, "when", "local", "source", "options", "defines", "modes")
 _MODES = ("plain", "repeat", "strided", "inplace")
 _MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_SIGNS_OF_RECIPE = [re.compile(rf"\b{key}\W?\s*:".encode()) for key in ("entry", "global")]
+# A reproducer holds a copy of its kernel.
+_REPRODUCER = "repro.py"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +40,30 @@ class Recipe:
     defines: dict[str, Expression]
     modes: list[str]
 
-    def takes(self, node: Node, names: Names) -> bool:
-        return node.op in self.ops and self._has_types(node) and all(e(names) for e in self.when)
+    @property
+    def label(self) -> str:
+        place = self.keys["entry"].place
+        return f"{place.path}:{place.line}: {self.entry}"
 
-    def _has_types(self, node: Node) -> bool:
+    @property
+    def passes_base(self) -> bool:
+        return any("base" in argument.expression.fields for argument in self.args)
+
+    def words(self) -> dict[str, Expression]:
+        """Each word that the recipe compares something with, and an expression that does so."""
+        arguments = [argument.expression for argument in self.args]
+        sizes = self.global_size + self.local_size
+        expressions = *self.when, *self.defines.values(), *arguments, *sizes
+        return {word: expression for expression in expressions for word in expression.words}
+
+    def takes(self, node: Node, names: Names) -> bool:
+        return node.op in self.ops and self.has_types(node) and not self.unmet_condition(names)
+
+    def unmet_condition(self, names: Names) -> Expression | None:
+        """The first condition of `when` that does not hold."""
+        return next((condition for condition in self.when if not condition(names)), None)
+
+    def has_types(self, node: Node) -> bool:
         operands = node.inputs + node.outputs
         for name, allowed in self.types.items():
             named = [each for each in operands if each.name == name]
@@ -52,13 +76,13 @@ class Recipe:
 
 
 def read_recipes(folder: Path) -> list[Recipe]:
-    """In the order of the files' names, and then as they are written."""
+    """In the order of `files_below`, and then as they are written."""
     if not folder.is_dir():
         raise UserError(f"{folder}: no such folder; give --kernels the folder of your .cl files")
     paths = [
         path
-        for path in sorted(folder.iterdir())
-        if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".")
+        for path in files_below(folder, (".yaml", ".yml"))
+        if path.parent == folder or _looks_like_recipe(path)
     ]
     recipes = [_recipe(item, path) for path in paths for item in read_document(path).items()]
     if not recipes:
@@ -67,6 +91,26 @@ def read_recipes(folder: Path) -> list[Recipe]:
             "(tvcheck --init opencl DIR writes an example)"
         )
     return recipes
+
+
+def files_below(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
+    """A folder's files in the order of their names, and then those of each sub-folder."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith((".", "_")) and not Path(parent, name, _REPRODUCER).exists()
+        )
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        yield from (path for path in paths if path.suffix.lower() in suffixes)
+
+
+def _looks_like_recipe(path: Path) -> bool:
+    """A sub-folder may hold YAML for other purposes, such as specs or a pipeline."""
+    if path.with_suffix(".cl").is_file():
+        return True
+    text = path.read_bytes() if path.is_file() else b""
+    return all(sign.search(text) for sign in _SIGNS_OF_RECIPE)
 
 
 def _recipe(item: Item, path: Path) -> Recipe:
@@ -80,11 +124,14 @@ def _recipe(item: Item, path: Path) -> Recipe:
     source = path.parent / keys["source"].text() if "source" in keys else path.with_suffix(".cl")
     if not source.is_file():
         keys.get("source", item).place.fail(f'there is no file {source}; name one in "source"')
+    ops = list(dict.fromkeys(word.lower() for each in listed("op") for word in _words(each)))
+    if not ops:
+        keys["op"].key.fail('"op" is empty; give it a value')
     return Recipe(
         keys,
         source,
         keys["entry"].text(),
-        [word.lower() for each in listed("op") for word in _words(each)],
+        ops,
         _types(keys["types"]),
         list(map(Expression, listed("when"))),
         list(map(_argument, listed("args"))),

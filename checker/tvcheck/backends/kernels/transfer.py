@@ -10,7 +10,7 @@ from tvcheck.results import UnsupportedMode
 from tvcore.types import Array
 
 _COPIED = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-_MIXED = "one buffer is passed both with and without .base"
+MIXED = "one buffer is passed both with and without .base"
 
 
 class _Copy(NamedTuple):
@@ -34,13 +34,13 @@ class Transfer:
         memory, offset, _ = allocation(array)
         copy = self._copy(memory, -offset % self._alignment, offset)
         if copy.pointer is copy.whole and offset:
-            raise UnsupportedMode(_MIXED)
+            raise UnsupportedMode(MIXED)
         return copy.pointer
 
     def base(self, array: Array) -> cl.Buffer:
         copy = self._copy(allocation(array).memory, 0, 0)
         if copy.pointer is not copy.whole:
-            raise UnsupportedMode(_MIXED)
+            raise UnsupportedMode(MIXED)
         return copy.whole
 
     def constant(self, contents: bytes) -> cl.Buffer:
