@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from tvcore.profiles import Profile
+from tvcore.sources import built_in_folder
 from tvgen.spec.catalog import Catalog
-from tvgen.spec.files import built_in_folder
 from tvgen.spec.model import Accuracy, ChainSpec, OperandSpec, OperatorSpec, Spec
 
 _HEAD = """\

@@ -1,11 +1,12 @@
 """What the two command lines share: error handling, and options that mean the same in both."""
 
 import errno
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -16,6 +17,8 @@ from tvcore.profiles import PROFILES, profile_names
 
 CANNOT_RUN = 2
 INTERRUPTED = 130
+# As a shell reports a program that SIGPIPE ended. Click would exit with 1, a failed kernel.
+CLOSED_PIPE = 141
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 _REMEDIES: dict[int | None, str] = {
@@ -31,7 +34,8 @@ def clean_errors() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        raise  # click ends quietly on this.
+        _discard_output()
+        sys.exit(CLOSED_PIPE)
     except UserError as error:
         _end(str(error), CANNOT_RUN)
     except OSError as error:
@@ -47,9 +51,33 @@ def clean_errors() -> Iterator[None]:
 
 
 def _end(message: str, status: int) -> NoReturn:
-    with suppress(OSError):  # Standard error may be a file on the disk that is full.
+    try:
         click.echo(printable(message), err=True)
+    except OSError:  # Standard error may be a closed pipe, or a file on the disk that is full.
+        _discard_output()
     sys.exit(status)
+
+
+def _discard_output() -> None:
+    """Python flushes both streams as it exits, and changes the status to 120 if that fails."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())
+
+
+class Group(click.Group):
+    """Applies `clean_errors` to all its commands, and to their `--help` too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with clean_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with clean_errors():
+            return super().invoke(ctx)
 
 
 def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:

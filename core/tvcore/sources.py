@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from tvcore.document import Item, read_document
+from tvcore.errors import UserError
 from tvcore.suite import Suite
 
 SOURCES = "sources.json"
@@ -96,11 +98,27 @@ def _changed(root: Path, recorded: dict[str, Any]) -> set[Path]:
     return changed
 
 
+def source_content(file: Path) -> Any:
+    """A spec as it is read, so that comments, line ends and the encoding change nothing."""
+    if file.suffix == ".py":
+        return file.read_bytes().replace(b"\r\n", b"\n").hex()
+    return _values(read_document(file))
+
+
+def _values(item: Item) -> Any:
+    if isinstance(item.value, dict):
+        return {name: _values(child) for name, child in item.value.items()}
+    return item.value if isinstance(item.value, str) else list(map(_values, item.value))
+
+
 def _digest(file: Path) -> str | None:
-    """None for a missing file. Line ends do not count, since Git changes them on Windows."""
+    """None for a missing file."""
     if not file.is_file():
         return None
-    return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    try:
+        return hashlib.sha256(json.dumps(source_content(file)).encode()).hexdigest()
+    except (UserError, OSError):
+        return "unreadable"
 
 
 def _listing(folder: Path) -> list[str]:

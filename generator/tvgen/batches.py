@@ -3,7 +3,7 @@
 import pickle
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +27,8 @@ class Batch:
     path: Path
     size: int
     packed: bytes
+    # For each stated case that gives way to another spec's: its id, and why.
+    dropped: tuple[str, ...] = ()
 
     @staticmethod
     def of(spec: Spec, cases: list[Planned]) -> "Batch":
@@ -52,7 +54,7 @@ def _plan_family(settings: Settings, paths: list[Path]) -> list[Batch]:
     owners: dict[str, Spec] = {}
     batches = {}
     for spec in sorted(specs, key=lambda spec: not spec.only_cases):
-        cases = []
+        cases, dropped = [], []
         for planned in plan(spec, settings):
             first = owners.setdefault(planned.id, spec)
             if first is spec:
@@ -61,8 +63,20 @@ def _plan_family(settings: Settings, paths: list[Path]) -> list[Batch]:
                 spec.place.fail(
                     f"{first.place.path} gives the case {planned.id} too; build only one of them"
                 )
+            elif spec.only_cases and _recipes(spec) != _recipes(first):
+                dropped.append(f"{planned.id} ({first.place.path.name} states it with other data)")
         batches[spec] = list(_split(spec, cases))
+        if dropped:
+            batches[spec].append(replace(Batch.of(spec, []), dropped=tuple(dropped)))
     return [batch for spec in specs for batch in batches[spec]]
+
+
+def _recipes(spec: Spec) -> list[object]:
+    """A spec's data sets in a form that can be compared."""
+    return [
+        (recipe.name, {name: value.text for name, value in recipe.inputs.items()})
+        for recipe in spec.data
+    ]
 
 
 def _split(spec: Spec, cases: list[Planned]) -> Iterator[Batch]:

@@ -9,10 +9,13 @@ from pathlib import Path
 from tvcore.cluster import connect
 from tvcore.errors import UserError
 from tvcore.progress import progress
+from tvcore.sources import record_sources, write_sources
+from tvcore.suite import Suite
 from tvcore.writing import publish, staging, write_part
 from tvgen.batches import Batch, plan_batches
+from tvgen.cases import CANNOT_FAIL
 from tvgen.job import Family, Job, Map, workers
-from tvgen.origins import Made, facts, kept, key_of
+from tvgen.origins import Made, facts, kept, key_of, specs_used
 
 
 @dataclass(frozen=True)
@@ -24,27 +27,48 @@ class Summary:
     size: int
     # The cases that the earlier suite held already.
     unchanged: int
+    # For each stated case that the suite lacks: its id, and why.
+    dropped: tuple[str, ...]
+    # The operators that the earlier suite had, and this one has not.
+    removed: tuple[str, ...]
 
 
 def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
     keys = {family: key_of(job, family) for family in job.families}
     with staging(folder) as stage, _farm(cluster, stage) if cluster else workers(job) as each:
+        # Noted first, so that an edit during the build counts as a change.
+        files = {path for spec in specs_used(job, job.specs) for path in spec.sources}
+        sources = record_sources(folder, files, job.catalog.folders)
+        earlier_operators = _operators(folder)
         earlier = kept(folder, keys.values())
         made = {family: earlier[key] for family, key in keys.items() if key in earlier}
         made |= _make(job, [family for family in keys if family not in made], stage, each)
         total = sum((made[family] for family in keys), Made())
         if not total.parts:
-            raise UserError("no case is left to build; choose other specs, --op or --profile")
+            problem = "no case is left to build; choose other specs, --op or --profile"
+            raise UserError("\n".join([problem, *(f"dropped: {case}" for case in total.dropped)]))
         origins = [(key, made[family]) for family, key in keys.items()]
         publish(stage, total.parts, facts(job.settings, job.specs, origins))
+        write_sources(Suite.open(folder), sources, stage)
+    operators = {part.op for part in total.parts}
     return Summary(
-        operators=len({part.op for part in total.parts}),
+        operators=len(operators),
         cases=sum(part.cases for part in total.parts),
         data_sets=total.data_sets,
         left_out=total.left_out,
         size=sum((folder / name).stat().st_size for part in total.parts for name in part.files),
         unchanged=sum(part.cases for each in earlier.values() for part in each.parts),
+        dropped=total.dropped,
+        removed=tuple(sorted(earlier_operators - operators)),
     )
+
+
+def _operators(folder: Path) -> set[str]:
+    """The operators of the suite in `folder`; none if it is missing or damaged."""
+    try:
+        return {part.op for part in Suite.open(folder).parts}
+    except UserError:
+        return set()
 
 
 def _make(job: Job, families: Sequence[Family], stage: Path, each: Map) -> dict[Family, Made]:
@@ -61,11 +85,13 @@ def _make(job: Job, families: Sequence[Family], stage: Path, each: Map) -> dict[
 
 
 def _write(job: Job, stage: Path, batch: Batch) -> Made:
-    spec, planned = batch.open()
-    made = list(job.cases(spec, planned))
-    cases = [case for case in made if case]
+    spec, plans = batch.open()
+    made = list(job.cases(spec, plans))
+    cases = [case for _, case in made if case]
     parts = (write_part(stage, spec.op, cases),) if cases else ()
-    return Made(parts, sum(len(case.data) for case in cases), len(made) - len(cases))
+    dropped = [f"{plan.id} ({CANNOT_FAIL})" for plan, case in made if plan.stated and not case]
+    data_sets = sum(len(case.data) for case in cases)
+    return Made(parts, data_sets, len(made) - len(cases), (*batch.dropped, *dropped))
 
 
 @contextmanager

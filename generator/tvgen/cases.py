@@ -31,6 +31,8 @@ from tvref.registry import Undefined
 
 # A case with more elements than this gets the spec's first two data sets alone.
 LARGE = 20_000
+# Why `finish` gives no case.
+CANNOT_FAIL = "its bound would pass an output of zeros"
 _LEAST_SETS = 2
 _REDRAWS = 12
 

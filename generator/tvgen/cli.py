@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import sys
 import time
 from collections.abc import Callable
 from functools import wraps
@@ -13,9 +12,8 @@ import click
 
 from tvcore.case import GRAPH
 from tvcore.commands import (
-    CANNOT_RUN,
     SETTINGS,
-    clean_errors,
+    Group,
     cluster_option,
     jobs_option,
     op_option,
@@ -30,7 +28,7 @@ from tvcore.suite import Suite
 from tvcore.writing import refuse_foreign
 from tvgen.batches import plan_batches
 from tvgen.build import build
-from tvgen.cases import draft, finish
+from tvgen.cases import CANNOT_FAIL, draft, finish
 from tvgen.coverage.measure import measure, report
 from tvgen.export.command import export_command
 from tvgen.importing.command import import_command
@@ -91,9 +89,8 @@ def _takes_job(command: Callable[..., None]) -> Callable[..., None]:
         jobs: int,
         **others: Any,
     ) -> None:
-        with clean_errors():
-            settings = Settings(tier, tiles, seed, profiles)
-            command(Job(Catalog.open(specs), ops, settings, jobs), **others)
+        settings = Settings(tier, tiles, seed, profiles)
+        command(Job(Catalog.open(specs), ops, settings, jobs), **others)
 
     return with_job
 
@@ -116,6 +113,7 @@ def _command(name: str, *shown: str) -> Callable[[Callable[..., None]], click.Co
 
 @click.group(
     "tvgen",
+    cls=Group,
     context_settings=SETTINGS,
     epilog=examples(
         "tvgen build --tier smoke      # then: tvcheck --backend opencl",
@@ -153,6 +151,13 @@ def build_command(job: Job, output: Path, cluster: str | None) -> None:
         click.echo(f"unchanged: {made.unchanged:,} cases were kept from the earlier build")
     if made.left_out:
         click.echo(f"left out: {made.left_out:,} cases whose bound would pass an output of zeros")
+    for case in made.dropped:
+        click.echo(f"dropped: {case}")
+    if made.removed:
+        click.echo(
+            f"removed: the earlier suite's {', '.join(made.removed)}; "
+            "to keep a suite, give -o another folder"
+        )
 
 
 @_command("lint", "my_op.yaml")
@@ -160,8 +165,7 @@ def build_command(job: Job, output: Path, cluster: str | None) -> None:
 def lint_command(job: Job) -> None:
     """Check specs without writing a suite."""
     if problems := lint(job):
-        click.echo("\n".join(problems), err=True)
-        sys.exit(CANNOT_RUN)
+        raise UserError("\n".join(problems))
     click.echo(f"no problems in {len(job.specs)} spec{'s' * (len(job.specs) != 1)}")
 
 
@@ -189,8 +193,7 @@ def list_command(job: Job) -> None:
 @op_option()
 def coverage_command(suite: Path, ops: tuple[str, ...]) -> None:
     """List what a built suite's tensors do not cover."""
-    with clean_errors():
-        click.echo("\n".join(report(measure(Suite.open(suite), ops))))
+    click.echo("\n".join(report(measure(Suite.open(suite), ops))))
 
 
 @_command("show", "add/int32/shape1=17x33,shape2=17x33")
@@ -201,7 +204,7 @@ def show_command(job: Job, id: str, whole: bool) -> None:
     """Print one case: its node, inputs and expected outputs."""
     job, drafted = find_case(job, id)
     if not (case := finish(drafted, job.settings)):
-        raise UserError(f"{id} is left out of suites: its bound would pass an output of zeros")
+        raise UserError(f"{id} is left out of suites: {CANNOT_FAIL}")
     click.echo("\n".join(describe(case, whole)))
 
 

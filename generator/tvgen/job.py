@@ -41,12 +41,12 @@ class Job:
     def families(self) -> list[Family]:
         return [tuple(found) for _, found in groupby(self.specs, lambda s: (s.op, s.name))]
 
-    def cases(self, spec: Spec, batch: Iterable[Planned]) -> Iterator[Case | None]:
-        """The selected cases; None for one that is left out because it cannot fail."""
+    def cases(self, spec: Spec, batch: Iterable[Planned]) -> Iterator[tuple[Planned, Case | None]]:
+        """Each selected plan with its case, or with None if that is left out as it cannot fail."""
         for planned in batch:
             drafted = draft(spec, planned, self.settings, self.catalog)
             if drafted and selects(self.settings.profiles, drafted.case.profile):
-                yield finish(drafted, self.settings)
+                yield planned, finish(drafted, self.settings)
 
 
 @contextmanager

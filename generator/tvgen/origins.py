@@ -12,8 +12,8 @@ from typing import Any
 import tvcore
 import tvgen
 import tvref
-from tvcore.document import Item, read_document
 from tvcore.errors import UserError
+from tvcore.sources import source_content
 from tvcore.suite import MANIFEST, Part, Suite
 from tvgen.job import Family, Job
 from tvgen.plan.choices import Settings
@@ -27,10 +27,12 @@ class Made:
     parts: tuple[Part, ...] = ()
     data_sets: int = 0
     left_out: int = 0
+    # For each stated case that the parts lack: its id, and why.
+    dropped: tuple[str, ...] = ()
 
     def __add__(self, other: "Made") -> "Made":
         counts = self.data_sets + other.data_sets, self.left_out + other.left_out
-        return Made(self.parts + other.parts, *counts)
+        return Made(self.parts + other.parts, *counts, self.dropped + other.dropped)
 
 
 def facts(
@@ -48,13 +50,19 @@ def facts(
     }
 
 
-def key_of(job: Job, family: Family) -> str | None:
-    """A digest of all that decides a family's cases. None with a `ref`, which may read anything."""
-    used = [*family]
-    for spec in family:
+def specs_used(job: Job, specs: Sequence[Spec]) -> list[Spec]:
+    """The specs, and those of the operators in their graphs."""
+    used = [*specs]
+    for spec in specs:
         if isinstance(spec, ChainSpec):
             steps = (step for graph in (spec.main, *spec.graphs.values()) for step in graph.steps)
             used += [each for step in steps for each in job.catalog.definitions(step.op)]
+    return used
+
+
+def key_of(job: Job, family: Family) -> str | None:
+    """A digest of all that decides a family's cases. None with a `ref`, which may read anything."""
+    used = specs_used(job, family)
     if any(path.suffix == ".py" for spec in used for path in spec.sources):
         return None
     specs = [(spec.name, _digest(spec)) for spec in used]
@@ -69,7 +77,8 @@ def kept(folder: Path, keys: Iterable[str | None]) -> dict[str, Made]:
         for origin in json.loads((folder / MANIFEST).read_bytes())["origins"]:
             parts = suite.parts[start : (start := start + origin["parts"])]
             if origin["key"] in wanted and _is_whole(suite, parts):
-                found[origin["key"]] = Made(parts, origin["data_sets"], origin["left_out"])
+                counts = origin["data_sets"], origin["left_out"]
+                found[origin["key"]] = Made(parts, *counts, tuple(origin["dropped"]))
     except (UserError, OSError, KeyError, TypeError):
         return {}
     return found
@@ -91,19 +100,7 @@ def _code_digest() -> str:
 
 
 def _digest(spec: Spec) -> str:
-    """Of a spec as it is read, so that comments, line ends and the encoding change nothing."""
-    return _sha256(
-        [
-            path.read_bytes().hex() if path.suffix == ".py" else _values(read_document(path))
-            for path in spec.sources
-        ]
-    )
-
-
-def _values(item: Item) -> Any:
-    if isinstance(item.value, dict):
-        return {name: _values(each) for name, each in item.value.items()}
-    return item.value if isinstance(item.value, str) else list(map(_values, item.value))
+    return _sha256(list(map(source_content, spec.sources)))
 
 
 def _sha256(value: Any) -> str:

@@ -37,7 +37,8 @@ def test_a_rebuild_leaves_nothing_of_the_old_suite_but_the_users_files(tmp_path)
     build(tmp_path, *SOME)
     (tmp_path / "notes.txt").write_text("mine")
     build(tmp_path, "--tier", "smoke", "--op", "dim")
-    assert {path.name for path in tmp_path.iterdir()} == {"dim", "manifest.json", "notes.txt"}
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {"dim", "manifest.json", "sources.json", "notes.txt"}
 
 
 @pytest.mark.parametrize("name", ["thesis.tex", "manifest.json"])

@@ -67,7 +67,7 @@ def _company(job: Job, start: Draft) -> Iterator[Case]:
     others = [each for each in latest_plan(start.spec, job.settings) if not each.invalid]
     alike = [each for each in others if each.row[ROW] == start.planned.row[ROW]]
     middling = [each for each in alike if each.elements <= LARGE][len(alike) // 4 :][:2]
-    return (case for case in job.cases(start.spec, middling) if case)
+    return (case for _, case in job.cases(start.spec, middling) if case)
 
 
 def _smaller_node(job: Job, found: Found, oracle: Oracle) -> Found | None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tvcore.errors import UserError, unknown
 from tvcore.flow import STRUCTURAL
-from tvgen.spec.files import built_in_files, find_specs
+from tvcore.sources import built_in_folder
+from tvgen.spec.files import built_in_candidates, find_specs
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import ChainSpec, OperatorSpec, Spec
 
@@ -14,10 +15,14 @@ from tvgen.spec.model import ChainSpec, OperatorSpec, Spec
 @dataclass(frozen=True)
 class Catalog:
     paths: tuple[Path, ...]
+    # The folders in which the paths were found.
+    folders: tuple[Path, ...] = ()
 
     @staticmethod
     def open(paths: Sequence[Path]) -> "Catalog":
-        return Catalog(tuple(find_specs(paths)))
+        """Without any paths, the built-in specs."""
+        paths = paths or [built_in_folder()]
+        return Catalog(tuple(find_specs(paths)), tuple(path for path in paths if path.is_dir()))
 
     def select(self, ops: Sequence[str]) -> list[Spec]:
         """The specs for `ops`, in a fixed order. A structural operator stands for its graphs."""
@@ -30,10 +35,9 @@ class Catalog:
 
     def definitions(self, op: str) -> list[OperatorSpec]:
         """The specs that define `op`, for a graph that uses it."""
-        built_in = (path for stem, path in built_in_files().items() if stem.startswith(op))
         return [
             spec
-            for spec in map(load_spec, (*self.paths, *built_in))
+            for spec in map(load_spec, (*self.paths, *built_in_candidates(op)))
             if isinstance(spec, OperatorSpec) and spec.op == op
         ]
 

@@ -7,43 +7,34 @@ from pathlib import Path
 
 from tvcore.document import Item, read_document
 from tvcore.errors import UserError, unknown
+from tvcore.sources import SPEC_ENDINGS, built_in_folder, specs_in, yaml_files
 
-_ENDINGS = (".yaml", ".yml")
 _MOST_EXTENDED = 32
 _MERGED = ("vary", "window", "derive", "inputs", "limits", "rules", "needs")
 _JOINED = ("data", "cover")
 
 
-def built_in_folder() -> Path:
-    """Inside the package when installed from a wheel, and beside it in a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "specs" if (package / "specs").is_dir() else package.parents[1] / "specs"
-
-
-def _yaml_files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in _ENDINGS
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-
-
 @cache
 def built_in_files() -> dict[str, Path]:
-    return {path.stem: path for path in _yaml_files(built_in_folder())}
+    return {path.stem: path for path in yaml_files(built_in_folder())}
+
+
+def is_built_in(path: Path) -> bool:
+    return built_in_files().get(path.stem) == path.resolve()
+
+
+def built_in_candidates(op: str) -> list[Path]:
+    """The built-in specs that may define `op`. Their names start with it."""
+    return [path for stem, path in built_in_files().items() if stem.startswith(op)]
 
 
 def find_specs(paths: Sequence[Path]) -> list[Path]:
-    """The spec files in `paths`. One whose name starts with _ is only there to be extended."""
+    """The given spec files, and those in the given folders."""
     found: dict[Path, Path] = {}
-    for path in paths or [built_in_folder()]:
+    for path in paths:
         if not path.exists():
             raise UserError(f"{path}: no such file or folder; give a spec or a folder of specs")
-        files = [path]
-        if path.is_dir():
-            files = [each for each in _yaml_files(path) if not each.name.startswith("_")]
+        files = specs_in(path) if path.is_dir() else [path]
         if not files:
             raise UserError(f"{path}: no specs in this folder; their names end in .yaml or .yml")
         for file in files:
@@ -57,29 +48,30 @@ class Source:
 
     document: Item
     own: frozenset[str]
-    paths: tuple[Path, ...]
+    # This file and all that it extends, each as it is written.
+    files: tuple[Item, ...]
 
 
 def read_source(path: Path, through: tuple[Path, ...] = ()) -> Source:
     document = read_document(path)
     own = dict(document.mapping())
     merged: dict[str, Item] = {}
-    paths = [path]
+    files = [document]
     for entry in own.pop("extends").items() if "extends" in own else ():
         parent = _resolve(entry)
         if parent.resolve() in (chain := (*through, path.resolve())):
             entry.place.fail(f'"{entry.text()}" extends this file in turn; break the circle')
-        if len(paths) + len(chain) > _MOST_EXTENDED:
+        if len(files) + len(chain) > _MOST_EXTENDED:
             entry.place.fail(f"a spec may extend {_MOST_EXTENDED} files in all; merge some")
         source = read_source(parent, chain)
         merged = _merge(merged, source.document.mapping())
-        paths += source.paths
-    return Source(replace(document, value=_merge(merged, own)), frozenset(own), tuple(paths))
+        files += source.files
+    return Source(replace(document, value=_merge(merged, own)), frozenset(own), tuple(files))
 
 
 def _resolve(entry: Item) -> Path:
     name = entry.text()
-    for ending in ("", *_ENDINGS):
+    for ending in ("", *SPEC_ENDINGS):
         beside = entry.place.path.parent / (name + ending)
         if beside.is_file() and beside != entry.place.path:
             return beside

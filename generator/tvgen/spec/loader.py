@@ -148,7 +148,7 @@ def _common(keys: _Keys, name: Item, attrs: Collection[str]) -> tuple[dict[str, 
     fields = {
         "name": checked_name(name.text(), name.place),
         "place": keys.source.document.place,
-        "sources": keys.source.paths,
+        "sources": tuple(file.place.path for file in keys.source.files),
         "summary": keys["summary"].text() if "summary" in keys.given else "",
         "rows": rows,
         "space": space,

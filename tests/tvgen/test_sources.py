@@ -1,0 +1,120 @@
+"""What a build records and says about its specs, and about the suite that it replaces."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tvcore.sources
+from building import build, tvgen, write_spec
+from tvcore.sources import changed_specs
+from tvcore.suite import Suite
+
+BASE = "op: twice\nref: twice.py:twice\ntypes: {T: float32}\naccuracy: {ulp: 0.5}\n"
+SPEC = 'extends: _base\ninputs: {x: "T[3]"}\noutputs: {y: "T[3]"}\ndata: [random]\n'
+STATED = "extends: abs\ncases:\n  - {T: int32, shape: [4]}\n"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    specs = tmp_path / "project" / "specs"
+    specs.mkdir(parents=True)
+    monkeypatch.chdir(specs.parent)
+    write_spec(specs, BASE, "_base.yaml")
+    write_spec(specs, SPEC, "twice.yaml")
+    write_spec(specs, STATED, "abs.yaml")
+    write_spec(specs, "def twice(x):\n    return 2 * x\n", "twice.py")
+    return build(Path("vectors"), "specs")
+
+
+@pytest.mark.parametrize("name", ["twice.yaml", "_base.yaml", "twice.py", "new.yaml"])
+def test_an_edited_or_added_file_is_named(project, name):
+    assert changed_specs(project) == ()
+    with Path("specs", name).open("a") as file:
+        file.write("summary: 1\n")
+    assert changed_specs(project) == (f"specs/{name}",)
+
+
+def test_a_removed_spec_and_a_ruined_one_are_named(project):
+    Path("specs/abs.yaml").unlink()
+    Path("specs/twice.yaml").write_text("a: [")
+    assert changed_specs(project) == ("specs/abs.yaml", "specs/twice.yaml")
+
+
+def test_comments_and_line_ends_are_no_change(project):
+    Path("specs/abs.yaml").write_text(f"# Mine.\n{STATED}", newline="\r\n")
+    assert changed_specs(project) == ()
+
+
+def test_a_rebuild_records_the_specs_as_they_are_now(project):
+    Path("specs/abs.yaml").write_text(STATED.replace("4", "5"))
+    assert changed_specs(build(Path("vectors"), "specs")) == ()
+
+
+def test_a_project_takes_its_record_along(project, tmp_path, monkeypatch):
+    assert str(tmp_path) not in Path("vectors/sources.json").read_text()
+    monkeypatch.chdir(shutil.copytree(".", tmp_path / "other" / "checkout"))
+    assert build(Path("again"), Path("specs").resolve()).digest == project.digest
+    Path("specs/abs.yaml").write_text(STATED.replace("4", "5"))
+    assert changed_specs(Suite.open(Path("vectors"))) == ("specs/abs.yaml",)
+
+
+def test_a_suite_away_from_its_specs_has_no_changes(project, tmp_path):
+    assert changed_specs(Suite.open(shutil.copytree("vectors", tmp_path / "board"))) == ()
+
+
+def test_a_built_in_spec_that_is_extended_counts(project, monkeypatch):
+    copy = shutil.copytree(tvcore.sources.built_in_folder(), Path("upgrade").resolve())
+    monkeypatch.setattr(tvcore.sources, "built_in_folder", lambda: copy)
+    for name in ("abs", "exp"):
+        (copy / "unary" / f"{name}.yaml").write_text("op: other\n")
+    assert changed_specs(project) == ("upgrade/unary/abs.yaml",)
+
+
+@pytest.mark.parametrize("text", [None, "", "[]", '{"suite": "another"}', '{"suite": "DIGEST"}'])
+def test_a_missing_or_foreign_record_says_nothing(project, text):
+    Path("specs/abs.yaml").unlink()
+    Path("vectors/sources.json").unlink()
+    if text is not None:
+        Path("vectors/sources.json").write_text(text.replace("DIGEST", project.digest))
+    assert changed_specs(project) == ()
+
+
+def test_a_build_names_the_operators_that_it_removes(project):
+    assert "removed" not in tvgen("build", "specs", "-j1").stdout
+    assert "removed: the earlier suite's twice;" in tvgen("build", "specs/abs.yaml", "-j1").stdout
+
+
+LONG_SUM = "extends: reduce_sum\ncases:\n  - {T: float16, shape: [40000], axis: 0}\n"
+
+
+def test_a_dropped_stated_case_is_named_by_every_build(tmp_path):
+    alone = tvgen("build", write_spec(tmp_path, LONG_SUM), "-o", tmp_path / "out", "-j1")
+    assert alone.exit_code == 2
+    spec = write_spec(tmp_path, LONG_SUM + "  - {T: float32, shape: [4], axis: 0}\n")
+    first, again = (tvgen("build", spec, "-o", tmp_path / "out", "-j1") for _ in range(2))
+    assert "unchanged" in again.stdout
+    for result in (alone, first, again):
+        assert "dropped: reduce_sum/float16/axis=0,shape=40000 (its bound" in result.output
+
+
+def test_a_case_that_two_specs_state_with_other_data_is_named(tmp_path):
+    specs = [write_spec(tmp_path, STATED, name) for name in ("a.yaml", "b.yaml")]
+    assert "dropped" not in tvgen("build", *specs, "-o", tmp_path / "out", "-j1").stdout
+    write_spec(tmp_path, STATED + "data: [edges, halves]\n", "b.yaml")
+    result = tvgen("build", *specs, "-o", tmp_path / "out", "-j1")
+    assert "dropped: abs/int32/shape=4 (a.yaml states it with other data)" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "status"), [("--help", 141), ("list --op dim -j1", 141), ("lint nowhere", 2)]
+)
+def test_a_closed_pipe_is_no_failed_kernel(words, status):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [Path(sys.executable).parent / "tvgen", *words.split()]
+    with os.fdopen(writing, "wb") as pipe:
+        assert subprocess.run(command, stdout=pipe, stderr=pipe, check=False).returncode == status
