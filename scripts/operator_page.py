@@ -34,6 +34,11 @@ def page() -> Iterator[str]:
             yield from _section(spec)
 
 
+def _attribute(spec: OperatorSpec, name: str) -> str:
+    type = spec.attribute_types.get(name, "number")
+    return f"`{name}` ({type if isinstance(type, str) else ', '.join(type)})"
+
+
 def _family(spec: Spec) -> str:
     return spec.place.path.parent.name
 
@@ -51,7 +56,7 @@ def _section(spec: Spec) -> Iterator[str]:
     lines = {
         "Inputs": [_operand(each) for each in spec.inputs],
         "Outputs": [_operand(each) for each in spec.outputs],
-        "Attributes": [f"`{name}`" for name in spec.attrs],
+        "Attributes": [_attribute(spec, name) for name in spec.attrs],
         "Rules": [f"{name} `{rule.text}`" for name, rule in spec.rules.items()],
         "Needs": [f"{name} if `{when.text}`" for name, when in spec.needs.items()],
         "Accuracy": [*map(_accuracy, spec.accuracy), "else exact" if spec.accuracy else "exact"],

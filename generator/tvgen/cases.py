@@ -14,6 +14,7 @@ from tvcore.expected import Expected
 from tvcore.node import Node
 from tvcore.slabs import HUGE
 from tvcore.types import TYPES, Array, widen
+from tvgen.attributes import WrongAttribute, with_typed_attributes
 from tvgen.data import dot_sets
 from tvgen.data.drawing import draw
 from tvgen.data.stream import Stream
@@ -21,10 +22,13 @@ from tvgen.expect.chains import Ambiguous, expect_chain
 from tvgen.expect.operators import accuracy_of, expect
 from tvgen.graphs import make_chain
 from tvgen.language.scope import Scope
+from tvgen.memory import check_memory
 from tvgen.nodes import Bound, make_node, plain
-from tvgen.plan.choices import Settings
+from tvgen.plan.choices import Choices, Settings
 from tvgen.plan.covering import MODEST
 from tvgen.plan.planner import Planned
+from tvgen.plan.stated import check_overrides
+from tvgen.spec.blame import blaming_user
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import ChainSpec, OperatorSpec, Recipe, Spec
 from tvref.registry import Undefined
@@ -50,6 +54,23 @@ class Draft:
 
 
 def draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
+    """None for a tentative case that breaks a rule."""
+    with blaming_user(spec.sources, planned.stated):
+        drafted = _draft(spec, planned, settings, catalog)
+        if drafted and (pin := planned.stated):
+            choices = Choices(spec, settings, planned.given)
+            check_overrides(choices, pin, planned.row, partial(_make, spec, catalog))
+    return drafted
+
+
+def _make(spec: Spec, catalog: Catalog, scope: Scope) -> object:
+    if isinstance(spec, ChainSpec):
+        return make_chain(spec, scope, catalog)
+    assert isinstance(spec, OperatorSpec)
+    return make_node(spec, scope)
+
+
+def _draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
     scope = planned.scope(spec, settings)
     params = {name: plain(value) for name, value in planned.params.items()}
     if isinstance(spec, ChainSpec):
@@ -60,11 +81,18 @@ def draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) ->
     if invalid := planned.invalid:
         case = Case(planned.id, invalid.node, params, invalid.profile, rule=invalid.rule)
         return Draft(spec, planned, scope, case, lambda _: [])
-    bound = Bound.of(spec, make_node(spec, scope))
+    try:
+        bound = with_typed_attributes(Bound.of(spec, make_node(spec, scope)))
+    except WrongAttribute as error:
+        if planned.tentative:
+            return None
+        stated = planned.stated.places if planned.stated else {}
+        stated.get(error.name, spec.space.variables[error.name].place).fail(str(error))
     if rule := next(bound.broken_rules(), None):
         if planned.tentative:
             return None
-        (planned.stated or spec.rules.get(rule, spec).place).fail(
+        place = planned.stated.place if planned.stated else spec.rules.get(rule, spec).place
+        place.fail(
             f'the case {planned.id} breaks the rule "{rule}" ({spec.rule_text(rule)}); '
             "choose or derive its values so that the rule holds"
         )
@@ -84,6 +112,12 @@ def _inplace(spec: OperatorSpec, node: Node) -> tuple[int, ...]:
 
 def finish(draft: Draft, settings: Settings) -> Case | None:
     """Add the data sets. None if the bound is so loose that no two of them can fail."""
+    check_memory(draft.spec, draft.planned, draft.case, draft.bound)
+    with blaming_user(draft.spec.sources, draft.planned.stated):
+        return _finish(draft, settings)
+
+
+def _finish(draft: Draft, settings: Settings) -> Case | None:
     spec, case = draft.spec, draft.case
     if case.rule:
         return case
@@ -117,7 +151,7 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
         return None
     # Where small values all round to one result, an element in the wrong place would pass.
     if draft.planned.plain_values and all(map(_is_uniform, data)):
-        own = finish(replace(draft, planned=replace(draft.planned, plain_values=False)), settings)
+        own = _finish(replace(draft, planned=replace(draft.planned, plain_values=False)), settings)
         data += [each for each in own.data if each.name != "small"] if own else []
     return replace(case, data=tuple(data))
 

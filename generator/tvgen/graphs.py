@@ -10,6 +10,7 @@ from tvcore.errors import unknown
 from tvcore.flow import ENUM_TYPES, STRUCTURAL
 from tvcore.node import Graph, Node, Operand, Step
 from tvcore.profiles import Profile, both
+from tvgen.attributes import WrongAttribute, with_typed_attributes
 from tvgen.language.scope import Scope
 from tvgen.nodes import Bound, Mismatch, make_operands, plain
 from tvgen.spec.catalog import Catalog
@@ -73,6 +74,8 @@ class _Maker:
             try:
                 node = make(step, attrs, operands, list(outputs))
                 outputs = self._with_shape_values(node, operands, outputs)
+            except WrongAttribute as error:
+                step.attrs[error.name].place.fail(str(error))
             except (Mismatch, Undefined) as error:
                 step.place.fail(f"{error}; correct this step")
             tensors |= {each.name: each for each in outputs}
@@ -150,7 +153,8 @@ def _bind(
     spec: OperatorSpec, attrs: dict[str, Any], inputs: list[Operand], outputs: list[Operand]
 ) -> Bound:
     operands = _named(spec.inputs, inputs), _named(spec.outputs, outputs)
-    return Bound.of(spec, Node(spec.op, _check_attrs(spec.op, attrs, spec.attrs), *operands))
+    node = Node(spec.op, _check_attrs(spec.op, attrs, spec.attrs), *operands)
+    return with_typed_attributes(Bound.of(spec, node))
 
 
 def _structural(

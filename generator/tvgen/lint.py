@@ -5,9 +5,11 @@ from pathlib import Path
 
 from tvcore.errors import UserError
 from tvcore.progress import progress
-from tvgen.cases import LARGE, draft, finish
+from tvgen.cases import LARGE, Draft, draft, finish
 from tvgen.job import Job, workers
+from tvgen.memory import check_memory
 from tvgen.plan.planner import plan
+from tvgen.spec.files import is_built_in
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import ROW
 
@@ -33,19 +35,21 @@ def _read(path: Path) -> str | None:
 
 
 def _try(job: Job, path: Path) -> str | None:
-    """Make every node, and the data sets of one case for each row of types."""
+    """Make every node, and the data sets of a case for each row of types and of those stated."""
     spec = load_spec(path)
     try:
-        samples = {}
+        samples: dict[object, Draft] = {}
         for planned in plan(spec, job.settings):
             drafted = draft(spec, planned, job.settings, job.catalog)
-            if (
-                drafted
-                and not planned.invalid
-                and (planned.elements <= LARGE or planned.row[ROW] not in samples)
-            ):
+            if not drafted or planned.invalid:
+                continue
+            check_memory(spec, planned, drafted.case, drafted.bound)
+            is_small = planned.elements <= LARGE
+            if is_small or planned.row[ROW] not in samples:
                 samples[planned.row[ROW]] = drafted
-        for drafted in samples.values():
+            if is_small and planned.stated and not is_built_in(planned.stated.place.path):
+                samples[planned.id] = drafted
+        for drafted in {sample.case.id: sample for sample in samples.values()}.values():
             finish(drafted, job.settings)
     except UserError as error:
         return str(error)

@@ -10,7 +10,7 @@ import numpy as np
 from tvcore.errors import UserError
 from tvcore.node import Node, Operand
 from tvcore.profiles import Profile, both
-from tvcore.types import TYPES, Array, Shape, widen
+from tvcore.types import TYPES, Array, ElementType, Shape, widen
 from tvgen.language.scope import Scope
 from tvgen.spec.model import OperandSpec, OperatorSpec, TypeRow, shape_rule
 from tvgen.spec.space import MOST_RANK
@@ -42,10 +42,23 @@ def _constant(spec: OperandSpec, value: Any, type: str, shape: Shape) -> Array:
         values = np.broadcast_to(np.asarray(value, np.float64), shape)
     except (TypeError, ValueError):
         spec.place.fail(f"{plain(value)!r:.60} does not fill {list(shape)}; give it that shape")
-    fits = (values >= kind.lowest) & (values <= kind.highest) & (values == np.rint(values))
-    if not kind.is_float and not fits.all():
-        spec.place.fail(f"{type} cannot hold {values[~fits][0]:g}; keep the value within the type")
+    if kind.is_float:
+        lost = overflows(values, kind)
+    else:
+        lost = (values < kind.lowest) | (values > kind.highest) | (values != np.rint(values))
+    if lost.any():
+        spec.place.fail(
+            f'"{spec.name}" is {type}, which cannot hold {values[lost][0]:g}; '
+            "keep the value within the type"
+        )
     return values.astype(kind.dtype)
+
+
+def overflows(values: Any, kind: ElementType) -> Any:
+    """Where rounding float64 values to a float type would make them infinite or NaN."""
+    with np.errstate(over="ignore"):
+        stored = values.astype(kind.dtype).astype(np.float64)
+    return ~np.isfinite(stored) & (stored != values) & ~np.isnan(values)
 
 
 def make_node(spec: OperatorSpec, scope: Scope) -> Node:

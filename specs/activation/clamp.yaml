@@ -11,7 +11,7 @@ vary:
   max_val:
     values: "[6.0, inf, -0.5, 1.5] if is_float(T) else [6, highest(T), -1, 37]"
     where: value >= min_val
-attrs: [min_val, max_val, nan_mode]
+attrs: {min_val: T, max_val: T, nan_mode: [PROPAGATE, IGNORE]}
 rules:
   bounds_ordered: not min_val > max_val
   bounds_not_nan: min_val == min_val and max_val == max_val

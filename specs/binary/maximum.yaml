@@ -1,7 +1,7 @@
 op: maximum
 summary: The larger of each pair.
 extends: [_binary, _numbers, _nan_mode]
-attrs: [nan_mode]
+attrs: {nan_mode: [PROPAGATE, IGNORE]}
 data: [wide, close, all_negative]
 cases:
   - {shape1: [17, 33], shape2: [17, 33]}

@@ -18,4 +18,6 @@ accuracy:
     power: input2 * log(input1)
     inner: epsilon(T) * max(5.5 * abs(power), 0.55 * abs(input2))
     outer: relative(result, T) * ((3 if T == float32 else 1) + 2 * abs(power + inner))
-  bound: where((input1 == 0) | (input2 == 0), 0, result * expm1(inner) + outer)
+    error: result * expm1(inner) + outer
+  # TOSA's formula overflows for huge exponents, and then accepts anything.
+  bound: where((input1 == 0) | (input2 == 0), 0, where(finite(error), error, inf))

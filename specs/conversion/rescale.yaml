@@ -44,7 +44,12 @@ inputs:
   output_zp: OUT[1] = output_zp
 outputs:
   output: OUT[*shape]
-attrs: [scale32, rounding_mode, per_channel, input_unsigned, output_unsigned]
+attrs:
+  scale32: bool
+  rounding_mode: [SINGLE_ROUND, DOUBLE_ROUND, INEXACT_ROUND]
+  per_channel: bool
+  input_unsigned: bool
+  output_unsigned: bool
 inplace: [input]
 rules:
   input_zero_point: T == int8 or input_zp == 0 or (T == int16 and input_unsigned and input_zp == -32768)

@@ -6,7 +6,12 @@ window:
   stride: {values: [1, 2, 3, 4], up_to: 8192}
   dilation: {values: [1, 2, 3], up_to: 4096, where: "value * kernel[i] <= 8192"}
   pad: {values: 0..3, up_to: 8192}
-attrs: [pad, stride, dilation, acc_type, local_bound]
+attrs:
+  pad: int32
+  stride: int32
+  dilation: int32
+  acc_type: [INT16, INT32, INT48, FP16, BF16, FP32]
+  local_bound: bool
 rules:
   pad_not_negative: min(pad) >= 0
   dilation_positive: min(dilation) >= 1

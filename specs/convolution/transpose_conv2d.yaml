@@ -17,7 +17,11 @@ inputs:
   weight: WT[OC, KH, KW, IC]
 outputs:
   output: OUT[N, OH, OW, OC]
-attrs: [out_pad, stride, acc_type, local_bound]
+attrs:
+  out_pad: int32
+  stride: int32
+  acc_type: [INT16, INT32, INT48, FP16, BF16, FP32]
+  local_bound: bool
 rules:
   out_pad_inside_kernel: min(out_pad[:2]) > -KH and min(out_pad[2:]) > -KW
   output_height: OH == (IH - 1) * stride[0] + out_pad[0] + out_pad[1] + KH

@@ -8,7 +8,7 @@ inputs:
 outputs:
   output_real: T[N, H, W]
   output_imag: T[N, H, W]
-attrs: [inverse, local_bound]
+attrs: {inverse: bool, local_bound: bool}
 accuracy:
   dot_product:
     length: 2 * H * W

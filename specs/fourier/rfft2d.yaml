@@ -4,7 +4,7 @@ extends: _fourier
 outputs:
   output_real: T[N, H, W // 2 + 1]
   output_imag: T[N, H, W // 2 + 1]
-attrs: [local_bound]
+attrs: {local_bound: bool}
 accuracy:
   dot_product:
     length: H * W

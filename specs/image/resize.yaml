@@ -36,7 +36,7 @@ inputs:
   border: shape[2] = border
 outputs:
   output: OUT[N, OH, OW, C]
-attrs: [mode]
+attrs: {mode: [NEAREST_NEIGHBOR, BILINEAR]}
 rules:
   sizes_below_16384: max(IH, IW, OH, OW) < 16384
   scale_positive: scale > 0

@@ -8,5 +8,5 @@ derive:
 inputs: {}
 outputs:
   output: T[*shape]
-attrs: [values]
+attrs: {values: T}
 accuracy: exact

@@ -14,7 +14,7 @@ inputs:
   input1: T[*each] for each in shapes
 outputs:
   output: T[*shapes[0][:axis], len(shapes), *shapes[0][axis:]]
-attrs: [axis]
+attrs: {axis: int32}
 rules:
   has_inputs: len(shapes) > 0
   axis_in_range: 0 <= axis <= len(shapes[0])

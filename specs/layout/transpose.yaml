@@ -10,7 +10,7 @@ inputs:
   input1: T[*shape]
 outputs:
   output: T[*[shape[axis] for axis in perms]]
-attrs: [perms]
+attrs: {perms: int32}
 rules:
   one_perm_for_each_axis: len(perms) == len(shape)
   perms_in_range: all(0 <= axis < len(shape) for axis in perms)

@@ -24,7 +24,7 @@ inputs:
   output_zp: TA[1] = output_zp
 outputs:
   output: TA[N, H, W]
-attrs: [rounding_mode, min_val, max_val]
+attrs: {rounding_mode: [SINGLE_ROUND, DOUBLE_ROUND], min_val: TA, max_val: TA}
 rules:
   one_scale_or_one_a_column: NC in [1, W]
   bounds_ordered: min_val <= max_val

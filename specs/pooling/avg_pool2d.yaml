@@ -18,7 +18,11 @@ derive:
 inputs:
   input_zp: T[1] = input_zp
   output_zp: T[1] = output_zp
-attrs: [kernel, stride, pad, acc_type]
+attrs:
+  kernel: int32
+  stride: int32
+  pad: int32
+  acc_type: [INT16, INT32, INT48, FP16, BF16, FP32]
 rules:
   input_zero_point: T == int8 or input_zp == 0
   output_zero_point: T == int8 or output_zp == 0

@@ -8,7 +8,7 @@ types:
   - {T: bfloat16, profile: EXT-BF16}
   - {T: float8_e4m3, profile: EXT-FP8E4M3}
   - {T: float8_e5m2, profile: EXT-FP8E5M2}
-attrs: [kernel, stride, pad, nan_mode]
+attrs: {kernel: int32, stride: int32, pad: int32, nan_mode: [PROPAGATE, IGNORE]}
 data:
   - random
   - late_peak: {input: "where(last, positive, all_negative)"}

@@ -7,7 +7,7 @@ vary:
   output_zp: zero_points(T)[2:] + zero_points(T)[:2]
 derive:
   output_scale: rounded(natural * headroom, float32)
-attrs: [input1_scale, input1_zp, input2_scale, input2_zp, output_scale, output_zp]
+attrs: [input1_scale, input1_zp: int32, input2_scale, input2_zp: int32, output_scale, output_zp: int32]
 rules:
   output_scale_positive: output_scale > 0
   output_zero_point_fits: lowest(T) <= output_zp <= highest(T)

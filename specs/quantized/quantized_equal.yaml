@@ -3,7 +3,7 @@ summary: Whether two quantised tensors stand for the same number.
 extends: _quantized
 outputs:
   output: bool[*shape]
-attrs: [input1_scale, input1_zp, input2_scale, input2_zp]
+attrs: [input1_scale, input1_zp: int32, input2_scale, input2_zp: int32]
 data:
   - same_numbers:
       input1: input1_zp + small * scale2 * 128

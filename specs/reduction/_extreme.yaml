@@ -3,7 +3,7 @@ types:
   - {T: [int8, int16, int32], profile: PRO-INT}
   - {T: [float32, float16], profile: PRO-FP}
   - {T: bfloat16, profile: EXT-BF16}
-attrs: [axis, nan_mode]
+attrs: {axis: int32, nan_mode: [PROPAGATE, IGNORE]}
 # A spec that extends this derives `sign`: 1 if it looks for the largest, and -1 if the smallest.
 data:
   - random

@@ -4,7 +4,7 @@ extends: _shape_pair
 vary:
   allow_broadcast: [false, true]
 outputs: {}
-attrs: [allow_broadcast]
+attrs: {allow_broadcast: bool}
 limits:
   input1: 1..highest(int32)
   input2:

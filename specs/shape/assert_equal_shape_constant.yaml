@@ -12,6 +12,6 @@ inputs:
   input1: shape[length] = sizes
   input2: shape[length] = others
 outputs: {}
-attrs: [allow_broadcast]
+attrs: {allow_broadcast: bool}
 rules:
   sizes_agree: (input1 == input2) | (allow_broadcast & ((input1 == 1) | (input2 == 1)))

@@ -8,4 +8,4 @@ vary:
 derive:
   values: draw('random', int32, [length], 1, 300) if fill == SIZES else draw('edges', int32, [length])
 inputs: {}
-attrs: [values]
+attrs: {values: shape}

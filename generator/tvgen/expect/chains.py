@@ -69,6 +69,7 @@ class _Reference(Walk[_Tensor]):
         values = [each.value for each in inputs]
         radii = [_flushable(o, each) for o, each in zip(node.inputs, inputs, strict=True)]
         centres = operators.unrounded(bound, values)
+        operators.check_bounds(bound, values, centres)
         signed = all(each.signed_zero for each in inputs)
         if all(radius is None for radius in radii) or all(o.type == "shape" for o in node.outputs):
             return [_tensor(centre, signed) for centre in centres]

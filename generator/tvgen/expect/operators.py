@@ -14,6 +14,7 @@ from tvcore.node import Operand
 from tvcore.slabs import slabs
 from tvcore.types import TYPES, Array, element_type, widen
 from tvgen.data import dot_sets
+from tvgen.expect.checks import check_finite, check_reachable
 from tvgen.expect.cutting import in_slabs, is_worth_cutting
 from tvgen.language.scope import Scope, Variable
 from tvgen.nodes import Bound
@@ -26,6 +27,9 @@ _ERROR_LIMIT = 2.0
 _VARIANCE_LIMIT = 4 * 0.4
 # A unit too small to admit another value, which still leaves the sign of a zero open.
 _NEARLY_NO_ERROR = float(np.finfo(np.float64).smallest_normal)
+_NARROWER_THAN_STORED = {
+    name for name, kind in TYPES.items() if 1 < kind.bits < 8 * kind.dtype.itemsize
+}
 
 
 def expect(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
@@ -46,7 +50,9 @@ def _accepted(
 ) -> list[Expected]:
     def compute(bound: Bound, inputs: Sequence[Array]) -> list[Expected]:
         inputs = list(map(_flushed, bound.node.inputs, inputs)) if flush else inputs
-        return [rounded(each) for each in unrounded(bound, inputs, dot_set)]
+        outputs = unrounded(bound, inputs, dot_set)
+        check_bounds(bound, inputs, outputs)
+        return list(map(rounded, outputs))
 
     if not is_worth_cutting(bound):
         return compute(bound, inputs)
@@ -151,6 +157,16 @@ def unrounded(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None)
     return outputs
 
 
+def check_bounds(bound: Bound, inputs: Sequence[Array], outputs: Sequence[Expected]) -> None:
+    """Refuse an accuracy that would pass every backend on these inputs, or none."""
+    for output, expected in zip(bound.node.outputs, outputs, strict=True):
+        if expected.unit is not None and (accuracy := accuracy_of(bound, output)):
+            if formula := accuracy.without_inf:
+                unstated = partial(_formula, bound, formula, inputs, expected.value)
+                check_finite(accuracy, expected, unstated)
+            check_reachable(accuracy, expected)
+
+
 def _formula(bound: Bound, accuracy: Accuracy, inputs: Sequence[Array], value: Array) -> Array:
     assert accuracy.bound
     local = {name: Variable(each.place, each) for name, each in accuracy.let.items()}
@@ -214,9 +230,9 @@ def rounded(expected: Expected) -> Expected:
     if expected.unit is not None:
         return expected
     kind, value = TYPES[expected.type], expected.value
-    if value.dtype == kind.dtype:
+    if value.dtype == kind.dtype and kind.name not in _NARROWER_THAN_STORED:
         return expected
-    stored = value.astype(kind.dtype)
+    stored = value.astype(kind.dtype, copy=False)
     held = (widen(stored) == widen(value)) | (value != value if kind.is_float else False)
     if not kind.is_float:
         held &= (value >= kind.lowest) & (value <= kind.highest)

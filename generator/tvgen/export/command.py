@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tvcore.commands import op_option, profile_option, suite_argument, text_option
+from tvcore.commands import clean_errors, op_option, profile_option, suite_argument, text_option
 from tvcore.formats.folders import INDEX
 from tvcore.helping import examples
 from tvcore.progress import progress
@@ -40,15 +40,16 @@ def export_command(
     profiles: tuple[str, ...],
 ) -> None:
     """Write a suite as .npy files, as C, or as TOSA or ONNX tests."""
-    selection = select(Suite.open(suite), ops, text, profiles)
-    with progress("exporting", len(selection)) as advance:
-        account = export(selection, format, output, advance)
-    cases = len({test["id"] for test in account.written})
-    click.echo(
-        f"{output}: {len(account.written):,} test{'s' * (len(account.written) != 1)} from "
-        f"{cases:,} of {len(selection):,} case{'s' * (len(selection) != 1)}, as {format}"
-    )
-    click.echo("\n".join(_shortfall(account, output / INDEX)))
+    with clean_errors():
+        selection = select(Suite.open(suite), ops, text, profiles)
+        with progress("exporting", len(selection)) as advance:
+            account = export(selection, format, output, advance)
+        cases = len({test["id"] for test in account.written})
+        click.echo(
+            f"{output}: {len(account.written):,} test{'s' * (len(account.written) != 1)} from "
+            f"{cases:,} of {len(selection):,} case{'s' * (len(selection) != 1)}, as {format}"
+        )
+        click.echo("\n".join(_shortfall(account, output / INDEX)))
 
 
 def _shortfall(account: Account, index: Path) -> Iterator[str]:

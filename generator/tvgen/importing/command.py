@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from tvcore.commands import split_commas
+from tvcore.commands import clean_errors, split_commas
 from tvcore.errors import UserError
 from tvcore.helping import examples
 from tvgen.importing.model import Model, shown
@@ -61,24 +61,25 @@ def import_command(
     model: Path, output: Path | None, dims: dict[str, int], max_elements: int
 ) -> None:
     """Write specs with the shapes that an .onnx or .tflite model uses."""
-    folder = output or Path(re.sub(r"\W", "_", model.stem) + "_specs")
-    refuse_taken(folder)
-    content = model.read_bytes()
-    read = _read(model, content, dims)
-    found = survey(read, max_elements)
-    if not found.cases:
-        raise UserError("\n".join([f"{model}: no node gives a case", *summary(found)]))
-    words = ["tvgen", "import", shown(model.name)]
-    words += [word for name, size in read.sizes.items() for word in ("--dim", f"{name}={size}")]
-    words += ["--max-elements", str(max_elements)] * (max_elements != _USUAL_ELEMENTS)
-    files = specs(found, model)
-    account = report(found, shlex.join(words), hashlib.sha256(content).hexdigest())
-    publish(folder, files | {REPORT: account})
-    sizes = "".join(f", {name}={size}" for name, size in read.sizes.items())
-    cases = counted(len(found.cases), "case")
-    click.echo(f"{folder}: {cases} in {counted(len(files), 'spec')}{sizes}")
-    click.echo("\n".join(summary(found, _MOST_REASONS)))
-    click.echo(f"next  {shlex.join(['tvgen', 'build', str(folder)])}")
+    with clean_errors():
+        folder = output or Path(re.sub(r"\W", "_", model.stem) + "_specs")
+        refuse_taken(folder)
+        content = model.read_bytes()
+        read = _read(model, content, dims)
+        found = survey(read, max_elements)
+        if not found.cases:
+            raise UserError("\n".join([f"{model}: no node gives a case", *summary(found)]))
+        words = ["tvgen", "import", shown(model.name)]
+        words += [word for name, size in read.sizes.items() for word in ("--dim", f"{name}={size}")]
+        words += ["--max-elements", str(max_elements)] * (max_elements != _USUAL_ELEMENTS)
+        files = specs(found, model)
+        account = report(found, shlex.join(words), hashlib.sha256(content).hexdigest())
+        publish(folder, files | {REPORT: account})
+        sizes = "".join(f", {name}={size}" for name, size in read.sizes.items())
+        cases = counted(len(found.cases), "case")
+        click.echo(f"{folder}: {cases} in {counted(len(files), 'spec')}{sizes}")
+        click.echo("\n".join(summary(found, _MOST_REASONS)))
+        click.echo(f"next  {shlex.join(['tvgen', 'build', str(folder)])}")
 
 
 def _read(path: Path, content: bytes, dims: dict[str, int]) -> Model:

@@ -52,8 +52,7 @@ def _unfit(spec: OperatorSpec, choices: Choices, types: int, most_elements: int)
         return f"{_LEVEL}: a tensor of 2 GiB or more"
     if choices.elements(row) > most_elements:
         return f"its case has more than {most_elements:,} elements (--max-elements)"
-    scope = choices.scope(row)
-    scope.seed = spec.op
+    scope = choices.scope(row, spec.op)
     rule = next(Bound.of(spec, make_node(spec, scope)).broken_rules(), None)
     return rule and f'it would break the rule "{rule}" of {spec.op}'
 

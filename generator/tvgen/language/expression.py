@@ -28,6 +28,7 @@ from tvgen.language.functions import (
 from tvgen.language.scope import Scope
 
 _MOST_DEPTH = 40
+_OTHER_FLAGS = ("yes", "no", "on", "off")
 _MISTAKES = (
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
     *(MemoryError, RecursionError),
@@ -67,6 +68,8 @@ class Expression:
     def holds(self, scope: Scope) -> bool:
         """Whether the value is true; for an array, in every element."""
         value = self(scope)
+        if isinstance(value, str):
+            self.place.fail(f'"{self.text}" is the word {value}; give a condition, true or false')
         return bool(value.all() if isinstance(value, np.ndarray) else value)
 
     def whole(self, scope: Scope) -> int:
@@ -74,6 +77,11 @@ class Expression:
         if not isinstance(value, (int, np.integer)):
             self.place.fail(f'"{self.text}" is {value!r}; a whole number is needed here')
         return int(value)
+
+
+def literal(word: str) -> bool | float | str | None:
+    """The value of a word that needs no definition. `FALSE` is false, as in YAML, and no enum."""
+    return constant(word.lower() if word.lower() in ("true", "false") else word)
 
 
 def expression(item: Item, names: Collection[str]) -> Expression:
@@ -175,8 +183,16 @@ class _Compiler:
     def _name(self, tree: ast.expr, name: str) -> Run:
         if name in self.names:
             return operator.itemgetter(name)
-        if (value := constant(name)) is not None:
+        if (value := literal(name)) is not None:
             return lambda _: value
+        if name.lower() in _OTHER_FLAGS:
+            self.fail(tree, f'"{name}" is no value here; write true or false')
+        if not self.names:
+            self.fail(
+                tree,
+                f'"{name}" is no value; write a number, true, false, or an enum in capitals '
+                "(in '' if it is shorter than four letters)",
+            )
         self.fail(tree, unknown("name", name, self.names))
 
     def _list(self, items: list[ast.expr]) -> Run:

@@ -55,14 +55,16 @@ class Choices:
     given: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def _fixed(self) -> dict[str, Any]:
+    def fixed(self) -> dict[str, Any]:
         return {TAILS: self.settings.tails, SMALL: SMALL_SIZES, GIVEN: self.given, **self.given}
 
     @cached_property
     def factors(self) -> list[Factor]:
         """Those that are left to choose."""
         every = self.spec.space.factors.values()
-        return [factor for factor in every if factor.variable not in self.given]
+        return [
+            factor for factor in every if not self.given.keys() & {factor.variable, factor.name}
+        ]
 
     @cached_property
     def tables(self) -> dict[str, dict[Any, list[Row]]]:
@@ -80,8 +82,10 @@ class Choices:
                 found[factor.name] = table
         return found
 
-    def scope(self, row: Row) -> Scope:
-        return Scope(row | self._fixed, self.spec.space.variables)
+    def scope(self, row: Row, seed: str | None = None) -> Scope:
+        scope = Scope(row | self.fixed, self.spec.space.variables)
+        scope.seed = seed
+        return scope
 
     def witnesses(self, term: Term, place: Place) -> dict[Any, list[Row]]:
         """Each value that `term` can take, with the least choices that lead to it."""

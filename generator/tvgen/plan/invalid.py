@@ -97,8 +97,7 @@ class _Search:
         self._valid = make_node(spec, self._scope({}))
 
     def _scope(self, changed: dict[str, Any]) -> Scope:
-        scope = self._choices.scope(self._row)
-        scope.seed = self._spec.name
+        scope = self._choices.scope(self._row, self._spec.name)
         for name, value in changed.items():
             scope.set(name, value)
         return scope

@@ -8,15 +8,17 @@ from operator import itemgetter
 from random import Random
 from typing import Any
 
-from tvcore.document import Place
 from tvcore.errors import UserError
 from tvgen.language.scope import Scope
 from tvgen.plan.choices import Choices, Row, Settings, Term
 from tvgen.plan.covering import Covering, Cross, least, modest_row
 from tvgen.plan.ids import case_id, parameters
 from tvgen.plan.invalid import Invalid, invalid_nodes
+from tvgen.plan.stated import check_stated, check_varied
 from tvgen.plan.sweeps import Sweeps
+from tvgen.spec.blame import blaming_user
 from tvgen.spec.broadcast import FULL, pattern_factor
+from tvgen.spec.files import is_built_in
 from tvgen.spec.model import (
     MOST_CASES,
     MOST_TENSOR_BYTES,
@@ -38,14 +40,14 @@ _MOST_PATTERNS = {"standard": 250, "full": 2500}
 
 @dataclass(frozen=True)
 class Planned:
-    """All that is needed to build a case. `stated` is where it stands under `cases`, if it does."""
+    """All that is needed to build a case. `stated` is its entry under `cases`, if it has one."""
 
     id: str
     params: dict[str, Any]
     row: Row
     given: dict[str, Any]
     elements: int
-    stated: Place | None = None
+    stated: Pin | None = None
     # A near neighbour of a fast path is left out if it breaks a rule.
     tentative: bool = False
     invalid: Invalid | None = None
@@ -53,28 +55,32 @@ class Planned:
     plain_values: bool = False
 
     def scope(self, spec: Spec, settings: Settings) -> Scope:
-        scope = Choices(spec, settings, self.given).scope(self.row)
-        scope.seed = f"{settings.seed}/{self.id}"
-        return scope
+        return Choices(spec, settings, self.given).scope(self.row, f"{settings.seed}/{self.id}")
 
 
 def plan(spec: Spec, settings: Settings) -> list[Planned]:
     """The same cases whatever the seed, and whatever other specs there are."""
     planner = _Planner(spec, settings)
     cases: dict[str, Planned] = {}
-    for planned in planner.cases():
-        cases.setdefault(planned.id, planned)
-        if planned.elements > MOST_TENSOR_BYTES // _WIDEST:
-            for type, size in Choices(spec, settings, planned.given).tensors(planned.row):
-                check_size(planned.stated or spec.place, type, size)
-        if planned.elements > MOST_ELEMENTS:
-            spec.place.fail(
-                f"the case {planned.id} has {planned.elements:,} elements, "
-                f"and the limit is {MOST_ELEMENTS:,}; make its sizes smaller"
-            )
-        if len(cases) > MOST_CASES:
-            spec.place.fail(f"this gives more than {MOST_CASES:,} cases; vary or cover less")
+    with blaming_user(spec.sources):
+        for planned in planner.cases():
+            cases.setdefault(planned.id, planned)
+            _check_size(spec, settings, planned)
+            if len(cases) > MOST_CASES:
+                spec.place.fail(f"this gives more than {MOST_CASES:,} cases; vary or cover less")
     return sorted(cases.values(), key=lambda planned: (planned.row[ROW], planned.elements))
+
+
+def _check_size(spec: Spec, settings: Settings, planned: Planned) -> None:
+    place = (planned.stated or spec).place
+    if planned.elements > MOST_TENSOR_BYTES // _WIDEST:
+        for type, size in Choices(spec, settings, planned.given).tensors(planned.row):
+            check_size(place, type, size)
+    if planned.elements > MOST_ELEMENTS:
+        place.fail(
+            f"the case {planned.id} has {planned.elements:,} elements, "
+            f"and the limit is {MOST_ELEMENTS:,}; make its sizes smaller"
+        )
 
 
 class _Planner:
@@ -87,6 +93,9 @@ class _Planner:
 
     def _planned(self, choices: Choices, row: Row, pin: Pin | None = None, **how: Any) -> Planned:
         scope = choices.scope(row)
+        check_varied(self._spec, scope)
+        if pin and not how.get("tentative") and not is_built_in(pin.place.path):
+            check_stated(self._spec, pin, choices.scope(row, seed=self._spec.name))
         params = parameters(self._spec, scope, pin.values if pin else {})
         id = case_id(self._spec, scope, params)
         return Planned(id, params, row, choices.given, choices.elements(row), **how)
@@ -156,8 +165,10 @@ class _Planner:
 
         choices = self._pinned(pin)
         for index in pin.rows:
-            row = choices.complete({ROW: index}, first)
-            yield self._planned(choices, row, pin, stated=pin.place)
+            with blaming_user(self._spec.sources, pin):
+                row = choices.complete({ROW: index}, first)
+                planned = self._planned(choices, row, pin, stated=pin)
+            yield planned
 
     def _fast_path(self, pin: Pin) -> Iterator[Planned]:
         """The path with every value of all else, then its neighbours one step away."""

@@ -1,11 +1,13 @@
 """Reads `accuracy`: how far a right result may lie from the reference."""
 
+import ast
 from collections.abc import Collection
+from dataclasses import replace
 
 from tvcore.document import Item
 from tvcore.errors import unknown
 from tvgen.data import dot_sets
-from tvgen.language.expression import Expression, definition, expression
+from tvgen.language.expression import Expression, compile_tree, definition, expression
 from tvgen.language.scope import Scope
 from tvgen.spec.model import Accuracy, DotProduct
 
@@ -29,7 +31,7 @@ def read_accuracy(
 
 def _ulps(item: Item) -> float:
     value = expression(item, ())(Scope({}))
-    if not isinstance(value, int | float) or not 0 <= value < float("inf"):
+    if type(value) not in (int, float) or not 0 <= value < float("inf"):
         item.place.fail(f'"{item.text()}" is no number of ULPs; give 0 or more')
     return float(value)
 
@@ -45,7 +47,7 @@ def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Ac
     ulp = None
     if "ulp" in keys:
         ulp = _ulps(keys.get("toward_zero", keys["ulp"])), _ulps(keys["ulp"])
-    return Accuracy(
+    accuracy = Accuracy(
         item.place,
         expression(keys["when"], names) if "when" in keys else None,
         ulp,
@@ -54,6 +56,30 @@ def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Ac
         {name: definition(each, inner) for name, each in local.items()},
         "exact_at_specials" in keys and keys["exact_at_specials"].flag(),
     )
+    if not accuracy.bound:
+        return accuracy
+    let = {name: _without_inf(part, inner) for name, part in accuracy.let.items()}
+    finite = replace(accuracy, bound=_without_inf(accuracy.bound, inner), let=let)
+    return replace(accuracy, without_inf=finite)
+
+
+def _without_inf(formula: Expression, names: Collection[str]) -> Expression:
+    """With 0 in place of an `inf` that is the whole formula, or a branch of a choice in it."""
+    if "inf" not in formula.names:
+        return formula
+
+    def zeroed(tree: ast.expr) -> ast.expr:
+        is_inf = isinstance(tree, ast.Name) and tree.id == "inf"
+        return ast.copy_location(ast.Constant(0.0), tree) if is_inf else tree
+
+    whole = zeroed(ast.parse(formula.text, mode="eval").body)
+    for tree in ast.walk(whole):
+        match tree:
+            case ast.Call(ast.Name("where"), [condition, *branches]):
+                tree.args = [condition, *map(zeroed, branches)]
+            case ast.IfExp(_, first, second):
+                tree.body, tree.orelse = zeroed(first), zeroed(second)
+    return compile_tree(whole, formula.place, names)
 
 
 def _dot_product(item: Item, inputs: Collection[str], names: Collection[str]) -> DotProduct:

@@ -19,6 +19,7 @@ def built_in_files() -> dict[str, Path]:
     return {path.stem: path for path in yaml_files(built_in_folder())}
 
 
+@cache
 def is_built_in(path: Path) -> bool:
     return built_in_files().get(path.stem) == path.resolve()
 

@@ -14,8 +14,11 @@ from tvcore.types import TYPES, type_name
 from tvgen.language.expression import Expression, compile_tree, definition, expression
 from tvgen.language.scope import Scope, Variable
 from tvgen.spec.accuracy import read_accuracy
+from tvgen.spec.attributes import attribute_entries, read_attribute_types
+from tvgen.spec.blame import blaming_user
 from tvgen.spec.broadcast import add_broadcast, broadcast_names
-from tvgen.spec.files import Source, read_source
+from tvgen.spec.enums import check_enums
+from tvgen.spec.files import Source, is_built_in, read_source
 from tvgen.spec.model import (
     MOST_CASES,
     ROW,
@@ -33,7 +36,7 @@ from tvgen.spec.model import (
 )
 from tvgen.spec.operands import read_operands
 from tvgen.spec.reference import find_reference
-from tvgen.spec.space import add_choice, add_factor, add_variable, checked_name
+from tvgen.spec.space import add_choice, add_factor, add_variable, checked_name, read_domain
 from tvgen.spec.steps import GRAPH_KEYS, read_graph
 from tvgen.spec.type_rows import read_profile, read_rows
 from tvgen.spec.values import read_data, read_limits
@@ -55,9 +58,12 @@ _MOST_NAMES = 1000
 @cache
 def load_spec(path: Path) -> Spec:
     source = read_source(path)
-    if GRAPH in source.document.mapping():
-        return _chain(source)
-    return _operator(source)
+    with blaming_user([file.place.path for file in source.files]):
+        spec = _chain(source) if GRAPH in source.document.mapping() else _operator(source)
+    types = spec.attribute_types if isinstance(spec, OperatorSpec) else {}
+    references = [file for file in spec.sources if file.suffix == ".py"]
+    check_enums(source, spec.space.variables, types, references)
+    return spec
 
 
 class _Keys:
@@ -76,11 +82,11 @@ def _operator(source: Source) -> OperatorSpec:
     keys = _Keys(source, _OPERATOR_KEYS, ("op", "types", "inputs", "outputs", "accuracy"))
     if keys["op"].text() == GRAPH:
         keys["op"].place.fail(f'"{GRAPH}" selects graphs; give the operator another name')
-    attrs = tuple(each.text() for each in keys["attrs"].items())
+    attrs = attribute_entries(keys["attrs"])
     common, names = _common(keys, keys["op"], attrs)
-    for each in keys["attrs"].items():
-        if each.text() not in names:
-            each.place.fail(f"{unknown('variable', each.text(), names)} (define it in vary)")
+    for name, entry in attrs.items():
+        if name not in names:
+            entry.key.fail(f"{unknown('variable', name, names)} (define it in vary)")
     inputs, outputs = common["inputs"], read_operands(keys["outputs"], names)
     input_names = [each.name for each in inputs]
     for each in keys["inplace"].items():
@@ -94,7 +100,8 @@ def _operator(source: Source) -> OperatorSpec:
     return OperatorSpec(
         **common,
         outputs=outputs,
-        attrs=attrs,
+        attrs=tuple(attrs),
+        attribute_types=read_attribute_types(keys.given, common["rows"][0].values),
         rules={
             checked_name(name, rule.key): expression(rule, node_names)
             for name, rule in keys["rules"].mapping().items()
@@ -189,7 +196,27 @@ def _space(keys: _Keys, rows: tuple[TypeRow, ...]) -> tuple[Space, list[str]]:
         add_broadcast(space, broadcast, shapes)
     for name, item in derive.items():
         add_variable(space, name, Variable(item.key, definition(item, names)))
+    space.derived = set(derive)
+    for name, item in _varied_anew(keys, space).items():
+        space.inherited[name] = read_domain(item, names).offered
     return space, names
+
+
+def _varied_anew(keys: _Keys, space: Space) -> dict[str, Item]:
+    """The built-in definitions of single values that the user's `vary` replaces."""
+    if "ref" in keys.given:
+        return {}
+    vary = keys["vary"].mapping()
+    replaced: dict[str, Item] = {}
+    for file in reversed(keys.source.files):
+        if is_built_in(file.place.path) and "vary" in file.mapping():
+            replaced |= file.mapping()["vary"].mapping()
+    return {
+        name: item
+        for name, item in replaced.items()
+        if name in space.factors and not is_built_in(vary[name].place.path)
+        if not isinstance(item.value, dict) or "values" in item.value
+    }
 
 
 def _from_row(rows: tuple[TypeRow, ...], name: str, scope: Scope) -> Any:
@@ -217,7 +244,7 @@ def _pins(keys: _Keys, key: str, space: Space, rows: tuple[TypeRow, ...]) -> tup
 
 def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...], own: bool) -> Pin:
     """Values for some variables. Pinned types select rows; the rest must be constant."""
-    entries = dict(item.mapping([name for name in space.variables if name.isidentifier()]))
+    entries = dict(item.mapping([n for n in space.variables if n.isidentifier() and n != ROW]))
     chosen = list(range(len(rows)))
     for name in [name for name in entries if name in rows[0].values]:
         entry = entries.pop(name)
@@ -235,7 +262,12 @@ def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...], own: bool) -> Pin:
             implied |= imply(values | implied)
     except (TypeError, ValueError) as error:
         item.place.fail(f"these values do not fit the spec: {error}")
-    return Pin(item.place, tuple(chosen), values, implied)
+    places = {name: entry.place for name, entry in entries.items()}
+    for name in sorted(values.keys() & implied.keys()):
+        if values[name] != implied[name]:
+            needed = list(implied[name]) if isinstance(implied[name], tuple) else implied[name]
+            places[name].fail(f'the other values here make "{name}" {needed}; leave it out')
+    return Pin(item.place, tuple(chosen), values, implied, places)
 
 
 def _pinned(name: str, item: Item, space: Space) -> Any:

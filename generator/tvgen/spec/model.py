@@ -22,6 +22,11 @@ INDEX = "i"
 # What the user pinned in a case, as a mapping.
 GIVEN = "given values"
 
+# An element type, the name of one in the rows of types, or an enum's values.
+AttributeType = str | tuple[str, ...]
+# All the values that a variable lists, whatever its `when` and `where` leave of them.
+Offered = Callable[[Scope], tuple[Any, ...]]
+
 MOST_CASES = 100_000
 # TOSA's level 8K stops just short of this.
 MOST_TENSOR_BYTES = 1 << 31
@@ -85,6 +90,13 @@ class Space:
     implied: list[Callable[[dict[str, Any]], dict[str, Any]]] = field(default_factory=list)
     # For a variable that takes only some kinds of value: what a pinned one stands for.
     readers: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
+    # What each variable of `vary` lists; for a list, what its element `i` does.
+    offered: dict[str, Offered] = field(default_factory=dict)
+    # What a built-in spec listed for each variable that the user varies anew.
+    inherited: dict[str, Offered] = field(default_factory=dict)
+    # The variables that are lists, each with the function that gives its length.
+    lengths: dict[str, Callable[[Scope], int]] = field(default_factory=dict)
+    derived: set[str] = field(default_factory=set)
     # How many broadcast patterns an axis can have; 0 without broadcasting.
     broadcast_patterns: int = 0
 
@@ -168,6 +180,8 @@ class Accuracy:
     dot_product: DotProduct | None = None
     let: dict[str, Expression] = field(default_factory=dict)
     exact_at_specials: bool = False
+    # The same with 0 for each `inf` by which the bound says that anything goes.
+    without_inf: "Accuracy | None" = None
 
 
 @dataclass(frozen=True)
@@ -195,6 +209,8 @@ class Pin:
     rows: tuple[int, ...]
     values: dict[str, Any]
     implied: dict[str, Any]
+    # Where each of the values stands.
+    places: dict[str, Place]
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,6 +246,7 @@ class Spec:
 class OperatorSpec(Spec):
     outputs: tuple[OperandSpec, ...]
     attrs: tuple[str, ...]
+    attribute_types: dict[str, AttributeType]
     rules: dict[str, Expression]
     needs: dict[str, Expression]
     accuracy: tuple[Accuracy, ...]

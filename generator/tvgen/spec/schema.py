@@ -108,7 +108,10 @@ def spec_schema() -> Schema:
         derive=(_named(_VALUE), "Values that follow from others."),
         inputs=_INPUTS,
         outputs=_OUTPUTS,
-        attrs=(_some(_TEXT), "The variables that are the node's attributes."),
+        attrs=(
+            _some(_either(_TEXT, _named(_some(_suggesting(TYPES))))),
+            "The variables that are the node's attributes, each with its type or enum's values.",
+        ),
         rules=(_named(_VALUE), "Named conditions. Each yields invalid cases that break it alone."),
         needs=(_named(_VALUE), "Extensions, each with the condition under which it is needed."),
         data=(

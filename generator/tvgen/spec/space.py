@@ -30,7 +30,7 @@ def checked_name(name: str, place: Place) -> str:
 
 
 def whole(value: Any) -> Any:
-    if not isinstance(value, (int, Integral)):
+    if not isinstance(value, (int, Integral)) or isinstance(value, bool):
         raise ValueError(f"{value!r:.60} is no whole number")
     return value
 
@@ -62,7 +62,7 @@ class Domain:
             return False
         return self.where is None or self.where.holds(scope.within(value=value))
 
-    def levels(self, scope: Scope) -> tuple[Any, ...]:
+    def offered(self, scope: Scope) -> tuple[Any, ...]:
         try:
             values: dict[Any, None] = {}
             for piece in self.pieces:
@@ -73,7 +73,10 @@ class Domain:
             self.place.fail(f"{error}; sizes and windows take whole numbers")
         except TypeError:
             self.place.fail("a variable takes numbers, words and lists; move tensors to derive")
-        kept = tuple(value for value in values if self.admits(scope, value))
+        return tuple(values)
+
+    def levels(self, scope: Scope) -> tuple[Any, ...]:
+        kept = tuple(value for value in self.offered(scope) if self.admits(scope, value))
         if not 0 < len(kept) <= _MOST_LEVELS:
             self.place.fail(f"this gives {len(kept)} values; give it 1 to {_MOST_LEVELS}")
         return kept if self.when is None or self.when.holds(scope) else kept[:1]
@@ -153,6 +156,7 @@ def add_choice(space: Space, name: str, item: Item, names: Collection[str]) -> N
             space.readers[name] = domain.read
         add_factor(space, domain.factor(name, name))
         space.shown[name] = domain.when
+        space.offered[name] = domain.offered
 
 
 class Unchosen(Exception):
@@ -214,6 +218,7 @@ def add_list(
     add_variable(space, name, elementwise(domain.place, count, element))
     space.readers[name] = partial(list_of, domain.read, length if isinstance(length, int) else None)
     space.shown[name] = None
+    space.offered[name], space.lengths[name] = domain.offered, count
 
 
 def elementwise(

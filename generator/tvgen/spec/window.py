@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from itertools import count
+from typing import Any
 
 from tvcore.document import Item
 from tvgen.language.scope import Scope, Variable
@@ -84,6 +85,14 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     def size(scope: Scope) -> int:
         return first(scope) + (int(scope[chosen]) - 1) * stride(scope)
 
+    def implied(given: dict[str, Any]) -> dict[str, Any]:
+        """A stated KH is the kernel's height too."""
+        if (name := "K" + axis) not in given:
+            return {}
+        if "kernel" in given and given["kernel"][index] != given[name]:
+            raise ValueError(f"{name} is {given[name]}, and {taps} is {given['kernel'][index]}")
+        return {taps: given[name]}
+
     taps = f"kernel[{index}]"
     add_factor(
         space, Factor(chosen, chosen, item.place, levels, admits, tiled=tiled, companion=taps)
@@ -91,4 +100,5 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     add_variable(space, derived, Variable(item.place, size))
     add_variable(space, "K" + axis, Variable(item.place, lambda s: s.element("kernel", index)))
     space.shown[chosen] = None
+    space.implied.append(implied)
     space.readers |= dict.fromkeys((chosen, derived, "K" + axis), whole)
