@@ -23,8 +23,11 @@ def infer(node: Node) -> list[Shape]:
     # Some checks are made only while the model computes, so the node is run.
     kernel = Kernel(as_graph(node), isolated=_may_crash(node))
     outcome = kernel.run([_stand_in(operand) for operand in node.inputs])
+    is_refused = _REFUSAL.search(outcome.log)
+    if outcome.status < 0 and not is_refused:
+        raise RuntimeError(f"the model failed: {outcome.message}")
     # Undefined behaviour on made-up values says nothing about the node.
-    if (outcome.status and not outcome.unpredictable) or _REFUSAL.search(outcome.log):
+    if is_refused or (outcome.status and not outcome.unpredictable):
         raise ValueError(f"the model refuses it: {outcome.message}")
     return [output.shape for output in node.outputs]
 
