@@ -126,6 +126,9 @@ inline GEMMLowpOutputStageInfo output_stage(const tv_node *node)
     return stage;
 }
 
+// The library has its assembly kernels only for a B that stays the same from run to run.
+inline bool is_b_constant = true;
+
 inline void add_gemmlowp(Layer &layer, const tv_node *node)
 {
     const tv_tensor *in = node->inputs;
@@ -143,7 +146,7 @@ inline void add_gemmlowp(Layer &layer, const tv_node *node)
     ITensor *a = layer.input(0, type(in[0], true), of_a), *b = layer.input(1, b_type, of_b);
     ITensor *bias = layer.input(2, DataType::S32);
     ITensor *to = layer.output(type(node->outputs[0], true), {1, stage.gemmlowp_offset});
-    GEMMInfo info(false, false, /*reshape_b_only_on_first_run=*/true, 0, false, false, stage);
+    GEMMInfo info(false, false, is_b_constant, 0, false, false, stage);
     if (is_requantized)
         return layer.add<NEGEMMLowpMatrixMultiplyCore>(a, b, bias, to, info);
     // Only an output stage takes a bias.

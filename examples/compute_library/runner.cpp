@@ -1,4 +1,6 @@
 // Runs each node on the Compute Library's NEON functions.
+#include <cstdio>
+
 #include <arm_compute/runtime/Scheduler.h>
 
 #include "functions.hpp"
@@ -54,8 +56,8 @@ static tv_status run(const tv_node *node, const tv_tensor *in, const tv_tensor *
     static const int poisons[] = {0xFF, 0x7F, 0xFE, 0x80};
     State &state = *static_cast<State *>(node->state);
     return attempt([&] {
-        // gemmlowp keeps B and the bias from its first run, and each data set brings others.
-        if (tv_is(node, "gemmlowp"))
+        // A constant B is kept from the first run, and each data set brings another.
+        if (tv_is(node, "gemmlowp") && is_b_constant)
             state.layer = configured(node);
         state.layer->run(in, out, poisons[state.runs++ % std::size(poisons)]);
     });
@@ -66,12 +68,18 @@ static void release(tv_node *node)
     delete static_cast<State *>(node->state);
 }
 
-int main()
+int main(int count, char **words)
 {
+    is_b_constant = count == 1;
+    if (count > 2 || (count == 2 && !tv_equal(words[1], "--variable-b"))) {
+        fputs("usage: runner [--variable-b]\n", stderr);
+        return 2;
+    }
     Scheduler::get().set_num_threads(2); // So that every machine splits the work alike.
 
     tv_backend backend{};
-    backend.name = "Compute Library 20.08, NEON";
+    backend.name = is_b_constant ? "Compute Library 20.08, NEON"
+                                 : "Compute Library 20.08, NEON, variable B";
     backend.modes = TV_STRIDED; // Its manual says that it is not thread-safe.
     backend.infer = infer;
     backend.prepare = prepare;

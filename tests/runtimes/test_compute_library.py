@@ -1,11 +1,13 @@
 """examples/compute_library, on Debian's Compute Library 20.08 under qemu."""
 
+import shlex
 import subprocess
 from dataclasses import replace
 
 import pytest
 
 from arm_examples import ROOT, Example, passes
+from checking import reported
 
 OPS = """
     add sub mul maximum minimum equal greater greater_equal abs negate floor avg_pool2d
@@ -55,6 +57,15 @@ def test_the_smoke_tier_has_no_failure_but_the_known_ones(example, smoke):
     assert set(modes) == {"plain", "repeat", "strided", "validate"} and min(modes.values()) >= 220
     invalid = [each for each in results if "/breaks=" in each["id"]]
     assert {"transpose", "stack", "gemmlowp"} <= set(passes(invalid, "op"))
+
+
+def test_gemmlowp_follows_a_b_that_changes_from_run_to_run(example, smoke, tmp_path):
+    runner = [*example.build(ROOT / "examples/compute_library/runner.cpp"), "--variable-b"]
+    options = "--backend", f"exec:{shlex.join(runner)}", "--op", "gemmlowp", "--mode", "plain"
+    known = ROOT / "expectations/compute-library.yaml"
+    result, report = reported(tmp_path, smoke.folder, *options, "--expect", known)
+    assert result.exit_code == 0 and "variable B" in result.output, result.output
+    assert report["summary"]["pass"] >= 10
 
 
 def test_poison_fills_the_padding_that_a_function_asks_for(example, tmp_path):
