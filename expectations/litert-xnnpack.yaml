@@ -70,10 +70,3 @@
   id: "*/float16/*"
   data: specials
   status: fail
-
-- reason: LiteRT cannot be asked to sum float16 values in float32.
-  source: https://github.com/google-ai-edge/LiteRT/blob/main/tflite/converter/schema/schema.fbs
-  op: [avg_pool2d, depthwise_conv2d]
-  id: "*/float16-fp32/*"
-  data: [largest_sums, special_weights, wide]
-  status: fail

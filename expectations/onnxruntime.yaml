@@ -23,9 +23,3 @@
   id: ["select/float32/*", "select/float16/*"]
   data: specials
   status: fail
-
-- reason: On x86-64 without VNNI, each pair of uint8 x int8 products saturates at 16 bits.
-  source: https://onnxruntime.ai/docs/performance/model-optimizations/quantization.html#when-and-why-do-i-need-to-try-u8u8
-  op: gemmlowp
-  id: "*/uint8-int8/*"
-  status: fail

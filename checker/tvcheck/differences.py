@@ -10,7 +10,7 @@ from tvcore.errors import unknown
 from tvcore.expected import Expected
 from tvcore.types import Array
 
-_KEYS = ("reason", "source", "where", "within", "output")
+_KEYS = ("reason", "source", "where", "within", "values", "between", "output")
 
 
 def covering(
@@ -35,20 +35,30 @@ def _cover(
     for claim in claims:
         if claim.get("output", index) != index:
             continue
-        covered = left & np.broadcast_to(np.asarray(claim.get("where", True), bool), left.shape)
-        if claim.get("within") is not None:
-            covered &= _excess(expected, actual) <= claim["within"]
+        covered = left & _allows(claim, expected, actual)
         if covered.any():
             first = first or Difference(str(claim["reason"]), str(claim["source"]))
             left = left & ~covered
     return None if left.any() else first
 
 
-def _excess(expected: Expected, actual: Array) -> Array:
-    """How far each element lies outside its accepted range. NaN for a NaN."""
+def _allows(claim: Mapping[str, Any], expected: Expected, actual: Array) -> Array:
+    """Mark the elements of `actual` that meet every limit of the claim."""
+    allowed = np.broadcast_to(np.asarray(claim.get("where", True), bool), actual.shape).copy()
     with np.errstate(all="ignore"):
         wide = actual.astype(np.float64)
-        return np.asarray(np.maximum(expected.range.low - wide, wide - expected.range.high))
+        if (within := claim.get("within")) is not None:
+            excess = np.maximum(expected.range.low - wide, wide - expected.range.high)
+            allowed &= (excess <= within) | np.equal(within, np.inf)
+        if (between := claim.get("between")) is not None:
+            low, high = (np.asarray(end, np.float64) for end in between)
+            allowed &= (low <= wide) & (wide <= high)
+        if (values := claim.get("values")) is not None:
+            is_listed, is_nan = np.zeros_like(allowed), np.isnan(wide)
+            for value in (np.asarray(value, np.float64) for value in values):
+                is_listed |= (wide == value) | (is_nan & np.isnan(value))
+            allowed &= is_listed
+    return allowed
 
 
 def _checked(claim: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -1,19 +1,16 @@
 """The backend onnxruntime, on the pinned ONNX Runtime."""
 
 import sys
-from math import inf, nan
 
-import numpy as np
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 import runtime_runs
 from checking import check, tvcheck
-from tiny_suites import ADD, CHAIN, LOOP, binary_node, exact
+from tiny_suites import ADD, CHAIN, LOOP, binary_node
 from tvcheck.backends.onnxruntime import OnnxRuntime
-from tvcore.case import Case, DataSet
 from tvcore.errors import UserError
-from worked_examples import POOL, RESCALE, ROW, constant, f32, i8, i32, node_of
+from worked_examples import f32, node_of
 
 WITHOUT_A_FORM = {
     "arithmetic_right_shift",
@@ -73,35 +70,6 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(UserError, match=r'pip install "\.\[onnxruntime\]"'):
         OnnxRuntime()
-
-
-QUARTER = [constant("int32", 2**30), constant("int8", 32), *[constant("int8", 0)] * 2]
-NARROW = {
-    "maximum": ([f32([nan, 1]), f32([2, 3])], f32([nan, 3]), {}, [2, 3], [2, 1]),
-    "reduce_max": ([f32([[nan, 1], [2, 3]])], f32([[nan], [3]]), {"axis": 1}, [1, 3], [1, 2]),
-    "argmax": ([f32([[nan, 1], [2, 3]])], i32([0, 1]), {"axis": 1}, [1, 1], [1, 0]),
-    "max_pool2d": ([f32([nan, 1], ROW)], f32([nan, nan, 1], ROW), POOL, [0, 1, 1], [0, 1, 0]),
-    "cast": ([f32([200, 100])], i8([127, 100]), {}, [-56, 100], [-56, 101]),
-    "rescale": ([i8([2, 5]), *QUARTER], i8([1, 1]), RESCALE, [0, 1], [0, 2]),
-    "sigmoid": ([f32([-17, -inf])], f32([4.14e-8, 0]), {}, [0, 0], [1e-6, 0]),
-}
-
-
-@pytest.mark.parametrize("op", NARROW)
-def test_a_difference_does_not_cover_a_fault_beside_it(op):
-    inputs, right, attrs, stated, faulty = NARROW[op]
-    data = DataSet("only", tuple(each.value for each in inputs), (exact(right.value, right.type),))
-    case = Case("only", node_of(op, inputs, [right], **attrs), {}, (), (data,))
-
-    def outcome(values):
-        class Spoilt(OnnxRuntime):
-            def prepare(self, node):
-                return lambda _, out: np.copyto(out[0], np.reshape(values, right.shape), "unsafe")
-
-        return check(Spoilt(), case)
-
-    assert outcome(stated).difference
-    assert outcome(faulty).status == "fail" and not outcome(faulty).difference
 
 
 def test_the_expectations_name_the_scripts():

@@ -3,7 +3,7 @@
 `ai-edge-litert` is an extra, so the modules that need it are imported late.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module, metadata
 from typing import Any
 
@@ -52,5 +52,5 @@ class LiteRT:
 
         return Kernel(node, self._resolver, self._threads)
 
-    def differences(self, node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
+    def differences(self, node: Node, inputs: Sequence[Array]) -> list[dict[str, Any]]:
         return differences(node, inputs, xnnpack=self._name == "XNNPACK")

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tvcore import Node
-from tvcore.types import TYPES, Array
+from tvcore.formats import alternatives
+from tvcore.types import TYPES, Array, widen
 
 _LITERT = "https://github.com/google-ai-edge/LiteRT/blob/main/tflite"
 _XNNPACK = "https://github.com/google/XNNPACK/blob/master"
@@ -18,12 +18,10 @@ _ORDER = {
 _ROUNDING = {
     "reason": "LiteRT's quantised results need not be bit-exact, and its scales are float32",
     "source": f"{_LITERT}/g3doc/performance/quantization_spec.md",
-    "within": 1,
 }
 _TWICE = {
     "reason": "LiteRT leaves open how CAST rounds, and goes by way of float32",
     "source": f"{_LITERT}/converter/ir/tfl_ops.td",
-    "within": 64,  # The most that rounding an int32 to float32 moves it.
 }
 _NEAR_ONE = {
     "reason": "XNNPACK allows its logarithm an absolute error of two epsilons; TOSA, a half",
@@ -38,55 +36,71 @@ _TAIL = {
 _CLIPPING = {
     "reason": "XNNPACK clips this operator's results, and leaves open what that makes of a NaN",
     "source": f"{_XNNPACK}/include/xnnpack.h",
+    "values": [-np.inf, np.inf],  # The ends that it clips to.
+}
+_NARROW_SUMS = {
+    "reason": "LiteRT cannot be asked to sum float16 values in float32",
+    "source": f"{_LITERT}/converter/schema/schema.fbs",
+}
+_ON_REALS = {
+    "quantized_add": np.add,
+    "quantized_sub": np.subtract,
+    "quantized_mul": np.multiply,
+    "quantized_div": np.divide,
+    "quantized_maximum": np.maximum,
+    "quantized_minimum": np.minimum,
 }
 
 
-def differences(node: Node, inputs: Sequence[Array], xnnpack: bool) -> Iterator[dict[str, Any]]:
-    if _is_requantised(node):
-        yield _ROUNDING
+def differences(node: Node, inputs: Sequence[Array], xnnpack: bool) -> list[dict[str, Any]]:
+    """List the claims that hold for these inputs, under XNNPACK or LiteRT's own kernels."""
+    with np.errstate(all="ignore"):
+        wide = [widen(array) for array in inputs]
+        return [*_of_litert(node, wide), *(_of_xnnpack(node, wide) if xnnpack else ())]
+
+
+def _of_litert(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
+    if alternatives.is_requantised(node):
+        yield _ROUNDING | {"values": alternatives.requantised(node, inputs, _slack(node))}
+    elif node.op in _ON_REALS:
+        yield _ROUNDING | {"values": _steps_around(node, inputs)}
     elif node.op == "cast" and (node.inputs[0].type, node.outputs[0].type) == ("int32", "bfloat16"):
-        yield _TWICE | {"where": np.abs(inputs[0].astype(np.int64)) > 2**24}
-    elif not node.inputs or not TYPES[node.inputs[0].type].is_float:
-        return
+        yield _TWICE | {"values": [alternatives.by_way_of_float32(node, inputs[0])]}
     elif "nan_mode" in node.attrs:
-        yield _ORDER | {"where": _reached(node, [np.isnan(each) for each in inputs])}
-    elif xnnpack and (node.op, node.inputs[0].type) == ("log", "float32"):
+        where = alternatives.reads_a_nan(node, inputs)
+        yield _ORDER | {"where": where, "values": alternatives.unordered_results(node, inputs)}
+
+
+def _of_xnnpack(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
+    if not node.inputs or not TYPES[node.inputs[0].type].is_float:
+        return
+    if (node.op, node.inputs[0].type) == ("log", "float32"):
         yield _NEAR_ONE | {"where": (inputs[0] > 0.5) & (inputs[0] < 2)}
-    elif xnnpack and (node.op, node.inputs[0].type) == ("sigmoid", "float32"):
+    elif (node.op, node.inputs[0].type) == ("sigmoid", "float32"):
         yield _TAIL | {"where": inputs[0] < -70}
-    elif xnnpack and node.op in ("avg_pool2d", "conv2d", "depthwise_conv2d"):
-        # An infinity makes a NaN when it meets a zero or its opposite.
-        yield _CLIPPING | {"where": _reached(node, [~np.isfinite(each) for each in inputs])}
+    elif node.op == "max_pool2d":
+        yield _CLIPPING | {"where": alternatives.reads_a_nan(node, inputs)}
+    elif node.op in ("avg_pool2d", "conv2d", "depthwise_conv2d"):
+        yield _CLIPPING | {"where": np.isnan(alternatives.window_sums(node, inputs))}
+        if node.op != "conv2d" and alternatives.accumulates_wider(node):
+            yield _NARROW_SUMS | {"within": alternatives.narrow_sum_error(node, inputs)}
 
 
-def _is_requantised(node: Node) -> bool:
-    if node.op in ("gemmlowp", "avg_pool2d"):
-        return node.outputs[0].type in ("int8", "uint8")
-    return node.op == "rescale" or (node.op.startswith("quantized_") and "output_zp" in node.attrs)
+def _slack(node: Node) -> float:
+    """Say by how many steps a requantised value may be off before it is rounded."""
+    if node.op == "avg_pool2d":
+        return 0  # A mean has no scale to approximate, so only its ties are open.
+    if node.attrs.get("per_channel") and node.inputs[0].type == "int16":
+        return 1  # The kernel cuts its multiplier to 16 bits.
+    return 0.499  # Either integer beside the exact value, and no other where that is whole.
 
 
-def _reached(node: Node, marks: Sequence[Array]) -> Any:
-    """The output's elements that depend on a marked element of an input."""
-    match node.op:
-        case "argmax" | "reduce_max" | "reduce_min":
-            return marks[0].any(node.attrs["axis"]).reshape(node.outputs[0].shape)
-        case "max_pool2d" | "avg_pool2d":
-            return _in_window(node, marks[0], node.attrs["kernel"])
-        case "conv2d":
-            x, weight, bias = marks[:3]
-            pixels = _in_window(node, x.any(3, keepdims=True), weight.shape[1:3])
-            return pixels | weight.any((1, 2, 3)) | bias
-        case "depthwise_conv2d":
-            x, weight, bias = marks[:3]
-            pixels = _in_window(node, x, weight.shape[:2]).repeat(weight.shape[3], 3)
-            return pixels | weight.any((0, 1)).ravel() | bias
-    return np.any(np.broadcast_arrays(*marks), axis=0)
-
-
-def _in_window(node: Node, marks: Array, kernel: Sequence[int]) -> Array:
-    pad, dilation = node.attrs["pad"], node.attrs.get("dilation", (1, 1))
-    marks = np.pad(marks, [(0, 0), pad[:2], pad[2:], (0, 0)])
-    for taps, step, gap in zip(kernel, node.attrs["stride"], dilation, strict=True):
-        windows = sliding_window_view(marks, (taps - 1) * gap + 1, axis=1)
-        marks = windows[:, ::step, ..., ::gap].any(-1).swapaxes(1, 2)
-    return marks
+def _steps_around(node: Node, inputs: Sequence[Array]) -> list[Array]:
+    """Give the integers just below and just above the exact result of quantised arithmetic."""
+    attrs, output = node.attrs, TYPES[node.outputs[0].type]
+    first, second = (
+        (array - attrs[f"{name}_zp"]) * attrs[f"{name}_scale"]
+        for array, name in zip(inputs, ("input1", "input2"), strict=True)
+    )
+    exact = _ON_REALS[node.op](first, second) / attrs["output_scale"] + attrs["output_zp"]
+    return [end.clip(output.lowest, output.highest) for end in (np.floor(exact), np.ceil(exact))]

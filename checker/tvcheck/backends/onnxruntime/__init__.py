@@ -3,8 +3,7 @@
 ONNX and its runtime are an extra, so the modules that import them are imported late.
 """
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -15,13 +14,6 @@ from tvcore.types import Array
 __all__ = ["OnnxRuntime"]
 
 _Kernel = Callable[[Sequence[Array], Sequence[Array]], None]
-
-# An export needs no such entry, as it has ONNX's own tolerances.
-_SIGMOID = {
-    "reason": "ONNX states no accuracy for Sigmoid, whose small results have an absolute error",
-    "source": "https://onnx.ai/onnx/operators/onnx__Sigmoid.html",
-    "within": 2.0**-22,
-}
 
 
 class OnnxRuntime:
@@ -50,16 +42,10 @@ class OnnxRuntime:
 
     prepare_graph = prepare
 
-    def differences(self, node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
-        from tvcore.formats.onnx.differences import NARROW_ACCUMULATOR, touched
+    def differences(self, node: Node, inputs: Sequence[Array]) -> list[dict[str, Any]]:
+        from tvcheck.backends.onnxruntime.differences import differences
 
-        for each, where, within in touched(node, inputs):
-            # It excuses any error at all, and the CPU provider sums in float32.
-            if each is not NARROW_ACCUMULATOR or not self._settings.on_cpu:
-                stated = {"reason": each.summary, "source": each.source}
-                yield {**stated, "where": where, "within": within, "output": each.output}
-        if node.op == "sigmoid":
-            yield {**_SIGMOID, "where": (inputs[0] < 0) & (inputs[0] > -math.inf)}
+        return differences(node, inputs, self._settings.on_cpu)
 
     def attachments(self, node: Node) -> dict[str, bytes]:
         from tvcore.formats.onnx import to_model

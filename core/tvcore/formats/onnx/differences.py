@@ -5,41 +5,29 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tvcore.case import DataSet
-from tvcore.flow import ENUM_TYPES, Walk
+from tvcore.flow import Walk
+from tvcore.formats import alternatives
 from tvcore.node import Graph, Node, Operand
 from tvcore.types import TYPES, Array, widen
 
 _OPERATORS = "https://onnx.ai/onnx/operators/onnx__{}.html"
-_EPSILON = 2.0**-23
 
 
 @dataclass(frozen=True)
 class Difference:
     """Both functions take a node with one of `ops`, and its inputs as float64 or int64.
 
-    `where` marks the elements that it can touch, and `within` is how far it can move them.
+    `where` marks the elements that it can touch. `limits` says what they may become, in the keys
+    of a backend's stated differences.
     """
 
     summary: str
     source: str
     ops: tuple[str, ...]
     where: Callable[[Node, list[Array]], Any]
-    within: Callable[[Node, list[Array]], float] | None = None
-    output: int = 0
-
-
-def _reads_a_nan(node: Node, inputs: list[Array]) -> Any:
-    attrs, nan = node.attrs, np.isnan(inputs[0])
-    if "axis" in attrs:
-        return nan.any(attrs["axis"]).reshape(node.outputs[0].shape)
-    if "kernel" in attrs:
-        padded = np.pad(nan, [(0, 0), attrs["pad"][:2], attrs["pad"][2:], (0, 0)])
-        windows = sliding_window_view(padded, attrs["kernel"], (1, 2))  # type: ignore[call-overload]
-        return windows[:, :: attrs["stride"][0], :: attrs["stride"][1]].any((-2, -1))
-    return nan | np.isnan(inputs[-1])
+    limits: Callable[[Node, list[Array]], dict[str, Any]]
 
 
 def _casts_out_of_range(node: Node, inputs: list[Array]) -> Any:
@@ -55,10 +43,18 @@ def _rounds_twice(node: Node, inputs: list[Array]) -> Any:
 def _overflows(node: Node, inputs: list[Array]) -> Any:
     if TYPES[node.outputs[0].type].is_float:
         return False
-    if node.op == "mul":
-        return _beyond(inputs[0] * inputs[1], node)
-    # With a zero point the form ends in QuantizeLinear, which saturates.
-    return not any(map(np.any, inputs[1:])) and _beyond(-inputs[0], node)
+    # With a zero point, negate ends in QuantizeLinear, which saturates.
+    saturates = node.op == "negate" and any(map(np.any, inputs[1:]))
+    return not saturates and _beyond(_unbounded(node, inputs), node)
+
+
+def _unbounded(node: Node, inputs: list[Array]) -> Array:
+    return np.asarray(inputs[0] * inputs[1] if node.op == "mul" else -inputs[0])
+
+
+def _wrapped_or_saturated(node: Node, inputs: list[Array]) -> dict[str, Any]:
+    exact, kind = _unbounded(node, inputs), TYPES[node.outputs[0].type]
+    return {"values": [exact.astype(kind.dtype), exact.clip(kind.lowest, kind.highest)]}
 
 
 def _beyond(values: Array, node: Node) -> Array:
@@ -66,20 +62,25 @@ def _beyond(values: Array, node: Node) -> Array:
     return ~((values >= kind.lowest) & (values <= kind.highest))
 
 
-def _accumulates_wider(node: Node, _: list[Array]) -> bool:
-    output = TYPES[node.outputs[0].type]
-    return output.is_float and TYPES[ENUM_TYPES[node.attrs["acc_type"]]].bits > output.bits
+def _neighbours(node: Node, inputs: list[Array], axis: int) -> tuple[Array, Array]:
+    """Find the lowest and the highest index that each sample of `resize` may read on an axis."""
+    numerator, denominator = inputs[1].reshape(2, 2)[axis]
+    common = np.gcd(numerator, denominator)
+    inexact = any(int(term // common).bit_count() > 1 for term in (numerator, denominator))
+    places = np.arange(node.outputs[0].shape[1 + axis]) * denominator + inputs[2][axis]
+    nearest, rest = np.divmod(2 * places + numerator, 2 * numerator)
+    last = node.inputs[0].shape[1 + axis] - 1
+    return (nearest - (inexact & (rest == 0))).clip(0, last), nearest.clip(0, last)
 
 
 def _samples_a_tie(node: Node, inputs: list[Array]) -> Any:
-    def ties(axis: int) -> Array:
-        numerator, denominator = inputs[1].reshape(2, 2)[axis]
-        common = np.gcd(numerator, denominator)
-        inexact = any(int(each // common).bit_count() > 1 for each in (numerator, denominator))
-        places = np.arange(node.outputs[0].shape[1 + axis]) * denominator + inputs[2][axis]
-        return np.asarray(inexact & (places % numerator * 2 == numerator))
+    rows, columns = (np.not_equal(*_neighbours(node, inputs, axis)) for axis in (0, 1))
+    return node.attrs["mode"] != "BILINEAR" and (rows[:, None] | columns)[..., None]
 
-    return node.attrs["mode"] != "BILINEAR" and (ties(0)[:, None] | ties(1))[..., None]
+
+def _either_neighbour(node: Node, inputs: list[Array]) -> dict[str, Any]:
+    down, across = (_neighbours(node, inputs, axis) for axis in (0, 1))
+    return {"values": [inputs[0][:, rows][:, :, columns] for rows in down for columns in across]}
 
 
 def _real_terms(node: Node, _: list[Array]) -> Any:
@@ -88,60 +89,46 @@ def _real_terms(node: Node, _: list[Array]) -> Any:
     return height * width > 1 and (2 * rows % height == 0) & (2 * columns % width == 0)
 
 
-def _rounding_of_a_sum(_: Node, inputs: list[Array]) -> float:
-    stages = inputs[0][0].size.bit_length()
-    return float(np.abs(inputs[0]).sum((1, 2)).max() * stages * _EPSILON)
-
-
-def _requantises(node: Node, inputs: list[Array]) -> Any:
-    """It takes the sums to find the ties of a product or a pool, so those are not narrowed."""
-    if node.op != "rescale":
-        return node.outputs[0].type in ("int8", "uint8", "int16")
-    input, multiplier, shift, zero = inputs[:4]
-    if node.attrs["input_unsigned"]:
-        input, zero = (each % 2 ** TYPES[node.inputs[0].type].bits for each in (input, zero))
-    real = (input - zero) * (multiplier / 2.0**shift)
-    early = 2.0 ** (30 - shift) * (shift > 31) * (node.attrs["rounding_mode"] == "DOUBLE_ROUND")
-    near_a_tie = np.abs(real % 1 - 0.5) <= 2 * _EPSILON * np.abs(real) + early
-    return (near_a_tie & (np.abs(real) < 2**16)).reshape(input.shape)
-
-
-def _one_step(node: Node, _: list[Array]) -> float:
-    """An unsigned output is stored as signed, where 127 and 128 lie a whole range apart."""
-    return 2 ** TYPES[node.outputs[0].type].bits if node.attrs.get("output_unsigned") else 1
+def _rounding_of_a_sum(_: Node, inputs: list[Array]) -> dict[str, Any]:
+    stages, total = inputs[0][0].size.bit_length(), np.abs(inputs[0]).sum((1, 2), keepdims=True)
+    return {"output": 1, "within": total * stages * alternatives.EPSILON}
 
 
 NARROW_ACCUMULATOR = Difference(
     "ONNX cannot ask for an accumulator that is wider than the result",
     f"{_OPERATORS.format('Conv')}, {_OPERATORS.format('AveragePool')}",
-    ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d", "avg_pool2d"),
-    _accumulates_wider,
+    alternatives.WINDOW_SUMS,
+    lambda node, _: alternatives.accumulates_wider(node),
+    lambda node, inputs: {"within": alternatives.narrow_sum_error(node, inputs)},
 )
 DIFFERENCES = (
     Difference(
         "ONNX does not say how a NaN is ordered",
         f"{_OPERATORS.format('Max')}, https://github.com/onnx/onnx/issues/6003",
         ("maximum", "minimum", "clamp", "reduce_max", "reduce_min", "argmax", "max_pool2d"),
-        _reads_a_nan,
+        alternatives.reads_a_nan,
+        lambda node, inputs: {"values": alternatives.unordered_results(node, inputs)},
     ),
     Difference(
         "ONNX leaves a cast of a float beyond an integer's range undefined",
         _OPERATORS.format("Cast"),
         ("cast",),
         _casts_out_of_range,
+        lambda *_: {},
     ),
     Difference(
         "ONNX does not say how a cast rounds an integer, so it may round to float32 first",
         _OPERATORS.format("Cast"),
         ("cast",),
         _rounds_twice,
-        lambda *_: 2**30 * _EPSILON / 2,
+        lambda node, inputs: {"values": [alternatives.by_way_of_float32(node, inputs[0])]},
     ),
     Difference(
         "ONNX does not say what an integer overflow gives",
         f"{_OPERATORS.format('Mul')}, {_OPERATORS.format('Neg')}",
         ("mul", "negate"),
         _overflows,
+        _wrapped_or_saturated,
     ),
     NARROW_ACCUMULATOR,
     Difference(
@@ -149,6 +136,7 @@ DIFFERENCES = (
         _OPERATORS.format("Resize"),
         ("resize",),
         _samples_a_tie,
+        _either_neighbour,
     ),
     Difference(
         "ONNX's DFT does not promise that a real term's imaginary part is exactly zero",
@@ -156,35 +144,31 @@ DIFFERENCES = (
         ("rfft2d",),
         _real_terms,
         _rounding_of_a_sum,
-        output=1,
     ),
     Difference(
         "ONNX requantises by a float scale, and rounds a tie to even",
         _OPERATORS.format("QuantizeLinear"),
         ("rescale", "gemmlowp", "avg_pool2d"),
-        _requantises,
-        _one_step,
+        lambda node, _: alternatives.is_requantised(node),
+        lambda node, inputs: {"values": alternatives.requantised(node, inputs)},
     ),
 )
 
 
-def touched(
-    node: Node, inputs: Sequence[Array]
-) -> Iterator[tuple[Difference, Array, float | None]]:
-    """Each difference that these inputs meet, with its `where` and its `within`."""
-    for each in DIFFERENCES:
-        if node.op in each.ops:
+def touched(node: Node, inputs: Sequence[Array]) -> Iterator[tuple[Difference, Array]]:
+    """Yield each difference that these inputs meet, with the elements that it can touch."""
+    for difference in DIFFERENCES:
+        if node.op in difference.ops:
             with np.errstate(all="ignore"):
-                wide = list(map(widen, inputs))
-                where, within = each.where(node, wide), each.within and each.within(node, wide)
+                where = difference.where(node, list(map(widen, inputs)))
             if np.any(where):
-                yield each, np.asarray(where), within
+                yield difference, np.asarray(where)
 
 
 def differences(subject: Node | Graph, data: DataSet) -> list[Difference]:
     """Those that this data set meets, for a subject that `to_model` takes."""
     if isinstance(subject, Node):
-        return [each for each, *_ in touched(subject, data.inputs)]
+        return [difference for difference, _ in touched(subject, data.inputs)]
     walk = _Replay(subject, data)
     walk.call(data.inputs)
     return [each for each in DIFFERENCES if each in walk.met]
@@ -205,7 +189,7 @@ class _Replay(Walk[Array]):
         return bool(condition.item())
 
     def execute(self, node: Node, inputs: list[Array], names: list[str]) -> list[Array]:
-        self.met.update(each for each, *_ in touched(node, inputs))
+        self.met.update(difference for difference, _ in touched(node, inputs))
         return [self._tensors[name] for name in names]
 
     def observe(self, node: Node, name: str, operand: Operand, value: Array) -> None:

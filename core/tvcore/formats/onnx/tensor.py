@@ -104,9 +104,7 @@ def _transpose_conv(
         return b.transpose(full, _NHWC)
     # ConvTranspose cannot grow its output that far, and the border holds the bias alone.
     sums = b.transpose(b.op("ConvTranspose", input, weight, strides=strides), _NHWC)
-    for part in (np.maximum, np.minimum):
-        if (amounts := part([0, top, left, 0, 0, bottom, right, 0], 0)).any():
-            sums = b.op("Pad", sums, b.constant(amounts))
+    sums = b.op("Pad", sums, b.constant([0, top, left, 0, 0, bottom, right, 0]))
     return b.op("Add", sums, bias)
 
 

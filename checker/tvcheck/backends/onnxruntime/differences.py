@@ -1,0 +1,69 @@
+"""Where ONNX's or ONNX Runtime's own documents allow other results than TOSA."""
+
+import platform
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tvcore import Node
+from tvcore.formats import alternatives
+from tvcore.formats.onnx.differences import NARROW_ACCUMULATOR, touched
+from tvcore.types import Array, widen
+
+# An export needs no such entry, as it has ONNX's own tolerances.
+_SIGMOID = {
+    "reason": "ONNX states no accuracy for Sigmoid, whose small results have an absolute error",
+    "source": "https://onnx.ai/onnx/operators/onnx__Sigmoid.html",
+    "within": 2.0**-22,
+    "between": (0, 1),
+}
+_SATURATION = {
+    "reason": "On x86-64 without VNNI, each pair of uint8 x int8 products saturates at 16 bits",
+    "source": "https://onnxruntime.ai/docs/performance/model-optimizations/quantization.html"
+    "#when-and-why-do-i-need-to-try-u8u8",
+}
+
+
+def differences(node: Node, inputs: Sequence[Array], on_cpu: bool) -> list[dict[str, Any]]:
+    """List the claims that hold for these inputs, on the CPU provider or another."""
+    with np.errstate(all="ignore"):
+        return list(_claims(node, [widen(array) for array in inputs], on_cpu))
+
+
+def _claims(node: Node, inputs: list[Array], on_cpu: bool) -> Iterator[dict[str, Any]]:
+    for difference, where in touched(node, inputs):
+        if difference is not NARROW_ACCUMULATOR or not on_cpu:  # The CPU sums in float32.
+            stated = {"reason": difference.summary, "source": difference.source, "where": where}
+            yield stated | difference.limits(node, inputs)
+    if node.op == "sigmoid":
+        yield _SIGMOID | {"where": (inputs[0] < 0) & (inputs[0] > -np.inf)}
+    types = [operand.type for operand in node.inputs[:2]]
+    if (node.op, types) == ("gemmlowp", ["uint8", "int8"]) and on_cpu and lacks_vnni():
+        yield _SATURATION | _saturated(node, inputs)
+
+
+@cache
+def lacks_vnni() -> bool:
+    """Say whether this may be an x86-64 CPU without VNNI. Only Linux lists a CPU's features."""
+    listing = Path("/proc/cpuinfo")
+    features = set(listing.read_text().split() if listing.exists() else ())
+    return platform.machine() in ("x86_64", "AMD64") and not features & {"avx_vnni", "avx512_vnni"}
+
+
+def _saturated(node: Node, inputs: list[Array]) -> dict[str, Any]:
+    """Limit a claim to the sums that hold a pair beyond 16 bits, and to what those pairs lose."""
+    left, right = inputs[:2]  # The pairs are summed before the zero points are subtracted.
+    fall, rise = np.zeros((2, *node.outputs[0].shape), np.int64)
+    for start in range(0, left.shape[2], 2):
+        pair = left[..., start : start + 2] @ right[:, start : start + 2]
+        fall += np.minimum(2**15 - 1 - pair, 0)
+        rise += np.maximum(-(2**15) - pair, 0)
+    if alternatives.is_requantised(node):
+        low = alternatives.requantised(node, inputs, drift=fall)[0]
+        high = alternatives.requantised(node, inputs, drift=rise)[-1]
+    else:
+        low, high = alternatives.integer_sums(inputs) + np.stack([fall, rise])
+    return {"where": fall != rise, "between": (low, high)}
