@@ -39,9 +39,22 @@
   id: "*,power=-27,*"
   status: fail
 
+- reason: "builtin_greater_ignores_scales: int16 values are compared as they are stored."
+  op: quantized_greater
+  id: "*/int16/*"
+  status: fail
+
+- reason: "builtin_matmul_ignores_zero_points: an int32 result is that of the stored values."
+  op: [matmul, gemmlowp]
+  status: fail
+
+- reason: "builtin_neg_ignores_quantization: the stored value is negated."
+  op: negate
+  id: ["*/int8/*", "*/int16/*"]
+  status: fail
+
 - reason: "builtin_div_small_quotient: a quotient far below one step gives any value."
   op: quantized_div
-  id: ["*/int8/*", "*/uint8/*"]
   data: [alike, random, specials]
   status: fail
 

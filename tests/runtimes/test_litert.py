@@ -10,10 +10,10 @@ import pytest
 
 from checking import check, tvcheck
 from runtime_runs import ROOT, passes
-from tiny_suites import array, binary, binary_node, exact, operand
+from tiny_suites import array, binary, binary_node, operand
 from tvcheck.backends.litert import LiteRT
 from tvcore import Node, Operand
-from tvcore.case import Case, DataSet
+from worked_examples import b, constant, example, i8, i16, i32
 
 FINDINGS = sorted((ROOT / "examples/findings/litert").glob("*_*_*.py"))
 XNNPACK_OPS = """
@@ -22,7 +22,8 @@ XNNPACK_OPS = """
     quantized_sub reciprocal reduce_max reduce_min reduce_sum reshape resize rsqrt sigmoid sin
     slice sub tanh transpose transpose_conv2d
 """.split()  # noqa: SIM905
-NAN = float("nan")
+ONE = constant("int8", 1)
+SCALES = {"input1_scale": 0.5, "input1_zp": 0, "input2_scale": 0.25, "input2_zp": 0}
 
 
 def passes_of(target, folder, suite):
@@ -102,40 +103,29 @@ def test_the_missing_extra_is_named():
     assert "UserError" in result.stderr and 'pip install ".[litert]"' in result.stderr
 
 
-def is_stated(node, inputs, right, actual):
-    """Whether LiteRT's differences excuse a kernel that gives `actual`."""
+@pytest.mark.parametrize(
+    ("worked", "wrong"),
+    [
+        (example("matmul", [i8([[[3]]]), i8([[[5]]]), ONE, ONE], i32([[[8]]])), 15),
+        (example("negate", [i8([3]), ONE, ONE], i8([-1])), -3),
+        # 2 * 0.5 is more than 3 * 0.25.
+        (example("quantized_greater", [i16([2]), i16([3])], b([True]), **SCALES), False),
+    ],
+    ids=["matmul", "negate", "quantized_greater"],
+)
+def test_the_adapter_does_not_work_round_a_kernel_that_ignores_quantisation(worked, wrong):
+    assert worked.run(LiteRT("builtin"))[0].item() == wrong
 
-    class Liar(LiteRT):
-        def prepare(self, node):
-            return lambda inputs, outputs: np.copyto(outputs[0], actual, casting="unsafe")
 
-    arrays = tuple(array(x, each.type) for x, each in zip(inputs, node.inputs, strict=True))
-    data = DataSet("only", arrays, (exact(right, node.outputs[0].type),))
-    outcome = check(Liar(), Case("only", node, {}, (), (data,)))
-    assert outcome.status == "fail"
-    return outcome.difference is not None
-
-
-def test_a_nan_excuses_only_the_windows_that_hold_it():
-    attrs = {"kernel": [1, 2], "stride": [1, 1], "pad": [0, 0, 1, 0], "nan_mode": "IGNORE"}
-    tensor = operand("input", (1, 1, 4, 1), "float32")
-    node = Node("max_pool2d", attrs, (tensor,), (tensor,))
-    x, right, beside, beyond = np.reshape(
-        [[1, NAN, 2, 3], [1, 1, 2, 3], [1, NAN, NAN, 3], [1, NAN, NAN, 2]], (4, 1, 1, 4, 1)
+def test_each_kernel_decides_whether_int16_may_have_a_zero_point():
+    attrs = SCALES | {"input1_zp": 3, "output_scale": 1, "output_zp": 0}
+    add, divide = (
+        example(f"quantized_{op}", [i16([11]), i16([4])], i16([right]), **attrs)
+        for op, right in {"add": 5, "div": 4}.items()
     )
-    assert is_stated(node, [x], right, beside)
-    assert not is_stated(node, [x], right, beyond)
-
-
-def test_requantising_excuses_one_step_and_a_comparison_none():
-    attrs = {"input1_scale": 1, "input1_zp": 0, "input2_scale": 1, "input2_zp": 0}
-    add = binary_node("quantized_add", [1], "int8")
-    add.attrs.update(attrs, output_scale=1, output_zp=0)
-    assert is_stated(add, [[1], [2]], [3], [4])
-    assert not is_stated(add, [[1], [2]], [3], [5])
-    equal = binary_node("quantized_equal", [1], "int8", "bool")
-    equal.attrs.update(attrs)
-    assert not is_stated(equal, [[1], [2]], [False], [True])
+    divide.check(divide.run(LiteRT("builtin")))
+    with pytest.raises(NotImplementedError, match="zero_point != 0"):
+        add.run(LiteRT("builtin"))
 
 
 def test_the_expectations_name_the_scripts():

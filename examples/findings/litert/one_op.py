@@ -19,6 +19,7 @@ class Tensor:
     array: np.ndarray
     scale: float | None = None
     constant: bool = False
+    zero_point: int = 0
 
 
 def load(target, op, inputs, output=None, options=None):
@@ -30,7 +31,7 @@ def load(target, op, inputs, output=None, options=None):
         type = getattr(schema.TensorType, each.array.dtype.name.upper())
         tensors.append(schema.TensorT(shape=each.array.shape, type=type))
         if each.scale:
-            scales = schema.QuantizationParametersT(scale=[each.scale], zeroPoint=[0])
+            scales = schema.QuantizationParametersT(scale=[each.scale], zeroPoint=[each.zero_point])
             tensors[-1].quantization = scales
         if each.constant:
             tensors[-1].buffer = len(buffers)

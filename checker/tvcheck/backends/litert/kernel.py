@@ -14,12 +14,13 @@ from tvcheck.backends.litert.tensors import Tensor, in_order
 from tvcore import Node, Operand
 from tvcore.types import Array
 
-# How LiteRT says that it has no kernel for an operator, a type or a rank.
+# How LiteRT says that it has no kernel for an operator, a type, a rank or int16's zero point.
 _NO_KERNEL = re.compile(
     r"not (currently )?supported|[Uu]nsupported (data type|by op)|Does not support type"
     r"|only supports FLOAT32|Unknown input type|Output type is \d+, requires"
     r"|type == kTfLite\w+ was not true|type != kTfLiteFloat32 |is_supported_type was not true"
     r"|PadKernelMaxDimensionCount|input_channels <= INT16_MAX|Didn't find op for builtin opcode"
+    r"|zero_point != 0 |_offset != 0\.0 "
 )
 # The reductions refuse a type without a word.
 _SILENT = re.compile(r"Node number \d+ \((SUM|REDUCE_\w+)\) failed to prepare")

@@ -36,8 +36,6 @@ class Tensor:
 
     def quantised(self, *scales: float, zero_point: int = 0, axis: int = 0) -> "Tensor":
         """The same integers, standing for other real numbers."""
-        if self.type == "int16" and zero_point:
-            raise NotImplementedError("LiteRT's int16 tensors have no zero point")
         return replace(self, scales=scales, zero_point=zero_point, axis=axis)
 
 

@@ -56,7 +56,7 @@ def negate(node: Node, x: Tensor, input_zp: Tensor, output_zp: Tensor) -> Tensor
     if x.type not in ("int8", "int16"):
         return apply("NEG", x)
     x = x.quantised(1, zero_point=input_zp.array.item())
-    return apply("SUB", constant(0, x.type), x).quantised(1, zero_point=output_zp.array.item())
+    return apply("NEG", x).quantised(1, zero_point=output_zp.array.item())
 
 
 @form("clamp")
@@ -72,7 +72,7 @@ def clamp(node: Node, x: Tensor) -> Tensor:
 def convert(node: Node, x: Tensor) -> Tensor:
     type = node.outputs[0].type
     if TYPES[x.type].is_float and not TYPES[type].is_float:
-        x = apply("ROUND", cast(x, "float32"))  # CAST alone truncates.
+        x = apply("ROUND", x)  # CAST alone truncates.
     return cast(x, type)
 
 

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from tvcheck.backends.litert.forms.elementwise import clamp
 from tvcheck.backends.litert.forms.quantized import scales
 from tvcheck.backends.litert.forms.registry import form
@@ -92,21 +90,7 @@ def _recoded(x: Tensor, type: str) -> Tensor:
 
 
 def _sums(a: Tensor, b: Tensor) -> Tensor:
-    """The product with an int32 result knows no zero points, so (A - a)(B - b) is expanded."""
-    shape = (*a.shape[:2], b.shape[2])
-
-    def times(left: Tensor, right: Tensor) -> Tensor:
-        return apply("BATCH_MATMUL", left, right, shape=shape, type="int32")
-
-    def zeros(x: Tensor) -> Tensor:
-        return constant(np.full(x.shape, x.zero_point), "int8")
-
-    def times_centred_b(left: Tensor) -> Tensor:
-        product = times(left, b)
-        return apply("SUB", product, times(left, zeros(b))) if b.zero_point else product
-
-    sums = times_centred_b(a)
-    return apply("SUB", sums, times_centred_b(zeros(a))) if a.zero_point else sums
+    return apply("BATCH_MATMUL", a, b, shape=(*a.shape[:2], b.shape[2]), type="int32")
 
 
 @form("rfft2d")

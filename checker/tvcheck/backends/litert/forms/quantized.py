@@ -33,9 +33,6 @@ def arithmetic(node: Node, a: Tensor, b: Tensor) -> Tensor:
 @form("quantized_equal", "quantized_greater")
 def comparison(node: Node, a: Tensor, b: Tensor) -> Tensor:
     op = node.op.removeprefix("quantized_").upper()
-    if (op, a.type) == ("GREATER", "int16"):
-        # The dialect has no such form, and the kernel takes int16 as plain integers.
-        raise NotImplementedError("LiteRT's GREATER takes no quantised int16")
     return apply(op, _described(node, "input1", a), _described(node, "input2", b), type="bool")
 
 
