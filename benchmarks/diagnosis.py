@@ -27,11 +27,10 @@ from tvcheck.diagnosis.facts import facts, read_cases
 from tvcheck.diagnosis.groups import Group, diagnose
 from tvcheck.diagnosis.patterns import NO_PATTERN
 from tvcheck.diagnosis.terms import ALWAYS, Facts, holds
-from tvcheck.modes import run_mode
 from tvcheck.partners import Partners
 from tvcheck.results import PASS, Outcome, Result
 from tvcheck.selection import MODES, Entry, entries
-from tvcheck.trial import Bench, Trial
+from tvcheck.trial import Harness, Trial
 from tvcore.case import GRAPH, Case
 from tvcore.flow import STRUCTURAL
 from tvcore.suite import Suite
@@ -78,16 +77,16 @@ class Library:
         """In `plain` and the fault's own modes. Where it does not trigger, the backend is right."""
         backend, beacon = Backend(Faulty(fault)), Beacon()
         partners = Partners(self.suite, backend, beacon)
-        bench = Bench(backend, beacon, partners, diagnose=True)
+        harness = Harness(backend, beacon, partners, diagnose=True)
         wanted = {*fault.modes} if "validate" in fault.modes else {"plain", *fault.modes}
         results = []
         for entry, case, _ in self.cases(fault):
             modes, trial = [mode for mode in entry.modes if mode in wanted], None
             if modes and fault.triggers(case.subject):
                 partners.part, index = entry.address
-                trial = Trial(bench, self._reader(partners.part).case(index))
+                trial = Trial(harness, self._reader(partners.part).case(index))
             for mode in modes:
-                outcome = run_mode(trial, mode) if trial else PASS
+                outcome = trial.run(mode) if trial else PASS
                 if outcome.failed:
                     outcome = replace(outcome, partners=tuple(dict.fromkeys(partners.met)))
                 partners.met.clear()

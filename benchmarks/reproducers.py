@@ -19,8 +19,8 @@ from pathlib import Path
 
 from benchmarks.diagnosis import Library, failures
 from tvcheck.audit.faults import FAULTS
+from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import Group, diagnose
-from tvcheck.plan import Plan
 from tvcheck.repro.folders import write_script
 from tvcheck.repro.replay import FAILED, PASSED
 from tvcore.suite import Suite
@@ -56,12 +56,12 @@ def problem(name: str, suite: Suite, group: Group) -> str:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "planted.py").write_text(BACKEND)
-        plan = Plan(suite, f"{folder}/planted.py:Planted", {"fault": name})
+        config = RunConfig(suite, f"{folder}/planted.py:Planted", {"fault": name})
         result, _ = write_script(
-            folder, plan, group, lambda script: status(script, plan.backend) == FAILED
+            folder, config, group, lambda script: status(script, config.backend) == FAILED
         )
         case = f"{result.entry.id}, mode {result.mode},"
-        if status(folder / "repro.py", plan.backend) != FAILED:
+        if status(folder / "repro.py", config.backend) != FAILED:
             return f"{case} does not fail on the faulty backend"
         if status(folder / "repro.py", "cpu") != PASSED:
             return f"{case} does not pass on the right backend"

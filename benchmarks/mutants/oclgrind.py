@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from functools import cache
 
-from tvcheck.plan import Plan
-from tvcheck.pool import run_plan
+from tvcheck.config import RunConfig
 from tvcheck.selection import Entry, entries
+from tvcheck.session import run_cases
 from tvcore.errors import UserError
 from tvcore.suite import Suite
 
@@ -27,8 +27,8 @@ def _entries(suite: Suite, part: int) -> list[Entry]:
 @cache
 def _first_failure(suite: Suite, backend: str, cases: tuple[Entry, ...], id: str) -> Entry | None:
     os.environ["MUTANT"] = id
-    plan = Plan(suite, backend, modes=("plain",), fail_fast=True, sanitize=True)
-    run = run_plan(plan, cases)
+    config = RunConfig(suite, backend, modes=("plain",), fail_fast=True, sanitize=True)
+    run = run_cases(config, cases)
     if run.interrupted:
         raise KeyboardInterrupt
     return next((each.entry for each in run.results if each.outcome.failed), None)

@@ -16,9 +16,8 @@ import pyopencl as cl
 
 from tvcheck.adapter import Backend
 from tvcheck.backends.opencl import OpenCL
-from tvcheck.modes import run_mode
-from tvcheck.plan import TIMEOUT
-from tvcheck.trial import Bench, Trial
+from tvcheck.config import TIMEOUT
+from tvcheck.trial import Harness, Trial
 from tvcore.errors import UserError
 from tvcore.suite import Suite
 
@@ -38,7 +37,7 @@ class Catch(NamedTuple):
 
 
 class _Prebuilt(OpenCL):
-    """Runs `program` in place of whatever source a node's plan has."""
+    """Runs `program` in place of whatever source a node's config has."""
 
     program: cl.Program
 
@@ -137,14 +136,14 @@ class Court:
         """Before each step, report the crash that it will be if no report follows."""
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         warnings.filterwarnings("ignore", ".* encountered in ", RuntimeWarning)
-        bench, read, longest = Bench(Backend(self._backend)), cache(suite.read), 0.0
+        harness, read, longest = Harness(Backend(self._backend)), cache(suite.read), 0.0
         for position, address in enumerate(cases):
-            trial = Trial(bench, read(suite.parts[address.part]).case(address.index_in_part))
+            trial = Trial(harness, read(suite.parts[address.part]).case(address.index_in_part))
             for mode in _MODES:
                 reports.send(_Run(Catch("crash", address.id, mode), position, longest))
                 signal.setitimer(signal.ITIMER_PROF, limit)
                 started = time.process_time()
-                outcome = run_mode(trial, mode)
+                outcome = trial.run(mode)
                 longest = max(longest, time.process_time() - started)
                 if outcome.failed:
                     catch = Catch(outcome.status, address.id, mode, outcome.data)

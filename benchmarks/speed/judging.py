@@ -12,9 +12,8 @@ from tvcheck.adapter import Backend
 from tvcheck.backends.cpu import Cpu
 from tvcheck.buffers import as_bytes
 from tvcheck.judge import Judge
-from tvcheck.modes import run_mode
 from tvcheck.selection import Filter, select
-from tvcheck.trial import Bench, Trial
+from tvcheck.trial import Harness, Trial
 from tvcore import Node
 from tvcore.case import Case
 from tvcore.expected import Expected
@@ -53,13 +52,13 @@ def _small(suite: Suite) -> Row:
         each.address for each in found if each.valid and each.elements <= _SMALL and not each.ops
     ]
     read, backend = cache(suite.read), Cpu()
-    bench = Bench(Backend(backend))
+    harness = Harness(Backend(backend))
 
     def cases() -> Iterator[Case]:
         return (read(suite.parts[part]).case(index) for part, index in places)
 
     def ours() -> None:
-        assert all(run_mode(Trial(bench, case), "plain").status == "pass" for case in cases())
+        assert all(Trial(harness, case).run("plain").status == "pass" for case in cases())
 
     def peer() -> None:
         for case in loaded:

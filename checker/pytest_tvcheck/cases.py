@@ -1,29 +1,34 @@
 """A pytest test for each case and mode. The backend runs in a worker process, as ever."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import click
 import pytest
 
-from tvcheck.children import Children
+from tvcheck import records
 from tvcheck.cli import main
-from tvcheck.planning import plan_cases
-from tvcheck.pool import left_out
-from tvcheck.reports.wording import details
-from tvcheck.results import Result
-from tvcheck.review import review
-from tvcheck.selection import MODES, Entry
+from tvcheck.planning import configure, selected_cases
+from tvcheck.pool import Pool
+from tvcheck.reports import wording
+from tvcheck.results import Result, Run
+from tvcheck.selection import Task
+from tvcheck.session import Session
 from tvcheck.settling import settle
+from tvcheck.verdict import Verdict, decide
 from tvcore.errors import UserError, printable
+from tvcore.sources import changed_specs
 
 _NAME = "tvcheck"
 _NOT_HERE = (
     *("results", "merge", "audit", "jobs", "fail_fast", "cluster", "resume"),
-    *("json_path", "junit_path", "html_path", "repro", "baseline"),
+    *("json_path", "junit_path", "html_path", "repro"),
 )
+# A run that ended otherwise has a cause of its own, such as bad usage or no tests.
+_ENDED = pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED
 
 
 @contextmanager
@@ -37,26 +42,41 @@ def _usage_errors() -> Iterator[None]:
 
 
 class Cases:
-    """The hooks, and the one worker of this pytest process."""
+    """The hooks, and the one worker of this pytest process.
+
+    Outcomes travel on pytest's reports, so under pytest-xdist they all reach the main process.
+    """
 
     def __init__(self, arguments: str) -> None:
-        with _usage_errors(), main.make_context(_NAME, shlex.split(arguments)) as context:
+        with _usage_errors(), main.make_context(_NAME, shlex.split(arguments), obj=self) as context:
             options = settle(context, _NOT_HERE, "pytest runs the cases and writes the reports")
-            self.plan, self.entries = plan_cases(options)
-        self._children = Children(self.plan, 1)
-        self.modes: list[str] = []
-        self._outcomes: set[str] = set()
+            self.config = configure(options)
+            self._entries = selected_cases(self.config)
+        self._pool = Pool(self.config)
+        self._found: dict[Task, Result] = {}
+        self._endings: list[str] = []
+        self._error = ""
+        self._conclusion: tuple[Verdict, Run] | None = None
 
-    def run(self, entry: Entry, mode: str) -> Result:
+    @cached_property
+    def session(self) -> Session:
+        return Session(self.config, self._entries, self._pool)
+
+    def run(self, task: Task) -> Result:
         try:
-            [(_, outcome)] = self._children.run([[(entry.address, mode)]])
+            [(_, outcome)] = self._pool.run([[task]])
         except (UserError, OSError) as error:
-            pytest.exit(str(error), pytest.ExitCode.INTERRUPTED)
-        return review(self.plan, self.modes, Result(entry, mode, outcome))
+            self._error = str(error)
+            pytest.exit(self._error, pytest.ExitCode.INTERRUPTED)
+        return self.session.review(task, outcome)
 
-    def pytest_report_header(self) -> str:
-        defaults = f", defaults from {self.plan.config}" * bool(self.plan.config)
-        return printable(f"{_NAME}: {self.plan.suite.folder} on {self.plan.backend}{defaults}")
+    def pytest_report_header(self) -> list[str]:
+        config = self.config
+        defaults = f", defaults {wording.defaults(config)}" * bool(config.settings_file)
+        lines = [f"{config.suite.folder} on {config.backend}{defaults}"]
+        if changed := changed_specs(config.suite):
+            lines.append(wording.outdated(changed))
+        return [printable(f"{_NAME}: {line}") for line in lines]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(
@@ -64,52 +84,102 @@ class Cases:
     ) -> None:
         """First, so that -k and --last-failed choose among these too."""
         with _usage_errors():
-            others = left_out(self.plan, self._children.greet())
-        self.modes = [mode for mode in MODES if mode not in others]
-        parent = _Suite.from_parent(session, name=_NAME, nodeid=_NAME, cases=self)
+            tasks = self.session.tasks
+        parent = _Suite.from_parent(session, name=_NAME, nodeid=_NAME, cases=self, tasks=tasks)
         items.extend(session.genitems(parent))
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call" and report.nodeid.startswith(f"{_NAME}::"):
-            self._outcomes.add(report.outcome)
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        report = yield
+        if isinstance(item, _Test) and report.when == "call" and item.result:
+            report.tvcheck = item.task, records.encode(item.result.outcome)
+        return report
 
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if sent := getattr(report, _NAME, None):
+            ((part, index), mode), record = sent
+            task = (part, index), mode
+            self._found[task] = self.session.review(task, records.decode(record))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._endings += getattr(node, "workeroutput", {}).get(_NAME, [])
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """Unsupported is never a pass."""
-        if self._outcomes == {"skipped"} and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        """First, so that pytest's own reports get the test that carries the verdict."""
+        if (output := getattr(session.config, "workeroutput", None)) is not None:
+            output[_NAME] = self._pool.finish()
+        elif (self._found or self._error) and session.exitstatus in _ENDED:
+            verdict, _ = self._conclusion = self._conclude(session.exitstatus)
+            if verdict.reasons:
+                _report_failure(session, printable("\n".join(verdict.reasons)))
+            if verdict.word != "PASS" and session.exitstatus == pytest.ExitCode.OK:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._outcomes == {"skipped"}:
-            terminalreporter.write_line(f"{_NAME}: nothing passed, so the run fails", red=True)
+        if self._conclusion:
+            colour = "green" if self._conclusion[0].word == "PASS" else "red"
+            line = f"{_NAME}: {wording.last_line(*self._conclusion)}"
+            terminalreporter.write_line(printable(line), **{colour: True})
+        else:
+            terminalreporter.write_line(f"{_NAME}: no case ran, so there is no verdict")
 
     def pytest_unconfigure(self) -> None:
-        self._children.close()
+        self._pool.close()
+
+    def _conclude(self, status: int) -> tuple[Verdict, Run]:
+        session, problems = self.session, {}
+        interrupted = status == pytest.ExitCode.INTERRUPTED
+        try:
+            if not interrupted:
+                problems = session.problems(list(self._found.values()), self._endings)
+        except (UserError, OSError) as error:
+            self._error = str(error)
+        is_narrowed = len(self._found) < len(session.tasks) and not interrupted
+        if is_narrowed:
+            session.tasks = [task for task in session.tasks if task in self._found]
+        run = session.conclude(self._found, problems, interrupted, self._error)
+        return decide(self.config, run, ["what pytest ran"] * is_narrowed), run
+
+
+def _report_failure(session: pytest.Session, text: str) -> None:
+    """Add a failed test for what fails the run apart from its results."""
+    nodeid, location = f"{_NAME}::verdict", (_NAME, 0, "verdict")
+    for report in (
+        pytest.TestReport(nodeid, location, {}, "passed", None, "setup"),
+        pytest.TestReport(nodeid, location, {}, "failed", text, "call"),
+        pytest.TestReport(nodeid, location, {}, "passed", None, "teardown"),
+    ):
+        session.config.hook.pytest_runtest_logreport(report=report)
 
 
 class _Suite(pytest.Collector):
-    def __init__(self, *, cases: Cases, **others: Any) -> None:
+    def __init__(self, *, cases: Cases, tasks: list[Task], **others: Any) -> None:
         super().__init__(**others)
-        self._cases = cases
+        self._cases, self._tasks = cases, tasks
 
     def collect(self) -> Iterator[pytest.Item]:
-        cases = self._cases
-        for entry in cases.entries:
-            for mode in (each for each in entry.modes if each in cases.modes):
-                name = f"{entry.id}[{mode}]"
-                yield _Test.from_parent(self, name=name, cases=cases, entry=entry, mode=mode)
+        for task in self._tasks:
+            name = f"{self._cases.session.entries[task[0]].id}[{task[1]}]"
+            yield _Test.from_parent(self, name=name, cases=self._cases, task=task)
 
 
 class _Test(pytest.Item):
-    def __init__(self, *, cases: Cases, entry: Entry, mode: str, **others: Any) -> None:
+    def __init__(self, *, cases: Cases, task: Task, **others: Any) -> None:
         super().__init__(**others)
-        self._cases, self._entry, self._mode = cases, entry, mode
+        self._cases, self.task = cases, task
+        self.result: Result | None = None
 
     def runtest(self) -> None:
-        entry, mode, outcome = self._cases.run(self._entry, self._mode)
+        entry, mode, outcome = self.result = self._cases.run(self.task)
         if outcome.excuse:
             pytest.xfail(printable(outcome.excuse))
         if outcome.failed:
-            lines = [*details(outcome), f"rerun: {self._cases.plan.rerun(entry.id, mode)}"]
+            lines = [
+                *wording.details(outcome),
+                f"rerun: {self._cases.config.rerun(entry.id, mode)}",
+            ]
             pytest.fail(printable("\n".join(lines)), pytrace=False)
         if outcome.status == "unsupported":
             pytest.skip(printable(f"unsupported: {outcome.message}"))

@@ -14,6 +14,7 @@ from tvcheck.results import OutcomeError
 from tvcheck.selection import MODES
 from tvcore import Graph, Node
 from tvcore.errors import UserError, unknown
+from tvcore.suite import Suite
 from tvcore.types import Array
 
 Kernel = Callable[[list[Array], list[Array]], object]
@@ -30,25 +31,26 @@ class Backend:
     def __init__(self, target: Any, options: Mapping[str, str] | None = None) -> None:
         options = _accepted(target, options) if options else {}
         if isinstance(target, type):
-            self._target = target(**options)
+            self.target = target(**options)
         else:
-            self._target = partial(target, **options) if options else target
-        self.states_differences = hasattr(self._target, "differences")
-        self._is_function = not hasattr(self._target, "prepare")
-        if self._is_function and not callable(self._target):
+            self.target = partial(target, **options) if options else target
+        self.states_differences = hasattr(self.target, "differences")
+        self.is_function = not hasattr(self.target, "prepare")
+        if self.is_function and not callable(self.target):
             raise UserError(
-                f"the backend is a {type(self._target).__name__} with no method prepare; "
+                f"the backend is a {type(self.target).__name__} with no method prepare; "
                 "give a function run(node, inputs), or a class with prepare(self, node)"
             )
-        promised = getattr(self._target, "modes", _DEFAULT_MODES)
+        promised = getattr(self.target, "modes", _DEFAULT_MODES)
         promised = {promised} if isinstance(promised, str) else set(promised)
         for mode in promised.difference(MODES):
             raise UserError(f"the backend's modes: {unknown('mode', str(mode), MODES)}")
-        self.modes = tuple(mode for mode in MODES if mode in promised)
-        self.description = str(getattr(self._target, "describe", str)())
+        # The other modes are variations on plain, and some apply to few cases.
+        self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
+        self.description = str(getattr(self.target, "describe", str)())
 
     def prepare(self, node: Node) -> Kernel:
-        if self._is_function:
+        if self.is_function:
             return partial(self._call_function, _copy(node))
         return self._kernel("prepare", _copy(node))
 
@@ -59,7 +61,7 @@ class Backend:
         return self._ask("infer", _copy(node))
 
     def differences(self, node: Node, inputs: Sequence[Array]) -> Iterator[Mapping[str, Any]]:
-        yield from self._target.differences(_copy(node), [each.copy() for each in inputs]) or ()
+        yield from self.target.differences(_copy(node), [each.copy() for each in inputs]) or ()
 
     def attachments(self, node: Node) -> Mapping[str, str | bytes]:
         """Files for a reproducer, by name."""
@@ -67,6 +69,14 @@ class Backend:
             return dict(self._ask("attachments", _copy(node)))
         except OutcomeError:
             return {}
+
+    def unused_kernels(self, suite: Suite) -> list[str]:
+        """Why each kernel that the user named takes no case of the suite."""
+        return list(getattr(self.target, "unused_kernels", lambda _: ())(suite))
+
+    def close_runner(self) -> list[str]:
+        """End the backend's runner, if it has one, and say what was wrong with its end."""
+        return list(getattr(self.target, "close_runner", list)())
 
     def _kernel(self, method: str, subject: Node | Graph) -> Kernel:
         kernel: Kernel = self._ask(method, subject)
@@ -77,16 +87,16 @@ class Backend:
         return kernel
 
     def _ask(self, method: str, subject: Node | Graph) -> Any:
-        if not hasattr(self._target, method):
+        if not hasattr(self.target, method):
             raise OutcomeError("unsupported", f"the backend has no method {method}")
         try:
-            return getattr(self._target, method)(subject)
+            return getattr(self.target, method)(subject)
         except NotImplementedError as error:
             raise OutcomeError("unsupported", str(error)) from None
 
     def _call_function(self, node: Node, inputs: list[Array], outputs: list[Array]) -> None:
         try:
-            returned = self._target(node, inputs)
+            returned = self.target(node, inputs)
         except NotImplementedError as error:
             raise OutcomeError("unsupported", str(error)) from None
         for output, array in zip(outputs, _arrays(node, returned), strict=True):
@@ -150,7 +160,7 @@ def _arrays(node: Node, returned: Any) -> Sequence[Any]:
     arrays = returned if isinstance(returned, Sequence) else (returned,)
     if len(arrays) != len(node.outputs):
         raise OutcomeError(
-            "fail", f"it returned {len(arrays)} arrays; expected {len(node.outputs)}"
+            "fail", f"it returned {len(arrays)} arrays; expected {len(node.outputs)}", "shape"
         )
     for operand, array in zip(node.outputs, arrays, strict=True):
         if not isinstance(array, np.ndarray | np.generic):
@@ -161,5 +171,5 @@ def _arrays(node: Node, returned: Any) -> Sequence[Any]:
             problem = f"has the type {array.dtype}; expected {operand.dtype}"
         else:
             continue
-        raise OutcomeError("fail", f"{operand.name} {problem}")
+        raise OutcomeError("fail", f"{operand.name} {problem}", "shape")
     return arrays

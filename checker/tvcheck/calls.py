@@ -1,15 +1,20 @@
 """The buffers of one call to a kernel: filled before it, and examined after."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
+
+import numpy as np
 
 from tvcheck import poison
 from tvcheck.adapter import Kernel
 from tvcheck.buffers import GUARD, Buffer, Bytes, Layout, as_bytes, dense, padded
+from tvcheck.extent import Extent
 from tvcheck.judge import Judge
-from tvcheck.results import PASS, Outcome
+from tvcheck.results import PASS, Outcome, Symptom
 from tvcore import Graph, Node, Operand
-from tvcore.types import Array
+from tvcore.types import TYPES, Array
 
 # Long lists of inputs share these paddings in turn, so that they stay small.
 _INPUT_VARIANTS = 7
@@ -51,16 +56,15 @@ class Call:
         if shared is not None:
             self._arrays.insert(shared, self._outputs[0].view(subject.inputs[shared]))
         self._shared = shared
-        self._judges: Sequence[Judge] = ()
+        self.judges: Sequence[Judge] = ()
         self.kind = 0
         self.inputs: Sequence[Array] = ()
         # The bytes of each output, as `examine` found them.
         self.contents: list[Bytes] = []
-        self.damaged = False
 
     def load(self, inputs: Sequence[Array], judges: Sequence[Judge], kind: int) -> None:
         """Set the inputs, and poison everything else."""
-        self.inputs, self._judges, self.kind = inputs, judges, kind
+        self.inputs, self.judges, self.kind = inputs, judges, kind
         for index, each in self._inputs.items():
             each.load(as_bytes(inputs[index]), poison.element(each.operand.type, kind))
         for index, (each, judge) in enumerate(zip(self._outputs, judges, strict=True)):
@@ -82,16 +86,73 @@ class Call:
     def examine(self) -> Outcome:
         """Judge the outputs, and see that nothing else has changed."""
         self.contents = self.read()
-        outcome = PASS
         damage = [each.damage() for each in self._inputs.values()]
+        decided = []
         for index, contents in enumerate(self.contents):
             damage.append(self._outputs[index].damage(is_output=True))
-            kind = None if index == 0 and self._shared is not None else self.kind
-            decided = self._judges[index].decide(contents, kind)
-            if not outcome.failed and (decided.failed or decided.tolerated):
-                outcome = decided
-        self.damaged = any(damage)
-        if not self.damaged:
+            kind = self.kind if self._is_poisoned(index) else None
+            decided.append(self.judges[index].decide(contents, kind))
+        outcome = of_outputs(decided)
+        if not any(damage):
             return outcome
         message = "; ".join(filter(None, [next(filter(None, damage)), outcome.message]))
-        return replace(outcome, status="fail", message=message, tolerated=False)
+        symptoms: tuple[Symptom, ...] = ("overrun", *outcome.symptoms)
+        return replace(outcome, status="fail", message=message, symptoms=symptoms)
+
+    def value_symptoms(self, repeat: Callable[[], bool]) -> tuple[Symptom, ...]:
+        """Tell wrong values from elements that were never written.
+
+        A computed NaN or limit may equal the poison. So where a wrong element holds its poison,
+        the outputs are filled with something else, and `repeat` makes the call again if it can.
+        """
+        suspects, has_wrong_values = {}, False
+        for index, judge in enumerate(self.judges):
+            contents = self.contents[index]
+            if judge.decide(contents, self.kind if self._is_poisoned(index) else None).failed:
+                wrong = ~judge.expected.accepts(judge.array(contents)).reshape(-1)
+                before = _bits(judge, judge.poison(self.kind))
+                held = wrong & (_bits(judge, contents) == before) & self._is_poisoned(index)
+                has_wrong_values |= not wrong.any() or bool((wrong != held).any())
+                if held.any():
+                    suspects[index] = held, before ^ 1 if judge.expected.type == "bool" else ~before
+        is_unwritten = bool(suspects)
+        if suspects:
+            self.contents = list(map(bytes, self.contents))
+            self.load(self.inputs, self.judges, self.kind)
+            for index, (_, fill) in suspects.items():
+                array = self._outputs[index].array
+                array[...] = fill.view(array.dtype).reshape(array.shape)
+            if repeat():
+                after = self.read()
+                kept = np.concatenate(
+                    [
+                        (_bits(self.judges[index], after[index]) == fill)[held]
+                        for index, (held, fill) in suspects.items()
+                    ]
+                )
+                is_unwritten, has_wrong_values = kept.any(), has_wrong_values or not kept.all()
+        found: dict[Symptom, bool] = {"unwritten": is_unwritten, "values": has_wrong_values}
+        return tuple(symptom for symptom, is_shown in found.items() if is_shown)
+
+    def _is_poisoned(self, output: int) -> bool:
+        return output > 0 or self._shared is None
+
+
+def of_outputs(decided: Sequence[Outcome]) -> Outcome:
+    """One outcome for all the outputs of a call. It describes the first wrong one."""
+    failures = [outcome for outcome in decided if outcome.failed]
+    if not failures:
+        return next((outcome for outcome in decided if outcome.tolerated), PASS)
+    extent = reduce(or_, (failure.extent for failure in failures if failure.extent), Extent())
+    symptoms = dict.fromkeys(symptom for failure in failures for symptom in failure.symptoms)
+    return replace(
+        failures[0],
+        symptoms=tuple(symptoms),
+        extent=extent if "values" in symptoms else None,
+        tolerated=any(outcome.tolerated for outcome in decided),
+    )
+
+
+def _bits(judge: Judge, contents: Bytes) -> Array:
+    """Each element as an unsigned integer, so that NaNs compare."""
+    return np.frombuffer(contents, f"u{TYPES[judge.expected.type].dtype.itemsize}")

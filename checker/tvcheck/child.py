@@ -17,31 +17,17 @@ from typing import NamedTuple
 
 from tvcheck import beacon, sanitizer
 from tvcheck.adapter import backend_line
-from tvcheck.plan import Plan
+from tvcheck.fingerprint import Stamps
+from tvcheck.protocol import Batch, Failure, Files, Finish, Hello, Start, Unsound
 from tvcheck.results import PASS, Outcome, Status
-from tvcheck.selection import Address
+from tvcheck.selection import Address, Task
 from tvcore.errors import writing_to
-
-Task = tuple[Address, str]
 
 # Loading a backend, reading a case and judging it are not what --timeout is for.
 _PATIENCE = 300.0
 _GRACE = 2.0
+_LAST_WORDS = 30.0
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
-
-
-class Hello(NamedTuple):
-    """A worker's first message."""
-
-    modes: tuple[str, ...]
-    description: str
-
-
-class Batch(NamedTuple):
-    """The worker answers each task in turn with its Outcome, or None for a simple pass."""
-
-    tasks: list[Task]
-    deadly: frozenset[Address]
 
 
 class Death(NamedTuple):
@@ -56,19 +42,24 @@ class Child:
     """A fresh interpreter, since OpenCL drivers hang after a fork.
 
     It has a session of its own, so Ctrl-C reaches only the command, and ending it ends all that
-    the backend started. What the backend prints goes to the descriptor `output`.
+    the backend started. What the backend prints goes to the descriptor `output`, and
+    the stamps of the files that it uses are added to `files`.
     """
 
-    def __init__(self, plan: Plan, output: int) -> None:
-        self._plan = plan
+    def __init__(self, start: Start, device: str | None, output: int, files: list[Stamps]) -> None:
+        self._config = config = start.config
+        self._files = files
         self.hello: Hello | None = None
         self.tasks: deque[Task] = deque()
-        self._hung_up = False
+        # What has failed so far in the first of the tasks.
+        self.failures: list[Outcome] = []
+        self.is_unsound = self._hung_up = False
+        self._finish: Finish | None = None
         command = [sys.executable, "-P", "-m", "tvcheck.worker"]
         environment = dict(os.environ)
-        if plan.device:
-            environment["TVCHECK_DEVICE"] = plan.device
-        if plan.sanitize:
+        if device:
+            environment["TVCHECK_DEVICE"] = device
+        if config.sanitize:
             command = sanitizer.launcher() + command
             environment.pop("TVCHECK_DEVICE", None)
             # A program from pyopencl's cache has lost the source that findings quote.
@@ -100,7 +91,7 @@ class Child:
             self._resources = ours.pop_all()
         self.pid = self._process.pid
         self._send(sys.path)
-        self._send(plan)
+        self._send(start)
 
     @property
     def is_idle(self) -> bool:
@@ -123,14 +114,23 @@ class Child:
                 raise message
             if isinstance(message, Hello):
                 self.hello = message
+            elif isinstance(message, Failure):
+                self.failures.append(message.outcome)
+            elif isinstance(message, Files):
+                self._files.append(message.stamps)
+            elif isinstance(message, Unsound):
+                self.is_unsound = True
+            elif isinstance(message, Finish):
+                self._finish = message
             else:
+                self.failures = []
                 yield self.tasks.popleft(), message or PASS
 
     def death(self) -> Death | None:
         """If the worker has died or hangs, end it and say how. Its last outcomes may still wait."""
         status: Status
         seen = self._beacon.read()
-        limit = max(self._plan.call_seconds, 0 if seen.phase else _PATIENCE)
+        limit = max(self._config.call_seconds, 0 if seen.phase else _PATIENCE)
         if self._hung_up or self._process.poll() is not None:
             status, message = "crash", _ending(self._wait())
         elif not self.is_idle and time.monotonic() - seen.since > limit:
@@ -149,6 +149,25 @@ class Child:
         if status == "timeout" and seen != earlier:
             return Death(outcome, None, task_at_fault=False)
         return Death(outcome, seen.partner, task_at_fault=seen.partner is None)
+
+    def ask_to_finish(self) -> None:
+        self._send(Finish())
+
+    def ending(self) -> list[str]:
+        """Wait for an idle worker that was asked to finish, and say what was wrong with its end."""
+        deadline = time.monotonic() + _LAST_WORDS
+        while not (self._finish or self._hung_up or self._process.poll() is not None):
+            if time.monotonic() > deadline:
+                return []
+            self.connection.poll(_GRACE)
+            deque(self.outcomes(), maxlen=0)
+        deque(self.outcomes(), maxlen=0)
+        problems = list(self._finish.problems) if self._finish else []
+        # A backend may leave a thread that never ends, which is no sign of a wrong kernel.
+        with suppress(subprocess.TimeoutExpired):
+            if status := self._process.wait(_GRACE):
+                problems.append(f"after its last case, {_ending(status)}")
+        return problems
 
     def close(self) -> None:
         """An idle worker has a moment to tidy up."""

@@ -1,7 +1,8 @@
 """The command tvcheck."""
 
 import sys
-from collections.abc import Callable, Sequence
+import traceback
+from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -10,32 +11,44 @@ from typing import Any
 
 import click
 
-from tvcheck.diagnosis.groups import diagnose
-from tvcheck.history import Earlier, read_report
+from tvcheck.config import RunConfig
+from tvcheck.destinations import check_destinations, set_aside_earlier_reports
+from tvcheck.diagnosis.groups import diagnose, group_by_operator
 from tvcheck.journal import Journal, open_journal
 from tvcheck.merging import merge
-from tvcheck.offline import judge_results
 from tvcheck.options import SECTIONS, Options, declare
-from tvcheck.plan import Plan
-from tvcheck.planning import plan_cases, with_demands
-from tvcheck.pool import run_plan
+from tvcheck.planning import configure, selected_cases
 from tvcheck.reports import as_json, files, junit, page, terminal
 from tvcheck.reports.report import Report
 from tvcheck.repro.folders import write_reproducers
 from tvcheck.results import Run
-from tvcheck.review import review
-from tvcheck.selection import Entry, Filter, select
+from tvcheck.selection import Filter, select
+from tvcheck.session import run_cases
 from tvcheck.settling import settle
 from tvcore import commands
-from tvcore.errors import UserError
+from tvcore.errors import UserError, printable
 from tvcore.helping import Command, examples
+from tvcore.processes import CORES
 from tvcore.progress import progress
 from tvcore.suite import Suite
 
 
+class _Check(Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A command with a slip in it must not leave its earlier reports either."""
+        try:
+            with commands.clean_errors():
+                return super().parse_args(ctx, args[:])
+        except click.UsageError:
+            lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
+            if ctx.obj is None:  # The pytest plug-in passes itself, and writes no reports.
+                set_aside_earlier_reports(self.make_context(None, args, None, **lenient).params)
+            raise
+
+
 @click.command(
     "tvcheck",
-    cls=Command,
+    cls=_Check,
     sections=SECTIONS,
     context_settings=commands.SETTINGS,
     epilog=examples(
@@ -50,111 +63,95 @@ from tvcore.suite import Suite
 def main(**_: Any) -> None:
     """Run the suite in the folder SUITE (default: vectors) on a backend, and explain mismatches.
 
-    Exit status: 0 if something passed and nothing failed, 1 if not, and 2 if the command could
-    not do its job.
+    Exit status: 0 if the run passes, 1 if it fails, and 2 if the command could not do its job.
     """
     with commands.clean_errors():
-        options = settle(click.get_current_context())
+        context = click.get_current_context()
+        set_aside_earlier_reports(context.params)
+        options = check_destinations(settle(context))
         status = (_audit if options.audit else _merge if options.merge else _check)(options)
     sys.exit(status)
 
 
 def _check(options: Options) -> int:
-    plan, entries = plan_cases(options)
-    baseline = read_report(options.baseline) if options.baseline else None
-    _check_destinations(options)
-    path = _journal_path(options)
-    with open_journal(path, plan, entries, options.resume) if path else nullcontext() as journal:
-        if journal and options.resume:
-            click.echo(f"{path}: going on after {len(journal.earlier):,} results", err=True)
-        run = _run(plan, entries, journal)
-        status = _conclude(options, plan, run, baseline)
-        if journal and not run.interrupted:
-            journal.is_needed = False
-    return status
-
-
-def _run(plan: Plan, entries: Sequence[Entry], journal: Journal | None) -> Run:
-    with progress("checking", len(entries)) as advance:
-        if not plan.results:
-            return run_plan(plan, entries, advance, journal)
-        how = plan.fail_fast, plan.pictures, partial(review, plan, ["plain"])
-        return judge_results(plan.suite, entries, plan.results, plan.tolerances, advance, *how)
+    config = configure(options)
+    entries, path = selected_cases(config), _journal_path(options)
+    with open_journal(path, options.resume, _say) if path else nullcontext() as journal:
+        with progress("checking", len(entries)) as advance:
+            run = run_cases(config, entries, advance, journal)
+        return _conclude(options, config, run, journal)
 
 
 def _merge(options: Options) -> int:
-    baseline = read_report(options.baseline) if options.baseline else None
-    _check_destinations(options)
-    plan, run = merge(Suite.open(options.suite), options.merge)
-    plan = with_demands(plan, options)
-    run = replace(run, results=tuple(review(plan, run.modes, each) for each in run.results))
-    return _conclude(options, plan, run, baseline)
+    return _conclude(options, *merge(configure(options), options.merge))
 
 
 def _audit(options: Options) -> int:
     from tvcheck.audit.command import run_audit
 
     suite = Suite.open(options.suite)
-    _check_destinations(options)
     entries = select(suite, Filter(options.ops, options.text, options.profiles))
-    return run_audit(suite, entries, options.jobs, options.json_path)
+    return run_audit(suite, entries, options.jobs or CORES, options.json_path)
 
 
-def _conclude(options: Options, plan: Plan, run: Run, baseline: Earlier | None) -> int:
-    """Diagnose, report, and give the exit status."""
+def _conclude(options: Options, config: RunConfig, run: Run, journal: Journal | None = None) -> int:
+    """Diagnose, report, and give the exit status.
+
+    Whatever goes wrong with one of these steps, the later ones still get the results.
+    """
     # The causes of expected failures would crowd out the new ones.
-    groups = diagnose(plan.suite, [each for each in run.results if not each.outcome.excuse])
-    _publish(options, Report(plan, run, groups, baseline))
+    results = [result for result in run.results if not result.outcome.excuse]
+    try:
+        groups = diagnose(config.suite, results)
+    except KeyboardInterrupt:
+        groups, run = group_by_operator(results), replace(run, interrupted=True)
+    except Exception:
+        _say(
+            f"the diagnosis failed, so failures are grouped by operator:\n{traceback.format_exc()}"
+        )
+        groups = group_by_operator(results)
+    report, is_whole = Report(config, run, groups), not run.interrupted and not run.error
+    try:
+        if options.repro and is_whole:
+            with progress("reproducing", len(groups)) as advance:
+                written = write_reproducers(options.repro, config, run, groups, advance)
+            report = replace(report, reproducers=written)
+    finally:
+        # The files come first, in case nobody reads the terminal to its end.
+        with ExitStack() as last_first:
+            is_piped = any(files.is_standard_output(path) for path, _ in _formats(options))
+            last_first.callback(terminal.show, report, to_errors=is_piped)
+            for path, render in reversed(_formats(options)):
+                last_first.callback(
+                    _write, path, partial(render, report), is_whole and not run.not_run
+                )
     if run.error:
         raise UserError(run.error)
-    return commands.INTERRUPTED if run.interrupted else 0 if run.succeeded else 1
+    if journal and is_whole:
+        journal.is_needed = False
+    return report.verdict.exit_status
 
 
 def _journal_path(options: Options) -> Path | None:
     """It lies beside the first report."""
-    paths = [path for _, path, _ in _formats(options) if not files.is_stream(path)]
+    paths = [path for path, _ in _formats(options) if not files.is_stream(path)]
     if options.resume and not paths:
         raise UserError("--resume reads the journal beside a report; add --json FILE, as before")
     return Path(f"{paths[0]}.journal") if paths and not options.results else None
 
 
-def _formats(options: Options) -> list[tuple[str, Path, Callable[[Report], str]]]:
+def _formats(options: Options) -> list[tuple[Path, Callable[[Report], str]]]:
     offered = (
-        ("--json", options.json_path, as_json.render),
-        ("--junit", options.junit_path, junit.render),
-        ("--html", options.html_path, page.render),
+        (options.json_path, as_json.render),
+        (options.junit_path, junit.render),
+        (options.html_path, page.render),
     )
-    return [(option, path, render) for option, path, render in offered if path]
+    return [(path, render) for path, render in offered if path]
 
 
-def _check_destinations(options: Options) -> None:
-    taken: dict[Path, str] = {}
-    for option, path, _ in _formats(options):
-        if (other := taken.setdefault(path.resolve(), option)) != option:
-            raise UserError(f"{path}: {other} and {option} name the same file; give each its own")
-        files.check_writable(path, option)
-    for option, folder in (("--dump-intermediates", options.dump), ("--repro", options.repro)):
-        if folder:
-            nearest = next(each for each in (folder, *folder.resolve().parents) if each.exists())
-            files.check_folder(nearest, folder, option)
+def _write(path: Path, render: Callable[[], str], is_whole: bool) -> None:
+    files.write_report(path, render(), is_whole)
 
 
-def _publish(options: Options, report: Report) -> None:
-    """Whatever goes wrong with one of these, the later ones still get the results."""
-    try:
-        if options.repro and not report.run.interrupted and not report.run.error:
-            with progress("reproducing", len(report.groups)) as advance:
-                written = write_reproducers(
-                    options.repro, report.plan, report.run, report.groups, advance
-                )
-            report = replace(report, reproducers=written)
-    finally:
-        # The files come first, in case nobody reads the terminal to its end.
-        with ExitStack() as last_first:
-            last_first.callback(lambda: terminal.show(report))
-            for _, path, render in reversed(_formats(options)):
-                last_first.callback(_write, path, render, report)
-
-
-def _write(path: Path, render: Callable[[Report], str], report: Report) -> None:
-    files.write_report(path, render(report))
+def _say(text: str) -> None:
+    click.echo(printable(text), err=True)

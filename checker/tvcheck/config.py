@@ -1,92 +1,177 @@
-"""Defaults for the options, from tvcheck.toml or pyproject.toml in the current folder."""
+"""A run's configuration: everything that decides what it does, and what its results depend on."""
 
-import re
-import tomllib
-from collections.abc import Collection
-from dataclasses import dataclass
+import math
+import shlex
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import click
+from tvcheck.excuses import Excuses
+from tvcheck.history import Earlier
+from tvcheck.selection import Filter
+from tvcheck.tolerances import Tolerances
+from tvcore.suite import Suite
 
-from tvcore.document import Place, read_text, remedy_for_pasted
-from tvcore.errors import UserError, unknown
+TIMEOUT = 60.0
+# A right kernel must not be blamed for the simulator's pace.
+_SANITIZER_SLOWNESS = 20
+_RESULTS = "results:"
 
-_OWN, _PROJECT = Path("tvcheck.toml"), Path("pyproject.toml")
-# Each is an option's long name, but for the first.
-_KEYS = (
-    *("suite", "backend", "option", "kernels", "device", "sanitize", "op", "profile", "mode"),
-    *("jobs", "timeout", "fail-fast", "cluster", "tolerances", "expect", "require"),
-    *("json", "junit", "html", "repro", "baseline"),
-)
+
+class Setting(NamedTuple):
+    """Something that results depend on."""
+
+    # Equal values give equal results.
+    value: object
+    # The options that set it, for a command that runs a case again.
+    words: list[str]
+    # Whether the shards of one run must agree on it.
+    is_shared: bool = True
 
 
 @dataclass(frozen=True)
-class Config:
-    path: Path
-    text: str
-    table: dict[str, Any]
+class RunConfig:
+    suite: Suite
+    backend: str
+    options: dict[str, str] = field(default_factory=dict)
+    device: str | None = None
+    sanitize: bool = False
+    timeout: float = TIMEOUT
+    excuses: Excuses = field(default_factory=Excuses)
+    # Empty for those that the backend promises.
+    modes: tuple[str, ...] = ()
+    selection: Filter = field(default_factory=Filter)
+    # Whether the selection's operators were typed, and not a settings file's defaults.
+    ops_are_typed: bool = False
+    rerun_failed: Earlier | None = None
+    baseline: Earlier | None = None
+    # Whether a failure brings a picture of its tensor.
+    pictures: bool = False
+    dump: Path | None = None
+    # None for as many as suit the device.
+    jobs: int | None = 1
+    fail_fast: bool = False
+    # The address of a Dask scheduler.
+    cluster: str | None = None
+    # The file that gave the defaults, its keys that this command has no use for or replaces, and
+    # whether there is a file that a rerun would read.
+    settings_file: Path | None = None
+    unused_keys: tuple[str, ...] = ()
+    has_settings_file: bool = False
 
-    def values(self, context: click.Context, but: Collection[str]) -> dict[str, Any]:
-        """By the option's name in the code. Each is read as if it had been typed."""
-        options = {name.lstrip("-"): each for each in context.command.params for name in each.opts}
-        for key in self.table:
-            if key not in _KEYS:
-                self._place(key).fail(unknown("key", key, _KEYS))
-        if {"backend", "kernels"} <= self.table.keys():
-            self._place("kernels").fail("kernels is a backend of its own; remove one of the two")
+    @property
+    def settings(self) -> dict[str, Setting]:
+        """The run's identity, by the names that messages use.
+
+        The journal, the merge and the rerun command all read this, so a new option that bears on
+        results needs a line here and nowhere else.
+        """
+        tolerances, known = self.excuses.tolerances, self.excuses.known
+        selection, earlier, require = self.selection, self.rerun_failed, self.excuses.require
+        cases = sorted(selection.ops), selection.text, sorted(selection.profiles)
+        backend = ["--backend", self.backend, *self.option_words]
+        timeout = f"{self.timeout:g}" * (self.timeout != TIMEOUT)
         return {
-            str(options[key].name): self._value(context, key, options[key])
-            for key in self.table
-            if options[key].name not in but
+            "suite": Setting(self.suite.digest, []),
+            "backend": Setting(
+                (self.backend, self.options), _option("--results", self.results) or backend
+            ),
+            "number of shards": Setting(selection.shard[1], []),
+            "shard": Setting(selection.shard[0], [], False),
+            "selection": Setting((*cases, earlier and sorted(earlier.failures)), []),
+            "set of modes": Setting(sorted(self.modes), []),
+            "--device": Setting(self.device, _option("--device", self.device), False),
+            "--tolerances": Setting(
+                tolerances and sorted(map(str, tolerances.rules.values())),
+                _option("--tolerances", tolerances and tolerances.path),
+            ),
+            "--timeout": Setting(timeout, _option("--timeout", timeout), False),
+            "--sanitize": Setting(self.sanitize, ["--sanitize"] * self.sanitize),
+            "--require": Setting(sorted(require), _option("--require", ",".join(require))),
+            "--expect": Setting(
+                known and known.digest, _option("--expect", known and known.path), False
+            ),
         }
 
-    def _value(self, context: click.Context, key: str, option: click.Parameter) -> Any:
-        value = self.table[key]
-        listed = value if option.multiple and isinstance(value, list) else [value]
-        is_flag = isinstance(option, click.Option) and option.is_flag
-        if any(isinstance(e, list | dict) or isinstance(e, bool) != is_flag for e in listed):
-            wanted = "true or false" if is_flag else "text or a number"
-            self._place(key).fail(f"give {key} {wanted}{', or a list of them' * option.multiple}")
-        words = [str(each) for each in listed]
-        if not all(word.strip() and "\0" not in word for word in words):
-            self._place(key).fail(f"{key} has no usable value; give it one, or remove the line")
-        try:
-            return option.process_value(context, words if option.multiple else words[0])
-        except click.BadParameter as error:
-            self._place(key).fail(f"{key}: {error.message}")
+    @property
+    def results(self) -> Path | None:
+        """The folder of outputs that were computed elsewhere, if they stand in for a backend."""
+        is_saved = self.backend.startswith(_RESULTS)
+        return Path(self.backend.removeprefix(_RESULTS)) if is_saved else None
 
-    def _place(self, key: str) -> Place:
-        """tomllib keeps no places, so look for the key after the table's heading."""
-        heading = re.search(r"^\s*\[tool\.tvcheck\]", self.text, re.MULTILINE)
-        pattern = re.compile(rf"""^[ \t]*["'\[]?{re.escape(key)}["']?\s*[=.\]]""", re.MULTILINE)
-        found = pattern.search(self.text, heading.end() if heading else 0)
-        return Place(self.path, self.text.count("\n", 0, found.start() if found else 0) + 1)
+    @property
+    def call_seconds(self) -> float:
+        """The longest that one call to the backend may take."""
+        return self.timeout * (_SANITIZER_SLOWNESS if self.sanitize else 1)
 
+    @property
+    def keywords(self) -> dict[str, str]:
+        """All that the backend is offered as keyword arguments."""
+        return self.options | ({"device": self.device} if self.device else {})
 
-def find_config() -> Config | None:
-    if _OWN.exists():
-        return _read(_OWN)
-    # A fault in a file that never mentions us is not ours to complain of.
-    if _PROJECT.is_file() and b"tvcheck" in _PROJECT.read_bytes().replace(b"\0", b""):
-        return _read(_PROJECT)
-    return None
+    @property
+    def option_words(self) -> list[str]:
+        return [word for each in self.options.items() for word in ("--option", "=".join(each))]
 
+    @property
+    def title(self) -> str:
+        """The backend with its options."""
+        return " ".join([self.backend, *self.option_words])
 
-def _read(path: Path) -> Config | None:
-    text = read_text(path)
-    try:
-        document = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        remedy = remedy_for_pasted(text) or (
-            """write lines such as backend = "cpu", """
-            "and put 'single quotes' round text with a backslash"
+    def rerun(self, id: str, mode: str) -> str:
+        """The shell command that runs one case in one mode again.
+
+        It passes over the settings file, whose reports would otherwise be replaced.
+        """
+        folder = str(self.suite.folder)
+        words = ["tvcheck", f"./{folder}" if folder.startswith("-") else folder]
+        words += [word for setting in self.settings.values() for word in setting.words]
+        words += ["--no-config"] * self.has_settings_file + ["--mode", mode] * (not self.results)
+        return shlex.join([*words, "-k", id])
+
+    def encode(self) -> dict[str, Any]:
+        """The fields of a JSON report that hold the configuration."""
+        suite, tolerances = self.suite, self.excuses.tolerances
+        about = {"digest": suite.digest, "tier": suite.tier, "seed": suite.seed}
+        return {
+            "backend": {"name": self.backend, "options": self.options},
+            "suite": {"path": str(suite.folder), **about},
+            "config": self.settings_file and str(self.settings_file),
+            "selection": None if self.rerun_failed else asdict(self.selection),
+            "device": self.device,
+            "timeout": self.timeout if math.isfinite(self.timeout) else None,
+            "sanitize": self.sanitize,
+            "tolerances": tolerances and tolerances.encode(),
+            "require": self.excuses.require,
+        }
+
+    @staticmethod
+    def decode(suite: Suite, report: dict[str, Any]) -> "RunConfig":
+        """The configuration of the run that wrote a report, less its known failures."""
+        chosen, backend = report["selection"], report["backend"]
+        index, count = map(int, chosen["shard"])
+        if not 1 <= index <= count:
+            raise ValueError(f"there is no shard {index}/{count}")
+        tolerances = report["tolerances"] and Tolerances.decode(report["tolerances"])
+        was_chosen = NOT_CHOSEN in report["modes_left_out"].values()
+        return RunConfig(
+            suite,
+            str(backend["name"]),
+            {str(key): str(value) for key, value in backend["options"].items()},
+            report["device"],
+            report["sanitize"],
+            float(report["timeout"] or "inf"),
+            Excuses(tolerances, require=tuple(report["require"])),
+            tuple(report["modes"]) if was_chosen else (),
+            Filter(
+                tuple(chosen["ops"]), str(chosen["text"]), tuple(chosen["profiles"]), (index, count)
+            ),
         )
-        raise UserError(f"{path}: not valid TOML: {error}; {remedy}") from None
-    tools = document.get("tool")
-    table = tools.get("tvcheck") if isinstance(tools, dict) else None
-    if path == _OWN and (table is None or len(document) > 1):
-        table = document
-    if table is not None and not isinstance(table, dict):
-        raise UserError(f"{path}: tool.tvcheck is not a table; write [tool.tvcheck] above its keys")
-    return None if table is None else Config(path, text, table)
+
+
+# Why a mode is left out when `RunConfig.modes` lacks it.
+NOT_CHOSEN = "not in --mode"
+
+
+def _option(name: str, value: object) -> list[str]:
+    return [name, str(value)] if value else []

@@ -1,26 +1,46 @@
-"""Runs a plan on a cluster. There too, a backend runs only in worker processes of our own."""
+"""Runs cases on a Dask cluster. There too, a backend runs only in worker processes of our own."""
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
-from tvcheck.child import Hello, Task
-from tvcheck.children import Children
-from tvcheck.plan import Plan
+from tvcheck.config import RunConfig
+from tvcheck.fingerprint import Stamps
+from tvcheck.pool import Pool
+from tvcheck.protocol import Hello
 from tvcheck.results import Outcome
+from tvcheck.selection import Task
 from tvcore.cluster import Cluster
 
 # Results come back a share at a time, and a lost worker's share is run again.
 _MOST_TASKS = 2000
 
 
+class _Answer(NamedTuple):
+    hello: Hello
+    outcomes: list[tuple[Task, Outcome]]
+    files: list[Stamps]
+    problems: list[str]
+
+
 class Farm:
-    def __init__(self, plan: Plan, cluster: Cluster) -> None:
-        self._plan, self._cluster = plan, cluster
+    def __init__(self, config: RunConfig, watches_files: bool, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._run = partial(_run, replace(config, jobs=1), watches_files, time.time())
+        self._first: Hello | None = None
+        self._problems: list[str] = []
+        self.files: list[Stamps] = []
+
+    @property
+    def batches(self) -> int:
+        return self._cluster.shares
 
     def greet(self) -> Hello:
-        hello: Hello = next(self._cluster.map(_greet, [self._plan]))
-        return hello
+        self._first = self._first or next(self._answers([[]])).hello
+        return self._first
 
     def run(self, batches: Iterable[list[Task]]) -> Iterator[tuple[Task, Outcome]]:
         listed = list(batches)
@@ -30,16 +50,23 @@ class Farm:
             if not shares or len(shares[-1]) >= size:
                 shares.append([])
             shares[-1] += batch
-        calls = [partial(_run, self._plan, share) for share in shares]
-        for _, outcomes in self._cluster.as_completed(calls):
-            yield from outcomes
+        for answer in self._answers(shares):
+            yield from answer.outcomes
+
+    def finish(self) -> list[str]:
+        return list(dict.fromkeys(self._problems))
+
+    def _answers(self, shares: list[list[Task]]) -> Iterator[_Answer]:
+        calls = [partial(self._run, self._first, share) for share in shares]
+        for _, answer in self._cluster.as_completed(calls):
+            self.files += answer.files
+            self._problems += answer.problems
+            yield answer
 
 
-def _greet(plan: Plan) -> Hello:
-    with closing(Children(plan, 1)) as children:
-        return children.greet()
-
-
-def _run(plan: Plan, tasks: list[Task]) -> list[tuple[Task, Outcome]]:
-    with closing(Children(plan, 1)) as children:
-        return list(children.run([tasks]))
+def _run(
+    config: RunConfig, watches_files: bool, started: float, first: Hello | None, tasks: list[Task]
+) -> _Answer:
+    with closing(Pool(config, watches_files, first, started)) as pool:
+        hello, outcomes = pool.greet(), list(pool.run([tasks] if tasks else []))
+        return _Answer(hello, outcomes, pool.files, pool.finish())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from tvcheck.records import DAMAGE
+from tvcheck.records import DAMAGE, decode, migrate
 from tvcheck.results import FAILED, Result, Status
 from tvcheck.selection import MODES, Entry
 from tvcore.errors import UserError
@@ -33,6 +33,8 @@ class Earlier:
     digest: str
     # By id and mode.
     statuses: dict[tuple[str, str], str]
+    # The results that the backend declined, even if `--require` made failures of them.
+    declined: frozenset[tuple[str, str]]
 
     @property
     def failures(self) -> set[tuple[str, str]]:
@@ -65,19 +67,29 @@ class Earlier:
                 failing.append(result)
             elif now == "pass" and before in FAILED:
                 fixed.append(result)
-            elif now == "unsupported" and before not in (None, now):
+            elif (
+                now == "unsupported"
+                and before
+                and (result.entry.id, result.mode) not in self.declined
+            ):
                 unsupported.append(result)
         missing = self.failures - {(result.entry.id, result.mode) for result in results}
         return Changes(tuple(failing), tuple(fixed), tuple(unsupported), still, len(missing))
 
 
-def read_report(path: Path) -> Earlier:
-    with report_fields(path) as report:
+def read_report(path: Path, stored: Path | None = None) -> Earlier:
+    """`stored` is where the report lies, if it has been moved aside."""
+    with report_fields(stored or path) as report:
         statuses = {(each["id"], each["mode"]): each["status"] for each in report["results"]}
         for (id, mode), status in statuses.items():
             if mode not in MODES or status not in get_args(Status):
                 raise ValueError(f"{id!r} has the mode {mode!r} and the status {status!r}")
-        return Earlier(path, str(report["suite"]["digest"]), statuses)
+        declined = frozenset(
+            (each["id"], each["mode"])
+            for each in report["results"]
+            if each["status"] != "pass" and decode(each).declined
+        )
+        return Earlier(path, str(report["suite"]["digest"]), statuses, declined)
 
 
 @contextmanager
@@ -90,6 +102,8 @@ def report_fields(path: Path) -> Iterator[dict[str, Any]]:
                 f"{path}: the report has format version {report['version']}, and this release "
                 f"reads up to {VERSION}; upgrade tvgen"
             )
+        if "verdict" not in report:
+            report["results"] = list(map(migrate, report["results"]))
         yield report
     except json.JSONDecodeError as error:
         where = f"{path}:{error.lineno}:{error.colno}"

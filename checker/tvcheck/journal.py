@@ -1,99 +1,124 @@
 """Puts each outcome on the disk as it comes, so that an interrupted run can go on.
 
-The first line says what is run, and each other line is an outcome.
+The first line has the run's identity. Each other line has an outcome, the stamps of some of the
+backend's files, or the problems found at the run's end.
 """
 
-import hashlib
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
 
 from tvcheck import records
-from tvcheck.child import Task
-from tvcheck.plan import Plan
+from tvcheck.config import RunConfig
+from tvcheck.fingerprint import Stamps, stamp
+from tvcheck.protocol import Hello
 from tvcheck.results import Outcome
-from tvcheck.selection import Entry
+from tvcheck.selection import Task
 from tvcore.document import Place
-from tvcore.errors import UserError, writing_to
+from tvcore.errors import writing_to
 from tvcore.locking import lock
 
 _SYNC_SECONDS = 5.0
-_AFRESH = "leave out --resume to start afresh"
 
 
 class Journal:
-    def __init__(self, file: BinaryIO, earlier: dict[Task, Outcome]) -> None:
-        self.earlier = earlier
-        self.is_needed = bool(earlier)
-        self._file, self._synced = file, time.monotonic()
+    """With `resume`, `say` is told whether the earlier outcomes are used, and if not, why."""
+
+    def __init__(self, path: Path, file: BinaryIO, resume: bool, say: Callable[[str], None]):
+        self._path, self._file, self._resume, self._say = path, file, resume, say
+        self._synced = time.monotonic()
+        self._files: list[Stamps] = []
+        self.problems: list[str] = []
+        # A run that cannot start leaves an earlier journal as it was.
+        self.is_needed = file.seek(0, os.SEEK_END) > 0
+
+    def begin(self, config: RunConfig, hello: Hello, files: list[Stamps]) -> dict[Task, Outcome]:
+        """The earlier outcomes that still stand. The workers go on adding to `files`."""
+        self._file.seek(0)
+        # What follows the last line end was torn by the interruption.
+        *lines, _ = self._file.read().split(b"\n") if self._resume else [b""]
+        identity = {name: setting.value for name, setting in config.settings.items()}
+        about = {"release of tvgen": version("tvgen"), "backend's code": hello.code}
+        about["device"] = str((hello.description, hello.device))
+        head = json.loads(json.dumps(identity | about))
+        outcomes, change = self._read(lines, head, hello) if lines else ({}, "")
+        if change:
+            self._say(f"{self._path}: starting afresh, since {change}")
+            lines, outcomes, self.problems = [], {}, []
+        elif self._resume:
+            self._say(f"{self._path}: going on after {len(outcomes):,} results")
+        self._file.truncate(sum(len(line) + 1 for line in lines))
+        self._files, self.is_needed = files, bool(outcomes)
+        if not lines:
+            self._write(head)
+        return outcomes
 
     def add(self, task: Task, outcome: Outcome) -> None:
-        self._file.write(_line({"task": task, **records.encode(outcome, pictures=True)}))
-        self._file.flush()
+        while self._files:
+            self._write({"files": self._files.pop(0)})
+        self._write({"task": task, **records.encode(outcome, pictures=True)})
         self.is_needed = True
-        if time.monotonic() - self._synced > _SYNC_SECONDS:
-            os.fsync(self._file.fileno())
-            self._synced = time.monotonic()
+
+    def add_problems(self, problems: Iterable[str]) -> None:
+        self._write({"problems": list(problems)})
+
+    def _write(self, record: records.Record) -> None:
+        with writing_to(self._path):
+            self._file.write(json.dumps(record).encode() + b"\n")
+            self._file.flush()
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                os.fsync(self._file.fileno())
+                self._synced = time.monotonic()
+
+    def _read(
+        self, lines: list[bytes], head: records.Record, hello: Hello
+    ) -> tuple[dict[Task, Outcome], str]:
+        """The outcomes, and what has changed since they were written."""
+        outcomes = {}
+        stamps: Stamps = {}
+        for number, line in enumerate(lines, 1):
+            try:
+                record = json.loads(line)
+                if number == 1:
+                    if other := [name for name in head if record.get(name) != head[name]]:
+                        return {}, f"that run had another {other[0]}"
+                elif "task" in record:
+                    (part, index), mode = record["task"]
+                    outcomes[(part, index), mode] = records.decode(record)
+                elif "files" in record:
+                    for path, found in record["files"].items():
+                        stamps[path] = found and stamps.get(path, found)
+                else:
+                    self.problems += map(str, record["problems"])
+            except records.DAMAGE:
+                remedy = "remove this line, or leave out --resume to start afresh"
+                Place(self._path, number).fail(f"damaged journal; {remedy}")
+        return outcomes, _changed_code(stamps, hello) if outcomes else ""
+
+
+def _changed_code(stamps: Stamps, hello: Hello) -> str:
+    if hello.is_hidden:
+        return "the runner is on another machine, and does not say which build it is"
+    for path, earlier in stamps.items():
+        if earlier and stamp(path) != earlier:
+            return f"{path} has changed"
+    added = [path for path, found in (hello.files or {}).items() if found and path not in stamps]
+    return f"the backend now uses {added[0]}" if added else ""
 
 
 @contextmanager
-def open_journal(
-    path: Path, plan: Plan, entries: Sequence[Entry], resume: bool
-) -> Iterator[Journal]:
-    head = _head(plan, entries)
+def open_journal(path: Path, resume: bool, say: Callable[[str], None]) -> Iterator[Journal]:
+    """The file is removed at the end, unless the journal is still needed."""
     with writing_to(path), path.open("a+b") as file:
         lock(file.fileno(), path, "run", "name another report")
-        file.seek(0)
-        # What follows the last line end was torn by the interruption.
-        *lines, _ = file.read().split(b"\n") if resume else [b""]
-        journal = Journal(file, _read(path, lines, head))
-        file.truncate(sum(len(line) + 1 for line in lines))
-        if not lines:
-            file.write(_line(head))
+        journal = Journal(path, file, resume, say)
         try:
             yield journal
         finally:
             if not journal.is_needed:
                 path.unlink(missing_ok=True)
-
-
-def _head(plan: Plan, entries: Sequence[Entry]) -> records.Record:
-    """All that an outcome depends on, by the words that an error uses for it."""
-    cases = "\n".join(f"{entry.id} {','.join(entry.modes)}" for entry in entries)
-    rules = plan.tolerances.rules.values() if plan.tolerances else ()
-    return {
-        "release of tvgen": version("tvgen"),
-        "suite": plan.suite.digest,
-        "backend": plan.title,
-        "selection of cases": hashlib.sha256(cases.encode()).hexdigest(),
-        "--mode": sorted(plan.modes),
-        "--device": plan.device,
-        "--sanitize": plan.sanitize,
-        "--tolerances": sorted(map(str, rules)),
-    }
-
-
-def _read(path: Path, lines: list[bytes], head: records.Record) -> dict[Task, Outcome]:
-    outcomes = {}
-    for number, line in enumerate(lines, 1):
-        try:
-            record = json.loads(line)
-            if number > 1:
-                (part, index), mode = record["task"]
-                outcomes[(part, index), mode] = records.decode(record)
-            elif other := [name for name, value in head.items() if record[name] != value]:
-                raise UserError(
-                    f"{path}: that run had another {other[0]}; repeat its command, or {_AFRESH}"
-                )
-        except records.DAMAGE:
-            Place(path, number).fail(f"damaged journal; remove this line, or {_AFRESH}")
-    return outcomes
-
-
-def _line(record: records.Record) -> bytes:
-    return json.dumps(record).encode() + b"\n"

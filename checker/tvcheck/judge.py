@@ -4,6 +4,7 @@ import numpy as np
 
 from tvcheck import poison
 from tvcheck.buffers import LARGE, Bytes
+from tvcheck.extent import Extent, measure
 from tvcheck.results import Element, Mismatch, Outcome
 from tvcheck.tolerances import Tolerance
 from tvcore.expected import Expected
@@ -15,16 +16,24 @@ _DIGITS, _ALL_DIGITS = 9, 17
 
 
 class Judge:
-    """For one output of one data set. Every mode asks it, so it remembers its work."""
+    """For one output of one data set. Every mode asks it, so it remembers its work.
 
-    def __init__(self, expected: Expected, tolerance: Tolerance | None = None) -> None:
+    With `strict`, the tolerance may only narrow what the spec accepts.
+    """
+
+    def __init__(
+        self, expected: Expected, tolerance: Tolerance | None = None, strict: bool = False
+    ) -> None:
         self._spec = expected
-        self.expected = tolerance.apply(expected) if tolerance else expected
+        self._own = tolerance.apply(expected) if tolerance else expected
+        # The bounds by which a wrong tensor is described.
+        self.expected = self._spec if strict else self._own
         self._poison: dict[int, bytes] = {}
         self._remembers = expected.value.nbytes < LARGE
-        # Bytes that are known to pass: most backends give the same ones each time.
+        # Bytes that are known to pass or fail: most backends give the same ones each time.
         is_exact = self._remembers and expected.unit is None
         self._passed = (expected.value.tobytes() if is_exact else None), _PASS
+        self._failed: dict[int | None, tuple[bytes, Outcome]] = {}
 
     def poison(self, kind: int) -> bytes:
         if not self._remembers:
@@ -43,23 +52,39 @@ class Judge:
         """Judge an output that began as this `kind` of poison."""
         if contents == self._passed[0]:
             return self._passed[1]
-        actual, expected, spec = self.array(contents), self.expected, self._spec
-        if not expected.accepts_all(actual):
-            mismatch = _mismatch(expected, actual, kind)
-            message = f"{mismatch.wrong} of {mismatch.total} elements of {expected.name} wrong"
-            return Outcome("fail", message, mismatch)
-        if excess := expected.spread(actual):
-            return Outcome("fail", f"each element of {expected.name} is in range, but {excess}")
-        meets_spec = spec is expected or (spec.accepts_all(actual) and not spec.spread(actual))
-        outcome = _PASS if meets_spec else _TOLERATED
-        if self._remembers:
+        if kind in self._failed and contents == self._failed[kind][0]:
+            return self._failed[kind][1]
+        actual = self.array(contents)
+        if failure := _failure(self.expected, actual, kind):
+            outcome = failure
+        elif self._own is self._spec:
+            outcome = _PASS
+        elif self.expected is self._spec:
+            outcome = _failure(self._own, actual, kind) or _PASS
+        else:
+            meets_spec = self._spec.accepts_all(actual) and not self._spec.spread(actual)
+            outcome = _PASS if meets_spec else _TOLERATED
+        if self._remembers and outcome.failed:
+            self._failed[kind] = bytes(contents), outcome
+        elif self._remembers:
             self._passed = bytes(contents), outcome
         return outcome
 
 
-def _mismatch(expected: Expected, actual: Array, kind: int | None) -> Mismatch:
+def _failure(expected: Expected, actual: Array, kind: int | None) -> Outcome | None:
+    if not expected.accepts_all(actual):
+        mismatch, extent = _mismatch(expected, actual, kind)
+        message = f"{mismatch.wrong} of {mismatch.total} elements of {expected.name} wrong"
+        return Outcome("fail", message, mismatch, symptoms=("values",), extent=extent)
+    if excess := expected.spread(actual):
+        message = f"each element of {expected.name} is in range, but {excess}"
+        return Outcome("fail", message, symptoms=("values",), extent=Extent())
+    return None
+
+
+def _mismatch(expected: Expected, actual: Array, kind: int | None) -> tuple[Mismatch, Extent]:
     # Each slab's first and worst wrong element, by flat index.
-    firsts, worsts = [], []
+    firsts, worsts, extent = [], [], Extent()
     count = start = 0
     for slab, part in expected.parts():
         if (wrong := np.flatnonzero(~part.accepts(actual[slab]))).size:
@@ -69,10 +94,11 @@ def _mismatch(expected: Expected, actual: Array, kind: int | None) -> Mismatch:
             distance[np.isnan(distance)] = np.inf
             firsts.append(start + wrong[0])
             worsts.append((distance.max(), start + wrong[distance.argmax()]))
+            extent |= measure(part, wrong, found)
         count, start = count + wrong.size, start + part.value.size
     places = firsts[0], max(worsts, key=lambda each: each[0])[1]
     first, worst = (_element(expected, actual, int(at), kind) for at in places)
-    return Mismatch(expected.name, count, actual.size, first, worst)
+    return Mismatch(expected.name, count, actual.size, first, worst), extent
 
 
 def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> Element:

@@ -39,6 +39,8 @@ def _find(text: str) -> object:
         if text not in points.names:
             raise UserError(f"{unknown('backend', text, points.names)} ({_FORMS})")
         return points[text].load()
+    # Python would take its cached bytecode for a source that was edited within the same second.
+    sys.dont_write_bytecode = True
     module = _from_file(Path(source).expanduser()) if source.endswith(".py") else _import(source)
     if not hasattr(module, name):
         offered = [key for key, each in vars(module).items() if callable(each) and key[0] != "_"]

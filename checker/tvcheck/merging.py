@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tvcheck import records
+from tvcheck.config import RunConfig
+from tvcheck.demands import unmet
 from tvcheck.history import report_fields
-from tvcheck.plan import Plan
 from tvcheck.results import Outcome, Result, Run
-from tvcheck.selection import Filter, select
-from tvcheck.tolerances import Tolerance, Tolerances
-from tvcore.document import Place
+from tvcheck.selection import select
 from tvcore.errors import UserError
-from tvcore.suite import Suite
 
 _MOST_NAMED = 8
 
@@ -21,56 +19,61 @@ _MOST_NAMED = 8
 @dataclass(frozen=True)
 class _Shard:
     path: Path
-    index: int
-    count: int
-    wanted: Filter
-    plan: Plan
-    description: str
-    left_out: dict[str, str]
+    config: RunConfig
+    # The run without its results, which are in `outcomes`.
+    run: Run
     outcomes: dict[tuple[str, str], Outcome]
+    # Whether it failed against a baseline of its own.
+    has_regressed: bool
+
+    @property
+    def index(self) -> int:
+        return self.config.selection.shard[0]
 
     @property
     def terms(self) -> dict[str, object]:
         """What all shards of a run have in common."""
-        plan = self.plan
-        return {
-            "backend": plan.title,
-            "number of shards": self.count,
-            "selection": (set(self.wanted.ops), self.wanted.text, set(self.wanted.profiles)),
-            "set of modes": plan.modes,
-            "--sanitize": plan.sanitize,
-            "--require": set(plan.require),
-            "--tolerances": plan.tolerances and set(map(str, plan.tolerances.rules.values())),
-        }
+        shared = {name: each.value for name, each in self.config.settings.items() if each.is_shared}
+        return shared | {"set of modes": self.run.modes, "version of the backend": self.run.code}
 
 
-def merge(suite: Suite, paths: Sequence[Path]) -> tuple[Plan, Run]:
+def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
+    """`given` has the suite, and the settings that apply to the shards' results afterwards."""
     started = time.monotonic()
-    shards = sorted((_read(suite, path) for path in _files(paths)), key=lambda each: each.index)
+    shards = sorted((_read(given, path) for path in report_files(paths)), key=lambda s: s.index)
     _check_set(shards)
-    first = shards[0]
-    entries, modes = select(suite, first.wanted), first.plan.modes
+    config, run = _configuration(given, shards[0].config), shards[0].run
+    entries = select(config.suite, config.selection)
     outcomes: dict[tuple[str, str], Outcome] = {}
+    problems: dict[str, str] = {}
     for shard in shards:
-        share = entries[shard.index - 1 :: shard.count]
-        due = {(entry.id, mode) for entry in share for mode in entry.modes if mode in modes}
+        share = entries[shard.index - 1 :: len(shards)]
+        due = {(entry.id, mode) for entry in share for mode in entry.modes if mode in run.modes}
         if odd := due ^ shard.outcomes.keys():
             id, mode = min(odd)
             problem = "lacks" if (id, mode) in due else "should not hold"
             raise UserError(f"{shard.path}: it {problem} {id} in mode {mode}; run the shard again")
         outcomes |= shard.outcomes
+        problems |= shard.run.problems
+        if shard.has_regressed and not config.baseline:
+            problems["--baseline"] = f"{shard.path}: the backend declines what its baseline had run"
     results = tuple(
-        Result(entry, mode, outcomes[entry.id, mode])
+        config.excuses.review(run.modes, Result(entry, mode, outcomes[entry.id, mode]))
         for entry in entries
         for mode in entry.modes
-        if mode in modes
+        if mode in run.modes
     )
-    description = "; ".join(dict.fromkeys(each.description for each in shards))
+    # The shards have asked the backend about the cases that lie outside the run.
+    problems |= unmet(config, results, lambda _: True)
+    description = "; ".join(dict.fromkeys(shard.run.description for shard in shards))
     seconds = time.monotonic() - started
-    return first.plan, Run(description, modes, first.left_out, results, 0, False, seconds)
+    return config, replace(
+        run, description=description, results=results, seconds=seconds, problems=problems
+    )
 
 
-def _files(paths: Sequence[Path]) -> Iterator[Path]:
+def report_files(paths: Sequence[Path]) -> Iterator[Path]:
+    """A folder stands for the JSON files in it."""
     for path in paths:
         if not (found := sorted(path.rglob("*.json")) if path.is_dir() else [path]):
             raise UserError(
@@ -79,8 +82,23 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
         yield from found
 
 
+def _configuration(given: RunConfig, shard: RunConfig) -> RunConfig:
+    theirs, ours = shard.excuses.require, given.excuses.require
+    if theirs and ours and set(theirs) != set(ours):
+        raise UserError(f"the shards ran with --require {','.join(theirs)}; give the same")
+    return replace(
+        shard,
+        selection=replace(shard.selection, shard=(1, 1)),
+        excuses=replace(shard.excuses, known=given.excuses.known, require=theirs or ours),
+        baseline=given.baseline,
+        settings_file=given.settings_file,
+        unused_keys=given.unused_keys,
+        has_settings_file=given.has_settings_file,
+    )
+
+
 def _check_set(shards: Sequence[_Shard]) -> None:
-    first = shards[0]
+    first, count = shards[0], shards[0].config.selection.shard[1]
     seen: dict[int, _Shard] = {}
     for shard in shards:
         for name, value in shard.terms.items():
@@ -91,57 +109,36 @@ def _check_set(shards: Sequence[_Shard]) -> None:
                 )
         if (other := seen.setdefault(shard.index, shard)) is not shard:
             raise UserError(
-                f"{shard.path}: shard {shard.index}/{shard.count} is in {other.path} too; "
-                "give each once"
+                f"{shard.path}: shard {shard.index}/{count} is in {other.path} too; give each once"
             )
-    if lacking := first.count - len(seen):
-        near = range(1, min(first.count, len(seen) + _MOST_NAMED) + 1)
-        named = [f"{index}/{first.count}" for index in near if index not in seen]
+    if lacking := count - len(seen):
+        near = range(1, min(count, len(seen) + _MOST_NAMED) + 1)
+        named = [f"{index}/{count}" for index in near if index not in seen]
         more = " and more" * (lacking > len(named))
         raise UserError(f"--merge: no report is of shard {', '.join(named)}{more}; give them all")
 
 
-def _read(suite: Suite, path: Path) -> _Shard:
+def _read(given: RunConfig, path: Path) -> _Shard:
     with report_fields(path) as report:
-        if report["suite"]["digest"] != suite.digest:
+        if report["suite"]["digest"] != given.suite.digest:
             raise UserError(
-                f"{path}: this is a report on another suite than {suite.folder}; "
+                f"{path}: this is a report on another suite than {given.suite.folder}; "
                 "give every shard, and --merge, the same suite"
             )
         if report["partial"] or report["error"]:
             raise UserError(f"{path}: the run was cut short; finish it, with --resume if you can")
-        if not (chosen := report["selection"]):
+        if not report["selection"]:
             raise UserError(f"{path}: a report of --rerun-failed cannot be merged; leave it out")
-        index, count = map(int, chosen["shard"])
-        if not 1 <= index <= count:
-            raise ValueError(f"there is no shard {index}/{count}")
-        wanted = Filter(tuple(chosen["ops"]), str(chosen["text"]), tuple(chosen["profiles"]))
-        backend = report["backend"]["name"]
-        plan = Plan(
-            suite,
-            backend,
-            {str(key): str(each) for key, each in report["backend"]["options"].items()},
-            modes=tuple(report["modes"]),
-            timeout=float(report["timeout"] or "inf"),
-            device=report["device"],
-            tolerances=report["tolerances"] and _tolerances(report["tolerances"]),
-            sanitize=report["sanitize"],
-            require=tuple(report["require"]),
-            selection=wanted,
-        )
-        if backend.startswith("results:"):
-            plan = replace(plan, results=Path(backend.removeprefix("results:")))
         outcomes = {(each["id"], each["mode"]): records.decode(each) for each in report["results"]}
         if len(outcomes) != len(report["results"]):
             raise ValueError("it holds a result twice")
-        description, left_out = str(report["backend"]["description"]), report["modes_left_out"]
-        return _Shard(path, index, count, wanted, plan, description, dict(left_out), outcomes)
-
-
-def _tolerances(record: records.Record) -> Tolerances:
-    path, rules = Path(record["path"]), {}
-    for rule in map(dict, record["rules"]):
-        op, type = rule.pop("op"), rule.pop("type")
-        [(measure, amount)] = rule.items()
-        rules[op, type] = Tolerance(op, type, measure, float(amount), Place(path))
-    return Tolerances(path, rules)
+        backend, baseline = report["backend"], report.get("baseline")
+        run = Run(
+            str(backend["description"]),
+            tuple(report["modes"]),
+            dict(report["modes_left_out"]),
+            problems={str(name): str(text) for name, text in report.get("problems", {}).items()},
+            code=str(backend.get("code", "")),
+        )
+        has_regressed = bool(baseline and baseline["newly_unsupported"])
+        return _Shard(path, RunConfig.decode(given.suite, report), run, outcomes, has_regressed)

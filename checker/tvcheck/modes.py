@@ -1,116 +1,190 @@
-"""The ways of running a case."""
+"""The ways of running a case, each as a sequence of steps.
 
-import operator
-from dataclasses import replace
-from itertools import islice
-from typing import Any
+The live run, the reproducer and `--results` all follow these steps.
+"""
 
-from tvcheck import graphs
-from tvcheck.results import Outcome, OutcomeError
-from tvcheck.threads import THREADS, invoke_together
-from tvcheck.trial import Trial
-from tvcore import Graph, Node
-from tvcore.types import Shape
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from tvcheck.poison import KINDS
+from tvcheck.results import PREPARE_GRAPH, RUN_GRAPH
+from tvcheck.threads import THREADS
+from tvcore import Graph, Node, Operand
+from tvcore.case import Case, DataSet
+from tvcore.expected import Expected
+from tvcore.flow import STRUCTURAL, Walk, tensor_name
+from tvcore.types import Array
 
 _ROUNDS = 3
 
-
-def run_mode(trial: Trial, mode: str) -> Outcome:
-    """Run the trial's case in a mode that applies to it."""
-    subject = trial.case.subject
-    if isinstance(subject, Graph):
-        return trial.conduct(mode, lambda _: graphs.run(trial, subject, again=mode == "repeat"))
-    return trial.conduct(mode, lambda _: _MODES[mode](trial, subject))
+# A tensor, or in a graph the name of one that an earlier step made.
+Value = Array | str
+# A data set, and the kind of poison to run it with.
+_Turn = tuple[DataSet, int]
 
 
-def _plain(trial: Trial, node: Node) -> None:
-    kernel = trial.prepare(node)
-    for data, kind in trial.schedule():
-        trial.run(kernel, trial.call(node), data, kind)
+@dataclass(frozen=True, slots=True)
+class Prepare:
+    subject: Node | Graph
+    phase: str = "prepare"
+    # In a graph, the node's label for reports.
+    node: str = ""
 
 
-def _repeat(trial: Trial, node: Node) -> None:
-    source = trial.bench.partners
-    siblings = source.of_same_operator(trial.case, node) if source else iter(())
-    strangers = source.of_other_operators(node.op) if source else iter(())
-    partners = list(islice(siblings, 1))
-    kernel = trial.prepare(node)
-    partners += [*islice(siblings, 1), *islice(strangers, 1)]
+@dataclass(frozen=True, slots=True)
+class Invoke:
+    """Call the kernel that was last prepared for `subject`, and judge what it did."""
 
-    runs = trial.schedule()[: len(trial.case.data)]
-    # Earlier buffers are kept, so that fresh ones have other addresses.
-    calls = [trial.call(node) for _ in runs]
-    for turn, (call, (data, kind)) in enumerate(zip(calls, reversed(runs), strict=True)):
-        trial.run(kernel, call, data, kind, "run in fresh buffers, between other nodes")
-        for partner in partners[turn - 1 : turn] if turn else partners:
-            partner()
-        if source and not turn:  # A node's first call may set state that all nodes share.
-            next(source.of_same_operator(trial.case, node), None)
+    subject: Node | Graph
+    data: DataSet
+    poison: int
+    inputs: Sequence[Value]
+    outputs: Sequence[Expected]
+    phase: str = "run"
+    # Steps with the same key use the same addresses. With None, the buffers are fresh.
+    buffers: Hashable = None
+    strided: bool = False
+    # The input whose buffer the first output shares.
+    shared: int | None = None
+    node: str = ""
+    # How many calls of a whole graph came before this one on its data set.
+    call: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Together:
+    """Make the calls from a thread each. With `stagger`, they take turns at their first lines."""
+
+    calls: tuple[Invoke, ...]
+    stagger: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Infer:
+    """Ask for a valid node's output shapes, or see that a node which breaks `rule` is refused."""
+
+    subject: Node
+    rule: str | None
+    hide_shapes: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Meet:
+    """Prepare a partner, which is another case's node, and run it once without judging it."""
+
+    same_operator: bool
+    # Which of that kind it is, counted from 0.
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Interleave:
+    """Run some of the partners met so far again."""
+
+    partners: slice
+
+
+@dataclass(frozen=True, slots=True)
+class Observe:
+    """Note a graph's tensor that no kernel computes, for a dump."""
+
+    data: DataSet
+    name: str
+    value: Value
+
+
+Step = Prepare | Invoke | Together | Infer | Meet | Interleave | Observe
+
+
+def steps(case: Case, mode: str) -> Iterator[Step]:
+    """What a mode does to a case that it applies to. A graph goes to the backend whole."""
+    if isinstance(case.subject, Graph):
+        return _whole(case, case.subject, _graph_turns(case, mode))
+    return _MODES[mode](case, case.subject)
+
+
+def node_by_node(case: Case, mode: str, data: str = "") -> Iterator[Step]:
+    """The steps of a graph's nodes, on all data sets or on the named one.
+
+    They follow the path of a right run, so a wrong condition cannot keep a loop going.
+    """
+    graph = case.subject
+    assert isinstance(graph, Graph)
+    yield from (Prepare(node, node=node.op) for node in graph.nodes() if node.op not in STRUCTURAL)
+    for turn in _graph_turns(case, mode):
+        if data in ("", turn[0].name):
+            walk = _Unrolling(graph, *turn)
+            for _ in range(case.calls):
+                walk.call(turn[0].inputs)
+            yield from walk.steps
+
+
+def _each_once(case: Case) -> list[_Turn]:
+    return [(data, number % KINDS) for number, data in enumerate(case.data)]
+
+
+def _with_every_poison(case: Case) -> list[_Turn]:
+    """Each data set, and some again until the case has met each kind of poison."""
+    data = case.data
+    return [(data[turn % len(data)], turn % KINDS) for turn in range(max(len(data), KINDS))]
+
+
+def _invoke(node: Node, turn: _Turn, phase: str = "run", buffers: Hashable = None) -> Invoke:
+    data, poison = turn
+    return Invoke(node, data, poison, data.inputs, data.outputs, phase, buffers)
+
+
+def _plain(case: Case, node: Node) -> Iterator[Step]:
+    yield Prepare(node)
+    yield from (_invoke(node, turn) for turn in _with_every_poison(case))
+
+
+def _repeat(case: Case, node: Node) -> Iterator[Step]:
+    yield from (Meet(True, 0), Prepare(node), Meet(True, 1), Meet(False, 0))
+    turns = _each_once(case)
+    # Keyed buffers are kept, so that the next ones have other addresses.
+    for number, turn in enumerate(reversed(turns)):
+        yield _invoke(node, turn, "run in fresh buffers, between other nodes", number)
+        yield Interleave(slice(number - 1, number) if number else slice(None))
+        if not number:  # A node's first call may set state that all nodes share.
+            yield Meet(True, 0)
     # No partner runs here, since it would clear a cache of the last call.
-    for data, kind in [*runs[1:], runs[0], runs[0]]:
-        trial.run(kernel, calls[-1], data, kind, "run again at the same addresses")
+    for turn in [*turns[1:], turns[0], turns[0]]:
+        yield _invoke(node, turn, "run again at the same addresses", len(turns) - 1)
 
 
-def _concurrent(trial: Trial, node: Node) -> None:
-    kernel = trial.prepare(node)
-    calls = [trial.call(node) for _ in range(THREADS)]
-    runs = trial.schedule()[: len(trial.case.data)]
+def _concurrent(case: Case, node: Node) -> Iterator[Step]:
+    yield Prepare(node)
+    turns, phase = _each_once(case), f"run in {THREADS} threads"
     for round in range(_ROUNDS):
-        shares = [runs[(round * THREADS + thread) % len(runs)] for thread in range(THREADS)]
-        for call, (data, kind) in zip(calls, shares, strict=True):
-            call.load(data.inputs, trial.judges(data), kind)
-        trial.data = ", ".join(dict.fromkeys(data.name for data, _ in shares))
-        trial.attempt(f"run in {THREADS} threads", invoke_together, kernel, calls, round == 0)
-        for call, (data, _) in zip(calls, shares, strict=True):
-            with trial.going_on():
-                trial.examine(call, data, trial.judges(data))
+        calls = (
+            _invoke(node, turns[(round * THREADS + thread) % len(turns)], phase, thread)
+            for thread in range(THREADS)
+        )
+        yield Together(tuple(calls), stagger=round == 0)
 
 
-def _strided(trial: Trial, node: Node) -> None:
-    kernel, call = trial.prepare(node), trial.call(node, strided=True)
-    for data, kind in trial.schedule():
-        trial.run(kernel, call, data, kind, "run with padded rows")
+def _strided(case: Case, node: Node) -> Iterator[Step]:
+    yield Prepare(node)
+    for turn in _with_every_poison(case):
+        yield replace(_invoke(node, turn, "run with padded rows", 0), strided=True)
 
 
-def _inplace(trial: Trial, node: Node) -> None:
-    kernel = trial.prepare(node)
-    for shared in trial.case.inplace:
-        call = trial.call(node, shared=shared)
-        for data, kind in trial.schedule()[: len(trial.case.data)]:
-            trial.run(kernel, call, data, kind, f"run in place over {node.inputs[shared].name}")
+def _inplace(case: Case, node: Node) -> Iterator[Step]:
+    yield Prepare(node)
+    for shared in case.inplace:
+        phase = f"run in place over {node.inputs[shared].name}"
+        for turn in _each_once(case):
+            yield replace(_invoke(node, turn, phase, shared), shared=shared)
 
 
-def _validate(trial: Trial, node: Node) -> None:
-    def infer(node: Node) -> list[Shape] | ValueError:
-        try:
-            return _shapes(trial.bench.backend.infer(node))
-        except ValueError as refusal:
-            return refusal
-
-    if trial.case.rule:
-        if not isinstance(trial.attempt("infer", infer, node), ValueError):
-            raise OutcomeError("fail", f"it accepts a node that breaks the rule {trial.case.rule}")
-        return
-    expected = [each.shape for each in node.outputs]
-    unset = tuple(replace(each, shape=None) for each in node.outputs)  # type: ignore[arg-type]
-    for state, outputs in (("set", node.outputs), ("None", unset)):
-        asked = replace(node, outputs=outputs)
-        answer = trial.attempt(f"infer with output shapes {state}", infer, asked)
-        if isinstance(answer, ValueError):
-            raise OutcomeError("fail", f"it refuses a valid node: {answer}")
-        if answer != expected:
-            raise OutcomeError("fail", f"it infers the shapes {answer}; expected {expected}")
+def _validate(case: Case, node: Node) -> Iterator[Step]:
+    yield Infer(node, case.rule)
+    if not case.rule:
+        yield Infer(node, None, hide_shapes=True)
 
 
-def _shapes(answer: Any) -> list[Shape]:
-    try:
-        return [tuple(map(operator.index, shape)) for shape in answer]
-    except TypeError:
-        problem = f"it returned {answer!r:.80}; expected a list with a shape for each output"
-        raise OutcomeError("fail", problem) from None
-
-
-_MODES = {
+_MODES: dict[str, Callable[[Case, Node], Iterator[Step]]] = {
     "plain": _plain,
     "repeat": _repeat,
     "concurrent": _concurrent,
@@ -118,3 +192,52 @@ _MODES = {
     "inplace": _inplace,
     "validate": _validate,
 }
+
+
+def _graph_turns(case: Case, mode: str) -> list[_Turn]:
+    """In the mode repeat, the data sets run backwards and then forwards."""
+    if mode != "repeat":
+        return _with_every_poison(case)
+    turns = _each_once(case)
+    return turns[::-1] + turns[1:] + turns[:1]
+
+
+def _whole(case: Case, graph: Graph, turns: Sequence[_Turn]) -> Iterator[Step]:
+    # Variables live in the kernel, and each data set starts from their initial values.
+    has_variables = any(node.op == "variable" for node in graph.nodes())
+    for number, (data, poison) in enumerate(turns):
+        if has_variables or not number:
+            yield Prepare(graph, PREPARE_GRAPH)
+        by_name = {expected.name: expected for expected in data.outputs}
+        for call in range(case.calls):
+            outputs = [by_name[tensor_name(graph, graph, call, out.name)] for out in graph.outputs]
+            yield Invoke(graph, data, poison, data.inputs, outputs, RUN_GRAPH, graph, call=call)
+
+
+class _Unrolling(Walk[Value]):
+    """Turns the calls of a graph on one data set into steps."""
+
+    def __init__(self, graph: Graph, data: DataSet, poison: int) -> None:
+        super().__init__(graph)
+        self._data, self._poison = data, poison
+        self._expected = {expected.name: expected for expected in data.outputs}
+        self.steps: list[Step] = []
+
+    def hold(self, array: Array) -> Value:
+        return array
+
+    def truth(self, condition: Value) -> bool:
+        array = self._expected[condition].value if isinstance(condition, str) else condition
+        return bool(array.item())
+
+    def execute(self, node: Node, inputs: list[Value], names: list[str]) -> list[Value]:
+        label = f"{', '.join(names)} = {node.op}" if names else node.op
+        outputs = [self._expected[name] for name in names]
+        self.steps.append(
+            Invoke(node, self._data, self._poison, inputs, outputs, buffers=node, node=label)
+        )
+        return list(names)
+
+    def observe(self, node: Node, name: str, operand: Operand, value: Value) -> None:
+        if node.op in STRUCTURAL:
+            self.steps.append(Observe(self._data, name, value))

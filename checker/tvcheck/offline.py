@@ -1,9 +1,8 @@
 """Judges outputs that were computed elsewhere, and saved in the layout of an `npy` export."""
 
 import json
-import time
 import tokenize
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,18 +10,20 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from tvcheck import modes
+from tvcheck.calls import of_outputs
+from tvcheck.config import RunConfig
 from tvcheck.diagnosis.evidence import gather
-from tvcheck.judge import Judge
-from tvcheck.results import Outcome, OutcomeError, Result, Run
-from tvcheck.selection import MODES, Entry
-from tvcheck.tolerances import Tolerances
-from tvcore.case import Case
+from tvcheck.fingerprint import Stamps
+from tvcheck.protocol import Hello
+from tvcheck.results import Outcome, OutcomeError
+from tvcheck.selection import Task
+from tvcore.case import Case, DataSet
 from tvcore.errors import UserError
 from tvcore.expected import Expected
 from tvcore.formats import folders
 from tvcore.suite import Suite
 
-_MODE = "plain"
 _read_version: Callable[[BinaryIO], tuple[int, int]] = np.lib.format.read_magic
 _HEADERS: dict[tuple[int, int], Callable[[BinaryIO], Any]] = {
     (1, 0): np.lib.format.read_array_header_1_0,
@@ -30,41 +31,56 @@ _HEADERS: dict[tuple[int, int], Callable[[BinaryIO], Any]] = {
 }
 
 
-def judge_results(
-    suite: Suite,
-    entries: Sequence[Entry],
-    folder: Path,
-    tolerances: Tolerances | None = None,
-    advance: Callable[[int], None] = lambda _: None,
-    fail_fast: bool = False,
-    pictures: bool = False,
-    review: Callable[[Result], Result] = lambda result: result,
-) -> Run:
-    """One result for each valid case. An invalid node has no outputs, and so no result."""
-    _check_origin(folder, suite)
-    start, results, interrupted = time.monotonic(), [], False
-    valid = [entry for entry in entries if _MODE in entry.modes]
-    advance(len(entries) - len(valid))
-    read = lru_cache(1)(suite.read)
-    try:
-        for entry in valid:
-            part, index = entry.address
-            outcome = _judge(read(suite.parts[part]).case(index), folder, tolerances, pictures)
-            results.append(review(Result(entry, _MODE, outcome)))
-            advance(1)
-            if fail_fast and results[-1].outcome.is_news:
-                break
-    except KeyboardInterrupt:
-        interrupted = True
-    return Run(
-        description="outputs computed elsewhere",
-        modes=(_MODE,),
-        left_out={mode: "they need a running backend" for mode in MODES if mode != _MODE},
-        results=tuple(results),
-        not_run=len(valid) - len(results),
-        interrupted=interrupted,
-        seconds=time.monotonic() - start,
-    )
+class SavedOutputs:
+    """Stands in for the workers of a run. It follows the mode plain, and reads each output."""
+
+    batches = 1
+
+    def __init__(self, config: RunConfig, folder: Path) -> None:
+        _check_origin(folder, config.suite)
+        self._config, self._folder = config, folder
+        self._read = lru_cache(1)(config.suite.read)
+        self.files: list[Stamps] = []
+
+    def greet(self) -> Hello:
+        return Hello(("plain",), "outputs computed elsewhere")
+
+    def run(self, batches: Iterable[list[Task]]) -> Iterator[tuple[Task, Outcome]]:
+        for task in (task for batch in batches for task in batch):
+            (part, index), mode = task
+            yield task, self._outcome(self._read(self._config.suite.parts[part]).case(index), mode)
+
+    def finish(self) -> list[str]:
+        return []
+
+    def _outcome(self, case: Case, mode: str) -> Outcome:
+        if not case.subject.outputs:
+            return Outcome("unsupported", "the operator has no output to judge")
+        # A data set that the mode repeats with other poison was saved only once.
+        steps = modes.steps(case, mode)
+        calls = {(step.data, step.call): step for step in steps if isinstance(step, modes.Invoke)}
+        outcomes = []
+        for step in calls.values():
+            numbered = enumerate(step.outputs, step.call * len(step.outputs))
+            outcome = of_outputs([self._judge(case, step.data, *output) for output in numbered])
+            outcomes.append(
+                replace(outcome, data=step.data.name, phase=outcome.phase or step.phase)
+            )
+        return self._config.excuses.combine(case, mode, outcomes)
+
+    def _judge(self, case: Case, data: DataSet, number: int, expected: Expected) -> Outcome:
+        path = self._folder / folders.data_folder(case, data) / folders.output_file(number)
+        try:
+            contents = _contents(path, expected)
+        except OutcomeError as error:
+            # The folder has a line of its own, so that like failures are grouped.
+            message = f"{error.outcome.message}\nin {path.parent}"
+            return replace(error.outcome, message=message, phase="read the output")
+        judge = self._config.excuses.judge(case, expected)
+        if (outcome := judge.decide(contents)).mismatch:
+            evidence = gather(judge, contents, 0, case, data, None, self._config.pictures)
+            return replace(outcome, evidence=evidence)
+        return outcome
 
 
 def _check_origin(folder: Path, suite: Suite) -> None:
@@ -88,35 +104,6 @@ def _check_origin(folder: Path, suite: Suite) -> None:
         )
 
 
-def _judge(case: Case, folder: Path, tolerances: Tolerances | None, pictures: bool) -> Outcome:
-    if not case.subject.outputs:
-        return Outcome("unsupported", "the operator has no output to judge")
-    tolerated = False
-    for data in case.data:
-        for number, expected in enumerate(folders.outputs(case, data)):
-            path = folder / folders.data_folder(case, data) / folders.output_file(number)
-            own = tolerances.find(case.op, expected.type) if tolerances else None
-            try:
-                contents = _contents(path, expected)
-            except OutcomeError as verdict:
-                # The folder has a line of its own, so that like failures are grouped.
-                message = f"{verdict.outcome.message}\nin {path.parent}"
-                return Outcome("fail", message, data=data.name, phase="read the output")
-            judge = Judge(expected, own)
-            outcome = judge.decide(contents)
-            if outcome.mismatch:
-                others = [
-                    folders.outputs(case, each)[number] for each in case.data if each is not data
-                ]
-                outcome = replace(
-                    outcome, evidence=gather(judge, contents, 0, others, None, pictures)
-                )
-            if outcome.failed:
-                return replace(outcome, data=data.name, phase="run")
-            tolerated |= outcome.tolerated
-    return Outcome("pass", tolerated=tolerated)
-
-
 def _contents(path: Path, expected: Expected) -> bytes:
     """The elements in row-major order. Nothing is read on the header's word, or unpickled."""
     wanted, dtype = expected.value.shape, folders.npy_dtype(expected.type)
@@ -124,7 +111,7 @@ def _contents(path: Path, expected: Expected) -> bytes:
     opaque = np.dtype(f"V{dtype.itemsize}") if "float" in expected.type else dtype
     try:
         if not path.is_file():
-            raise OutcomeError("fail", f"{path.name} is missing")
+            raise OutcomeError("fail", f"{path.name} is missing", "unwritten")
         with path.open("rb") as file:
             if (version := _read_version(file)) not in _HEADERS:
                 raise ValueError("its version is neither 1.0 nor 2.0")
@@ -132,16 +119,18 @@ def _contents(path: Path, expected: Expected) -> bytes:
             if found.newbyteorder("=") != dtype and (found != opaque or dtype.kind != "u"):
                 note = "" if dtype.name == expected.type else f" for {expected.type}"
                 raise OutcomeError(
-                    "fail", f"{path.name} holds {found.name}; expected {dtype.name}{note}"
+                    "fail", f"{path.name} holds {found.name}; expected {dtype.name}{note}", "shape"
                 )
             if shape != wanted:
                 raise OutcomeError(
-                    "fail", f"{path.name} has shape {list(shape)}; expected {list(wanted)}"
+                    "fail", f"{path.name} has shape {list(shape)}; expected {list(wanted)}", "shape"
                 )
             size = expected.value.size * dtype.itemsize
             if len(content := file.read(size + 1)) != size:
                 raise ValueError(f"its data is not {size} bytes long")
     except (OSError, ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
-        raise OutcomeError("fail", f"{path.name} is not a readable .npy file ({error})") from None
+        raise OutcomeError(
+            "fail", f"{path.name} is not a readable .npy file ({error})", "unwritten"
+        ) from None
     array = np.frombuffer(content, dtype if found == opaque else found)
     return array.reshape(wanted, order="F" if by_columns else "C").astype(dtype).tobytes()

@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 
 from tvcheck.caches import provide_cache
+from tvcheck.config import TIMEOUT
 from tvcheck.loading import GROUP
-from tvcheck.plan import TIMEOUT
 from tvcheck.selection import MODES
 from tvcheck.starters import init_option
 from tvcore import commands
@@ -42,7 +42,7 @@ class Options:
     shard: tuple[int, int]
     rerun_failed: Path | None
     # How.
-    jobs: int
+    jobs: int | None
     timeout: float
     fail_fast: bool
     resume: bool
@@ -59,8 +59,11 @@ class Options:
     repro: Path | None
     baseline: Path | None
     dump: Path | None
-    # The file that gave the defaults.
-    config: Path | None = None
+    # The names of those that were typed.
+    typed: frozenset[str] = frozenset()
+    # The file that gave the defaults, and its keys that were passed over.
+    settings_file: Path | None = None
+    unused_keys: tuple[str, ...] = ()
 
 
 def _modes(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> object:
@@ -155,7 +158,13 @@ _WHICH_CASES = (
     _path("--rerun-failed", metavar="REPORT", help="Only what failed in this JSON report."),
 )
 _HOW = (
-    commands.jobs_option,
+    click.option(
+        "-j",
+        "--jobs",
+        metavar="N",
+        type=commands.JOBS,
+        help="Worker processes.  [default: one a core, and at most two on a GPU]",
+    ),
     click.option(
         "--timeout",
         metavar="SECONDS",
@@ -185,7 +194,7 @@ _WHAT_IS_WRITTEN = (
     _path("--junit", "junit_path", metavar="FILE", help="Write JUnit XML."),
     _path("--html", "html_path", metavar="FILE", help="Write a page that works offline."),
     _path("--repro", metavar="DIR", help="Write a reproducer for each cause."),
-    _path("--baseline", metavar="REPORT", help="Say what has changed since this JSON report."),
+    _path("--baseline", metavar="REPORT", help="Compare with this JSON report."),
     _path(
         "--dump-intermediates",
         "dump",

@@ -1,43 +1,23 @@
-"""From the options to a plan and its cases."""
+"""From the options to a run's configuration and its cases."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from tvcheck.history import read_report
+from tvcheck.config import RunConfig
+from tvcheck.excuses import Excuses
+from tvcheck.history import Earlier, read_report
 from tvcheck.known import read_known_failures
 from tvcheck.options import Options
-from tvcheck.plan import Plan
+from tvcheck.reports import files
 from tvcheck.selection import MODES, Entry, Filter, select
 from tvcheck.tolerances import Tolerances, read_tolerances
 from tvcore.errors import UserError, unknown
 from tvcore.suite import Suite
 
 
-def plan_cases(options: Options) -> tuple[Plan, tuple[Entry, ...]]:
-    plan = _plan(options)
-    wanted = Filter(options.ops, options.text, options.profiles, options.shard)
-    if not options.rerun_failed:
-        return replace(plan, selection=wanted), select(plan.suite, wanted)
-    entries = read_report(options.rerun_failed).narrow(select(plan.suite, wanted))
-    # A mode that failed may be one that the backend does not promise.
-    failed = tuple(mode for mode in MODES if any(mode in entry.modes for entry in entries))
-    return replace(plan, modes=plan.modes or failed, selection=None), entries
-
-
-def with_demands(plan: Plan, options: Options) -> Plan:
-    """Add what decides the verdict, once the results are there."""
-    if plan.require and options.require and set(plan.require) != set(options.require):
-        raise UserError(f"the shards ran with --require {','.join(plan.require)}; give the same")
-    known = read_known_failures(options.expect) if options.expect else None
-    return replace(
-        plan, known=known, require=plan.require or options.require, config=options.config
-    )
-
-
-def _plan(options: Options) -> Plan:
+def configure(options: Options) -> RunConfig:
     backend, settings = _backend(options), dict(options.backend_options)
     named = settings.pop("device", None)
     device = options.device or named
@@ -45,23 +25,40 @@ def _plan(options: Options) -> Plan:
         raise UserError("--sanitize runs on Oclgrind's own device; leave out --device")
     has_device = not options.sanitize and not options.results
     suite = Suite.open(options.suite)
-    plan = Plan(
+    earlier = read_report(options.rerun_failed) if options.rerun_failed else None
+    # A mode that failed may be one that the backend does not promise.
+    failed = {mode for _, mode in earlier.failures} if earlier and not options.results else ()
+    return RunConfig(
         suite,
         backend,
         settings,
-        modes=options.modes,
-        jobs=options.jobs,
-        timeout=options.timeout,
-        fail_fast=options.fail_fast,
         device=device or os.environ.get("TVCHECK_DEVICE") if has_device else None,
-        tolerances=_tolerances(options.tolerances, suite) if options.tolerances else None,
-        dump=options.dump,
         sanitize=options.sanitize,
+        timeout=options.timeout,
+        excuses=Excuses(
+            _tolerances(options.tolerances, suite) if options.tolerances else None,
+            read_known_failures(options.expect) if options.expect else None,
+            options.require,
+        ),
+        modes=options.modes or tuple(mode for mode in MODES if mode in failed),
+        selection=Filter(options.ops, options.text, options.profiles, options.shard),
+        ops_are_typed="ops" in options.typed,
+        rerun_failed=earlier,
+        baseline=_baseline(options),
         pictures=options.html_path is not None,
-        results=options.results,
+        dump=options.dump,
+        jobs=options.jobs,
+        fail_fast=options.fail_fast,
         cluster=options.cluster,
+        settings_file=options.settings_file,
+        unused_keys=options.unused_keys,
+        has_settings_file=options.no_config or options.settings_file is not None,
     )
-    return with_demands(plan, options)
+
+
+def selected_cases(config: RunConfig) -> tuple[Entry, ...]:
+    entries = select(config.suite, config.selection)
+    return config.rerun_failed.narrow(entries) if config.rerun_failed else entries
 
 
 def _backend(options: Options) -> str:
@@ -71,9 +68,18 @@ def _backend(options: Options) -> str:
         raise click.UsageError("--kernels DIR is a backend of its own; leave out --backend")
     if options.kernels is not None:
         return f"kernels:{options.kernels}"
-    if options.backend is None:
+    if options.backend is None and not options.merge:
         raise click.UsageError("give --backend BACKEND or --kernels DIR; --init writes a starter")
-    return options.backend
+    return options.backend or ""
+
+
+def _baseline(options: Options) -> Earlier | None:
+    """If this run is to replace the baseline, that has been moved aside by now."""
+    if not (path := options.baseline):
+        return None
+    is_replaced = options.json_path and options.json_path.resolve() == path.resolve()
+    is_aside = is_replaced and not path.exists() and files.previous(path).exists()
+    return read_report(path, files.previous(path) if is_aside else path)
 
 
 def _tolerances(path: Path, suite: Suite) -> Tolerances:

@@ -5,24 +5,49 @@ from typing import Any, get_args
 
 import numpy as np
 
-from tvcheck.results import PASS, Difference, Element, Evidence, Mismatch, Outcome, Picture, Status
+from tvcheck.extent import Extent
+from tvcheck.results import (
+    FAILED,
+    PASS,
+    Difference,
+    Element,
+    Evidence,
+    Mismatch,
+    Outcome,
+    Picture,
+    Status,
+    Symptom,
+)
 
 Record = dict[str, Any]
 # What reading a record raises if it is not one.
 DAMAGE = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 
 _TEXTS = ("message", "data", "phase", "node")
+_BY_MESSAGE: dict[str, Symptom] = {
+    **dict.fromkeys(("overrun", "underrun", "padding overwritten", "input changed"), "overrun"),
+    "Oclgrind": "sanitizer",
+    "unsupported, but required": "unsupported",
+}
 
 
 def encode(outcome: Outcome, pictures: bool = False) -> Record:
     record: Record = {"status": outcome.status}
     if outcome is PASS:
         return record
-    for name in (*_TEXTS, "tolerated", "later_data", "partners"):
+    for name in (*_TEXTS, "symptoms", "unfinished", "tolerated", "partners", "known"):
         if value := getattr(outcome, name):
             record[name] = value
-    if outcome.difference:
-        record["difference"] = outcome.difference._asdict()
+    for name, stated in (("difference", outcome.difference), ("claim", outcome.claim)):
+        if stated:
+            record[name] = stated._asdict()
+    if outcome.extent:
+        record["extent"] = outcome.extent.encode()
+    if outcome.others:
+        record["other_failures"] = [encode(other) for other in outcome.others]
+        later = [other.data for other in outcome.others if other.known or other.difference]
+        if outcome.excuse and (later := [name for name in later if name != outcome.data]):
+            record["later_data"] = list(dict.fromkeys(later))
     if mismatch := outcome.mismatch:
         record |= {"expected": mismatch.first.expected, "actual": mismatch.first.actual}
         record |= asdict(mismatch)
@@ -34,6 +59,7 @@ def encode(outcome: Outcome, pictures: bool = False) -> Record:
 
 
 def decode(record: Record) -> Outcome:
+    """The outcome without its excuse, which the reader's own settings decide."""
     if record["status"] not in get_args(Status):
         raise ValueError(f"there is no status {record['status']!r}")
     message, data, phase, node = (str(record.get(name, "")) for name in _TEXTS)
@@ -47,9 +73,37 @@ def decode(record: Record) -> Outcome:
         tolerated=bool(record.get("tolerated")),
         evidence=_evidence(record) if "evidence" in record else None,
         partners=tuple((int(part), int(index)) for part, index in record.get("partners", ())),
-        difference=Difference(**record["difference"]) if "difference" in record else None,
-        later_data=tuple(map(str, record.get("later_data", ()))),
+        claim=Difference(**record["claim"]) if "claim" in record else None,
+        symptoms=tuple(record.get("symptoms", ())),
+        extent=Extent.decode(record["extent"]) if "extent" in record else None,
+        others=tuple(map(decode, record.get("other_failures", ()))),
+        unfinished=bool(record.get("unfinished")),
     )
+
+
+def migrate(record: Record) -> Record:
+    """A result from a report that has no `verdict`, with what its words tell of its symptoms.
+
+    Such a run stopped at a case's first failure, unless that was excused.
+    """
+    if record["status"] not in FAILED:
+        return record
+    message, symptoms = str(record.get("message", "")), []
+    if record["status"] == "fail":
+        symptoms = [symptom for start, symptom in _BY_MESSAGE.items() if message.startswith(start)]
+        if "first" in record or "is in range, but" in message:
+            is_unwritten = any(record.get(name, {}).get("poison") for name in ("first", "worst"))
+            symptoms.append("unwritten" if is_unwritten else "values")
+        symptoms = symptoms or ["shape"]
+    went_on = record["status"] == "fail" and ("known" in record or "difference" in record)
+    later = [
+        {"status": "fail", "data": name, "symptoms": symptoms}
+        for name in record.get("later_data", ())
+    ]
+    migrated = {"symptoms": symptoms, "other_failures": later}
+    if "difference" in record and symptoms == ["values"] and "graph" not in record.get("phase", ""):
+        migrated["claim"], migrated["other_failures"] = record["difference"], []
+    return record | migrated | {"unfinished": bool(record.get("data")) and not went_on}
 
 
 def _mismatch(record: Record) -> Mismatch:

@@ -1,16 +1,19 @@
 """What came of running a case in a mode."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
 
+from tvcheck.extent import Extent
 from tvcheck.selection import Address, Entry
 from tvcore.types import Array, Shape
 
 Status = Literal["pass", "fail", "crash", "timeout", "unsupported"]
 FAILED = frozenset({"fail", "crash", "timeout"})
 # What is wrong in a result whose status is `fail`.
-Symptom = Literal["values", "unwritten", "overrun", "shape", "sanitizer"]
+Symptom = Literal["values", "unwritten", "overrun", "shape", "sanitizer", "unsupported"]
+# The phases in which a backend has a graph whole.
+PREPARE_GRAPH, RUN_GRAPH = "prepare_graph", "run the whole graph"
 
 
 @dataclass(frozen=True)
@@ -64,34 +67,47 @@ class Difference(NamedTuple):
     source: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Outcome:
-    """A status, and for a failure what went wrong and where."""
+    """A status, and for a failure what went wrong and where.
+
+    A case that fails still runs its other data sets. The outcome then describes the first failure
+    that nothing excuses, and `others` holds the rest.
+    """
 
     status: Status
     message: str = ""
     mismatch: Mismatch | None = None
     data: str = ""
     phase: str = ""
-    # In a graph, the first node that went wrong.
+    # In a graph, the node that went wrong.
     node: str = ""
-    # It passes under the vendor's tolerances, and would not under the spec's.
+    symptoms: tuple[Symptom, ...] = ()
+    extent: Extent | None = None
+    others: tuple["Outcome", ...] = ()
+    # The worker died, and the data sets after that did not run.
+    unfinished: bool = False
+    # Some values pass under the vendor's tolerances, and would not under the spec's.
     tolerated: bool = False
     # The run-time values of shape tensors, as lines of text, when tensors are dumped.
     shape_values: tuple[str, ...] = ()
     evidence: Evidence | None = None
     # The other cases that ran between this one's runs, in the order they were prepared.
     partners: tuple[Address, ...] = ()
-    # Why the vendor expects this failure, if they do.
+    # The backend's own statement that covers every wrong element. `Excuses` says if it counts.
+    claim: Difference | None = None
+    # What excuses the failure: a known failure's reason, or a stated difference.
     known: str = ""
     difference: Difference | None = None
-    # Later data sets, on which it failed as was expected too.
-    later_data: tuple[str, ...] = ()
-    symptoms: tuple[Symptom, ...] = ()
 
     @property
     def failed(self) -> bool:
         return self.status in FAILED
+
+    @property
+    def declined(self) -> bool:
+        """Whether the backend declined the case, even if `--require` has made that a failure."""
+        return self.status == "unsupported" or "unsupported" in self.symptoms
 
     @property
     def excuse(self) -> str:
@@ -101,28 +117,31 @@ class Outcome:
         return "stated difference: {} ({})".format(*self.difference) if self.difference else ""
 
     @property
-    def is_news(self) -> bool:
-        """Whether it is a failure that nobody expected."""
+    def is_unexpected(self) -> bool:
+        """Whether it is a failure that nothing excuses."""
         return self.failed and not self.excuse
+
+    @property
+    def failures(self) -> list["Outcome"]:
+        """Each failure of the case in this mode, on its own."""
+        if not self.others:
+            return [self] if self.failed else []
+        return [failure for failure in (replace(self, others=()), *self.others) if failure.failed]
+
+    @property
+    def in_whole_graph(self) -> bool:
+        return self.phase in (PREPARE_GRAPH, RUN_GRAPH)
 
 
 PASS = Outcome("pass")
 
 
 class OutcomeError(Exception):
-    """Ends a mode early, with an outcome other than a pass."""
+    """Ends one step of a mode with an outcome other than a pass."""
 
-    def __init__(
-        self,
-        status: Status,
-        message: str,
-        mismatch: Mismatch | None = None,
-        difference: Difference | None = None,
-        symptom: Symptom | None = None,
-    ) -> None:
+    def __init__(self, status: Status, message: str, symptom: Symptom | None = None) -> None:
         super().__init__(message)
-        symptoms = (symptom,) if symptom else ()
-        self.outcome = Outcome(status, message, mismatch, difference=difference, symptoms=symptoms)
+        self.outcome = Outcome(status, message, symptoms=(symptom,) if symptom else ())
 
 
 class UnsupportedMode(OutcomeError):
@@ -146,12 +165,17 @@ class Run:
     modes: tuple[str, ...]
     # Why each other mode was not run.
     left_out: dict[str, str]
-    results: tuple[Result, ...]
-    not_run: int
-    interrupted: bool
-    seconds: float
+    results: tuple[Result, ...] = ()
+    not_run: int = 0
+    interrupted: bool = False
+    seconds: float = 0.0
     # What ended the run early, if the command could not go on.
     error: str = ""
+    # What fails the run apart from its results, such as a kernel that took no case: the reasons,
+    # by their subjects.
+    problems: dict[str, str] = field(default_factory=dict)
+    # A digest of the backend's sources.
+    code: str = ""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -159,14 +183,14 @@ class Run:
         return {status: found[status] for status in get_args(Status)}
 
     @property
-    def succeeded(self) -> bool:
-        has_news = any(result.outcome.is_news for result in self.results)
-        return self.counts["pass"] > 0 and not self.error and not has_news
-
-    @property
     def known(self) -> int:
         """How many of the failures were expected."""
         return sum(bool(result.outcome.known) for result in self.results)
+
+    @property
+    def tolerated(self) -> int:
+        """How many results pass only under the vendor's tolerances."""
+        return sum(r.outcome.tolerated and r.outcome.status == "pass" for r in self.results)
 
     @property
     def differences(self) -> dict[Difference, list[Result]]:

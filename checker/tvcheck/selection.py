@@ -19,6 +19,8 @@ _NOT_IN_PLACE = tuple(mode for mode in MODES if mode != "inplace")
 
 # The number of a part in its suite, and of a case in that part.
 Address = tuple[int, int]
+# A case and a mode. Each gives one result.
+Task = tuple[Address, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,10 @@ class Entry:
     # The type that it is filed under: the first, but for the condition of a select.
     type: str = ""
 
+    def belongs_to(self, op: str) -> bool:
+        """Whether `--op` selects it by this name."""
+        return op == self.op or (op in STRUCTURAL and op in self.ops)
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -45,6 +51,17 @@ class Filter:
     text: str = ""
     profiles: tuple[str, ...] = ()
     shard: tuple[int, int] = (1, 1)
+
+    @property
+    def words(self) -> list[str]:
+        """The options that make this selection."""
+        given = {
+            "--op": ",".join(self.ops),
+            "-k": self.text,
+            "--profile": ",".join(self.profiles),
+            "--shard": "{}/{}".format(*self.shard) * (self.shard != (1, 1)),
+        }
+        return [f"{option} {value}" for option, value in given.items() if value]
 
 
 def select(suite: Suite, wanted: Filter) -> tuple[Entry, ...]:
@@ -62,7 +79,7 @@ def select(suite: Suite, wanted: Filter) -> tuple[Entry, ...]:
         entry
         for number in numbers
         for entry in entries(suite, number)
-        if not wanted.ops or entry.op in wanted.ops or structural.intersection(entry.ops)
+        if not wanted.ops or any(map(entry.belongs_to, wanted.ops))
     ]
     _require(found, f"{suite.folder}: the suite has no such cases; see them with: tvgen list")
     found = [entry for entry in found if selects(wanted.profiles, entry.profile)]

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import click
 from click.core import ParameterSource
 
-from tvcheck.config import find_config
+from tvcheck.config_file import find_settings_file, settings_above
 from tvcheck.options import Options
 from tvcore.errors import UserError
 
@@ -25,8 +25,10 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     for option in context.command.params:
         if option.name in typed and option.name in unwanted:
             raise UserError(f"{reason}; leave out {option.opts[0]}")
-    if given["no_config"] or not (config := find_config()):
-        return Options(**given)
+    if given["no_config"] or not (file := find_settings_file()):
+        if not given["no_config"] and (above := settings_above()):
+            click.echo(f"{above}: not read, since it is not in the current folder", err=True)
+        return Options(**given, typed=frozenset(typed))
     decided = {*typed, *unwanted}
     if typed & {"backend", "kernels"}:
         decided |= _BACKEND
@@ -34,7 +36,10 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
         decided.add("device")
     if "audit" in typed:  # Its report is of another kind.
         decided.add("json_path")
-    return Options(**given | config.values(context, but=decided), config=config.path)
+    values, unused = file.values(context, but=decided)
+    return Options(
+        **given | values, typed=frozenset(typed), settings_file=file.path, unused_keys=unused
+    )
 
 
 def _unwanted(typed: set[str], names: set[str]) -> tuple[set[str], str]:

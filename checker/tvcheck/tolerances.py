@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from tvcore.types import TYPES, type_name
 
 _MEASURES = ("ulp", "absolute", "scale")
 _NUMERIC = tuple(name for name in TYPES if name not in ("bool", "shape"))
+# With less room than this, one integer alone is right.
+_EXACT = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,11 @@ class Tolerance:
         step = kind.ulp(expected.reference) if self.measure == "ulp" and kind.is_float else 1.0
         # Where the spec lets any value pass, so does the vendor.
         unit = np.where(np.isfinite(expected.units), step, np.inf)
+        if not kind.is_float and self.type is None:
+            # A bound that was meant for floats must not loosen exact integers.
+            if expected.unit is None:
+                return expected
+            unit = np.where(expected.units * max(expected.limit) < _EXACT, 0.0, unit)
         limit = self.amount, self.amount
         return replace(expected, unit=unit, limit=limit, variance=None, flushed=flushed)
 
@@ -55,6 +63,19 @@ class Tolerances:
         if type not in _NUMERIC:
             return None
         return self.rules.get((op, type)) or self.rules.get((op, None))
+
+    def encode(self) -> dict[str, Any]:
+        rules = [{"op": r.op, "type": r.type, r.measure: r.amount} for r in self.rules.values()]
+        return {"path": str(self.path), "rules": rules}
+
+    @staticmethod
+    def decode(record: dict[str, Any]) -> "Tolerances":
+        path, rules = Path(record["path"]), {}
+        for rule in map(dict, record["rules"]):
+            op, type = rule.pop("op"), rule.pop("type")
+            [(measure, amount)] = rule.items()
+            rules[op, type] = Tolerance(op, type, measure, float(amount), Place(path))
+        return Tolerances(path, rules)
 
 
 def read_tolerances(path: Path) -> Tolerances:

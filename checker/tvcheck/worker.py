@@ -8,23 +8,26 @@ import signal
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import groupby
 from multiprocessing.connection import Connection
+from pathlib import Path
 
+from tvcheck import fingerprint
 from tvcheck.beacon import Beacon
-from tvcheck.child import Batch, Hello
 from tvcheck.loading import load_backend
-from tvcheck.modes import run_mode
 from tvcheck.partners import Partners
-from tvcheck.plan import Plan
+from tvcheck.protocol import Batch, Failure, Files, Finish, Hello, Start, Unsound
 from tvcheck.results import PASS, Outcome
 from tvcheck.sanitizer import Findings
-from tvcheck.trial import Bench, Trial
+from tvcheck.selection import Address, Task
+from tvcheck.trial import Harness, Trial
+from tvcore.case import Case
 from tvcore.errors import UserError
+
+# The device files of NVIDIA's, AMD's, Intel's, Arm's, Qualcomm's and WSL's drivers.
+_GPU_FILES = ("/dev/nvidia", "/dev/kfd", "/dev/dri/", "/dev/mali", "/dev/kgsl", "/dev/dxg")
 
 
 def main(channel: int, lifeline: int, position: int, stack: int) -> None:
@@ -43,7 +46,8 @@ def main(channel: int, lifeline: int, position: int, stack: int) -> None:
     connection = Connection(channel)
     with suppress(EOFError, ConnectionError):
         try:
-            _serve(connection, Beacon(mmap.mmap(position, 0)))
+            sys.path[:] = connection.recv()
+            _Worker(connection, Beacon(mmap.mmap(position, 0)), connection.recv()).serve()
         except (EOFError, ConnectionError):
             raise
         except (UserError, OSError) as error:
@@ -52,39 +56,99 @@ def main(channel: int, lifeline: int, position: int, stack: int) -> None:
             connection.send(UserError(f"tvcheck itself failed:\n{traceback.format_exc()}"))
 
 
-def _serve(connection: Connection, beacon: Beacon) -> None:
-    sys.path[:] = connection.recv()
-    plan: Plan = connection.recv()
-    backend = load_backend(plan.backend, plan.settings)
-    partners = Partners(plan.suite, backend, beacon)
-    findings = Findings() if plan.sanitize else None
-    bench = Bench(backend, beacon, partners, plan.tolerances, plan.dump, findings)
-    bench = replace(bench, diagnose=True, pictures=plan.pictures)
-    bench = replace(bench, known=plan.known, require=plan.require)
-    read = lru_cache(maxsize=2)(plan.suite.read)
-    connection.send(Hello(backend.modes, backend.description))
-    while True:
-        batch: Batch = connection.recv()
-        partners.deadly = batch.deadly
-        for (part, index), tasks in groupby(batch.tasks, key=lambda task: task[0]):
-            beacon.show()
-            partners.part = part
-            trial = Trial(bench, read(plan.suite.parts[part]).case(index))
-            for outcome in _outcomes(trial, [mode for _, mode in tasks]):
-                if outcome.failed:
-                    outcome = replace(outcome, partners=tuple(dict.fromkeys(partners.met)))
-                partners.met.clear()
-                connection.send(None if outcome is PASS else outcome)
+class _Worker:
+    def __init__(self, connection: Connection, beacon: Beacon, start: Start) -> None:
+        self._connection, self._beacon, self._start = connection, beacon, start
+        config = start.config
+        self._files = fingerprint.Fingerprint(config.suite, start.time, start.watches_files)
+        self._backend = load_backend(config.backend, config.keywords)
+        self._partners = Partners(config.suite, self._backend, beacon)
+        self._harness = Harness(
+            self._backend,
+            beacon,
+            self._partners,
+            config.excuses,
+            config.dump,
+            Findings() if config.sanitize else None,
+            diagnose=True,
+            pictures=config.pictures,
+            notify=lambda failure: connection.send(Failure(failure)),
+        )
+        self._read = lru_cache(maxsize=2)(config.suite.read)
+        # The case in hand, and what the backend said if it declined that in the mode plain.
+        self._trial: tuple[Address, Trial] | None = None
+        self._declined: Outcome | None = None
 
+    def serve(self) -> None:
+        self._connection.send(self._hello())
+        while isinstance(batch := self._connection.recv(), Batch):
+            self._run_batch(batch)
+        self._beacon.show()
+        self._connection.send(Finish(tuple(self._backend.close_runner())))
 
-def _outcomes(trial: Trial, modes: list[str]) -> Iterator[Outcome]:
-    unsupported = None
-    for mode in modes:
+    def _hello(self) -> Hello:
+        backend, start = self._backend, self._start
+        opencl = sys.modules.get("tvcheck.backends.opencl.devices")
+        if chosen := opencl and opencl.chosen:
+            device, is_gpu = (chosen.number, chosen.name), chosen.is_gpu
+        else:
+            opened = fingerprint.open_files(Path("/proc/self"))
+            device, is_gpu = None, any(name.startswith(_GPU_FILES) for name in opened)
+        return Hello(
+            backend.modes,
+            backend.description,
+            device,
+            is_gpu,
+            self._files.digest(backend.target),
+            fingerprint.is_hidden(backend.target),
+            self._files.first_stamps(backend.target) if start.watches_files else None,
+            tuple(backend.unused_kernels(start.config.suite)) if start.is_first else (),
+        )
+
+    def _run_batch(self, batch: Batch) -> None:
+        self._partners.deadly, control = batch.deadly, batch.control
+        for task in batch.tasks:
+            outcome = self._run(task, batch.skipped.get(task, frozenset()))
+            if self._start.watches_files and (stamps := self._files.new_stamps()):
+                self._connection.send(Files(stamps))
+            has_crashed = any(failure.status == "crash" for failure in outcome.failures)
+            self._connection.send(None if outcome is PASS else outcome)
+            if outcome.status == "pass" and task[1] == "plain":
+                control = task
+            elif has_crashed and control and not self._passes(control):
+                self._connection.send(Unsound())
+                return
+
+    def _run(self, task: Task, skipped: frozenset[tuple[str, str]]) -> Outcome:
+        address, mode = task
+        if self._trial is None or self._trial[0] != address:
+            self._beacon.show()
+            self._trial = self._declined = None  # The last case may be huge, so let it go first.
+            self._trial = address, Trial(self._harness, self._case(address))
         # What cannot be run plainly need not be tried in the harder ways.
-        outcome = unsupported if unsupported and mode != "validate" else run_mode(trial, mode)
+        if self._declined and mode != "validate":
+            return self._declined
+        self._partners.part = address[0]
+        self._partners.met.clear()
+        outcome = self._trial[1].run(mode, skipped)
         if mode == "plain" and outcome.status == "unsupported":
-            unsupported = outcome
-        yield outcome
+            self._declined = outcome
+        if outcome.failed:
+            return replace(outcome, partners=tuple(dict.fromkeys(self._partners.met)))
+        return outcome
+
+    def _passes(self, control: Task) -> bool:
+        """On some devices, one fault spoils every later call of the process."""
+        address, mode = control
+        # If it kills the worker, no task is to blame.
+        self._beacon.show("partner", partner=address)
+        quiet = Harness(self._backend, excuses=self._harness.excuses)
+        passes = Trial(quiet, self._case(address)).run(mode).status == "pass"
+        self._beacon.show()
+        return passes
+
+    def _case(self, address: Address) -> Case:
+        return self._read(self._start.config.suite.parts[address[0]]).case(address[1])
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ CANNOT_RUN = 2
 INTERRUPTED = 130
 # As a shell reports a program that SIGPIPE ended. Click would exit with 1, a failed kernel.
 CLOSED_PIPE = 141
+JOBS = click.IntRange(1, 1024)
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 _REMEDIES: dict[int | None, str] = {
@@ -34,7 +35,7 @@ def clean_errors() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        _discard_output()
+        discard_output()
         sys.exit(CLOSED_PIPE)
     except UserError as error:
         _end(str(error), CANNOT_RUN)
@@ -54,11 +55,11 @@ def _end(message: str, status: int) -> NoReturn:
     try:
         click.echo(printable(message), err=True)
     except OSError:  # Standard error may be a closed pipe, or a file on the disk that is full.
-        _discard_output()
+        discard_output()
     sys.exit(status)
 
 
-def _discard_output() -> None:
+def discard_output() -> None:
     """Python flushes both streams as it exits, and changes the status to 120 if that fails."""
     for stream in (sys.stdout, sys.stderr):
         try:
@@ -137,7 +138,7 @@ jobs_option = click.option(
     "-j",
     "--jobs",
     metavar="N",
-    type=click.IntRange(1, 1024),
+    type=JOBS,
     default=CORES,
     help="Worker processes.  [default: one a core]",
 )

@@ -7,13 +7,13 @@ from click.testing import CliRunner
 
 from tvcheck.adapter import Backend
 from tvcheck.cli import main
-from tvcheck.modes import run_mode
-from tvcheck.trial import Bench, Trial
+from tvcheck.excuses import Excuses
+from tvcheck.trial import Harness, Trial
 
 
-def check(target, case, mode="plain", **bench):
+def check(target, case, mode="plain", tolerances=None, **harness):
     """The outcome of a function, class or instance on one case."""
-    return run_mode(Trial(Bench(Backend(target), **bench), case), mode)
+    return Trial(Harness(Backend(target), excuses=Excuses(tolerances), **harness), case).run(mode)
 
 
 def with_kernel(kernel):

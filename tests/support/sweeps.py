@@ -7,10 +7,9 @@ import numpy as np
 from tiny_suites import FLOAT, INT, array, exact, operand
 from tvcheck.adapter import Backend
 from tvcheck.diagnosis.groups import diagnose
-from tvcheck.modes import run_mode
 from tvcheck.results import Result
 from tvcheck.selection import Filter, select
-from tvcheck.trial import Bench, Trial
+from tvcheck.trial import Harness, Trial
 from tvcore import Node
 from tvcore.case import Case, DataSet
 from tvcore.suite import Suite
@@ -56,9 +55,9 @@ def diagnosed(folder, spoil, modes=("plain",), ops=("double",)):
 
             return kernel
 
-    suite, bench, results = Suite.open(folder), Bench(Backend(Spoilt()), diagnose=True), []
+    suite, harness, results = Suite.open(folder), Harness(Backend(Spoilt()), diagnose=True), []
     readers = [suite.read(part) for part in suite.parts]
     for entry in select(suite, Filter(ops)):
-        trial = Trial(bench, readers[entry.address[0]].case(entry.address[1]))
-        results += [Result(entry, mode, run_mode(trial, mode)) for mode in modes]
+        trial = Trial(harness, readers[entry.address[0]].case(entry.address[1]))
+        results += [Result(entry, mode, trial.run(mode)) for mode in modes]
     return diagnose(suite, results)

@@ -13,9 +13,8 @@ from tvcheck.audit.faults import FAULTS
 from tvcheck.audit.hunt import Hunter
 from tvcheck.backends.cpu.integers import rounding_shift
 from tvcheck.backends.cpu.registry import OPERATORS
-from tvcheck.modes import run_mode
 from tvcheck.selection import MODES, Filter, select
-from tvcheck.trial import Bench, Trial
+from tvcheck.trial import Harness, Trial
 from tvcore import Node
 from tvcore.flow import STRUCTURAL
 from tvcore.suite import Suite
@@ -82,7 +81,7 @@ def test_the_graph_machine_passes_with_no_fault(smoke):
             cases += map(smoke.read(part).case, range(part.cases))
     for case in cases:
         for mode in ("plain", "repeat"):
-            assert run_mode(Trial(Bench(Backend(Faulty())), case), mode).status == "pass", case.id
+            assert Trial(Harness(Backend(Faulty())), case).run(mode).status == "pass", case.id
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_a_changed_input_is_never_a_difference():
     def spoil(op, first, output):
         first[0, 0] = output[0, 0] = 99
 
-    assert check(adding(spoil), ADD).is_news
+    assert check(adding(spoil), ADD).is_unexpected
 
 
 def test_a_claim_without_a_source_is_refused():

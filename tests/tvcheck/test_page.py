@@ -6,8 +6,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from checking import backend_file, tvcheck
 from sweeps import write_sweep
+from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import diagnose
-from tvcheck.plan import Plan
 from tvcheck.reports import page as html
 from tvcheck.reports.report import Report
 from tvcheck.results import PASS, Outcome, Result, Run
@@ -69,7 +69,9 @@ def written(suite, tmp_path_factory):
 
 def write(path, suite, results, groups, text=""):
     run = Run(text, MODES[:5], {}, tuple(results), 0, False, 1.0)
-    path.write_text(html.render(Report(Plan(suite, f"mine{text}"), run, groups)), encoding="utf-8")
+    path.write_text(
+        html.render(Report(RunConfig(suite, f"mine{text}"), run, groups)), encoding="utf-8"
+    )
     return path
 
 

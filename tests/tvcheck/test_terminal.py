@@ -1,8 +1,8 @@
 import pytest
 
 from sweeps import write_sweep
+from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import diagnose
-from tvcheck.plan import Plan
 from tvcheck.reports.report import Report
 from tvcheck.reports.terminal import summary
 from tvcheck.results import Outcome, Result, Run
@@ -24,7 +24,7 @@ def test_ten_thousand_failures_of_many_causes_fit_on_one_screen(log, suite):
         for mode in MODES[:5]
     )
     run = Run("", MODES[:5], {}, results, 0, False, 1.0)
-    text = summary(Report(Plan(suite, "mine.py:run"), run, diagnose(suite, results)))
+    text = summary(Report(RunConfig(suite, "mine.py:run"), run, diagnose(suite, results)))
     assert sum(len(line) // 101 + 1 for line in text.splitlines()) <= 40
     assert "--backend mine.py:run --mode plain -k op_a/int32/1x1,pad=0-0\n" in text
     assert "more causes" in text and "10,080 crash" in text

@@ -11,11 +11,10 @@ from tvcheck.adapter import Backend
 from tvcheck.audit.backend import Faulty
 from tvcheck.audit.fault import Fault
 from tvcheck.beacon import Beacon
-from tvcheck.modes import run_mode
 from tvcheck.partners import Partners
 from tvcheck.results import Outcome
 from tvcheck.selection import Address, Entry
-from tvcheck.trial import Bench, Trial
+from tvcheck.trial import Harness, Trial
 from tvcore import Graph, Node
 from tvcore.flow import STRUCTURAL
 from tvcore.records import Decoder
@@ -55,7 +54,7 @@ class Hunter:
         ]
         if not own:
             return Finding(fault.name, "absent")
-        faulty, right = self._bench(Faulty(fault)), self._bench(Faulty())
+        faulty, right = self._harness(Faulty(fault)), self._harness(Faulty())
         tried, accident = 0, ""
         for entry in own:
             modes = [mode for mode in fault.modes if mode in entry.modes]
@@ -75,14 +74,14 @@ class Hunter:
                 accident = accident or f"{entry.id}: {problem}"
         return Finding(fault.name, "survived", tried, accident=accident)
 
-    def _bench(self, target: Faulty) -> Bench:
+    def _harness(self, target: Faulty) -> Harness:
         backend, beacon = Backend(target), Beacon()
-        return Bench(backend, beacon, Partners(self._suite, backend, beacon))
+        return Harness(backend, beacon, Partners(self._suite, backend, beacon))
 
-    def _run(self, bench: Bench, address: Address, mode: str) -> Outcome:
-        assert bench.partners
-        bench.partners.part, index = address
-        return run_mode(Trial(bench, self._reader(address[0]).case(index)), mode)
+    def _run(self, harness: Harness, address: Address, mode: str) -> Outcome:
+        assert harness.partners
+        harness.partners.part, index = address
+        return Trial(harness, self._reader(address[0]).case(index)).run(mode)
 
     def _read_subject(self, address: Address) -> Node | Graph:
         """Most cases do not trigger, so their data is left on disk."""

@@ -1,7 +1,7 @@
 """Boils a wrong tensor down to a few signs, in the worker that holds the arrays."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from tvcheck.diagnosis import values
 from tvcheck.diagnosis.places import places
 from tvcheck.judge import Judge
 from tvcheck.results import Evidence, Picture
+from tvcore.case import Case, DataSet
 from tvcore.expected import Expected
 from tvcore.types import Array
 
@@ -23,13 +24,16 @@ def gather(
     judge: Judge,
     contents: bytes,
     kind: int,
-    others: Sequence[Expected],
+    case: Case,
+    data: DataSet,
     again: Again | None,
     pictured: bool,
 ) -> Evidence:
     """The tensor began as this `kind` of poison, and ended as `contents`."""
     expected, actual = judge.expected, judge.array(contents)
     wrong = np.asarray(~expected.accepts(actual))
+    outputs = (output for other in case.data if other is not data for output in other.outputs)
+    others = [output for output in outputs if output.name == expected.name]
     how = values.values(expected, actual, wrong, others)
     if again and (sign := _probe(judge, contents, kind, wrong, again)):
         # The values are then those of the poison, and say nothing of the arithmetic.

@@ -12,7 +12,7 @@ from tvcheck.diagnosis.conditions import trimmed
 from tvcheck.diagnosis.facts import facts, read_cases
 from tvcheck.diagnosis.search import FEW
 from tvcheck.diagnosis.table import Table
-from tvcheck.diagnosis.terms import Condition, phrases, spelt_out
+from tvcheck.diagnosis.terms import ALWAYS, Condition, phrases, spelt_out
 from tvcheck.results import Result
 from tvcheck.selection import MODES, Address
 from tvcore.case import GRAPH
@@ -83,6 +83,23 @@ def diagnose(suite: Suite, results: Sequence[Result]) -> tuple[Group, ...]:
     return tuple(sorted(groups, key=lambda group: -group.failing))
 
 
+def group_by_operator(results: Sequence[Result]) -> tuple[Group, ...]:
+    """A group for each operator that fails, with no diagnosis. It reads nothing from the suite."""
+    cases: dict[str, set[Address]] = {}
+    failures: dict[str, list[Result]] = {}
+    for result in results:
+        cases.setdefault(result.entry.op, set()).add(result.entry.address)
+        if result.outcome.failed:
+            failures.setdefault(result.entry.op, []).append(result)
+    groups = []
+    for op, failed in failures.items():
+        failing, total = len({result.entry.address for result in failed}), len(cases[op])
+        counts = failing, total - failing, 0, total
+        ordered = tuple(sorted(failed, key=_size))
+        groups.append(Group((op,), (), ALWAYS, (), patterns.NO_PATTERN, *counts, ordered))
+    return tuple(groups)
+
+
 def _groups(suite: Suite, found: dict[str, dict[Address, dict[str, Result]]]) -> list[Group]:
     operators, data = {}, {}
     for op, results in found.items():
@@ -136,7 +153,7 @@ def _size(result: Result) -> tuple[bool, int, Address, int]:
 
 
 def _only_data(leads: Sequence[Result], data: dict[str, list[str]]) -> tuple[str, ...]:
-    """A case stops at its first failure, so a data set is cleared only by passing before that."""
+    """A result names its first failure, so a data set is cleared only by passing before that."""
     if len(leads) < FEW:
         return ()
     failed = Counter(lead.outcome.data for lead in leads)

@@ -1,8 +1,6 @@
 """The report for programs. `report.schema.json` describes it."""
 
 import json
-import math
-from dataclasses import asdict
 from typing import Any
 
 from tvcheck import records
@@ -13,37 +11,20 @@ from tvcheck.results import Result
 
 
 def render(report: Report) -> str:
-    plan, run = report.plan, report.run
-    suite, own = plan.suite, plan.tolerances
+    run, config = report.run, report.config.encode()
+    config["backend"] |= {"description": run.description, "code": run.code}
+    config["suite"]["changed_specs"] = report.changed_specs
     head = {
         "version": VERSION,
         "summary": run.counts,
-        "partial": run.not_run > 0,
+        "partial": run.not_run > 0 or run.interrupted,
         "not_run": run.not_run,
         "error": run.error or None,
-        "backend": {"name": plan.backend, "options": plan.options, "description": run.description},
-        "suite": {
-            "path": str(suite.folder),
-            "digest": suite.digest,
-            "tier": suite.tier,
-            "seed": suite.seed,
-        },
-        "config": plan.config and str(plan.config),
-        "selection": plan.selection and asdict(plan.selection),
-        "device": plan.device,
-        "timeout": plan.timeout if math.isfinite(plan.timeout) else None,
+        "verdict": report.verdict.encode(),
+        "problems": run.problems,
+        **config,
         "modes": run.modes,
         "modes_left_out": run.left_out,
-        "sanitize": plan.sanitize,
-        "tolerances": own
-        and {
-            "path": str(own.path),
-            "rules": [
-                {"op": rule.op, "type": rule.type, rule.measure: rule.amount}
-                for rule in own.rules.values()
-            ],
-        },
-        "require": plan.require,
         "expect": _expect(report),
         "baseline": _baseline(report),
     }
@@ -64,7 +45,7 @@ def render(report: Report) -> str:
 
 
 def _expect(report: Report) -> dict[str, Any] | None:
-    if not (known := report.plan.known):
+    if not (known := report.config.excuses.known):
         return None
     entries = [
         {"line": entry.place.line, "reason": entry.reason}
@@ -75,14 +56,14 @@ def _expect(report: Report) -> dict[str, Any] | None:
 
 
 def _baseline(report: Report) -> dict[str, Any] | None:
-    if not report.baseline or not report.changes:
+    if not (baseline := report.config.baseline) or not report.changes:
         return None
     changes = {
         name: each if isinstance(each, int) else list(map(_key, each))
         for name, each in report.changes._asdict().items()
     }
-    same_suite = report.baseline.digest == report.plan.suite.digest
-    return {"path": str(report.baseline.path), "same_suite": same_suite, **changes}
+    same_suite = baseline.digest == report.config.suite.digest
+    return {"path": str(baseline.path), "same_suite": same_suite, **changes}
 
 
 def _key(result: Result) -> dict[str, str]:
@@ -101,7 +82,7 @@ def _group(report: Report, group: Group) -> dict[str, Any]:
         "only_data": group.only_data,
         "cases": {name: getattr(group, name) for name in counts},
         "smallest": _key(group.smallest),
-        "rerun": report.plan.rerun(group.smallest.entry.id, group.smallest.mode),
+        "rerun": report.config.rerun(group.smallest.entry.id, group.smallest.mode),
     }
     if found := report.reproducers.get(group):
         record["reproducer"] = {"path": str(found.folder), "confirmed": found.confirmed}
@@ -114,9 +95,7 @@ def _result(report: Report, result: Result) -> dict[str, Any]:
     if entry.ops:
         record["ops"] = entry.ops
     if outcome.failed:
-        record["rerun"] = report.plan.rerun(entry.id, mode)
-    if outcome.known:
-        record["known"] = outcome.known
-    elif outcome.is_news:
+        record["rerun"] = report.config.rerun(entry.id, mode)
+    if outcome.is_unexpected:
         record["group"] = report.group_numbers[entry.id, mode]
     return record

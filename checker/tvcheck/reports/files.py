@@ -1,10 +1,18 @@
-"""Writes a report so that its file is whole, or as it was."""
+"""Writes a report whole, and sees that no earlier one stands in its place if a run cannot end."""
 
 import os
+import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from tvcore.errors import UserError
+
+# How each kind of report begins.
+_OWN = re.compile(rb'\A\{\n "version": \d+,\n "summary"|<testsuites [^>]*"tvcheck"|tvcheck</title>')
+_CUT_SHORT = re.compile(rb'^ "partial": true', re.MULTILINE)
+_HEAD_BYTES = 1 << 14
+_STANDARD_OUTPUT = 1
 
 
 def check_writable(path: Path, option: str) -> None:
@@ -25,9 +33,29 @@ def check_folder(folder: Path, given: Path, option: str) -> None:
         ) from None
 
 
-def write_report(path: Path, text: str) -> None:
+def is_report(path: Path) -> bool:
+    return bool(_OWN.search(_head(path)))
+
+
+def previous(path: Path) -> Path:
+    """Where the earlier report lies, from the start of a run until a run has ended."""
+    return Path(f"{path.resolve()}.previous")
+
+
+def set_aside(path: Path) -> None:
+    """Move an earlier report out of its name. A partial one does not displace a whole one."""
+    if not is_report(path):
+        return
+    with suppress(OSError):  # The check that the new report can be written will tell.
+        if previous(path).exists() and _CUT_SHORT.search(_head(path)):
+            path.resolve().unlink()
+        else:
+            path.resolve().replace(previous(path))
+
+
+def write_report(path: Path, text: str, is_whole: bool = True) -> None:
     if is_stream(path):
-        with path.open("a", encoding="utf-8") as stream:
+        with suppress(BrokenPipeError), path.open("a", encoding="utf-8") as stream:
             stream.write(text)
         return
     target = path.resolve()
@@ -39,8 +67,26 @@ def write_report(path: Path, text: str) -> None:
         raise UserError(f"{path}: cannot write the report ({error.strerror})") from None
     finally:
         draft.unlink(missing_ok=True)
+    if is_whole and is_report(previous(path)):
+        previous(path).unlink()
 
 
 def is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/stdout, must not be replaced."""
     return path.exists() and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")))
+
+
+def is_standard_output(path: Path) -> bool:
+    """Whether a report at this path would be mixed with the summary."""
+    with suppress(OSError):
+        is_same = os.path.samestat(path.stat(), os.fstat(_STANDARD_OUTPUT))
+        return is_same and path != Path(os.devnull)
+    return False
+
+
+def _head(path: Path) -> bytes:
+    with suppress(OSError, ValueError):
+        if not is_stream(path):
+            with path.open("rb") as file:
+                return file.read(_HEAD_BYTES)
+    return b""

@@ -4,65 +4,73 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tvcheck.plan import Plan
+from tvcheck.config import RunConfig
 from tvcheck.reports.report import Report
 from tvcheck.reports.wording import details, stale
-from tvcheck.results import Outcome, Result, Run
+from tvcheck.results import Result
 from tvcore.errors import printable
 
 _TAGS = {"fail": "failure", "crash": "error", "timeout": "error", "unsupported": "skipped"}
+_NAME = "tvcheck"
 
 
 def render(report: Report) -> str:
-    plan, run = report.plan, report.run
-    by_operator: dict[str, list[Result]] = {}
+    config, run, verdict = report.config, report.run, report.verdict
+    suites: dict[str, list[Element]] = {}
     for result in run.results:
-        by_operator.setdefault(result.entry.op, []).append(result)
-    totals = _totals(run.results)
+        suites.setdefault(result.entry.op, []).append(_case(config, result))
+    # A server knows only test cases, so whatever else fails the run needs one too.
+    if verdict.reasons:
+        case = Element("testcase", classname=_NAME, name="verdict")
+        tag = "failure" if verdict.word == "FAIL" else "error"
+        problem = SubElement(case, tag, type=verdict.word.lower(), message=verdict.reasons[0])
+        problem.text = "\n".join([*verdict.reasons, str(verdict.scope)])
+        suites.setdefault(_NAME, []).append(case)
+    totals = _totals([case for cases in suites.values() for case in cases])
     del totals["skipped"]  # The schema allows it only further down.
-    root = Element("testsuites", totals, name="tvcheck", time=f"{run.seconds:.3f}")
-    for op, results in by_operator.items():
-        suite = SubElement(root, "testsuite", _totals(results), name=op)
+    root = Element("testsuites", totals, name=_NAME, time=f"{run.seconds:.3f}")
+    for name, cases in suites.items():
+        suite = SubElement(root, "testsuite", _totals(cases), name=name)
         properties = SubElement(suite, "properties")
-        for name, value in _properties(plan, run).items():
-            SubElement(properties, "property", name=name, value=value)
-        suite.extend(_case(plan, result) for result in results)
-    if len(root) and (lines := [stale(use) for use in report.uses if use.stale]):
+        for key, value in _properties(report).items():
+            SubElement(properties, "property", name=key, value=value)
+        suite.extend(cases)
+    if lines := [stale(use) for use in report.uses if use.stale]:
         SubElement(root[0], "system-err").text = "\n".join(lines)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{printable(tostring(root, "unicode"))}\n'
 
 
-def _totals(results: Sequence[Result]) -> dict[str, str]:
-    found = Counter(_tag(result.outcome) for result in results)
+def _totals(cases: Sequence[Element]) -> dict[str, str]:
+    found = Counter(child.tag for case in cases for child in case)
     return {
-        "tests": str(len(results)),
+        "tests": str(len(cases)),
         "failures": str(found["failure"]),
         "errors": str(found["error"]),
         "skipped": str(found["skipped"]),
     }
 
 
-def _tag(outcome: Outcome) -> str | None:
-    return "skipped" if outcome.excuse else _TAGS.get(outcome.status)
-
-
-def _properties(plan: Plan, run: Run) -> dict[str, str]:
+def _properties(report: Report) -> dict[str, str]:
+    config, run, excuses = report.config, report.run, report.config.excuses
     facts = {
-        "backend": plan.title,
+        "verdict": report.verdict.word,
+        "scope": report.verdict.scope,
+        "backend": config.title,
         "description": run.description,
-        "suite": plan.suite.digest,
+        "suite": config.suite.digest,
+        "changed_specs": ",".join(report.changed_specs),
         "modes_left_out": ",".join(run.left_out),
-        "tolerances": plan.tolerances,
-        "config": plan.config,
-        "require": ",".join(plan.require),
-        "expect": plan.known and plan.known.path,
+        "tolerances": excuses.tolerances,
+        "config": config.settings_file,
+        "require": ",".join(excuses.require),
+        "expect": excuses.known and excuses.known.path,
         "not_run": run.not_run,
     }
     return {name: str(value) for name, value in facts.items() if value}
 
 
-def _case(plan: Plan, result: Result) -> Element:
+def _case(config: RunConfig, result: Result) -> Element:
     entry, mode, outcome = result
     case = Element("testcase", classname=entry.op, name=f"{entry.id} [{mode}]")
     if outcome.excuse:
@@ -70,9 +78,9 @@ def _case(plan: Plan, result: Result) -> Element:
     elif outcome.failed:
         problem = SubElement(case, _TAGS[outcome.status], type=outcome.status)
         problem.set("message", outcome.message)
-        problem.text = "\n".join([*details(outcome), f"rerun: {plan.rerun(entry.id, mode)}"])
+        problem.text = "\n".join([*details(outcome), f"rerun: {config.rerun(entry.id, mode)}"])
     elif outcome.status == "unsupported":
         SubElement(case, "skipped", message=outcome.message or "unsupported")
-    elif outcome.tolerated and plan.tolerances:
-        SubElement(case, "system-out").text = f"passes only under {plan.tolerances.path}"
+    elif outcome.tolerated and (tolerances := config.excuses.tolerances):
+        SubElement(case, "system-out").text = f"passes only under {tolerances.path}"
     return case

@@ -4,29 +4,39 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import Group
-from tvcheck.history import Changes, Earlier
-from tvcheck.plan import Plan
+from tvcheck.history import Changes
 from tvcheck.repro.folders import Reproducer
 from tvcheck.results import Run
-from tvcheck.review import Use, uses
+from tvcheck.stale import Use, uses
+from tvcheck.verdict import Verdict, decide
+from tvcore.sources import changed_specs
 
 
 @dataclass(frozen=True)
 class Report:
-    plan: Plan
+    config: RunConfig
     run: Run
     groups: tuple[Group, ...]
-    baseline: Earlier | None = None
     reproducers: Mapping[Group, Reproducer] = field(default_factory=dict)
 
     @cached_property
+    def verdict(self) -> Verdict:
+        return decide(self.config, self.run)
+
+    @cached_property
     def changes(self) -> Changes | None:
-        return self.baseline.compare(self.run.results) if self.baseline else None
+        baseline = self.config.baseline
+        return baseline.compare(self.run.results) if baseline else None
 
     @cached_property
     def uses(self) -> tuple[Use, ...]:
-        return tuple(uses(self.plan, self.run))
+        return tuple(uses(self.config, self.run))
+
+    @cached_property
+    def changed_specs(self) -> tuple[str, ...]:
+        return changed_specs(self.config.suite)
 
     @cached_property
     def group_numbers(self) -> dict[tuple[str, str], int]:

@@ -12,29 +12,34 @@ from tvcheck.reports import wording
 from tvcheck.reports.report import Report
 from tvcheck.reports.wording import clipped, count
 from tvcheck.results import Run
+from tvcore.commands import discard_output
 from tvcore.errors import printable
 
 HEIGHT, WIDTH = 40, 100
 _MOST_DETAILS = 5
 _MOST_BRIEF = 6
-_MOST_STALE = 5
+_MOST_STALE = _MOST_REASONS = 5
 _MOST_DIFFERENCES = 3
 _INDENT = " " * 12
 _VERDICTS = re.compile(r"^(PASS|FAIL|STOPPED|INTERRUPTED)\b", re.MULTILINE)
 
 
-def show(report: Report) -> None:
+def show(report: Report, to_errors: bool = False) -> None:
     """With colour on a terminal, unless NO_COLOR is set."""
 
     def coloured(word: re.Match[str]) -> str:
         return click.style(word[0], "green" if word[0] == "PASS" else "red", bold=True)
 
     text = summary(report)
-    click.echo(text if os.environ.get("NO_COLOR") else _VERDICTS.sub(coloured, text))
+    text = text if os.environ.get("NO_COLOR") else _VERDICTS.sub(coloured, text)
+    try:
+        click.echo(text, err=to_errors)
+    except BrokenPipeError:  # The exit status must still be the verdict's.
+        discard_output()
 
 
 def summary(report: Report) -> str:
-    ending = [*_facts(report), _verdict(report.run)]
+    ending = [*_facts(report), *_reasons(report), wording.last_line(report.verdict, report.run)]
     lines = [*_shape_values(report.run), *_failures(report, HEIGHT - _rows(ending)), *ending]
     return printable("\n".join(lines))
 
@@ -70,7 +75,7 @@ def _group(report: Report, group: Group) -> Iterator[str]:
     if len(lines) > _MOST_DETAILS:
         lines[_MOST_DETAILS - 3 : -2] = ["..."]
     yield from (_INDENT + clipped(line, 2 * WIDTH - len(_INDENT)) for line in lines)
-    yield f"  rerun     {report.plan.rerun(entry.id, mode)}"
+    yield f"  rerun     {report.config.rerun(entry.id, mode)}"
     if group in report.reproducers:
         yield f"  repro     {wording.reproducer(*report.reproducers[group])}"
 
@@ -87,10 +92,13 @@ def _briefly(groups: Sequence[Group]) -> list[str]:
 
 
 def _facts(report: Report) -> Iterator[str]:
-    plan, run, suite = report.plan, report.run, report.plan.suite
+    config, run, suite = report.config, report.run, report.config.suite
+    tolerances, known = config.excuses.tolerances, config.excuses.known
     described = f": {run.description}" if run.description else ""
-    yield _field("backend", f"{plan.title}{described}{', under Oclgrind' * plan.sanitize}")
+    yield _field("backend", f"{config.title}{described}{', under Oclgrind' * config.sanitize}")
     yield f"{'suite':<12}{suite.folder}: {suite.tier} tier, seed {suite.seed}, {suite.digest[:12]}"
+    if report.changed_specs:
+        yield _field("outdated", wording.outdated(report.changed_specs), 3)
     yield _field("modes", ", ".join(run.modes))
     yield from (_field("left out", each) for each in wording.left_out(run))
     if unsupported := wording.unsupported(run):
@@ -98,14 +106,14 @@ def _facts(report: Report) -> Iterator[str]:
         yield _field("unsupported", f"{count(len(cases), 'case')}: {_listing(unsupported, 140)}")
     if suite.tier == "smoke" and any(each.when == NO_CONDITION for each in report.groups):
         yield _field("hint", "more cases may show a condition; tvgen build --op NAME gives them")
-    if plan.tolerances:
-        tolerated = count(sum(result.outcome.tolerated for result in run.results), "result")
-        yield _field("tolerances", f"not the specs', but from {plan.tolerances}")
+    if tolerances:
+        tolerated = count(run.tolerated, "result")
+        yield _field("tolerances", f"not the specs', but from {tolerances}")
         yield _field("", f"{tolerated} passed only thanks to them")
-    if plan.require:
-        yield _field("required", wording.required(plan, run))
-    if plan.known:
-        yield _field("known", f"{count(run.known, 'failure')} that {plan.known.path} expects")
+    if config.excuses.require:
+        yield _field("required", wording.required(config, run))
+    if known:
+        yield _field("known", f"{count(run.known, 'failure')} that {known.path} expects")
     stated = [wording.difference(*each) for each in run.differences.items()]
     yield from (_field("differs", each, 1) for each in stated[:_MOST_DIFFERENCES])
     if stated:
@@ -115,30 +123,23 @@ def _facts(report: Report) -> Iterator[str]:
     yield from (_field("stale", wording.stale(use), 1) for use in stale[:_MOST_STALE])
     if len(stale) > _MOST_STALE:
         yield _field("stale", f"and {len(stale) - _MOST_STALE:,} more; --json has them all")
-    if plan.config:
-        yield _field("defaults", f"from {plan.config}")
-    if plan.dump:
-        yield f"{'tensors':<12}{plan.dump}"
-    if report.baseline and report.changes:
-        yield _field("baseline", wording.since(report.baseline, report.changes, suite))
+    if config.settings_file:
+        yield _field("defaults", wording.defaults(config))
+    if config.dump:
+        yield f"{'tensors':<12}{config.dump}"
+    if config.baseline and report.changes:
+        yield _field("baseline", wording.since(config.baseline, report.changes, suite))
         for name, results in wording.changed(report.changes):
             if results:
                 yield _field("", f"{name}: {_listing(wording.by_operator(results), 56)}")
 
 
-def _verdict(run: Run) -> str:
-    counts = run.counts
-    tally = [f"{number:,} {status}" for status, number in counts.items() if number]
-    if not counts["pass"]:
-        tally.insert(0, "nothing passed")
-    if run.known:
-        tally.append(f"{count(run.known, 'failure')} known")
-    if stated := sum(map(len, run.differences.values())):
-        tally.append(count(stated, "stated difference"))
-    if run.not_run:
-        tally.append(wording.not_run(run))
-    cases = count(len({result.entry.address for result in run.results}), "case")
-    return f"{wording.verdict(run)}: {', '.join(tally)}; {cases} in {run.seconds:.1f} s"
+def _reasons(report: Report) -> Iterator[str]:
+    """What fails the run apart from its results. An error is printed after the summary."""
+    reasons = report.verdict.reasons if report.verdict.word == "FAIL" else ()
+    yield from (_field("FAIL", reason, 4) for reason in reasons[:_MOST_REASONS])
+    if len(reasons) > _MOST_REASONS:
+        yield _field("", f"and {len(reasons) - _MOST_REASONS:,} more; --json has them all")
 
 
 def _listing(items: Sequence[str], width: int) -> str:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import NO_CONDITION, Group
-from tvcheck.diagnosis.values import UNWRITTEN
 from tvcheck.history import Changes, Earlier
-from tvcheck.plan import Plan
 from tvcheck.results import Difference, Element, Outcome, Result, Run
-from tvcheck.review import Use, is_required
+from tvcheck.stale import Use
+from tvcheck.verdict import Verdict
 from tvcore.suite import Suite
 
 
@@ -23,10 +23,22 @@ def clipped(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[:half]} ... {text[-half:]}"
 
 
-def verdict(run: Run) -> str:
-    if run.error or run.interrupted:
-        return "STOPPED" if run.error else "INTERRUPTED"
-    return "PASS" if run.succeeded else "FAIL"
+def last_line(verdict: Verdict, run: Run) -> str:
+    """The verdict, the count of each status, and what that covers."""
+    counts = run.counts
+    tally = [f"{number:,} {status}" for status, number in counts.items() if number]
+    if not counts["pass"]:
+        tally.insert(0, "nothing passed")
+    if run.known:
+        tally.append(f"{count(run.known, 'failure')} known")
+    if stated := sum(map(len, run.differences.values())):
+        tally.append(count(stated, "stated difference"))
+    if tolerated := run.tolerated:
+        tally.append(f"{tolerated:,} tolerated")
+    if run.not_run:
+        tally.append(not_run(run))
+    cases = count(len({result.entry.address for result in run.results}), "case")
+    return f"{verdict.word}: {', '.join(tally)}; {cases} in {run.seconds:.1f} s; {verdict.scope}"
 
 
 def not_run(run: Run) -> str:
@@ -52,9 +64,20 @@ def by_operator(results: Iterable[Result]) -> list[str]:
     return [f"{op} {number:,}" for op, number in found.most_common()]
 
 
-def required(plan: Plan, run: Run) -> str:
-    cases = {each.entry.id for each in run.results if is_required(plan, each.entry)}
-    return f"{','.join(plan.require)}, to which {count(len(cases), 'case')} of this run belong"
+def required(config: RunConfig, run: Run) -> str:
+    cases = {each.entry.id for each in run.results if config.excuses.is_required(each.entry)}
+    profiles = ",".join(config.excuses.require)
+    return f"{profiles}, to which {count(len(cases), 'case')} of this run belong"
+
+
+def defaults(config: RunConfig) -> str:
+    unused = f", but not its {', '.join(config.unused_keys)}" * bool(config.unused_keys)
+    return f"from {config.settings_file}{unused}"
+
+
+def outdated(changed_specs: Sequence[str]) -> str:
+    more = f" and {len(changed_specs) - 1:,} more" * (len(changed_specs) > 1)
+    return f"{changed_specs[0]}{more} changed after the suite was built; run tvgen build again"
 
 
 def difference(stated: Difference, results: Sequence[Result]) -> str:
@@ -118,14 +141,23 @@ def details(outcome: Outcome) -> list[str]:
     prefix = "" if outcome.status == "fail" else f"{outcome.status}: "
     lines += f"{prefix}{outcome.message}".splitlines()
     if mismatch := outcome.mismatch:
-        # A computed NaN has the same bits as poison, so only a second call can be sure.
-        is_sure = not outcome.evidence or UNWRITTEN in outcome.evidence.how
-        note = "poison: never written" if is_sure else "the value of the poison"
+        is_unwritten = "unwritten" in outcome.symptoms
+        note = "poison: never written" if is_unwritten else "the value of the poison"
         lines.append(_element(mismatch.tensor, mismatch.first, note))
         if mismatch.worst != mismatch.first:
             lines[-1] = f"first {lines[-1]}"
             lines.append(f"worst {_element(mismatch.tensor, mismatch.worst, note)}")
+    # The diagnosis speaks of the first failure, so say if something worse came after it.
+    worse = [other for other in outcome.others if other.is_unexpected and _is_worse(other, outcome)]
+    for other in worse[:1]:
+        prefix = "" if other.status == "fail" else f"{other.status}: "
+        lines.append(f'then on "{other.data}": {prefix}{other.message.partition(chr(10))[0]}')
     return [line for line in lines if line]
+
+
+def _is_worse(later: Outcome, first: Outcome) -> bool:
+    has_strayed = "overrun" in later.symptoms and "overrun" not in first.symptoms
+    return first.status == "fail" and (later.status != "fail" or has_strayed)
 
 
 def _element(tensor: str, element: Element, note: str) -> str:

@@ -1,5 +1,6 @@
 """Writes each group's folder, and tries its script before vouching for it."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -9,24 +10,27 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from tvcheck import sanitizer
+from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import Group
 from tvcheck.dumps import file_name
-from tvcheck.plan import Plan
 from tvcheck.reports.wording import details, support
 from tvcheck.repro.steps import Recording
 from tvcheck.results import Result, Run
 from tvcheck.selection import Address
 from tvcore.case import Case
-from tvcore.errors import UserError, printable, writing_to
+from tvcore.errors import printable, writing_to
+from tvcore.suite import file_digest
 
 _SCRIPT = Path(__file__).with_name("replay.py")
-_OWN = {"README.txt", "repro.py", "case.json", "data.npz", "backend", "__pycache__"}
+# A digest of all else in a reproducer, which shows whether anyone has edited it.
+_SEAL = ".digest"
 _PATIENCE = 300.0
 
 
@@ -37,7 +41,11 @@ class Reproducer(NamedTuple):
 
 
 def write_reproducers(
-    folder: Path, plan: Plan, run: Run, groups: Sequence[Group], advance: Callable[[int], None]
+    folder: Path,
+    config: RunConfig,
+    run: Run,
+    groups: Sequence[Group],
+    advance: Callable[[int], None],
 ) -> dict[Group, Reproducer]:
     written = {}
     for number, group in enumerate(groups, 1):
@@ -49,24 +57,24 @@ def write_reproducers(
             draft = Path(temporary, "case")
             draft.mkdir()
             result, confirmed = write_script(
-                draft, plan, group, lambda script: _status([str(script)], plan) == 1
+                draft, config, group, lambda script: _status([str(script)], config) == 1
             )
-            attached = _attach(draft, plan, result.entry.address)
-            readme = _readme(plan, run, group, result, confirmed, attached)
+            attached = _attach(draft, config, result.entry.address)
+            readme = _readme(config, run, group, result, confirmed, attached)
             (draft / "README.txt").write_text(printable(readme), encoding="utf-8")
-            target = folder / f"{number}-{file_name(group.ops[0])}"
-            _clear(target)
+            (draft / _SEAL).write_text(_digest(draft))
+            target = _make_way(folder, f"{number}-{file_name(group.ops[0])}")
             written[group] = Reproducer(draft.rename(target), confirmed)
         advance(1)
     return written
 
 
 def write_script(
-    folder: Path, plan: Plan, group: Group, fails: Callable[[Path], bool]
+    folder: Path, config: RunConfig, group: Group, fails: Callable[[Path], bool]
 ) -> tuple[Result, bool]:
     """The failure that was written, and whether it came back. It may need earlier cases."""
     for result in _candidates(group):
-        _write_case(folder, plan, result)
+        _write_case(folder, config, result)
         if fails(folder / "repro.py"):
             return result, True
     return result, False
@@ -80,24 +88,24 @@ def _candidates(group: Group) -> Iterator[Result]:
     return (results[at] for at in dict.fromkeys([*sorted(first.values()), *spread]))
 
 
-def _write_case(folder: Path, plan: Plan, result: Result) -> None:
+def _write_case(folder: Path, config: RunConfig, result: Result) -> None:
     def read(address: Address) -> Case:
-        return plan.suite.read(plan.suite.parts[address[0]]).case(address[1])
+        return config.suite.read(config.suite.parts[address[0]]).case(address[1])
 
     entry, mode, outcome = result
-    recording = Recording(plan, read(entry.address))
-    environment = {"PYOPENCL_NO_CACHE": "1"} if plan.sanitize else {}
+    recording = Recording(config, read(entry.address), list(map(read, outcome.partners)))
+    environment = {"PYOPENCL_NO_CACHE": "1"} if config.sanitize else {}
     record = {
         "id": entry.id,
         "mode": mode,
         "status": outcome.status,
-        "backend": _from_anywhere(plan.backend),
-        "options": plan.settings,
+        "backend": _from_anywhere(config.backend),
+        "options": config.keywords,
         "folder": str(Path.cwd()),
-        "timeout": plan.timeout,
-        "launcher": ["oclgrind", *sanitizer.launcher()[1:]] if plan.sanitize else [],
-        "environment": {"TVCHECK_DEVICE": plan.device} if plan.device else environment,
-        **recording.record(mode, outcome, list(map(read, outcome.partners))),
+        "timeout": config.timeout,
+        "launcher": ["oclgrind", *sanitizer.launcher()[1:]] if config.sanitize else [],
+        "environment": {"TVCHECK_DEVICE": config.device} if config.device else environment,
+        **recording.record(mode, outcome),
     }
     (folder / "case.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
     np.savez_compressed(folder / "data.npz", **recording.arrays)
@@ -111,24 +119,24 @@ def _from_anywhere(backend: str) -> str:
     return backend
 
 
-def _attach(folder: Path, plan: Plan, address: Address) -> bool:
-    arguments = plan.backend, json.dumps(plan.settings), plan.suite.folder, *address, folder
-    return _status(["-P", "-m", "tvcheck.repro.attachments", *map(str, arguments)], plan) == 0
+def _attach(folder: Path, config: RunConfig, address: Address) -> bool:
+    arguments = config.backend, json.dumps(config.keywords), config.suite.folder, *address, folder
+    return _status(["-P", "-m", "tvcheck.repro.attachments", *map(str, arguments)], config) == 0
 
 
-def _status(arguments: list[str], plan: Plan) -> int | None:
+def _status(arguments: list[str], config: RunConfig) -> int | None:
     """Run Python, and end whatever it starts. None if it does not finish."""
     # A program from pyopencl's cache has lost its source.
     environment = os.environ | {"PYOPENCL_NO_CACHE": "1"}
-    if plan.device:
-        environment["TVCHECK_DEVICE"] = plan.device
+    if config.device:
+        environment["TVCHECK_DEVICE"] = config.device
     quiet = subprocess.DEVNULL
     command = [sys.executable, *arguments]
     with subprocess.Popen(
         command, stdin=quiet, stdout=quiet, stderr=quiet, env=environment, start_new_session=True
     ) as process:
         try:
-            return process.wait(min(plan.call_seconds, 1e6) + _PATIENCE)
+            return process.wait(min(config.call_seconds, 1e6) + _PATIENCE)
         except subprocess.TimeoutExpired:
             return None
         finally:
@@ -136,24 +144,36 @@ def _status(arguments: list[str], plan: Plan) -> int | None:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def _clear(target: Path) -> None:
-    """Make way, if all that is there is an earlier reproducer."""
-    if not target.exists():
-        return
-    if target.is_symlink() or not target.is_dir() or {p.name for p in target.iterdir()} - _OWN:
-        raise UserError(
-            f"{target}: this is not a reproducer; move it, or give --repro a new folder"
-        )
-    shutil.rmtree(target)
+def _make_way(folder: Path, name: str) -> Path:
+    """A free path. An untouched reproducer is replaced, and anything else keeps its name."""
+    for number in count(1):
+        target = folder / (name if number == 1 else f"{name}.{number}")
+        with suppress(OSError):
+            if (
+                not target.is_symlink()
+                and (target / _SEAL).read_bytes() == _digest(target).encode()
+            ):
+                shutil.rmtree(target)
+        if not os.path.lexists(target):
+            break
+    return target
+
+
+def _digest(folder: Path) -> str:
+    paths = (
+        p for p in sorted(folder.rglob("*")) if not {_SEAL, "__pycache__"} & {p.name, p.parent.name}
+    )
+    listing = [(str(p.relative_to(folder)), p.is_file() and file_digest(p)) for p in paths]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
 def _readme(
-    plan: Plan, run: Run, group: Group, result: Result, confirmed: bool, attached: bool
+    config: RunConfig, run: Run, group: Group, result: Result, confirmed: bool, attached: bool
 ) -> str:
     lines = [
         f"operator  {', '.join(group.ops)}",
-        f"backend   {plan.title}{': ' * bool(run.description)}{run.description}",
-        f"suite     {plan.suite.tier} tier, seed {plan.suite.seed}, {plan.suite.digest}",
+        f"backend   {config.title}{': ' * bool(run.description)}{run.description}",
+        f"suite     {config.suite.tier} tier, seed {config.suite.seed}, {config.suite.digest}",
         f"when      {group.when}",
         f"          {support(group)}",
         f"pattern   {group.pattern}",

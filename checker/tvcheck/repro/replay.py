@@ -143,7 +143,7 @@ class Replay:
         if "prepare" in step:
             self.kernels[step["prepare"]] = self.prepare(self.subjects[step["prepare"]])
         elif "infer" in step:
-            self.infer(self.subjects[step["infer"]], step["rule"])
+            self.infer(self.subjects[step["infer"]], step["rule"], step["hide_shapes"])
         elif "threads" in step:
             for _ in range(step["rounds"]):
                 self.together(step["threads"])
@@ -171,19 +171,18 @@ class Replay:
 
         return kernel
 
-    def infer(self, node: Node, rule: str | None) -> None:
+    def infer(self, node: Node, rule: str | None, hide_shapes: bool) -> None:
         unset = tuple(replace(each, shape=None) for each in node.outputs)
-        for outputs in (node.outputs, unset)[: 1 if rule else 2]:
-            try:
-                shapes = self.backend.infer(replace(node, outputs=outputs))
-            except ValueError as refusal:
-                if rule:
-                    return
-                raise Failure(f"it refuses a valid node: {refusal}") from None
+        try:
+            shapes = self.backend.infer(replace(node, outputs=unset) if hide_shapes else node)
+        except ValueError as refusal:
             if rule:
-                raise Failure(f"it accepts a node that breaks the rule {rule}")
-            if list(map(tuple, shapes)) != (right := [each.shape for each in node.outputs]):
-                raise Failure(f"it infers the shapes {shapes}; expected {right}")
+                return
+            raise Failure(f"it refuses a valid node: {refusal}") from None
+        if rule:
+            raise Failure(f"it accepts a node that breaks the rule {rule}")
+        if list(map(tuple, shapes)) != (right := [each.shape for each in node.outputs]):
+            raise Failure(f"it infers the shapes {shapes}; expected {right}")
 
     def buffers_of(self, call: Record) -> tuple[list[Buffer], list[Buffer]]:
         subject, key = self.subjects[call["call"]], call.get("buffers", id(call))

@@ -203,7 +203,7 @@ def test_a_finding_fails_its_request_and_is_repeated_at_the_end(then):
     backend = Exec(mock(hello(), then))
     outcome = check(backend, ADD)
     assert (outcome.status, outcome.symptoms) == ("fail", ("sanitizer",))
-    assert backend.close() == [outcome.message] == [OVERFLOW_FOUND]
+    assert backend.close_runner() == [outcome.message] == [OVERFLOW_FOUND]
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def test_a_finding_fails_its_request_and_is_repeated_at_the_end(then):
 def test_a_finding_outside_any_request_blames_no_case_and_is_not_lost(greeting, then):
     backend = Exec(mock(greeting, then))
     backend.prepare(ADD.subject)
-    assert backend.close() == [OVERFLOW_FOUND]
+    assert backend.close_runner() == [OVERFLOW_FOUND]
 
 
 def test_a_finding_in_release_does_not_blame_the_next_node():
@@ -227,12 +227,12 @@ def test_a_finding_in_release_does_not_blame_the_next_node():
     backend = Exec(mock(hello(), f"{then}; listen()"))
     for _ in range(2):
         backend.prepare(ADD.subject)
-    assert backend.close() == [OVERFLOW_FOUND]
+    assert backend.close_runner() == [OVERFLOW_FOUND]
 
 
 def test_a_link_that_does_not_exit_is_no_failure(monkeypatch):
     monkeypatch.setattr(link, "_LAST_GRACE", 0.1)
-    assert Exec(mock(hello(), "time.sleep(60)")).close() == []
+    assert Exec(mock(hello(), "time.sleep(60)")).close_runner() == []
 
 
 @pytest.mark.parametrize(
@@ -241,7 +241,7 @@ def test_a_link_that_does_not_exit_is_no_failure(monkeypatch):
 )
 def test_a_build_is_taken_from_the_end_of_the_description(text, description, build):
     backend = Exec(mock(hello(text=text)))
-    assert (backend.describe(), backend.build) == (description, build)
+    assert (backend.describe(), backend.runner_build) == (description, build)
 
 
 def conversation(rng):

@@ -127,35 +127,35 @@ def test_a_sanitizer_that_lets_the_runner_go_on_fails_the_case(recovering, fault
     assert (outcome.status, outcome.symptoms) == ("fail", ("sanitizer",))
     assert words in outcome.message and "planted.c" in outcome.message
     assert check(backend, ADD_ROW).status == "pass"
-    assert backend.close() == [outcome.message]
+    assert backend.close_runner() == [outcome.message]
 
 
 def test_a_fatal_finding_is_worded_at_the_end_as_its_crash_was(native):
     backend = Exec(f"{native} overflow")
     outcome = check(backend, ADD)
     assert outcome.status == "crash" and outcome.message.count("runtime error") == 1
-    assert backend.close() == [outcome.message]
+    assert backend.close_runner() == [outcome.message]
 
 
 def test_a_leak_is_reported_at_the_end(native):
     backend = Exec(f"{native} leak")
     assert check(backend, ADD).status == "pass"
-    ending, finding = backend.close()
+    ending, finding = backend.close_runner()
     assert "exited with status 1 at the end of the run" in ending and "leaked" in finding
 
 
 def test_a_death_at_the_end_is_reported_with_its_last_words(runner):
     right, wrong = Exec(runner), Exec(f"{runner} bad_end")
     assert check(right, ADD).status == check(wrong, ADD).status == "pass"
-    assert right.close() == []
-    assert wrong.close() == [
+    assert right.close_runner() == []
+    assert wrong.close_runner() == [
         "the runner died of SIGTERM at the end of the run\n"
         "standard error: the device will not close"
     ]
 
 
 def test_each_program_has_a_build_of_its_own(native, aarch64):
-    builds = [Exec(command).build for command in (native, native, aarch64, aarch64)]
+    builds = [Exec(command).runner_build for command in (native, native, aarch64, aarch64)]
     assert all(builds) and builds[0] == builds[1] != builds[2] == builds[3]
     assert Exec(f"{native} right ''").describe() == ""
 
@@ -166,7 +166,9 @@ def test_the_build_covers_shared_libraries(recovering, tmp_path):
         command = ["gcc", "-shared", "-xc", "-", "-o", library]
         subprocess.run(command, input=source, text=True, check=True)
         options = "ASAN_OPTIONS=verify_asan_link_order=0"
-        return Exec(f"env {options} LD_PRELOAD={library} {shlex.split(recovering)[-1]!r}").build
+        return Exec(
+            f"env {options} LD_PRELOAD={library} {shlex.split(recovering)[-1]!r}"
+        ).runner_build
 
     first = "int vendor(void) { return 1; }"
     assert build_with(first) == build_with(first) != build_with(first.replace("1", "2"))
@@ -266,7 +268,7 @@ def test_tensors_larger_than_a_pipe_travel_both_ways(native):
 
 def test_with_only_the_c_library_concurrent_is_not_promised(tmp_path):
     backend = Exec(f"{build(tmp_path, 'gcc', '-DTV_NO_POSIX')} print")
-    assert backend.modes == set(MODES) - {"concurrent"} and backend.build == ""
+    assert backend.modes == set(MODES) - {"concurrent"} and backend.runner_build == ""
     assert check(backend, ADD).status == "pass"
     assert check(backend, ADD, "concurrent").status == "unsupported"
 

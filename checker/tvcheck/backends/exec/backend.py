@@ -1,5 +1,6 @@
 """The backend class, and how calls from several threads become one request."""
 
+import os
 import shlex
 import threading
 import weakref
@@ -22,22 +23,26 @@ class Exec:
     """Starts the command, and speaks the exec protocol to it."""
 
     def __init__(self, command: str) -> None:
-        words = _split(command)
+        self._words = words = _split(command)
         try:
             self._board = Board(words)
         except OSError as error:
             cause = f'cannot start "{words[0]}" ({error.strerror}); {_remedy(words[0], error)}'
             raise UserError(f"exec:{command}: {cause}") from None
-        except OutcomeError as verdict:
-            raise UserError(f"exec:{command}: no usable greeting came: {verdict}") from None
+        except OutcomeError as error:
+            raise UserError(f"exec:{command}: no usable greeting came: {error}") from None
         weakref.finalize(self, self._board.close)
         hello = self._board.hello
         self.modes = hello.modes - ({"concurrent"} if hello.most_calls < THREADS else set())
         # A checksum of the runner's code, or "" if it gives none.
-        self.build = hello.build
+        self.runner_build = hello.build
 
     def describe(self) -> str:
         return self._board.hello.description
+
+    def code_files(self) -> list[Path]:
+        """The files that the command names, unless the runner has said which build it is."""
+        return [] if self.runner_build else [p for p in map(Path, self._words) if os.path.isfile(p)]  # noqa: PTH113
 
     def prepare(self, node: Node) -> "_Kernel":
         return _Kernel(self._board, node)
@@ -45,7 +50,7 @@ class Exec:
     def infer(self, node: Node) -> list[Shape]:
         return self._board.infer(node)
 
-    def close(self) -> list[str]:
+    def close_runner(self) -> list[str]:
         """End the runner, and return a sentence for a bad end and for each sanitizer's finding.
 
         A finding that an OutcomeError has carried is worded exactly as that error's message.

@@ -1,6 +1,7 @@
 """The backend class: it finds the kernel that takes a node, and launches it."""
 
 import math
+import re
 import threading
 from collections.abc import Sequence
 from functools import partial
@@ -17,6 +18,7 @@ from tvcheck.backends.kernels.tensors import names_of
 from tvcheck.backends.kernels.transfer import Transfer
 from tvcheck.backends.kernels.usage import unused_kernels
 from tvcheck.backends.opencl import devices
+from tvcheck.fingerprint import SOURCE_ENDINGS
 from tvcheck.results import OutcomeError, UnsupportedMode
 from tvcore import Node
 from tvcore.suite import Suite
@@ -24,13 +26,15 @@ from tvcore.types import Array
 
 _MOST_AXES = 3
 _ALIGNMENT = 64
+_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
+_INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
 
 
 class Kernels:
     """A node that no kernel in the folder takes is unsupported."""
 
     def __init__(self, folder: Path) -> None:
-        self._recipes = read_recipes(folder)
+        self._folder, self._recipes = folder, read_recipes(folder)
         self.modes = {"plain", "repeat"}.union(*(each.modes for each in self._recipes))
         self._context = devices.choose()
         self._queue = cl.CommandQueue(self._context)
@@ -52,6 +56,24 @@ class Kernels:
         ops = ", ".join(sorted({op for each in self._recipes for op in each.ops}))
         left_out = f"; no YAML for {', '.join(self._left_out)}" if self._left_out else ""
         return f"{ops} on {devices.describe(self._context.devices[0])}{left_out}"
+
+    def code_files(self) -> list[Path]:
+        """The recipes, their sources, and all that those may include."""
+        files = {path for r in self._recipes for path in (r.source, r.keys["entry"].place.path)}
+        folders = {self._folder}
+        for recipe in self._recipes:
+            included = _INCLUDE_FOLDER.findall(" ".join(recipe.options))
+            folders.update(recipe.source.parent / name for name in included)
+        files.update(path for folder in folders for path in files_below(folder, SOURCE_ENDINGS))
+        waiting = [path.resolve() for path in files]
+        found = set(waiting)
+        while waiting:
+            source = waiting.pop()
+            for name in _INCLUDE.findall(source.read_text(errors="replace")):
+                if (path := (source.parent / name).resolve()) not in found and path.is_file():
+                    found.add(path)
+                    waiting.append(path)
+        return sorted(found)
 
     def unused_kernels(self, suite: Suite) -> list[str]:
         """Return a sentence for each recipe that the whole suite leaves unchecked, with the reason.

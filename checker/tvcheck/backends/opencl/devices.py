@@ -5,6 +5,7 @@ import platform
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -45,15 +46,28 @@ class _BrokenDeviceError(Exception):
     """The device is listed, but fails the probe."""
 
 
+class Choice(NamedTuple):
+    number: int
+    name: str
+    is_gpu: bool
+
+
+# The device that this process has chosen. The run's other workers must get the same one.
+chosen: Choice | None = None
+
+
 def choose() -> cl.Context:
     """A context on the first device that works, GPUs first, of those TVCHECK_DEVICE allows."""
+    global chosen
     found = _found()
     wanted = os.environ.get("TVCHECK_DEVICE", "").strip()
     candidates = _matching(wanted, found) if wanted else list(range(len(found)))
     failures = []
     for index in sorted(candidates, key=lambda index: _kind(found[index]) != "GPU"):
         try:
-            return _open(found[index])
+            context = _open(found[index])
+            chosen = Choice(index, describe(found[index]), _kind(found[index]) == "GPU")
+            return context
         except _BrokenDeviceError as error:
             failures.append(f"{_line(index, found[index])}: {error}")
     raise _no_device(f'no OpenCL device "{wanted}" works' if wanted else _NONE_WORKS, failures)

@@ -30,7 +30,7 @@ def render(report: Report) -> str:
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = pages.get_template("page.html.j2").render(
         report=report,
-        plan=report.plan,
+        config=report.config,
         run=report.run,
         wording=wording,
         pictures=[_picture(group) for group in report.groups],
