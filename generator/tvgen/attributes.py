@@ -11,6 +11,9 @@ from tvcore.types import TYPES, ElementType
 from tvgen.nodes import Bound, Mismatch, overflows
 from tvgen.spec.model import AttributeType
 
+# From this many values on, NumPy checks a list sooner than Python does.
+_LARGE = 16
+
 
 class WrongAttribute(Mismatch):
     """An attribute's type cannot hold its value."""
@@ -33,6 +36,8 @@ def with_typed_attributes(bound: Bound) -> Bound:
 
 def _typed(name: str, value: Any, type: AttributeType) -> Any:
     if isinstance(value, list):
+        if isinstance(type, str) and type in TYPES and _is_tensor_of(value, TYPES[type]):
+            return value
         return [_typed(name, element, type) for element in value]
     if isinstance(type, tuple):
         if value not in type:
@@ -44,6 +49,20 @@ def _typed(name: str, value: Any, type: AttributeType) -> Any:
         shown = str(value).lower() if isinstance(value, bool) else value
         raise WrongAttribute(name, f"is {type}, which cannot hold {shown}; {_range(TYPES[type])}")
     return held
+
+
+def _is_tensor_of(values: list[Any], kind: ElementType) -> bool:
+    """Whether nested lists are a large tensor of this type already, as a drawn constant is."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        return False
+    if array.size < _LARGE or array.dtype.kind != kind.kind[0]:
+        return False
+    if not kind.is_float:
+        return bool(kind.lowest <= array.min() and array.max() <= kind.highest)
+    with np.errstate(all="ignore"):
+        return np.array_equal(array.astype(kind.dtype).astype(np.float64), array, equal_nan=True)
 
 
 def _held(value: Any, kind: ElementType) -> bool | int | float | None:

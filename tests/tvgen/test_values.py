@@ -30,6 +30,8 @@ WRONG_CASES = {
     CLAMP + "max_val: True}": '"max_val" cannot be true',
     "clamp: {T: float16, shape: [4], max_val: 70000}": "float16, which cannot hold 70000",
     "add: {T: float32, shape: [4, 5], shape1: [2, 3], shape2: [2, 3]}": 'make "shape" [2, 3]',
+    "const: {T: int8, shape: [32], values: 'range(100, 132)'}": "cannot hold 128",
+    "const: {T: float16, shape: [32], values: '[1e6] * 32'}": "cannot hold 1000000.0",
     "abs: {T: float32, rank: 3, shape: [4, 5]}": 'make "rank" 2',
     "abs: {T: float32, shape: [1, 1, 1, 1, 1, 1, 1, 2]}": "TOSA allows",
     "abs: {T: int8, types: 0}": "unknown",
