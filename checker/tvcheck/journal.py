@@ -60,7 +60,7 @@ class Journal:
 
     def add(self, task: Task, outcome: Outcome) -> None:
         while self._files:
-            self._write({"files": self._files.pop(0)})
+            self._write({"files": _portable(self._files.pop(0))})
         self._write({"task": task, **records.encode(outcome, pictures=True)})
         self.is_needed = True
 
@@ -101,13 +101,21 @@ class Journal:
         return outcomes, _changed_code(stamps, hello) if outcomes else ""
 
 
+def _portable(stamps: Stamps) -> Stamps:
+    """A project may be checked out at another path when its run goes on."""
+    here = f"{Path.cwd()}/"
+    return {path.removeprefix(here): found for path, found in stamps.items()}
+
+
 def _changed_code(stamps: Stamps, hello: Hello) -> str:
     if hello.is_hidden:
         return "the runner is on another machine, and does not say which build it is"
     for path, earlier in stamps.items():
-        if earlier and stamp(path) != earlier:
+        if earlier and stamp(str(Path(path).absolute())) != earlier:
             return f"{path} has changed"
-    added = [path for path, found in (hello.files or {}).items() if found and path not in stamps]
+    added = [
+        path for path, found in _portable(hello.files or {}).items() if found and path not in stamps
+    ]
     return f"the backend now uses {added[0]}" if added else ""
 
 

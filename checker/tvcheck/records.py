@@ -86,7 +86,7 @@ def migrate(record: Record) -> Record:
 
     Such a run stopped at a case's first failure, unless that was excused.
     """
-    if record["status"] not in FAILED:
+    if str(record["status"]) not in FAILED:
         return record
     message, symptoms = str(record.get("message", "")), []
     if record["status"] == "fail":

@@ -13,8 +13,9 @@ import xmlschema
 import tvcheck as package
 from checking import backend_file, reported, tvcheck
 from shaky_backend import shaky_project
+from tvcheck.excuses import Excuses
 from tvcheck.known import read_known_failures
-from tvcheck.results import Outcome, Result
+from tvcheck.results import Outcome
 from tvcheck.selection import Entry
 from tvcore.errors import UserError
 
@@ -75,8 +76,9 @@ def test_another_failure_still_fails_and_a_part_of_the_run_calls_nothing_stale(b
 def test_a_failure_must_match_every_key(tmp_path, keys, excused):
     (tmp_path / "k").write_text(f"- {{reason: why, {keys}}}")
     entry = Entry((0, 0), "graph/a[1]?", "graph", ("add",), frozenset(), 1, ("repeat",), ())
-    result = Result(entry, "repeat", Outcome("fail", data="Ties", node="sum = add"))
-    assert read_known_failures(tmp_path / "k").mark(*result).known == "why" * excused
+    failure = Outcome("fail", data="Ties", node="sum = add", symptoms=("values",))
+    excuses = Excuses(known=read_known_failures(tmp_path / "k"))
+    assert excuses.mark(entry, "repeat", failure).known == "why" * excused
 
 
 @pytest.mark.parametrize(
@@ -87,6 +89,9 @@ def test_a_failure_must_match_every_key(tmp_path, keys, excused):
         ("- reason: r\n  op: []", ":2:3: this has no value"),
         ("- reason: r\n  mode: strides", 'did you mean "strided"'),
         ("- reason: r\n  status: unsupported", 'unknown status "unsupported"'),
+        ("- reason: r\n  status: crash\n  source: s", ":2:11: a stated difference covers only"),
+        ("- reason: r\n  op: add\n  within: 4 units", ":3:11: expected a distance"),
+        ("- reason: r\n  op: add\n  actual: 5 to 1", ":3:11: expected a value or a rising range"),
     ],
 )
 def test_a_bad_entry_is_named(tmp_path, text, words):
@@ -139,7 +144,8 @@ def test_results_from_elsewhere_take_no_backend_and_are_rerun_as_such(backend):
     Path("tvcheck.toml").write_text('backend = "cpu"\nexpect = "known.yaml"')
     result, report = reported(Path(), "--results", "board", "-k", "add/int32/2")
     assert (result.exit_code, statuses(report)) == (1, {"add/int32/2": "fail"})
-    assert report["results"][0]["rerun"] == "tvcheck vectors --results board -k add/int32/2"
+    rerun = "tvcheck vectors --results board --expect known.yaml --no-config -k add/int32/2"
+    assert report["results"][0]["rerun"] == rerun
     assert "leave out --backend" in tvcheck("--results", "board", *backend).stderr
 
 
@@ -156,9 +162,10 @@ def jenkins_schema(request):
 
 
 def test_junit_xml_of_every_kind_of_result_meets_jenkinss_schema(jenkins_schema, backend):
-    Path("known.yaml").write_text("[{reason: a, op: reciprocal}, {reason: b, op: clamp}]")
-    tvcheck(*backend, "--expect=known.yaml", "--require=PRO-FP", "--junit=report.xml")
+    Path("known.yaml").write_text("[{reason: a, op: add}, {reason: b, op: clamp}]")
+    tvcheck(*backend, "--expect=known.yaml", "--require=PRO-FP,EXT-FFT", "--junit=report.xml")
     text = Path("report.xml").read_text()
+    assert 'name="verdict"' in text
     for part in ("<failure", "<error", "<skipped", "known failure: a", "<system-err>known.yaml"):
         assert part in text
     jenkins_schema.validate(text)

@@ -104,7 +104,8 @@ def test_junit_holds_any_message_and_the_terminal_gets_no_control_code(suite, tm
     backend = backend_file(tmp_path, ADDS.format(r'raise OSError("<a>&]]>\0\x1b[2J\udcff é")'))
     result = tvcheck(suite, "--backend", backend, "--op=add,clamp", "--junit", tmp_path / "j.xml")
     root = ElementTree.parse(tmp_path / "j.xml").getroot()
-    assert (root.get("tests"), root.get("errors"), root.get("failures")) == ("12", "2", "0")
+    # The thirteenth says that nothing ran under --op clamp.
+    assert (root.get("tests"), root.get("errors"), root.get("failures")) == ("13", "2", "1")
     assert len(root.findall("testsuite/testcase/skipped")) == 4
     for text in (root.find(".//error").get("message"), result.stdout):
         assert r"OSError: <a>&]]>\x00\x1b[2J\udcff é" in text
@@ -112,16 +113,16 @@ def test_junit_holds_any_message_and_the_terminal_gets_no_control_code(suite, tm
 
 def test_every_report_names_the_tolerances(suite, tmp_path):
     own, junit = tmp_path / "own.yaml", tmp_path / "junit.xml"
-    own.write_text("add: {absolute: 1}\nclamb: {ulp: 1}")
+    own.write_text("add: {int32: {absolute: 1}}\nclamb: {ulp: 1}")
     backend = backend_file(tmp_path, ADDS.format("return inputs[0] + inputs[1] + 1"))
     options = "--op", "add", "--tolerances", own, "--junit", junit
     result, report = reported(tmp_path, suite, "--backend", backend, *options)
     assert result.exit_code == 0 and "2 results passed only thanks to them" in result.stdout
     assert 'own.yaml:2:1: not used here: unknown operator "clamb"; did you' in result.output
-    assert report["tolerances"]["rules"][0] == {"op": "add", "type": None, "absolute": 1}
+    assert report["tolerances"]["rules"][0] == {"op": "add", "type": "int32", "absolute": 1}
     assert {each["id"] for each in report["results"] if each.get("tolerated")} == {ADD_ROW.id}
     root = ElementTree.parse(junit).getroot()
-    assert "add: absolute 1" in root.find(".//property[@name='tolerances']").get("value")
+    assert "add int32: absolute 1" in root.find(".//property[@name='tolerances']").get("value")
     assert len(root.findall(".//system-out")) == 2
 
 

@@ -105,12 +105,14 @@ def test_a_dump_holds_every_tensor_and_the_shape_values(backend, tmp_path):
     assert outcome.shape_values == ("small: length = [2]", "signs: length = [2]")
 
 
-def test_a_dump_ends_at_the_wrong_tensor_and_keeps_nothing_stale(tmp_path):
+def test_a_dump_goes_past_a_wrong_tensor_and_keeps_nothing_stale(tmp_path):
     check(Cpu, CHAIN, dump=tmp_path)
+    outcome = check(faulty("dim", lambda x: 1 // 0), CHAIN, dump=tmp_path)
+    assert outcome.status == "crash"
+    computed = sorted(path.name for path in tmp_path.rglob("small/*.computed.npy"))
+    assert computed == ["rest.computed.npy", "sum.computed.npy"]
     outcome = check(faulty("dim", lambda x: x + 1), CHAIN, dump=tmp_path)
-    assert outcome.shape_values == ("small: length = [3], expected [2]",)
-    computed = sorted(path.name for path in tmp_path.rglob("*.computed.npy"))
-    assert computed == ["length.computed.npy", "sum.computed.npy"]
+    assert outcome.shape_values[0] == "small: length = [3], expected [2]"
 
 
 def test_no_name_leads_a_dump_out_of_its_folder(tmp_path):

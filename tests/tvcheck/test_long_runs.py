@@ -22,7 +22,7 @@ def run(node, inputs):
         print(node.op, file=file)
     if node.op == "reciprocal" and os.path.exists("deadly"):
         os.remove("deadly")
-        while open("r.json.journal").read().count("\\n") < 8:
+        while open("r.json.journal").read().count('"task"') < 7:
             pass
         os.kill(os.getppid(), 9)
     return shaky(node, inputs)
@@ -72,20 +72,28 @@ def test_a_killed_run_goes_on_from_a_torn_journal_to_the_same_reports():
         ("other", "suite"),
         ("--backend=cpu", "backend"),
         ("--op=add", "selection"),
-        ("--mode=repeat", "--mode"),
+        ("--mode=repeat", "set of modes"),
+        ("--timeout=5", "--timeout"),
+        ("--require=PRO-FP", "--require"),
     ],
 )
-def test_another_run_is_refused_and_the_journal_is_kept(other, words):
-    before = Path("r.json.journal").read_bytes()
+def test_another_setting_starts_afresh(other, words):
     result = tvcheck(*BACKEND, other, "--json=r.json", "--resume")
-    assert (result.exit_code, f"had another {words}" in result.stderr) == (2, True)
+    assert f"starting afresh, since that run had another {words}" in result.stderr
+    assert not json.loads(Path("r.json").read_text())["partial"]
+
+
+def test_a_run_that_cannot_start_keeps_the_journal():
+    before = Path("r.json.journal").read_bytes()
+    assert tvcheck("--backend=mine.py:gone", "--json=r.json", "--resume").exit_code == 2
     assert Path("r.json.journal").read_bytes() == before
 
 
 def test_a_damaged_line_is_named():
     journal = Path("r.json.journal")
     journal.write_text(journal.read_text().replace('"fail"', '"fine"'))
-    assert "journal:2:1: damaged" in tvcheck(*BACKEND, "--json=r.json", "--resume").stderr
+    line = journal.read_text().partition('"fine"')[0].count("\n") + 1
+    assert f"journal:{line}:1: damaged" in tvcheck(*BACKEND, "--json=r.json", "--resume").stderr
 
 
 def test_resuming_needs_a_report():
@@ -93,7 +101,9 @@ def test_resuming_needs_a_report():
 
 
 def test_the_merge_applies_known_failures_and_finds_stale_ones():
-    Path("k").write_text("- {reason: a, op: [add, greater]}\n- {reason: b, op: sub}")
+    Path("k").write_text(
+        "- {reason: a, op: [add, greater], status: [fail, crash]}\n- {reason: b, op: sub}"
+    )
     result = tvcheck("--merge=2.json", "--merge=1.json", "--expect=k")
     assert (result.exit_code, "k:2: it matches no failure" in result.stdout) == (0, True)
 

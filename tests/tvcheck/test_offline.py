@@ -8,8 +8,10 @@ import pytest
 
 from exports import exported
 from tiny_suites import ADD, ADD_ROW, EVERYTHING, RECIPROCAL, binary, write_suite
-from tvcheck.offline import judge_results
+from tvcheck.config import RunConfig
+from tvcheck.excuses import Excuses
 from tvcheck.selection import Filter, select
+from tvcheck.session import run_cases
 from tvcheck.tolerances import read_tolerances
 from tvcore.errors import UserError
 from tvcore.suite import Suite
@@ -26,15 +28,20 @@ def answered(tmp_path, cases):
     return out / index["tests"][0]["path"] / "output_0.npy"
 
 
-def judged(tmp_path, **options):
+def judged(tmp_path, tolerances=None, **options):
     suite = Suite.open(tmp_path / "suite")
-    return judge_results(suite, select(suite, Filter()), tmp_path / "out", **options)
+    config = RunConfig(suite, f"results:{tmp_path}/out", excuses=Excuses(tolerances), **options)
+    return run_cases(config, select(suite, Filter()))
+
+
+def passes(tmp_path):
+    return {result.outcome.status for result in judged(tmp_path).results} == {"pass"}
 
 
 def test_right_results_pass_for_every_valid_node_and_graph(tmp_path):
     answered(tmp_path, EVERYTHING)
     run = judged(tmp_path)
-    assert run.succeeded
+    assert passes(tmp_path)
     assert (run.counts["pass"], {each.mode for each in run.results}) == (11, {"plain"})
 
 
@@ -49,7 +56,7 @@ def test_a_wrong_element_is_named(tmp_path):
 @pytest.mark.parametrize("array", [np.asfortranarray(SUM), SUM.astype(">i4")])
 def test_the_order_of_axes_and_bytes_is_the_files_to_choose(tmp_path, array):
     np.save(answered(tmp_path, [ADD]), array)
-    assert judged(tmp_path).succeeded
+    assert passes(tmp_path)
 
 
 def test_bfloat16_is_read_as_bits_or_as_numpy_saves_it(tmp_path):
@@ -61,7 +68,7 @@ def test_bfloat16_is_read_as_bits_or_as_numpy_saves_it(tmp_path):
         (np.array([2.5], "f2"), False),
     ]:
         np.save(path, array)
-        assert judged(tmp_path).succeeded == right
+        assert passes(tmp_path) == right
 
 
 @pytest.mark.parametrize(
@@ -94,7 +101,7 @@ def test_fail_fast_counts_the_rest_as_not_run(tmp_path):
 def test_a_vendors_tolerances_apply_and_are_marked(tmp_path):
     np.save(answered(tmp_path, [RECIPROCAL]), np.array([0.33, 0.2], "f4"))
     (tmp_path / "own.yaml").write_text("reciprocal: {absolute: 0.01}")
-    assert not judged(tmp_path).succeeded
+    assert not passes(tmp_path)
     (result,) = judged(tmp_path, tolerances=read_tolerances(tmp_path / "own.yaml")).results
     assert (result.outcome.status, result.outcome.tolerated) == ("pass", True)
 

@@ -193,5 +193,18 @@ def test_a_folder_with_other_files_is_left_alone_and_the_report_is_written(suite
     notes.write_text("mine")
     options = "--backend", backend_file(tmp_path, BACKEND, "Inexact"), "--op=reciprocal"
     result, report = reported(tmp_path, suite, *options, "--repro", tmp_path)
-    assert result.exit_code == 2 and "this is not a reproducer" in result.output
+    assert result.exit_code == 1 and (tmp_path / "1-reciprocal.2/repro.py").exists()
     assert notes.read_text() == "mine" and report["summary"]["fail"] == 2
+
+
+@pytest.mark.parametrize("edited", [None, "repro.py", "backend/my_fix.cl"])
+def test_a_rerun_replaces_a_reproducer_only_if_nobody_has_changed_it(edited, suite, tmp_path):
+    options = "--backend", backend_file(tmp_path, BACKEND, "Inexact"), "--op=reciprocal"
+    first = tmp_path / "bugs/1-reciprocal"
+    tvcheck(suite, *options, "--repro", first.parent)
+    if edited:
+        (first / edited).parent.mkdir(exist_ok=True)
+        (first / edited).write_text("mine")
+    tvcheck(suite, *options, "--repro", first.parent)
+    assert len(list(first.parent.iterdir())) == 1 + bool(edited)
+    assert not edited or (first / edited).read_text() == "mine"

@@ -61,12 +61,20 @@ def test_a_tolerance_can_be_tighter(read):
     assert check(off_by(0), RECIPROCAL, tolerances=read("reciprocal: {ulp: 0.1}")).failed
 
 
-def test_an_integers_ulp_is_one(read):
-    def check_with(error):
-        own = read("add: {ulp: 1}")
-        return check(lambda node, inputs: inputs[0] + inputs[1] + error, ADD, tolerances=own)
+def test_an_exact_integer_is_loosened_only_by_name_and_its_ulp_is_one(read):
+    def check_with(error, text):
+        return check(lambda node, inputs: inputs[0] + inputs[1] + error, ADD, tolerances=read(text))
 
-    assert check_with(1).tolerated and check_with(2).failed
+    named = "add: {int32: {ulp: 1}}"
+    assert check_with(1, named).tolerated and check_with(2, named).failed
+    assert check_with(1, "add: {ulp: 1}").failed and check_with(1, "add: {absolute: 5}").failed
+
+
+def test_an_operators_tolerance_loosens_only_the_inexact_integers(read):
+    expected = Expected("output", "int8", np.array([10.0, 10.0]), np.array([0.0, 1.0]))
+    judge = Judge(expected, read("add: {ulp: 3}").find("add", "int8"))
+    assert judge.decide(np.int8([10, 13]).tobytes()).tolerated
+    assert judge.decide(np.int8([11, 10]).tobytes()).failed
 
 
 def test_errors_in_range_fail_if_their_variance_is_too_large(read):

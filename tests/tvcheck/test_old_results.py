@@ -1,0 +1,153 @@
+"""Old results never stand for new code, and no file of the user's is lost to a new run."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from building import build
+from checking import backend_file, tvcheck
+from planted import BACKEND, REPORTS, passes, plant, spot, verdict
+from tiny_suites import ADD, NODES, write_suite
+from tvcheck import cli
+
+COMMAND = sys.executable, "-m", "tvcheck", "-j1"
+# It reads a module and a file only once it runs, and kills the command at its first clamp.
+LAZY = """
+    import os, time
+    def run(node, inputs):
+        if node.op == "clamp" and os.path.exists("deadly"):
+            os.remove("deadly")
+            while open("r.json.journal").read().count('"task"') < 4:
+                time.sleep(0.01)
+            os.kill(os.getppid(), 9)
+        if node.op != "add":
+            raise NotImplementedError
+        import helper
+        with open("log", "a") as log, open("kernel.txt") as kernel:
+            log.write("add ")
+            return inputs[0] + inputs[1] + helper.ERROR + int(kernel.read())
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_suite(Path("vectors"), NODES)
+    plant({})
+
+
+@pytest.mark.parametrize("changed", [None, "mine.py", "helper.py", "kernel.txt"])
+def test_resume_starts_afresh_if_any_of_the_backends_code_has_changed(changed):
+    options = "--backend", backend_file(Path(), LAZY), "--mode=plain", "--json=r.json", "--resume"
+    for name, text in {"helper.py": "ERROR = 0", "kernel.txt": "0", "deadly": ""}.items():
+        Path(name).write_text(text)
+    assert subprocess.run([*COMMAND, *options]).returncode == -9
+    Path("log").write_text("")
+    if changed:
+        # The same size and time must not pass for the same content.
+        path, before = Path(changed), Path(changed).stat()
+        path.write_text(path.read_text().replace("0", "1"))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    result = tvcheck(*options)
+    assert (result.exit_code, "add" in Path("log").read_text()) == (bool(changed), bool(changed))
+    assert ("starting afresh" if changed else "going on after") in result.stderr
+
+
+def test_shards_of_different_code_are_not_merged():
+    tvcheck(*BACKEND, "--shard=1/2", "--json=1.json")
+    Path("mine.py").write_text(Path("mine.py").read_text() + "# Edited\n")
+    tvcheck(*BACKEND, "--shard=2/2", "--json=2.json")
+    assert "another version of the backend" in tvcheck("--merge=1.json", "--merge=2.json").stderr
+
+
+@pytest.mark.parametrize(
+    "slip", ["--backend=gone.py:run", "--require=PRO-ITN", "--no-such-option", "missing_suite"]
+)
+def test_a_run_that_cannot_start_leaves_no_earlier_report(slip):
+    assert passes(*BACKEND)
+    green = Path("r.json").read_text()
+    assert tvcheck(*BACKEND, slip, *REPORTS).exit_code == 2
+    assert sorted(path.suffix for path in Path().glob("r.*")) == [".previous"] * 3
+    assert Path("r.json.previous").read_text() == green
+
+
+def test_a_broken_settings_file_leaves_no_earlier_report():
+    Path("tvcheck.toml").write_text('junit = "r.xml"\n')
+    assert tvcheck(*BACKEND).exit_code == 0
+    Path("tvcheck.toml").write_text('junit = "r.xml"\njobs = one')
+    assert (tvcheck(*BACKEND).exit_code, Path("r.xml").exists()) == (2, False)
+
+
+def test_a_report_can_be_its_own_baseline_across_a_run_that_cannot_start():
+    assert passes(*BACKEND)
+    assert tvcheck("--backend=gone.py:run", "--baseline=r.json", *REPORTS).exit_code == 2
+    plant({spot(ADD, "small"): "1"})
+    changes = verdict(*BACKEND, "--baseline=r.json")["baseline"]
+    assert (changes["path"], changes["newly_failing"][0]["id"]) == ("r.json", ADD.id)
+    assert not list(Path().glob("*.previous"))
+
+
+def test_a_suite_older_than_its_spec_runs_and_says_so():
+    Path("s.yaml").write_text("extends: add\ncases:\n  - {T: int32, shape: [4]}\n")
+    build(Path("own"), "s.yaml")
+    assert "outdated" not in tvcheck("own", *BACKEND).stdout
+    Path("s.yaml").write_text("extends: add\ncases:\n  - {T: int32, shape: [5]}\n")
+    result = tvcheck("own", *BACKEND)
+    assert (result.exit_code, "outdated    s.yaml changed" in result.stdout) == (0, True)
+
+
+def test_a_pasted_rerun_line_and_a_rerun_leave_the_settings_files_report():
+    plant({spot(ADD, "small"): "1"})
+    Path("tvcheck.toml").write_text('backend = "mine.py:Planted"\njson = "all.json"')
+    tvcheck()
+    whole = Path("all.json").read_text()
+    rerun = shlex.split(json.loads(whole)["groups"][0]["rerun"])[1:]
+    assert tvcheck(*rerun).exit_code == tvcheck("--rerun-failed=all.json").exit_code == 1
+    assert Path("all.json").read_text() == whole
+
+
+@pytest.mark.parametrize(
+    ("path", "options"),
+    [
+        ("known.json", "--expect=known.json --json"),
+        ("old.json", "--rerun-failed=old.json --json"),
+        ("old.json", "--baseline=old.json --junit"),
+        ("vectors/manifest.json", "--json"),
+        ("mine.py", "--html"),
+    ],
+)
+def test_a_report_never_replaces_an_input(path, options):
+    Path("known.json").write_text('[{"reason": "r", "op": "sub"}]')
+    plant({spot(ADD, "small"): "1"})
+    tvcheck(*BACKEND, "--json=old.json")
+    before = Path(path).read_bytes()
+    result = tvcheck(*BACKEND, *options.split(), path)
+    assert (result.exit_code, Path(path).read_bytes()) == (2, before)
+    assert "another name" in result.stderr
+
+
+def test_an_error_in_the_diagnosis_loses_no_result(monkeypatch):
+    monkeypatch.setattr(cli, "diagnose", lambda *_: 1 // 0)
+    plant({spot(ADD, "small"): "1"})
+    report = verdict(*BACKEND)
+    assert (report["summary"]["fail"], report["groups"][0]["smallest"]["id"]) == (1, ADD.id)
+
+
+def test_a_report_on_standard_output_stands_alone():
+    done = subprocess.run([*COMMAND, *BACKEND, "--json=/dev/stdout"], capture_output=True)
+    assert json.loads(done.stdout)["summary"]["pass"] == 5 and b"PASS" in done.stderr
+
+
+@pytest.mark.parametrize("faults", [{}, {spot(ADD, "small"): "1"}])
+def test_a_closed_pipe_changes_no_exit_status_and_leaves_no_journal(faults):
+    plant(faults)
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, *BACKEND, "--json=r.json"], stdout=writer)
+    os.close(writer)
+    assert (done.returncode, Path("r.json.journal").exists()) == (len(faults), False)

@@ -1,0 +1,161 @@
+"""One verdict with its scope, and what the user names must run."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from checking import backend_file, tvcheck
+from planted import BACKEND, is_green, passes, plant, reasons, spot, verdict
+from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, NODES, write_suite
+
+INFERS = """
+    class Mine:
+        modes = {"validate"}
+
+        def prepare(self, node):
+            %s
+
+        def infer(self, node):
+            if node.inputs[0].shape != node.inputs[1].shape:
+                raise ValueError
+            return [node.inputs[0].shape]
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_suite(Path("vectors"), NODES)
+    plant({})
+
+
+def test_the_last_line_says_what_the_pass_covers():
+    line = tvcheck(*BACKEND, "-k", "int32", "--shard=1/2").stdout.splitlines()[-1]
+    # Of add's five cases, three are int32, and the shard has the first and the third.
+    scope = "covers 1 of 4 operators (add), 2 of their 5 cases"
+    assert line.endswith(f"; {scope}; only -k int32 --shard 1/2 --mode plain")
+
+
+def test_shape_inference_alone_passes_only_if_that_was_asked_for():
+    backend = "--backend", backend_file(Path(), INFERS % "raise NotImplementedError('no')", "Mine")
+    assert reasons(*backend, "-k", "add/") == "no kernel ran on data; the backend said: no"
+    assert "--mode validate" in reasons(*backend, "-k", "add/invalid")
+    assert passes(*backend, "--op=add", "--mode=validate", "--require=PRO-INT")
+
+
+def test_a_backend_cannot_promise_its_way_out_of_plain():
+    backend = backend_file(Path(), INFERS % "return lambda i, o: o[0].fill(1)", "Mine")
+    assert verdict("--backend", backend, "--op=add")["summary"]["fail"] == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("--op=add,clamp", "--op clamp: nothing ran, since the backend takes none of its cases"),
+        ("--op=add,clamp --shard=1/7", "--op clamp: nothing ran, since the backend takes none"),
+        ("--op=add,greater -k add/", "--op greater: nothing ran, since -k add/ leaves it no case"),
+        ("--op=add --require=EXT-FFT", "--require EXT-FFT: nothing ran, since the suite has no"),
+    ],
+)
+def test_a_name_under_which_nothing_ran_fails_the_run(options, reason):
+    assert reason in reasons(*BACKEND, *options.split())
+
+
+def test_an_operator_that_no_chosen_mode_applies_to_fails_the_run():
+    assert "--mode inplace applies to no" in reasons(*BACKEND[:3], "inplace", "--op=add,greater")
+
+
+def test_narrowing_blames_no_right_kernel():
+    assert passes(*BACKEND, "--op=add,greater", "--shard=1/6")
+    assert passes(*BACKEND, "-k", ADD.id, "--require=PRO-FP")
+    Path("tvcheck.toml").write_text('op = ["add", "greater"]')
+    assert passes(*BACKEND, "-k", ADD.id)
+
+
+def test_a_profile_is_judged_before_narrowing_and_a_merge_keeps_the_reason():
+    plant({spot(ADD_FLOAT): "decline"})
+    assert "--require PRO-FP: nothing ran" in reasons(*BACKEND, "-k", ADD.id, "--require=PRO-FP")
+    Path("r.json").rename("shard.json")
+    assert "--require PRO-FP: nothing ran" in reasons("--merge=shard.json")
+
+
+@pytest.mark.parametrize("option", ["--baseline", "--rerun-failed"])
+def test_becoming_unsupported_fails(option):
+    plant({spot(ADD, "small"): "1", spot(ADD_ROW, "small"): "1"})
+    tvcheck(*BACKEND, "--json=before.json")
+    plant({})
+    assert passes(*BACKEND, option, "before.json")
+    plant({spot(ADD): "decline"})
+    assert (
+        f"now declines 1 of the results that it gave in before.json, such as {ADD.id}"
+        in reasons(*BACKEND, option, "before.json")
+    )
+
+
+def test_failures_that_the_suite_has_lost_are_not_fixed():
+    plant({spot(ADD, "small"): "1", spot(ADD_ROW, "small"): "1"})
+    tvcheck(*BACKEND, "--json=before.json")
+    plant({})
+    write_suite(Path("vectors"), [ADD])
+    assert "lacks 1 of its failing cases" in reasons(*BACKEND, "--rerun-failed=before.json")
+
+
+def test_an_unused_kernel_fails_even_a_narrowed_run():
+    assert tvcheck("--init", "opencl", "k").exit_code == 0
+    options = "--kernels=k", "--mode=plain", "-k", ADD_FLOAT.id
+    assert passes(*options)
+    Path("k/z.yaml").write_text(Path("k/add.yaml").read_text() + "source: add.cl\n")
+    assert "comes first" in reasons(*options)
+
+
+def test_an_interrupted_run_is_not_green():
+    source = """
+        import os, signal, time
+        def run(node, inputs):
+            if node.op != "add":
+                os.kill(os.getppid(), signal.SIGINT)
+                time.sleep(60)
+            return inputs[0] + inputs[1]
+    """
+    start = "import signal; signal.signal(2, signal.default_int_handler); import tvcheck.__main__"
+    start += "; tvcheck.__main__.main()"
+    options = "--backend", backend_file(Path(), source), "--mode=plain", "-j1"
+    done = subprocess.run([sys.executable, "-c", start, *options, "--junit=x", "--json=j"])
+    assert (done.returncode, is_green("x")) == (130, False)
+    assert json.loads(Path("j").read_text())["verdict"]["word"] == "INTERRUPTED"
+
+
+@pytest.mark.parametrize("processes", ["0", "1"])
+def test_pytest_fails_for_the_same_reasons(processes):
+    arguments = f"--tvcheck={' '.join(BACKEND)} --op add,clamp", "--junitxml=x", "-n", processes
+    command = [sys.executable, "-m", "pytest", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, is_green("x")) == (1, False), done.stdout
+    assert "--op clamp: nothing ran" in done.stdout
+    assert "tvcheck: FAIL: 4 pass, 2 unsupported" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"tvcheck.toml": "jobs = 1", "pyproject.toml": "[tool.tvcheck]\njobs = 1"}, "both hold"),
+        ({"pyproject.toml": "\n[tvcheck]\njobs = 1"}, "pyproject.toml:2:1: [tvcheck] is not read"),
+        ({"pyproject.toml": "[tool.tvchek]\njobs = 1"}, "[tool.tvchek] is not read"),
+        ({".tvcheck.toml": "jobs = 1"}, "rename the file"),
+    ],
+)
+def test_settings_that_would_not_be_read_are_refused(files, words):
+    for name, text in files.items():
+        Path(name).write_text(text)
+    result = tvcheck(*BACKEND)
+    assert (result.exit_code, words in result.stderr) == (2, True), result.stderr
+
+
+def test_settings_that_are_passed_over_are_named(monkeypatch):
+    Path("tvcheck.toml").write_text('backend = "cpu"\noption = ["a=1"]')
+    assert "from tvcheck.toml, but not its backend, option" in tvcheck(*BACKEND).stdout
+    monkeypatch.chdir("vectors")
+    assert "../tvcheck.toml: not read" in tvcheck(".", "--backend=cpu", "-k", ADD.id).stderr
