@@ -23,7 +23,7 @@ COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.NotIn: lambda item, items: item not in items,
 }
 
-_CONSTANTS = {"true": True, "false": False, "inf": math.inf, "nan": math.nan, "pi": math.pi}
+_CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
 _ENUM = re.compile(r"[A-Z][A-Z0-9_]{3,}")
 
 
@@ -46,6 +46,8 @@ def parse(text: str, place: Place) -> ast.expr:
 
 def constant(word: str) -> bool | float | str | None:
     """The value of a word that needs no definition: a number, an enum or a type."""
+    if word.lower() in ("true", "false"):  # As in YAML, `FALSE` is false, and no enum.
+        return word.lower() == "true"
     if _ENUM.fullmatch(word):
         return word
     return type_name(word) if type_name(word) in TYPES else _CONSTANTS.get(word)

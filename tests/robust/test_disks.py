@@ -62,24 +62,24 @@ def test_an_export_that_fills_the_disk_at_any_point_leaves_the_old_one(disk, tmp
         assert files_of(disk.outside / "out") == before
 
 
-def check(disk, folder, *words):
-    cases = [binary("add", size, {"ones": ([1], [2], [3])}) for size in range(20)]
+def check(disk, folder, *words, cases=20):
+    cases = [binary("add", size, {"ones": ([1], [2], [3])}) for size in range(cases)]
     suite, backend = write_suite(folder / "suite", cases), backend_file(folder, WRONG)
     words = suite, "-j1", "--mode=plain", "--backend", backend, *words
     return run("tvcheck", *words, under=disk.under)
 
 
-@pytest.mark.parametrize("pages", [0, 1])
+@pytest.mark.parametrize("pages", [0, 32])
 def test_a_journal_that_fills_the_disk_ends_the_run_and_can_be_resumed(disk, tmp_path, pages):
     (disk.outside / "r.json").write_text("earlier")
     disk.leave(pages)
-    done = check(disk, tmp_path, "--json", disk.inside / "r.json")
+    done = check(disk, tmp_path, "--json", disk.inside / "r.json", cases=250)
     assert (done.status, FULL in done.output, "r.json" in done.output) == (2, True, True)
     assert (disk.outside / "r.json").read_text() == "earlier"
     disk.free()
-    done = check(disk, tmp_path, "--json", disk.inside / "r.json", "--resume")
+    done = check(disk, tmp_path, "--json", disk.inside / "r.json", "--resume", cases=250)
     assert (done.status, "after 0 results" in done.output) == (1, pages == 0)
-    assert json.loads((disk.outside / "r.json").read_text())["summary"]["fail"] == 20
+    assert json.loads((disk.outside / "r.json").read_text())["summary"]["fail"] == 250
 
 
 def test_a_report_that_fills_the_disk_is_not_left_half_written_and_costs_no_other(disk, tmp_path):

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from building import build_text, tvgen, write_spec
+from building import build, build_text, tvgen, write_spec
+from tvcore.sources import built_in_folder
 
 REFERENCES = """\
 def third(x): return x / 3
@@ -94,3 +95,14 @@ def test_a_tight_bound_builds_where_the_results_are_exact(tmp_path):
 def test_a_result_must_fit_a_type_that_is_stored_wider(tmp_path, type, value):
     text = spec(tmp_path, f"past_{type}", "exact", type, "int8")
     assert f"{type} cannot hold the result {value}" in refusal(tmp_path, write_spec(tmp_path, text))
+
+
+def test_a_stored_copy_of_the_first_pow_spec_builds_the_same_vectors(tmp_path):
+    text = (built_in_folder() / "binary/pow.yaml").read_text()
+    stored = text.replace("where(finite(error), error, inf)", "result * expm1(inner) + outer")
+    assert stored != text
+    (tmp_path / "specs").mkdir()
+    own = build(
+        tmp_path / "own", write_spec(tmp_path / "specs", stored, "pow.yaml"), "--tier=smoke"
+    )
+    assert own.parts == build(tmp_path / "built_in", "--op=pow", "--tier=smoke").parts

@@ -79,11 +79,6 @@ class Expression:
         return int(value)
 
 
-def literal(word: str) -> bool | float | str | None:
-    """The value of a word that needs no definition. `FALSE` is false, as in YAML, and no enum."""
-    return constant(word.lower() if word.lower() in ("true", "false") else word)
-
-
 def expression(item: Item, names: Collection[str]) -> Expression:
     """Compile a YAML value, which may use `names`. A YAML list is a list of expressions."""
     if isinstance(item.value, list):
@@ -183,7 +178,7 @@ class _Compiler:
     def _name(self, tree: ast.expr, name: str) -> Run:
         if name in self.names:
             return operator.itemgetter(name)
-        if (value := literal(name)) is not None:
+        if (value := constant(name)) is not None:
             return lambda _: value
         if name.lower() in _OTHER_FLAGS:
             self.fail(tree, f'"{name}" is no value here; write true or false')

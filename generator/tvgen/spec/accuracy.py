@@ -9,6 +9,7 @@ from tvcore.errors import unknown
 from tvgen.data import dot_sets
 from tvgen.language.expression import Expression, compile_tree, definition, expression
 from tvgen.language.scope import Scope
+from tvgen.spec.migrations import migrate_bound
 from tvgen.spec.model import Accuracy, DotProduct
 
 RESULT = "result"
@@ -51,7 +52,7 @@ def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Ac
         item.place,
         expression(keys["when"], names) if "when" in keys else None,
         ulp,
-        expression(keys["bound"], inner) if "bound" in keys else None,
+        expression(migrate_bound(keys["bound"]), inner) if "bound" in keys else None,
         _dot_product(keys["dot_product"], inputs, names) if "dot_product" in keys else None,
         {name: definition(each, inner) for name, each in local.items()},
         "exact_at_specials" in keys and keys["exact_at_specials"].flag(),

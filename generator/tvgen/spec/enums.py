@@ -10,9 +10,8 @@ from pathlib import Path
 
 from tvcore.document import Item, Place
 from tvcore.errors import UserError, unknown
-from tvcore.syntax import parse
+from tvcore.syntax import constant, parse
 from tvcore.types import TYPES, type_name
-from tvgen.language.expression import literal
 from tvgen.spec.files import Source, is_built_in
 from tvgen.spec.model import AttributeType
 
@@ -134,7 +133,7 @@ def _words(tree: ast.expr, names: Collection[str]) -> Iterator[str]:
     word: object = None
     match tree:
         case ast.Name(name) if name not in names:
-            word = literal(name)
+            word = constant(name)
         case ast.Constant(value):
             word = value
         case ast.List(parts) | ast.Tuple(parts):

@@ -1,0 +1,20 @@
+"""Brings what a spec of an earlier release says up to date, so that stored specs still build."""
+
+from dataclasses import replace
+
+from tvcore.document import Item
+
+# Version 1 of pow.yaml let its formula overflow into NaN where TOSA accepts anything.
+_POW_ERROR = "result * expm1(inner) + outer"
+_POW_BOUND = "where((input1 == 0) | (input2 == 0), 0, {})"
+_BOUNDS = {
+    _POW_BOUND.format(_POW_ERROR): _POW_BOUND.format(
+        f"where(finite({_POW_ERROR}), {_POW_ERROR}, inf)"
+    )
+}
+
+
+def migrate_bound(item: Item) -> Item:
+    """The formula of a `bound`, with `inf` written out where a released spec only implied it."""
+    is_outdated = isinstance(item.value, str) and item.text() in _BOUNDS
+    return replace(item, value=_BOUNDS[item.text()]) if is_outdated else item
