@@ -8,51 +8,53 @@
     - stack/int16/axis=0,*
     - stack/float16/axis=0,*
     - stack/bfloat16/axis=0,*
-  status: [fail, crash]
+  status: [fail, unwritten, overrun, crash]
 
 - reason: Pad copies nothing from a tensor of five axes (pad_five_axes.cpp).
   id: pad/*/shape=*x*x*x*x*,before=*
-  status: fail
 
 - reason: Comparisons turn int32 into float32 (compare_int32.cpp).
   op: [equal, greater, greater_equal]
   id: "*/int32/*"
-  status: fail
+  data: [close, specials]
 
 - reason: Abs and Neg turn int32 into float32 (unary_int32.cpp).
   op: [abs, negate]
   id: "*/int32/*"
-  status: fail
+  expected: [-2147483648 to -16777217, 16777217 to 2147483647]
 
 - reason: A transposed convolution divides its channels by the batch size (transpose_conv_batch.cpp).
   id: [transpose_conv2d/*/N=2*, transpose_conv2d/*/N=3*]
   status: crash
 
-# With IGNORE a NaN is passed over, as Arm NN does it. That leaves windows with no finite value.
-- reason: Max pooling gives the lowest finite number for a window of -inf (max_pool_infinity.cpp).
-  op: max_pool2d
-  id: "*float*,nan_mode=IGNORE,*"
-  data: &infinities [rare_specials, runs, nan_or_least]
-  status: fail
-
-# These data sets hold windows of -inf too, so this entry also covers the fault above.
 - reason: Arm NN leaves open what max pooling makes of a NaN.
   source: https://github.com/ARM-software/armnn/blob/v20.08/include/armnn/Descriptors.hpp
   op: max_pool2d
-  id: "*float*,nan_mode=PROPAGATE,*"
+  data: &infinities [rare_specials, runs, nan_or_least]
+  expected: nan
+
+# These data sets meet the difference above too, so some right values are NaN.
+- reason: Max pooling gives the lowest finite number for a window of -inf (max_pool_infinity.cpp).
+  id: max_pool2d/float32/*
   data: *infinities
-  status: fail
+  expected: [-inf, nan]
 
 - reason: Arm NN leaves open what Maximum, Minimum and BoundedReLu make of a NaN.
-  source: https://github.com/ARM-software/armnn/blob/v20.08/include/armnn/INetwork.hpp
+  source: &network https://github.com/ARM-software/armnn/blob/v20.08/include/armnn/INetwork.hpp
   op: [maximum, minimum, clamp]
   id: "*float*"
   data: [specials, specials_7]
-  status: fail
+  expected: nan
+
+- reason: Arm NN leaves open whether Maximum and Minimum pass over a NaN.
+  source: *network
+  op: [maximum, minimum]
+  id: "*nan_mode=IGNORE*"
+  data: specials
+  actual: nan
 
 - reason: Arm NN leaves open what ArgMinMax makes of a NaN.
-  source: https://github.com/ARM-software/armnn/blob/v20.08/include/armnn/INetwork.hpp
+  source: *network
   op: argmax
   id: "*float*"
   data: [specials, rare_specials, runs, nan_or_least]
-  status: fail

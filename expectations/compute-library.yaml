@@ -4,22 +4,29 @@
 - reason: gemmlowp reads B with the signedness of A (gemmlowp_mixed_signs.cpp).
   id: [gemmlowp/int8-uint8/*, gemmlowp/uint8-int8/*]
   mode: &runs [plain, repeat, strided]
-  status: fail
 
 - reason: gemmlowp is wrong when each batch has a B of its own (gemmlowp_batches.cpp, gemmlowp_batch_offsets.cpp).
   id: gemmlowp/*,shared_B=false,*
   mode: *runs
-  status: fail
+  status: [fail, unwritten]
 
 - reason: Floor goes through int32 (floor_large.cpp).
   id: floor/float32/*
   data: [wide, specials, edges]
-  status: fail
+  expected: [-inf to -2147483648, "-0", 2147483648 to inf, nan]
+  actual: [-2147483648, 0, 2147483648]
 
-- reason: Max pooling gives the lowest finite number for a window of -inf (max_pool_infinity.cpp).
-  id: max_pool2d/float32/*,nan_mode=PROPAGATE,*
+- reason: The library leaves open what max pooling makes of a NaN.
+  source: &pooling https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/runtime/NEON/functions/NEPoolingLayer.h
+  id: max_pool2d/float32/*,nan_mode=IGNORE,*
   data: &infinities [rare_specials, runs, nan_or_least]
-  status: fail
+  actual: nan
+
+# These data sets meet the difference above too, so some results are NaN.
+- reason: Max pooling gives the lowest finite number for a window of -inf (max_pool_infinity.cpp).
+  id: max_pool2d/float32/*
+  data: *infinities
+  actual: [-3.4028235e38, nan]
 
 - reason: Padded pooling of one pixel reads outside its input (pool_one_pixel.cpp).
   id:
@@ -37,12 +44,12 @@
     - avg_pool2d/int8/*,input_zp=127,output_zp=127,*
     - avg_pool2d/int8/*,input_zp=-128,output_zp=-128,*
   mode: *runs
-  status: fail
+  within: 1
 
 - reason: Maximum and minimum of quantised int8 truncate (quantized_maximum.cpp).
   id: [quantized_maximum/int8/*, quantized_minimum/int8/*]
   mode: *runs
-  status: fail
+  within: 1
 
 - reason: Subtraction of 16 bits swaps its inputs if a last axis is 1 (subtract_swapped.cpp).
   id:
@@ -51,7 +58,6 @@
     - quantized_sub/int16/*,shape2=1
     - quantized_sub/int16/*x1
   mode: *runs
-  status: fail
 
 - reason: Subtraction of 8 bits truncates when the last axis is broadcast (subtract_truncated.cpp).
   id:
@@ -60,55 +66,49 @@
     - quantized_sub/*int8/*,shape2=1
     - quantized_sub/*int8/*x1
   mode: *runs
-  status: fail
+  within: 1
 
 - reason: The unary functions' validate() accepts an output of any shape (unary_output_shape.cpp).
   op: [abs, negate]
   id: "*/breaks=output_shape,*"
   mode: validate
-  status: fail
-
-# These data sets hold windows of -inf too, so this entry also covers that fault.
-- reason: The library leaves open what max pooling makes of a NaN.
-  source: &pooling https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/runtime/NEON/functions/NEPoolingLayer.h
-  id: max_pool2d/float32/*,nan_mode=IGNORE,*
-  data: *infinities
-  status: fail
 
 - reason: The library leaves open what a maximum or a minimum makes of a NaN.
-  source: https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/runtime/NEON/functions/NEElementwiseOperations.h
+  source: &elementwise https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/runtime/NEON/functions/NEElementwiseOperations.h
   id: [maximum/float32/*, minimum/float32/*]
   data: [specials]
-  status: fail
+  expected: nan
+
+- reason: The library leaves open whether a maximum or a minimum passes over a NaN.
+  source: *elementwise
+  id: ["maximum/float32/nan_mode=IGNORE,*", "minimum/float32/nan_mode=IGNORE,*"]
+  data: [specials]
+  actual: nan
 
 - reason: The library leaves open how a mean is rounded when it moves to another zero point.
   source: *pooling
   id: avg_pool2d/int8/*
   mode: *runs
-  status: fail
+  within: 1
 
 - reason: The library rounds a pooled size down, where TOSA wants it whole, and states no least stride.
   source: https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/core/Types.h
   op: [avg_pool2d, max_pool2d]
   id: ["*/breaks=output_height,*", "*/breaks=output_width,*", "*/breaks=stride_positive,*"]
   mode: validate
-  status: fail
 
 - reason: Leading axes of size 1 do not count in the library, so ranks may differ.
   source: https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/core/TensorShape.h
   id: ["*/breaks=same_rank,*", "*/breaks=output_shape,output.rank=*"]
   mode: validate
-  status: fail
 
 - reason: The library states no limits for a scale or an offset.
   source: https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/core/QuantizationInfo.h
   id: ["quantized_*/breaks=*_positive,*", "quantized_*/breaks=*_zero_point*"]
   mode: validate
-  status: fail
 
 # The other modes show that validate() accepts these nodes when the output has its shape.
 - reason: gemmlowp does not promise to work out the shape of an output that has none.
   source: https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/runtime/NEON/functions/NEGEMMLowpMatrixMultiplyCore.h
   id: gemmlowp/*/N=*
   mode: validate
-  status: fail

@@ -3,21 +3,31 @@
 
 - reason: "builtin_clamps_to_finite: an infinite result becomes the largest finite value."
   op: [add, sub, mul, reciprocal]
-  id: ["*/float32/*", "*/float16/*"]
+  id: "*/float32/*"
   data: [extremes, small, small_again, specials, wide]
-  status: fail
+  expected: [-inf to -3.4e38, 3.4e38 to inf]
+  actual: [-3.4028235e38, 3.4028235e38]
 
+- reason: "builtin_clamps_to_finite: so it does in float16."
+  op: [add, sub, mul, reciprocal]
+  id: "*/float16/*"
+  data: [extremes, small, small_again, specials, wide]
+  expected: [-inf to -65504, 65504 to inf]
+  actual: [-65504, 65504]
+
+# These data sets meet the stated difference on NaN too, so some right values are NaN.
 - reason: "builtin_clamps_to_finite: an infinite maximum becomes the largest finite value."
   op: max_pool2d
   id: "*/float32/*"
   data: [nan_or_least, rare_specials, runs]
-  status: fail
+  expected: [-inf, inf, nan]
 
 - reason: "builtin_clamps_to_finite: a NaN becomes the largest finite value."
   op: [conv3d, depthwise_conv2d]
   id: "*/float32/*"
   data: [special_input, special_weights]
-  status: fail
+  expected: nan
+  actual: 3.4028235e38
 
 - reason: "builtin_depthwise_hangs: it never returns with more than 4832 output channels."
   op: depthwise_conv2d
@@ -27,7 +37,6 @@
 - reason: "builtin_compare_large_scale: comparisons go wrong when a scale is above 1."
   op: [quantized_equal, quantized_greater]
   id: ["*/scale1=1.75,*,power=0,*", "*,power=17,*"]
-  status: fail
 
 - reason: "builtin_compare_aborts: a scale of exactly 1 ends the process."
   op: [quantized_equal, quantized_greater]
@@ -35,41 +44,69 @@
   status: crash
 
 - reason: "builtin_compare_small_scale: numbers less than 1/256 apart may compare as equal."
-  op: [quantized_equal, quantized_greater]
+  op: quantized_equal
   id: "*,power=-27,*"
-  status: fail
+  expected: 0
+
+- reason: "builtin_compare_small_scale: neither of two such numbers is the greater."
+  op: quantized_greater
+  id: "*,power=-27,*"
+  expected: 1
 
 - reason: "builtin_greater_ignores_scales: int16 values are compared as they are stored."
   op: quantized_greater
   id: "*/int16/*"
-  status: fail
 
+# The ids are those with a zero point. A requantised gemmlowp has more after B_zp.
 - reason: "builtin_matmul_ignores_zero_points: an int32 result is that of the stored values."
   op: [matmul, gemmlowp]
-  status: fail
+  id:
+    - "*,B_zp=-128"
+    - "*,B_zp=-3"
+    - "*,B_zp=3"
+    - "*,B_zp=17"
+    - "*,B_zp=127"
+    - "*,B_zp=128"
+    - "*,B_zp=200"
+    - "*,B_zp=255"
+    - "*,A_zp=-128,B_zp=0"
+    - "*,A_zp=-3,B_zp=0"
+    - "*,A_zp=3,B_zp=0"
+    - "*,A_zp=17,B_zp=0"
+    - "*,A_zp=127,B_zp=0"
+    - "*,A_zp=128,B_zp=0"
+    - "*,A_zp=200,B_zp=0"
+    - "*,A_zp=255,B_zp=0"
+    - "gemmlowp/*uint8*,A_zp=0,B_zp=0"  # As int8, the zero point is -128.
+    - graph/deconvolution/*
 
 - reason: "builtin_neg_ignores_quantization: the stored value is negated."
   op: negate
+  id: ["*/int8/*_zp=-*", "*/int8/*_zp=1*", "*/int8/*_zp=3*"]
+
+- reason: "builtin_neg_ignores_quantization: the least integer wraps."
+  op: negate
   id: ["*/int8/*", "*/int16/*"]
-  status: fail
+  expected: [127, 32767]
+  actual: [-128, -32768]
 
 - reason: "builtin_div_small_quotient: a quotient far below one step gives any value."
   op: quantized_div
   data: [alike, random, specials]
-  status: fail
 
 - reason: "builtin_quantize_wraps: an int32 overflows on the way, and saturates at the wrong end."
   op: rescale
   id: "rescale/int32-*,scale32=false,*"
   data: [random, specials]
-  status: fail
+  expected: [-inf to -128, 127 to inf]
+  actual: [-32768, -128, 127, 32767]
 
 - reason: "builtin_rfft2d_one_column: it is wrong when the last axis has the length 1."
   op: rfft2d
   id: "*,W=1,*"
-  status: fail
 
 - reason: "builtin_pad_minus_zero: a fill of -0 becomes +0."
   op: pad
   id: ["pad/float32/*,fill=SPECIAL", "pad/bfloat16/*,fill=SPECIAL"]
-  status: fail
+  expected: "-0"
+  actual: 0

@@ -4,22 +4,26 @@
   op: cast
   id: "cast/*-float8_e4m3/*"
   data: [at_the_ends, wide]
-  status: fail
+  expected: [-496 to -480, 480 to 496]
+  actual: [-448, 448]
 
 - reason: "cast_e5m2_overflow: without saturation, 61440 to 65536 become NaN and not infinity."
   op: cast
   id: "cast/*-float8_e5m2/*"
   data: [at_the_ends, edges, near_ties, specials, wide]
-  status: fail
+  expected: [-65536 to -61440, 61440 to 65536]
+  actual: nan
 
+# These data sets meet the stated difference on NaN too, so some right values are NaN.
 - reason: "max_pool_of_minus_infinity: a window of -inf gives the lowest finite value."
   op: max_pool2d
   id: "max_pool2d/float32/*"
   data: [nan_or_least, rare_specials, runs]
-  status: fail
+  expected: [-inf, nan]
 
 - reason: "where_loses_minus_zero: a selected -0 becomes +0."
   op: select
   id: ["select/float32/*", "select/float16/*"]
   data: specials
-  status: fail
+  expected: "-0"
+  actual: 0
