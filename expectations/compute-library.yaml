@@ -91,24 +91,27 @@
   mode: *runs
   within: 1
 
+# The rest are no faults: the library's headers promise no more. They have no source key, since a
+# stated difference covers only wrong values.
+
+# https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/core/Types.h
 - reason: The library rounds a pooled size down, where TOSA wants it whole, and states no least stride.
-  source: https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/core/Types.h
   op: [avg_pool2d, max_pool2d]
   id: ["*/breaks=output_height,*", "*/breaks=output_width,*", "*/breaks=stride_positive,*"]
   mode: validate
 
+# https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/core/TensorShape.h
 - reason: Leading axes of size 1 do not count in the library, so ranks may differ.
-  source: https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/core/TensorShape.h
   id: ["*/breaks=same_rank,*", "*/breaks=output_shape,output.rank=*"]
   mode: validate
 
+# https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/core/QuantizationInfo.h
 - reason: The library states no limits for a scale or an offset.
-  source: https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/core/QuantizationInfo.h
   id: ["quantized_*/breaks=*_positive,*", "quantized_*/breaks=*_zero_point*"]
   mode: validate
 
 # The other modes show that validate() accepts these nodes when the output has its shape.
+# https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/runtime/NEON/functions/NEGEMMLowpMatrixMultiplyCore.h
 - reason: gemmlowp does not promise to work out the shape of an output that has none.
-  source: https://github.com/ARM-software/ComputeLibrary/blob/v20.08/arm_compute/runtime/NEON/functions/NEGEMMLowpMatrixMultiplyCore.h
   id: gemmlowp/*/N=*
   mode: validate

@@ -4,71 +4,78 @@
   op: argmax
   id: "argmax/float8_e4m3/*"
   data: nan_or_least
-  status: fail
 
 - reason: "argmax_misses_lowest: after -inf, the lowest finite value is passed over."
   op: argmax
   id: "argmax/*float*nan_mode=PROPAGATE*"
   data: specials
-  status: fail
 
 - reason: "argmax_picks_ignored_nan: among NaNs and -inf, the result is 0."
   op: argmax
   id: "argmax/*float*nan_mode=IGNORE*"
   data: [nan_or_least, specials]
-  status: fail
+  actual: 0
 
 - reason: "extreme_of_infinities: the search starts from a finite value."
   op: [max_pool2d, reduce_max, reduce_min]
   id: "*float*"
   data: [nan_or_least, runs]
-  status: fail
+  expected: [-inf, inf]
+  actual: [-3.4028235e38 to -65504, 65504 to 3.4028235e38]
 
 - reason: "cast_to_bfloat16_rounds_twice: an int32 goes through float32."
   id: "cast/int32-bfloat16/*"
   data: near_ties
-  status: fail
+  within: 64  # The most that rounding an int32 to float32 moves it.
 
 - reason: "cast_to_smallest_normal_fp8: what rounds up to it becomes zero."
   id: "cast/*-float8_*"
   data: [at_the_smallest, near_ties, wide]
-  status: fail
+  expected: [-0.015625 to -0.0146, -6.11e-5 to -5.3e-5, 5.3e-5 to 6.11e-5, 0.0146 to 0.015625]
+  actual: ["-0", 0]
 
 - reason: "int4_rows_of_odd_length: for AVX2, every second row of weights is misread."
   id: "conv2d/int8-int4/*IC=17,*kernel=1-1,*"
-  status: fail
 
 - reason: "negative_int48_constant: it is widened without its sign."
   id: "const/int48/*"
-  status: fail
+  expected: -140737488355328 to -1
+  actual: 140737488355328 to 281474976710655
 
 - reason: "sin_cos_of_large: the result lies far outside -1 to 1."
   id: ["cos/float32/*", "cos/bfloat16/*"]
   data: [specials, wide]
-  status: fail
+  actual: [-inf to -1, 1 to inf, nan]
 
 - reason: "sin_cos_of_large, sin_near_zero, sin_of_minus_zero: these data sets meet them all."
-  op: sin
+  id: ["sin/float32/*", "sin/bfloat16/*"]
   data: [many_turns, specials, wide]
-  status: fail
+
+- reason: "sin_of_minus_zero: float16 meets only this one."
+  id: "sin/float16/*"
+  data: [many_turns, specials, wide]
+  expected: "-0"
+  actual: 0
 
 - reason: "transpose_conv_spreads_infinity: inputs meet the zeros that pad the weights."
   id: "transpose_conv2d/*float*"
   data: special_input
-  status: fail
+  actual: nan
 
 - reason: "write_in_branch_is_lost: a later read gives the old value."
+  op: graph
   id: "graph/guarded_write/*"
   data: taken
-  status: fail
 
 # The rest are errors of the compiler.
 
 - reason: "condition_of_rank_one: only a condition of rank 0 compiles."
+  op: graph
   id: "graph/branch/*condition_shape=1*"
   status: crash
 
 - reason: "float16_softmax: fmaxf is not linked."
+  op: graph
   id: "graph/softmax/float16/*"
   status: crash
 
