@@ -6,7 +6,7 @@ import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 import runtime_runs
-from checking import check, tvcheck
+from checking import backend_file, check, tvcheck
 from tiny_suites import ADD, CHAIN, LOOP, binary_node
 from tvcheck.backends.onnxruntime import OnnxRuntime
 from tvcore.errors import UserError
@@ -70,6 +70,30 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(UserError, match=r'pip install "\.\[onnxruntime\]"'):
         OnnxRuntime()
+
+
+BESIDE_A_FAULT = """
+    from tvcheck.backends.onnxruntime import OnnxRuntime
+
+    class Spoilt(OnnxRuntime):
+        def prepare(self, node):
+            kernel = OnnxRuntime.prepare(self, node)
+
+            def spoilt(inputs, outputs):
+                kernel(inputs, outputs)
+                outputs[0][outputs[0] == float("inf")] = 0
+
+            return spoilt
+"""
+
+
+def test_a_known_failure_does_not_cover_another_in_its_data_set(tmp_path, smoke):
+    known = runtime_runs.ROOT / "expectations/onnxruntime.yaml"
+    options = "-k", "select/float32", "--mode", "plain", "--expect", known
+    backend = backend_file(tmp_path, BESIDE_A_FAULT, "Spoilt")
+    assert tvcheck(smoke.folder, "--backend", "onnxruntime", *options).exit_code == 0
+    result = tvcheck(smoke.folder, "--backend", backend, *options)
+    assert result.exit_code == 1 and 'data set "specials"' in result.output
 
 
 def test_the_expectations_name_the_scripts():

@@ -52,6 +52,13 @@ def up_where(value, by=1):
         (up_where(1, by=-1), {"within": 1}, True),
         (up_where(1, by=2), {"within": 1}, False),
         (up_where(1), {"output": 1}, False),
+        (up_where(1, by=2), {"within": lambda inputs: 2 * (inputs[0] == 1)}, True),
+        (up_where(1, by=2), {"within": lambda inputs: 2 * (inputs[0] != 1)}, False),
+        (up_where(1), {"values": lambda inputs: [np.nan, sum(inputs) + 1]}, True),
+        (up_where(1, by=2), {"values": lambda inputs: [np.nan, sum(inputs) + 1]}, False),
+        (up_where(1, by=2), {"between": lambda inputs: (-99, sum(inputs) + 2)}, True),
+        (up_where(1, by=3), {"between": lambda inputs: (-99, sum(inputs) + 2)}, False),
+        (up_where(1, by=2), {"between": (-999, 999), "within": 1}, False),
     ],
 )
 def test_a_difference_covers_only_the_elements_and_the_distance_it_names(spoil, claim, is_covered):
