@@ -37,6 +37,8 @@ def _usage_errors() -> Iterator[None]:
         yield
     except click.ClickException as error:
         raise pytest.UsageError(f"--tvcheck: {error.format_message()}") from None
+    except click.exceptions.Exit:
+        raise pytest.UsageError("--tvcheck: give this option to tvcheck itself") from None
     except (UserError, OSError, ValueError) as error:
         raise pytest.UsageError(f"--tvcheck: {error}") from None
 
@@ -70,13 +72,10 @@ class Cases:
             pytest.exit(self._error, pytest.ExitCode.INTERRUPTED)
         return self.session.review(task, outcome)
 
-    def pytest_report_header(self) -> list[str]:
+    def pytest_report_header(self) -> str:
         config = self.config
         defaults = f", defaults {wording.defaults(config)}" * bool(config.settings_file)
-        lines = [f"{config.suite.folder} on {config.backend}{defaults}"]
-        if changed := changed_specs(config.suite):
-            lines.append(wording.outdated(changed))
-        return [printable(f"{_NAME}: {line}") for line in lines]
+        return printable(f"{_NAME}: {config.suite.folder} on {config.backend}{defaults}")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(
@@ -118,6 +117,8 @@ class Cases:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if changed := changed_specs(self.config.suite):
+            terminalreporter.write_line(printable(f"{_NAME}: {wording.outdated(changed)}"))
         if self._conclusion:
             colour = "green" if self._conclusion[0].word == "PASS" else "red"
             line = f"{_NAME}: {wording.last_line(*self._conclusion)}"
@@ -178,7 +179,7 @@ class _Test(pytest.Item):
         if outcome.failed:
             lines = [
                 *wording.details(outcome),
-                f"rerun: {self._cases.config.rerun(entry.id, mode)}",
+                f"rerun: {self._cases.session.config.rerun(entry.id, mode)}",
             ]
             pytest.fail(printable("\n".join(lines)), pytrace=False)
         if outcome.status == "unsupported":

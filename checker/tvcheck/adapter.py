@@ -4,6 +4,7 @@ import inspect
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ class Backend:
     """Wraps a function, a class or an instance of one. What it cannot do raises a OutcomeError."""
 
     def __init__(self, target: Any, options: Mapping[str, str] | None = None) -> None:
-        options = _accepted(target, options) if options else {}
+        self.options = options = _accepted(target, options) if options else {}
         if isinstance(target, type):
             self.target = target(**options)
         else:
@@ -45,6 +46,10 @@ class Backend:
         promised = {promised} if isinstance(promised, str) else set(promised)
         for mode in promised.difference(MODES):
             raise UserError(f"the backend's modes: {unknown('mode', str(mode), MODES)}")
+        if "validate" in promised and not hasattr(self.target, "infer"):
+            raise UserError("the backend promises the mode validate, but has no method infer")
+        if not self.is_function:
+            _refuse_misspelt_members(self.target)
         # The other modes are variations on plain, and some apply to few cases.
         self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
         self.description = str(getattr(self.target, "describe", str)())
@@ -101,6 +106,24 @@ class Backend:
             raise OutcomeError("unsupported", str(error)) from None
         for output, array in zip(outputs, _arrays(node, returned), strict=True):
             output[...] = array
+
+
+def _refuse_misspelt_members(target: object) -> None:
+    """An optional member under a wrong name would switch its checks off in silence."""
+    members = {name: inspect.getattr_static(target, name, None) for name in dir(target)}
+    methods = [name for name, value in members.items() if inspect.isfunction(value)]
+    for wanted in ("prepare_graph", "differences"):
+        for name in () if wanted in members else get_close_matches(wanted, methods, cutoff=0.9):
+            if not name.startswith("_"):
+                raise UserError(f"the backend's method {name} is never called; name it {wanted}")
+    if hasattr(target, "modes"):
+        return
+    if "modes" in members or "modes" in inspect.get_annotations(type(target)):
+        raise UserError('the backend\'s modes has no value; write: modes = {"plain", "repeat"}')
+    for name, value in members.items():
+        is_listing = isinstance(value, set | frozenset | list | tuple) and "mode" in name.lower()
+        if is_listing and value and all(isinstance(word, str) and word in MODES for word in value):
+            raise UserError(f"the backend's {name} is never read; name it modes")
 
 
 def _accepted(target: Any, options: Mapping[str, str]) -> dict[str, str]:

@@ -79,6 +79,7 @@ def _check(options: Options) -> int:
     with open_journal(path, options.resume, _say) if path else nullcontext() as journal:
         with progress("checking", len(entries)) as advance:
             run = run_cases(config, entries, advance, journal)
+        config = replace(config, device=None) if run.ignores_device else config
         return _conclude(options, config, run, journal)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tvcheck.excuses import Excuses
 from tvcheck.history import Earlier
+from tvcheck.results import NOT_CHOSEN
 from tvcheck.selection import Filter
 from tvcheck.tolerances import Tolerances
 from tvcore.suite import Suite
@@ -41,8 +42,8 @@ class RunConfig:
     # Empty for those that the backend promises.
     modes: tuple[str, ...] = ()
     selection: Filter = field(default_factory=Filter)
-    # Whether the selection's operators were typed, and not a settings file's defaults.
-    ops_are_typed: bool = False
+    # The options that were typed, and are not a settings file's or the environment's defaults.
+    typed: frozenset[str] = frozenset()
     rerun_failed: Earlier | None = None
     baseline: Earlier | None = None
     # Whether a failure brings a picture of its tensor.
@@ -167,10 +168,6 @@ class RunConfig:
                 tuple(chosen["ops"]), str(chosen["text"]), tuple(chosen["profiles"]), (index, count)
             ),
         )
-
-
-# Why a mode is left out when `RunConfig.modes` lacks it.
-NOT_CHOSEN = "not in --mode"
 
 
 def _option(name: str, value: object) -> list[str]:

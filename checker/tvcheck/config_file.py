@@ -15,8 +15,6 @@ from tvcore.document import Place, read_text, remedy_for_pasted
 from tvcore.errors import UserError, unknown
 
 _OWN, _PROJECT = Path("tvcheck.toml"), Path("pyproject.toml")
-# Names that people give the file by mistake.
-_MISNAMED = re.compile(r"\.?tv[-_]?check\.(toml(\.txt)?|ini|cfg)", re.IGNORECASE)
 _REPORT_KEY = re.compile(r"""^\s*(json|junit|html)\s*=\s*["']([^"'\n\0]+)""", re.MULTILINE)
 # Each is an option's long name, but for the first.
 _KEYS = (
@@ -83,7 +81,7 @@ def find_settings_file() -> SettingsFile | None:
         )
     if not own:
         with suppress(PermissionError):
-            for path in (path for path in Path().iterdir() if _MISNAMED.fullmatch(path.name)):
+            for path in (path for path in Path().iterdir() if _is_misnamed(path.name)):
                 raise UserError(f"{path}: settings are read only from {_OWN}; rename the file")
     return own or project
 
@@ -111,6 +109,15 @@ def named_reports() -> dict[str, Path]:
     return found
 
 
+def _is_misnamed(name: str) -> bool:
+    stem, _, ending = name.removesuffix(".txt").rpartition(".")
+    return ending.lower() in ("toml", "ini", "cfg") and _is_like_ours(stem)
+
+
+def _is_like_ours(name: str) -> bool:
+    return bool(get_close_matches(name.lower(), ["tvcheck"], cutoff=0.85))
+
+
 def _mentions_us(path: Path) -> bool:
     """A fault in a file that never does is not ours to complain of."""
     return path.is_file() and bool(
@@ -127,7 +134,7 @@ def _refuse_misnamed_table(path: Path, text: str, document: dict[str, Any]) -> N
             else []
         )
         for name in names:
-            if get_close_matches(name.lower(), ["tvcheck"], cutoff=0.85):
+            if _is_like_ours(name):
                 line = text.count("\n", 0, max(text.find(f"[{prefix}{name}"), 0)) + 1
                 Place(path, line).fail(f"[{prefix}{name}] is not read; write [tool.tvcheck]")
 

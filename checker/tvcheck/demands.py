@@ -1,4 +1,4 @@
-"""What the user names must run: each `--op`, each `--require` profile, each failure to rerun.
+"""What the user names must run: each operator, profile and mode, and each failure to rerun.
 
 A shard or a rerun may hold none of the cases that a backend takes. So before a name counts as
 unmet, the backend is tried on the cases that such narrowing left out.
@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tvcheck.config import RunConfig
-from tvcheck.results import Result
+from tvcheck.results import Outcome, Result
 from tvcheck.selection import Entry, Filter, entries, select
 from tvcore.errors import UserError
 
@@ -33,6 +33,12 @@ def unmet(config: RunConfig, results: Sequence[Result], takes_any: Probe) -> dic
     for profile in config.excuses.require:
         if not any(_needs(config, profile, entry) for entry in ran.values()):
             found[f"--require {profile}"] = _why_no_profile(config, profile, results, takes_any)
+    # One shard or a rerun may hold only the kernels that do not promise a mode.
+    if ran and not config.rerun_failed and config.selection.shard == (1, 1):
+        for mode in config.modes:
+            outcomes = [result.outcome for result in results if result.mode == mode]
+            if outcomes and all(outcome.declined for outcome in outcomes):
+                found[f"--mode {mode}"] = _takes_none(outcomes)
     if (earlier := config.rerun_failed) and earlier.digest != config.suite.digest:
         ids = {entry.id for entry in _all_entries(config)}
         if gone := sorted({id for id, _ in earlier.failures} - ids):
@@ -45,12 +51,12 @@ def _why_no_operator(config: RunConfig, op: str, results: Sequence[Result], prob
     """Empty if only narrowing kept it from running."""
     # A settings file names the operators for every run, and -k is then narrowing too.
     wanted = replace(config.selection, shard=(1, 1))
-    wanted = wanted if config.ops_are_typed else Filter(wanted.ops)
+    wanted = wanted if "ops" in config.typed else Filter(wanted.ops)
     cases = [entry for entry in select(config.suite, wanted) if entry.belongs_to(op)]
     if not cases:
         others = " and ".join(replace(wanted, ops=()).words)
         return f"nothing ran, since {others or 'the suite'} leaves it no case"
-    if config.ops_are_typed and config.modes and not config.rerun_failed:
+    if "ops" in config.typed and config.modes and not config.rerun_failed:
         cases = [entry for entry in cases if set(entry.modes) & set(config.modes)]
         if not cases:
             return f"nothing ran, since --mode {','.join(config.modes)} applies to no case of it"
@@ -77,13 +83,17 @@ def _why_declined(
     addresses = {entry.address for entry in cases}
     declined = {
         result.entry.address: result.outcome
-        for result in reversed(results)
+        for result in results
         if result.entry.address in addresses and result.outcome.declined
     }
     untried = [entry for entry in cases if entry.valid and entry.address not in declined]
     if untried and probe(untried):
         return ""
-    words = next((each.message for each in reversed(declined.values()) if each.message), "")
+    return _takes_none(declined.values())
+
+
+def _takes_none(declined: Iterable[Outcome]) -> str:
+    words = next((outcome.message for outcome in declined if outcome.message), "")
     quoted = f" ({words.splitlines()[-1]})" if words else ""
     return f"nothing ran, since the backend takes none of its cases{quoted}"
 

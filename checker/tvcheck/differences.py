@@ -67,4 +67,6 @@ def _checked(claim: Mapping[str, Any]) -> Mapping[str, Any]:
         raise OutcomeError("crash", problem)
     for key in claim.keys() - _KEYS:
         raise OutcomeError("crash", f"differences: {unknown('key', str(key), _KEYS)}")
+    if np.asarray(where := claim.get("where", True)).dtype != np.bool_:
+        raise OutcomeError("crash", f"differences: where is {where!r:.80}; expected booleans")
     return claim

@@ -16,6 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import tvcheck
+import tvcore
 from tvcore.suite import Suite, file_digest
 
 # A stamp for each file, by its path. None marks one that the run itself has written.
@@ -29,6 +31,8 @@ _INSTALLED = (
 )
 # A compiler that the backend calls may read these without Python's knowing.
 SOURCE_ENDINGS = frozenset({".cl", ".clh", ".h", ".hpp", ".inc", ".c", ".cpp", ".cu", ".cuh"})
+_MODULE_ENDINGS = frozenset({".py", ".so"})
+_OURS = tuple(f"{Path(package.__file__ or '').parent}/" for package in (tvcheck, tvcore))
 _NOT_CODE = re.compile(r"^/(proc|sys|dev)/|/__pycache__/|\.journal$")
 _LIBRARY = re.compile(r"^\S+ ..x. .* \d+ +(/.*)$", re.MULTILINE)
 _REMOTE = ("socket:", "/dev/tty", "/dev/bus/")
@@ -36,14 +40,43 @@ _SCAN_SECONDS = 1.0
 
 
 def stamp(path: str) -> str:
-    """Text that changes when the file does."""
+    """Text that changes when the file does. A path that ends in / is a folder of modules."""
     try:
+        if path.endswith("/") and not path.startswith(_INSTALLED):
+            names = (file.name for file in Path(path).iterdir() if file.suffix in _MODULE_ENDINGS)
+            return hashlib.sha256(os.fsencode("/".join(sorted(names)))).hexdigest()
         if not path.startswith(_INSTALLED):
             return file_digest(Path(path))
         status = Path(path).stat()
         return f"{status.st_size} {status.st_mtime_ns}"
     except OSError:
         return "missing"
+
+
+def joined(reports: Iterable[Stamps]) -> Stamps:
+    """Each file's first stamp, unless the run has written it.
+
+    Paths in the current folder become relative, since a project may be checked out anywhere.
+    """
+    stamps: Stamps = {}
+    here = f"{Path.cwd()}/"
+    for path, found in (item for report in reports for item in report.items()):
+        path = f"./{path.removeprefix(here)}" if path.startswith(here) else path
+        stamps[path] = found and stamps.get(path, found)
+    return stamps
+
+
+def own_files(stamps: Stamps) -> dict[str, str]:
+    """The digests of the files that are neither installed nor part of tvcheck."""
+    return {
+        path: digest
+        for path, digest in sorted(stamps.items())
+        if digest and not path.endswith("/") and not absolute(path).startswith(_INSTALLED + _OURS)
+    }
+
+
+def absolute(path: str) -> str:
+    return f"{Path.cwd()}{path[1:]}" if path.startswith("./") else path
 
 
 class Fingerprint:
@@ -60,8 +93,8 @@ class Fingerprint:
         if watches:
             sys.addaudithook(self._audit)
 
-    def digest(self, backend: object) -> str:
-        """Of the backend's own sources. It is the same on any machine that has the same ones."""
+    def sources(self, backend: object) -> list[Path]:
+        """The backend's own Python modules, and the files that it names as its code."""
         top = sys.modules.get(_module_name(backend).partition(".")[0])
         package = tuple(f"{folder}/" for folder in getattr(top, "__path__", ()))
         own = (*package, getattr(top, "__file__", None) or "\0")
@@ -71,9 +104,18 @@ class Fingerprint:
             if path.endswith(".py") and (path.startswith(own) or not path.startswith(_INSTALLED))
         ]
         paths = {path for path in (*modules, *_named_files(backend)) if self._is_code(path)}
-        digests = sorted(file_digest(Path(path)) for path in paths if not self._is_new(path))
+        return [Path(path) for path in paths if not self._is_new(path)]
+
+    def digest(self, backend: object) -> str:
+        """Of its sources. It is the same on any machine that has the same ones."""
+        digests = sorted(map(file_digest, self.sources(backend)))
         build = getattr(backend, "runner_build", "")
         return hashlib.sha256(" ".join([build, *digests]).encode()).hexdigest()
+
+    def mentions(self, backend: object, word: str) -> bool:
+        """Whether a source of the backend, other than ours, holds the word."""
+        theirs = (path for path in self.sources(backend) if not str(path).startswith(_OURS))
+        return any(word.encode() in path.read_bytes() for path in theirs)
 
     def first_stamps(self, backend: object) -> Stamps:
         """Of all that loading the backend has used, and of the sources beside its own file."""
@@ -81,7 +123,9 @@ class Fingerprint:
         beside = Path(file).parent.iterdir() if file else ()
         sources = (str(path.absolute()) for path in beside if path.suffix in SOURCE_ENDINGS)
         self._opened += [(path, False) for path in (*sources, *_named_files(backend))]
-        return self.new_stamps()
+        # A module that appears later may be imported in place of a fallback.
+        folders = (f"{Path(folder).absolute()}/" for folder in sys.path if Path(folder).is_dir())
+        return self.new_stamps() | {folder: stamp(folder) for folder in folders}
 
     def new_stamps(self) -> Stamps:
         """Of the files that have come into use since the last call."""

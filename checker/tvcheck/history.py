@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from tvcheck.records import DAMAGE, decode, migrate
-from tvcheck.results import FAILED, Result, Status
+from tvcheck.results import FAILED, NOT_CHOSEN, Result, Status
 from tvcheck.selection import MODES, Entry
 from tvcore.errors import UserError
 
@@ -35,6 +35,9 @@ class Earlier:
     statuses: dict[tuple[str, str], str]
     # The results that the backend declined, even if `--require` made failures of them.
     declined: frozenset[tuple[str, str]]
+    # Its backend's name, and the modes that it promised, as far as the report shows.
+    backend: str
+    promised: tuple[str, ...]
 
     @property
     def failures(self) -> set[tuple[str, str]]:
@@ -89,7 +92,9 @@ def read_report(path: Path, stored: Path | None = None) -> Earlier:
             for each in report["results"]
             if each["status"] != "pass" and decode(each).declined
         )
-        return Earlier(path, str(report["suite"]["digest"]), statuses, declined)
+        was_chosen = NOT_CHOSEN in report.get("modes_left_out", {}).values()
+        backend = str(report["backend"]["name"]), () if was_chosen else tuple(report["modes"])
+        return Earlier(path, str(report["suite"]["digest"]), statuses, declined, *backend)
 
 
 @contextmanager

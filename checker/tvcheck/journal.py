@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from tvcheck import records
 from tvcheck.config import RunConfig
-from tvcheck.fingerprint import Stamps, stamp
+from tvcheck.fingerprint import Stamps, absolute, joined, stamp
 from tvcheck.protocol import Hello
 from tvcheck.results import Outcome
 from tvcheck.selection import Task
@@ -33,6 +33,9 @@ class Journal:
         self._path, self._file, self._resume, self._say = path, file, resume, say
         self._synced = time.monotonic()
         self._files: list[Stamps] = []
+        self._written = 0
+        # What the earlier run had found, if its outcomes still stand.
+        self.stamps: list[Stamps] = []
         self.problems: list[str] = []
         # A run that cannot start leaves an earlier journal as it was.
         self.is_needed = file.seek(0, os.SEEK_END) > 0
@@ -49,7 +52,7 @@ class Journal:
         outcomes, change = self._read(lines, head, hello) if lines else ({}, "")
         if change:
             self._say(f"{self._path}: starting afresh, since {change}")
-            lines, outcomes, self.problems = [], {}, []
+            lines, outcomes, self.stamps, self.problems = [], {}, [], []
         elif self._resume:
             self._say(f"{self._path}: going on after {len(outcomes):,} results")
         self._file.truncate(sum(len(line) + 1 for line in lines))
@@ -59,8 +62,9 @@ class Journal:
         return outcomes
 
     def add(self, task: Task, outcome: Outcome) -> None:
-        while self._files:
-            self._write({"files": _portable(self._files.pop(0))})
+        if unwritten := self._files[self._written :]:
+            self._write({"files": joined(unwritten)})
+            self._written = len(self._files)
         self._write({"task": task, **records.encode(outcome, pictures=True)})
         self.is_needed = True
 
@@ -80,7 +84,6 @@ class Journal:
     ) -> tuple[dict[Task, Outcome], str]:
         """The outcomes, and what has changed since they were written."""
         outcomes = {}
-        stamps: Stamps = {}
         for number, line in enumerate(lines, 1):
             try:
                 record = json.loads(line)
@@ -91,30 +94,23 @@ class Journal:
                     (part, index), mode = record["task"]
                     outcomes[(part, index), mode] = records.decode(record)
                 elif "files" in record:
-                    for path, found in record["files"].items():
-                        stamps[path] = found and stamps.get(path, found)
+                    self.stamps.append(dict(record["files"]))
                 else:
                     self.problems += map(str, record["problems"])
             except records.DAMAGE:
                 remedy = "remove this line, or leave out --resume to start afresh"
                 Place(self._path, number).fail(f"damaged journal; {remedy}")
-        return outcomes, _changed_code(stamps, hello) if outcomes else ""
-
-
-def _portable(stamps: Stamps) -> Stamps:
-    """A project may be checked out at another path when its run goes on."""
-    here = f"{Path.cwd()}/"
-    return {path.removeprefix(here): found for path, found in stamps.items()}
+        return outcomes, _changed_code(joined(self.stamps), hello) if outcomes else ""
 
 
 def _changed_code(stamps: Stamps, hello: Hello) -> str:
     if hello.is_hidden:
         return "the runner is on another machine, and does not say which build it is"
     for path, earlier in stamps.items():
-        if earlier and stamp(str(Path(path).absolute())) != earlier:
+        if earlier and stamp(absolute(path)) != earlier:
             return f"{path} has changed"
     added = [
-        path for path, found in _portable(hello.files or {}).items() if found and path not in stamps
+        path for path, found in joined([hello.files or {}]).items() if found and path not in stamps
     ]
     return f"the backend now uses {added[0]}" if added else ""
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ _STATUSES = {
     "fail": "values",
     **{word: word for word in ("unwritten", "overrun", "shape", "sanitizer", "crash", "timeout")},
 }
+_KEY_AT_END = re.compile(r" (id|op|mode|data): (\S+|\[.*\])$")
 # The index files an id pattern under this many of its characters.
 _KEY_LENGTH = 8
 
@@ -131,6 +133,11 @@ def _entry(item: Item) -> KnownFailure:
                 each.place.fail(unknown(key, word, known))
         return frozenset(found)
 
+    reason = " ".join(keys["reason"].text().split())
+    if (swallowed := _KEY_AT_END.search(reason)) and swallowed[1] not in keys:
+        keys["reason"].key.fail(
+            f'"{swallowed[1]}:" is part of the reason; indent it as the other keys'
+        )
     modes, source = words("mode", MODES), " ".join(each.text() for each in values("source"))
     symptoms = {_STATUSES[word] for word in words("status", _STATUSES) or ["fail"]}
     if source and symptoms != {"values"}:
@@ -142,7 +149,7 @@ def _entry(item: Item) -> KnownFailure:
         symptoms.add("shape")  # Shapes are the values that infer gives.
     spans = (tuple(map(_span, values(side))) for side in ("expected", "actual"))
     return KnownFailure(
-        reason=" ".join(keys["reason"].text().split()),
+        reason=reason,
         source=source,
         place=item.place,
         ops=words("op"),

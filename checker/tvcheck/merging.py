@@ -66,7 +66,7 @@ def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
     # The shards have asked the backend about the cases that lie outside the run.
     problems |= unmet(config, results, lambda _: True)
     description = "; ".join(dict.fromkeys(shard.run.description for shard in shards))
-    seconds = time.monotonic() - started
+    run, seconds = replace(run, files=_files(shards)), time.monotonic() - started
     return config, replace(
         run, description=description, results=results, seconds=seconds, problems=problems
     )
@@ -95,6 +95,19 @@ def _configuration(given: RunConfig, shard: RunConfig) -> RunConfig:
         unused_keys=given.unused_keys,
         has_settings_file=given.has_settings_file,
     )
+
+
+def _files(shards: Sequence[_Shard]) -> dict[str, str]:
+    """All that the shards' backends used. One file must not have had two contents."""
+    first: dict[str, _Shard] = {}
+    for shard in shards:
+        for path, digest in shard.run.files.items():
+            if (other := first.setdefault(path, shard)).run.files[path] != digest:
+                raise UserError(
+                    f"{shard.path}: it ran with another {path} than {other.path}; "
+                    "run all shards on one version of the backend"
+                )
+    return {path: first[path].run.files[path] for path in sorted(first)}
 
 
 def _check_set(shards: Sequence[_Shard]) -> None:
@@ -139,6 +152,7 @@ def _read(given: RunConfig, path: Path) -> _Shard:
             dict(report["modes_left_out"]),
             problems={str(name): str(text) for name, text in report.get("problems", {}).items()},
             code=str(backend.get("code", "")),
+            files=dict(backend.get("files", {})),
         )
         has_regressed = bool(baseline and baseline["newly_unsupported"])
         return _Shard(path, RunConfig.decode(given.suite, report), run, outcomes, has_regressed)

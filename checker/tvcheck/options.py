@@ -137,6 +137,8 @@ _WHAT_RUNS = (
         "--kernels",
         metavar="DIR",
         type=click.Path(),
+        multiple=True,
+        callback=commands.only_one,
         help="Short for --backend kernels:DIR: your own .cl files, each with a YAML file.",
     ),
     click.option("--sanitize", is_flag=True, help="Run an OpenCL backend under Oclgrind."),

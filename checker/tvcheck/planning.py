@@ -42,7 +42,7 @@ def configure(options: Options) -> RunConfig:
         ),
         modes=options.modes or tuple(mode for mode in MODES if mode in failed),
         selection=Filter(options.ops, options.text, options.profiles, options.shard),
-        ops_are_typed="ops" in options.typed,
+        typed=options.typed,
         rerun_failed=earlier,
         baseline=_baseline(options),
         pictures=options.html_path is not None,

@@ -31,6 +31,8 @@ class Hello(NamedTuple):
     is_hidden: bool = False
     files: Stamps | None = None
     unused_kernels: tuple[str, ...] = ()
+    # It was given a device, and nothing in it could have read that.
+    ignores_device: bool = False
 
 
 class Batch(NamedTuple):

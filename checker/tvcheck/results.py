@@ -12,6 +12,8 @@ Status = Literal["pass", "fail", "crash", "timeout", "unsupported"]
 FAILED = frozenset({"fail", "crash", "timeout"})
 # What is wrong in a result whose status is `fail`.
 Symptom = Literal["values", "unwritten", "overrun", "shape", "sanitizer", "unsupported"]
+# Why a mode is left out of a run.
+NOT_CHOSEN, NOT_PROMISED = "not in --mode", "not promised by the backend"
 # The phases in which a backend has a graph whole.
 PREPARE_GRAPH, RUN_GRAPH = "prepare_graph", "run the whole graph"
 
@@ -174,8 +176,11 @@ class Run:
     # What fails the run apart from its results, such as a kernel that took no case: the reasons,
     # by their subjects.
     problems: dict[str, str] = field(default_factory=dict)
-    # A digest of the backend's sources.
+    # A digest of the sources that the backend was loaded from, and one of each file that it used.
     code: str = ""
+    files: dict[str, str] = field(default_factory=dict)
+    # A default named a device, which the backend has no use for.
+    ignores_device: bool = False
 
     @property
     def counts(self) -> dict[str, int]:

@@ -3,17 +3,18 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Protocol
 
-from tvcheck.config import NOT_CHOSEN, RunConfig
+from tvcheck.config import RunConfig
 from tvcheck.demands import unmet
 from tvcheck.farm import Farm
-from tvcheck.fingerprint import Stamps
+from tvcheck.fingerprint import Stamps, joined, own_files
 from tvcheck.journal import Journal
 from tvcheck.offline import SavedOutputs
 from tvcheck.pool import Pool
 from tvcheck.protocol import Hello
-from tvcheck.results import Outcome, Result, Run
+from tvcheck.results import NOT_CHOSEN, NOT_PROMISED, Outcome, Result, Run
 from tvcheck.selection import MODES, Address, Entry, Task
 from tvcore.cluster import connect
 from tvcore.errors import UserError
@@ -46,6 +47,11 @@ class Session:
         self.config, self.workers = config, workers
         self._started = time.monotonic()
         self.hello = workers.greet()
+        if self.hello.ignores_device and "device" in config.typed:
+            raise UserError("this backend takes no device; leave out --device, or see its --option")
+        if self.hello.ignores_device:
+            self.config = replace(config, device=None)
+        self.earlier_files: list[Stamps] = []
         self._left_out = _left_out(config, self.hello)
         self._modes = tuple(mode for mode in MODES if mode not in self._left_out)
         self.entries = {entry.address: entry for entry in entries}
@@ -88,6 +94,8 @@ class Session:
             error,
             problems,
             self.hello.code,
+            own_files(joined([*self.earlier_files, *self.workers.files])),
+            self.hello.ignores_device,
         )
 
     def _takes_any(self, entries: Sequence[Entry]) -> bool:
@@ -122,6 +130,7 @@ def run_cases(
     with _workers(config, journal is not None) as workers:
         session = Session(config, entries, workers)
         earlier = journal.begin(config, session.hello, workers.files) if journal else {}
+        session.earlier_files = journal.stamps if journal else []
         found = {
             task: session.review(task, earlier[task]) for task in session.tasks if task in earlier
         }
@@ -153,7 +162,7 @@ def run_cases(
 
 def _left_out(config: RunConfig, hello: Hello) -> dict[str, str]:
     """The modes that are not run, and why."""
-    reason = NOT_CHOSEN if config.modes else "not promised by the backend"
+    reason = NOT_CHOSEN if config.modes else NOT_PROMISED
     reason = "they need a running backend" if config.results else reason
     found = {mode: reason for mode in MODES if mode not in (config.modes or hello.modes)}
     if config.sanitize:

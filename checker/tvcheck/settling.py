@@ -29,14 +29,17 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
         if not given["no_config"] and (above := settings_above()):
             click.echo(f"{above}: not read, since it is not in the current folder", err=True)
         return Options(**given, typed=frozenset(typed))
-    decided = {*typed, *unwanted}
-    if typed & {"backend", "kernels"}:
+    decided = (typed - {"backend_options"}) | set(unwanted)
+    # The file's options are for the file's backend.
+    if any(given[name] != file.table.get(name) for name in typed & {"backend", "kernels"}):
         decided |= _BACKEND
     if "sanitize" in typed or "device" in dict(given["backend_options"]):
         decided.add("device")
     if "audit" in typed:  # Its report is of another kind.
         decided.add("json_path")
     values, unused = file.values(context, but=decided)
+    if "backend_options" in values:
+        values["backend_options"] += given["backend_options"]
     return Options(
         **given | values, typed=frozenset(typed), settings_file=file.path, unused_keys=unused
     )

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from tvcheck.config import RunConfig
 from tvcheck.demands import has_run
-from tvcheck.results import Run
+from tvcheck.results import NOT_PROMISED, Run
 from tvcore.commands import CANNOT_RUN, INTERRUPTED
 
 Word = Literal["PASS", "FAIL", "INTERRUPTED", "STOPPED"]
@@ -96,6 +96,10 @@ def _regressions(config: RunConfig, run: Run) -> Iterator[str]:
                 f"the backend now declines {len(lost):,} of the results that it gave in {path}, "
                 f"such as {lost[0].entry.id}, mode {lost[0].mode}"
             )
+    if (baseline := config.baseline) and baseline.backend == config.backend:
+        for mode in baseline.promised:
+            if run.left_out.get(mode) == NOT_PROMISED:
+                yield f"the backend no longer promises the mode {mode}, as in {baseline.path}"
 
 
 def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:

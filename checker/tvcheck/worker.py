@@ -103,7 +103,14 @@ class _Worker:
             fingerprint.is_hidden(backend.target),
             self._files.first_stamps(backend.target) if start.watches_files else None,
             tuple(backend.unused_kernels(start.config.suite)) if start.is_first else (),
+            bool(start.config.device) and not chosen and not self._may_read_device(),
         )
+
+    def _may_read_device(self) -> bool:
+        target = self._backend.target
+        if "device" in self._backend.options or hasattr(target, "runner_build"):
+            return True
+        return self._files.mentions(target, "TVCHECK_DEVICE")
 
     def _run_batch(self, batch: Batch) -> None:
         self._partners.deadly, control = batch.deadly, batch.control

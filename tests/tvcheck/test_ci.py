@@ -85,6 +85,7 @@ def test_a_failure_must_match_every_key(tmp_path, keys, excused):
     ("text", "words"),
     [
         ("- op: add", ':1:3: the key "reason" is missing'),
+        ("- op: add\n  reason: >\n    slow\n    id: add/*", '"id:" is part of the reason'),
         ("- reason: all", "would excuse every failure"),
         ("- reason: r\n  op: []", ":2:3: this has no value"),
         ("- reason: r\n  mode: strides", 'did you mean "strided"'),

@@ -185,3 +185,9 @@ def test_a_bad_option_is_refused(run, option, message):
     result, _ = run("Mine", "--option", option)
     assert result.exit_code == 2
     assert message in result.output
+
+
+@pytest.mark.parametrize("where", ["False", lambda inputs: np.isnan])
+def test_a_where_that_is_no_mask_is_refused(where):
+    outcome = check(adding(up_where(1), where=where), ADD)
+    assert (outcome.status, "expected booleans" in outcome.message) == ("crash", True)

@@ -27,7 +27,10 @@ LAZY = """
             os.kill(os.getppid(), 9)
         if node.op != "add":
             raise NotImplementedError
-        import helper
+        try:
+            import fast as helper
+        except ImportError:
+            import helper
         with open("log", "a") as log, open("kernel.txt") as kernel:
             log.write("add ")
             return inputs[0] + inputs[1] + helper.ERROR + int(kernel.read())
@@ -41,14 +44,16 @@ def project(tmp_path, monkeypatch):
     plant({})
 
 
-@pytest.mark.parametrize("changed", [None, "mine.py", "helper.py", "kernel.txt"])
+@pytest.mark.parametrize("changed", [None, "mine.py", "helper.py", "kernel.txt", "fast.py"])
 def test_resume_starts_afresh_if_any_of_the_backends_code_has_changed(changed):
     options = "--backend", backend_file(Path(), LAZY), "--mode=plain", "--json=r.json", "--resume"
     for name, text in {"helper.py": "ERROR = 0", "kernel.txt": "0", "deadly": ""}.items():
         Path(name).write_text(text)
     assert subprocess.run([*COMMAND, *options]).returncode == -9
     Path("log").write_text("")
-    if changed:
+    if changed == "fast.py":
+        Path(changed).write_text("ERROR = 1")
+    elif changed:
         # The same size and time must not pass for the same content.
         path, before = Path(changed), Path(changed).stat()
         path.write_text(path.read_text().replace("0", "1"))
@@ -56,6 +61,21 @@ def test_resume_starts_afresh_if_any_of_the_backends_code_has_changed(changed):
     result = tvcheck(*options)
     assert (result.exit_code, "add" in Path("log").read_text()) == (bool(changed), bool(changed))
     assert ("starting afresh" if changed else "going on after") in result.stderr
+
+
+def test_shards_that_used_different_files_are_not_merged():
+    options = "--backend", backend_file(Path(), LAZY), "--mode=plain"
+    Path("kernel.txt").write_text("0")
+    for index in (1, 2):
+        Path("helper.py").write_text(f"ERROR = 0  # Version {index}")
+        assert tvcheck(*options, f"--shard={index}/2", f"--json={index}.json").exit_code == 0
+    assert "another ./helper.py" in tvcheck("--merge=1.json", "--merge=2.json").stderr
+
+
+def test_a_file_in_a_reports_way_is_kept():
+    Path("r.xml").write_text("<project/>")
+    assert passes(*BACKEND) and passes(*BACKEND)
+    assert [path.read_text() for path in Path().glob("*.replaced*")] == ["<project/>"]
 
 
 def test_shards_of_different_code_are_not_merged():

@@ -144,6 +144,7 @@ def test_pytest_fails_for_the_same_reasons(processes):
         ({"tvcheck.toml": "jobs = 1", "pyproject.toml": "[tool.tvcheck]\njobs = 1"}, "both hold"),
         ({"pyproject.toml": "\n[tvcheck]\njobs = 1"}, "pyproject.toml:2:1: [tvcheck] is not read"),
         ({"pyproject.toml": "[tool.tvchek]\njobs = 1"}, "[tool.tvchek] is not read"),
+        ({"tvchek.toml": "jobs = 1"}, "rename the file"),
         ({".tvcheck.toml": "jobs = 1"}, "rename the file"),
     ],
 )
@@ -159,3 +160,48 @@ def test_settings_that_are_passed_over_are_named(monkeypatch):
     assert "from tvcheck.toml, but not its backend, option" in tvcheck(*BACKEND).stdout
     monkeypatch.chdir("vectors")
     assert "../tvcheck.toml: not read" in tvcheck(".", "--backend=cpu", "-k", ADD.id).stderr
+
+
+def test_the_files_options_apply_to_its_backend_even_if_that_is_typed():
+    source = """
+        def run(node, inputs, error="0", other=""):
+            return inputs[0] + inputs[1] + int(error)
+    """
+    backend_file(Path(), source)
+    Path("tvcheck.toml").write_text('backend = "mine.py:run"\noption = ["error=1"]')
+    assert not passes("-k", ADD.id, "--backend=mine.py:run", "--option=other=1")
+    assert passes("-k", ADD.id, "--option=error=0")
+
+
+def test_a_chosen_mode_in_which_nothing_ran_fails_the_run():
+    assert "--mode validate: nothing ran" in reasons(*BACKEND, "--mode=validate")
+
+
+def test_a_mode_that_is_no_longer_promised_fails_against_the_baseline():
+    tvcheck(*BACKEND[:2], "--json=before.json")
+    with Path("mine.py").open("a") as file:
+        file.write("Planted.modes = {'plain'}")
+    assert "no longer promises the mode repeat" in reasons(*BACKEND[:2], "--baseline=before.json")
+
+
+@pytest.mark.parametrize(
+    ("member", "words"),
+    [
+        ("modes = {'validate'}", "has no method infer"),
+        ("def prepare_grpah(self, graph): ...", "name it prepare_graph"),
+        ("MODES = {'inplace'}", "name it modes"),
+        ("modes: {'inplace'}", "modes has no value"),
+    ],
+)
+def test_a_member_that_would_go_unread_is_refused(member, words):
+    source = f"class Mine:\n    mode = 'fast'\n    def prepare(self, node): ...\n    {member}"
+    result = tvcheck("--backend", backend_file(Path(), source, "Mine"))
+    assert (result.exit_code, words in result.stderr) == (2, True), result.stderr
+
+
+def test_an_option_that_would_be_ignored_is_refused():
+    assert "takes one value" in tvcheck(*BACKEND, "-k", "int32", "-k", "float32").stderr
+    assert "takes no device" in tvcheck(*BACKEND, "--device=gpu").stderr
+    with Path("mine.py").open("a") as file:
+        file.write("assert os.environ['TVCHECK_DEVICE'] == 'gpu'")
+    assert passes(*BACKEND, "--device=gpu")

@@ -12,7 +12,7 @@ from tvcheck.results import Result
 
 def render(report: Report) -> str:
     run, config = report.run, report.config.encode()
-    config["backend"] |= {"description": run.description, "code": run.code}
+    config["backend"] |= {"description": run.description, "code": run.code, "files": run.files}
     config["suite"]["changed_specs"] = report.changed_specs
     head = {
         "version": VERSION,

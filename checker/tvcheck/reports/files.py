@@ -4,7 +4,10 @@ import os
 import re
 import tempfile
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
+
+import click
 
 from tvcore.errors import UserError
 
@@ -62,6 +65,8 @@ def write_report(path: Path, text: str, is_whole: bool = True) -> None:
     draft = target.with_name(f".tvcheck-{os.getpid()}.tmp")
     try:
         draft.write_text(text, encoding="utf-8")
+        if _head(target) and not is_report(target):
+            _keep(target)
         draft.replace(target)
     except OSError as error:
         raise UserError(f"{path}: cannot write the report ({error.strerror})") from None
@@ -69,6 +74,13 @@ def write_report(path: Path, text: str, is_whole: bool = True) -> None:
         draft.unlink(missing_ok=True)
     if is_whole and is_report(previous(path)):
         previous(path).unlink()
+
+
+def _keep(path: Path) -> None:
+    """Move a file that is no report of ours to a name that no run touches."""
+    names = (Path(f"{path}.replaced{number or ''}") for number in count())
+    kept = path.rename(next(name for name in names if not name.exists()))
+    click.echo(f"{path}: this was no report, and is kept as {kept.name}", err=True)
 
 
 def is_stream(path: Path) -> bool:

@@ -26,6 +26,7 @@ from tvcore.types import Array
 
 _MOST_AXES = 3
 _ALIGNMENT = 64
+_KERNEL = re.compile(r"^\s*(?:__)?kernel\s+void\s+(\w+)\s*\(", re.MULTILINE)
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
 _INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
 
@@ -50,6 +51,13 @@ class Kernels:
             str(source.relative_to(folder))
             for source in files_below(folder, (".cl",))
             if source.resolve() not in described
+        ]
+        entries = {(recipe.source.resolve(), recipe.entry) for recipe in self._recipes}
+        self._left_out += [
+            f"{name} in {source.name}"
+            for source in sorted(described)
+            for name in dict.fromkeys(_KERNEL.findall(source.read_text(errors="replace")))
+            if (source, name) not in entries
         ]
 
     def describe(self) -> str:

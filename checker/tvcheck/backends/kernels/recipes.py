@@ -95,7 +95,12 @@ def read_recipes(folder: Path) -> list[Recipe]:
 
 def files_below(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
     """A folder's files in the order of their names, and then those of each sub-folder."""
-    for parent, folders, names in os.walk(folder):
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(
             name
             for name in folders
