@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,7 +80,7 @@ class RunConfig:
             "number of shards": Setting(selection.shard[1], []),
             "shard": Setting(selection.shard[0], [], False),
             "selection": Setting((*cases, earlier and sorted(earlier.failures)), []),
-            "set of modes": Setting(sorted(self.modes), []),
+            "set of modes": Setting(sorted(self.modes), _option("--mode", ",".join(self.modes))),
             "--device": Setting(self.device, _option("--device", self.device), False),
             "--tolerances": Setting(
                 tolerances and sorted(map(str, tolerances.rules.values())),
@@ -126,8 +126,9 @@ class RunConfig:
         """
         folder = str(self.suite.folder)
         words = ["tvcheck", f"./{folder}" if folder.startswith("-") else folder]
-        words += [word for setting in self.settings.values() for word in setting.words]
-        words += ["--no-config"] * self.has_settings_file + ["--mode", mode] * (not self.results)
+        alone = replace(self, modes=() if self.results else (mode,), rerun_failed=None)
+        words += [word for setting in alone.settings.values() for word in setting.words]
+        words += ["--no-config"] * self.has_settings_file
         return shlex.join([*words, "-k", id])
 
     def encode(self) -> dict[str, Any]:

@@ -109,9 +109,8 @@ def _changed_code(stamps: Stamps, hello: Hello) -> str:
     for path, earlier in stamps.items():
         if earlier and stamp(absolute(path)) != earlier:
             return f"{path} has changed"
-    added = [
-        path for path, found in joined([hello.files or {}]).items() if found and path not in stamps
-    ]
+    loaded = joined([hello.files or {}]).items()
+    added = [p for p, found in loaded if found and p not in stamps and not p.endswith("/")]
     return f"the backend now uses {added[0]}" if added else ""
 
 

@@ -15,6 +15,7 @@ from tvcheck.calls import Call
 THREADS = 3
 _MOMENT = 1e-6
 _MOST_PAUSES = 12
+_TRACE_LOCK = threading.Lock()
 _PASSED_BY = frozenset({"tvcheck", "numpy", "numpy.core", "numpy._core"})
 
 
@@ -28,11 +29,11 @@ def invoke_together(kernel: Kernel, calls: Sequence[Call], stagger: bool) -> Non
     def invoke(call: Call) -> None:
         barrier.wait()
         tracer = sys.gettrace()
-        sys.settrace(_Pauses() if stagger else tracer)
+        _set_trace(_Pauses() if stagger else tracer)
         try:
             call.invoke(kernel)
         finally:
-            sys.settrace(tracer)
+            _set_trace(tracer)
 
     interval = sys.getswitchinterval()
     sys.setswitchinterval(_MOMENT)
@@ -43,6 +44,12 @@ def invoke_together(kernel: Kernel, calls: Sequence[Call], stagger: bool) -> Non
         sys.setswitchinterval(interval)
     for error in filter(None, errors):
         raise error
+
+
+def _set_trace(tracer: Any) -> None:
+    """Where there is an audit hook, Python 3.11 raises if two threads do this at once."""
+    with _TRACE_LOCK:
+        sys.settrace(tracer)
 
 
 @cache
@@ -61,6 +68,6 @@ class _Pauses:
             self._left -= 1
             time.sleep(_MOMENT)
         if self._left <= 0:
-            sys.settrace(None)
+            _set_trace(None)
             return None
         return None if frame.f_globals.get("__package__") in _PASSED_BY else self

@@ -128,7 +128,7 @@ def test_a_runner_that_answers_anything_in_sound_frames_never_passes(monkeypatch
 
     class Link:
         def __init__(self, *_):
-            self.close = lambda: None
+            self.close = self.listen = lambda *_: None
             self.greet = lambda: Hello(frozenset({"plain"}), 1, "", "")
 
         def exchange(self, request, payload, most):

@@ -90,10 +90,10 @@ def test_later_workers_are_given_the_first_ones_device(monkeypatch):
         import os
         from tvcheck.backends.opencl import OpenCL
         print(os.environ.get("TVCHECK_DEVICE"), file=open("asked", "a"), flush=True)
+        OpenCL.prepare = lambda self, node: os.abort()
     """
     monkeypatch.delenv("TVCHECK_DEVICE", raising=False)
-    backend = backend_file(Path(), source, "OpenCL")
-    assert tvcheck("--backend", backend, "--op=add", "--mode=plain", "-j2").exit_code == 0
+    tvcheck("--backend", backend_file(Path(), source, "OpenCL"), "--op=clamp", "--mode=plain")
     first, second = Path("asked").read_text().split()
     assert first == "None" and second.isdigit()
 

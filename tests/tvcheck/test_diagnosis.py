@@ -1,11 +1,12 @@
 import itertools
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from sweeps import diagnosed, write_sweep
-from tiny_suites import INT, array, exact, operand
+from tiny_suites import ADD, INT, array, exact, operand
 from tvcheck import allocation
 from tvcheck.diagnosis.causes import Cases, causes
 from tvcheck.diagnosis.choices import with_choice
@@ -278,7 +279,7 @@ def test_a_kernel_is_run_again_to_tell_faults_that_look_alike(spoil, words, suit
 
 def read(right, found, type, data="random"):
     judge, contents = Judge(exact(right, type)), array(found, type).tobytes()
-    evidence = gather(judge, contents, 0, [], None, pictured=False)
+    evidence = gather(judge, contents, 0, replace(ADD, data=()), None, None, pictured=False)
     mismatch = judge.decide(contents).mismatch
     return pattern([Outcome("fail", "", mismatch, data, evidence=evidence)] * 8).text
 
