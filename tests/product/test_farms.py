@@ -119,9 +119,7 @@ def test_four_shards_merge_into_the_report_of_one_process(alone):
     Path("shards").mkdir()
     for index in range(1, 5):
         tvcheck(*CHECK, "--shard", f"{index}/4", "--json", f"shards/{index}.json")
-    assert {each.read_text().count('"op": "add", "mode"') for each in Path("shards").iterdir()} == {
-        6
-    }
+    assert {each.read_text().count('\n  {"id"') for each in Path("shards").iterdir()} == {6}
     assert tvcheck("suite", "--merge", "shards", "--json", "merged.json").exit_code == 1
     assert Path("merged.json").read_text() == alone
 
