@@ -18,22 +18,22 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tvcheck.adapter import Backend
 from tvcheck.audit.backend import Faulty
 from tvcheck.audit.fault import Fault
 from tvcheck.audit.faults import FAULTS
-from tvcheck.beacon import Beacon
 from tvcheck.diagnosis.facts import facts, read_cases
 from tvcheck.diagnosis.groups import Group, diagnose
 from tvcheck.diagnosis.patterns import NO_PATTERN
 from tvcheck.diagnosis.terms import ALWAYS, Facts, holds
-from tvcheck.partners import Partners
-from tvcheck.results import PASS, Outcome, Result
-from tvcheck.selection import MODES, Entry, entries
-from tvcheck.trial import Harness, Trial
-from tvcore.case import GRAPH, Case
-from tvcore.flow import STRUCTURAL
-from tvcore.suite import Suite
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.heartbeat import Heartbeat
+from tvcheck.harness.partners import Partners
+from tvcheck.harness.trial import Harness, Trial
+from tvcheck.results.outcome import PASS, Outcome, Result
+from tvcore.model.case import GRAPH, Case
+from tvcore.model.interpreter import STRUCTURAL
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import MODES, Entry, entries
 
 CLOSE = 0.9
 FEW = 3
@@ -75,9 +75,9 @@ class Library:
 
     def run(self, fault: Fault) -> list[Result]:
         """In `plain` and the fault's own modes. Where it does not trigger, the backend is right."""
-        backend, beacon = Backend(Faulty(fault)), Beacon()
-        partners = Partners(self.suite, backend, beacon)
-        harness = Harness(backend, beacon, partners, diagnose=True)
+        backend, heartbeat = Backend(Faulty(fault)), Heartbeat()
+        partners = Partners(self.suite, backend, heartbeat)
+        harness = Harness(backend, heartbeat, partners, diagnose=True)
         wanted = {*fault.modes} if "validate" in fault.modes else {"plain", *fault.modes}
         results = []
         for entry, case, _ in self.cases(fault):

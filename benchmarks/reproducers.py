@@ -23,7 +23,7 @@ from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import Group, diagnose
 from tvcheck.repro.folders import write_script
 from tvcheck.repro.replay import FAILED, PASSED
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 BACKEND = """
 from tvcheck.audit.backend import Faulty

@@ -3,7 +3,7 @@
 set -eu
 probe='
 from tvcheck.backends.opencl import devices
-from tvcore.commands import clean_errors
+from tvcore.cli.commands import clean_errors
 with clean_errors():
     devices.choose()
 '

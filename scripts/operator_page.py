@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from tvcore.profiles import Profile
-from tvcore.sources import built_in_folder
+from tvcore.model.profiles import Profile
+from tvcore.userfiles.spec_sources import built_in_folder
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import Accuracy, ChainSpec, OperandSpec, OperatorSpec, Spec
 

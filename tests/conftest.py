@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 
 @pytest.fixture(scope="session")

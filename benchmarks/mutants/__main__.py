@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from tvcore.commands import SETTINGS, clean_errors
+from tvcore.cli.commands import SETTINGS, clean_errors
 from tvcore.errors import UserError
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 from .labels import PATH, UNSEEN, labels
 from .launches import Launches

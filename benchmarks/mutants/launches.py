@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from tvcheck.backends.opencl import families, source
 from tvcore import Node
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 from .mutator import Kernel
 

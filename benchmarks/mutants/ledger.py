@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 from .mutator import Mutant
 

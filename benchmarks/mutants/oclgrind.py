@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from tvcheck.config import RunConfig
-from tvcheck.selection import Entry, entries
-from tvcheck.session import run_cases
+from tvcheck.session.run import run_cases
 from tvcore.errors import UserError
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Entry, entries
 
 from .launches import Address
 from .ledger import SANITIZED

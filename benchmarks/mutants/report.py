@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 from .labels import EQUIVALENT
 from .ledger import NOT_COMPILED, SANITIZED, SURVIVED, Result, title

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import pyopencl as cl
 
-from tvcheck.adapter import Backend
 from tvcheck.backends.opencl import OpenCL
 from tvcheck.config import TIMEOUT
-from tvcheck.trial import Harness, Trial
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.trial import Harness, Trial
 from tvcore.errors import UserError
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 from .launches import Address
 from .mutator import Mutant

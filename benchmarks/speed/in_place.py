@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tvcore import Node
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 class InPlace:

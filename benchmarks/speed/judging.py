@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.speed.rows import Row, best_times, run
-from tvcheck.adapter import Backend
 from tvcheck.backends.cpu import Cpu
-from tvcheck.buffers import as_bytes
-from tvcheck.judge import Judge
-from tvcheck.selection import Filter, select
-from tvcheck.trial import Harness, Trial
+from tvcheck.compare.buffers import as_bytes
+from tvcheck.compare.judge import Judge
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.trial import Harness, Trial
 from tvcore import Node
-from tvcore.case import Case
-from tvcore.expected import Expected
-from tvcore.suite import Suite
-from tvcore.types import Array
+from tvcore.model.case import Case
+from tvcore.model.expected import Expected
+from tvcore.model.types import Array
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Filter, select
 
 _SMALL = 4096
 _ELEMENTS = 1 << 24

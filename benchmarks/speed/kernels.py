@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.speed.rows import Row, best_times
 from tvcore.formats.tosa import as_graph, serialize
-from tvcore.node import Node, Operand
-from tvcore.types import Array, Shape
+from tvcore.model.node import Node, Operand
+from tvcore.model.types import Array, Shape
 from tvref.registry import references
 
 Call = Callable[[], Array]

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.speed.rows import Row, run
-from tvcore.processes import CORES
-from tvcore.suite import Suite
+from tvcore.parallel.processes import CORES
+from tvcore.suite.reader import Suite
 from tvref.registry import references
 
 _EXTENSIONS = (

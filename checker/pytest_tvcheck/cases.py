@@ -9,18 +9,18 @@ from typing import Any
 import click
 import pytest
 
-from tvcheck import records
 from tvcheck.cli import main
-from tvcheck.planning import configure, selected_cases
-from tvcheck.pool import Pool
+from tvcheck.cli.configure import configure, selected_cases
+from tvcheck.cli.defaults import settle
 from tvcheck.reports import wording
-from tvcheck.results import Result, Run
-from tvcheck.selection import Task
-from tvcheck.session import Session
-from tvcheck.settling import settle
-from tvcheck.verdict import Verdict, decide
+from tvcheck.results import records
+from tvcheck.results.outcome import Result, Run
+from tvcheck.session.run import Session
+from tvcheck.session.verdict import Verdict, decide
+from tvcheck.workers.pool import Pool
 from tvcore.errors import UserError, printable
-from tvcore.sources import changed_specs
+from tvcore.suite.selection import Task
+from tvcore.userfiles.spec_sources import changed_specs
 
 _NAME = "tvcheck"
 _NOT_HERE = (

@@ -1,5 +1,5 @@
 """Runs a suite on a backend, and explains each mismatch."""
 
-from tvcheck.memory import Allocation, allocation
+from tvcheck.api import Allocation, allocation
 
 __all__ = ["Allocation", "allocation"]

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tvcheck.excuses import Excuses
-from tvcheck.history import Earlier
-from tvcheck.results import NOT_CHOSEN
-from tvcheck.selection import Filter
-from tvcheck.tolerances import Tolerances
-from tvcore.suite import Suite
+from tvcheck.compare.excuses import Excuses
+from tvcheck.compare.tolerances import Tolerances
+from tvcheck.results.earlier import Earlier
+from tvcheck.results.outcome import NOT_CHOSEN
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Filter
 
 TIMEOUT = 60.0
 # A right kernel must not be blamed for the simulator's pace.

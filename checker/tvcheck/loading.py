@@ -1,34 +1,27 @@
-"""Finds a backend by its name, file, module or command. Only workers do this."""
+"""Finds a backend by its name, file, module or command. Only workers do this.
+
+The scripts of reproducers that users have kept import `load_backend` from here, so it must stay.
+"""
 
 import sys
-from collections.abc import Mapping
 from importlib import import_module, metadata, util
 from pathlib import Path
 from types import ModuleType
 
-from tvcheck.adapter import Backend, explain
 from tvcore.errors import UserError, unknown
 
 GROUP = "tvcheck.backends"
 _FORMS = "a backend of your own is FILE.py:NAME, MODULE:NAME or exec:COMMAND"
 
 
-def load_backend(text: str, options: Mapping[str, str] | None = None) -> Backend:
-    try:
-        return Backend(_find(text), options)
-    except UserError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise UserError(f"the backend {text} cannot be loaded: {explain(error)}") from None
-
-
-def _find(text: str) -> object:
+def load_backend(text: str) -> object:
+    """Return the function, class or instance that `--backend` names."""
     if text.startswith("exec:"):
         from tvcheck.backends.exec.backend import Exec
 
         return Exec(text.removeprefix("exec:"))
     if text.startswith("kernels:"):
-        from tvcheck.backends.kernels.backend import Kernels
+        from tvcheck.backends.opencl.user_kernels.backend import Kernels
 
         return Kernels(Path(text.removeprefix("kernels:")).expanduser())
     source, colon, name = text.rpartition(":")

@@ -1,4 +1,4 @@
-"""The one error that commands print without a traceback."""
+"""The one error that commands print without a traceback, and helpers that word messages."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -33,6 +33,11 @@ def writing_to(path: Path) -> Iterator[None]:
 def printable(text: str) -> str:
     """A user's or a backend's text, unable to steer a terminal or break a file."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def count(number: int, noun: str) -> str:
+    """A number with its noun, as in "1 case" and "2,000 cases"."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def unknown(kind: str, word: str, known: Iterable[str]) -> str:

@@ -10,8 +10,7 @@ from typing import Any
 
 import click
 
-from tvcore.case import GRAPH
-from tvcore.commands import (
+from tvcore.cli.commands import (
     SETTINGS,
     Group,
     cluster_option,
@@ -21,22 +20,23 @@ from tvcore.commands import (
     split_commas,
     suite_argument,
 )
+from tvcore.cli.help import Command, completion_option, examples
 from tvcore.errors import UserError
-from tvcore.helping import Command, completion_option, examples
-from tvcore.profiles import selects
-from tvcore.suite import Suite
-from tvcore.writing import refuse_foreign
-from tvgen.batches import plan_batches
-from tvgen.build import build
-from tvgen.cases import CANNOT_FAIL, draft, finish
+from tvcore.model.case import GRAPH
+from tvcore.model.profiles import selects
+from tvcore.suite.reader import Suite
+from tvcore.suite.writer import refuse_foreign
+from tvgen.build.batches import plan_batches
+from tvgen.build.job import Job, workers
+from tvgen.build.pipeline import build
+from tvgen.cases.assembly import CANNOT_FAIL, draft, finish
 from tvgen.coverage.measure import measure, report
+from tvgen.explore.lint import lint
+from tvgen.explore.lookup import find_case
+from tvgen.explore.show import describe
 from tvgen.export.command import export_command
 from tvgen.importing.command import import_command
-from tvgen.job import Job, workers
-from tvgen.lint import lint
-from tvgen.lookup import find_case
 from tvgen.plan.choices import DEFAULT_TILES, TIERS, Settings
-from tvgen.show import describe
 from tvgen.shrink.oracle import Oracle
 from tvgen.shrink.search import Found, shrink
 from tvgen.spec.catalog import Catalog

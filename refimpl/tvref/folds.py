@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tvcore.types import TYPES, Array
+from tvcore.model.types import TYPES, Array
 from tvref.integers import require_any_order
 
 

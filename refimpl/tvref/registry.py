@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tvcore.node import Node
-from tvcore.types import Array, widen
+from tvcore.model.node import Node
+from tvcore.model.types import Array, widen
 from tvref import operators
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -8,8 +8,8 @@ from math import prod
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tvcore.node import Node
-from tvcore.types import Array
+from tvcore.model.node import Node
+from tvcore.model.types import Array
 
 _ELEMENTS_AT_ONCE = 1 << 20
 

@@ -14,8 +14,8 @@ from arm_tests import quick
 from arm_verifier import Verifier
 from nudging import bound_of, judges
 from tvcore import Node, Operand
-from tvcore.types import TYPES
-from tvgen.expect.operators import expect
+from tvcore.model.types import TYPES
+from tvgen.bounds.operators import expect
 
 
 def arms_test(op, pattern):

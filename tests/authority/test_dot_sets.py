@@ -9,10 +9,10 @@ from arm_graphs import nearest
 from arm_tests import quick, sample
 from arm_verifier import run
 from nudging import bound_of
-from tvcore.types import TYPES
-from tvgen.cases import _dot_sets
-from tvgen.data.dot_sets import largest_factor
-from tvgen.expect.operators import accuracy_of
+from tvcore.model.types import TYPES
+from tvgen.bounds.operators import accuracy_of
+from tvgen.cases.assembly import _dot_sets
+from tvgen.values.dot_sets import largest_factor
 
 OPERATORS = [
     *("avg_pool2d", "conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d"),
@@ -34,8 +34,8 @@ def arms_factor(bound, number, operand):
 @pytest.mark.parametrize("op", OPERATORS)
 def test_the_six_sets_hold_arms_numbers(op, monkeypatch):
     # A suite leaves out the sets that prove too little, and Arm's tests keep them.
-    monkeypatch.setattr("tvgen.data.dot_sets.LEAST_OUTPUTS", 0)
-    monkeypatch.setattr("tvgen.cases.zeros_wrongly_pass", lambda _: False)
+    monkeypatch.setattr("tvgen.values.dot_sets.LEAST_OUTPUTS", 0)
+    monkeypatch.setattr("tvgen.cases.assembly.zeros_wrongly_pass", lambda _: False)
     tests = [test for test in quick(op) if test.options["dg_type"].name == "DOT_PRODUCT"]
     chosen = list(sample(tests, 6, kind=lambda test: test.options["s"], most_size=0))
     assert {test.options["s"] for test in chosen} == set(range(6))

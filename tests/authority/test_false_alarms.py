@@ -12,7 +12,7 @@ import pytest
 import right_backends
 from right_backends import FORMULAS, SUMMING, Forward
 from right_sums import Arithmetic, forward
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 SUMMERS = ["Forward", "Backward", "Pairwise", "InBlocks", "Fused"]
 FLUSHERS = ["FlushInputs", "FlushOutputs", "FlushAll"]

@@ -13,11 +13,11 @@ import numpy as np
 import pytest
 
 from building import cases_of
-from tvcore.flow import ENUM_TYPES
-from tvcore.node import Graph
-from tvcore.profiles import parse_profile
-from tvcore.suite import Suite
-from tvgen.nodes import Bound, Mismatch
+from tvcore.model.interpreter import ENUM_TYPES
+from tvcore.model.node import Graph
+from tvcore.model.profiles import parse_profile
+from tvcore.suite.reader import Suite
+from tvgen.bind.nodes import Bound, Mismatch
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import OperatorSpec
 

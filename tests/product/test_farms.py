@@ -13,8 +13,8 @@ import pytest
 from building import build, files_of, tvgen, write_spec
 from checking import tvcheck
 from clusters import loopback_cluster
-from tvcore import errand
 from tvcore.errors import UserError
+from tvcore.parallel import cluster_task
 
 # Once armed, the first process that comes by says who it is, and stays.
 TRAP = """\
@@ -143,7 +143,7 @@ def test_an_error_on_a_worker_reads_as_it_does_here(alone, cluster):
 
 
 def test_a_scheduler_that_does_not_answer_leaves_no_suite(alone, monkeypatch):
-    monkeypatch.setattr("tvcore.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("tvcore.parallel.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
@@ -156,6 +156,8 @@ def test_a_scheduler_that_does_not_answer_leaves_no_suite(alone, monkeypatch):
     ("change", "words"), [({"release": "0.0"}, "install 0.0"), ({"shared": Path("no")}, "see no")]
 )
 def test_a_worker_that_differs_from_the_command_says_how(tmp_path, change, words):
-    error = pickle.loads(errand.run(errand.Origin.here(tmp_path)._replace(**change), b""))
+    error = pickle.loads(
+        cluster_task.run(cluster_task.Origin.here(tmp_path)._replace(**change), b"")
+    )
     assert isinstance(error, UserError)
     assert words in str(error)

@@ -6,17 +6,17 @@ import safetensors.numpy
 
 from building import build_text
 from checking import check, with_kernel
-from tvcheck.buffers import LARGE
-from tvcore import tensor_files
-from tvcore.slabs import SLAB, slabs
+from tvcheck.compare.buffers import LARGE
+from tvcore.model.slabs import SLAB, slabs
+from tvcore.suite import tensor_files
 
 
 @pytest.fixture(autouse=True)
 def early(monkeypatch):
     """Treat tensors as huge from a few slabs on."""
-    for module in ("tvgen.data.drawing", "tvgen.expect.cutting"):
+    for module in ("tvgen.cases.inputs", "tvgen.bounds.slabs"):
         monkeypatch.setattr(f"{module}.HUGE", 2 * SLAB)
-    monkeypatch.setattr("tvcore.tensor_files._LEAST_MAPPED", LARGE)
+    monkeypatch.setattr("tvcore.suite.tensor_files._LEAST_MAPPED", LARGE)
 
 
 @pytest.mark.parametrize("shape", [(), (7,), (25,), (3, 4), (2, 11), (3, 2, 1, 13)])

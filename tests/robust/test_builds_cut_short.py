@@ -13,7 +13,7 @@ import pytest
 from building import DOUBLING, build, files_of, tvgen, write_spec
 from hardship import run, signalled_at
 from tiny_suites import ADD_ROW, GREATER, RECIPROCAL, write_suite
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 ONE_CASE = DOUBLING.replace("[2, 3]", "[2]")
 ENDS = {signal.SIGKILL: -signal.SIGKILL, signal.SIGINT: 130}

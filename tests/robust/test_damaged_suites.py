@@ -11,9 +11,9 @@ from building import tvgen
 from checking import tvcheck
 from fuzzing import rounds, spoil
 from tiny_suites import ADD, ADD_ROW, write_suite
-from tvcheck.selection import Filter, select
 from tvcore.errors import UserError
-from tvcore.suite import Suite, manifest_digest
+from tvcore.suite.reader import Suite, manifest_digest
+from tvcore.suite.selection import Filter, select
 
 
 def opened(folder):

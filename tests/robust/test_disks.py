@@ -18,8 +18,8 @@ from building import DOUBLING, build, files_of, write_spec
 from checking import backend_file
 from hardship import run, small_disk, temporary_in
 from tiny_suites import ADD, ADD_ROW, binary, write_suite
-from tvcore.sources import built_in_folder
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
+from tvcore.userfiles.spec_sources import built_in_folder
 
 FULL = "No space left on device"
 WRONG = "def run(node, inputs): return inputs[0]"

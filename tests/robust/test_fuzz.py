@@ -14,13 +14,13 @@ from tvcheck.backends.exec import board
 from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.frames import Frame
 from tvcheck.backends.exec.messages import Hello
-from tvcheck.backends.kernels.expressions import Expression
-from tvcheck.backends.kernels.recipes import read_recipes
-from tvcheck.backends.kernels.tensors import FIELDS, names_of
-from tvcheck.known import read_known_failures
-from tvcheck.tolerances import read_tolerances
-from tvcore.document import Item, Place
+from tvcheck.backends.opencl.user_kernels.expressions import Expression
+from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
+from tvcheck.backends.opencl.user_kernels.tensors import FIELDS, names_of
+from tvcheck.compare.known_failures import read_known_failures
+from tvcheck.compare.tolerances import read_tolerances
 from tvcore.errors import UserError
+from tvcore.userfiles.document import Item, Place
 from tvgen.language.expression import expression
 from tvgen.language.functions import FUNCTIONS
 from tvgen.language.scope import Scope

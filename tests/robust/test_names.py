@@ -9,7 +9,7 @@ import pytest
 from building import DOUBLING, tvgen, write_spec
 from checking import backend_file, reported, tvcheck
 from tiny_suites import ADD_ROW, write_suite
-from tvcore.suite import manifest_digest
+from tvcore.suite.reader import manifest_digest
 
 UP = "../../out"
 WRONG = """

@@ -10,12 +10,12 @@ import pytest
 from building import DOUBLING, build, cases_of, files_of, tvgen, write_spec
 from checking import backend_file, reported, tvcheck
 from tiny_suites import ADD, ADD_FLOAT, write_suite
-from tvcheck.backends.kernels.recipes import read_recipes
-from tvcheck.backends.kernels.tensors import names_of
-from tvcheck.known import read_known_failures
-from tvcheck.tolerances import read_tolerances
+from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
+from tvcheck.backends.opencl.user_kernels.tensors import names_of
+from tvcheck.compare.known_failures import read_known_failures
+from tvcheck.compare.tolerances import read_tolerances
 from tvcore.errors import UserError
-from tvcore.types import element_type
+from tvcore.model.types import element_type
 
 WAYS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

@@ -9,9 +9,9 @@ from tiny_suites import exact
 from tvcheck.backends.cpu import Cpu
 from tvcheck.backends.litert import LiteRT
 from tvcheck.backends.onnxruntime import OnnxRuntime, differences
-from tvcheck.differences import covering
+from tvcheck.compare.differences import covering
 from tvcore.formats.alternatives import WINDOW_SUMS, window_sums
-from tvcore.types import widen
+from tvcore.model.types import widen
 from worked_examples import (
     CONV,
     POOL,

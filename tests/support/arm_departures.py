@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
 
 # It divides negative sizes, which the 1.1 draft leaves undefined.
 UNDEFINED_TEST = "div_ceil_shape_52x256x1_b_is"

@@ -8,8 +8,8 @@ import numpy as np
 import tosa_tools.tosa_serializer as ts
 
 from tvcore import Graph, Node, Operand, Step
-from tvcore.flow import ENUM_TYPES, Walk
-from tvcore.types import TYPES
+from tvcore.model.interpreter import ENUM_TYPES, Walk
+from tvcore.model.types import TYPES
 from tvref.registry import references
 
 _TYPES = ENUM_TYPES | {

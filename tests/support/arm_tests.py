@@ -19,7 +19,7 @@ from tosa_tools.generator.tosa_test_gen import TosaTestGen
 from tosa_tools.generator.tosa_test_select import TosaTestSelect, TosaTestSelectList
 from tosa_tools.generator.tosa_verif_build_tests import parseArgs
 
-from tvcore.flow import STRUCTURAL
+from tvcore.model.interpreter import STRUCTURAL
 from tvref.registry import references
 
 TOOLS = Path(tosa_tools.conformance.__file__).parents[1]

@@ -4,7 +4,7 @@ import textwrap
 
 from click.testing import CliRunner
 
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 from tvgen.cli import main
 from tvgen.spec.loader import load_spec
 

@@ -5,10 +5,10 @@ import textwrap
 
 from click.testing import CliRunner
 
-from tvcheck.adapter import Backend
 from tvcheck.cli import main
-from tvcheck.excuses import Excuses
-from tvcheck.trial import Harness, Trial
+from tvcheck.compare.excuses import Excuses
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.trial import Harness, Trial
 
 
 def check(target, case, mode="plain", tolerances=None, **harness):

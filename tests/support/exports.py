@@ -4,9 +4,9 @@ import json
 
 from click.testing import CliRunner
 
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Filter, read_cases, select
 from tvgen.export.command import export_command
-from tvgen.export.selection import select
 
 
 def export(suite, format, folder, *options):
@@ -23,7 +23,8 @@ def exported(suite, format, folder, *options):
 
 def cases(suite, *ops):
     """In the order of an export."""
-    return list(select(Suite.open(suite), ops, "", ()))
+    opened = Suite.open(suite)
+    return sorted(read_cases(opened, select(opened, Filter(ops))), key=lambda case: case.op)
 
 
 def reasons(index):

@@ -11,11 +11,11 @@ from arm_departures import corrected, departure
 from arm_graphs import nearest
 from arm_tests import sample
 from arm_verifier import Verifier, run
-from tvcore.expected import Expected
-from tvcore.flow import STRUCTURAL
-from tvcore.types import TYPES
-from tvgen.expect.operators import expect
-from tvgen.nodes import Bound
+from tvcore.model.expected import Expected
+from tvcore.model.interpreter import STRUCTURAL
+from tvcore.model.types import TYPES
+from tvgen.bind.nodes import Bound
+from tvgen.bounds.operators import expect
 from tvgen.spec.catalog import Catalog
 
 AGREE, UNEXPLAINED = "agree", "unexplained"

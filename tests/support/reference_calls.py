@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tvcore.node import Node, Operand
-from tvcore.types import TYPES
+from tvcore.model.node import Node, Operand
+from tvcore.model.types import TYPES
 from tvref.registry import references
 
 

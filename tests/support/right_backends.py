@@ -8,7 +8,7 @@ import numpy as np
 import right_formulas as formulas
 from right_sums import Arithmetic, backward, flush, in_blocks, pairwise
 from tvcheck.backends.cpu import Cpu
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
 
 SUMMING = (
     *("matmul", "conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
 
 
 def _rounding(node):

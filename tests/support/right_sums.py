@@ -6,8 +6,8 @@ from functools import reduce
 
 import numpy as np
 
-from tvcore.flow import ENUM_TYPES
-from tvcore.types import TYPES
+from tvcore.model.interpreter import ENUM_TYPES
+from tvcore.model.types import TYPES
 
 _BLOCK = 8
 

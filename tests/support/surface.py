@@ -7,12 +7,12 @@ from importlib.resources import files
 import click
 
 from tvcheck.cli import main as tvcheck
-from tvcheck.selection import MODES
+from tvcore.suite.selection import MODES
 from tvgen.cli import main as tvgen
-from tvgen.data.patterns import PATTERNS
 from tvgen.language.functions import FUNCTIONS
 from tvgen.spec.files import built_in_files
 from tvgen.spec.schema import spec_schema
+from tvgen.values.patterns import PATTERNS
 
 _MODULES = ("tvcore", "tvcheck", "tvcheck.backends.opencl")
 

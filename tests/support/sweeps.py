@@ -5,15 +5,15 @@ import itertools
 import numpy as np
 
 from tiny_suites import FLOAT, INT, array, exact, operand
-from tvcheck.adapter import Backend
 from tvcheck.diagnosis.groups import diagnose
-from tvcheck.results import Result
-from tvcheck.selection import Filter, select
-from tvcheck.trial import Harness, Trial
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.trial import Harness, Trial
+from tvcheck.results.outcome import Result
 from tvcore import Node
-from tvcore.case import Case, DataSet
-from tvcore.suite import Suite
-from tvcore.writing import publish, staging, write_part
+from tvcore.model.case import Case, DataSet
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Filter, select
+from tvcore.suite.writer import publish, staging, write_part
 
 WIDTHS = (1, 3, 7, 8, 9, 12, 16, 17, 21)
 PADS = ([0, 0], [1, 0], [0, 2], [1, 1])

@@ -3,10 +3,10 @@
 import numpy as np
 
 from tvcore import Graph, Node, Operand, Step
-from tvcore.case import Case, DataSet
-from tvcore.expected import Expected
-from tvcore.types import TYPES
-from tvcore.writing import publish, staging, write_part
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES
+from tvcore.suite.writer import publish, staging, write_part
 
 INT, FLOAT = (("PRO-INT",),), (("PRO-FP",),)
 

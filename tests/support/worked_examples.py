@@ -6,7 +6,7 @@ from math import inf, nan
 import numpy as np
 
 from tvcore import Node, Operand
-from tvcore.types import TYPES, widen
+from tvcore.model.types import TYPES, widen
 
 LOW, HIGH = -(2**31), 2**31 - 1
 

@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 import tiny_suites as tiny
-from tvcheck.adapter import Backend
 from tvcheck.audit import parts
 from tvcheck.audit.backend import Faulty
 from tvcheck.audit.faults import FAULTS
 from tvcheck.audit.hunt import Hunter
 from tvcheck.backends.cpu.integers import rounding_shift
 from tvcheck.backends.cpu.registry import OPERATORS
-from tvcheck.selection import MODES, Filter, select
-from tvcheck.trial import Harness, Trial
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.trial import Harness, Trial
 from tvcore import Node
-from tvcore.flow import STRUCTURAL
-from tvcore.suite import Suite
+from tvcore.model.interpreter import STRUCTURAL
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import MODES, Filter, select
 
 
 @pytest.fixture(scope="module")

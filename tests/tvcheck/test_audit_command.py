@@ -10,7 +10,7 @@ import tiny_suites as tiny
 from tvcheck.audit.faults import FAULTS
 from tvcheck.cli import main
 from tvcore import Node
-from tvcore.case import Case, DataSet
+from tvcore.model.case import Case, DataSet
 
 
 def clz(label, values, counts):

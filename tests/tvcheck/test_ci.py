@@ -13,11 +13,11 @@ import xmlschema
 import tvcheck as package
 from checking import backend_file, reported, tvcheck
 from shaky_backend import shaky_project
-from tvcheck.excuses import Excuses
-from tvcheck.known import read_known_failures
-from tvcheck.results import Outcome
-from tvcheck.selection import Entry
+from tvcheck.compare.excuses import Excuses
+from tvcheck.compare.known_failures import read_known_failures
+from tvcheck.results.outcome import Outcome
 from tvcore.errors import UserError
+from tvcore.suite.selection import Entry
 
 SCHEMA = json.loads((Path(package.__file__).parent / "reports/report.schema.json").read_text())
 KNOWN = """\

@@ -12,8 +12,8 @@ import pytest
 
 from checking import backend_file, reported, tvcheck
 from tiny_suites import ADD, ADD_ROW, EVERYTHING, write_suite
-from tvcheck import selection
-from tvcore.suite import Suite
+from tvcore.suite import selection
+from tvcore.suite.reader import Suite
 
 COMMAND = [sys.executable, "-c", "from tvcheck.cli import main; main()"]
 ADDS = """

@@ -9,9 +9,9 @@ from checking import backend_file, reported, tvcheck
 from planted import BACKEND, passes, plant, reasons, spot, verdict
 from sweeps import write_sweep
 from tiny_suites import ADD, ADD_ROW, ADD_SCALAR, NODES, binary, write_suite
-from tvcheck import pool
 from tvcheck.config import RunConfig
-from tvcore.suite import Suite
+from tvcheck.workers import pool
+from tvcore.suite.reader import Suite
 
 ROWS = [binary("add", n, {"ones": ([1] * n, [1] * n, [2] * n)}) for n in range(1, 41)]
 
@@ -74,7 +74,8 @@ def test_a_worker_that_gets_another_device_stops_the_run():
 )
 def test_a_gpu_gets_few_workers_unless_told_otherwise(kind, jobs, wanted, monkeypatch):
     source = f"""
-        from tvcheck.backends.opencl import OpenCL, devices
+        from tvcheck.backends.opencl import OpenCL
+        from tvcheck.backends.opencl import devices
         devices._kind = lambda device: "{kind}"
     """
     monkeypatch.setattr(pool, "CORES", 8)

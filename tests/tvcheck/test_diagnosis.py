@@ -8,21 +8,21 @@ import pytest
 from sweeps import diagnosed, write_sweep
 from tiny_suites import ADD, INT, array, exact, operand
 from tvcheck import allocation
+from tvcheck.compare.evidence import gather
+from tvcheck.compare.judge import Judge
 from tvcheck.diagnosis.causes import Cases, causes
 from tvcheck.diagnosis.choices import with_choice
 from tvcheck.diagnosis.conditions import stated, trimmed
-from tvcheck.diagnosis.evidence import gather
 from tvcheck.diagnosis.facts import facts
 from tvcheck.diagnosis.patterns import pattern
 from tvcheck.diagnosis.search import Sample
 from tvcheck.diagnosis.splitting import separate
 from tvcheck.diagnosis.table import Table
 from tvcheck.diagnosis.terms import Term, holds, phrases
-from tvcheck.judge import Judge
-from tvcheck.results import Element, Mismatch, Outcome, Result
-from tvcheck.selection import Entry
+from tvcheck.results.outcome import Element, Mismatch, Outcome, Result
 from tvcore import Node, Operand
-from tvcore.case import Case
+from tvcore.model.case import Case
+from tvcore.suite.selection import Entry
 
 OPS = ("double", "twice")
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from checking import backend_file, reported
 from tiny_suites import write_suite
-from tvcheck.tolerances import read_tolerances
+from tvcheck.compare.tolerances import read_tolerances
 
 DOCS = Path(__file__).parents[2] / "docs"
 

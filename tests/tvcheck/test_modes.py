@@ -1,5 +1,7 @@
+import sys
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,12 +21,12 @@ from tiny_suites import (
     write_suite,
 )
 from tvcheck import allocation
-from tvcheck.adapter import Backend
 from tvcheck.backends.cpu import Cpu
-from tvcheck.beacon import Beacon
-from tvcheck.partners import Partners
-from tvcheck.selection import MODES
-from tvcore.suite import Suite
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.heartbeat import Heartbeat
+from tvcheck.harness.partners import Partners
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import MODES
 
 DATA_MODES = MODES[:-1]
 
@@ -218,7 +220,7 @@ def test_a_cache_keyed_by_address_fails_only_on_repeat():
 
 def repeat_with_partners(target, case, folder, cases=NODES):
     suite, backend = Suite.open(write_suite(folder, cases)), Backend(target)
-    partners = Partners(suite, backend, Beacon())
+    partners = Partners(suite, backend, Heartbeat())
     partners.part = [part.op for part in suite.parts].index(case.op)
     return check(target, case, "repeat", partners=partners)
 
@@ -290,6 +292,26 @@ def test_scratch_shared_between_threads_fails_only_on_concurrent():
 
     assert check(Scratch, ADD, "repeat").status == "pass"
     assert check(Scratch, ADD, "concurrent").status == "fail"
+
+
+@pytest.mark.parametrize("is_function", [False, True])
+def test_threads_pause_at_each_of_the_backends_lines_and_nowhere_else(is_function, monkeypatch):
+    """There are few pauses, so any that the checker's or NumPy's lines used would hide races."""
+    paused_in = []
+
+    def note_pause(_):
+        paused_in.append(sys._getframe(2).f_code.co_name)
+
+    def run(node, inputs):
+        total = np.sum(inputs, axis=0, dtype=np.int32)
+        return total
+
+    def kernel(inputs, outputs):
+        outputs[0][...] = run(None, inputs)
+
+    monkeypatch.setattr("tvcheck.harness.threads.time", SimpleNamespace(sleep=note_pause))
+    assert check(run if is_function else with_kernel(kernel), ADD, "concurrent").status == "pass"
+    assert sorted(paused_in) == ["kernel"] * (0 if is_function else 3) + ["run"] * 6
 
 
 def test_a_kernel_that_locks_its_scratch_passes_on_concurrent():

@@ -8,13 +8,13 @@ import pytest
 
 from exports import exported
 from tiny_suites import ADD, ADD_ROW, EVERYTHING, RECIPROCAL, binary, write_suite
+from tvcheck.compare.excuses import Excuses
+from tvcheck.compare.tolerances import read_tolerances
 from tvcheck.config import RunConfig
-from tvcheck.excuses import Excuses
-from tvcheck.selection import Filter, select
-from tvcheck.session import run_cases
-from tvcheck.tolerances import read_tolerances
+from tvcheck.session.run import run_cases
 from tvcore.errors import UserError
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Filter, select
 
 SUM = np.array([[11, 22, 33], [44, 55, 66]], np.int32)
 

@@ -8,8 +8,8 @@ import pytest
 
 from tvcheck.backends.opencl import OpenCL
 from tvcheck.backends.opencl.families import plan
-from tvcore.node import Node, Operand
-from tvcore.types import TYPES
+from tvcore.model.node import Node, Operand
+from tvcore.model.types import TYPES
 
 NAN, INF = math.nan, math.inf
 GUARD = 0x5A

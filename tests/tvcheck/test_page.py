@@ -10,9 +10,9 @@ from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import diagnose
 from tvcheck.reports import page as html
 from tvcheck.reports.report import Report
-from tvcheck.results import PASS, Outcome, Result, Run
-from tvcheck.selection import MODES, Filter, select
-from tvcore.suite import Suite
+from tvcheck.results.outcome import PASS, Outcome, Result, Run
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import MODES, Filter, select
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>\"'&amp;"
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]

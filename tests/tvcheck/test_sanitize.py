@@ -2,7 +2,7 @@ import pytest
 
 from checking import backend_file, reported, tvcheck
 from tiny_suites import ADD, ADD_ROW, GREATER, write_suite
-from tvcheck.sanitizer import first_finding
+from tvcheck.harness.sanitizer import first_finding
 
 # Neither fault changes a result, so only the sanitizer can see them.
 PLANTED = """

@@ -1,8 +1,8 @@
 import pytest
 
 from tvcheck.backends.cpu.registry import OPERATORS
-from tvcheck.backends.shapes import infer
-from tvcheck.backends.shapes.rules import RULES
+from tvcheck.backends.shape_inference import infer
+from tvcheck.backends.shape_inference.rules import RULES
 from worked_examples import INVALID_OURS, INVALID_TOSA, OURS, TOSA, without_output_shapes
 
 EXAMPLES = TOSA | OURS

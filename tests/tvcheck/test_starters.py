@@ -10,7 +10,7 @@ import pytest
 
 from checking import tvcheck
 from tiny_suites import ADD_FLOAT, write_suite
-from tvcheck import starters
+from tvcheck.cli import starters
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import diagnose
 from tvcheck.reports.report import Report
 from tvcheck.reports.terminal import summary
-from tvcheck.results import Outcome, Result, Run
-from tvcheck.selection import MODES, Filter, select
-from tvcore.suite import Suite
+from tvcheck.results.outcome import Outcome, Result, Run
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import MODES, Filter, select
 
 
 @pytest.fixture(scope="module")

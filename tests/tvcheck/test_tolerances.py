@@ -5,10 +5,10 @@ import pytest
 
 from checking import check
 from tiny_suites import ADD, RECIPROCAL
-from tvcheck.judge import Judge
-from tvcheck.tolerances import read_tolerances
+from tvcheck.compare.judge import Judge
+from tvcheck.compare.tolerances import read_tolerances
 from tvcore.errors import UserError
-from tvcore.expected import Expected
+from tvcore.model.expected import Expected
 
 
 def off_by(ulps):

@@ -4,9 +4,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from tvcore.expected import Expected
-from tvcore.slabs import SLAB
-from tvcore.types import TYPES
+from tvcore.model.expected import Expected
+from tvcore.model.slabs import SLAB
+from tvcore.model.types import TYPES
 
 INF, NAN = np.inf, np.nan
 

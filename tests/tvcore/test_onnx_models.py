@@ -3,10 +3,10 @@ import pytest
 
 import onnx_tests
 from tiny_suites import CHAIN, COUNTER, LOOP
-from tvcore.case import DataSet
 from tvcore.formats import folders
 from tvcore.formats.onnx import differences, feeds, to_model
-from tvcore.types import widen
+from tvcore.model.case import DataSet
+from tvcore.model.types import widen
 from worked_examples import OURS, TOSA, bf16, constant, f16, f32, i8, i32, node_of
 
 

@@ -6,12 +6,12 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from tvcore.case import Case, DataSet
 from tvcore.errors import UserError
-from tvcore.expected import Expected
-from tvcore.node import Node, Operand
-from tvcore.suite import Suite, manifest_digest
-from tvcore.writing import publish, staging, write_part
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.node import Node, Operand
+from tvcore.suite.reader import Suite, manifest_digest
+from tvcore.suite.writer import publish, staging, write_part
 
 VALUES = np.array([1.5, np.nan, -0.0], ml_dtypes.float8_e4m3fn)
 OPERAND = Operand("x", (3,), "float8_e4m3")

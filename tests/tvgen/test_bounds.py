@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from building import build, build_text, tvgen, write_spec
-from tvcore.sources import built_in_folder
+from tvcore.userfiles.spec_sources import built_in_folder
 
 REFERENCES = """\
 def third(x): return x / 3

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from building import DOUBLING, build, cases_of, files_of, tvgen, write_spec
-from tvcore.writing import staging
+from tvcore.suite.writer import staging
 
 SOME = ("--tier", "smoke", "--op", "add,matmul,dim")
 COMMAND = [sys.executable, "-c", "from tvgen.cli import main; main()", "build"]

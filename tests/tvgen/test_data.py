@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from building import DOUBLING, build, build_text, cases_of
-from tvcore.types import TYPES, widen
-from tvgen.data.patterns import PATTERNS, Target
-from tvgen.data.stream import Stream
+from tvcore.model.types import TYPES, widen
+from tvgen.values.patterns import PATTERNS, Target
+from tvgen.values.stream import Stream
 
 
 def fill(name, type, size, place=0):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tvcore.document import Item, Place
 from tvcore.errors import UserError
+from tvcore.userfiles.document import Item, Place
 from tvgen.language.expression import expression
 from tvgen.language.scope import Scope
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-import tvgen.batches
+import tvgen.build.batches
 import tvref
 from building import DOUBLING, build, files_of, write_spec
 
@@ -41,8 +41,10 @@ def rebuilt(specs, tmp_path, monkeypatch):
 
     def rebuilt(*words):
         build(tmp_path / "fresh", specs, *words)
-        planned, plan = [], tvgen.batches.plan
-        monkeypatch.setattr("tvgen.batches.plan", lambda s, t: planned.append(s.name) or plan(s, t))
+        planned, plan = [], tvgen.build.batches.plan
+        monkeypatch.setattr(
+            "tvgen.build.batches.plan", lambda s, t: planned.append(s.name) or plan(s, t)
+        )
         build(tmp_path / "suite", specs, *words)
         assert files_of(tmp_path / "suite") == files_of(tmp_path / "fresh")
         return sorted(planned)

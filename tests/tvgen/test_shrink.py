@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from building import cases_of, tvgen, write_spec
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
 
 BACKENDS = """\
 import numpy as np

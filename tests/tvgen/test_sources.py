@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-import tvcore.sources
+import tvcore.userfiles.spec_sources
 from building import build, tvgen, write_spec
-from tvcore.sources import changed_specs
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
+from tvcore.userfiles.spec_sources import changed_specs
 
 BASE = "op: twice\nref: twice.py:twice\ntypes: {T: float32}\naccuracy: {ulp: 0.5}\n"
 SPEC = 'extends: _base\ninputs: {x: "T[3]"}\noutputs: {y: "T[3]"}\ndata: [random]\n'
@@ -67,8 +67,10 @@ def test_a_suite_away_from_its_specs_has_no_changes(project, tmp_path):
 
 
 def test_a_built_in_spec_that_is_extended_counts(project, monkeypatch):
-    copy = shutil.copytree(tvcore.sources.built_in_folder(), Path("upgrade").resolve())
-    monkeypatch.setattr(tvcore.sources, "built_in_folder", lambda: copy)
+    copy = shutil.copytree(
+        tvcore.userfiles.spec_sources.built_in_folder(), Path("upgrade").resolve()
+    )
+    monkeypatch.setattr(tvcore.userfiles.spec_sources, "built_in_folder", lambda: copy)
     for name in ("abs", "exp"):
         (copy / "unary" / f"{name}.yaml").write_text("op: other\n")
     assert changed_specs(project) == ("upgrade/unary/abs.yaml",)

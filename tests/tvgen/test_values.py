@@ -190,7 +190,7 @@ def test_an_own_operator_refuses_a_slip_and_what_its_types_exclude(tmp_path, own
 
 
 def test_lint_refuses_a_case_that_memory_cannot_hold(tmp_path, monkeypatch):
-    monkeypatch.setattr("tvgen.memory._memory", lambda: 1 << 30)
+    monkeypatch.setattr("tvgen.cases.memory_limit._memory", lambda: 1 << 30)
     text = stating("exp: {T: float32, shape: [4]}") + "  - {T: float32, shape: [8192, 8192]}\n"
     for command in ("lint", "build"):
         line, message = refusal(tmp_path, text, command)

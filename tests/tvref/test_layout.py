@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from reference_calls import call, ints
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
 from tvref.kernels import copying
 from tvref.registry import Undefined
 

@@ -10,7 +10,7 @@ from tvcheck.audit.launch import Facts, Launch
 from tvcheck.audit.machine import Machine
 from tvcheck.backends.cpu import Cpu
 from tvcore import Graph, Node
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 Kernel = Callable[[Sequence[Array], Sequence[Array]], None]
 

@@ -9,10 +9,10 @@ from tvcheck.audit import report
 from tvcheck.audit.faults import FAULTS
 from tvcheck.audit.run import audit
 from tvcheck.reports import files
-from tvcheck.selection import Entry
+from tvcore.cli.progress import progress
 from tvcore.errors import UserError
-from tvcore.progress import progress
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Entry
 
 
 def run_audit(suite: Suite, entries: Sequence[Entry], jobs: int, json_path: Path | None) -> int:

@@ -7,18 +7,18 @@ from typing import Literal
 
 from safetensors import safe_open
 
-from tvcheck.adapter import Backend
 from tvcheck.audit.backend import Faulty
 from tvcheck.audit.fault import Fault
-from tvcheck.beacon import Beacon
-from tvcheck.partners import Partners
-from tvcheck.results import Outcome
-from tvcheck.selection import Address, Entry
-from tvcheck.trial import Harness, Trial
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.heartbeat import Heartbeat
+from tvcheck.harness.partners import Partners
+from tvcheck.harness.trial import Harness, Trial
+from tvcheck.results.outcome import Outcome
 from tvcore import Graph, Node
-from tvcore.flow import STRUCTURAL
-from tvcore.records import Decoder
-from tvcore.suite import Suite
+from tvcore.model.interpreter import STRUCTURAL
+from tvcore.suite.reader import Suite
+from tvcore.suite.records import Decoder
+from tvcore.suite.selection import Address, Entry
 
 # A fault is "absent" if the suite has no case of its operators.
 Status = Literal["caught", "survived", "absent"]
@@ -75,8 +75,8 @@ class Hunter:
         return Finding(fault.name, "survived", tried, accident=accident)
 
     def _harness(self, target: Faulty) -> Harness:
-        backend, beacon = Backend(target), Beacon()
-        return Harness(backend, beacon, Partners(self._suite, backend, beacon))
+        backend, heartbeat = Backend(target), Heartbeat()
+        return Harness(backend, heartbeat, Partners(self._suite, backend, heartbeat))
 
     def _run(self, harness: Harness, address: Address, mode: str) -> Outcome:
         assert harness.partners

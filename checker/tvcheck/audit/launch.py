@@ -9,7 +9,7 @@ import numpy as np
 
 from tvcheck.backends.cpu.registry import OPERATORS, keywords_for
 from tvcore import Node
-from tvcore.types import TYPES, Array, Shape
+from tvcore.model.types import TYPES, Array, Shape
 
 
 class Facts:

@@ -7,8 +7,8 @@ import numpy as np
 
 from tvcheck.backends.cpu import Cpu
 from tvcore import Graph, Node, Step
-from tvcore.flow import ENUM_TYPES
-from tvcore.types import TYPES, Array
+from tvcore.model.interpreter import ENUM_TYPES
+from tvcore.model.types import TYPES, Array
 
 
 class Machine:

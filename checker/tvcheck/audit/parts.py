@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tvcheck.api import allocation
 from tvcheck.audit.launch import Facts, Launch
 from tvcheck.backends.cpu.integers import bit_length, centred, saturate, scale
-from tvcheck.memory import allocation
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 
 def whole(length: int, width: int) -> int:

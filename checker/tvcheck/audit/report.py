@@ -7,9 +7,8 @@ from typing import Any, get_args
 
 from tvcheck.audit.faults import FAULTS
 from tvcheck.audit.hunt import Finding, Status
-from tvcheck.reports.wording import count
-from tvcore.errors import printable
-from tvcore.suite import Suite
+from tvcore.errors import count, printable
+from tvcore.suite.reader import Suite
 
 VERSION = 1
 

@@ -7,10 +7,10 @@ from functools import partial
 
 from tvcheck.audit.faults import FAULTS
 from tvcheck.audit.hunt import Finding, Hunter
-from tvcheck.selection import Entry
 from tvcore.errors import UserError
-from tvcore.processes import Pool
-from tvcore.suite import Suite
+from tvcore.parallel.processes import Pool
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Entry
 
 _hunter: Hunter
 

@@ -6,7 +6,7 @@ from typing import Any
 from tvcheck.diagnosis.settings import gaps_between, is_list
 from tvcheck.diagnosis.terms import Pairs
 from tvcore import Node
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
 
 
 def arithmetic(node: Node, settings: dict[str, Any]) -> Pairs:

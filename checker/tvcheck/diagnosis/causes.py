@@ -11,8 +11,8 @@ from tvcheck.diagnosis.search import FEW, Sample, conjunction, cost
 from tvcheck.diagnosis.splitting import Outcomes, one_condition, separate
 from tvcheck.diagnosis.table import Table
 from tvcheck.diagnosis.terms import ALWAYS, Condition, Term
-from tvcheck.results import Outcome, Result
-from tvcheck.selection import MODES
+from tvcheck.results.outcome import Outcome, Result
+from tvcore.suite.selection import MODES
 
 _MOSTLY = 0.9
 # A joint condition may lose this share of what two separate ones explain.

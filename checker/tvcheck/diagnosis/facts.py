@@ -10,12 +10,12 @@ from tvcheck.diagnosis.geometry import geometry, is_tensor
 from tvcheck.diagnosis.settings import setting_facts
 from tvcheck.diagnosis.terms import Facts, Pairs
 from tvcheck.diagnosis.wiring import wiring
-from tvcheck.selection import Address
 from tvcore import Graph, Node
-from tvcore.case import Case
-from tvcore.records import Decoder
-from tvcore.suite import Suite
-from tvcore.types import TYPES, widen
+from tvcore.model.case import Case
+from tvcore.model.types import TYPES, widen
+from tvcore.suite.reader import Suite
+from tvcore.suite.records import Decoder
+from tvcore.suite.selection import Address
 
 
 def read_cases(suite: Suite, addresses: Iterable[Address]) -> Iterator[tuple[Case, list[str]]]:

@@ -5,8 +5,8 @@ from itertools import combinations, groupby
 
 from tvcheck.diagnosis.terms import Pairs
 from tvcore import Node
-from tvcore.node import Operand
-from tvcore.types import Shape
+from tvcore.model.node import Operand
+from tvcore.model.types import Shape
 
 
 def is_tensor(operand: Operand) -> bool:

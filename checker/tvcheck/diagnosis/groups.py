@@ -13,10 +13,10 @@ from tvcheck.diagnosis.facts import facts, read_cases
 from tvcheck.diagnosis.search import FEW
 from tvcheck.diagnosis.table import Table
 from tvcheck.diagnosis.terms import ALWAYS, Condition, phrases, spelt_out
-from tvcheck.results import Result
-from tvcheck.selection import MODES, Address
-from tvcore.case import GRAPH
-from tvcore.suite import Suite
+from tvcheck.results.outcome import Result
+from tvcore.model.case import GRAPH
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import MODES, Address
 
 NO_CONDITION = "no condition found"
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tvcheck.diagnosis import patterns
-from tvcheck.results import Outcome
+from tvcheck.results.outcome import Outcome
 
 # Two sets differ in a respect if they have no more than this share of it in common.
 _OVERLAP = 0.12

@@ -7,8 +7,8 @@ from itertools import chain
 from statistics import median_low
 from typing import NamedTuple
 
-from tvcheck.diagnosis import values
-from tvcheck.results import Evidence, Outcome
+from tvcheck.compare import wrong_values
+from tvcheck.results.outcome import Evidence, Outcome
 
 NO_PATTERN = "no pattern found"
 _STRAY = {
@@ -27,7 +27,7 @@ _MESSAGES = {
 _NUMBERS = re.compile(r"(?<![\w:])-?\d+(?:\.\d+)?(?:, ?-?\d+)*,?")
 _LONGEST = 120
 
-_RANKS = {words: rank for rank, words in enumerate((*values.ORDER, _ANY_STRAY))}
+_RANKS = {words: rank for rank, words in enumerate((*wrong_values.ORDER, _ANY_STRAY))}
 
 # A sign needs this share of the failures, and this many bits of weight among them.
 _SHARE = 0.9
@@ -37,8 +37,12 @@ _SEVERAL, _TELLING, _VOTES = 3, 1, 6
 # One fault in memory, or in state, shows in several ways.
 _KIN = {
     **dict.fromkeys(_STRAY.values(), _ANY_STRAY),
-    **dict.fromkeys((values.STALE, values.UNSTEADY), "state"),
-    **{words: values.OFF_BY_ONE for words in values.ORDER if words.startswith(values.OFF_BY_ONE)},
+    **dict.fromkeys((wrong_values.STALE, wrong_values.UNSTEADY), "state"),
+    **{
+        words: wrong_values.OFF_BY_ONE
+        for words in wrong_values.ORDER
+        if words.startswith(wrong_values.OFF_BY_ONE)
+    },
 }
 
 
@@ -168,9 +172,9 @@ def _is_borne_out(weights: Sequence[float], failures: int) -> bool:
 
 
 def _detailed(how: str, outcomes: Sequence[Outcome], seen: Sequence[Evidence]) -> str:
-    if how == values.IMPRECISE:
+    if how == wrong_values.IMPRECISE:
         return f"{how}: about {median_low(e.bits for e in seen if e.bits)} bits are right"
-    if how.startswith(values.OFF_BY_ONE) and all(each.data == "ties" for each in outcomes):
+    if how.startswith(wrong_values.OFF_BY_ONE) and all(each.data == "ties" for each in outcomes):
         return how if "ties" in how else how.replace("one", "one at ties", 1)
     return how
 

@@ -4,7 +4,7 @@ import math
 from functools import cache
 
 from tvcheck.diagnosis.terms import TAIL, Clause, Term
-from tvcore.flow import STRUCTURAL
+from tvcore.model.interpreter import STRUCTURAL
 
 # A second test of one fact, as in "above 8 and not a multiple of 8", need not name it again.
 NAMING = 3.0

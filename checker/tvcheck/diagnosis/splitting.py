@@ -13,7 +13,7 @@ from tvcheck.diagnosis.looks import Contrast, contrast, look
 from tvcheck.diagnosis.prices import is_count, is_fringe, is_guard
 from tvcheck.diagnosis.search import EXACT, FEW, Sample, density, passes
 from tvcheck.diagnosis.terms import Clause, Condition, Term
-from tvcheck.results import Outcome
+from tvcheck.results.outcome import Outcome
 
 # The failures, by their rows.
 Outcomes = Mapping[int, Outcome]

@@ -13,7 +13,7 @@ import numpy as np
 
 from tvcheck.diagnosis.prices import price
 from tvcheck.diagnosis.terms import TAIL, TESTS, Condition, Facts, Term, Value
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 _POWERS = tuple(2**power for power in range(4, 32))
 _LIMITS = (0, 1, 2, 4, 8, 3, 5, 6, 7, *_POWERS)

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from tvcheck import records
 from tvcheck.diagnosis.groups import Group
-from tvcheck.history import VERSION
 from tvcheck.reports.report import Report
-from tvcheck.results import Result
+from tvcheck.results import records
+from tvcheck.results.earlier import VERSION
+from tvcheck.results.outcome import Result
 
 
 def render(report: Report) -> str:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tvcheck.config import RunConfig
 from tvcheck.reports.report import Report
 from tvcheck.reports.wording import details, stale
-from tvcheck.results import Result
+from tvcheck.results.outcome import Result
 from tvcore.errors import printable
 
 _TAGS = {"fail": "failure", "crash": "error", "timeout": "error", "unsupported": "skipped"}

@@ -3,15 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import Group
-from tvcheck.history import Changes
-from tvcheck.repro.folders import Reproducer
-from tvcheck.results import Run
-from tvcheck.stale import Use, uses
-from tvcheck.verdict import Verdict, decide
-from tvcore.sources import changed_specs
+from tvcheck.results.earlier import Changes
+from tvcheck.results.outcome import Run
+from tvcheck.session.stale_entries import Use, uses
+from tvcheck.session.verdict import Verdict, decide
+from tvcore.userfiles.spec_sources import changed_specs
+
+
+class Reproducer(NamedTuple):
+    folder: Path
+    # Whether its script failed when it was tried.
+    confirmed: bool
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import click
 from tvcheck.diagnosis.groups import NO_CONDITION, Group
 from tvcheck.reports import wording
 from tvcheck.reports.report import Report
-from tvcheck.reports.wording import clipped, count
-from tvcheck.results import Run
-from tvcore.commands import discard_output
-from tvcore.errors import printable
+from tvcheck.reports.wording import clipped
+from tvcheck.results.outcome import Run
+from tvcore.cli.commands import discard_output
+from tvcore.errors import count, printable
 
 HEIGHT, WIDTH = 40, 100
 _MOST_DETAILS = 5

@@ -6,15 +6,12 @@ from pathlib import Path
 
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import NO_CONDITION, Group
-from tvcheck.history import Changes, Earlier
-from tvcheck.results import Difference, Element, Outcome, Result, Run
-from tvcheck.stale import Use
-from tvcheck.verdict import Verdict
-from tvcore.suite import Suite
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+from tvcheck.results.earlier import Changes, Earlier
+from tvcheck.results.outcome import Difference, Element, Outcome, Result, Run
+from tvcheck.session.stale_entries import Use
+from tvcheck.session.verdict import Verdict
+from tvcore.errors import count
+from tvcore.suite.reader import Suite
 
 
 def clipped(text: str, longest: int) -> str:

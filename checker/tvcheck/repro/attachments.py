@@ -4,16 +4,16 @@ import json
 import sys
 from pathlib import Path
 
-from tvcheck.dumps import file_name
-from tvcheck.loading import load_backend
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.dumps import file_name
 from tvcore import Node
-from tvcore.commands import clean_errors
-from tvcore.flow import STRUCTURAL
-from tvcore.suite import Suite
+from tvcore.cli.commands import clean_errors
+from tvcore.model.interpreter import STRUCTURAL
+from tvcore.suite.reader import Suite
 
 
 def attach(text: str, options: str, suite_folder: str, part: str, index: str, folder: str) -> None:
-    suite, backend = Suite.open(Path(suite_folder)), load_backend(text, json.loads(options))
+    suite, backend = Suite.open(Path(suite_folder)), Backend.load(text, json.loads(options))
     subject = suite.read(suite.parts[int(part)]).case(int(index)).subject
     nodes = [subject] if isinstance(subject, Node) else list(subject.nodes())
     for number, node in enumerate(each for each in nodes if each.op not in STRUCTURAL):

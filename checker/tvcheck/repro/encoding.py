@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tvcore import Graph, Node, Operand
-from tvcore.records import Record
-from tvcore.types import Array
+from tvcore.model.types import Array
+from tvcore.suite.records import Record
 
 
 class Encoder:

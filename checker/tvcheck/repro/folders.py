@@ -12,32 +12,26 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from tvcheck import sanitizer
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import Group
-from tvcheck.dumps import file_name
+from tvcheck.harness import sanitizer
+from tvcheck.harness.dumps import file_name
+from tvcheck.reports.report import Reproducer
 from tvcheck.reports.wording import details, support
 from tvcheck.repro.steps import Recording
-from tvcheck.results import Result, Run
-from tvcheck.selection import Address
-from tvcore.case import Case
+from tvcheck.results.outcome import Result, Run
 from tvcore.errors import printable, writing_to
-from tvcore.suite import file_digest
+from tvcore.model.case import Case
+from tvcore.suite.reader import file_digest
+from tvcore.suite.selection import Address
 
 _SCRIPT = Path(__file__).with_name("replay.py")
 # A digest of all else in a reproducer, which shows whether anyone has edited it.
 _SEAL = ".digest"
 _PATIENCE = 300.0
-
-
-class Reproducer(NamedTuple):
-    folder: Path
-    # Whether its script failed when it was tried.
-    confirmed: bool
 
 
 def write_reproducers(

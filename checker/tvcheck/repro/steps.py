@@ -4,18 +4,19 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from tvcheck import modes, poison
-from tvcheck.buffers import GUARD
-from tvcheck.calls import layouts
+from tvcheck.compare import poison
+from tvcheck.compare.buffers import GUARD
 from tvcheck.config import RunConfig
-from tvcheck.modes import Infer, Interleave, Invoke, Meet, Prepare, Step, Together
+from tvcheck.harness import modes
+from tvcheck.harness.calls import layouts
+from tvcheck.harness.modes import Infer, Interleave, Invoke, Meet, Prepare, Step, Together
 from tvcheck.repro.encoding import Encoder
-from tvcheck.results import Outcome
+from tvcheck.results.outcome import Outcome
 from tvcore import Graph, Node
-from tvcore.case import Case
-from tvcore.expected import Expected
-from tvcore.records import Record
-from tvcore.types import TYPES, Array
+from tvcore.model.case import Case
+from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES, Array
+from tvcore.suite.records import Record
 
 # The checker runs each round once, but a script that fails only now and then convinces nobody.
 _TIMES = 10

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tvcore.flow import ENUM_TYPES
-from tvcore.node import Node
-from tvcore.types import TYPES, Array
+from tvcore.model.interpreter import ENUM_TYPES
+from tvcore.model.node import Node
+from tvcore.model.types import TYPES, Array
 
 EPSILON = 2.0**-23
 WINDOW_SUMS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d", "avg_pool2d")

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.case import Case, DataSet
-from tvcore.expected import Expected
-from tvcore.flow import tensor_name
-from tvcore.node import Node
-from tvcore.types import TYPES
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.interpreter import tensor_name
+from tvcore.model.node import Node
+from tvcore.model.types import TYPES
 
 INDEX = "export.json"
 FORMAT = "tvgen-export"

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tvcore.flow import ENUM_TYPES
-from tvcore.node import Graph, Node, Operand
-from tvcore.types import Array
+from tvcore.model.interpreter import ENUM_TYPES
+from tvcore.model.node import Graph, Node, Operand
+from tvcore.model.types import Array
 
 __all__ = ["to_mlir"]
 

@@ -7,7 +7,7 @@ import numpy as np
 import tosa_tools.tosa_serializer as ts
 
 from tvcore import Graph, Node, Operand, Step
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 TYPE_NAMES = {
     "bool": "BOOL",

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tvcore.case import GRAPH
+from tvcore.cli.progress import progress
 from tvcore.errors import UserError, unknown
-from tvcore.node import Node
-from tvcore.progress import progress
-from tvcore.suite import Part, Suite
+from tvcore.model.case import GRAPH
+from tvcore.model.node import Node
+from tvcore.suite.reader import Part, Suite
 from tvgen.coverage.goals import Goals
 from tvgen.coverage.shapes import shape_goals
 from tvgen.coverage.values import Values

@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Sequence
 
-from tvcore.node import Node
-from tvcore.types import Shape
+from tvcore.model.node import Node
+from tvcore.model.types import Shape
 from tvgen.coverage.goals import Goals
 from tvgen.language.functions import broadcast
 from tvgen.spec.space import MOST_RANK

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from tvcore.case import Case
-from tvcore.expected import Expected
-from tvcore.node import Node
-from tvcore.types import TYPES, Array, widen
+from tvcore.model.case import Case
+from tvcore.model.expected import Expected
+from tvcore.model.node import Node
+from tvcore.model.types import TYPES, Array, widen
 from tvgen.coverage.goals import Goals
 from tvgen.coverage.shapes import is_elementwise
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tvcore.expected import Expected
-from tvcore.types import TYPES, Array, ElementType
+from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES, Array, ElementType
 
 NAN, PLUS_ZERO, MINUS_ZERO = 1, 2, 4
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tvcore.expected import Expected
-from tvcore.types import TYPES, Array
+from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES, Array
 from tvgen.export.accepted import ends_of, right_value
 
 # ONNX states no accuracy, so a runtime is right if it meets the defaults of ONNX's own tests.

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.case import Case, DataSet
-from tvcore.expected import Expected
+from tvcore.formats import C_HEADER
 from tvcore.formats.folders import word
-from tvcore.node import Node, Operand
-from tvcore.types import TYPES, Array
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.node import Node, Operand
+from tvcore.model.types import TYPES, Array
 from tvgen.export.accepted import accepted
 from tvgen.export.writer import Writer
 
@@ -51,7 +52,7 @@ class Format(Writer):
 
     def finish(self) -> None:
         self._flush()
-        for source in resources.files(__package__).joinpath("c").iterdir():
+        for source in (C_HEADER, *resources.files(__package__).joinpath("c").iterdir()):
             (self.root / source.name).write_bytes(source.read_bytes())
         lines = [
             f"#define TV_ARENA_BYTES {self._arena}",

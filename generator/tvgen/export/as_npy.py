@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.case import Case, DataSet
-from tvcore.expected import Expected
 from tvcore.formats import folders
-from tvcore.records import Encoder
-from tvcore.types import Array
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.types import Array
+from tvcore.suite.records import Encoder
 from tvgen.export.accepted import accepted, right_value
 from tvgen.export.writer import Writer, write_json
 

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 from onnx import numpy_helper
 
-from tvcore.case import Case, DataSet
 from tvcore.formats import folders
 from tvcore.formats.onnx import differences, feeds, to_model
+from tvcore.model.case import Case, DataSet
 from tvgen.export.accepted import right_value
 from tvgen.export.allclose import tolerance
 from tvgen.export.writer import Writer, write_json

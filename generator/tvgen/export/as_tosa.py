@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import tosa_tools.tosa_serializer as ts
 
-from tvcore.case import Case, DataSet
-from tvcore.expected import Expected
 from tvcore.formats import folders
 from tvcore.formats.tosa import TYPE_NAMES, as_graph, check_expressible, serialize
-from tvcore.node import Graph, Node
-from tvcore.types import Array
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.node import Graph, Node
+from tvcore.model.types import Array
 from tvgen.export.accepted import right_value
 from tvgen.export.compliance import NEED_BOUNDS, rule
 from tvgen.export.writer import Writer, write_json

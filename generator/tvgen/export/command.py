@@ -5,13 +5,14 @@ from pathlib import Path
 
 import click
 
-from tvcore.commands import clean_errors, op_option, profile_option, suite_argument, text_option
+from tvcore.cli.commands import clean_errors, op_option, profile_option, suite_argument, text_option
+from tvcore.cli.help import examples
+from tvcore.cli.progress import progress
+from tvcore.errors import count
 from tvcore.formats.folders import INDEX
-from tvcore.helping import examples
-from tvcore.progress import progress
-from tvcore.suite import Suite
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Filter, select
 from tvgen.export.exporting import FORMATS, Account, export
-from tvgen.export.selection import select
 
 _PATH = click.Path(path_type=Path)
 _MOST_REASONS = 12
@@ -41,20 +42,21 @@ def export_command(
 ) -> None:
     """Write a suite as .npy files, as C, or as TOSA or ONNX tests."""
     with clean_errors():
-        selection = select(Suite.open(suite), ops, text, profiles)
+        opened, wanted = Suite.open(suite), Filter(ops, text, profiles)
+        selection = select(opened, wanted)
         with progress("exporting", len(selection)) as advance:
-            account = export(selection, format, output, advance)
+            account = export(opened, selection, format, output, advance)
         cases = len({test["id"] for test in account.written})
         click.echo(
-            f"{output}: {len(account.written):,} test{'s' * (len(account.written) != 1)} from "
-            f"{cases:,} of {len(selection):,} case{'s' * (len(selection) != 1)}, as {format}"
+            f"{output}: {count(len(account.written), 'test')} from "
+            f"{cases:,} of {count(len(selection), 'case')}, as {format}"
         )
         click.echo("\n".join(_shortfall(account, output / INDEX)))
 
 
 def _shortfall(account: Account, index: Path) -> Iterator[str]:
     if total := sum(map(len, account.left_out.values())):
-        yield f"left out: {total:,} test{'s' * (total != 1)}, each named in {index}"
+        yield f"left out: {count(total, 'test')}, each named in {index}"
         reasons = list(account.reasons())
         yield from reasons[:_MOST_REASONS]
         if rest := sorted(map(len, account.left_out.values()))[:-_MOST_REASONS]:

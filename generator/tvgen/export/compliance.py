@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.expected import Expected
-from tvcore.node import Graph, Node
-from tvcore.types import TYPES, Array, widen
+from tvcore.model.expected import Expected
+from tvcore.model.node import Graph, Node
+from tvcore.model.types import TYPES, Array, widen
 
 # For these, Arm's model computes a second tensor, from which the verifier takes the bounds.
 NEED_BOUNDS = frozenset({"DOT_PRODUCT", "ABS_ERROR", "PRECOMPUTED", "RESCALE_INEXACT"})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tvcore.errors import UserError
 from tvcore.formats.folders import FORMAT, INDEX
-from tvcore.locking import workplace
+from tvcore.suite.locking import workplace
 
 _LISTING = "files.txt"
 _STAGE = ".tvgen-export"

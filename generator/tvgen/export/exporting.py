@@ -1,17 +1,18 @@
 """Passes each data set to a format's writer, and keeps account of what it could not take."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tvcore.case import Case
 from tvcore.errors import UserError
 from tvcore.formats.folders import FORMAT, INDEX, outputs
+from tvcore.model.case import Case
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Entry, read_cases
 from tvgen.export.destination import replacing
-from tvgen.export.selection import Selection
 from tvgen.export.writer import Writer, write_json
 
 FORMATS = ("npy", "c", "tosa", "onnx")
@@ -33,13 +34,17 @@ class Account:
 
 
 def export(
-    selection: Selection, format: str, folder: Path, advance: Callable[[int], None]
+    suite: Suite,
+    selection: Sequence[Entry],
+    format: str,
+    folder: Path,
+    advance: Callable[[int], None],
 ) -> Account:
     kind = _writer(format)
     account, weakened = Account(losses=list(kind.losses)), 0
     with replacing(folder) as root:
         writer = kind(root)
-        for case in selection:
+        for case in read_cases(suite, sorted(selection, key=lambda entry: entry.op)):
             weakened += _export_case(writer, case, account)
             advance(1)
         if not account.written:
@@ -48,7 +53,7 @@ def export(
         if weakened and not kind.keeps_variance:
             account.losses.append(f"TOSA's limits on variance and bias (tests: {weakened:,})")
         writer.finish()
-        write_json(root / INDEX, _index(selection, format, account))
+        write_json(root / INDEX, _index(suite, format, account))
     return account
 
 
@@ -83,8 +88,7 @@ def _export_case(writer: Writer, case: Case, account: Account) -> int:
     return sum(any(each.variance is not None for each in outputs(case, data)) for data in done)
 
 
-def _index(selection: Selection, format: str, account: Account) -> dict[str, Any]:
-    suite = selection.suite
+def _index(suite: Suite, format: str, account: Account) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": VERSION,

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
-from tvcore.case import Case, DataSet
+from tvcore.model.case import Case, DataSet
 
 
 class Writer(ABC):

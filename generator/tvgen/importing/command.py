@@ -8,12 +8,12 @@ from pathlib import Path
 
 import click
 
-from tvcore.commands import clean_errors, split_commas
-from tvcore.errors import UserError
-from tvcore.helping import examples
+from tvcore.cli.commands import clean_errors, split_commas
+from tvcore.cli.help import examples
+from tvcore.errors import UserError, count
 from tvgen.importing.model import Model, shown
 from tvgen.importing.survey import survey
-from tvgen.importing.writing import REPORT, counted, publish, refuse_taken, report, specs, summary
+from tvgen.importing.writing import REPORT, publish, refuse_taken, report, specs, summary
 from tvgen.plan.planner import MOST_ELEMENTS
 
 _PATH = click.Path(path_type=Path)
@@ -76,8 +76,8 @@ def import_command(
         account = report(found, shlex.join(words), hashlib.sha256(content).hexdigest())
         publish(folder, files | {REPORT: account})
         sizes = "".join(f", {name}={size}" for name, size in read.sizes.items())
-        cases = counted(len(found.cases), "case")
-        click.echo(f"{folder}: {cases} in {counted(len(files), 'spec')}{sizes}")
+        cases = count(len(found.cases), "case")
+        click.echo(f"{folder}: {cases} in {count(len(files), 'spec')}{sizes}")
         click.echo("\n".join(summary(found, _MOST_REASONS)))
         click.echo(f"next  {shlex.join(['tvgen', 'build', str(folder)])}")
 

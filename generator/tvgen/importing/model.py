@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 # TOSA has neither type, and converters to it make the same changes.
 STAND_INS = {"int64": "int32", "uint8": "int8"}

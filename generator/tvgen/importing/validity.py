@@ -3,9 +3,9 @@
 from typing import Any
 
 from tvcore.errors import UserError
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
+from tvgen.bind.nodes import Bound, make_node
 from tvgen.importing.model import Use
-from tvgen.nodes import Bound, make_node
 from tvgen.plan.choices import Choices, Settings
 from tvgen.plan.covering import least
 from tvgen.spec.files import built_in_files

@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tvcore.errors import UserError
-from tvcore.locking import workplace
+from tvcore.errors import UserError, count
+from tvcore.suite.locking import workplace
 from tvgen.importing.model import STAND_INS, Layer, shown
 from tvgen.importing.survey import LOST, Survey
 
@@ -16,10 +16,6 @@ _STAGE = ".tvgen-import"
 _NODES_NAMED = 3
 # Well within what one spec file may hold.
 _FILE_CHARACTERS = 200_000
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _text(value: Any) -> str:
@@ -58,11 +54,11 @@ def summary(found: Survey, most_reasons: int | None = None) -> Iterator[str]:
     unmapped = sum(map(len, found.unmapped.values()))
     mapped, folded = found.mapped.total(), found.folded.total()
     yield (
-        f"of {counted(mapped + folded + unmapped, 'node')}: {mapped:,} mapped, "
+        f"of {count(mapped + folded + unmapped, 'node')}: {mapped:,} mapped, "
         f"{folded:,} folded away, {unmapped:,} not mapped"
     )
-    for type, count in sorted(found.stand_ins.items()):
-        yield f"{type} became {STAND_INS[type]} in {counted(count, 'node')}"
+    for type, number in sorted(found.stand_ins.items()):
+        yield f"{type} became {STAND_INS[type]} in {count(number, 'node')}"
     if unmapped:
         yield "not mapped:"
     groups = _causes_first(found)

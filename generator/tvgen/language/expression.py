@@ -10,11 +10,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tvcore.document import Item, Place
 from tvcore.errors import unknown
-from tvcore.syntax import COMPARISONS, constant, parse
-from tvcore.types import respelled, type_name
-from tvgen.data.patterns import draw_constant
+from tvcore.model.types import respelled, type_name
+from tvcore.userfiles.document import Item, Place
+from tvcore.userfiles.syntax import COMPARISONS, constant, parse
 from tvgen.language.cost import STEPS_OF, Run, bounded, charged, with_allowance
 from tvgen.language.functions import (
     FUNCTIONS,
@@ -26,6 +25,7 @@ from tvgen.language.functions import (
     shift_left,
 )
 from tvgen.language.scope import Scope
+from tvgen.values.patterns import draw_constant
 
 _MOST_DEPTH = 40
 _OTHER_FLAGS = ("yes", "no", "on", "off")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.types import Array, element_type
+from tvcore.model.types import Array, element_type
 
 MOST_LIST = 1 << 16
 _MOST_BITS = 1024

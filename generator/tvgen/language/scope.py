@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tvcore.document import Place
-from tvgen.data.stream import Stream
+from tvcore.userfiles.document import Place
+from tvgen.values.stream import Stream
 
 
 @dataclass(frozen=True)

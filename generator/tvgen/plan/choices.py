@@ -7,8 +7,8 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
-from tvcore.document import Place
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
+from tvcore.userfiles.document import Place
 from tvgen.language.scope import Scope
 from tvgen.spec.model import GIVEN, MOST_CASES, SMALL, TAILS, Factor, Spec
 from tvgen.spec.space import Unchosen

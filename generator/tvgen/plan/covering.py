@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import Any
 
-from tvcore.document import Place
+from tvcore.userfiles.document import Place
 from tvgen.plan.choices import Choices, Row, Term
 from tvgen.spec.model import Factor
 

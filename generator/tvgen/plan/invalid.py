@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from tvcore.errors import UserError
-from tvcore.node import Node, Operand
-from tvcore.profiles import Profile
+from tvcore.model.node import Node, Operand
+from tvcore.model.profiles import Profile
+from tvgen.bind.nodes import Bound, Mismatch, make_node, plain
 from tvgen.language.scope import Scope
-from tvgen.nodes import Bound, Mismatch, make_node, plain
 from tvgen.plan.choices import Choices, Row
 from tvgen.plan.covering import least
 from tvgen.spec.model import ROW, Factor, OperatorSpec, shape_rule

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.document import Place
 from tvcore.errors import UserError
+from tvcore.userfiles.document import Place
 from tvgen.language.scope import Scope
 from tvgen.plan.choices import Choices, Row
 from tvgen.spec.model import INDEX, ROW, Pin, Spec

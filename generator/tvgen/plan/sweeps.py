@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from random import Random
 
-from tvcore.types import TYPES, ElementType
+from tvcore.model.types import TYPES, ElementType
 from tvgen.plan.choices import Choices, Row
 from tvgen.plan.filling import SMOKE_LONG, SQUARE, Filler, Target
 from tvgen.spec.model import ROW, OperatorSpec

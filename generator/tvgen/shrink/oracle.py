@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tvcore.case import Case
 from tvcore.errors import UserError
-from tvcore.writing import publish, staging, write_part
-from tvgen.origins import facts
+from tvcore.model.case import Case
+from tvcore.suite.writer import publish, staging, write_part
+from tvgen.build.origins import facts
 from tvgen.plan.choices import Settings
 
 _FAILED = ("fail", "crash", "timeout")

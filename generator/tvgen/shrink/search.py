@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from tvcore.case import Case, DataSet
 from tvcore.errors import UserError
-from tvgen.cases import LARGE, Draft, draft, finish
-from tvgen.expect.chains import Ambiguous
-from tvgen.job import Job
-from tvgen.lookup import latest_plan
+from tvcore.model.case import Case, DataSet
+from tvgen.bounds.graphs import Ambiguous
+from tvgen.build.job import Job
+from tvgen.cases.assembly import LARGE, Draft, draft, finish
+from tvgen.explore.lookup import latest_plan
 from tvgen.shrink import parameters, values
 from tvgen.shrink.oracle import Failure, Oracle
 from tvgen.spec.model import ROW

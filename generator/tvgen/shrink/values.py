@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tvcore.node import Operand
-from tvcore.types import Array, widen
+from tvcore.model.node import Operand
+from tvcore.model.types import Array, widen
 
 Inputs = tuple[Array, ...]
 # An operand's place, some of its flat indices, and their new values.

@@ -4,13 +4,13 @@ import ast
 from collections.abc import Collection
 from dataclasses import replace
 
-from tvcore.document import Item
 from tvcore.errors import unknown
-from tvgen.data import dot_sets
+from tvcore.userfiles.document import Item
 from tvgen.language.expression import Expression, compile_tree, definition, expression
 from tvgen.language.scope import Scope
 from tvgen.spec.migrations import migrate_bound
 from tvgen.spec.model import Accuracy, DotProduct
+from tvgen.values import dot_sets
 
 RESULT = "result"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from tvcore.document import Item
 from tvcore.errors import unknown
-from tvcore.types import TYPES, type_name
+from tvcore.model.types import TYPES, type_name
+from tvcore.userfiles.document import Item
 from tvgen.spec.files import built_in_candidates, is_built_in, read_source
 from tvgen.spec.model import AttributeType
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from tvcore.document import Item, Place, read_document, read_text
 from tvcore.errors import UserError
+from tvcore.userfiles.document import Item, Place, read_document, read_text
 from tvgen.spec.files import is_built_in
 from tvgen.spec.model import Pin
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tvcore.document import Item
 from tvcore.errors import unknown
+from tvcore.userfiles.document import Item
 from tvgen.language.functions import broadcast
 from tvgen.language.scope import Scope
 from tvgen.spec.model import Factor, Space

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tvcore.errors import UserError, unknown
-from tvcore.flow import STRUCTURAL
-from tvcore.sources import built_in_folder
+from tvcore.model.interpreter import STRUCTURAL
+from tvcore.userfiles.spec_sources import built_in_folder
 from tvgen.spec.files import built_in_candidates, find_specs
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import ChainSpec, OperatorSpec, Spec

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from tvcore.document import Item, Place
 from tvcore.errors import UserError, unknown
-from tvcore.syntax import constant, parse
-from tvcore.types import TYPES, type_name
+from tvcore.model.types import TYPES, type_name
+from tvcore.userfiles.document import Item, Place
+from tvcore.userfiles.syntax import constant, parse
 from tvgen.spec.files import Source, is_built_in
 from tvgen.spec.model import AttributeType
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from tvcore.document import Item, read_document
 from tvcore.errors import UserError, unknown
-from tvcore.sources import SPEC_ENDINGS, built_in_folder, specs_in, yaml_files
+from tvcore.userfiles.document import Item, read_document
+from tvcore.userfiles.spec_sources import SPEC_ENDINGS, built_in_folder, specs_in, yaml_files
 
 _MOST_EXTENDED = 32
 _MERGED = ("vary", "window", "derive", "inputs", "limits", "rules", "needs")

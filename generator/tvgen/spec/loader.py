@@ -6,11 +6,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from tvcore.case import GRAPH
-from tvcore.document import Item
 from tvcore.errors import unknown
-from tvcore.syntax import parse
-from tvcore.types import TYPES, type_name
+from tvcore.model.case import GRAPH
+from tvcore.model.types import TYPES, type_name
+from tvcore.userfiles.document import Item
+from tvcore.userfiles.syntax import parse
 from tvgen.language.expression import Expression, compile_tree, definition, expression
 from tvgen.language.scope import Scope, Variable
 from tvgen.spec.accuracy import read_accuracy

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tvcore.document import Item
+from tvcore.userfiles.document import Item
 
 # Version 1 of pow.yaml let its formula overflow into NaN where TOSA accepts anything.
 _POW_ERROR = "result * expm1(inner) + outer"

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tvcore.case import GRAPH
-from tvcore.document import Place
-from tvcore.profiles import Profile
-from tvcore.types import TYPES, Shape, element_type
+from tvcore.model.case import GRAPH
+from tvcore.model.profiles import Profile
+from tvcore.model.types import TYPES, Shape, element_type
+from tvcore.userfiles.document import Place
 from tvgen.language.expression import Expression
 from tvgen.language.scope import Scope, Variable
 from tvref.registry import Reference

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from tvcore.document import Item, Place
 from tvcore.errors import unknown
-from tvcore.syntax import parse
-from tvcore.types import element_type
+from tvcore.model.types import element_type
+from tvcore.userfiles.document import Item, Place
+from tvcore.userfiles.syntax import parse
 from tvgen.language.expression import compile_tree
 from tvgen.spec.model import OperandSpec
 from tvgen.spec.space import checked_name

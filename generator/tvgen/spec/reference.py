@@ -4,8 +4,8 @@ import importlib.util
 import sys
 from pathlib import Path
 
-from tvcore.document import Item
 from tvcore.errors import unknown
+from tvcore.userfiles.document import Item
 from tvref.registry import Reference, references
 
 

@@ -5,9 +5,9 @@ It is more lenient than `tvgen lint`: most values are expressions, which it cann
 
 from typing import Any
 
-from tvcore.types import TYPES
-from tvgen.data.patterns import PATTERNS
+from tvcore.model.types import TYPES
 from tvgen.spec.files import built_in_files
+from tvgen.values.patterns import PATTERNS
 from tvref.registry import references
 
 Schema = dict[str, Any]

@@ -7,8 +7,8 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
-from tvcore.document import Item, Place
-from tvcore.flow import enum_of
+from tvcore.model.interpreter import enum_of
+from tvcore.userfiles.document import Item, Place
 from tvgen.language.expression import Expression, definition, expression, span
 from tvgen.language.functions import MOST_LIST
 from tvgen.language.scope import Scope, Variable

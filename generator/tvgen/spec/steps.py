@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from tvcore.document import Item
 from tvcore.errors import unknown
-from tvcore.flow import enum_of
-from tvcore.syntax import MOST_CHARACTERS, parse
+from tvcore.model.interpreter import enum_of
+from tvcore.userfiles.document import Item
+from tvcore.userfiles.syntax import MOST_CHARACTERS, parse
 from tvgen.language.expression import Expression, compile_tree
 from tvgen.spec.model import GraphSpec, OperandSpec, StepSpec
 from tvgen.spec.operands import read_operand, read_operands, split_operand

@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Collection
 from typing import Any
 
-from tvcore.document import Item
 from tvcore.errors import UserError
-from tvcore.flow import enum_of
-from tvcore.profiles import Profile, parse_profile
-from tvcore.types import element_type
+from tvcore.model.interpreter import enum_of
+from tvcore.model.profiles import Profile, parse_profile
+from tvcore.model.types import element_type
+from tvcore.userfiles.document import Item
 from tvgen.language.expression import expression
 from tvgen.language.scope import Scope
 from tvgen.spec.model import TypeRow

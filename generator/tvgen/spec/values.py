@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from tvcore.document import Item
 from tvcore.errors import unknown
-from tvgen.data.patterns import PATTERNS
+from tvcore.userfiles.document import Item
 from tvgen.language.expression import Expression, expression, span
 from tvgen.spec.model import INDEX, Limit, OperandSpec, Recipe
 from tvgen.spec.space import checked_name
+from tvgen.values.patterns import PATTERNS
 
 _DEFAULT = ("random", "specials")
 

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from tvcore.types import Array
+from tvcore.model.types import Array
 from tvref.kernels.threads import share
 
 _ALIGNMENT = 64

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from tvcore.types import Array
+from tvcore.model.types import Array
 from tvref.kernels.jit import kernel, reads, writes
 from tvref.kernels.threads import share
 

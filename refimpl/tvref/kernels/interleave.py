@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from tvcore.types import Array
+from tvcore.model.types import Array
 from tvref.kernels.jit import kernel, reads
 from tvref.kernels.runs import LINE, copy_runs
 from tvref.kernels.threads import share

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tvcore.types import Array
+from tvcore.model.types import Array
 from tvref.kernels.jit import kernel, reads, writes
 
 _UNARY = ("exp", "log", "sin", "cos", "tanh", "erf")

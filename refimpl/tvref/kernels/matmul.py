@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, register_jitable
 
-from tvcore.types import Array
+from tvcore.model.types import Array
 from tvref.kernels.copying import as_contiguous
 from tvref.kernels.jit import kernel, reads, writes
 from tvref.kernels.threads import share

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from tvcore.types import Array
+from tvcore.model.types import Array
 from tvref.kernels.jit import kernel, reads, writes
 from tvref.kernels.runs import LINE, copy_runs, end_streams, stream_line
 from tvref.kernels.threads import share

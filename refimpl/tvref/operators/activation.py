@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tvcore.types import Array
+from tvcore.model.types import Array
 from tvref.folds import larger, smaller
 from tvref.kernels import libm
 from tvref.registry import elementwise_operator

@@ -1,7 +1,7 @@
 """Operators on bits and booleans."""
 
-from tvcore.node import Node
-from tvcore.types import TYPES, Array
+from tvcore.model.node import Node
+from tvcore.model.types import TYPES, Array
 from tvref.integers import (
     as_signed,
     as_unsigned,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tvcore.types import Array
+from tvcore.model.types import Array
 from tvref.registry import elementwise_operator, stored_operator
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.node import Node
-from tvcore.types import TYPES, Array
+from tvcore.model.node import Node
+from tvcore.model.types import TYPES, Array
 from tvref.integers import (
     fitting,
 )

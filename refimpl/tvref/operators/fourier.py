@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from tvcore.types import TYPES, Array
+from tvcore.model.types import TYPES, Array
 from tvref.kernels.fourier import transform
 from tvref.registry import operator
 

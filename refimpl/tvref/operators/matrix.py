@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tvcore.node import Node
-from tvcore.types import TYPES, Array
+from tvcore.model.node import Node
+from tvcore.model.types import TYPES, Array
 from tvref.folds import dot
 from tvref.integers import fitting, saturate, scale_32
 from tvref.registry import operator, stored_operator

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tvcore.node import Node
-from tvcore.types import TYPES, Array
+from tvcore.model.node import Node
+from tvcore.model.types import TYPES, Array
 from tvref.folds import largest, ordered_sum
 from tvref.integers import bit_length, saturate, scale_32
 from tvref.registry import operator

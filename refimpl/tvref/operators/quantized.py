@@ -5,8 +5,8 @@ Results are in steps of the output, and not yet rounded or saturated.
 
 import numpy as np
 
-from tvcore.node import Node
-from tvcore.types import Array
+from tvcore.model.node import Node
+from tvcore.model.types import Array
 from tvref.registry import elementwise_operator, require
 
 

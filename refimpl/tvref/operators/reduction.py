@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tvcore.node import Node
-from tvcore.types import Array
+from tvcore.model.node import Node
+from tvcore.model.types import Array
 from tvref.folds import first_largest, largest, ordered_sum
 from tvref.registry import operator
 

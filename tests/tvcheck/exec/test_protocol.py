@@ -18,7 +18,7 @@ from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.findings import Findings, Scanner
 from tvcheck.backends.exec.frames import FrameReader, ProtocolError
 from tvcore.errors import UserError
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
 
 
 def header(kind, number, length):

@@ -20,13 +20,14 @@ from tiny_suites import (
     operand,
     write_suite,
 )
-from tvcheck import starters
 from tvcheck.backends.exec import messages
 from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.frames import frame
-from tvcheck.results import OutcomeError
-from tvcheck.selection import MODES
+from tvcheck.cli import starters
+from tvcheck.results.outcome import OutcomeError
 from tvcore import Node, Operand
+from tvcore.formats import C_HEADER
+from tvcore.suite.selection import MODES
 
 RUNNER = Path(starters.__file__).with_name("c")
 STRICT = "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-pthread"
@@ -37,7 +38,9 @@ REMOTE = "sh -c 'setsid -w \"$@\"; exit 255' ssh"
 def build(folder, compiler, *options):
     program = folder / "the runner"
     sources = Path(__file__).with_name("planted.c"), RUNNER / "tvrunner.c"
-    subprocess.run([compiler, *STRICT, *options, "-I", RUNNER, *sources, "-o", program], check=True)
+    subprocess.run(
+        [compiler, *STRICT, *options, "-I", C_HEADER.parent, *sources, "-o", program], check=True
+    )
     return shlex.quote(str(program))
 
 
@@ -194,7 +197,17 @@ def test_the_header_is_strict_cpp_and_reads_any_integer(tmp_path):
         tensor.type = TV_UINT8;
         return !(is_right && tv_int_at(&tensor, 0) == 254);
     }"""
-    command = ["g++", "-std=c++11", *STRICT[1:], "-I", RUNNER, "-xc++", "-", "-o", tmp_path / "a"]
+    command = [
+        "g++",
+        "-std=c++11",
+        *STRICT[1:],
+        "-I",
+        C_HEADER.parent,
+        "-xc++",
+        "-",
+        "-o",
+        tmp_path / "a",
+    ]
     subprocess.run(command, input=source, text=True, check=True)
     assert subprocess.run([tmp_path / "a"]).returncode == 0
 

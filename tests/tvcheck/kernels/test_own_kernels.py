@@ -19,11 +19,11 @@ from tiny_suites import (
     operand,
     write_suite,
 )
-from tvcheck.backends.kernels.backend import Kernels
-from tvcheck.calls import Call
+from tvcheck.backends.opencl.user_kernels.backend import Kernels
+from tvcheck.harness.calls import Call
 from tvcore import Node, Operand
-from tvcore.case import DataSet
 from tvcore.errors import UserError
+from tvcore.model.case import DataSet
 
 # One program holds them all, so that it is compiled once.
 SOURCE = """\

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tiny_suites import ADD, ADD_INVALID, CHAIN, CLAMP_NARROW, GREATER, LOOP, operand, write_suite
-from tvcheck.backends.kernels.backend import Kernels
-from tvcheck.backends.kernels.recipes import read_recipes
-from tvcheck.backends.kernels.usage import ENUMS, unused_kernels
-from tvcore.suite import PartReader, Suite
+from tvcheck.backends.opencl.user_kernels.backend import Kernels
+from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
+from tvcheck.backends.opencl.user_kernels.usage import ENUMS, unused_kernels
+from tvcore.suite.reader import PartReader, Suite
 
 KEYS = {"entry": "mine", "op": "add", "types": "int32", "args": "[input1, output]", "global": "1"}
 CLAMP = {"op": "clamp", "types": "int8"}

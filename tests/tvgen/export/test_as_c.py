@@ -9,8 +9,8 @@ import pytest
 from c_programs import PROBE, STRICT, compiled, run
 from exports import cases, exported
 from tiny_suites import ADD, ADD_FLOAT, ADD_SCALAR, NODES, write_suite
-from tvcheck import starters
-from tvcore.types import TYPES
+from tvcheck.cli import starters
+from tvcore.model.types import TYPES
 from tvgen.export.accepted import accepted
 
 GUIDE = Path(__file__).parents[3] / "docs" / "offline.md"

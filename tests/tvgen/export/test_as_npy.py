@@ -6,7 +6,7 @@ from exports import exported
 from tiny_suites import COUNTER, RECIPROCAL, write_suite
 from tvcheck.backends.cpu import Cpu
 from tvcore import Node, Operand
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
 
 
 def load(path, type):

@@ -6,8 +6,8 @@ import pytest
 import onnx_tests
 from exports import cases, exported, reasons
 from tiny_suites import ADD, write_suite
-from tvcore.expected import Expected
 from tvcore.formats import folders
+from tvcore.model.expected import Expected
 from tvgen.export.accepted import ends_of
 from tvgen.export.allclose import tolerance
 

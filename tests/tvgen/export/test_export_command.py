@@ -49,7 +49,7 @@ def test_options_select_cases(suite, tmp_path, options, ids):
     ("options", "complaint"),
     [
         (["--op", "ad"], 'did you mean "add"'),
-        (["-k", "nothing"], "no case matches"),
+        (["-k", "nothing"], 'no id holds "nothing"'),
         (["--op", "graph"], "can express none of these cases"),
     ],
 )

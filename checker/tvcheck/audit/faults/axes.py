@@ -10,7 +10,7 @@ from tvcheck.audit.parts import (
     packed,
     part,
 )
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 @fault("transpose_conv2d", lambda n: n.out[0] > 1, report="ggml-org/ggml/issues/1448")

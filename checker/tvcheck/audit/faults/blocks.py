@@ -15,7 +15,7 @@ from tvcheck.audit.parts import (
     whole,
     without_terms,
 )
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 @fault("matmul", lambda n: n.type == "float32" and n.terms > 256)

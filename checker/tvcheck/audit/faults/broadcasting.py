@@ -11,7 +11,7 @@ from tvcheck.audit.parts import (
     packed,
     part,
 )
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 def _spread(n: Facts, index: int) -> list[int]:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tvcheck.api import allocation
 from tvcheck.audit.fault import ARM, Result, fault
 from tvcheck.audit.launch import Launch
 from tvcheck.audit.parts import (
@@ -11,8 +12,7 @@ from tvcheck.audit.parts import (
     memory,
     whole,
 )
-from tvcheck.memory import allocation
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 
 def _has_rows(shape: Shape) -> bool:

@@ -14,7 +14,7 @@ from tvcheck.audit.parts import (
     through,
     without_terms,
 )
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 @fault("argmax", lambda n: n.terms > 256, report="plaidml/plaidml/issues/1216")

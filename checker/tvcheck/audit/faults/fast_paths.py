@@ -12,7 +12,7 @@ from tvcheck.audit.parts import (
     packed,
     propagates,
 )
-from tvcore.types import TYPES, Array
+from tvcore.model.types import TYPES, Array
 
 
 def _is_3x3(n: Facts) -> bool:

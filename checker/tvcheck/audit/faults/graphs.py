@@ -9,8 +9,8 @@ import numpy as np
 from tvcheck.audit.fault import graph_fault
 from tvcheck.audit.machine import Machine
 from tvcore import Graph, Node, Step
-from tvcore.flow import STRUCTURAL
-from tvcore.types import Array
+from tvcore.model.interpreter import STRUCTURAL
+from tvcore.model.types import Array
 
 _Tensors = dict[str, Array]
 

@@ -17,7 +17,7 @@ from tvcheck.backends.cpu.integers import (
     rounding_shift,
     saturate,
 )
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 @fault(

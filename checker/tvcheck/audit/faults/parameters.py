@@ -17,7 +17,7 @@ from tvcheck.backends.cpu.integers import (
     rounding_shift,
     saturate,
 )
-from tvcore.types import TYPES, Array
+from tvcore.model.types import TYPES, Array
 
 
 def _shifts(n: Facts) -> list[int]:

@@ -23,7 +23,7 @@ from tvcheck.backends.cpu.integers import (
     saturate,
     unsigned,
 )
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 def _is_single(n: Facts) -> bool:

@@ -14,7 +14,7 @@ from tvcheck.backends.cpu.integers import (
     centred,
     unsigned,
 )
-from tvcore.types import TYPES, Array
+from tvcore.model.types import TYPES, Array
 
 
 @fault("conv2d", lambda n: any(n.pad) and n.nonzero(3), report="apache/tvm/pull/4807")

@@ -13,7 +13,7 @@ from tvcheck.audit.parts import (
     propagates,
     whole,
 )
-from tvcore.types import TYPES, Array
+from tvcore.model.types import TYPES, Array
 
 
 def _signed_order(x: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tvcheck.audit.fault import ARM, Result, fault
 from tvcheck.audit.launch import Facts, Launch
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 def _compute() -> None:

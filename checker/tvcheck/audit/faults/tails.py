@@ -12,7 +12,7 @@ from tvcheck.audit.parts import (
     whole,
     without_terms,
 )
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 @fault(

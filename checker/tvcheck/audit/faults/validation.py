@@ -7,9 +7,9 @@ import numpy as np
 
 from tvcheck.audit.fault import ARM, fault
 from tvcheck.audit.launch import Facts
-from tvcheck.backends import shapes
-from tvcheck.backends.shapes.rules import require
-from tvcore.types import Shape
+from tvcheck.backends import shape_inference
+from tvcheck.backends.shape_inference.rules import require
+from tvcore.model.types import Shape
 
 
 def _declared(n: Facts) -> list[Shape]:
@@ -27,7 +27,7 @@ def _ranks(n: Facts) -> set[int]:
 
 def _is_valid(n: Facts) -> bool:
     try:
-        shapes.infer(n.node)
+        shape_inference.infer(n.node)
     except ValueError:
         return False
     return True

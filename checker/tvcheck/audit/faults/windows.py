@@ -12,7 +12,7 @@ from tvcheck.audit.parts import (
     resized,
     whole,
 )
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 @fault(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tvcheck.backends import shapes
+from tvcheck.backends import shape_inference
 from tvcheck.backends.cpu import (  # noqa: F401  (they fill OPERATORS)
     conversion,
     dot_products,
@@ -17,7 +17,7 @@ from tvcheck.backends.cpu import (  # noqa: F401  (they fill OPERATORS)
 )
 from tvcheck.backends.cpu.registry import OPERATORS, keywords_for
 from tvcore import Node
-from tvcore.types import TYPES, Array, Shape
+from tvcore.model.types import TYPES, Array, Shape
 
 
 class Cpu:
@@ -48,4 +48,4 @@ class Cpu:
         return kernel
 
     def infer(self, node: Node) -> list[Shape]:
-        return shapes.infer(node)
+        return shape_inference.infer(node)

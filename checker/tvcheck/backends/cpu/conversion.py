@@ -5,7 +5,7 @@ import numpy as np
 from tvcheck.backends.cpu.integers import centred, saturate, scale, unsigned
 from tvcheck.backends.cpu.registry import operator
 from tvcore import Operand
-from tvcore.types import TYPES, Array
+from tvcore.model.types import TYPES, Array
 
 
 @operator

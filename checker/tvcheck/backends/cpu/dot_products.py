@@ -5,7 +5,7 @@ import numpy as np
 from tvcheck.backends.cpu.integers import centred
 from tvcheck.backends.cpu.registry import OPERATORS, operator
 from tvcore import Operand
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 
 def _taps(

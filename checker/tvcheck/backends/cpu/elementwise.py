@@ -7,7 +7,7 @@ import numpy as np
 from tvcheck.backends.cpu.integers import bit_length, centred, rounding_shift, saturate, unsigned
 from tvcheck.backends.cpu.registry import OPERATORS, operator
 from tvcore import Operand
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 LARGER: dict[str, np.ufunc] = {"PROPAGATE": np.maximum, "IGNORE": np.fmax}
 SMALLER: dict[str, np.ufunc] = {"PROPAGATE": np.minimum, "IGNORE": np.fmin}

@@ -9,7 +9,7 @@ from tvcheck.backends.cpu.elementwise import LARGER
 from tvcheck.backends.cpu.integers import bit_length, centred, saturate, scale
 from tvcheck.backends.cpu.registry import operator
 from tvcore import Operand
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 def _pool(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tvcore.types import TYPES, Array
+from tvcore.model.types import TYPES, Array
 
 _POWERS_OF_TWO = 1 << np.arange(63, dtype=np.int64)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tvcheck.backends.cpu.registry import OPERATORS, operator
 from tvcore import Operand
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 @operator

@@ -8,7 +8,7 @@ from tvcheck.backends.cpu.dot_products import matmul
 from tvcheck.backends.cpu.integers import saturate, scale
 from tvcheck.backends.cpu.registry import OPERATORS, operator
 from tvcore import Operand
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 @operator

@@ -4,7 +4,7 @@ import numpy as np
 
 from tvcheck.backends.cpu.elementwise import LARGER, SMALLER
 from tvcheck.backends.cpu.registry import operator
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 def _reduce(function: np.ufunc, x: Array, axis: int) -> Array:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tvcore import Node
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 Operator = Callable[..., Array | tuple[Array, ...]]
 _F = TypeVar("_F", bound=Operator)

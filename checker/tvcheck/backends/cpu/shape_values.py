@@ -4,7 +4,7 @@ import numpy as np
 
 from tvcheck.backends.cpu.integers import bit_length
 from tvcheck.backends.cpu.registry import OPERATORS, operator
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 OPERATORS.update(
     add_shape=np.add,

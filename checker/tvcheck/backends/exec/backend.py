@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
 
+from tvcheck.api import THREADS
 from tvcheck.backends.exec.board import Board
-from tvcheck.results import OutcomeError, UnsupportedMode
-from tvcheck.threads import THREADS
+from tvcheck.results.outcome import OutcomeError, UnsupportedMode
 from tvcore import Node
 from tvcore.errors import UserError
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 # How long a thread waits for others to join it. The checker's come at once.
 _PATIENCE = 5.0

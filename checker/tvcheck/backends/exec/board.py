@@ -8,16 +8,16 @@ from itertools import count
 
 import numpy as np
 
+from tvcheck.api import allocation
 from tvcheck.backends.exec import messages
 from tvcheck.backends.exec.chatter import Chatter
 from tvcheck.backends.exec.findings import Findings
 from tvcheck.backends.exec.frames import Bytes, ProtocolError
 from tvcheck.backends.exec.link import Link
 from tvcheck.backends.exec.messages import MOST_SHORT, Reply, Request, View
-from tvcheck.memory import allocation
-from tvcheck.results import OutcomeError
+from tvcheck.results.outcome import OutcomeError
 from tvcore import Node
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 
 class Board:

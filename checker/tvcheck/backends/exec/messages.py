@@ -10,7 +10,7 @@ import numpy as np
 
 from tvcheck.backends.exec.frames import Bytes, ProtocolError
 from tvcore import Node, Operand
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 VERSION = 1
 # The most bytes in a greeting, a reason, or a list of shapes.

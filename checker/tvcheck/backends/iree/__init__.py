@@ -12,7 +12,7 @@ import numpy as np
 from tvcore import Graph, Node, Operand
 from tvcore.errors import UserError
 from tvcore.formats.mlir import to_mlir
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 __all__ = ["Iree"]
 

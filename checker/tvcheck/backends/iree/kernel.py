@@ -10,7 +10,7 @@ import numpy as np
 
 from tvcore import Graph, Node, Operand
 from tvcore.errors import UserError
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 _ELEMENTS = {
     "bool": rt.HalElementType.BOOL_8,

@@ -10,7 +10,7 @@ from typing import Any
 from tvcheck.backends.litert.differences import differences
 from tvcore import Node
 from tvcore.errors import UserError
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 __all__ = ["LiteRT"]
 

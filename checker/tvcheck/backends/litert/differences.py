@@ -7,7 +7,7 @@ import numpy as np
 
 from tvcore import Node
 from tvcore.formats import alternatives
-from tvcore.types import TYPES, Array, widen
+from tvcore.model.types import TYPES, Array, widen
 
 _LITERT = "https://github.com/google-ai-edge/LiteRT/blob/main/tflite"
 _XNNPACK = "https://github.com/google/XNNPACK/blob/master"

@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tvcheck.backends.litert.tensors import Tensor
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 _TYPES = {
     "int48": "INT64",

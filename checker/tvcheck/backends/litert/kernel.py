@@ -12,7 +12,7 @@ from tvcheck.backends.litert.flatbuffer import serialise, stored
 from tvcheck.backends.litert.forms import WEIGHTS, express
 from tvcheck.backends.litert.tensors import Tensor, in_order
 from tvcore import Node, Operand
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 # How LiteRT says that it has no kernel for an operator, a type, a rank or int16's zero point.
 _NO_KERNEL = re.compile(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.types import TYPES, Array, Shape
+from tvcore.model.types import TYPES, Array, Shape
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import Any
 
 from tvcore import Graph, Node
 from tvcore.errors import UserError
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 __all__ = ["OnnxRuntime"]
 

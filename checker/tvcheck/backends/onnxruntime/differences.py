@@ -11,7 +11,7 @@ import numpy as np
 from tvcore import Node
 from tvcore.formats import alternatives
 from tvcore.formats.onnx.differences import NARROW_ACCUMULATOR, touched
-from tvcore.types import Array, widen
+from tvcore.model.types import Array, widen
 
 # An export needs no such entry, as it has ONNX's own tolerances.
 _SIGMOID = {

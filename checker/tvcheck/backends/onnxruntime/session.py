@@ -10,7 +10,7 @@ from tvcore import Graph, Node
 from tvcore.errors import UserError, unknown
 from tvcore.formats.onnx import feeds, to_model
 from tvcore.formats.onnx.builder import element
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 _SUFFIX = "ExecutionProvider"
 _LEVELS = {

@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyopencl as cl
 
-from tvcheck.backends import shapes
+from tvcheck.backends import shape_inference
 from tvcheck.backends.opencl import compiler, devices
 from tvcheck.backends.opencl.families import plan
 from tvcheck.backends.opencl.plan import GROUP_SIZE, Argument, Launch, Scratch, Tensor
 from tvcheck.backends.opencl.transfer import Transfer
-from tvcore.node import Node
-from tvcore.types import Array, Shape
+from tvcore.model.node import Node
+from tvcore.model.types import Array, Shape
 
 _Packed = Tensor | Scratch | bytes
 
@@ -73,7 +73,7 @@ class OpenCL:
         return compiler.build(self._context, source)
 
     def infer(self, node: Node) -> Sequence[Shape]:
-        return shapes.infer(node)
+        return shape_inference.infer(node)
 
     def prepare(self, node: Node) -> Callable[[Sequence[Array], Sequence[Array]], None]:
         planned = plan(node)

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tvcheck.backends.opencl.plan import MAX_RANK, TILE
-from tvcore.types import TYPES, ElementType
+from tvcore.model.types import TYPES, ElementType
 
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
 _FLOATS = {"float16": "half", "float32": "float"}

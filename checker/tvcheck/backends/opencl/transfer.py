@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 import pyopencl as cl
 
+from tvcheck.api import allocation
 from tvcheck.backends.opencl.plan import Scratch
-from tvcheck.memory import allocation
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 _ROWS = struct.Struct("3i")
 _MOST_ELEMENTS = 2**31 - 1

@@ -8,7 +8,7 @@ from importlib import import_module, metadata
 
 from tvcore import Graph, Node
 from tvcore.errors import UserError
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 _Kernel = Callable[[Sequence[Array], Sequence[Array]], None]
 

@@ -8,7 +8,7 @@ import numpy as np
 from tvcheck.backends.tosa.model import NOT_IN_BINDING, Outcome, call_binding, call_program
 from tvcore import Graph
 from tvcore.formats.tosa import check_expressible, serialize, variables
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 
 class Kernel:

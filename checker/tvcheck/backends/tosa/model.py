@@ -20,7 +20,7 @@ from typing import IO
 import numpy as np
 import tosa_tools.tosa_reference_model as binding
 
-from tvcore.types import Array
+from tvcore.model.types import Array
 
 NOT_IN_BINDING = frozenset({"int4", "int48", "shape"})
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tvcheck.backends import shapes
+from tvcheck.backends import shape_inference
 from tvcheck.backends.tosa.kernel import Kernel
 from tvcore import Node, Operand
 from tvcore.formats.tosa import as_graph, check_expressible
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 
 _REFUSAL = re.compile(r"ERROR_IF\(\) fails|LEVEL_CHECK\(\) fails|ASSERTION")
 
@@ -18,7 +18,7 @@ def infer(node: Node) -> list[Shape]:
     """The outputs' shapes, if the model accepts them. It infers none, so `shapes` proposes them."""
     check_expressible(as_graph(node))
     if any(output.shape is None for output in node.outputs):
-        proposed = zip(node.outputs, shapes.infer(node), strict=True)
+        proposed = zip(node.outputs, shape_inference.infer(node), strict=True)
         node = replace(node, outputs=tuple(replace(each, shape=shape) for each, shape in proposed))
     # Some checks are made only while the model computes, so the node is run.
     kernel = Kernel(as_graph(node), isolated=_may_crash(node))
@@ -35,7 +35,7 @@ def infer(node: Node) -> list[Shape]:
 def _may_crash(node: Node) -> bool:
     """Our own opinion chooses where the model runs, and has no part in the verdict."""
     try:
-        shapes.infer(node)
+        shape_inference.infer(node)
     except ValueError:
         return True
     return False

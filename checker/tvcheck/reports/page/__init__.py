@@ -7,9 +7,9 @@ from typing import Any
 from tvcheck.diagnosis.groups import Group
 from tvcheck.reports import wording
 from tvcheck.reports.report import Report
-from tvcheck.results import Picture, Result
+from tvcheck.results.outcome import Picture, Result
 from tvcore.errors import printable
-from tvcore.types import TYPES, Array
+from tvcore.model.types import TYPES, Array
 
 _LONGEST_MESSAGE = 400
 # A picture shows a pattern well from this many elements on.

@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from tvcore.node import Node, Operand
-from tvcore.types import Array
+from tvcore.model.node import Node, Operand
+from tvcore.model.types import Array
 
 OPSET = 22
 IR_VERSION = 10

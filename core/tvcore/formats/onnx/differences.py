@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.case import DataSet
-from tvcore.flow import Walk
 from tvcore.formats import alternatives
-from tvcore.node import Graph, Node, Operand
-from tvcore.types import TYPES, Array, widen
+from tvcore.model.case import DataSet
+from tvcore.model.interpreter import Walk
+from tvcore.model.node import Graph, Node, Operand
+from tvcore.model.types import TYPES, Array, widen
 
 _OPERATORS = "https://onnx.ai/onnx/operators/onnx__{}.html"
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from tvcore.formats.onnx.builder import Builder, Value, converts, element, known
 from tvcore.formats.onnx.quantized import decode, encode
-from tvcore.node import Node
-from tvcore.types import TYPES
+from tvcore.model.node import Node
+from tvcore.model.types import TYPES
 
 _SAME = {
     **{op: op.title() for op in ("abs", "ceil", "cos", "erf", "exp", "floor", "log", "sin")},

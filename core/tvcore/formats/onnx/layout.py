@@ -3,7 +3,7 @@
 import numpy as np
 
 from tvcore.formats.onnx.builder import Builder, Value, converts, known
-from tvcore.node import Node
+from tvcore.model.node import Node
 
 
 @converts("const", "const_shape")

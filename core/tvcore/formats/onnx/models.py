@@ -17,8 +17,8 @@ from tvcore.formats.onnx.builder import (
     converts,
     declared,
 )
-from tvcore.node import Graph, Node, Operand
-from tvcore.types import Array
+from tvcore.model.node import Graph, Node, Operand
+from tvcore.model.types import Array
 
 
 def to_model(subject: Node | Graph, for_runtime: bool = False) -> onnx.ModelProto:

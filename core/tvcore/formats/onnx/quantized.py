@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from tvcore.formats.onnx.builder import Builder, Value, converts, known
-from tvcore.node import Node, Operand
-from tvcore.types import Array
+from tvcore.model.node import Node, Operand
+from tvcore.model.types import Array
 
 _ON_REALS = {
     **{f"quantized_{op}": op.title() for op in ("add", "sub", "mul", "div", "equal", "greater")},

@@ -6,8 +6,8 @@ import numpy as np
 
 from tvcore.formats.onnx.builder import Builder, Value, converts, known
 from tvcore.formats.onnx.quantized import coding, decode, encode, float_scale
-from tvcore.node import Node, Operand
-from tvcore.types import Shape
+from tvcore.model.node import Node, Operand
+from tvcore.model.types import Shape
 
 _NCHW, _NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 

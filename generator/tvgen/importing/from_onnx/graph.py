@@ -13,7 +13,7 @@ import onnx.inliner
 from onnx import helper, numpy_helper
 
 from tvcore.errors import UserError
-from tvcore.types import Array
+from tvcore.model.types import Array
 from tvgen.importing.from_onnx.inference import Inference, element_name
 from tvgen.importing.model import Layer, Tensor, shown
 from tvgen.importing.sizes import settle

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tvcore.types import Shape
+from tvcore.model.types import Shape
 from tvgen.importing.lowering import layout, windows
 from tvgen.importing.lowering.resize import resize
 from tvgen.importing.lowering.windows import Window

@@ -6,7 +6,7 @@ from functools import partial
 
 from ai_edge_litert.schema_py_generated import Padding
 
-from tvcore.types import Shape
+from tvcore.model.types import Shape
 from tvgen.importing.lowering import composite, elementwise, layout, matrix, windows
 from tvgen.importing.lowering.elementwise import binary, clamping, curve, unary
 from tvgen.importing.lowering.quantised import convert

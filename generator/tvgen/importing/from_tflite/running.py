@@ -13,8 +13,8 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from tvcore.errors import UserError
-from tvcore.processes import Pool
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
+from tvcore.parallel.processes import Pool
 from tvgen.importing.model import shown
 
 _LONGEST_MESSAGE = 300

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tvcore.types import Shape
+from tvcore.model.types import Shape
 from tvgen.importing.lowering.elementwise import aligned, clamp, each, pair
 from tvgen.importing.lowering.quantised import requantise, rescale
 from tvgen.importing.model import Layer, Tensor, Unmapped, Uses, use

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tvcore.types import TYPES, Shape
+from tvcore.model.types import TYPES, Shape
 from tvgen.importing.lowering.quantised import quantised_binary, requantise
 from tvgen.importing.model import Layer, Rule, Tensor, Unmapped, Use, Uses, use
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tvcore.types import Shape
+from tvcore.model.types import Shape
 from tvgen.importing.lowering.quantised import requantise
 from tvgen.importing.model import Layer, Tensor, Unmapped, Use, Uses, use
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tvcore.types import Shape
+from tvcore.model.types import Shape
 from tvgen.importing.lowering.elementwise import aligned
 from tvgen.importing.lowering.layout import transpose
 from tvgen.importing.lowering.quantised import liberties, rescale_sums, settled

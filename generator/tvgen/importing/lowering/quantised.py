@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tvcore.types import Array, Shape
+from tvcore.model.types import Array, Shape
 from tvgen.importing.model import Layer, Tensor, Unmapped, Use, Uses, use
 
 _SHIFTS = range(2, 63)

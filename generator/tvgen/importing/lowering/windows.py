@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tvcore.types import Shape
+from tvcore.model.types import Shape
 from tvgen.importing.lowering import layout
 from tvgen.importing.lowering.quantised import liberties, requantise, rescale_sums, settled
 from tvgen.importing.model import Tensor, Unmapped, Uses, use

@@ -3,7 +3,7 @@
 from tvcheck.backends.litert.forms.registry import form
 from tvcheck.backends.litert.tensors import Tensor, apply, cast, constant
 from tvcore import Node
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
 
 _SAME_NAME = (
     *("abs", "ceil", "cos", "exp", "floor", "log", "rsqrt", "sin", "tanh"),

@@ -7,7 +7,7 @@ from tvcheck.backends.litert.forms.quantized import scales
 from tvcheck.backends.litert.forms.registry import form
 from tvcheck.backends.litert.tensors import Tensor, apply, constant, crop
 from tvcore import Node
-from tvcore.types import TYPES
+from tvcore.model.types import TYPES
 
 _MOST_MATRICES = 16
 

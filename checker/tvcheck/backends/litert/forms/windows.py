@@ -9,7 +9,7 @@ import numpy as np
 from tvcheck.backends.litert.forms.registry import form
 from tvcheck.backends.litert.tensors import Tensor, apply, constant, crop, pad
 from tvcore import Node
-from tvcore.types import TYPES, Shape
+from tvcore.model.types import TYPES, Shape
 
 _WEIGHTS = ("weight", "bias")
 

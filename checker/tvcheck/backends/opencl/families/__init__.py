@@ -2,7 +2,7 @@
 
 from tvcheck.backends.opencl.families import elementwise, layout, products, reductions, windows
 from tvcheck.backends.opencl.plan import MAX_RANK, Plan
-from tvcore.node import Node
+from tvcore.model.node import Node
 
 _PLANNERS = (
     elementwise.PLANNERS

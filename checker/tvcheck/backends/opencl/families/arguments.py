@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from math import prod
 
 from tvcheck.backends.opencl.plan import MAX_RANK, TILE, Argument, Launch, Plan, Tensor
-from tvcore.node import Node, Operand
-from tvcore.types import Shape, widen
+from tvcore.model.node import Node, Operand
+from tvcore.model.types import Shape, widen
 
 Planners = dict[str, Callable[[Node], Plan]]
 

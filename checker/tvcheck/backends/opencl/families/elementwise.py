@@ -13,8 +13,8 @@ from tvcheck.backends.opencl.families.arguments import (
 )
 from tvcheck.backends.opencl.plan import Argument, Plan, Scratch, Tensor
 from tvcheck.backends.opencl.source import render
-from tvcore.node import Node
-from tvcore.types import TYPES
+from tvcore.model.node import Node
+from tvcore.model.types import TYPES
 
 _TEMPLATES = {"bool": "logical", "int": "integer", "float": "float"}
 

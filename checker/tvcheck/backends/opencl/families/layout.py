@@ -18,7 +18,7 @@ from tvcheck.backends.opencl.families.arguments import (
 )
 from tvcheck.backends.opencl.plan import Argument, Plan, Scratch, Tensor
 from tvcheck.backends.opencl.source import render
-from tvcore.node import Node
+from tvcore.model.node import Node
 
 
 def _source(node: Node) -> str:

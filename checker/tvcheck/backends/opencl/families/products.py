@@ -12,7 +12,7 @@ from tvcheck.backends.opencl.families.arguments import (
 )
 from tvcheck.backends.opencl.plan import Argument, Plan, Scratch, Tensor
 from tvcheck.backends.opencl.source import render
-from tvcore.node import Node
+from tvcore.model.node import Node
 
 _TWIDDLE_BYTES = 8
 

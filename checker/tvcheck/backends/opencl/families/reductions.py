@@ -5,7 +5,7 @@ from math import prod
 from tvcheck.backends.opencl.families.arguments import Planners, nan_mode, output, single, size
 from tvcheck.backends.opencl.plan import Plan, Tensor
 from tvcheck.backends.opencl.source import render
-from tvcore.node import Node
+from tvcore.model.node import Node
 
 
 def _reduce(node: Node) -> Plan:

@@ -13,7 +13,7 @@ from tvcheck.backends.opencl.families.arguments import (
 )
 from tvcheck.backends.opencl.plan import Argument, Plan, Tensor
 from tvcheck.backends.opencl.source import render
-from tvcore.node import Node
+from tvcore.model.node import Node
 
 # The window that makes a conv3d of a conv2d.
 _FLAT = (1, 1, 1, 1, 0, 1)

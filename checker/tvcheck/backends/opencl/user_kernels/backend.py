@@ -1,0 +1,179 @@
+"""The backend class: it finds the kernel that takes a node, and launches it."""
+
+import math
+import re
+import threading
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+
+from tvcheck.api import SOURCE_ENDINGS, Kernel
+from tvcheck.backends.opencl import devices
+from tvcheck.backends.opencl.user_kernels.building import Builder, Built
+from tvcheck.backends.opencl.user_kernels.expressions import Expression, Names
+from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below, read_recipes
+from tvcheck.backends.opencl.user_kernels.tensors import names_of
+from tvcheck.backends.opencl.user_kernels.transfer import Transfer
+from tvcheck.backends.opencl.user_kernels.usage import unused_kernels
+from tvcheck.results.outcome import OutcomeError, UnsupportedMode
+from tvcore import Node
+from tvcore.model.types import Array
+from tvcore.suite.reader import Suite
+
+_MOST_AXES = 3
+_ALIGNMENT = 64
+_KERNEL = re.compile(r"^\s*(?:__)?kernel\s+void\s+(\w+)\s*\(", re.MULTILINE)
+_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
+_INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
+
+
+class Kernels:
+    """A node that no kernel in the folder takes is unsupported."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._recipes = folder, read_recipes(folder)
+        self.modes = {"plain", "repeat"}.union(*(each.modes for each in self._recipes))
+        self._context = devices.choose()
+        self._queue = cl.CommandQueue(self._context)
+        self._builder = Builder(self._context)
+        # A cl.Kernel holds its arguments until it is enqueued, and all callers share it.
+        self._lock = threading.Lock()
+        # Built now, an error stops the command before any case has run.
+        for recipe in self._recipes:
+            if not recipe.defines:
+                self._builder.build(recipe, ())
+        described = {recipe.source.resolve() for recipe in self._recipes}
+        self._left_out = [
+            str(source.relative_to(folder))
+            for source in files_below(folder, (".cl",))
+            if source.resolve() not in described
+        ]
+        entries = {(recipe.source.resolve(), recipe.entry) for recipe in self._recipes}
+        self._left_out += [
+            f"{name} in {source.name}"
+            for source in sorted(described)
+            for name in dict.fromkeys(_KERNEL.findall(source.read_text(errors="replace")))
+            if (source, name) not in entries
+        ]
+
+    def describe(self) -> str:
+        ops = ", ".join(sorted({op for each in self._recipes for op in each.ops}))
+        left_out = f"; no YAML for {', '.join(self._left_out)}" if self._left_out else ""
+        return f"{ops} on {devices.describe(self._context.devices[0])}{left_out}"
+
+    def code_files(self) -> list[Path]:
+        """The recipes, their sources, and all that those may include."""
+        files = {path for r in self._recipes for path in (r.source, r.keys["entry"].place.path)}
+        folders = {self._folder}
+        for recipe in self._recipes:
+            included = _INCLUDE_FOLDER.findall(" ".join(recipe.options))
+            folders.update(recipe.source.parent / name for name in included)
+        files.update(path for folder in folders for path in files_below(folder, SOURCE_ENDINGS))
+        waiting = [path.resolve() for path in files]
+        found = set(waiting)
+        while waiting:
+            source = waiting.pop()
+            for name in _INCLUDE.findall(source.read_text(errors="replace")):
+                if (path := (source.parent / name).resolve()) not in found and path.is_file():
+                    found.add(path)
+                    waiting.append(path)
+        return sorted(found)
+
+    def unused_kernels(self, suite: Suite) -> list[str]:
+        """Return a sentence for each recipe that the whole suite leaves unchecked, with the reason.
+
+        Nothing is launched.
+        """
+        return unused_kernels(self._recipes, suite)
+
+    def prepare(self, node: Node) -> Kernel:
+        recipe, defines = self._choose(node)
+        return partial(self._run, recipe, self._builder.build(recipe, defines), node)
+
+    def attachments(self, node: Node) -> dict[str, bytes]:
+        """For a reproducer: the kernel's source and YAML, and the options of its build."""
+        recipe, defines = self._choose(node)
+        paths = recipe.source, recipe.keys["entry"].place.path
+        options = "".join(f"{each}\n" for each in (*recipe.options, *defines))
+        return {path.name: path.read_bytes() for path in paths} | {"options.txt": options.encode()}
+
+    def _choose(self, node: Node) -> tuple[Recipe, tuple[str, ...]]:
+        """The kernel that takes the node, and its macros."""
+        names = names_of(node)
+        for recipe in self._recipes:
+            if recipe.takes(node, names):
+                macros = recipe.defines.items()
+                return recipe, tuple(f"-D{name}={_macro(each, names)}" for name, each in macros)
+        if any(node.op in each.ops for each in self._recipes):
+            raise NotImplementedError(f"outside the types and `when` of each kernel for {node.op}")
+        raise NotImplementedError(f"there is no kernel for {node.op}")
+
+    def _run(
+        self, recipe: Recipe, built: Built, node: Node, inputs: list[Array], outputs: list[Array]
+    ) -> None:
+        if lacking := _modes_of(inputs, outputs).difference(recipe.modes):
+            raise UnsupportedMode(f"{recipe.entry} does not promise the mode {min(lacking)}")
+        names = names_of(node, [*inputs, *outputs])
+        whole, group = _sizes(recipe.global_size, names, 0), _sizes(recipe.local_size, names, 1)
+        if group and len(group) != len(whole):
+            recipe.keys["local"].key.fail("local and global differ in length; give each as many")
+        if 0 in whole:  # A shape value may be empty, and a launch may not.
+            return
+        transfer = Transfer(self._context, self._queue)
+        pairs = zip(recipe.args, built.parameters, strict=True)
+        values = [argument.bind(parameter, names, transfer) for argument, parameter in pairs]
+        try:
+            with self._lock:
+                for index, value in enumerate(values):
+                    built.kernel.set_arg(index, value)
+                launch = cl.enqueue_nd_range_kernel(self._queue, built.kernel, whole, group or None)
+            transfer.finish(launch)
+        except cl.Error as error:
+            sizes = f"global {list(whole)}" + (f" and local {list(group)}" if group else "")
+            raise OutcomeError("crash", f"{recipe.entry}, with {sizes}: {error}") from None
+
+
+def _modes_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
+    """What a kernel must have promised, to be given these arrays."""
+    needs = {
+        "strided": any(
+            not each.flags.c_contiguous or each.ctypes.data % _ALIGNMENT
+            for each in (*inputs, *outputs)
+        ),
+        "inplace": any(np.may_share_memory(a, b) for a in inputs for b in outputs),
+    }
+    return {mode for mode, needed in needs.items() if needed}
+
+
+def _sizes(expressions: Sequence[Expression], names: Names, least: int) -> tuple[int, ...]:
+    sizes: list[int] = []
+    for expression in expressions:
+        value = expression(names)
+        sizes += value if isinstance(value, list) else [value]
+        if not all(isinstance(each, int) and least <= each < 2**63 for each in sizes):
+            expression.fail(
+                f"{value!s:.80} is no work size; give whole numbers, and divide with //"
+            )
+        if not 1 <= len(sizes) <= _MOST_AXES:
+            expression.fail(f"this makes {len(sizes)} work sizes; give 1 to {_MOST_AXES}")
+    return tuple(sizes)
+
+
+def _macro(expression: Expression, names: Names) -> str:
+    def text(value: object) -> str:
+        if isinstance(value, int):
+            return str(int(value))
+        if isinstance(value, float):
+            if math.isfinite(value):
+                return f"{value.hex()}f"
+            return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
+        if isinstance(value, list):
+            return ",".join(map(text, value))
+        if not (isinstance(value, str) and value.isidentifier()):
+            expression.fail(f"{value!s:.80} is no macro's value; give a number, a word or a list")
+        return value
+
+    return text(expression(names))

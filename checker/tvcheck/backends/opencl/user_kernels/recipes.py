@@ -1,0 +1,182 @@
+"""Reads the YAML files that say how to call each kernel."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tvcheck.backends.opencl.user_kernels.arguments import Argument, is_number_type
+from tvcheck.backends.opencl.user_kernels.expressions import Expression, Names
+from tvcore import Node
+from tvcore.errors import UserError, unknown
+from tvcore.model.types import TYPES, type_name
+from tvcore.userfiles.document import Item, read_document
+
+_REQUIRED = ("entry", "op", "types", "args", "global")
+_KEYS = (*_REQUIRED, "when", "local", "source", "options", "defines", "modes")
+_MODES = ("plain", "repeat", "strided", "inplace")
+_MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_SIGNS_OF_RECIPE = [re.compile(rf"\b{key}\W?\s*:".encode()) for key in ("entry", "global")]
+# A reproducer holds a copy of its kernel.
+_REPRODUCER = "repro.py"
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """How to call one kernel. `keys` has the place of each key, for errors."""
+
+    keys: dict[str, Item]
+    source: Path
+    entry: str
+    ops: list[str]
+    # The types that each named operand may have; without a name, the first input and output.
+    types: dict[str, list[str]]
+    when: list[Expression]
+    args: list[Argument]
+    global_size: list[Expression]
+    local_size: list[Expression]
+    options: list[str]
+    defines: dict[str, Expression]
+    modes: list[str]
+
+    @property
+    def label(self) -> str:
+        place = self.keys["entry"].place
+        return f"{place.path}:{place.line}: {self.entry}"
+
+    @property
+    def passes_base(self) -> bool:
+        return any("base" in argument.expression.fields for argument in self.args)
+
+    def words(self) -> dict[str, Expression]:
+        """Each word that the recipe compares something with, and an expression that does so."""
+        arguments = [argument.expression for argument in self.args]
+        sizes = self.global_size + self.local_size
+        expressions = *self.when, *self.defines.values(), *arguments, *sizes
+        return {word: expression for expression in expressions for word in expression.words}
+
+    def takes(self, node: Node, names: Names) -> bool:
+        return node.op in self.ops and self.has_types(node) and not self.unmet_condition(names)
+
+    def unmet_condition(self, names: Names) -> Expression | None:
+        """The first condition of `when` that does not hold."""
+        return next((condition for condition in self.when if not condition(names)), None)
+
+    def has_types(self, node: Node) -> bool:
+        operands = node.inputs + node.outputs
+        for name, allowed in self.types.items():
+            named = [each for each in operands if each.name == name]
+            if name and not named:
+                problem = unknown("operand", name, {each.name for each in operands})
+                self.keys["types"].mapping()[name].key.fail(f"for {node.op}, {problem}")
+            if any(e.type not in allowed for e in named or node.inputs[:1] + node.outputs[:1]):
+                return False
+        return True
+
+
+def read_recipes(folder: Path) -> list[Recipe]:
+    """In the order of `files_below`, and then as they are written."""
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such folder; give --kernels the folder of your .cl files")
+    paths = [
+        path
+        for path in files_below(folder, (".yaml", ".yml"))
+        if path.parent == folder or _looks_like_recipe(path)
+    ]
+    recipes = [_recipe(item, path) for path in paths for item in read_document(path).items()]
+    if not recipes:
+        raise UserError(
+            f"{folder}: no YAML file describes a kernel; put NAME.yaml beside each NAME.cl "
+            "(tvcheck --init opencl DIR writes an example)"
+        )
+    return recipes
+
+
+def files_below(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
+    """A folder's files in the order of their names, and then those of each sub-folder."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith((".", "_")) and not Path(parent, name, _REPRODUCER).exists()
+        )
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        yield from (path for path in paths if path.suffix.lower() in suffixes)
+
+
+def _looks_like_recipe(path: Path) -> bool:
+    """A sub-folder may hold YAML for other purposes, such as specs or a pipeline."""
+    if path.with_suffix(".cl").is_file():
+        return True
+    text = path.read_bytes() if path.is_file() else b""
+    return all(sign.search(text) for sign in _SIGNS_OF_RECIPE)
+
+
+def _recipe(item: Item, path: Path) -> Recipe:
+    keys = item.mapping(_KEYS, _REQUIRED)
+
+    def listed(key: str) -> list[Item]:
+        if key in _REQUIRED and not keys[key].items():
+            keys[key].key.fail(f'"{key}" is empty; give it a value')
+        return keys[key].items() if key in keys else []
+
+    source = path.parent / keys["source"].text() if "source" in keys else path.with_suffix(".cl")
+    if not source.is_file():
+        keys.get("source", item).place.fail(f'there is no file {source}; name one in "source"')
+    ops = list(dict.fromkeys(word.lower() for each in listed("op") for word in _words(each)))
+    if not ops:
+        keys["op"].key.fail('"op" is empty; give it a value')
+    return Recipe(
+        keys,
+        source,
+        keys["entry"].text(),
+        ops,
+        _types(keys["types"]),
+        list(map(Expression, listed("when"))),
+        list(map(_argument, listed("args"))),
+        list(map(Expression, listed("global"))),
+        list(map(Expression, listed("local"))),
+        [each.text() for each in listed("options")],
+        dict(_defines(keys["defines"])) if "defines" in keys else {},
+        _choices(keys["modes"], "mode", _MODES) if listed("modes") else [],
+    )
+
+
+def _words(item: Item) -> list[str]:
+    return item.text().replace(",", " ").split()
+
+
+def _choices(item: Item, kind: str, known: Collection[str]) -> list[str]:
+    chosen = [(type_name(word.lower()), each) for each in item.items() for word in _words(each)]
+    if not chosen:
+        item.key.fail(f"this names no {kind}; choose from {', '.join(known)}")
+    for word, each in chosen:
+        if word not in known:
+            each.place.fail(unknown(kind, word, known))
+    return [word for word, _ in chosen]
+
+
+def _types(item: Item) -> dict[str, list[str]]:
+    named = item.value if isinstance(item.value, dict) and item.value else {"": item}
+    return {name: _choices(each, "type", TYPES) for name, each in named.items()}
+
+
+def _argument(item: Item) -> Argument:
+    if not isinstance(item.value, dict):
+        return Argument(Expression(item))
+    if len(item.value) != 1 or not is_number_type(name := next(iter(item.value))):
+        item.place.fail('expected an expression, or an OpenCL type and one, as in "uint: axis"')
+    return Argument(Expression(item.value[name]), name)
+
+
+def _defines(item: Item) -> Iterator[tuple[str, Expression]]:
+    for name, each in item.mapping().items():
+        if not _MACRO.fullmatch(name):
+            each.key.fail(f'"{name}" is not a macro\'s name; leave out any -D')
+        yield name, Expression(each)

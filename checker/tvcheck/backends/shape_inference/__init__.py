@@ -1,0 +1,29 @@
+"""Shape inference for the mode `validate`, written apart from the specs that it checks."""
+
+from tvcheck.backends.shape_inference import (  # noqa: F401  (they fill RULES)
+    elementwise,
+    layout,
+    shape_values,
+    tensor,
+)
+from tvcheck.backends.shape_inference.rules import RULES, require
+from tvcore import Node
+from tvcore.model.types import Shape
+
+
+def infer(node: Node) -> list[Shape]:
+    """The shapes of the outputs. ValueError, with the reason, if the node is invalid."""
+    if node.op not in RULES:
+        raise NotImplementedError(f"no shape inference for {node.op}")
+    shape = RULES[node.op](node)
+    for output in node.outputs:
+        # A shape value is the one thing that may be empty.
+        require(
+            output.type == "shape" or all(size > 0 for size in shape),
+            f"{output.name} would have the shape {shape}, with no elements",
+        )
+        require(
+            output.shape in (None, shape),
+            f"{output.name} has the shape {output.shape}, but must have {shape}",
+        )
+    return [shape] * len(node.outputs)

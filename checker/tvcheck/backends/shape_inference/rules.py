@@ -1,0 +1,78 @@
+"""The table of rules, and the checks that they share.
+
+A rule returns the shape that all of a node's outputs have, or raises ValueError.
+"""
+
+from collections.abc import Callable, Sequence
+
+from tvcore import Node, Operand
+from tvcore.model.types import Shape
+
+Rule = Callable[[Node], Shape]
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(ops: str) -> Callable[[Rule], Rule]:
+    """Enter a rule for the operators in `ops`, which are separated by spaces."""
+
+    def enter(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(ops.split(), function))
+        return function
+
+    return enter
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise ValueError(reason)
+
+
+def match(operands: Sequence[Operand], *signatures: str) -> dict[str, int]:
+    """Bind the names in signatures such as "N H C" to sizes. A number stands for itself."""
+    sizes: dict[str, int] = {}
+    require(len(operands) == len(signatures), f"{len(signatures)} operands are needed")
+    for operand, signature in zip(operands, signatures, strict=True):
+        names = signature.split()
+        wrong = f"{operand.name} is {operand}, but must be [{', '.join(names)}]"
+        require(len(operand.shape) == len(names), wrong)
+        for name, size in zip(names, operand.shape, strict=True):
+            if name.isdigit():
+                require(size == int(name), wrong)
+            else:
+                require(size == sizes.setdefault(name, size), f"{wrong} with {name}={sizes[name]}")
+    return sizes
+
+
+def constant(operand: Operand, length: int | None = None) -> list[int]:
+    """The values of a 1-D constant."""
+    match([operand], "L" if length is None else str(length))
+    if operand.value is None:
+        raise ValueError(f"{operand.name} must be a constant")
+    return list(operand.value.tolist())
+
+
+def attribute(node: Node, name: str, length: int, least: int | None = None) -> list[int]:
+    values: list[int] = node.attrs[name]
+    require(len(values) == length, f"{name} must have {length} values")
+    require(least is None or min(values) >= least, f"{name} must be {least} or more")
+    return values
+
+
+def axis_of(node: Node, rank: int) -> int:
+    axis: int = node.attrs["axis"]
+    require(0 <= axis < rank, f"axis {axis} is outside a rank of {rank}")
+    return axis
+
+
+def zero_points(*operands: Operand) -> None:
+    for operand in operands:
+        (value,) = constant(operand, 1)
+        require(operand.type == "int8" or value == 0, f"{operand.name} must be 0 unless it is int8")
+
+
+def first_of(node: Node) -> Shape:
+    """The shape of the first input, which must have an axis."""
+    require(node.inputs, "the list of inputs is empty")
+    require(node.inputs[0].shape, f"{node.inputs[0].name} must have a rank of 1 or more")
+    return node.inputs[0].shape

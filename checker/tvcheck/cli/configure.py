@@ -1,0 +1,91 @@
+"""From the options to a run's configuration and its cases."""
+
+import os
+from pathlib import Path
+
+import click
+
+from tvcheck.cli.options import Options
+from tvcheck.compare.excuses import Excuses
+from tvcheck.compare.known_failures import read_known_failures
+from tvcheck.compare.tolerances import Tolerances, read_tolerances
+from tvcheck.config import RunConfig
+from tvcheck.reports import files
+from tvcheck.results.earlier import Earlier, read_report
+from tvcore.errors import UserError, unknown
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import MODES, Entry, Filter, select
+
+
+def configure(options: Options) -> RunConfig:
+    backend, settings = _backend(options), dict(options.backend_options)
+    named = settings.pop("device", None)
+    device = options.device or named
+    if options.sanitize and device:
+        raise UserError("--sanitize runs on Oclgrind's own device; leave out --device")
+    has_device = not options.sanitize and not options.results
+    suite = Suite.open(options.suite)
+    earlier = read_report(options.rerun_failed) if options.rerun_failed else None
+    # A mode that failed may be one that the backend does not promise.
+    failed = {mode for _, mode in earlier.failures} if earlier and not options.results else ()
+    return RunConfig(
+        suite,
+        backend,
+        settings,
+        device=device or os.environ.get("TVCHECK_DEVICE") if has_device else None,
+        sanitize=options.sanitize,
+        timeout=options.timeout,
+        excuses=Excuses(
+            _tolerances(options.tolerances, suite) if options.tolerances else None,
+            read_known_failures(options.expect) if options.expect else None,
+            options.require,
+        ),
+        modes=options.modes or tuple(mode for mode in MODES if mode in failed),
+        selection=Filter(options.ops, options.text, options.profiles, options.shard),
+        typed=options.typed,
+        rerun_failed=earlier,
+        baseline=_baseline(options),
+        pictures=options.html_path is not None,
+        dump=options.dump,
+        jobs=options.jobs,
+        fail_fast=options.fail_fast,
+        cluster=options.cluster,
+        settings_file=options.settings_file,
+        unused_keys=options.unused_keys,
+        has_settings_file=options.no_config or options.settings_file is not None,
+    )
+
+
+def selected_cases(config: RunConfig) -> tuple[Entry, ...]:
+    entries = select(config.suite, config.selection)
+    return config.rerun_failed.narrow(entries) if config.rerun_failed else entries
+
+
+def _backend(options: Options) -> str:
+    if options.results:
+        return f"results:{options.results}"
+    if options.kernels is not None and options.backend is not None:
+        raise click.UsageError("--kernels DIR is a backend of its own; leave out --backend")
+    if options.kernels is not None:
+        return f"kernels:{options.kernels}"
+    if options.backend is None and not options.merge:
+        raise click.UsageError("give --backend BACKEND or --kernels DIR; --init writes a starter")
+    return options.backend or ""
+
+
+def _baseline(options: Options) -> Earlier | None:
+    """If this run is to replace the baseline, that has been moved aside by now."""
+    if not (path := options.baseline):
+        return None
+    is_replaced = options.json_path and options.json_path.resolve() == path.resolve()
+    is_aside = is_replaced and not path.exists() and files.previous(path).exists()
+    return read_report(path, files.previous(path) if is_aside else path)
+
+
+def _tolerances(path: Path, suite: Suite) -> Tolerances:
+    """One file may serve several suites, so an operator that this one lacks is only noted."""
+    tolerances, known = read_tolerances(path), {part.op for part in suite.parts}
+    for op, place in {rule.op: rule.place for rule in tolerances.rules.values()}.items():
+        if op not in known:
+            click.echo(f"{place}: not used here: {unknown('operator', op, known)}", err=True)
+    return tolerances

@@ -1,0 +1,56 @@
+"""Settles the options: those that were typed, and defaults from a file for the rest."""
+
+from collections.abc import Collection
+
+import click
+from click.core import ParameterSource
+
+from tvcheck.cli.options import Options
+from tvcheck.cli.settings_file import find_settings_file, settings_above
+from tvcore.errors import UserError
+
+_BACKEND = {"backend", "kernels", "backend_options"}
+_RUNNING = _BACKEND | {"device", "sanitize", "modes", "timeout", "cluster", "resume"}
+_FROM_RUNS = {"repro", "dump"}
+_CASES = {"ops", "text", "profiles", "shard", "rerun_failed"}
+_AUDIT = {"suite", "audit", "no_config", "ops", "text", "profiles", "jobs", "json_path"}
+
+
+def settle(context: click.Context, unwanted: Collection[str] = (), reason: str = "") -> Options:
+    """Options that mean nothing here are refused if typed, and passed over in a file."""
+    given = context.params
+    typed = {n for n in given if context.get_parameter_source(n) is ParameterSource.COMMANDLINE}
+    if not unwanted:
+        unwanted, reason = _unwanted(typed, set(given))
+    for option in context.command.params:
+        if option.name in typed and option.name in unwanted:
+            raise UserError(f"{reason}; leave out {option.opts[0]}")
+    if given["no_config"] or not (file := find_settings_file()):
+        if not given["no_config"] and (above := settings_above()):
+            click.echo(f"{above}: not read, since it is not in the current folder", err=True)
+        return Options(**given, typed=frozenset(typed))
+    decided = (typed - {"backend_options"}) | set(unwanted)
+    # The file's options are for the file's backend.
+    if any(given[name] != file.table.get(name) for name in typed & {"backend", "kernels"}):
+        decided |= _BACKEND
+    if "sanitize" in typed or "device" in dict(given["backend_options"]):
+        decided.add("device")
+    if "audit" in typed:  # Its report is of another kind.
+        decided.add("json_path")
+    values, unused = file.values(context, but=decided)
+    if "backend_options" in values:
+        values["backend_options"] += given["backend_options"]
+    return Options(
+        **given | values, typed=frozenset(typed), settings_file=file.path, unused_keys=unused
+    )
+
+
+def _unwanted(typed: set[str], names: set[str]) -> tuple[set[str], str]:
+    if "audit" in typed:
+        return names - _AUDIT, "--audit runs backends of its own"
+    if "merge" in typed:
+        others = {"results", "tolerances", "fail_fast"}
+        return _RUNNING | _FROM_RUNS | _CASES | others, "--merge only joins the shards' results"
+    if "results" in typed:
+        return _RUNNING | _FROM_RUNS, "--results runs no backend"
+    return set(), ""

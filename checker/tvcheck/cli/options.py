@@ -1,0 +1,243 @@
+"""The options of the command tvcheck. A new one is a field here, and a line in its group."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+import click
+
+from tvcheck.cli.starters import init_option
+from tvcheck.config import TIMEOUT
+from tvcheck.loading import GROUP
+from tvcheck.workers.caches import provide_cache
+from tvcore.cli import commands
+from tvcore.cli.help import Decorator, completing, completion_option
+from tvcore.errors import unknown
+from tvcore.model.profiles import PROFILES
+from tvcore.suite.selection import MODES
+
+_PATH = click.Path(path_type=Path)
+
+
+@dataclass(frozen=True)
+class Options:
+    suite: Path
+    # What runs.
+    backend: str | None
+    backend_options: tuple[tuple[str, str], ...]
+    kernels: str | None
+    results: Path | None
+    merge: tuple[Path, ...]
+    audit: bool
+    device: str | None
+    sanitize: bool
+    # Which cases.
+    ops: tuple[str, ...]
+    text: str
+    profiles: tuple[str, ...]
+    modes: tuple[str, ...]
+    shard: tuple[int, int]
+    rerun_failed: Path | None
+    # How.
+    jobs: int | None
+    timeout: float
+    fail_fast: bool
+    resume: bool
+    cluster: str | None
+    no_config: bool
+    # What passes.
+    tolerances: Path | None
+    expect: Path | None
+    require: tuple[str, ...]
+    # What is written.
+    json_path: Path | None
+    junit_path: Path | None
+    html_path: Path | None
+    repro: Path | None
+    baseline: Path | None
+    dump: Path | None
+    # The names of those that were typed.
+    typed: frozenset[str] = frozenset()
+    # The file that gave the defaults, and its keys that were passed over.
+    settings_file: Path | None = None
+    unused_keys: tuple[str, ...] = ()
+
+
+def _modes(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> object:
+    modes = commands.split_commas(context, option, given)
+    for mode in modes:
+        if mode not in MODES:
+            raise click.BadParameter(unknown("mode", mode, MODES))
+    return modes
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> object:
+    pairs = []
+    for each in given:
+        key, equals, value = each.partition("=")
+        if not equals or not (key := key.strip().replace("-", "_")).isidentifier():
+            raise click.BadParameter(f'expected KEY=VALUE, as in threads=2; found "{each}"')
+        pairs.append((key, value.strip()))
+    return tuple(pairs)
+
+
+def _shard(_: click.Context, __: click.Parameter, given: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", given.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f'expected I/N with I from 1 to N, as in 1/4; found "{given}"')
+    return int(match[1]), int(match[2])
+
+
+def _seconds(_: click.Context, __: click.Parameter, given: float) -> float:
+    if math.isnan(given) or given <= 0:
+        raise click.BadParameter("give a number of seconds above 0")
+    return given
+
+
+def _list_devices(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        with commands.clean_errors():
+            provide_cache()
+            from tvcheck.backends.opencl import devices
+
+            click.echo("\n".join(devices.listing()))
+        context.exit()
+
+
+def _path(*names: str, metavar: str, help: str) -> Decorator:
+    return click.option(*names, metavar=metavar, type=_PATH, help=help)
+
+
+_WHAT_RUNS = (
+    commands.suite_argument,
+    click.option(
+        "--backend",
+        metavar="BACKEND",
+        shell_complete=completing(lambda _: metadata.entry_points(group=GROUP).names),
+        help="cpu, opencl, tosa, onnxruntime, litert, iree, an installed name, FILE.py:NAME, "
+        "MODULE:NAME or exec:COMMAND.",
+    ),
+    click.option(
+        "--option",
+        "backend_options",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_pairs,
+        help="A setting of the backend, such as its provider. Repeats.",
+    ),
+    click.option(
+        "--device",
+        metavar="TEXT",
+        help="Short for --option device=TEXT. For OpenCL, an index or part of a name.",
+    ),
+    click.option(
+        "--kernels",
+        metavar="DIR",
+        type=click.Path(),
+        multiple=True,
+        callback=commands.only_one,
+        help="Short for --backend kernels:DIR: your own .cl files, each with a YAML file.",
+    ),
+    click.option("--sanitize", is_flag=True, help="Run an OpenCL backend under Oclgrind."),
+)
+_WHICH_CASES = (
+    commands.op_option(),
+    commands.text_option,
+    commands.profile_option,
+    click.option(
+        "--mode",
+        "modes",
+        metavar="A,B",
+        multiple=True,
+        callback=_modes,
+        shell_complete=completing(MODES),
+        help=f"Of {', '.join(MODES)}.  [default: those that the backend promises]",
+    ),
+    click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Share I of N."),
+    _path("--rerun-failed", metavar="REPORT", help="Only what failed in this JSON report."),
+)
+_HOW = (
+    click.option(
+        "-j",
+        "--jobs",
+        metavar="N",
+        type=commands.JOBS,
+        help="Worker processes.  [default: one a core, and at most two on a GPU]",
+    ),
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        default=TIMEOUT,
+        callback=_seconds,
+        help=f"The longest that one call to the backend may take.  [default: {TIMEOUT:g}]",
+    ),
+    click.option("--fail-fast", is_flag=True, help="Stop at the first failure."),
+    click.option("--resume", is_flag=True, help="Go on with an interrupted run of this command."),
+    commands.cluster_option,
+    click.option("--no-config", is_flag=True, help="Pass over tvcheck.toml and pyproject.toml."),
+)
+_WHAT_PASSES = (
+    _path("--tolerances", metavar="FILE", help="Judge by your own bounds."),
+    _path("--expect", metavar="FILE", help="Known failures, which do not fail the run."),
+    click.option(
+        "--require",
+        metavar="PROFILE",
+        multiple=True,
+        callback=commands.read_profiles,
+        shell_complete=completing(PROFILES),
+        help="Fail the unsupported cases of these profiles and extensions.",
+    ),
+)
+_WHAT_IS_WRITTEN = (
+    _path("--json", "json_path", metavar="FILE", help="Write a JSON report."),
+    _path("--junit", "junit_path", metavar="FILE", help="Write JUnit XML."),
+    _path("--html", "html_path", metavar="FILE", help="Write a page that works offline."),
+    _path("--repro", metavar="DIR", help="Write a reproducer for each cause."),
+    _path("--baseline", metavar="REPORT", help="Compare with this JSON report."),
+    _path(
+        "--dump-intermediates",
+        "dump",
+        metavar="DIR",
+        help="Write every tensor as expected and as computed, and print shape values.",
+    ),
+)
+_OTHER_JOBS = (
+    _path("--results", metavar="DIR", help="Judge outputs that were computed elsewhere."),
+    click.option(
+        "--merge",
+        metavar="PATH",
+        type=_PATH,
+        multiple=True,
+        help="Join the JSON reports of all shards. A file or a folder; repeats.",
+    ),
+    click.option("--audit", is_flag=True, help="Say which known faults the suite would miss."),
+    init_option,
+    click.option(
+        "--list-devices",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_list_devices,
+        help="List the OpenCL devices, and say which work.",
+    ),
+    completion_option,
+)
+# The heading of each group above, by its first option.
+SECTIONS = {
+    "backend": "What runs",
+    "ops": "Which cases",
+    "jobs": "How",
+    "tolerances": "What passes",
+    "json_path": "What is written",
+    "results": "In place of a run",
+}
+
+
+def declare(command: Callable[..., None]) -> Callable[..., None]:
+    groups = _WHAT_RUNS, _WHICH_CASES, _HOW, _WHAT_PASSES, _WHAT_IS_WRITTEN, _OTHER_JOBS
+    for option in reversed([each for group in groups for each in group]):
+        command = option(command)
+    return command

@@ -1,0 +1,1 @@
+"""Decides whether outputs are right: guarded buffers, poison, bounds, excuses and evidence."""

@@ -1,0 +1,149 @@
+"""An array inside a larger allocation, whose every other byte is watched."""
+
+import ctypes
+import math
+from typing import NamedTuple, SupportsInt
+
+import numpy as np
+
+from tvcore import Operand
+from tvcore.model.types import Array, Shape
+
+GUARD = 256
+# From this many bytes on, tensors are neither copied nor remembered where that can be avoided.
+LARGE = 1 << 20
+_ALIGNMENT = 64
+
+Bytes = bytes | memoryview
+
+
+class Layout(NamedTuple):
+    """Where an array lies in an allocation of `size` bytes. Dense arrays have no `strides`."""
+
+    size: int
+    offset: int
+    strides: Shape | None = None
+
+
+def dense(operand: Operand, guard: int) -> Layout:
+    size = math.prod(operand.shape) * operand.dtype.itemsize
+    guard = guard if size else GUARD  # No device allocates nothing.
+    return Layout(guard + size + guard, guard)
+
+
+def padded(operand: Operand, guard: int, variant: int) -> Layout:
+    """Rows an odd pitch apart, from a base aligned only to the element.
+
+    Each `variant` has another pitch. Planes get no padding of their own: the contract pads rows,
+    so a right backend may know of one pitch alone.
+    """
+    if 0 in operand.shape:
+        return dense(operand, guard)
+    item, extra = operand.dtype.itemsize, 1 + 2 * variant
+    strides: list[int] = []
+    step = 1
+    for length in reversed(operand.shape):
+        strides.insert(0, step * item)
+        step = step * length if len(strides) > 1 else (length + extra) | 1
+    last = sum((length - 1) * each for length, each in zip(operand.shape, strides, strict=True))
+    offset = guard + extra * item
+    return Layout(offset + last + item + guard, offset, tuple(strides))
+
+
+def as_bytes(array: Array) -> Bytes:
+    """The elements in order. Those of a large array are not copied, if they lie so already."""
+    if array.nbytes < LARGE:
+        return array.tobytes()
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+
+
+class Buffer:
+    """Contents come and go as the bytes of the dense array, so that comparing them is cheap."""
+
+    def __init__(self, operand: Operand, layout: Layout) -> None:
+        self.operand, self.layout = operand, layout
+        self._store = bytearray(layout.size + _ALIGNMENT)
+        self._start = -ctypes.addressof(ctypes.c_char.from_buffer(self._store)) % _ALIGNMENT
+        self._memory = np.frombuffer(self._store, np.uint8, layout.size, self._start)
+        # What the allocation should hold, as pieces by their offsets.
+        self._image: list[tuple[int, Bytes | bytearray]] = []
+        self.array = self.view(operand)
+
+    def view(self, operand: Operand) -> Array:
+        _, offset, strides = self.layout
+        return np.ndarray(operand.shape, operand.dtype, self._memory, offset, strides)
+
+    def load(self, contents: Bytes, pattern: bytes, is_output: bool = False) -> None:
+        """Set the elements, and repeat `pattern` in all other bytes."""
+        size, offset, strides = self.layout
+        if strides is None:
+            end = offset + len(contents)
+            self._memory.data[offset:end] = contents
+            self._image = [(0, _repeated(pattern, 0, offset)), (end, _repeated(pattern, end, size))]
+        else:
+            image = bytearray(pattern) * -(-size // len(pattern))
+            del image[size:]
+            self._elements(image)[...] = np.ndarray(
+                self.operand.shape, self.operand.dtype, contents
+            )
+            self._image = [(0, image)]
+        for at, piece in self._image:
+            self._memory.data[at : at + len(piece)] = piece
+        if strides is None and not is_output:
+            self._image.append((offset, contents))
+
+    def read(self) -> Bytes:
+        """Large contents last only until the next call."""
+        return as_bytes(self._elements(self._memory))
+
+    def damage(self, is_output: bool = False) -> str | None:
+        """What has changed since `load`, other than an output's elements."""
+        if is_output and self.layout.strides is not None:
+            self._elements(self._image[0][1])[...] = self._elements(self._memory)
+        for at, piece in self._image:
+            if not self._store.startswith(piece, self._start + at):
+                return self._locate(self._changed() - self.layout.offset)
+        return None
+
+    def _changed(self) -> Array:
+        found = [
+            at
+            + np.flatnonzero(self._memory[at : at + len(piece)] != np.frombuffer(piece, np.uint8))
+            for at, piece in sorted(self._image, key=lambda each: each[0])
+        ]
+        return np.concatenate(found)
+
+    def _elements(self, memory: Array | Bytes | bytearray) -> Array:
+        _, offset, strides = self.layout
+        return np.ndarray(self.operand.shape, self.operand.dtype, memory, offset, strides)
+
+    def _locate(self, changed: Array) -> str:
+        """Describe changed bytes, which are counted from the first element."""
+        array, name = self.view(self.operand), self.operand.name
+        axes = list(zip(array.shape, array.strides, strict=True))
+        end = (
+            sum((length - 1) * step for length, step in axes) + array.itemsize if array.size else 0
+        )
+        if changed[0] < 0:
+            count = np.count_nonzero(changed < 0)
+            return f"underrun: {_bytes(count)} changed, up to {-changed[0]} before {name}"
+        if changed[-1] >= end:
+            count, reach = np.count_nonzero(changed >= end), changed[-1] - end + 1
+            return f"overrun: {_bytes(count)} changed, up to {reach} past the end of {name}"
+        index, rest = [], int(changed[0])
+        for length, step in axes:
+            index.append(min(rest // step, length - 1))
+            rest -= index[-1] * step
+        if rest >= array.itemsize:
+            return f"padding overwritten: {_bytes(changed.size)} changed, first after {name}{index}"
+        return f"input changed: {_bytes(changed.size)} written, first at {name}{index}"
+
+
+def _repeated(pattern: bytes, start: int, stop: int) -> bytes:
+    """That range of the pattern, repeated without end."""
+    first, size = start % len(pattern), stop - start
+    return (pattern * -(-(first + size) // len(pattern)))[first : first + size]
+
+
+def _bytes(count: SupportsInt) -> str:
+    return "1 byte" if int(count) == 1 else f"{count} bytes"

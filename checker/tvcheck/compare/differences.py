@@ -1,0 +1,72 @@
+"""Decides whether a backend's stated differences from TOSA account for its wrong values."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tvcheck.results.outcome import Difference, OutcomeError
+from tvcore.errors import unknown
+from tvcore.model.expected import Expected
+from tvcore.model.types import Array
+
+_KEYS = ("reason", "source", "where", "within", "values", "between", "output")
+
+
+def covering(
+    claims: Iterable[Mapping[str, Any]], wrong: Mapping[int, tuple[Expected, Array]]
+) -> Difference | None:
+    """The first claim that is needed, if together they cover each element of the `wrong` outputs.
+
+    `wrong` holds what was expected and what came, by the output's index.
+    """
+    claims = [_checked(each) for each in claims]
+    used = [_cover(claims, index, *tensors) for index, tensors in wrong.items()]
+    return used[0] if all(used) else None
+
+
+def _cover(
+    claims: Sequence[Mapping[str, Any]], index: int, expected: Expected, actual: Array
+) -> Difference | None:
+    left = ~expected.accepts(actual)
+    if not left.any():  # A limit on the errors as a whole is broken, and all share the blame.
+        left = ~left
+    first = None
+    for claim in claims:
+        if claim.get("output", index) != index:
+            continue
+        covered = left & _allows(claim, expected, actual)
+        if covered.any():
+            first = first or Difference(str(claim["reason"]), str(claim["source"]))
+            left = left & ~covered
+    return None if left.any() else first
+
+
+def _allows(claim: Mapping[str, Any], expected: Expected, actual: Array) -> Array:
+    """Mark the elements of `actual` that meet every limit of the claim."""
+    allowed = np.broadcast_to(np.asarray(claim.get("where", True), bool), actual.shape).copy()
+    with np.errstate(all="ignore"):
+        wide = actual.astype(np.float64)
+        if (within := claim.get("within")) is not None:
+            excess = np.maximum(expected.range.low - wide, wide - expected.range.high)
+            allowed &= (excess <= within) | np.equal(within, np.inf)
+        if (between := claim.get("between")) is not None:
+            low, high = (np.asarray(end, np.float64) for end in between)
+            allowed &= (low <= wide) & (wide <= high)
+        if (values := claim.get("values")) is not None:
+            is_listed, is_nan = np.zeros_like(allowed), np.isnan(wide)
+            for value in (np.asarray(value, np.float64) for value in values):
+                is_listed |= (wide == value) | (is_nan & np.isnan(value))
+            allowed &= is_listed
+    return allowed
+
+
+def _checked(claim: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not isinstance(claim, Mapping) or not (claim.get("reason") and claim.get("source")):
+        problem = f"differences gave {claim!r:.80}; expected a dict with a reason and a source"
+        raise OutcomeError("crash", problem)
+    for key in claim.keys() - _KEYS:
+        raise OutcomeError("crash", f"differences: {unknown('key', str(key), _KEYS)}")
+    if np.asarray(where := claim.get("where", True)).dtype != np.bool_:
+        raise OutcomeError("crash", f"differences: where is {where!r:.80}; expected booleans")
+    return claim

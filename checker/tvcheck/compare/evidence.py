@@ -1,0 +1,73 @@
+"""Boils a wrong tensor down to a few signs, in the worker that holds the arrays."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from tvcheck.compare import wrong_values
+from tvcheck.compare.judge import Judge
+from tvcheck.compare.wrong_places import places
+from tvcheck.results.outcome import Evidence, Picture
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.types import Array
+
+# Makes the failed call again, and returns the tensor's bytes if it can. Given True, it starts
+# the outputs as zeros, and puts another poison around the inputs.
+Again = Callable[[bool], bytes | None]
+
+_ROWS, _COLUMNS = 16, 24
+
+
+def gather(
+    judge: Judge,
+    contents: bytes,
+    kind: int,
+    case: Case,
+    data: DataSet,
+    again: Again | None,
+    pictured: bool,
+) -> Evidence:
+    """The tensor began as this `kind` of poison, and ended as `contents`."""
+    expected, actual = judge.expected, judge.array(contents)
+    wrong = np.asarray(~expected.accepts(actual))
+    outputs = (output for other in case.data if other is not data for output in other.outputs)
+    others = [output for output in outputs if output.name == expected.name]
+    how = wrong_values.values(expected, actual, wrong, others)
+    if again and (sign := _probe(judge, contents, kind, wrong, again)):
+        # The values are then those of the poison, and say nothing of the arithmetic.
+        how = {words: how[words] for words in how.keys() & {wrong_values.STALE}} | {sign: 8.0}
+    bits = wrong_values.bits_right(expected, actual, wrong) if wrong_values.IMPRECISE in how else 0
+    picture = _picture(expected, actual, wrong) if pictured else None
+    return Evidence(places(wrong), how, bits, picture)
+
+
+def _probe(judge: Judge, contents: bytes, kind: int, wrong: Array, again: Again) -> str | None:
+    """One call cannot tell an unwritten element from a computed NaN, or from a sum onto NaN."""
+    same, afresh = again(False), again(True)
+    if same is None or afresh is None:
+        return None
+    if same != contents:
+        return wrong_values.UNSTEADY
+    if afresh == contents:
+        return None
+    found, before = (judge.array(each)[wrong].tobytes() for each in (contents, judge.poison(kind)))
+    if found == before and not any(judge.array(afresh)[wrong].tobytes()):
+        return wrong_values.UNWRITTEN
+    return wrong_values.LEAKY
+
+
+def _picture(expected: Expected, actual: Array, wrong: Array) -> Picture:
+    """A window on the first wrong element, with all axes but the last folded into rows."""
+    width = (1, *actual.shape)[-1]
+    shape = math.prod(actual.shape[:-1]), width
+    row, column = divmod(int(np.argmax(wrong)), width)
+    top = max(0, min(row - _ROWS // 2, shape[0] - _ROWS))
+    left = max(0, min(column - _COLUMNS // 2, width - _COLUMNS))
+
+    def window(array: Array, dtype: type) -> Array:
+        return array.reshape(shape)[top : top + _ROWS, left : left + _COLUMNS].astype(dtype)
+
+    right, found = window(expected.value, np.float64), window(actual, np.float64)
+    return Picture(actual.shape, (top, left), right, found, window(wrong, np.bool_))

@@ -1,0 +1,131 @@
+"""Decides whether one tensor is right, and describes it if not."""
+
+import numpy as np
+
+from tvcheck.compare import poison
+from tvcheck.compare.buffers import LARGE, Bytes
+from tvcheck.compare.tolerances import Tolerance
+from tvcheck.results.extent import Extent, measure
+from tvcheck.results.outcome import Element, Mismatch, Outcome
+from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES, Array
+
+_PASS, _TOLERATED = Outcome("pass"), Outcome("pass", tolerated=True)
+# These tell any two float32 values apart, and any two float64 values.
+_DIGITS, _ALL_DIGITS = 9, 17
+
+
+class Judge:
+    """For one output of one data set. Every mode asks it, so it remembers its work.
+
+    With `strict`, the tolerance may only narrow what the spec accepts.
+    """
+
+    def __init__(
+        self, expected: Expected, tolerance: Tolerance | None = None, strict: bool = False
+    ) -> None:
+        self._spec = expected
+        self._own = tolerance.apply(expected) if tolerance else expected
+        # The bounds by which a wrong tensor is described.
+        self.expected = self._spec if strict else self._own
+        self._poison: dict[int, bytes] = {}
+        self._remembers = expected.value.nbytes < LARGE
+        # Bytes that are known to pass or fail: most backends give the same ones each time.
+        is_exact = self._remembers and expected.unit is None
+        self._passed = (expected.value.tobytes() if is_exact else None), _PASS
+        self._failed: dict[int | None, tuple[bytes, Outcome]] = {}
+
+    def poison(self, kind: int) -> bytes:
+        if not self._remembers:
+            return poison.wrong_values(self.expected, kind)
+        if kind not in self._poison:
+            self._poison[kind] = poison.wrong_values(self.expected, kind)
+        return self._poison[kind]
+
+    def array(self, contents: Bytes) -> Array:
+        kind, shape = TYPES[self.expected.type], self.expected.value.shape
+        if kind.kind == "bool":
+            return np.frombuffer(contents, np.uint8).astype(np.bool_).reshape(shape)
+        return np.ndarray(shape, kind.dtype, contents)
+
+    def decide(self, contents: Bytes, kind: int | None = None) -> Outcome:
+        """Judge an output that began as this `kind` of poison."""
+        if contents == self._passed[0]:
+            return self._passed[1]
+        if kind in self._failed and contents == self._failed[kind][0]:
+            return self._failed[kind][1]
+        actual = self.array(contents)
+        if failure := _failure(self.expected, actual, kind):
+            outcome = failure
+        elif self._own is self._spec:
+            outcome = _PASS
+        elif self.expected is self._spec:
+            outcome = _failure(self._own, actual, kind) or _PASS
+        else:
+            meets_spec = self._spec.accepts_all(actual) and not self._spec.spread(actual)
+            outcome = _PASS if meets_spec else _TOLERATED
+        if self._remembers and outcome.failed:
+            self._failed[kind] = bytes(contents), outcome
+        elif self._remembers:
+            self._passed = bytes(contents), outcome
+        return outcome
+
+
+def _failure(expected: Expected, actual: Array, kind: int | None) -> Outcome | None:
+    if not expected.accepts_all(actual):
+        mismatch, extent = _mismatch(expected, actual, kind)
+        message = f"{mismatch.wrong} of {mismatch.total} elements of {expected.name} wrong"
+        return Outcome("fail", message, mismatch, symptoms=("values",), extent=extent)
+    if excess := expected.spread(actual):
+        message = f"each element of {expected.name} is in range, but {excess}"
+        return Outcome("fail", message, symptoms=("values",), extent=Extent())
+    return None
+
+
+def _mismatch(expected: Expected, actual: Array, kind: int | None) -> tuple[Mismatch, Extent]:
+    # Each slab's first and worst wrong element, by flat index.
+    firsts, worsts, extent = [], [], Extent()
+    count = start = 0
+    for slab, part in expected.parts():
+        if (wrong := np.flatnonzero(~part.accepts(actual[slab]))).size:
+            with np.errstate(all="ignore"):
+                found = actual[slab].reshape(-1)[wrong].astype(np.float64)
+                distance = np.abs(found - part.reference.reshape(-1)[wrong])
+            distance[np.isnan(distance)] = np.inf
+            firsts.append(start + wrong[0])
+            worsts.append((distance.max(), start + wrong[distance.argmax()]))
+            extent |= measure(part, wrong, found)
+        count, start = count + wrong.size, start + part.value.size
+    places = firsts[0], max(worsts, key=lambda each: each[0])[1]
+    first, worst = (_element(expected, actual, int(at), kind) for at in places)
+    return Mismatch(expected.name, count, actual.size, first, worst), extent
+
+
+def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> Element:
+    index = tuple(map(int, np.unravel_index(at, actual.shape)))
+    slab = tuple(slice(each, each + 1) for each in index) or ...
+    right, found = expected.part(slab), actual[slab]
+    is_float = TYPES[expected.type].is_float
+    accepted, digits = "", _DIGITS
+    if right.unit is not None:
+        low, high = right.range.low.item(), right.range.high.item()
+        if low < high and is_float:
+            # A refused value must not read the same as an end of the range.
+            if _text(float(found.item()), True) in (_text(low, True), _text(high, True)):
+                digits = _ALL_DIGITS
+            accepted = f"{low:.{digits}g} to {high:.{digits}g}"
+        elif low < high:
+            accepted = f"{low:.0f} to {high:.0f}"
+    untouched = kind is not None and poison.wrong_values(right, kind) == found.tobytes()
+    # A bool's poison is the only wrong value that there is, so it proves nothing.
+    untouched &= expected.type != "bool"
+    value, text = (_text(each.item(), is_float, digits) for each in (right.value, found))
+    return Element(index, value, text, accepted, untouched)
+
+
+def _text(value: float, is_float: bool, digits: int = _DIGITS) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if is_float or value % 1:
+        return str(float(f"{value:.{digits}g}"))
+    return str(int(value))

@@ -1,0 +1,69 @@
+"""Values that must never be read, and bytes that must never change."""
+
+import hashlib
+from functools import cache
+
+import numpy as np
+
+from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES, Array
+
+# NaN (0xA5 bytes for integers), the largest value, and the most negative.
+KINDS = 3
+
+# These bytes are what poison and common results are made of, so guards do without them.
+_COMMON = bytes([0x00, 0x01, 0x7F, 0x80, 0xA5, 0xFF])
+_NOISE = hashlib.shake_128(b"guards").digest(8192).translate(None, _COMMON)
+_PERIOD = 4093
+
+
+@cache
+def element(type: str, kind: int) -> bytes:
+    """One element of poison."""
+    about = TYPES[type]
+    if kind == 0 and about.kind == "int":
+        return b"\xa5" * about.dtype.itemsize
+    value = (np.nan, about.highest, about.lowest)[kind]
+    return np.array(value).astype(about.dtype).tobytes()
+
+
+@cache
+def noise(seed: int) -> bytes:
+    """Pseudo-random bytes, which differ from seed to seed."""
+    start = seed * 131 % (len(_NOISE) - _PERIOD)
+    return _NOISE[start : start + _PERIOD]
+
+
+def wrong_values(expected: Expected, kind: int) -> bytes:
+    """An output full of poison. Where this kind would be a right result, another stands in."""
+    return b"".join(_wrong_values(part, kind) for _, part in expected.parts())
+
+
+def _is_surely_wrong(expected: Expected, poison: bytes) -> bool:
+    """A quick test that no element accepts this poison."""
+    about, unit = TYPES[expected.type], expected.unit
+    if not about.is_float:
+        return unit is None and poison not in expected.value.tobytes()
+    with np.errstate(all="ignore"):
+        reach = float(np.abs(expected.reference).max(initial=about.smallest_normal))
+        if unit is not None:
+            most = reach if isinstance(unit, str) else float(unit.max(initial=0))
+            reach += most * max(expected.limit)
+    flushed = expected.flushed
+    return reach < about.highest and (not flushed or _is_surely_wrong(flushed, poison))
+
+
+def _wrong_values(expected: Expected, kind: int) -> bytes:
+    about, shape = TYPES[expected.type], expected.value.shape
+    if about.kind == "bool":
+        return np.logical_not(expected.value).tobytes()
+    if _is_surely_wrong(expected, element(about.name, kind)):
+        return element(about.name, kind) * expected.value.size
+    choices = [element(about.name, (kind + step) % KINDS) for step in range(KINDS)]
+    first, *others = np.frombuffer(b"".join(choices), about.dtype)
+    values: Array = np.full(shape, first, about.dtype)
+    for other in (*others, 0):
+        if not (right := expected.accepts(values)).any():
+            break
+        values[right] = other
+    return values.tobytes()

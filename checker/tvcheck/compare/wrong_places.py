@@ -1,0 +1,90 @@
+"""Where in a tensor the wrong elements lie.
+
+Each sign is true of all the wrong elements. Its weight says, in bits, how unlikely that would be
+by chance, so a tensor of one element is consistent with a tail but is no evidence of one.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from tvcore.model.types import Array
+
+_TILES = (2, 4, 8, 16, 32, 64)
+_LIMITS = (256, 32768, 65536)
+_AXES = {-1: "the last axis", -2: "the last axis but one", 0: "axis 0", 1: "axis 1"}
+
+
+def places(wrong: Array) -> dict[str, float]:
+    """The signs that a mask of wrong elements bears, as words with their weights."""
+    axes = range(wrong.ndim)
+    hit = [np.flatnonzero(wrong.any(tuple(a for a in axes if a != axis))) for axis in axes]
+    signs: dict[str, float] = {}
+    for axis, name in _AXES.items():
+        if -wrong.ndim <= axis < wrong.ndim:
+            signs.update(_along(hit[axis], wrong.shape[axis], name))
+    flat = np.flatnonzero(wrong)
+    signs.update(_tails(flat, wrong.size, "the flattened tensor"))
+    signs.update(_beyond(flat, wrong.size, "the flattened tensor", _LIMITS[1:]))
+    for axis in axes:  # A transposed tail may end up anywhere.
+        for words, weight in _tails(hit[axis], wrong.shape[axis], "one axis"):
+            signs[words] = max(signs.get(words, 0), weight - math.log2(wrong.ndim))
+    if wrong.ndim == 4:
+        signs.update(_borders(wrong.any((0, 3))))
+    return signs
+
+
+def _along(hit: Array, length: int, axis: str) -> Iterator[tuple[str, float]]:
+    first, last = int(hit[0]), int(hit[-1])
+    yield from _tails(hit, length, axis)
+    if first == length - 1:
+        yield _only("the last index", axis), _weight(1, 1, length)
+    if first == last:
+        yield _only(f"index {first}", axis), _weight(1, 1, length)
+    if first > 0:
+        yield f"index 0 of {axis} is always right", _weight(hit.size, length - 1, length)
+    yield from _beyond(hit, length, axis, _LIMITS)
+    for tile in _TILES[:4]:
+        if hit.size > 1 and not ((hit - first) % tile).any():
+            lane = f"lane {first % tile} in each {tile}"
+            yield _only(lane, axis), _weight(hit.size, length / tile, length)
+        elif hit.size == 1:
+            yield _only(f"lane {first % tile} in each {tile}", axis), 0.0
+
+
+def _beyond(
+    hit: Array, length: int, axis: str, limits: Sequence[int]
+) -> Iterator[tuple[str, float]]:
+    for limit in limits:
+        if hit[0] >= limit:
+            # The limit is also the end of a tile, but says more.
+            weight = _weight(hit.size, length - limit, length) + (hit[0] == limit)
+            yield _only(f"the part from index {limit}", axis), weight
+
+
+def _tails(hit: Array, length: int, axis: str) -> Iterator[tuple[str, float]]:
+    for tile in _TILES:
+        if hit[0] >= length - length % tile:
+            words = f"only the tail of {axis} is wrong, after its last full tile of {tile}"
+            # Much else goes wrong towards the end, but only a tail begins where the tiles stop.
+            begins = length > tile and hit[0] % tile == 0
+            yield words, _weight(hit.size, length % tile, length) + 0.5 if begins else 0.0
+
+
+def _borders(plane: Array) -> Iterator[tuple[str, float]]:
+    for depth in (1, 2, 4):
+        inside = plane[depth:-depth, depth:-depth]
+        if not inside.any():
+            words = f"only the border of axes 1 and 2 is wrong, up to {depth} deep"
+            yield words, _weight(int(plane.sum()), plane.size - inside.size, plane.size)
+
+
+@cache
+def _only(part: str, axis: str) -> str:
+    return f"only {part} of {axis} is wrong"
+
+
+def _weight(hits: int, region: float, whole: int) -> float:
+    return hits * math.log2(whole / region)

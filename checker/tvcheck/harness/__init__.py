@@ -1,0 +1,1 @@
+"""Runs inside a worker process: one backend on one case."""

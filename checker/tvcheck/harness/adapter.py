@@ -1,0 +1,178 @@
+"""Gives function backends and class backends one face."""
+
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tvcheck.api import Kernel
+from tvcheck.harness.frames import explain
+from tvcheck.loading import load_backend
+from tvcheck.results.outcome import OutcomeError
+from tvcore import Graph, Node
+from tvcore.errors import UserError, unknown
+from tvcore.model.types import Array
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import MODES
+
+_DEFAULT_MODES = ("plain", "repeat")
+
+
+class Backend:
+    """Wraps a function, a class or an instance of one. What it cannot do raises a OutcomeError."""
+
+    def __init__(self, target: Any, options: Mapping[str, str] | None = None) -> None:
+        self.options = options = _accepted(target, options) if options else {}
+        if isinstance(target, type):
+            self.target = target(**options)
+        else:
+            self.target = partial(target, **options) if options else target
+        self.states_differences = hasattr(self.target, "differences")
+        self.is_function = not hasattr(self.target, "prepare")
+        if self.is_function and not callable(self.target):
+            raise UserError(
+                f"the backend is a {type(self.target).__name__} with no method prepare; "
+                "give a function run(node, inputs), or a class with prepare(self, node)"
+            )
+        promised = getattr(self.target, "modes", _DEFAULT_MODES)
+        promised = {promised} if isinstance(promised, str) else set(promised)
+        for mode in promised.difference(MODES):
+            raise UserError(f"the backend's modes: {unknown('mode', str(mode), MODES)}")
+        if "validate" in promised and not hasattr(self.target, "infer"):
+            raise UserError("the backend promises the mode validate, but has no method infer")
+        if not self.is_function:
+            _refuse_misspelt_members(self.target)
+        # The other modes are variations on plain, and some apply to few cases.
+        self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
+        self.description = str(getattr(self.target, "describe", str)())
+
+    @staticmethod
+    def load(name: str, options: Mapping[str, str] | None = None) -> "Backend":
+        """Load and wrap the backend that `--backend` names. Any failure is a UserError."""
+        try:
+            return Backend(load_backend(name), options)
+        except UserError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise UserError(f"the backend {name} cannot be loaded: {explain(error)}") from None
+
+    def prepare(self, node: Node) -> Kernel:
+        if self.is_function:
+            return partial(self._call_function, _copy(node))
+        return self._kernel("prepare", _copy(node))
+
+    def prepare_graph(self, graph: Graph) -> Kernel:
+        return self._kernel("prepare_graph", graph)
+
+    def infer(self, node: Node) -> Any:
+        return self._ask("infer", _copy(node))
+
+    def differences(self, node: Node, inputs: Sequence[Array]) -> Iterator[Mapping[str, Any]]:
+        yield from self.target.differences(_copy(node), [each.copy() for each in inputs]) or ()
+
+    def attachments(self, node: Node) -> Mapping[str, str | bytes]:
+        """Files for a reproducer, by name."""
+        try:
+            return dict(self._ask("attachments", _copy(node)))
+        except OutcomeError:
+            return {}
+
+    def unused_kernels(self, suite: Suite) -> list[str]:
+        """Why each kernel that the user named takes no case of the suite."""
+        return list(getattr(self.target, "unused_kernels", lambda _: ())(suite))
+
+    def close_runner(self) -> list[str]:
+        """End the backend's runner, if it has one, and say what was wrong with its end."""
+        return list(getattr(self.target, "close_runner", list)())
+
+    def _kernel(self, method: str, subject: Node | Graph) -> Kernel:
+        kernel: Kernel = self._ask(method, subject)
+        if not callable(kernel):
+            raise OutcomeError(
+                "crash", f"{method} returned {kernel!r:.80}, and not a kernel to call"
+            )
+        return kernel
+
+    def _ask(self, method: str, subject: Node | Graph) -> Any:
+        if not hasattr(self.target, method):
+            raise OutcomeError("unsupported", f"the backend has no method {method}")
+        try:
+            return getattr(self.target, method)(subject)
+        except NotImplementedError as error:
+            raise OutcomeError("unsupported", str(error)) from None
+
+    def _call_function(self, node: Node, inputs: list[Array], outputs: list[Array]) -> None:
+        try:
+            returned = self.target(node, inputs)
+        except NotImplementedError as error:
+            raise OutcomeError("unsupported", str(error)) from None
+        for output, array in zip(outputs, _arrays(node, returned), strict=True):
+            output[...] = array
+
+
+def _refuse_misspelt_members(target: object) -> None:
+    """An optional member under a wrong name would switch its checks off in silence."""
+    members = {name: inspect.getattr_static(target, name, None) for name in dir(target)}
+    methods = [name for name, value in members.items() if inspect.isfunction(value)]
+    for wanted in ("prepare_graph", "differences"):
+        for name in () if wanted in members else get_close_matches(wanted, methods, cutoff=0.9):
+            if not name.startswith("_"):
+                raise UserError(f"the backend's method {name} is never called; name it {wanted}")
+    if hasattr(target, "modes"):
+        return
+    if "modes" in members or "modes" in inspect.get_annotations(type(target)):
+        raise UserError('the backend\'s modes has no value; write: modes = {"plain", "repeat"}')
+    for name, value in members.items():
+        is_listing = isinstance(value, set | frozenset | list | tuple) and "mode" in name.lower()
+        if is_listing and value and all(isinstance(word, str) and word in MODES for word in value):
+            raise UserError(f"the backend's {name} is never read; name it modes")
+
+
+def _accepted(target: Any, options: Mapping[str, str]) -> dict[str, str]:
+    """Options are a class's keyword arguments, or a function's after `node` and `inputs`.
+
+    One that takes no `device` may still read it from the environment, as OpenCL backends do.
+    """
+    parameters = []
+    if isinstance(target, type):
+        parameters = list(inspect.signature(target).parameters.values())
+    elif callable(target) and not hasattr(target, "prepare"):
+        parameters = list(inspect.signature(target).parameters.values())[2:]
+    if any(each.kind is each.VAR_KEYWORD for each in parameters):
+        return dict(options)
+    names = [e.name for e in parameters if e.kind in (e.POSITIONAL_OR_KEYWORD, e.KEYWORD_ONLY)]
+    for key in sorted(options.keys() - {*names, "device"}):
+        if not names:
+            raise UserError("this backend has no options; leave out --option")
+        raise UserError(f"--option: {unknown('option', key, names)}")
+    return {key: value for key, value in options.items() if key in names}
+
+
+def _copy(node: Node) -> Node:
+    """A backend may change its attributes without harm to the next mode."""
+    attrs = {name: each[:] if isinstance(each, list) else each for name, each in node.attrs.items()}
+    return Node(node.op, attrs, node.inputs, node.outputs)
+
+
+def _arrays(node: Node, returned: Any) -> Sequence[Any]:
+    if returned is None:
+        returned = ()
+    arrays = returned if isinstance(returned, Sequence) else (returned,)
+    if len(arrays) != len(node.outputs):
+        raise OutcomeError(
+            "fail", f"it returned {len(arrays)} arrays; expected {len(node.outputs)}", "shape"
+        )
+    for operand, array in zip(node.outputs, arrays, strict=True):
+        if not isinstance(array, np.ndarray | np.generic):
+            problem = f"is a {type(array).__name__}; expected a NumPy array"
+        elif array.shape != operand.shape:
+            problem = f"has the shape {list(array.shape)}; expected {list(operand.shape)}"
+        elif array.dtype != operand.dtype:
+            problem = f"has the type {array.dtype}; expected {operand.dtype}"
+        else:
+            continue
+        raise OutcomeError("fail", f"{operand.name} {problem}", "shape")
+    return arrays

@@ -1,0 +1,67 @@
+"""Writes a case's tensors as expected and as computed."""
+
+import hashlib
+import re
+from pathlib import Path
+
+import numpy as np
+
+from tvcore.errors import writing_to
+from tvcore.model.case import Case, DataSet
+from tvcore.model.types import Array
+
+_UNSAFE = re.compile(r"[^\w=,+.\[\]-]|^[.-]", re.ASCII)
+_LONGEST = 120
+
+
+def file_name(name: str) -> str:
+    """A name that stays inside its folder. A digest keeps apart those that had to change."""
+    safe = _UNSAFE.sub("_", name)[:_LONGEST]
+    if name and safe == name:
+        return name
+    return f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+class Dump:
+    """The files of one case in one mode: CASE/MODE/DATA/TENSOR.{expected,computed}.npy."""
+
+    def __init__(self, folder: Path, case: Case, mode: str) -> None:
+        self._folder, self._case = folder / file_name(case.id) / mode, case
+        self._written: set[tuple[DataSet, str]] = set()
+        self._kept: frozenset[tuple[DataSet, str]] = frozenset()
+        self._shape_values: dict[tuple[str, str], str] = {}
+        # An earlier run's results must not pass for this one's.
+        for stale in self._folder.glob("*/*.computed.npy"):
+            stale.unlink()
+        for data in case.data:
+            for operand, array in zip(case.subject.inputs, data.inputs, strict=True):
+                self._save(data, operand.name, "input", array)
+            for expected in data.outputs:
+                self._save(data, expected.name, "expected", expected.value)
+
+    @property
+    def shape_values(self) -> tuple[str, ...]:
+        return tuple(self._shape_values.values())
+
+    def keep(self) -> None:
+        """Let nothing replace what has been written so far."""
+        self._kept = frozenset(self._written)
+
+    def write(self, data: DataSet, name: str, computed: Array) -> None:
+        if (data, name) in self._kept:
+            return
+        self._written.add((data, name))
+        self._save(data, name, "computed", computed)
+        for expected in data.outputs:
+            if expected.name == name and expected.type == "shape":
+                right, found = expected.value.tolist(), computed.tolist()
+                note = "" if found == right else f", expected {right}"
+                self._shape_values[data.name, name] = f"{data.name}: {name} = {found}{note}"
+
+    def _save(self, data: DataSet, name: str, role: str, array: Array) -> None:
+        if array.dtype.type.__module__ == "ml_dtypes":  # The .npy format has no such types.
+            array = array.astype(np.float32)
+        folder = self._folder / file_name(data.name)
+        folder.mkdir(parents=True, exist_ok=True)
+        with writing_to(folder):
+            np.save(folder / f"{file_name(name)}.{role}.npy", array)

@@ -1,0 +1,223 @@
+"""Which files a backend's code comes from, so that old results never stand for new code.
+
+A worker notes the modules, libraries and other files that it and its children use.
+"""
+
+import hashlib
+import inspect
+import os
+import re
+import site
+import sys
+import sysconfig
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tvcheck
+import tvcore
+from tvcheck.api import SOURCE_ENDINGS
+from tvcore.suite.reader import Suite, file_digest
+
+# A stamp for each file, by its path. None marks one that the run itself has written.
+Stamps = dict[str, str | None]
+
+# An installer changes these, and with them their times. They are too large to read on each run.
+_INSTALLED = (
+    *(sysconfig.get_path(name) + "/" for name in ("stdlib", "platstdlib", "purelib", "platlib")),
+    *(f"{folder}/" for folder in (*site.getsitepackages(), site.getusersitepackages())),
+    *("/usr/lib", "/usr/bin/", "/lib/", "/lib64/", "/bin/"),
+)
+_MODULE_ENDINGS = frozenset({".py", ".so"})
+_OURS = tuple(f"{Path(package.__file__ or '').parent}/" for package in (tvcheck, tvcore))
+_NOT_CODE = re.compile(r"^/(proc|sys|dev)/|/__pycache__/|\.journal$")
+_LIBRARY = re.compile(r"^\S+ ..x. .* \d+ +(/.*)$", re.MULTILINE)
+_REMOTE = ("socket:", "/dev/tty", "/dev/bus/")
+_SCAN_SECONDS = 1.0
+
+
+def stamp(path: str) -> str:
+    """Text that changes when the file does. A path that ends in / is a folder of modules."""
+    try:
+        if path.endswith("/") and not path.startswith(_INSTALLED):
+            names = (file.name for file in Path(path).iterdir() if file.suffix in _MODULE_ENDINGS)
+            return hashlib.sha256(os.fsencode("/".join(sorted(names)))).hexdigest()
+        if not path.startswith(_INSTALLED):
+            return file_digest(Path(path))
+        status = Path(path).stat()
+        return f"{status.st_size} {status.st_mtime_ns}"
+    except OSError:
+        return "missing"
+
+
+def joined(reports: Iterable[Stamps]) -> Stamps:
+    """Each file's first stamp, unless the run has written it.
+
+    Paths in the current folder become relative, since a project may be checked out anywhere.
+    """
+    stamps: Stamps = {}
+    here = f"{Path.cwd()}/"
+    for path, found in (item for report in reports for item in report.items()):
+        path = f"./{path.removeprefix(here)}" if path.startswith(here) else path
+        stamps[path] = found and stamps.get(path, found)
+    return stamps
+
+
+def own_files(stamps: Stamps) -> dict[str, str]:
+    """The digests of the files that are neither installed nor part of tvcheck."""
+    return {
+        path: digest
+        for path, digest in sorted(stamps.items())
+        if digest and not path.endswith("/") and not absolute(path).startswith(_INSTALLED + _OURS)
+    }
+
+
+def absolute(path: str) -> str:
+    return f"{Path.cwd()}{path[1:]}" if path.startswith("./") else path
+
+
+class Fingerprint:
+    """Make it before the backend is loaded. With `watches`, it also notes each file opened."""
+
+    def __init__(self, suite: Suite, started: float, watches: bool) -> None:
+        self._started = started
+        self._cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+        folder = suite.folder.absolute()
+        self._known = {str(folder / name) for part in suite.parts for name in part.files}
+        self._opened: list[tuple[str, bool]] = []
+        self._written: set[str] = set()
+        self._modules, self._scanned = 0, 0.0
+        if watches:
+            sys.addaudithook(self._audit)
+
+    def sources(self, backend: object) -> list[Path]:
+        """The backend's own Python modules, and the files that it names as its code."""
+        top = sys.modules.get(_module_name(backend).partition(".")[0])
+        package = tuple(f"{folder}/" for folder in getattr(top, "__path__", ()))
+        own = (*package, getattr(top, "__file__", None) or "\0")
+        modules = [
+            path
+            for path in _module_files()
+            if path.endswith(".py") and (path.startswith(own) or not path.startswith(_INSTALLED))
+        ]
+        paths = {path for path in (*modules, *_named_files(backend)) if self._is_code(path)}
+        return [Path(path) for path in paths if not self._is_new(path)]
+
+    def digest(self, backend: object) -> str:
+        """Of its sources. It is the same on any machine that has the same ones."""
+        digests = sorted(map(file_digest, self.sources(backend)))
+        build = getattr(backend, "runner_build", "")
+        return hashlib.sha256(" ".join([build, *digests]).encode()).hexdigest()
+
+    def mentions(self, backend: object, word: str) -> bool:
+        """Whether a source of the backend, other than ours, holds the word."""
+        theirs = (path for path in self.sources(backend) if not str(path).startswith(_OURS))
+        return any(word.encode() in path.read_bytes() for path in theirs)
+
+    def first_stamps(self, backend: object) -> Stamps:
+        """Of all that loading the backend has used, and of the sources beside its own file."""
+        file = getattr(sys.modules.get(_module_name(backend)), "__file__", None)
+        beside = Path(file).parent.iterdir() if file else ()
+        sources = (str(path.absolute()) for path in beside if path.suffix in SOURCE_ENDINGS)
+        self._opened += [(path, False) for path in (*sources, *_named_files(backend))]
+        # A module that appears later may be imported in place of a fallback.
+        folders = (f"{Path(folder).absolute()}/" for folder in sys.path if Path(folder).is_dir())
+        return self.new_stamps() | {folder: stamp(folder) for folder in folders}
+
+    def new_stamps(self) -> Stamps:
+        """Of the files that have come into use since the last call."""
+        is_due = time.monotonic() - self._scanned > _SCAN_SECONDS
+        if not (self._opened or is_due or len(sys.modules) != self._modules):
+            return {}
+        opened = self._opened[:]
+        written = {path for path, is_written in opened if is_written} - self._written
+        self._written |= written
+        paths = {path for path, _ in opened}
+        if is_due or len(sys.modules) != self._modules or not paths <= self._known:
+            paths.update(_module_files(), _libraries())
+            self._modules, self._scanned = len(sys.modules), time.monotonic()
+        paths -= self._known
+        self._known |= paths
+        stamps: Stamps = {
+            path: None if self._is_new(path) and not path.endswith(".py") else stamp(path)
+            for path in filter(self._is_code, paths)
+        }
+        self._opened.clear()  # Taking the stamps has opened files too.
+        return stamps | dict.fromkeys(written)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            self._note(arguments[0], arguments[2] & os.O_ACCMODE != os.O_RDONLY)
+        elif event == "ctypes.dlopen":
+            self._scanned = 0.0
+        elif event == "subprocess.Popen":
+            for word in arguments[1]:
+                self._note(word, False)
+
+    def _note(self, name: object, is_written: bool) -> None:
+        if isinstance(name, str | bytes | os.PathLike):
+            with suppress(OSError):  # The current folder may be gone.
+                self._opened.append((os.path.abspath(os.fsdecode(name)), is_written))  # noqa: PTH100
+
+    def _is_code(self, path: str) -> bool:
+        is_cached = path.startswith(f"{self._cache}/") and not path.startswith(_INSTALLED)
+        return not is_cached and not _NOT_CODE.search(path) and os.path.isfile(path)  # noqa: PTH113
+
+    def _is_new(self, path: str) -> bool:
+        """Whether the run itself seems to have made it."""
+        try:
+            return self._started <= Path(path).stat().st_mtime <= time.time()
+        except OSError:
+            return True
+
+
+def is_hidden(backend: object) -> bool:
+    """Whether the backend is a runner elsewhere that has not said which build it is."""
+    if getattr(backend, "runner_build", None) != "":
+        return False
+    children = (process for process in _processes() if process.name != str(os.getpid()))
+    return any(target.startswith(_REMOTE) for child in children for target in open_files(child))
+
+
+def open_files(process: Path) -> Iterator[str]:
+    """What a process has open, beyond the standard streams."""
+    with suppress(OSError):
+        for descriptor in (process / "fd").iterdir():
+            with suppress(OSError):
+                if int(descriptor.name) > 2:
+                    yield str(descriptor.readlink())
+
+
+def _module_name(backend: object) -> str:
+    function = getattr(backend, "func", backend)  # A function with options is a partial.
+    return (function if inspect.isroutine(function) else type(function)).__module__ or ""
+
+
+def _named_files(backend: object) -> Iterable[str]:
+    return (str(path.absolute()) for path in getattr(backend, "code_files", list)())
+
+
+def _module_files() -> Iterator[str]:
+    for module in list(sys.modules.values()):
+        # A lazy module would load if it were asked for an attribute.
+        if inspect.ismodule(module):
+            file = object.__getattribute__(module, "__dict__").get("__file__")
+            if isinstance(file, str):
+                yield os.path.abspath(file)  # noqa: PTH100
+
+
+def _libraries() -> Iterator[str]:
+    """The machine code that this process and its children have mapped."""
+    for process in _processes():
+        with suppress(OSError):
+            yield from _LIBRARY.findall((process / "maps").read_text(errors="replace"))
+
+
+def _processes() -> Iterator[Path]:
+    """This worker leads a session, to which all that it starts belong."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getsid(int(process.name)) == os.getpid():
+                yield process

@@ -1,0 +1,243 @@
+"""The ways of running a case, each as a sequence of steps.
+
+The live run, the reproducer and `--results` all follow these steps.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from tvcheck.api import THREADS
+from tvcheck.compare.poison import KINDS
+from tvcheck.results.outcome import PREPARE_GRAPH, RUN_GRAPH
+from tvcore import Graph, Node, Operand
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.interpreter import STRUCTURAL, Walk, tensor_name
+from tvcore.model.types import Array
+
+_ROUNDS = 3
+
+# A tensor, or in a graph the name of one that an earlier step made.
+Value = Array | str
+# A data set, and the kind of poison to run it with.
+_Turn = tuple[DataSet, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Prepare:
+    subject: Node | Graph
+    phase: str = "prepare"
+    # In a graph, the node's label for reports.
+    node: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Invoke:
+    """Call the kernel that was last prepared for `subject`, and judge what it did."""
+
+    subject: Node | Graph
+    data: DataSet
+    poison: int
+    inputs: Sequence[Value]
+    outputs: Sequence[Expected]
+    phase: str = "run"
+    # Steps with the same key use the same addresses. With None, the buffers are fresh.
+    buffers: Hashable = None
+    strided: bool = False
+    # The input whose buffer the first output shares.
+    shared: int | None = None
+    node: str = ""
+    # How many calls of a whole graph came before this one on its data set.
+    call: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Together:
+    """Make the calls from a thread each. With `stagger`, they take turns at their first lines."""
+
+    calls: tuple[Invoke, ...]
+    stagger: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Infer:
+    """Ask for a valid node's output shapes, or see that a node which breaks `rule` is refused."""
+
+    subject: Node
+    rule: str | None
+    hide_shapes: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Meet:
+    """Prepare a partner, which is another case's node, and run it once without judging it."""
+
+    same_operator: bool
+    # Which of that kind it is, counted from 0.
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Interleave:
+    """Run some of the partners met so far again."""
+
+    partners: slice
+
+
+@dataclass(frozen=True, slots=True)
+class Observe:
+    """Note a graph's tensor that no kernel computes, for a dump."""
+
+    data: DataSet
+    name: str
+    value: Value
+
+
+Step = Prepare | Invoke | Together | Infer | Meet | Interleave | Observe
+
+
+def steps(case: Case, mode: str) -> Iterator[Step]:
+    """What a mode does to a case that it applies to. A graph goes to the backend whole."""
+    if isinstance(case.subject, Graph):
+        return _whole(case, case.subject, _graph_turns(case, mode))
+    return _MODES[mode](case, case.subject)
+
+
+def node_by_node(case: Case, mode: str, data: str = "") -> Iterator[Step]:
+    """The steps of a graph's nodes, on all data sets or on the named one.
+
+    They follow the path of a right run, so a wrong condition cannot keep a loop going.
+    """
+    graph = case.subject
+    assert isinstance(graph, Graph)
+    yield from (Prepare(node, node=node.op) for node in graph.nodes() if node.op not in STRUCTURAL)
+    for turn in _graph_turns(case, mode):
+        if data in ("", turn[0].name):
+            walk = _Unrolling(graph, *turn)
+            for _ in range(case.calls):
+                walk.call(turn[0].inputs)
+            yield from walk.steps
+
+
+def _each_once(case: Case) -> list[_Turn]:
+    return [(data, number % KINDS) for number, data in enumerate(case.data)]
+
+
+def _with_every_poison(case: Case) -> list[_Turn]:
+    """Each data set, and some again until the case has met each kind of poison."""
+    data = case.data
+    return [(data[turn % len(data)], turn % KINDS) for turn in range(max(len(data), KINDS))]
+
+
+def _invoke(node: Node, turn: _Turn, phase: str = "run", buffers: Hashable = None) -> Invoke:
+    data, poison = turn
+    return Invoke(node, data, poison, data.inputs, data.outputs, phase, buffers)
+
+
+def _plain(case: Case, node: Node) -> Iterator[Step]:
+    yield Prepare(node)
+    yield from (_invoke(node, turn) for turn in _with_every_poison(case))
+
+
+def _repeat(case: Case, node: Node) -> Iterator[Step]:
+    yield from (Meet(True, 0), Prepare(node), Meet(True, 1), Meet(False, 0))
+    turns = _each_once(case)
+    # Keyed buffers are kept, so that the next ones have other addresses.
+    for number, turn in enumerate(reversed(turns)):
+        yield _invoke(node, turn, "run in fresh buffers, between other nodes", number)
+        yield Interleave(slice(number - 1, number) if number else slice(None))
+        if not number:  # A node's first call may set state that all nodes share.
+            yield Meet(True, 0)
+    # No partner runs here, since it would clear a cache of the last call.
+    for turn in [*turns[1:], turns[0], turns[0]]:
+        yield _invoke(node, turn, "run again at the same addresses", len(turns) - 1)
+
+
+def _concurrent(case: Case, node: Node) -> Iterator[Step]:
+    yield Prepare(node)
+    turns, phase = _each_once(case), f"run in {THREADS} threads"
+    for round in range(_ROUNDS):
+        calls = (
+            _invoke(node, turns[(round * THREADS + thread) % len(turns)], phase, thread)
+            for thread in range(THREADS)
+        )
+        yield Together(tuple(calls), stagger=round == 0)
+
+
+def _strided(case: Case, node: Node) -> Iterator[Step]:
+    yield Prepare(node)
+    for turn in _with_every_poison(case):
+        yield replace(_invoke(node, turn, "run with padded rows", 0), strided=True)
+
+
+def _inplace(case: Case, node: Node) -> Iterator[Step]:
+    yield Prepare(node)
+    for shared in case.inplace:
+        phase = f"run in place over {node.inputs[shared].name}"
+        for turn in _each_once(case):
+            yield replace(_invoke(node, turn, phase, shared), shared=shared)
+
+
+def _validate(case: Case, node: Node) -> Iterator[Step]:
+    yield Infer(node, case.rule)
+    if not case.rule:
+        yield Infer(node, None, hide_shapes=True)
+
+
+_MODES: dict[str, Callable[[Case, Node], Iterator[Step]]] = {
+    "plain": _plain,
+    "repeat": _repeat,
+    "concurrent": _concurrent,
+    "strided": _strided,
+    "inplace": _inplace,
+    "validate": _validate,
+}
+
+
+def _graph_turns(case: Case, mode: str) -> list[_Turn]:
+    """In the mode repeat, the data sets run backwards and then forwards."""
+    if mode != "repeat":
+        return _with_every_poison(case)
+    turns = _each_once(case)
+    return turns[::-1] + turns[1:] + turns[:1]
+
+
+def _whole(case: Case, graph: Graph, turns: Sequence[_Turn]) -> Iterator[Step]:
+    # Variables live in the kernel, and each data set starts from their initial values.
+    has_variables = any(node.op == "variable" for node in graph.nodes())
+    for number, (data, poison) in enumerate(turns):
+        if has_variables or not number:
+            yield Prepare(graph, PREPARE_GRAPH)
+        by_name = {expected.name: expected for expected in data.outputs}
+        for call in range(case.calls):
+            outputs = [by_name[tensor_name(graph, graph, call, out.name)] for out in graph.outputs]
+            yield Invoke(graph, data, poison, data.inputs, outputs, RUN_GRAPH, graph, call=call)
+
+
+class _Unrolling(Walk[Value]):
+    """Turns the calls of a graph on one data set into steps."""
+
+    def __init__(self, graph: Graph, data: DataSet, poison: int) -> None:
+        super().__init__(graph)
+        self._data, self._poison = data, poison
+        self._expected = {expected.name: expected for expected in data.outputs}
+        self.steps: list[Step] = []
+
+    def hold(self, array: Array) -> Value:
+        return array
+
+    def truth(self, condition: Value) -> bool:
+        array = self._expected[condition].value if isinstance(condition, str) else condition
+        return bool(array.item())
+
+    def execute(self, node: Node, inputs: list[Value], names: list[str]) -> list[Value]:
+        label = f"{', '.join(names)} = {node.op}" if names else node.op
+        outputs = [self._expected[name] for name in names]
+        self.steps.append(
+            Invoke(node, self._data, self._poison, inputs, outputs, buffers=node, node=label)
+        )
+        return list(names)
+
+    def observe(self, node: Node, name: str, operand: Operand, value: Value) -> None:
+        if node.op in STRUCTURAL:
+            self.steps.append(Observe(self._data, name, value))

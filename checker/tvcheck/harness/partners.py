@@ -1,0 +1,126 @@
+"""Other prepared nodes, which the mode repeat runs between a case's own runs.
+
+The choice depends on the suite alone, so a case that is rerun by itself meets the same ones.
+"""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, partial
+from itertools import islice
+from typing import NamedTuple
+
+from tvcheck.compare.judge import Judge
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.calls import Call
+from tvcheck.harness.heartbeat import Heartbeat
+from tvcore import Node
+from tvcore.errors import UserError
+from tvcore.model.case import GRAPH, Case
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Address, Entry, entries
+
+_SMALLEST = 8
+# Each costs a worker, and perhaps a timeout, so the search ends after this many.
+_MOST_DEATHS = 2
+
+
+# Calling it runs the node once more.
+Partner = Callable[[], object]
+
+
+class _Loaded(NamedTuple):
+    node: Node
+    call: Call
+
+
+class Partners:
+    """Partners are never judged. One that is unsupported or raises is passed over."""
+
+    def __init__(self, suite: Suite, backend: Backend, heartbeat: Heartbeat) -> None:
+        self._suite, self._backend, self._heartbeat = suite, backend, heartbeat
+        # The part that holds the case in hand, and the partners that have killed a worker.
+        self.part = 0
+        self.deadly: frozenset[Address] = frozenset()
+        # Those that have been handed out, until the list is cleared.
+        self.met: list[Address] = []
+        self._useless: set[Address] = set()
+        self._first_parts: dict[str, int] = {}
+        for number, part in enumerate(suite.parts):
+            if part.op != GRAPH:
+                self._first_parts.setdefault(part.op, number)
+        self._smallest = cache(self._find_smallest)
+        self._loaded = lru_cache(maxsize=4 * _SMALLEST)(self._load)
+        self._reader = lru_cache(maxsize=4)(suite.read)
+
+    def of_same_operator(self, case: Case, node: Node) -> Iterator[Partner]:
+        """Each is prepared when it is asked for."""
+        return self._prepared(islice(self._siblings(case, node), 2 * _SMALLEST))
+
+    def of_other_operators(self, op: str) -> Iterator[Partner]:
+        ops = list(self._first_parts)
+        own = ops.index(op)
+        return self._prepared(
+            group[0]
+            for other in ops[own + 1 :] + ops[:own]
+            for group in self._smallest(self._first_parts[other]).values()
+        )
+
+    def _siblings(self, case: Case, node: Node) -> Iterator[Entry]:
+        """First those with the same types and other attributes, which shared state mixes up."""
+        types = frozenset(each.type for each in node.inputs + node.outputs)
+        same = [each for each in self._smallest(self.part).get(types, ()) if each.id != case.id]
+        turn = zlib.crc32(case.id.encode()) % (len(same) or 1)
+        same = same[turn:] + same[:turn]
+        yield from sorted(
+            same, key=lambda each: self._loaded(each.address).node.attrs == node.attrs
+        )
+        for number, part in enumerate(self._suite.parts):
+            if part.op == node.op:
+                for group in self._smallest(number).values():
+                    yield from (each for each in group[:2] if each.id != case.id)
+
+    def _prepared(self, candidates: Iterable[Entry]) -> Iterator[Partner]:
+        deaths = 0
+        for address in (entry.address for entry in candidates):
+            deaths += address in self.deadly
+            if deaths >= _MOST_DEATHS:
+                return
+            if address in self.deadly or address in self._useless:
+                continue
+            node, call = self._loaded(address)
+            kernel = self._quietly(address, partial(self._backend.prepare, node))
+            if callable(kernel):
+                partner = partial(self._quietly, address, partial(call.invoke, kernel))
+                partner()
+                if address not in self._useless:
+                    self.met.append(address)
+                    yield partner
+
+    def _quietly(self, address: Address, action: Partner) -> object:
+        self._heartbeat.show("partner", partner=address)
+        try:
+            return action()
+        except (Exception, SystemExit):
+            self._useless.add(address)
+            return None
+        finally:
+            self._heartbeat.show()
+
+    def _find_smallest(self, number: int) -> dict[frozenset[str], list[Entry]]:
+        """A part's smallest valid cases, for each set of types."""
+        try:
+            self._suite.verify([self._suite.parts[number]])
+        except UserError:  # Damage to a part that was not selected does not stop the run.
+            return {}
+        groups: dict[frozenset[str], list[Entry]] = {}
+        for entry in sorted(entries(self._suite, number), key=lambda each: each.elements):
+            if "repeat" in entry.modes:
+                groups.setdefault(entry.types, []).append(entry)
+        return {types: group[:_SMALLEST] for types, group in groups.items()}
+
+    def _load(self, address: Address) -> _Loaded:
+        case = self._reader(self._suite.parts[address[0]]).case(address[1])
+        assert isinstance(case.subject, Node)
+        call, data = Call(case.subject), case.data[-1]
+        call.load(data.inputs, [Judge(each) for each in data.outputs], 0)
+        return _Loaded(case.subject, call)

@@ -1,0 +1,1 @@
+"""What came of running cases: outcomes, their stored form, and earlier reports."""

@@ -1,0 +1,112 @@
+"""What the user names must run: each operator, profile and mode, and each failure to rerun.
+
+A shard or a rerun may hold none of the cases that a backend takes. So before a name counts as
+unmet, the backend is tried on the cases that such narrowing left out.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from tvcheck.config import RunConfig
+from tvcheck.results.outcome import Outcome, Result
+from tvcore.errors import UserError
+from tvcore.suite.selection import Entry, Filter, entries, select
+
+# Whether the backend takes any of these cases, which are not part of the run.
+Probe = Callable[[Sequence[Entry]], bool]
+
+
+def has_run(config: RunConfig, result: Result) -> bool:
+    """Whether a result shows that the backend took its case. Shape inference alone does not."""
+    counts = result.mode != "validate" or config.modes == ("validate",)
+    return counts and not result.outcome.declined
+
+
+def unmet(config: RunConfig, results: Sequence[Result], takes_any: Probe) -> dict[str, str]:
+    """The names under which nothing ran, each with the reason."""
+    ran = {result.entry.address: result.entry for result in results if has_run(config, result)}
+    found = {}
+    for op in config.selection.ops:
+        if not any(entry.belongs_to(op) for entry in ran.values()):
+            found[f"--op {op}"] = _why_no_operator(config, op, results, takes_any)
+    for profile in config.excuses.require:
+        if not any(_needs(config, profile, entry) for entry in ran.values()):
+            found[f"--require {profile}"] = _why_no_profile(config, profile, results, takes_any)
+    # One shard or a rerun may hold only the kernels that do not promise a mode.
+    if ran and not config.rerun_failed and config.selection.shard == (1, 1):
+        for mode in config.modes:
+            outcomes = [result.outcome for result in results if result.mode == mode]
+            if outcomes and all(outcome.declined for outcome in outcomes):
+                found[f"--mode {mode}"] = _takes_none(outcomes)
+    if (earlier := config.rerun_failed) and earlier.digest != config.suite.digest:
+        ids = {entry.id for entry in _all_entries(config)}
+        if gone := sorted({id for id, _ in earlier.failures} - ids):
+            reason = f"this suite lacks {len(gone):,} of its failing cases, such as {gone[0]}"
+            found[f"--rerun-failed {earlier.path}"] = f"{reason}; use the suite that it ran on"
+    return {name: f"{name}: {reason}" for name, reason in found.items() if reason}
+
+
+def _why_no_operator(config: RunConfig, op: str, results: Sequence[Result], probe: Probe) -> str:
+    """Empty if only narrowing kept it from running."""
+    # A settings file names the operators for every run, and -k is then narrowing too.
+    wanted = replace(config.selection, shard=(1, 1))
+    wanted = wanted if "ops" in config.typed else Filter(wanted.ops)
+    cases = [entry for entry in select(config.suite, wanted) if entry.belongs_to(op)]
+    if not cases:
+        others = " and ".join(replace(wanted, ops=()).words)
+        return f"nothing ran, since {others or 'the suite'} leaves it no case"
+    if "ops" in config.typed and config.modes and not config.rerun_failed:
+        cases = [entry for entry in cases if set(entry.modes) & set(config.modes)]
+        if not cases:
+            return f"nothing ran, since --mode {','.join(config.modes)} applies to no case of it"
+    return _why_declined(config, cases, results, probe)
+
+
+def _why_no_profile(
+    config: RunConfig, profile: str, results: Sequence[Result], probe: Probe
+) -> str:
+    """Empty if only narrowing kept it from running."""
+    near = [e for e in _all_entries(config) if any(profile in names for names in e.profile)]
+    if cases := [entry for entry in near if _needs(config, profile, entry)]:
+        return _why_declined(config, cases, results, probe)
+    if not near:
+        return "nothing ran, since the suite has no case of it; build its operators too"
+    lacking = min((set(names) for e in near for names in e.profile if profile in names), key=len)
+    lacking -= set(config.excuses.require)
+    return f"nothing ran, since its cases need {','.join(sorted(lacking))} as well; require both"
+
+
+def _why_declined(
+    config: RunConfig, cases: Sequence[Entry], results: Sequence[Result], probe: Probe
+) -> str:
+    addresses = {entry.address for entry in cases}
+    declined = {
+        result.entry.address: result.outcome
+        for result in results
+        if result.entry.address in addresses and result.outcome.declined
+    }
+    untried = [entry for entry in cases if entry.valid and entry.address not in declined]
+    if untried and probe(untried):
+        return ""
+    return _takes_none(declined.values())
+
+
+def _takes_none(declined: Iterable[Outcome]) -> str:
+    words = next((outcome.message for outcome in declined if outcome.message), "")
+    quoted = f" ({words.splitlines()[-1]})" if words else ""
+    return f"nothing ran, since the backend takes none of its cases{quoted}"
+
+
+def _needs(config: RunConfig, profile: str, entry: Entry) -> bool:
+    """Whether the case is required, and this profile is part of the reason."""
+    required = set(config.excuses.require)
+    return any(profile in names and required.issuperset(names) for names in entry.profile)
+
+
+def _all_entries(config: RunConfig) -> Iterator[Entry]:
+    for number in range(len(config.suite.parts)):
+        found: Iterable[Entry] = ()
+        with suppress(UserError, OSError):  # Only the selected parts must be sound.
+            found = list(entries(config.suite, number))
+        yield from found

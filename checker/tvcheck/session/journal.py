@@ -1,0 +1,127 @@
+"""Puts each outcome on the disk as it comes, so that an interrupted run can go on.
+
+The first line has the run's identity. Each other line has an outcome, the stamps of some of the
+backend's files, or the problems found at the run's end.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import BinaryIO
+
+from tvcheck.config import RunConfig
+from tvcheck.harness.fingerprint import Stamps, absolute, joined, stamp
+from tvcheck.results import records
+from tvcheck.results.outcome import Outcome
+from tvcheck.workers.protocol import Hello
+from tvcore.errors import writing_to
+from tvcore.suite.locking import lock
+from tvcore.suite.selection import Task
+from tvcore.userfiles.document import Place
+
+_SYNC_SECONDS = 5.0
+
+
+class Journal:
+    """With `resume`, `say` is told whether the earlier outcomes are used, and if not, why."""
+
+    def __init__(self, path: Path, file: BinaryIO, resume: bool, say: Callable[[str], None]):
+        self._path, self._file, self._resume, self._say = path, file, resume, say
+        self._synced = time.monotonic()
+        self._files: list[Stamps] = []
+        self._written = 0
+        # What the earlier run had found, if its outcomes still stand.
+        self.stamps: list[Stamps] = []
+        self.problems: list[str] = []
+        # A run that cannot start leaves an earlier journal as it was.
+        self.is_needed = file.seek(0, os.SEEK_END) > 0
+
+    def begin(self, config: RunConfig, hello: Hello, files: list[Stamps]) -> dict[Task, Outcome]:
+        """The earlier outcomes that still stand. The workers go on adding to `files`."""
+        self._file.seek(0)
+        # What follows the last line end was torn by the interruption.
+        *lines, _ = self._file.read().split(b"\n") if self._resume else [b""]
+        identity = {name: setting.value for name, setting in config.settings.items()}
+        about = {"release of tvgen": version("tvgen"), "backend's code": hello.code}
+        about["device"] = str((hello.description, hello.device))
+        head = json.loads(json.dumps(identity | about))
+        outcomes, change = self._read(lines, head, hello) if lines else ({}, "")
+        if change:
+            self._say(f"{self._path}: starting afresh, since {change}")
+            lines, outcomes, self.stamps, self.problems = [], {}, [], []
+        elif self._resume:
+            self._say(f"{self._path}: going on after {len(outcomes):,} results")
+        self._file.truncate(sum(len(line) + 1 for line in lines))
+        self._files, self.is_needed = files, bool(outcomes)
+        if not lines:
+            self._write(head)
+        return outcomes
+
+    def add(self, task: Task, outcome: Outcome) -> None:
+        if unwritten := self._files[self._written :]:
+            self._write({"files": joined(unwritten)})
+            self._written = len(self._files)
+        self._write({"task": task, **records.encode(outcome, pictures=True)})
+        self.is_needed = True
+
+    def add_problems(self, problems: Iterable[str]) -> None:
+        self._write({"problems": list(problems)})
+
+    def _write(self, record: records.Record) -> None:
+        with writing_to(self._path):
+            self._file.write(json.dumps(record).encode() + b"\n")
+            self._file.flush()
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                os.fsync(self._file.fileno())
+                self._synced = time.monotonic()
+
+    def _read(
+        self, lines: list[bytes], head: records.Record, hello: Hello
+    ) -> tuple[dict[Task, Outcome], str]:
+        """The outcomes, and what has changed since they were written."""
+        outcomes = {}
+        for number, line in enumerate(lines, 1):
+            try:
+                record = json.loads(line)
+                if number == 1:
+                    if other := [name for name in head if record.get(name) != head[name]]:
+                        return {}, f"that run had another {other[0]}"
+                elif "task" in record:
+                    (part, index), mode = record["task"]
+                    outcomes[(part, index), mode] = records.decode(record)
+                elif "files" in record:
+                    self.stamps.append(dict(record["files"]))
+                else:
+                    self.problems += map(str, record["problems"])
+            except records.DAMAGE:
+                remedy = "remove this line, or leave out --resume to start afresh"
+                Place(self._path, number).fail(f"damaged journal; {remedy}")
+        return outcomes, _changed_code(joined(self.stamps), hello) if outcomes else ""
+
+
+def _changed_code(stamps: Stamps, hello: Hello) -> str:
+    if hello.is_hidden:
+        return "the runner is on another machine, and does not say which build it is"
+    for path, earlier in stamps.items():
+        if earlier and stamp(absolute(path)) != earlier:
+            return f"{path} has changed"
+    loaded = joined([hello.files or {}]).items()
+    added = [p for p, found in loaded if found and p not in stamps and not p.endswith("/")]
+    return f"the backend now uses {added[0]}" if added else ""
+
+
+@contextmanager
+def open_journal(path: Path, resume: bool, say: Callable[[str], None]) -> Iterator[Journal]:
+    """The file is removed at the end, unless the journal is still needed."""
+    with writing_to(path), path.open("a+b") as file:
+        lock(file.fileno(), path, "run", "name another report")
+        journal = Journal(path, file, resume, say)
+        try:
+            yield journal
+        finally:
+            if not journal.is_needed:
+                path.unlink(missing_ok=True)

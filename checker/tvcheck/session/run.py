@@ -1,0 +1,197 @@
+"""A run from its first case to its end: here or on a cluster, afresh or from a journal's end."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from typing import Protocol
+
+from tvcheck.config import RunConfig
+from tvcheck.harness.fingerprint import Stamps, joined, own_files
+from tvcheck.results.outcome import NOT_CHOSEN, NOT_PROMISED, Outcome, Result, Run
+from tvcheck.session.demands import unmet
+from tvcheck.session.journal import Journal
+from tvcheck.session.saved_outputs import SavedOutputs
+from tvcheck.workers.dask import DaskWorkers
+from tvcheck.workers.pool import Pool
+from tvcheck.workers.protocol import Hello
+from tvcore.errors import UserError
+from tvcore.parallel.cluster import connect
+from tvcore.suite.selection import MODES, Address, Entry, Task
+
+_MOST_CASES = 400
+
+
+class Workers(Protocol):
+    """What gives a run its outcomes: processes here, a cluster, or a folder of saved outputs."""
+
+    # The stamps of the files that the backend has used.
+    files: list[Stamps]
+
+    @property
+    def batches(self) -> int:
+        """How many batches keep them all busy."""
+
+    def greet(self) -> Hello: ...
+
+    def run(self, batches: Iterable[list[Task]]) -> Iterator[tuple[Task, Outcome]]: ...
+
+    def finish(self) -> list[str]:
+        """End the workers, and say what was wrong with their ends."""
+
+
+class Session:
+    """The tasks of a run, and what is made of their outcomes. pytest runs them one at a time."""
+
+    def __init__(self, config: RunConfig, entries: Sequence[Entry], workers: Workers) -> None:
+        self.config, self.workers = config, workers
+        self._started = time.monotonic()
+        self.hello = workers.greet()
+        if self.hello.ignores_device and "device" in config.typed:
+            raise UserError("this backend takes no device; leave out --device, or see its --option")
+        if self.hello.ignores_device:
+            self.config = replace(config, device=None)
+        self.earlier_files: list[Stamps] = []
+        self._left_out = _left_out(config, self.hello)
+        self._modes = tuple(mode for mode in MODES if mode not in self._left_out)
+        self.entries = {entry.address: entry for entry in entries}
+        self.tasks = [(e.address, mode) for e in entries for mode in e.modes if mode in self._modes]
+        if not self.tasks and not config.results:
+            wanted = ", ".join(mode for mode in MODES if any(mode in e.modes for e in entries))
+            raise UserError(f"no mode that is run applies to these cases; give --mode of {wanted}")
+
+    def review(self, task: Task, outcome: Outcome) -> Result:
+        result = Result(self.entries[task[0]], task[1], outcome)
+        return self.config.excuses.review(self._modes, result)
+
+    def problems(self, results: Sequence[Result], endings: Iterable[str] = ()) -> dict[str, str]:
+        """Once all has run: what fails the run apart from its results. This ends the workers.
+
+        `endings` are the problems of workers that ended earlier.
+        """
+        found = {reason: reason for reason in self.hello.unused_kernels}
+        found |= unmet(self.config, results, self._takes_any)
+        # A sanitizer's finding may be a result's failure already.
+        shown = {failure.message for result in results for failure in result.outcome.failures}
+        return found | {p: p for p in (*endings, *self.workers.finish()) if p not in shown}
+
+    def conclude(
+        self,
+        found: Mapping[Task, Result],
+        problems: dict[str, str],
+        interrupted: bool = False,
+        error: str = "",
+    ) -> Run:
+        results = tuple(found[task] for task in self.tasks if task in found)
+        return Run(
+            self.hello.description,
+            self._modes,
+            self._left_out,
+            results,
+            len(self.tasks) - len(results),
+            interrupted,
+            time.monotonic() - self._started,
+            error,
+            problems,
+            self.hello.code,
+            own_files(joined([*self.earlier_files, *self.workers.files])),
+            self.hello.ignores_device,
+        )
+
+    def _takes_any(self, entries: Sequence[Entry]) -> bool:
+        """Try cases from outside the run, the smallest first. Their outcomes are not kept."""
+        mode = "validate" if self._modes == ("validate",) else "plain"
+        suite, tried = self.config.suite, 0
+        sound = set()
+        for part in {entry.address[0] for entry in entries}:
+            with suppress(UserError):
+                suite.verify([suite.parts[part]])
+                sound.add(part)
+        entries = [entry for entry in entries if entry.address[0] in sound and mode in entry.modes]
+        tasks = [(entry.address, mode) for entry in sorted(entries, key=lambda e: e.elements)]
+        while batch := tasks[tried : 4 * tried + 1]:
+            outcomes = list(self.workers.run([sorted(batch)]))
+            if any(not outcome.declined for _, outcome in outcomes):
+                return True
+            tried += len(batch)
+        return False
+
+
+def run_cases(
+    config: RunConfig,
+    entries: Sequence[Entry],
+    advance: Callable[[int], None] = lambda _: None,
+    journal: Journal | None = None,
+) -> Run:
+    """Run the cases, and tell `advance` as each ends.
+
+    Ctrl-C gives the results so far, and so does an error such as a backend that no longer loads.
+    """
+    with _workers(config, journal is not None) as workers:
+        session = Session(config, entries, workers)
+        earlier = journal.begin(config, session.hello, workers.files) if journal else {}
+        session.earlier_files = journal.stamps if journal else []
+        found = {
+            task: session.review(task, earlier[task]) for task in session.tasks if task in earlier
+        }
+        todo: dict[Address, list[str]] = {}
+        for address, mode in (task for task in session.tasks if task not in found):
+            todo.setdefault(address, []).append(mode)
+        advance(len(entries) - len(todo))
+        try:
+            for task, outcome in workers.run(_batches(entries, todo, workers.batches)):
+                if journal:
+                    journal.add(task, outcome)
+                found[task] = session.review(task, outcome)
+                if task[1] == todo[task[0]][-1]:
+                    advance(1)
+                if config.fail_fast and found[task].outcome.is_unexpected:
+                    return session.conclude(found, {})
+            results = [found[task] for task in session.tasks]
+            problems = session.problems(results, journal.problems if journal else ())
+            if journal:
+                journal.add_problems(problems.values())
+            return session.conclude(found, problems)
+        except KeyboardInterrupt:
+            return session.conclude(found, {}, interrupted=True)
+        except (UserError, OSError) as error:
+            if not found:
+                raise
+            return session.conclude(found, {}, error=str(error))
+
+
+def _left_out(config: RunConfig, hello: Hello) -> dict[str, str]:
+    """The modes that are not run, and why."""
+    reason = NOT_CHOSEN if config.modes else NOT_PROMISED
+    reason = "they need a running backend" if config.results else reason
+    found = {mode: reason for mode in MODES if mode not in (config.modes or hello.modes)}
+    if config.sanitize:
+        found.setdefault("concurrent", "Oclgrind cannot run under threads")
+    return found
+
+
+@contextmanager
+def _workers(config: RunConfig, watches_files: bool) -> Iterator[Workers]:
+    if config.results:
+        yield SavedOutputs(config, config.results)
+    elif config.cluster:
+        suite = config.suite
+        with connect(config.cluster, suite.folder / suite.parts[0].records) as cluster:
+            yield DaskWorkers(config, watches_files, cluster)
+    else:
+        with closing(Pool(config, watches_files)) as pool:
+            yield pool
+
+
+def _batches(
+    entries: Sequence[Entry], modes: dict[Address, list[str]], wanted: int
+) -> Iterator[list[Task]]:
+    """Cases of one operator and type stay together, since a device compiles once for them."""
+    groups: dict[tuple[str, frozenset[str]], list[Address]] = {}
+    for entry in entries:
+        if entry.address in modes:
+            groups.setdefault((entry.op, entry.types), []).append(entry.address)
+    size = min(_MOST_CASES, len(modes) // wanted + 1)
+    for group in groups.values():
+        for start in range(0, len(group), size):
+            yield [(each, mode) for each in group[start : start + size] for mode in modes[each]]

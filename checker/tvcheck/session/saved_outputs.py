@@ -1,0 +1,136 @@
+"""Judges outputs that were computed elsewhere, and saved in the layout of an `npy` export."""
+
+import json
+import tokenize
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from tvcheck.compare.evidence import gather
+from tvcheck.config import RunConfig
+from tvcheck.harness import modes
+from tvcheck.harness.calls import of_outputs
+from tvcheck.harness.fingerprint import Stamps
+from tvcheck.results.outcome import Outcome, OutcomeError
+from tvcheck.workers.protocol import Hello
+from tvcore.errors import UserError
+from tvcore.formats import folders
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Task
+
+_read_version: Callable[[BinaryIO], tuple[int, int]] = np.lib.format.read_magic
+_HEADERS: dict[tuple[int, int], Callable[[BinaryIO], Any]] = {
+    (1, 0): np.lib.format.read_array_header_1_0,
+    (2, 0): np.lib.format.read_array_header_2_0,
+}
+
+
+class SavedOutputs:
+    """Stands in for the workers of a run. It follows the mode plain, and reads each output."""
+
+    batches = 1
+
+    def __init__(self, config: RunConfig, folder: Path) -> None:
+        _check_origin(folder, config.suite)
+        self._config, self._folder = config, folder
+        self._read = lru_cache(1)(config.suite.read)
+        self.files: list[Stamps] = []
+
+    def greet(self) -> Hello:
+        return Hello(("plain",), "outputs computed elsewhere")
+
+    def run(self, batches: Iterable[list[Task]]) -> Iterator[tuple[Task, Outcome]]:
+        for task in (task for batch in batches for task in batch):
+            (part, index), mode = task
+            yield task, self._outcome(self._read(self._config.suite.parts[part]).case(index), mode)
+
+    def finish(self) -> list[str]:
+        return []
+
+    def _outcome(self, case: Case, mode: str) -> Outcome:
+        if not case.subject.outputs:
+            return Outcome("unsupported", "the operator has no output to judge")
+        # A data set that the mode repeats with other poison was saved only once.
+        steps = modes.steps(case, mode)
+        calls = {(step.data, step.call): step for step in steps if isinstance(step, modes.Invoke)}
+        outcomes = []
+        for step in calls.values():
+            numbered = enumerate(step.outputs, step.call * len(step.outputs))
+            outcome = of_outputs([self._judge(case, step.data, *output) for output in numbered])
+            outcomes.append(
+                replace(outcome, data=step.data.name, phase=outcome.phase or step.phase)
+            )
+        return self._config.excuses.combine(case, mode, outcomes)
+
+    def _judge(self, case: Case, data: DataSet, number: int, expected: Expected) -> Outcome:
+        path = self._folder / folders.data_folder(case, data) / folders.output_file(number)
+        try:
+            contents = _contents(path, expected)
+        except OutcomeError as error:
+            # The folder has a line of its own, so that like failures are grouped.
+            message = f"{error.outcome.message}\nin {path.parent}"
+            return replace(error.outcome, message=message, phase="read the output")
+        judge = self._config.excuses.judge(case, expected)
+        if (outcome := judge.decide(contents)).mismatch:
+            evidence = gather(judge, contents, 0, case, data, None, self._config.pictures)
+            return replace(outcome, evidence=evidence)
+        return outcome
+
+
+def _check_origin(folder: Path, suite: Suite) -> None:
+    """Another seed gives the same ids with other data, and right results would fail on it."""
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such folder; give --results the folder with your outputs")
+    path = folder / folders.INDEX
+    if not path.is_file():
+        return
+    try:
+        index = json.loads(path.read_bytes())
+        format, digest = index["as"], index["suite"]["digest"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise UserError(f"{path}: damaged index; copy it again, or remove it") from None
+    if format != "npy":
+        raise UserError(f"{path}: --results reads the layout of: tvgen export --format npy")
+    if digest != suite.digest:
+        raise UserError(
+            f"{path}: this was exported from another suite than {suite.folder}; "
+            "name that suite, or export this one and run it"
+        )
+
+
+def _contents(path: Path, expected: Expected) -> bytes:
+    """The elements in row-major order. Nothing is read on the header's word, or unpickled."""
+    wanted, dtype = expected.value.shape, folders.npy_dtype(expected.type)
+    # NumPy saves a bfloat16 or fp8 array as opaque bytes.
+    opaque = np.dtype(f"V{dtype.itemsize}") if "float" in expected.type else dtype
+    try:
+        if not path.is_file():
+            raise OutcomeError("fail", f"{path.name} is missing", "unwritten")
+        with path.open("rb") as file:
+            if (version := _read_version(file)) not in _HEADERS:
+                raise ValueError("its version is neither 1.0 nor 2.0")
+            shape, by_columns, found = _HEADERS[version](file)
+            if found.newbyteorder("=") != dtype and (found != opaque or dtype.kind != "u"):
+                note = "" if dtype.name == expected.type else f" for {expected.type}"
+                raise OutcomeError(
+                    "fail", f"{path.name} holds {found.name}; expected {dtype.name}{note}", "shape"
+                )
+            if shape != wanted:
+                raise OutcomeError(
+                    "fail", f"{path.name} has shape {list(shape)}; expected {list(wanted)}", "shape"
+                )
+            size = expected.value.size * dtype.itemsize
+            if len(content := file.read(size + 1)) != size:
+                raise ValueError(f"its data is not {size} bytes long")
+    except (OSError, ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
+        raise OutcomeError(
+            "fail", f"{path.name} is not a readable .npy file ({error})", "unwritten"
+        ) from None
+    array = np.frombuffer(content, dtype if found == opaque else found)
+    return array.reshape(wanted, order="F" if by_columns else "C").astype(dtype).tobytes()

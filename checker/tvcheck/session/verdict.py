@@ -1,0 +1,125 @@
+"""Whether a run passes, why not, and what that covers. Every report prints this one answer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tvcheck.config import RunConfig
+from tvcheck.results.outcome import NOT_PROMISED, Run
+from tvcheck.session.demands import has_run
+from tvcore.cli.commands import CANNOT_RUN, INTERRUPTED
+
+Word = Literal["PASS", "FAIL", "INTERRUPTED", "STOPPED"]
+
+_EXIT_STATUSES = {"PASS": 0, "FAIL": 1, "STOPPED": CANNOT_RUN, "INTERRUPTED": INTERRUPTED}
+_MOST_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a verdict speaks for."""
+
+    # The operators with a case that the backend took, and how many the suite has.
+    ops: tuple[str, ...]
+    suite_ops: int
+    # The cases that it took, and all the suite's cases of those operators.
+    cases: int
+    op_cases: int
+    # The options that narrowed the run.
+    narrowing: tuple[str, ...]
+
+    def __str__(self) -> str:
+        text = "covers nothing"
+        if self.ops:
+            names = ", ".join(self.ops[:_MOST_NAMED]) + ", ..." * (len(self.ops) > _MOST_NAMED)
+            text = f"covers {len(self.ops):,} of {self.suite_ops:,} operators ({names})"
+            text += f", {self.cases:,} of their {self.op_cases:,} cases"
+        return text + f"; only {' '.join(self.narrowing)}" * bool(self.narrowing)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: Word
+    # How many results failed with no excuse.
+    failures: int
+    # All else that keeps the run from passing.
+    reasons: tuple[str, ...]
+    scope: Scope
+
+    @property
+    def exit_status(self) -> int:
+        return _EXIT_STATUSES[self.word]
+
+    def encode(self) -> dict[str, Any]:
+        fields = {"failures": self.failures, "reasons": self.reasons, "scope": vars(self.scope)}
+        return {"word": self.word, "exit_status": self.exit_status, **fields}
+
+
+def decide(config: RunConfig, run: Run, narrowing: Sequence[str] = ()) -> Verdict:
+    """`narrowing` names what chose among the cases, apart from the configuration."""
+    failures = sum(result.outcome.is_unexpected for result in run.results)
+    reasons = [*run.problems.values(), *_regressions(config, run)]
+    word: Word
+    if run.error or run.interrupted:
+        word = "STOPPED" if run.error else "INTERRUPTED"
+        reasons.append(run.error or "the run was interrupted before its end")
+    else:
+        reasons += [] if failures else _why_empty(config, run)
+        word = "FAIL" if failures or reasons else "PASS"
+    return Verdict(word, failures, tuple(reasons), _scope(config, run, narrowing))
+
+
+def _why_empty(config: RunConfig, run: Run) -> Iterator[str]:
+    """A run that nothing failed must still have shown something."""
+    if not any(
+        has_run(config, result) and result.outcome.status in ("pass", "fail")
+        for result in run.results
+    ):
+        declined = (r.outcome.message for r in run.results if r.outcome.status == "unsupported")
+        if words := next(filter(None, declined), ""):
+            yield f"no kernel ran on data; the backend said: {words.splitlines()[0]}"
+        elif all(result.mode == "validate" for result in run.results):
+            yield "no kernel ran on data; to check shape inference alone, give --mode validate"
+        else:
+            yield "no kernel ran on data"
+    elif not run.counts["pass"]:
+        yield "every result is an excused failure, or unsupported"
+
+
+def _regressions(config: RunConfig, run: Run) -> Iterator[str]:
+    earlier_runs = {
+        earlier.path: earlier for earlier in (config.baseline, config.rerun_failed) if earlier
+    }
+    for path, earlier in earlier_runs.items():
+        if lost := earlier.compare(run.results).newly_unsupported:
+            yield (
+                f"the backend now declines {len(lost):,} of the results that it gave in {path}, "
+                f"such as {lost[0].entry.id}, mode {lost[0].mode}"
+            )
+    if (baseline := config.baseline) and baseline.backend == config.backend:
+        for mode in baseline.promised:
+            if run.left_out.get(mode) == NOT_PROMISED:
+                yield f"the backend no longer promises the mode {mode}, as in {baseline.path}"
+
+
+def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
+    taken = {
+        result.entry.address: result.entry.op
+        for result in run.results
+        # An invalid node has no mode but validate.
+        if has_run(config, result) or not (result.entry.valid or result.outcome.declined)
+    }
+    ops = dict.fromkeys(result.entry.op for result in run.results if has_run(config, result))
+    words = [*config.selection.words, *narrowing]
+    if config.rerun_failed:
+        words.append(f"--rerun-failed {config.rerun_failed.path}")
+    if config.modes and run.left_out:
+        words.append(f"--mode {','.join(run.modes)}")
+    parts = config.suite.parts
+    return Scope(
+        tuple(ops),
+        len({part.op for part in parts}),
+        sum(op in ops for op in taken.values()),
+        sum(part.cases for part in parts if part.op in ops),
+        tuple(words),
+    )

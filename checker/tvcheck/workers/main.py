@@ -1,0 +1,162 @@
+"""The program that a worker process runs: it loads the backend, and answers batches of tasks."""
+
+import faulthandler
+import fcntl
+import mmap
+import os
+import signal
+import sys
+import traceback
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from tvcheck.harness import fingerprint
+from tvcheck.harness.adapter import Backend
+from tvcheck.harness.heartbeat import Heartbeat
+from tvcheck.harness.partners import Partners
+from tvcheck.harness.sanitizer import Findings
+from tvcheck.harness.trial import Harness, Trial
+from tvcheck.results.outcome import PASS, Outcome
+from tvcheck.workers.protocol import Batch, Failure, Files, Finish, Hello, Start, Unsound
+from tvcore.errors import UserError
+from tvcore.model.case import Case
+from tvcore.suite.selection import Address, Task
+
+# The device files of NVIDIA's, AMD's, Intel's, Arm's, Qualcomm's and WSL's drivers.
+_GPU_FILES = ("/dev/nvidia", "/dev/kfd", "/dev/dri/", "/dev/mali", "/dev/kgsl", "/dev/dxg")
+
+
+def main(channel: int, lifeline: int, position: int, stack: int) -> None:
+    for descriptor in (channel, lifeline, position, stack):
+        os.set_inheritable(descriptor, False)
+    # When the command ends, the system signals this process group. Unlike a watching thread,
+    # that also ends a backend that hangs while it holds the interpreter's lock.
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    faulthandler.enable(stack, all_threads=False)
+    faulthandler.register(signal.SIGTERM, stack, chain=True)
+    # The data holds infinities and NaN on purpose.
+    warnings.filterwarnings("ignore", ".* encountered in ", RuntimeWarning)
+    sys.stdout = sys.stderr
+
+    connection = Connection(channel)
+    with suppress(EOFError, ConnectionError):
+        try:
+            sys.path[:] = connection.recv()
+            _Worker(connection, Heartbeat(mmap.mmap(position, 0)), connection.recv()).serve()
+        except (EOFError, ConnectionError):
+            raise
+        except (UserError, OSError) as error:
+            connection.send(error)
+        except Exception:
+            connection.send(UserError(f"tvcheck itself failed:\n{traceback.format_exc()}"))
+
+
+class _Worker:
+    def __init__(self, connection: Connection, heartbeat: Heartbeat, start: Start) -> None:
+        self._connection, self._heartbeat, self._start = connection, heartbeat, start
+        config = start.config
+        self._files = fingerprint.Fingerprint(config.suite, start.time, start.watches_files)
+        self._backend = Backend.load(config.backend, config.keywords)
+        self._partners = Partners(config.suite, self._backend, heartbeat)
+        self._harness = Harness(
+            self._backend,
+            heartbeat,
+            self._partners,
+            config.excuses,
+            config.dump,
+            Findings() if config.sanitize else None,
+            diagnose=True,
+            pictures=config.pictures,
+            notify=lambda failure: connection.send(Failure(failure)),
+        )
+        self._read = lru_cache(maxsize=2)(config.suite.read)
+        # The case in hand, and what the backend said if it declined that in the mode plain.
+        self._trial: tuple[Address, Trial] | None = None
+        self._declined: Outcome | None = None
+
+    def serve(self) -> None:
+        self._connection.send(self._hello())
+        while isinstance(batch := self._connection.recv(), Batch):
+            self._run_batch(batch)
+        self._heartbeat.show()
+        self._connection.send(Finish(tuple(self._backend.close_runner())))
+
+    def _hello(self) -> Hello:
+        backend, start = self._backend, self._start
+        opencl = sys.modules.get("tvcheck.backends.opencl.devices")
+        if chosen := opencl and opencl.chosen:
+            device, is_gpu = (chosen.number, chosen.name), chosen.is_gpu
+        else:
+            opened = fingerprint.open_files(Path("/proc/self"))
+            device, is_gpu = None, any(name.startswith(_GPU_FILES) for name in opened)
+        return Hello(
+            backend.modes,
+            backend.description,
+            device,
+            is_gpu,
+            self._files.digest(backend.target),
+            fingerprint.is_hidden(backend.target),
+            self._files.first_stamps(backend.target) if start.watches_files else None,
+            tuple(backend.unused_kernels(start.config.suite)) if start.is_first else (),
+            bool(start.config.device) and not chosen and not self._may_read_device(),
+        )
+
+    def _may_read_device(self) -> bool:
+        target = self._backend.target
+        if "device" in self._backend.options or hasattr(target, "runner_build"):
+            return True
+        return self._files.mentions(target, "TVCHECK_DEVICE")
+
+    def _run_batch(self, batch: Batch) -> None:
+        self._partners.deadly, control = batch.deadly, batch.control
+        for task in batch.tasks:
+            outcome = self._run(task, batch.skipped.get(task, frozenset()))
+            if self._start.watches_files and (stamps := self._files.new_stamps()):
+                self._connection.send(Files(stamps))
+            has_crashed = any(failure.status == "crash" for failure in outcome.failures)
+            self._connection.send(None if outcome is PASS else outcome)
+            if outcome.status == "pass" and task[1] == "plain":
+                control = task
+            elif has_crashed and control and not self._passes(control):
+                self._connection.send(Unsound())
+                return
+
+    def _run(self, task: Task, skipped: frozenset[tuple[str, str]]) -> Outcome:
+        address, mode = task
+        if self._trial is None or self._trial[0] != address:
+            self._heartbeat.show()
+            self._trial = self._declined = None  # The last case may be huge, so let it go first.
+            self._trial = address, Trial(self._harness, self._case(address))
+        # What cannot be run plainly need not be tried in the harder ways.
+        if self._declined and mode != "validate":
+            return self._declined
+        self._partners.part = address[0]
+        self._partners.met.clear()
+        outcome = self._trial[1].run(mode, skipped)
+        if mode == "plain" and outcome.status == "unsupported":
+            self._declined = outcome
+        if outcome.failed:
+            return replace(outcome, partners=tuple(dict.fromkeys(self._partners.met)))
+        return outcome
+
+    def _passes(self, control: Task) -> bool:
+        """On some devices, one fault spoils every later call of the process."""
+        address, mode = control
+        # If it kills the worker, no task is to blame.
+        self._heartbeat.show("partner", partner=address)
+        quiet = Harness(self._backend, excuses=self._harness.excuses)
+        passes = Trial(quiet, self._case(address)).run(mode).status == "pass"
+        self._heartbeat.show()
+        return passes
+
+    def _case(self, address: Address) -> Case:
+        return self._read(self._start.config.suite.parts[address[0]]).case(address[1])
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,156 @@
+"""What the two command lines share: error handling, and options that mean the same in both."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from tvcore.cli.help import Decorator, completing
+from tvcore.errors import UserError, printable
+from tvcore.model.profiles import PROFILES, profile_names
+from tvcore.parallel.processes import CORES
+
+CANNOT_RUN = 2
+INTERRUPTED = 130
+# As a shell reports a program that SIGPIPE ended. Click would exit with 1, a failed kernel.
+CLOSED_PIPE = 141
+JOBS = click.IntRange(1, 1024)
+SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+_REMEDIES: dict[int | None, str] = {
+    errno.ENOSPC: "; make room, or write to another disk",
+    errno.EDQUOT: "; make room, or write to another disk",
+    errno.EROFS: "; write to another folder",
+}
+
+
+@contextmanager
+def clean_errors() -> Iterator[None]:
+    """Turn bad input and trouble with files into one message and an exit status."""
+    try:
+        yield
+    except BrokenPipeError:
+        discard_output()
+        sys.exit(CLOSED_PIPE)
+    except UserError as error:
+        _end(str(error), CANNOT_RUN)
+    except OSError as error:
+        remedy = _REMEDIES.get(error.errno, "")
+        _end(f"{error.filename or 'error'}: {error.strerror or error}{remedy}", CANNOT_RUN)
+    except UnicodeEncodeError as error:
+        problem = f"{error.object[:200]!a} cannot be written in {error.encoding}"
+        _end(f"{problem}; use a UTF-8 locale, as with LC_ALL=C.UTF-8", CANNOT_RUN)
+    except MemoryError:
+        _end("out of memory; try -j 1, fewer cases or smaller tensors", CANNOT_RUN)
+    except KeyboardInterrupt:
+        _end("interrupted", INTERRUPTED)
+
+
+def _end(message: str, status: int) -> NoReturn:
+    try:
+        click.echo(printable(message), err=True)
+    except OSError:  # Standard error may be a closed pipe, or a file on the disk that is full.
+        discard_output()
+    sys.exit(status)
+
+
+def discard_output() -> None:
+    """Python flushes both streams as it exits, and changes the status to 120 if that fails."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())
+
+
+class Group(click.Group):
+    """Applies `clean_errors` to all its commands, and to their `--help` too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with clean_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with clean_errors():
+            return super().invoke(ctx)
+
+
+def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """For an option that repeats or takes commas."""
+    words = [word.strip() for value in values for word in value.split(",") if word.strip()]
+    if values and not words:
+        raise click.BadParameter("it is empty")
+    return tuple(dict.fromkeys(words))
+
+
+def only_one(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """For an option that people expect to repeat. Click would keep the last value in silence."""
+    if len(set(values)) > 1:
+        raise click.BadParameter("it takes one value; run the command once for each")
+    return values[0] if values else None
+
+
+def read_profiles(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> tuple[str, ...]:
+    try:
+        return profile_names(split_commas(context, option, values))
+    except UserError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def operators_in_suite(context: click.Context) -> list[str]:
+    """For completion. A suite has a folder for each."""
+    folder = Path(context.params.get("suite") or "vectors")
+    return [each.parent.name for each in folder.glob("*/*.jsonl")]
+
+
+def op_option(known: Callable[[click.Context], Iterable[str]] = operators_in_suite) -> Decorator:
+    return click.option(
+        "--op",
+        "ops",
+        metavar="NAME",
+        multiple=True,
+        callback=split_commas,
+        shell_complete=completing(known),
+        help='Only these operators ("graph" for graphs). Repeats or takes commas.',
+    )
+
+
+suite_argument = click.argument("suite", type=click.Path(path_type=Path), default="vectors")
+text_option = click.option(
+    "-k",
+    "text",
+    metavar="TEXT",
+    multiple=True,
+    callback=lambda *given: only_one(*given) or "",
+    help="Only cases whose id holds TEXT.",
+)
+profile_option = click.option(
+    "--profile",
+    "profiles",
+    metavar="NAME",
+    multiple=True,
+    callback=read_profiles,
+    shell_complete=completing(PROFILES),
+    help="Only what these TOSA profiles and extensions require, as in PRO-INT,EXT-INT16.",
+)
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="Run on the workers of this Dask scheduler, which must share your file system.",
+)
+jobs_option = click.option(
+    "-j",
+    "--jobs",
+    metavar="N",
+    type=JOBS,
+    default=CORES,
+    help="Worker processes.  [default: one a core]",
+)

@@ -1,0 +1,1 @@
+"""Element types, nodes, graphs, cases and accepted ranges."""

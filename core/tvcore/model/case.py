@@ -1,0 +1,40 @@
+"""A case: what to prepare, and the data sets to run it on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tvcore.model.expected import Expected
+from tvcore.model.node import Graph, Node
+from tvcore.model.profiles import Profile
+from tvcore.model.types import Array
+
+GRAPH = "graph"
+
+
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    """One array for each input. For a graph, `outputs` has every tensor that a run makes."""
+
+    name: str
+    inputs: tuple[Array, ...]
+    outputs: tuple[Expected, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A node or a graph with its data sets, or an invalid node with the rule that it breaks."""
+
+    id: str
+    subject: Node | Graph
+    params: dict[str, Any]
+    profile: Profile
+    data: tuple[DataSet, ...] = ()
+    # The inputs whose buffer the first output may share.
+    inplace: tuple[int, ...] = ()
+    # How often a graph is called on each data set; its variables last from call to call.
+    calls: int = 1
+    rule: str | None = None
+
+    @property
+    def op(self) -> str:
+        return self.subject.op if isinstance(self.subject, Node) else GRAPH

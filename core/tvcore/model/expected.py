@@ -1,0 +1,159 @@
+"""The results that a right backend may give for one tensor."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tvcore.model.slabs import SLAB, Slab, cut, slabs
+from tvcore.model.types import TYPES, Array, binade, widen
+
+# TOSA's factor between the limits on the squared error sum and on the sum of squared errors.
+_BIAS_FACTOR = 10
+
+
+class Range(NamedTuple):
+    """For each element: the ends of the accepted values, and whether NaN or zero pass too."""
+
+    low: Array
+    high: Array
+    nan: Array
+    zero: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """A reference value, and how far from it each element may lie.
+
+    Without a `unit`, `value` is the one right result, in the tensor's own type. With one, it is
+    the unrounded result, and an element may be `limit[0]` units nearer to zero or `limit[1]`
+    further away. Where the unit is not finite, anything passes.
+    """
+
+    name: str
+    type: str
+    value: Array
+    unit: Array | Literal["ulp"] | None = None
+    limit: tuple[float, float] = (1.0, 1.0)
+    # Where the unit is absent or zero, a zero must have the sign of the reference.
+    signed_zero: bool = False
+    # Limits the mean squared error, in units; with `unbiased`, the sum of the errors too.
+    variance: float | None = None
+    unbiased: bool = False
+    # The other right answer: that for inputs whose subnormals were flushed to zero.
+    flushed: "Expected | None" = None
+
+    @cached_property
+    def reference(self) -> Array:
+        return self.value.astype(np.float64, copy=False)
+
+    @cached_property
+    def units(self) -> Array:
+        """The unit of error of each element."""
+        if isinstance(self.unit, str):
+            return TYPES[self.type].ulp(self.reference)
+        return np.broadcast_to(0.0 if self.unit is None else widen(self.unit), self.value.shape)
+
+    @cached_property
+    def range(self) -> Range:
+        kind, reference, units = TYPES[self.type], self.reference, self.units
+        with np.errstate(all="ignore"):
+            nan = np.isnan(reference)
+            free = ~np.isfinite(units) & ~nan
+            near = np.where(free, -np.inf, np.abs(reference) - units * self.limit[0])
+            far = np.where(free, np.inf, np.abs(reference) + units * self.limit[1])
+            zero = (near < kind.smallest_normal) & kind.may_flush
+            if kind.is_float:
+                near, far = (
+                    np.where(np.abs(end) > kind.highest, end * np.inf, end) for end in (near, far)
+                )
+                nan = nan | free | (np.isinf(far) & (not kind.has_infinity))
+            negative = reference < 0
+            low, high = np.where(negative, -far, near), np.where(negative, -near, far)
+        if not kind.is_float:
+            low, high = (
+                np.clip(end, kind.lowest, kind.highest) for end in (np.ceil(low), np.floor(high))
+            )
+        return Range(low, high, nan, zero)
+
+    def part(self, slab: Slab) -> "Expected":
+        """The same for some of the elements."""
+        if slab is ...:
+            return self
+        unit = cut(self.unit, slab) if isinstance(self.unit, np.ndarray) else self.unit
+        flushed = self.flushed and self.flushed.part(slab)
+        return replace(self, value=self.value[slab], unit=unit, flushed=flushed)
+
+    def parts(self) -> Iterator[tuple[Slab, "Expected"]]:
+        return ((slab, self.part(slab)) for slab in slabs(self.value.shape))
+
+    def accepts_all(self, actual: Array) -> bool:
+        """As `accepts(actual).all()`, and much quicker where that is so."""
+        return all(
+            part._is_plainly_right(actual[slab]) or part.accepts(actual[slab]).all()
+            for slab, part in self.parts()
+        )
+
+    @property
+    def _admits_nearest(self) -> bool:
+        in_ulp = isinstance(self.unit, str) and not self.signed_zero
+        return in_ulp and self.type == "float32" and min(self.limit) >= 0.5
+
+    def _is_plainly_right(self, actual: Array) -> bool:
+        """True only if all pass. It leaves NaN, infinity, flushing and signs of zero undecided."""
+        kind = TYPES[self.type]
+        if self.unit is None:
+            return actual.dtype == self.value.dtype and actual.tobytes() == self.value.tobytes()
+        if kind.bits < 8 * kind.dtype.itemsize or not actual.ndim:
+            return False
+        with np.errstate(all="ignore"):
+            if self._admits_nearest and (self.value.astype(np.float32) == actual).all():
+                return True
+            error = actual.astype(np.float64)
+            np.abs(np.subtract(error, self.reference, out=error), out=error)
+            if isinstance(self.unit, str):
+                room = binade(self.reference)
+                room *= 2.0**-kind.fraction_bits * min(self.limit)
+            else:
+                room = widen(self.unit) * min(self.limit)
+            excess = np.subtract(error, room, out=error).max(initial=-1)
+        return bool(excess < 0 if self.signed_zero else excess <= 0)
+
+    def accepts(self, actual: Array) -> Array:
+        """Whether each element of `actual` is a right result."""
+        if self.value.size > SLAB:
+            whole = np.empty(self.value.shape, np.bool_)
+            for slab, part in self.parts():
+                whole[slab] = part.accepts(cut(actual, slab))
+            return whole
+        kind = TYPES[self.type]
+        if kind.kind == "bool":
+            actual = actual.view(np.uint8) != 0
+        if self.unit is None and not kind.is_float:
+            right = actual == self.value
+        else:
+            with np.errstate(invalid="ignore"):
+                wide = actual.astype(np.float64)
+            low, high, nan, zero = self.range
+            right = ((wide >= low) & (wide <= high)) | (nan & np.isnan(wide)) | (zero & (wide == 0))
+            if self.signed_zero:
+                flipped = np.signbit(wide) != np.signbit(self.reference)
+                right &= ~(flipped & (wide == 0) & (self.units == 0))
+        return np.asarray(right if self.flushed is None else right | self.flushed.accepts(actual))
+
+    def spread(self, actual: Array) -> str | None:
+        """Which limit on the errors as a whole `actual` breaks, if any."""
+        if self.variance is None or (self.flushed and self.flushed.spread(actual) is None):
+            return None
+        with np.errstate(all="ignore"):
+            errors = (widen(actual) - self.reference) / self.units
+        errors = np.where(np.isfinite(errors), errors, 0.0)
+        if (squares := float(np.mean(errors * errors))) > self.variance:
+            return f"the mean squared error is {squares:.4g} units; at most {self.variance:.4g}"
+        most = math.sqrt(_BIAS_FACTOR * self.variance / errors.size)
+        if self.unbiased and abs(mean := float(np.mean(errors))) > most:
+            return f"the errors are biased: their mean is {mean:.4g} units; at most {most:.4g}"
+        return None

@@ -1,0 +1,103 @@
+"""Walks a graph: carries out control flow, holds variables, and names each tensor."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from tvcore.model.node import Graph, Node, Operand
+from tvcore.model.types import TYPES, Array, type_name
+
+V = TypeVar("V")
+
+# Operators that the walk carries out itself, so that no backend prepares them alone.
+STRUCTURAL = frozenset({"cond_if", "while_loop", "variable", "variable_read", "variable_write"})
+
+# TOSA's enums for the types of variables and accumulators.
+ENUM_TYPES = {
+    "BOOLEAN": "bool",
+    "INT8": "int8",
+    "INT16": "int16",
+    "INT32": "int32",
+    "INT48": "int48",
+    "FP16": "float16",
+    "BF16": "bfloat16",
+    "FP32": "float32",
+}
+
+
+def enum_of(value: Any) -> Any:
+    """TOSA's enum for a type, from any of its spellings. Other values are kept."""
+    name = type_name(str(value))
+    return next((enum for enum, type in ENUM_TYPES.items() if type == name), value)
+
+
+def tensor_name(top: Graph, graph: Graph, run: int, name: str) -> str:
+    """A tensor's name in a data set: `sum`, or `body[2].sum` in the third run of `body`."""
+    return name if graph is top and run == 0 else f"{graph.name}[{run}].{name}"
+
+
+class Walk(ABC, Generic[V]):
+    """The calls of one graph on one data set. `V` is however the walker holds a tensor."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._variables: dict[str, V] = {}
+        self._runs: Counter[str] = Counter()
+
+    @abstractmethod
+    def hold(self, array: Array) -> V:
+        """Take in a tensor that is known exactly."""
+
+    @abstractmethod
+    def truth(self, condition: V) -> bool:
+        """The one element of a condition."""
+
+    @abstractmethod
+    def execute(self, node: Node, inputs: list[V], names: list[str]) -> list[V]:
+        """Run a node that is not structural; `names` are those of its outputs."""
+
+    @abstractmethod
+    def observe(self, node: Node, name: str, operand: Operand, value: V) -> None:
+        """See a tensor that `node` has just made."""
+
+    def call(self, inputs: Sequence[Array]) -> None:
+        self._run(self._graph, [self.hold(array) for array in inputs])
+
+    def _run(self, graph: Graph, passed: list[V]) -> list[V]:
+        run = self._runs[graph.name]
+        self._runs[graph.name] += 1
+        constants = [self.hold(np.asarray(each.value)) for each in graph.inputs[len(passed) :]]
+        tensors = dict(zip((each.name for each in graph.inputs), passed + constants, strict=True))
+        for step in graph.steps:
+            names = [tensor_name(self._graph, graph, run, name) for name in step.outputs]
+            inputs = [tensors[name] for name in step.inputs]
+            if step.node.op in STRUCTURAL:
+                outputs = self._structural(step.node, inputs)
+            else:
+                outputs = self.execute(step.node, inputs, names)
+            for name, operand, value in zip(names, step.node.outputs, outputs, strict=True):
+                self.observe(step.node, name, operand, value)
+            tensors.update(zip(step.outputs, outputs, strict=True))
+        return [tensors[each.name] for each in graph.outputs]
+
+    def _structural(self, node: Node, inputs: list[V]) -> list[V]:
+        attrs = node.attrs
+        if node.op == "cond_if":
+            branch = "then_graph" if self.truth(inputs[0]) else "else_graph"
+            return self._run(attrs[branch], inputs[1:])
+        if node.op == "while_loop":
+            while self.truth(self._run(attrs["cond_graph"], inputs)[0]):
+                inputs = self._run(attrs["body_graph"], inputs)
+            return inputs
+        if node.op == "variable_read":
+            return [self._variables[attrs["name"]]]
+        if node.op == "variable_write":
+            self._variables[attrs["name"]] = inputs[0]
+        elif attrs["name"] not in self._variables:
+            dtype = TYPES[ENUM_TYPES[attrs["type"]]].dtype
+            initial = np.array(attrs["initial_value"]).astype(dtype).reshape(attrs["var_shape"])
+            self._variables[attrs["name"]] = self.hold(initial)
+        return []

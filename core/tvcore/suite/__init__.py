@@ -1,0 +1,1 @@
+"""A suite on disk: reading it, writing it and selecting its cases."""

@@ -1,0 +1,206 @@
+"""Cases as JSON records, with their arrays set apart as named tensors."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.node import Graph, Node, Operand, Step
+from tvcore.model.slabs import HUGE, slabs
+from tvcore.model.types import TYPES, Array
+
+Record = dict[str, Any]
+# A tensor's key; or for one with few different values, the keys of a table and of indices into it.
+Stored = str | list[str]
+
+_MOST_IN_TABLE = 256
+_LEAST_FOR_TABLE = 512
+
+
+class Encoder:
+    """Turns cases into records, and gathers their arrays in `tensors`, each only once."""
+
+    def __init__(self) -> None:
+        self.tensors: dict[str, Array] = {}
+        self._keys: dict[tuple[object, ...], str] = {}
+
+    def case(self, case: Case) -> Record:
+        record: Record = {"id": case.id, "op": case.op, "profile": case.profile}
+        record["params"] = self._value(case.params)
+        if isinstance(case.subject, Graph):
+            record["ops"] = sorted({node.op for node in case.subject.nodes()})
+            record |= {"graph": self._graph(case.subject), "calls": case.calls}
+        else:
+            record |= {"node": self._node(case.subject), "inplace": case.inplace}
+        if case.rule:
+            record["rule"] = case.rule
+        record["data"] = [
+            {
+                "name": data.name,
+                "inputs": [self._tensor(array) for array in data.inputs],
+                "outputs": [self._expected(each) for each in data.outputs],
+            }
+            for data in case.data
+        ]
+        return record
+
+    def _tensor(self, array: Array) -> Stored:
+        if array.itemsize > 1 and _LEAST_FOR_TABLE <= array.size <= HUGE:
+            bits = np.ravel(array).view(f"u{array.itemsize}")
+            if len(set(bits[:_LEAST_FOR_TABLE].tolist())) <= _MOST_IN_TABLE:
+                ordered = np.sort(bits)
+                table = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+                if table.size <= _MOST_IN_TABLE:
+                    indices = np.searchsorted(table, bits).astype(np.uint8).reshape(array.shape)
+                    return [self._key(table.view(array.dtype)), self._key(indices)]
+        return self._key(array)
+
+    def _key(self, array: Array) -> str:
+        array = np.asarray(array, order="C")
+        if array.dtype.type.__module__ == "ml_dtypes":  # safetensors cannot load these.
+            array = array.view(f"u{array.itemsize}")
+        content = (array.dtype, array.shape, hashlib.sha256(array.reshape(-1).data).digest())
+        key = self._keys.setdefault(content, f"t{len(self._keys)}")
+        self.tensors.setdefault(key, array)
+        return key
+
+    def _real(self, array: Array) -> Stored:
+        """Float64 values take half the room where float32 holds them exactly."""
+        with np.errstate(all="ignore"):
+            parts = (array[slab] for slab in slabs(array.shape))
+            same = all(((e.astype(np.float32) == e) | (e != e)).all() for e in parts)
+            return self._tensor(array.astype(np.float32) if same else array)
+
+    def _expected(self, expected: Expected) -> Record:
+        record: Record = {"name": expected.name, "type": expected.type}
+        if (unit := expected.unit) is None:
+            record["value"] = self._tensor(expected.value)
+        else:
+            record["value"] = self._real(expected.value)
+            record["unit"] = unit if isinstance(unit, str) else self._real(unit)
+            record["limit"] = expected.limit
+        if expected.signed_zero:
+            record["signed_zero"] = True
+        if expected.variance is not None:
+            record |= {"variance": expected.variance, "unbiased": expected.unbiased}
+        if expected.flushed:
+            record["flushed"] = self._expected(expected.flushed)
+        return record
+
+    def _operand(self, operand: Operand) -> Record:
+        record: Record = {"name": operand.name, "type": operand.type, "shape": operand.shape}
+        if operand.value is not None:
+            record["value"] = self._tensor(operand.value)
+        return record
+
+    def _operands(self, subject: Node | Graph) -> Record:
+        return {
+            "inputs": [self._operand(each) for each in subject.inputs],
+            "outputs": [self._operand(each) for each in subject.outputs],
+        }
+
+    def _node(self, node: Node) -> Record:
+        return {"op": node.op, "attrs": self._value(node.attrs), **self._operands(node)}
+
+    def _graph(self, graph: Graph) -> Record:
+        steps = [
+            {"node": self._node(step.node), "inputs": step.inputs, "outputs": step.outputs}
+            for step in graph.steps
+        ]
+        return {"name": graph.name, **self._operands(graph), "steps": steps}
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, Graph):
+            return {"graph": self._graph(value)}
+        if isinstance(value, dict):
+            return {name: self._value(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [self._value(each) for each in value]
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}  # JSON has no infinity and no NaN.
+        return value
+
+
+class Decoder:
+    """Turns records back into cases, whose arrays are read-only."""
+
+    def __init__(self, tensor: Callable[[str], Array]) -> None:
+        self._read = tensor
+
+    def case(self, record: Record) -> Case:
+        subject = self._graph(record["graph"]) if "graph" in record else self._node(record["node"])
+        data = tuple(
+            DataSet(
+                each["name"],
+                tuple(
+                    self._tensor(key, operand.type)
+                    for key, operand in zip(each["inputs"], subject.inputs, strict=True)
+                ),
+                tuple(map(self._expected, each["outputs"])),
+            )
+            for each in record["data"]
+        )
+        return Case(
+            record["id"],
+            subject,
+            self._values(record["params"]),
+            tuple(map(tuple, record["profile"])),
+            data,
+            tuple(record.get("inplace", ())),
+            record.get("calls", 1),
+            record.get("rule"),
+        )
+
+    def _tensor(self, key: Stored, type: str | None = None) -> Array:
+        array = self._read(key) if isinstance(key, str) else self._read(key[0])[self._read(key[1])]
+        array.flags.writeable = False
+        return array.view(TYPES[type].dtype) if type else array
+
+    def _expected(self, record: Record) -> Expected:
+        unit = record.get("unit")
+        return Expected(
+            record["name"],
+            record["type"],
+            self._tensor(record["value"], None if unit else record["type"]),
+            unit if unit in (None, "ulp") else self._tensor(unit),
+            tuple(record.get("limit", (1.0, 1.0))),
+            record.get("signed_zero", False),
+            record.get("variance"),
+            record.get("unbiased", False),
+            self._expected(record["flushed"]) if "flushed" in record else None,
+        )
+
+    def _operands(self, records: list[Record]) -> tuple[Operand, ...]:
+        return tuple(
+            Operand(
+                each["name"],
+                tuple(each["shape"]),
+                each["type"],
+                self._tensor(each["value"], each["type"]) if "value" in each else None,
+            )
+            for each in records
+        )
+
+    def _node(self, record: Record) -> Node:
+        inputs, outputs = self._operands(record["inputs"]), self._operands(record["outputs"])
+        return Node(record["op"], self._values(record["attrs"]), inputs, outputs)
+
+    def _graph(self, record: Record) -> Graph:
+        steps = tuple(
+            Step(self._node(step["node"]), tuple(step["inputs"]), tuple(step["outputs"]))
+            for step in record["steps"]
+        )
+        inputs, outputs = self._operands(record["inputs"]), self._operands(record["outputs"])
+        return Graph(record["name"], inputs, steps, outputs)
+
+    def _values(self, values: Record) -> dict[str, Any]:
+        return {name: self._value(each) for name, each in values.items()}
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return self._graph(value["graph"]) if "graph" in value else float(value["float"])
+        return [self._value(each) for each in value] if isinstance(value, list) else value

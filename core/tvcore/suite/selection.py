@@ -1,0 +1,136 @@
+"""Which cases of a suite to run, and which modes apply to each."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tvcore.errors import UserError, unknown
+from tvcore.model.case import GRAPH, Case
+from tvcore.model.interpreter import STRUCTURAL
+from tvcore.model.profiles import Profile, selects
+from tvcore.suite.reader import Suite
+from tvcore.suite.records import Record
+
+MODES = ("plain", "repeat", "concurrent", "strided", "inplace", "validate")
+
+_GRAPH_MODES = ("plain", "repeat")
+_INVALID_MODES = ("validate",)
+_NOT_IN_PLACE = tuple(mode for mode in MODES if mode != "inplace")
+
+# The number of a part in its suite, and of a case in that part.
+Address = tuple[int, int]
+# A case and a mode. Each gives one result.
+Task = tuple[Address, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What is known of a case without reading its tensors."""
+
+    address: Address
+    id: str
+    op: str
+    # A graph's operators.
+    ops: tuple[str, ...]
+    types: frozenset[str]
+    elements: int
+    modes: tuple[str, ...]
+    profile: Profile
+    valid: bool = True
+    # The type that it is filed under: the first, but for the condition of a select.
+    type: str = ""
+
+    def belongs_to(self, op: str) -> bool:
+        """Whether `--op` selects it by this name."""
+        return op == self.op or (op in STRUCTURAL and op in self.ops)
+
+
+@dataclass(frozen=True)
+class Filter:
+    ops: tuple[str, ...] = ()
+    text: str = ""
+    profiles: tuple[str, ...] = ()
+    shard: tuple[int, int] = (1, 1)
+
+    @property
+    def words(self) -> list[str]:
+        """The options that make this selection."""
+        given = {
+            "--op": ",".join(self.ops),
+            "-k": self.text,
+            "--profile": ",".join(self.profiles),
+            "--shard": "{}/{}".format(*self.shard) * (self.shard != (1, 1)),
+        }
+        return [f"{option} {value}" for option, value in given.items() if value]
+
+
+def select(suite: Suite, wanted: Filter) -> tuple[Entry, ...]:
+    """The wanted cases in suite order, from parts that have been verified."""
+    known = {part.op for part in suite.parts}
+    structural = STRUCTURAL.intersection(wanted.ops)
+    for op in wanted.ops:
+        if op not in known and op not in structural:
+            raise UserError(f"{suite.folder}: {unknown('operator', op, known)}")
+    ops = {*wanted.ops, *([GRAPH] if structural else [])} or known
+    numbers = [number for number, part in enumerate(suite.parts) if part.op in ops]
+    suite.verify(suite.parts[number] for number in numbers)
+
+    found = [
+        entry
+        for number in numbers
+        for entry in entries(suite, number)
+        if not wanted.ops or any(map(entry.belongs_to, wanted.ops))
+    ]
+    _require(found, f"{suite.folder}: the suite has no such cases; see them with: tvgen list")
+    found = [entry for entry in found if selects(wanted.profiles, entry.profile)]
+    _require(found, f"no case belongs to --profile {','.join(wanted.profiles)}; add a profile")
+    named = [entry for entry in found if wanted.text and entry.id == wanted.text]
+    found = named or [entry for entry in found if wanted.text in entry.id]
+    _require(found, f'no id holds "{wanted.text}"; shorten -k, or see the ids with: tvgen list')
+    index, count = wanted.shard
+    share = found[index - 1 :: count]
+    _require(share, f"--shard {index}/{count} is empty; use at most {len(found)} shards")
+    return tuple(share)
+
+
+def read_cases(suite: Suite, selected: Iterable[Entry]) -> Iterator[Case]:
+    """Read the selected cases with their tensors, in the order given."""
+    read = lru_cache(maxsize=1)(suite.read)
+    for part, index in (entry.address for entry in selected):
+        yield read(suite.parts[part]).case(index)
+
+
+def entries(suite: Suite, number: int) -> Iterator[Entry]:
+    """The cases of one part."""
+    part = suite.parts[number]
+    reader = suite.read(part)
+    for index in range(part.cases):
+        record = reader.record(index)
+        subject = record.get("node") or record["graph"]
+        operands = subject["inputs"] + subject["outputs"]
+        yield Entry(
+            (number, index),
+            record["id"],
+            part.op,
+            tuple(record.get("ops", ())),
+            frozenset(each["type"] for each in operands),
+            sum(math.prod(each["shape"]) for each in operands),
+            _modes(record),
+            tuple(map(tuple, record["profile"])),
+            "rule" not in record,
+            min((each["type"] for each in operands), key="bool".__eq__, default=""),
+        )
+
+
+def _modes(record: Record) -> tuple[str, ...]:
+    if "rule" in record:
+        return _INVALID_MODES
+    if "graph" in record:
+        return _GRAPH_MODES
+    return MODES if record["inplace"] else _NOT_IN_PLACE
+
+
+def _require(found: list[Entry], complaint: str) -> None:
+    if not found:
+        raise UserError(complaint)

@@ -1,0 +1,82 @@
+"""What must hold of a case that is read. Digests show damage, but not a writer's mistakes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tvcore.model.case import GRAPH, Case
+from tvcore.model.expected import Expected
+from tvcore.model.interpreter import tensor_name
+from tvcore.model.node import Graph, Node
+from tvcore.model.types import TYPES
+from tvcore.suite.records import Record
+
+
+def check_record(record: Record, op: str) -> None:
+    """The fields that cases are selected by, which are read without the tensors."""
+    subject = record["graph" if op == GRAPH else "node"]
+    _require(("graph" in record) != ("node" in record), "it is both a node and a graph")
+    _require(op == GRAPH or subject["op"] == op, "it is in another operator's part")
+    lists = record["ops" if op == GRAPH else "inplace"], subject["inputs"], subject["outputs"]
+    _require(all(isinstance(each, list) for each in lists), "a list is missing")
+    needs = [name for each in record["profile"] for name in each]
+    _require_text([record["id"], record.get("rule", ""), *record.get("ops", ()), *needs])
+    for operand in [*subject["inputs"], *subject["outputs"]]:
+        _require(operand["type"] in TYPES, "an operand has an unknown type")
+        _require(all(type(size) is int for size in operand["shape"]), "a size is no whole number")
+
+
+def check_case(case: Case) -> None:
+    """A backend must not be blamed for data that does not fit, nor pass for want of any."""
+    subject = case.subject
+    _require(bool(case.data) != bool(case.rule), "it needs either data sets or a broken rule")
+    _require(type(case.calls) is int and case.calls > 0, "it is never called")
+    _require(all(each in range(len(subject.inputs)) for each in case.inplace), "no such input")
+    _require_text([each.name for each in subject.inputs + subject.outputs])
+    _require_text([each.name for each in case.data])
+    if isinstance(subject, Graph):
+        _check_wiring(subject)
+    for data in case.data:
+        shapes = [each.shape for each in subject.inputs]
+        _require([each.shape for each in data.inputs] == shapes, "an input has another shape")
+        for each in data.outputs:
+            _check_expected(each)
+        if isinstance(subject, Node):
+            declared = [(each.type, each.shape) for each in subject.outputs]
+            stored = [(each.type, each.value.shape) for each in data.outputs]
+            _require(stored == declared, "the expected outputs are not those of the node")
+        else:
+            names = {each.name for each in data.outputs}
+            for call in range(case.calls):
+                due = {tensor_name(subject, subject, call, each.name) for each in subject.outputs}
+                _require(bool(due) and due <= names, "an output of the graph is not expected")
+
+
+def _check_expected(expected: Expected) -> None:
+    _require(isinstance(expected.name, str) and expected.type in TYPES, "an output is unknown")
+    near, far = expected.limit
+    _require(min(near, far, expected.variance or 0) >= 0, "a limit is below zero")
+    if isinstance(expected.unit, np.ndarray) and expected.unit.shape != expected.value.shape:
+        np.broadcast_to(expected.unit, expected.value.shape)
+    if expected.flushed:
+        _check_expected(expected.flushed)
+
+
+def _check_wiring(graph: Graph) -> None:
+    made = {each.name for each in graph.inputs}
+    for step in graph.steps:
+        _require_text([step.node.op, *step.outputs])
+        _require(made.issuperset(step.inputs), "a step reads a tensor that nothing has made")
+        made.update(step.outputs)
+        for value in step.node.attrs.values():
+            if isinstance(value, Graph):
+                _check_wiring(value)
+
+
+def _require_text(values: Sequence[object]) -> None:
+    _require(all(isinstance(each, str) for each in values), "a name is not text")
+
+
+def _require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)

@@ -1,0 +1,1 @@
+"""Reads the files that users write: YAML, its expressions and their limits."""

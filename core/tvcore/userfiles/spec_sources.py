@@ -1,0 +1,135 @@
+"""The spec files that a suite was built from, and which of them have changed since.
+
+The record is a file beside the manifest, so that a suite's digest is the same from any checkout.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tvcore.errors import UserError
+from tvcore.suite.reader import Suite
+from tvcore.userfiles.document import Item, read_document
+
+SOURCES = "sources.json"
+SPEC_ENDINGS = (".yaml", ".yml")
+
+
+def built_in_folder() -> Path:
+    """The built-in specs: in the generator's package in a wheel, and at the top of a checkout."""
+    packages = Path(__file__).resolve().parents[2]
+    installed = packages / "tvgen" / "specs"
+    return installed if installed.is_dir() else packages.parent / "specs"
+
+
+def yaml_files(folder: Path) -> list[Path]:
+    """The YAML files at any depth in a folder, but for hidden ones."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SPEC_ENDINGS
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def specs_in(folder: Path) -> list[Path]:
+    """The specs that a folder stands for. A name that starts with _ is only to be extended."""
+    return [path for path in yaml_files(folder) if not path.name.startswith("_")]
+
+
+def record_sources(suite: Path, files: Iterable[Path], folders: Iterable[Path]) -> dict[str, Any]:
+    """Note each file's digest and each folder's specs, for the suite in the folder `suite`."""
+    roots = _roots(suite)
+    record: dict[str, Any] = {owner: {"files": {}, "folders": {}} for owner in roots}
+
+    def note(kind: str, path: Path, content: object) -> None:
+        owner = "built_in" if path.is_relative_to(roots["built_in"]) else "own"
+        record[owner][kind][_relative(path, roots[owner])] = content
+
+    for file in files:
+        note("files", file.parent.resolve() / file.name, _digest(file))
+    for folder in folders:
+        note("folders", folder.resolve(), _listing(folder))
+    return record
+
+
+def write_sources(suite: Suite, record: dict[str, Any], stage: Path) -> None:
+    """Put the record into the suite in one step, by way of the build's folder `stage`."""
+    text = json.dumps({"suite": suite.digest, **record}, indent=1, sort_keys=True)
+    (stage / SOURCES).write_text(text + "\n", encoding="utf-8")
+    (stage / SOURCES).replace(suite.folder / SOURCES)
+
+
+def changed_specs(suite: Suite) -> tuple[str, ...]:
+    """The paths of the specs and `ref` files that were edited, added or removed since the build.
+
+    It is empty if the suite has no usable record, or was moved away from all its specs.
+    """
+    try:
+        record = json.loads((suite.folder / SOURCES).read_bytes())
+        if record["suite"] != suite.digest:
+            return ()
+        roots = _roots(suite.folder)
+        changed = {path for owner in roots for path in _changed(roots[owner], record[owner])}
+        return tuple(sorted(map(_shown, changed)))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError):
+        return ()
+
+
+def _roots(suite: Path) -> dict[str, Path]:
+    """Where paths start. A project moves with its suite, and the built-in specs do not."""
+    return {"built_in": built_in_folder(), "own": suite.resolve()}
+
+
+def _changed(root: Path, recorded: dict[str, Any]) -> set[Path]:
+    def at(name: str) -> Path:
+        return Path(os.path.normpath(root / name))
+
+    now = {name: _digest(at(name)) for name in recorded["files"]}
+    if not any(now.values()):
+        return set()
+    changed = {at(name) for name, digest in recorded["files"].items() if now[name] != digest}
+    for folder, names in recorded["folders"].items():
+        changed |= {at(folder) / name for name in set(names) ^ set(_listing(at(folder)))}
+    return changed
+
+
+def source_content(file: Path) -> Any:
+    """A spec as it is read, so that comments, line ends and the encoding change nothing."""
+    if file.suffix == ".py":
+        return file.read_bytes().replace(b"\r\n", b"\n").hex()
+    return _values(read_document(file))
+
+
+def _values(item: Item) -> Any:
+    if isinstance(item.value, dict):
+        return {name: _values(child) for name, child in item.value.items()}
+    return item.value if isinstance(item.value, str) else list(map(_values, item.value))
+
+
+def _digest(file: Path) -> str | None:
+    """None for a missing file."""
+    if not file.is_file():
+        return None
+    try:
+        return hashlib.sha256(json.dumps(source_content(file)).encode()).hexdigest()
+    except (UserError, OSError):
+        return "unreadable"
+
+
+def _listing(folder: Path) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in specs_in(folder)]
+
+
+def _relative(path: Path, root: Path) -> str:
+    same_drive = path.drive == root.drive
+    return (Path(os.path.relpath(path, root)) if same_drive else path).as_posix()
+
+
+def _shown(path: Path) -> str:
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)

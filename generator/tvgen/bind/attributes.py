@@ -1,0 +1,83 @@
+"""Holds a node's attributes to the types that its spec declares."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tvcore.errors import unknown
+from tvcore.model.types import TYPES, ElementType
+from tvgen.bind.nodes import Bound, Mismatch, overflows
+from tvgen.spec.model import AttributeType
+
+# From this many values on, NumPy checks a list sooner than Python does.
+_LARGE = 16
+
+
+class WrongAttribute(Mismatch):
+    """An attribute's type cannot hold its value."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(f'the attribute "{name}" {problem}')
+        self.name = name
+
+
+def with_typed_attributes(bound: Bound) -> Bound:
+    """The node with each attribute as its type holds it: 6.0 as the int8 6, or 0.1 rounded."""
+    if not bound.spec.attribute_types:
+        return bound
+    attrs = dict(bound.node.attrs)
+    for name, type in bound.spec.attribute_types.items():
+        named = bound.names.get(type) if isinstance(type, str) and type not in TYPES else None
+        attrs[name] = _typed(name, attrs[name], named or type)
+    return Bound.of(bound.spec, replace(bound.node, attrs=attrs))
+
+
+def _typed(name: str, value: Any, type: AttributeType) -> Any:
+    if isinstance(value, list):
+        if isinstance(type, str) and type in TYPES and _is_tensor_of(value, TYPES[type]):
+            return value
+        return [_typed(name, element, type) for element in value]
+    if isinstance(type, tuple):
+        if value not in type:
+            raise WrongAttribute(name, f"has the {unknown('value', str(value), type)}")
+        return value
+    if type not in TYPES:  # No operand has this type name, so the node does not show it.
+        return value
+    if (held := _held(value, TYPES[type])) is None:
+        shown = str(value).lower() if isinstance(value, bool) else value
+        raise WrongAttribute(name, f"is {type}, which cannot hold {shown}; {_range(TYPES[type])}")
+    return held
+
+
+def _is_tensor_of(values: list[Any], kind: ElementType) -> bool:
+    """Whether nested lists are a large tensor of this type already, as a drawn constant is."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        return False
+    if array.size < _LARGE or array.dtype.kind != kind.kind[0]:
+        return False
+    if not kind.is_float:
+        return bool(kind.lowest <= array.min() and array.max() <= kind.highest)
+    with np.errstate(all="ignore"):
+        return np.array_equal(array.astype(kind.dtype).astype(np.float64), array, equal_nan=True)
+
+
+def _held(value: Any, kind: ElementType) -> bool | int | float | None:
+    if not isinstance(value, int | float) or (isinstance(value, bool) and kind.kind != "bool"):
+        return None
+    if kind.is_float:
+        if math.inf > abs(value) > 2 * kind.highest or overflows(np.float64(value), kind):
+            return None
+        return float(np.float64(value).astype(kind.dtype))
+    if not kind.lowest <= value <= kind.highest or value != int(value):
+        return None
+    return bool(value) if kind.kind == "bool" else int(value)
+
+
+def _range(kind: ElementType) -> str:
+    if kind.kind == "bool":
+        return "give true or false"
+    return f"give a {'' if kind.is_float else 'whole '}number from {kind.lowest} to {kind.highest}"

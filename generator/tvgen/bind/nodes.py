@@ -1,0 +1,174 @@
+"""Makes a planned case's node, and reads a spec's names back off any node."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tvcore.errors import UserError
+from tvcore.model.node import Node, Operand
+from tvcore.model.profiles import Profile, both
+from tvcore.model.types import TYPES, Array, ElementType, Shape, widen
+from tvgen.language.scope import Scope
+from tvgen.spec.model import OperandSpec, OperatorSpec, TypeRow, shape_rule
+from tvgen.spec.space import MOST_RANK
+
+
+def plain(value: Any) -> Any:
+    """A value of the spec language as backends see it: Python numbers and lists."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return [plain(each) for each in value] if isinstance(value, tuple) else value
+
+
+def make_operands(specs: Sequence[OperandSpec], scope: Scope) -> tuple[Operand, ...]:
+    return tuple(operand for each in specs for operand in _operands(each, scope))
+
+
+def _operands(spec: OperandSpec, scope: Scope) -> Iterator[Operand]:
+    type = spec.type_name(scope)
+    for shape in spec.shapes(scope):
+        if len(shape) > MOST_RANK:
+            spec.place.fail(f'"{spec.name}" has rank {len(shape)}; TOSA allows {MOST_RANK}')
+        value = _constant(spec, spec.value(scope), type, shape) if spec.value else None
+        yield Operand(spec.name, shape, type, value)
+
+
+def _constant(spec: OperandSpec, value: Any, type: str, shape: Shape) -> Array:
+    kind = TYPES[type]
+    try:
+        values = np.broadcast_to(np.asarray(value, np.float64), shape)
+    except (TypeError, ValueError):
+        spec.place.fail(f"{plain(value)!r:.60} does not fill {list(shape)}; give it that shape")
+    if kind.is_float:
+        lost = overflows(values, kind)
+    else:
+        lost = (values < kind.lowest) | (values > kind.highest) | (values != np.rint(values))
+    if lost.any():
+        spec.place.fail(
+            f'"{spec.name}" is {type}, which cannot hold {values[lost][0]:g}; '
+            "keep the value within the type"
+        )
+    return values.astype(kind.dtype)
+
+
+def overflows(values: Any, kind: ElementType) -> Any:
+    """Where rounding float64 values to a float type would make them infinite or NaN."""
+    with np.errstate(over="ignore"):
+        stored = values.astype(kind.dtype).astype(np.float64)
+    return ~np.isfinite(stored) & (stored != values) & ~np.isnan(values)
+
+
+def make_node(spec: OperatorSpec, scope: Scope) -> Node:
+    attrs = {name: plain(scope[name]) for name in spec.attrs}
+    inputs, outputs = make_operands(spec.inputs, scope), make_operands(spec.outputs, scope)
+    return Node(spec.op, attrs, inputs, outputs)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+class Mismatch(ValueError):
+    """A node does not have the operands, types or ranks that a spec declares."""
+
+    def __init__(self, message: str, operand: str | None = None) -> None:
+        super().__init__(message)
+        # The operand whose rank is wrong, if that is the trouble.
+        self.operand = operand
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """A node with its spec, and with the values of the names that rules and accuracy use."""
+
+    spec: OperatorSpec
+    node: Node
+    names: dict[str, Any]
+
+    @staticmethod
+    def of(spec: OperatorSpec, node: Node) -> "Bound":
+        names = {name: _frozen(value) for name, value in node.attrs.items()}
+        for declared, found in ((spec.inputs, node.inputs), (spec.outputs, node.outputs)):
+            for each in declared:
+                _bind(each, [operand for operand in found if operand.name == each.name], names)
+        return Bound(spec, node, names)
+
+    def scope(self, inputs: Sequence[Array] = ()) -> Scope:
+        """With `inputs`, the names of the other operands stand for their values too."""
+        pairs = zip(self.node.inputs, inputs, strict=False)
+        values = {operand.name: widen(array) for operand, array in pairs if operand.value is None}
+        return Scope(self.names | values)
+
+    def broken_rules(self) -> Iterator[str]:
+        """The spec's rules that the node breaks, then the operands of a shape not as declared.
+
+        A rule that cannot be worked out is an error, unless the node breaks another.
+        """
+        scope, broken = self.scope(), False
+        errors: list[UserError] = []
+        for name, rule in self.spec.rules.items():
+            try:
+                if not rule.holds(scope):
+                    broken = True
+                    yield name
+            except UserError as error:
+                errors.append(error)
+        for each in self.spec.operands:
+            with suppress(UserError):  # Its sizes may come from names that no node shows.
+                if not each.each and each.shape(scope) != self.names[f"{each.name}.shape"]:
+                    broken = True
+                    yield shape_rule(each.name)
+        if errors and not broken:
+            raise errors[0]
+
+    def row(self) -> TypeRow:
+        for row in self.spec.rows:
+            if all(self.names.get(name, value) == value for name, value in row.values.items()):
+                return row
+        raise Mismatch(f"{self.spec.op} does not take {', '.join(map(str, self.node.inputs))}")
+
+    def profile(self) -> Profile:
+        profile, scope = self.row().profile, self.scope()
+        for extension, needed in self.spec.needs.items():
+            if needed.holds(scope):
+                profile = both(profile, ((extension,),))
+        return profile
+
+
+def _bind(spec: OperandSpec, operands: list[Operand], names: dict[str, Any]) -> None:
+    """A name takes the value that it first meets."""
+    if spec.each:
+        shapes = [operand.shape for operand in operands]
+        whole = spec.axes == (f"*{spec.each[0]}",)
+        names[spec.each[1]] = tuple(shape if whole else shape[0] for shape in shapes)
+    for operand in operands:
+        wanted = spec.type if spec.type in TYPES else names.setdefault(spec.type, operand.type)
+        if operand.type != wanted:
+            raise Mismatch(f'"{spec.name}" must be {wanted}, not {operand.type}')
+    if spec.each:
+        return
+    (operand,) = operands
+    names[f"{spec.name}.shape"] = operand.shape
+    if operand.value is not None:
+        value = widen(operand.value)
+        names[spec.name] = value.item() if spec.scalar and value.size == 1 else value
+    for name, size in _axes(spec, operand.shape):
+        names.setdefault(name, size)
+
+
+def _axes(spec: OperandSpec, shape: Shape) -> Iterator[tuple[str, Any]]:
+    stars = [index for index, axis in enumerate(spec.axes) if axis and axis.startswith("*")]
+    spare = len(shape) - len(spec.axes)
+    if spare < -len(stars) or (spare and not stars):
+        raise Mismatch(f'"{spec.name}" must be {spec.text}, not of rank {len(shape)}', spec.name)
+    sizes: list[Any] = list(shape)
+    if len(stars) > 1:
+        return
+    for star in stars:
+        sizes[star : star + spare + 1] = [shape[star : star + spare + 1]]
+    for axis, size in zip(spec.axes, sizes, strict=True):
+        if axis and (name := axis.lstrip("*")):
+            yield name, size

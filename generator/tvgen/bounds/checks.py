@@ -1,0 +1,72 @@
+"""Refuses an error bound under which every result would pass, or no result."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES, Array
+from tvgen.spec.model import Accuracy
+
+
+def check_finite(accuracy: Accuracy, expected: Expected, unstated: Callable[[], Array]) -> None:
+    """A formula must be finite where the result is, unless it gives `inf` in so many words.
+
+    `unstated` works out the formula with each such `inf` taken as 0.
+    """
+    assert accuracy.bound and isinstance(expected.unit, np.ndarray)
+    if (finite := np.isfinite(expected.unit)).all():
+        return
+    kind = TYPES[expected.type]
+    is_open = ~finite & (np.abs(expected.value) <= (kind.highest if kind.is_float else np.inf))
+    if is_open.any() and (is_open := is_open & ~np.isfinite(unstated())).any():
+        at = _first(is_open)
+        accuracy.bound.place.fail(
+            f"the bound is {expected.units[at]} where {_element(expected, at)}, so anything "
+            "would pass; keep it finite there, or write where(CONDITION, inf, ...) if that is meant"
+        )
+
+
+def check_reachable(accuracy: Accuracy, expected: Expected) -> None:
+    """The correctly rounded result is the best that a backend can give, so it must pass."""
+    kind = TYPES[expected.type]
+    if kind.is_float and accuracy.ulp and min(accuracy.ulp) >= 0.5:
+        return
+    # On a copy, so that the ranges worked out here are not kept with the case.
+    for _, part in replace(expected).parts():
+        if kind.is_float and part.accepts_all(part.value.astype(kind.dtype)):
+            continue
+        nearest = _correctly_rounded(part)
+        if (refused := ~part.accepts(nearest)).any():
+            at = _first(refused)
+            remedy = (
+                "a dot product must name every operand that can be negative, as input, weight or "
+                "bias; or give a bound"
+                if accuracy.dot_product
+                else "allow at least half a unit in the last place"
+            )
+            accuracy.place.fail(
+                f"this refuses the correctly rounded {kind.name} result: "
+                f"{_element(part, at)}, which rounds to {float(nearest[at]):.9g}, and the "
+                f"bound is {part.units[at] * min(part.limit):.3g}; {remedy}"
+            )
+
+
+def _correctly_rounded(expected: Expected) -> Array:
+    """In one step: a cast from float64 to a narrow type may round to float32 on the way."""
+    kind, value = TYPES[expected.type], expected.reference
+    if kind.is_float:
+        step = kind.ulp(value)
+        nearest = np.where(step > 0, np.rint(value / step) * step, value)
+    else:
+        nearest = np.clip(np.rint(value), kind.lowest, kind.highest)
+    return np.asarray(nearest).astype(kind.dtype)
+
+
+def _first(where: Array) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(np.argmax(where), np.shape(where))))
+
+
+def _element(expected: Expected, at: tuple[int, ...]) -> str:
+    return f"{expected.name} is {expected.value[at]:.9g}"

@@ -1,0 +1,1 @@
+"""Builds a suite from specs, in batches, keeping the parts that have not changed."""

@@ -1,0 +1,77 @@
+"""Which specs a command is about, and the processes that work on them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from tvcore.errors import UserError
+from tvcore.model.case import Case
+from tvcore.model.profiles import selects
+from tvcore.parallel.processes import CORES, Pool
+from tvgen.cases.assembly import draft, finish
+from tvgen.plan.choices import Settings
+from tvgen.plan.planner import Planned
+from tvgen.spec.catalog import Catalog
+from tvgen.spec.model import Spec
+
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+# The specs of one operator, or of one graph. Only they can give the same case.
+Family = tuple[Spec, ...]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Which specs to build, and how."""
+
+    catalog: Catalog
+    ops: tuple[str, ...]
+    settings: Settings
+    jobs: int = 1
+
+    @property
+    def specs(self) -> list[Spec]:
+        return self.catalog.select(self.ops)
+
+    @property
+    def families(self) -> list[Family]:
+        return [tuple(found) for _, found in groupby(self.specs, lambda s: (s.op, s.name))]
+
+    def cases(self, spec: Spec, batch: Iterable[Planned]) -> Iterator[tuple[Planned, Case | None]]:
+        """Each selected plan with its case, or with None if that is left out as it cannot fail."""
+        for planned in batch:
+            drafted = draft(spec, planned, self.settings, self.catalog)
+            if drafted and selects(self.settings.profiles, drafted.case.profile):
+                yield planned, finish(drafted, self.settings)
+
+
+@contextmanager
+def workers(job: Job) -> Iterator[Map]:
+    """A `map` over processes, which start when there is enough to share."""
+    pool: Pool | None = None
+
+    def each(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        nonlocal pool
+        if job.jobs == 1 or len(items) <= 1:
+            return map(function, items)
+        pool = pool or Pool(job.jobs, partial(_start_worker, job.jobs))
+        return (future.result() for future in pool.submit(function, items))
+
+    try:
+        yield each
+    except BrokenExecutor:
+        raise UserError(
+            "a worker of the build died; it may have run out of memory, so try -j 1"
+        ) from None
+    finally:
+        if pool:
+            pool.close()
+
+
+def _start_worker(jobs: int) -> None:
+    """The workers share the cores, so each gets its share of threads."""
+    os.environ.setdefault("NUMBA_NUM_THREADS", str(max(CORES // jobs, 1)))

@@ -1,0 +1,107 @@
+"""What a suite's parts were made from, so that a rebuild keeps those that would come out alike."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import tvcore
+import tvgen
+import tvref
+from tvcore.errors import UserError
+from tvcore.suite.reader import MANIFEST, Part, Suite
+from tvcore.userfiles.spec_sources import source_content
+from tvgen.build.job import Family, Job
+from tvgen.plan.choices import Settings
+from tvgen.spec.model import ChainSpec, Spec
+
+
+@dataclass(frozen=True)
+class Made:
+    """Some parts, and what a build's summary says of them."""
+
+    parts: tuple[Part, ...] = ()
+    data_sets: int = 0
+    left_out: int = 0
+    # For each stated case that the parts lack: its id, and why.
+    dropped: tuple[str, ...] = ()
+
+    def __add__(self, other: "Made") -> "Made":
+        counts = self.data_sets + other.data_sets, self.left_out + other.left_out
+        return Made(self.parts + other.parts, *counts, self.dropped + other.dropped)
+
+
+def facts(
+    settings: Settings, specs: Sequence[Spec] = (), made: Iterable[tuple[str | None, Made]] = ()
+) -> dict[str, Any]:
+    """What the manifest says of a build. `made` has each family's key and parts, in order."""
+    return {
+        "generator": f"tvgen {version('tvgen')}",
+        "tier": settings.tier,
+        "seed": settings.seed,
+        "tiles": settings.tiles,
+        "profiles": settings.profiles,
+        "specs": [{"name": spec.place.path.stem, "sha256": _digest(spec)} for spec in specs],
+        "origins": [{"key": key, **vars(each), "parts": len(each.parts)} for key, each in made],
+    }
+
+
+def specs_used(job: Job, specs: Sequence[Spec]) -> list[Spec]:
+    """The specs, and those of the operators in their graphs."""
+    used = [*specs]
+    for spec in specs:
+        if isinstance(spec, ChainSpec):
+            steps = (step for graph in (spec.main, *spec.graphs.values()) for step in graph.steps)
+            used += [each for step in steps for each in job.catalog.definitions(step.op)]
+    return used
+
+
+def key_of(job: Job, family: Family) -> str | None:
+    """A digest of all that decides a family's cases. None with a `ref`, which may read anything."""
+    used = specs_used(job, family)
+    if any(path.suffix == ".py" for spec in used for path in spec.sources):
+        return None
+    specs = [(spec.name, _digest(spec)) for spec in used]
+    return _sha256([_code_digest(), asdict(job.settings), specs])
+
+
+def kept(folder: Path, keys: Iterable[str | None]) -> dict[str, Made]:
+    """Of these families, those that the suite in `folder` holds, undamaged."""
+    found, wanted, start = {}, set(keys) - {None}, 0
+    try:
+        suite = Suite.open(folder)
+        for origin in json.loads((folder / MANIFEST).read_bytes())["origins"]:
+            parts = suite.parts[start : (start := start + origin["parts"])]
+            if origin["key"] in wanted and _is_whole(suite, parts):
+                counts = origin["data_sets"], origin["left_out"]
+                found[origin["key"]] = Made(parts, *counts, tuple(origin["dropped"]))
+    except (UserError, OSError, KeyError, TypeError):
+        return {}
+    return found
+
+
+def _is_whole(suite: Suite, parts: Sequence[Part]) -> bool:
+    try:
+        suite.verify(parts)
+    except UserError:
+        return False
+    return True
+
+
+@cache
+def _code_digest() -> str:
+    folders = [Path(str(package.__file__)).parent for package in (tvcore, tvref, tvgen)]
+    files = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def _digest(spec: Spec) -> str:
+    return _sha256(list(map(source_content, spec.sources)))
+
+
+def _sha256(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

@@ -1,0 +1,100 @@
+"""A build: keep what has not changed, plan and make the rest, and publish it all as a suite."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tvcore.cli.progress import progress
+from tvcore.errors import UserError
+from tvcore.parallel.cluster import connect
+from tvcore.suite.reader import Suite
+from tvcore.suite.writer import publish, staging, write_part
+from tvcore.userfiles.spec_sources import record_sources, write_sources
+from tvgen.build.batches import Batch, plan_batches
+from tvgen.build.job import Family, Job, Map, workers
+from tvgen.build.origins import Made, facts, kept, key_of, specs_used
+from tvgen.cases.assembly import CANNOT_FAIL
+
+
+@dataclass(frozen=True)
+class Summary:
+    operators: int
+    cases: int
+    data_sets: int
+    left_out: int
+    size: int
+    # The cases that the earlier suite held already.
+    unchanged: int
+    # For each stated case that the suite lacks: its id, and why.
+    dropped: tuple[str, ...]
+    # The operators that the earlier suite had, and this one has not.
+    removed: tuple[str, ...]
+
+
+def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
+    keys = {family: key_of(job, family) for family in job.families}
+    with staging(folder) as stage, _farm(cluster, stage) if cluster else workers(job) as each:
+        # Noted first, so that an edit during the build counts as a change.
+        files = {path for spec in specs_used(job, job.specs) for path in spec.sources}
+        sources = record_sources(folder, files, job.catalog.folders)
+        earlier_operators = _operators(folder)
+        earlier = kept(folder, keys.values())
+        made = {family: earlier[key] for family, key in keys.items() if key in earlier}
+        made |= _make(job, [family for family in keys if family not in made], stage, each)
+        total = sum((made[family] for family in keys), Made())
+        if not total.parts:
+            problem = "no case is left to build; choose other specs, --op or --profile"
+            raise UserError("\n".join([problem, *(f"dropped: {case}" for case in total.dropped)]))
+        origins = [(key, made[family]) for family, key in keys.items()]
+        publish(stage, total.parts, facts(job.settings, job.specs, origins))
+        write_sources(Suite.open(folder), sources, stage)
+    operators = {part.op for part in total.parts}
+    return Summary(
+        operators=len(operators),
+        cases=sum(part.cases for part in total.parts),
+        data_sets=total.data_sets,
+        left_out=total.left_out,
+        size=sum((folder / name).stat().st_size for part in total.parts for name in part.files),
+        unchanged=sum(part.cases for each in earlier.values() for part in each.parts),
+        dropped=total.dropped,
+        removed=tuple(sorted(earlier_operators - operators)),
+    )
+
+
+def _operators(folder: Path) -> set[str]:
+    """The operators of the suite in `folder`; none if it is missing or damaged."""
+    try:
+        return {part.op for part in Suite.open(folder).parts}
+    except UserError:
+        return set()
+
+
+def _make(job: Job, families: Sequence[Family], stage: Path, each: Map) -> dict[Family, Made]:
+    planned = dict(zip(families, plan_batches(families, job.settings, each), strict=True))
+    todo = [batch for batches in planned.values() for batch in batches]
+    made = dict.fromkeys(families, Made())
+    with progress("building", sum(batch.size for batch in todo)) as advance:
+        written = each(partial(_write, job, stage), todo)
+        for family, batches in planned.items():
+            for batch in batches:
+                made[family] += next(written)
+                advance(batch.size)
+    return made
+
+
+def _write(job: Job, stage: Path, batch: Batch) -> Made:
+    spec, plans = batch.open()
+    made = list(job.cases(spec, plans))
+    cases = [case for _, case in made if case]
+    parts = (write_part(stage, spec.op, cases),) if cases else ()
+    dropped = [f"{plan.id} ({CANNOT_FAIL})" for plan, case in made if plan.stated and not case]
+    data_sets = sum(len(case.data) for case in cases)
+    return Made(parts, data_sets, len(made) - len(cases), (*batch.dropped, *dropped))
+
+
+@contextmanager
+def _farm(address: str, stage: Path) -> Iterator[Map]:
+    with connect(address, stage) as cluster:
+        yield cluster.map

@@ -1,0 +1,261 @@
+"""Turns a planned case into a whole one: its node or graph, and its data sets."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.node import Node
+from tvcore.model.slabs import HUGE
+from tvcore.model.types import TYPES, Array, widen
+from tvgen.bind.attributes import WrongAttribute, with_typed_attributes
+from tvgen.bind.graphs import make_chain
+from tvgen.bind.nodes import Bound, make_node, plain
+from tvgen.bounds.graphs import Ambiguous, expect_chain
+from tvgen.bounds.operators import accuracy_of, expect
+from tvgen.cases.inputs import draw
+from tvgen.cases.memory_limit import check_memory
+from tvgen.language.scope import Scope
+from tvgen.plan.choices import Choices, Settings
+from tvgen.plan.covering import MODEST
+from tvgen.plan.planner import Planned
+from tvgen.plan.stated import check_overrides
+from tvgen.spec.blame import blaming_user
+from tvgen.spec.catalog import Catalog
+from tvgen.spec.model import ChainSpec, OperatorSpec, Recipe, Spec
+from tvgen.values import dot_sets
+from tvgen.values.stream import Stream
+from tvref.registry import Undefined
+
+# A case with more elements than this gets the spec's first two data sets alone.
+LARGE = 20_000
+# Why `finish` gives no case.
+CANNOT_FAIL = "its bound would pass an output of zeros"
+_LEAST_SETS = 2
+_REDRAWS = 12
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A case without its data sets, and what is needed to make them."""
+
+    spec: Spec
+    planned: Planned
+    scope: Scope
+    case: Case
+    expect: Callable[[Sequence[Array]], list[Expected]]
+    bound: Bound | None = None
+
+
+def draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
+    """None for a tentative case that breaks a rule."""
+    with blaming_user(spec.sources, planned.stated):
+        drafted = _draft(spec, planned, settings, catalog)
+        if drafted and (pin := planned.stated):
+            choices = Choices(spec, settings, planned.given)
+            check_overrides(choices, pin, planned.row, partial(_make, spec, catalog))
+    return drafted
+
+
+def _make(spec: Spec, catalog: Catalog, scope: Scope) -> object:
+    if isinstance(spec, ChainSpec):
+        return make_chain(spec, scope, catalog)
+    assert isinstance(spec, OperatorSpec)
+    return make_node(spec, scope)
+
+
+def _draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
+    scope = planned.scope(spec, settings)
+    params = {name: plain(value) for name, value in planned.params.items()}
+    if isinstance(spec, ChainSpec):
+        chain = make_chain(spec, scope, catalog)
+        case = Case(planned.id, chain.graph, params, chain.profile, calls=spec.calls)
+        return Draft(spec, planned, scope, case, partial(expect_chain, spec, chain))
+    assert isinstance(spec, OperatorSpec)
+    if invalid := planned.invalid:
+        case = Case(planned.id, invalid.node, params, invalid.profile, rule=invalid.rule)
+        return Draft(spec, planned, scope, case, lambda _: [])
+    try:
+        bound = with_typed_attributes(Bound.of(spec, make_node(spec, scope)))
+    except WrongAttribute as error:
+        if planned.tentative:
+            return None
+        stated = planned.stated.places if planned.stated else {}
+        stated.get(error.name, spec.space.variables[error.name].place).fail(str(error))
+    if rule := next(bound.broken_rules(), None):
+        if planned.tentative:
+            return None
+        place = planned.stated.place if planned.stated else spec.rules.get(rule, spec).place
+        place.fail(
+            f'the case {planned.id} breaks the rule "{rule}" ({spec.rule_text(rule)}); '
+            "choose or derive its values so that the rule holds"
+        )
+    inplace = _inplace(spec, bound.node)
+    case = Case(planned.id, bound.node, params, bound.profile(), inplace=inplace)
+    return Draft(spec, planned, scope, case, partial(expect, bound), bound)
+
+
+def _inplace(spec: OperatorSpec, node: Node) -> tuple[int, ...]:
+    return tuple(
+        place
+        for place, each in enumerate(node.inputs)
+        if each.name in spec.inplace
+        and (each.shape, each.type) == (node.outputs[0].shape, node.outputs[0].type)
+    )
+
+
+def finish(draft: Draft, settings: Settings) -> Case | None:
+    """Add the data sets. None if the bound is so loose that no two of them can fail."""
+    check_memory(draft.spec, draft.planned, draft.case, draft.bound)
+    with blaming_user(draft.spec.sources, draft.planned.stated):
+        return _finish(draft, settings)
+
+
+def _finish(draft: Draft, settings: Settings) -> Case | None:
+    spec, case = draft.spec, draft.case
+    if case.rule:
+        return case
+    recipes = [each for each in spec.data if not each.when or each.when.holds(draft.scope)]
+    recipes = recipes or [Recipe("random", "random", {}, None)]
+    if draft.planned.plain_values:
+        recipes = [Recipe(name, "small", {}, None) for name in ("small", "small_again")]
+    if settings.tier == "smoke":
+        large = draft.planned.elements > (LARGE if spec.only_cases else MODEST)
+    else:
+        large = draft.planned.elements > LARGE and not draft.planned.stated
+    huge = draft.planned.elements > 4 * HUGE
+    most = _LEAST_SETS if huge or (large and settings.tier != "full") else len(recipes)
+    large |= huge
+    sets = _DataSets(draft)
+    for turn in range(_REDRAWS):
+        for recipe in recipes:
+            if sets.enough and (turn or len(sets.kept) >= most):
+                break
+            name = f"{recipe.name}_{turn + 1}" if turn else recipe.name
+            stream = Stream(f"{draft.scope.seed}/{name}")
+            inputs = draw(spec, case.subject.inputs, draft.scope, recipe, stream)
+            sets.offer(name, inputs, only_if_new=turn > 0 or len(sets.kept) >= most)
+        if sets.enough or (large and sets.kept and turn) or not sets.can_vary:
+            break
+    data = [
+        *sets.kept,
+        *(_dot_sets(draft.bound) if draft.bound and draft.planned.stated and not large else ()),
+    ]
+    if len(data) < _LEAST_SETS and sets.dropped:
+        return None
+    # Where small values all round to one result, an element in the wrong place would pass.
+    if draft.planned.plain_values and all(map(_is_uniform, data)):
+        own = _finish(replace(draft, planned=replace(draft.planned, plain_values=False)), settings)
+        data += [each for each in own.data if each.name != "small"] if own else []
+    return replace(case, data=tuple(data))
+
+
+@dataclass
+class _DataSets:
+    """Keeps data sets that can fail, until two of them have different answers."""
+
+    draft: Draft
+    kept: list[DataSet] = field(default_factory=list)
+    dropped: bool = False
+    _inputs: set[bytes] = field(default_factory=set)
+    _answers: set[bytes] = field(default_factory=set)
+
+    @property
+    def enough(self) -> bool:
+        return len(self._answers) >= _LEAST_SETS
+
+    @property
+    def can_vary(self) -> bool:
+        return any(each.value is None for each in self.draft.case.subject.inputs)
+
+    def offer(self, name: str, inputs: tuple[Array, ...], only_if_new: bool) -> None:
+        if (key := _digest(inputs)) in self._inputs:
+            return
+        self._inputs.add(key)
+        try:
+            outputs = self.draft.expect(inputs)
+        except Ambiguous:
+            self.dropped = True
+            return
+        except Undefined as error:
+            self.draft.spec.place.fail(
+                f'the data set "{name}" of {self.draft.case.id} has no defined result ({error}); '
+                "add limits that keep such inputs out"
+            )
+        if zeros_wrongly_pass(self._results(outputs)):
+            self.dropped = True
+            return
+        answer = _digest([each.value for each in outputs])
+        if not (only_if_new and answer in self._answers and len(self.kept) >= _LEAST_SETS):
+            self._answers.add(answer)
+            self.kept.append(DataSet(name, inputs, tuple(outputs)))
+
+    def _results(self, outputs: list[Expected]) -> list[Expected]:
+        names = {each.name for each in self.draft.case.subject.outputs}
+        return [each for each in outputs if each.name in names]
+
+
+def _is_uniform(data: DataSet) -> bool:
+    values = [each.value for each in data.outputs]
+    return all(each.size > 1 and (each == each.flat[0]).all() for each in values)
+
+
+def _digest(arrays: Sequence[Array]) -> bytes:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(array.ravel().view(np.uint8).data)
+    return digest.digest()
+
+
+def zeros_wrongly_pass(outputs: Sequence[Expected]) -> bool:
+    """Whether a backend that writes only zeros would pass, though the result is not zero."""
+    wrong = False
+    for each in (part for whole in outputs for _, part in whole.parts()):
+        kind = TYPES[each.type]
+        if each.unit is None:
+            if widen(each.value).any():
+                return False
+            continue
+        sizes = np.abs(each.reference)
+        least = kind.smallest_normal if kind.is_float else 1
+        with np.errstate(invalid="ignore"):
+            if (sizes - each.units * each.limit[0] >= least).any():
+                return False
+        if not each.accepts(np.zeros(sizes.shape, kind.dtype)).all():
+            return False
+        wrong |= bool((sizes > least).any())
+    return wrong
+
+
+def _dot_sets(bound: Bound) -> Iterator[DataSet]:
+    """TOSA's own data, where a float dot product has enough outputs for its statistics."""
+    node, scope = bound.node, bound.scope()
+    accuracy = accuracy_of(bound, node.outputs[0]) if node.outputs else None
+    dot = accuracy.dot_product if accuracy else None
+    if dot is None or math.prod(node.outputs[0].shape) < dot_sets.LEAST_OUTPUTS:
+        return
+    most = dot_sets.largest_factor(TYPES[node.inputs[0].type], TYPES[node.outputs[0].type])
+    for number in dot_sets.SETS:
+        inputs, before = [], Counter[int]()
+        for each in node.inputs:
+            if each.name not in dot.operands:
+                inputs.append(
+                    np.zeros(each.shape, each.dtype) if each.value is None else each.value
+                )
+                continue
+            role, term = dot.operands[each.name]
+            terms = np.broadcast_to(term(scope) if term else 0, each.shape)
+            values = dot_sets.dot_set(
+                number, role, terms, dot.length.whole(scope), most, before[role]
+            )
+            inputs.append(values.astype(np.float32).astype(each.dtype))
+            before[role] += terms.size
+        outputs = expect(bound, inputs, number)
+        if not zeros_wrongly_pass(outputs):
+            yield DataSet(f"dot_product_{number}", tuple(inputs), tuple(outputs))

@@ -1,1 +1,0 @@
-"""Draws the inputs of data sets."""

@@ -1,1 +1,0 @@
-../../../../checker/tvcheck/starters/c/tvrunner.h

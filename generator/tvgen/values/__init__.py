@@ -1,0 +1,1 @@
+"""Seeded random streams, and the patterns that fill tensors."""

@@ -1,0 +1,286 @@
+"""The built-in ways to fill a tensor. Each aims at a kind of fault, in every element type."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tvcore.errors import unknown
+from tvcore.model.types import TYPES, Array, ElementType, Shape, element_type, widen
+from tvgen.values.stream import Stream
+
+_MOST_CONSTANT = 1 << 24
+
+
+@dataclass(frozen=True)
+class Target:
+    """A tensor to fill. `low` and `high` are numbers or arrays, and limit its finite values."""
+
+    type: ElementType
+    shape: Shape
+    low: Any
+    high: Any
+    stream: Stream
+    # Its place among the operands, and a number that all of one data set have in common.
+    place: int = 0
+    common: int = 0
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def one_in(self, count: int) -> Array:
+        return np.asarray(self.stream.below(count, self.shape) == 0)
+
+    def store(self, values: Any) -> Array:
+        """Round `values` to the type, and bring them within the limits."""
+        values = np.asarray(values)
+        if self.type.is_float:
+            limited = np.minimum(np.maximum(widen(values), self.low), self.high)
+            if values.dtype == self.type.dtype:  # Arithmetic would change a NaN's bits.
+                limited = limited.astype(values.dtype)
+            values = np.where(np.isfinite(values), limited, values)
+        else:
+            if values.dtype.kind == "f":
+                values = np.rint(np.nan_to_num(values))
+            values = np.minimum(np.maximum(widen(values), self.low), self.high)
+        stored = np.empty(self.shape, self.type.dtype)
+        stored[...] = values
+        return stored
+
+
+Pattern = Callable[[Target], Any]
+PATTERNS: dict[str, Pattern] = {}
+
+
+def pattern(function: Pattern) -> Pattern:
+    PATTERNS[function.__name__] = function
+    return function
+
+
+def draw_constant(
+    stream: Stream, name: str, type: str, shape: Shape, low: Any = None, high: Any = None
+) -> Array:
+    """The spec language's `draw`."""
+    if name not in PATTERNS:
+        raise ValueError(unknown("pattern", name, PATTERNS))
+    if math.prod(shape) > _MOST_CONSTANT:
+        raise ValueError(f"a constant of {_MOST_CONSTANT} elements is the limit")
+    kind = element_type(type)
+    low, high = kind.lowest if low is None else low, kind.highest if high is None else high
+    target = Target(kind, tuple(shape), low, high, stream)
+    with np.errstate(all="ignore"):
+        return widen(target.store(PATTERNS[name](target)))
+
+
+@cache
+def special_values(type: str) -> Array:
+    """The values at which a type's behaviour changes."""
+    kind = TYPES[type]
+    if kind.is_float:
+        least = kind.smallest_normal * 2.0**-kind.fraction_bits
+        sizes = [0, 1, least, kind.smallest_normal - least, kind.smallest_normal, kind.highest]
+        sizes += [math.inf] * kind.has_infinity
+        return np.array([math.nan, *(sign * float(size) for size in sizes for sign in (1, -1))])
+    low, high = int(kind.lowest), int(kind.highest)
+    values = {low, low + 1, -2, -1, 0, 1, 2, (low + high + 1) // 2, high - 1, high}
+    return np.array(sorted(value for value in values if low <= value <= high))
+
+
+def _within(target: Target) -> Array:
+    count = target.high - target.low + 1
+    if isinstance(count, int):
+        return np.asarray(target.low + target.stream.shuffled(count, target.shape))
+    return np.asarray(target.low + target.stream.below(count, target.shape))
+
+
+@pattern
+def uniform(target: Target) -> Any:
+    """Real numbers from -1 to 1, to build other values from."""
+    return 2 * target.stream.uniform(target.shape) - 1
+
+
+@pattern
+def coin(target: Target) -> Any:
+    """True or false."""
+    return target.one_in(2)
+
+
+@pattern
+def jitter(target: Target) -> Any:
+    """-1, 0 or 1, to step to either side of a value."""
+    return target.stream.below(3, target.shape) - 1
+
+
+@pattern
+def zeros(target: Target) -> Any:
+    """Zero."""
+    return np.zeros(target.shape, np.int64)
+
+
+@pattern
+def lowest(target: Target) -> Any:
+    """The least value allowed."""
+    return target.low + zeros(target)
+
+
+@pattern
+def highest(target: Target) -> Any:
+    """The greatest value allowed."""
+    return target.high + zeros(target)
+
+
+@pattern
+def random(target: Target) -> Any:
+    """Integers over their whole range, each one if there is room; floats of up to 4."""
+    if not target.type.is_float:
+        return _within(target)
+    return uniform(target) * (1 << target.stream.below(3, target.shape))
+
+
+@pattern
+def wide(target: Target) -> Any:
+    """Every magnitude: each finite float if there is room, and integers of every length."""
+    kind, stream = target.type, target.stream
+    if not kind.is_float:
+        return _within(target) >> stream.below(kind.bits, target.shape)
+    codes = stream.shuffled(1 << kind.bits, target.shape).astype(f"u{kind.dtype.itemsize}")
+    values = widen(codes.view(kind.dtype))
+    return np.where(np.isfinite(values), values, uniform(target))
+
+
+@pattern
+def small(target: Target) -> Any:
+    """Whole numbers from -3 to 3: many are tied, and float sums of them are exact."""
+    return target.stream.below(7, target.shape) - 3
+
+
+@pattern
+def halves(target: Target) -> Any:
+    """Multiples of one half, and the floats next to them: rounding ties of both signs."""
+    kind, stream = target.type, target.stream
+    reach = 2 << stream.below(max(kind.fraction_bits, 1), target.shape)
+    ties = (stream.below(2 * reach + 1, target.shape) - reach) / 2
+    return ties + jitter(target) * coin(target) * kind.ulp(np.asarray(ties))
+
+
+@pattern
+def positive(target: Target) -> Any:
+    """Random, and above zero."""
+    return np.maximum(np.abs(random(target)), 0.125 if target.type.is_float else 1)
+
+
+@pattern
+def all_negative(target: Target) -> Any:
+    """Random, and below zero: a maximum that starts at zero, or counts padding, is wrong."""
+    return -positive(target)
+
+
+@pattern
+def close(target: Target) -> Any:
+    """Neighbours of one large value, the same in all operands: only full precision parts them."""
+    kind, steps = target.type, target.stream.below(5, target.shape) - 2
+    if not kind.is_float:
+        high = int(kind.highest)
+        base = high // 2 + target.common % (high // 2 + 1) - 2
+        return (-base if kind.lowest and target.common >> 50 & 1 else base) + steps
+    last_place = 2.0 ** (target.common % 5 - kind.fraction_bits)
+    fraction = (target.common >> 8) % (1 << kind.fraction_bits)
+    sign = -1 if target.common >> 50 & 1 else 1
+    return sign * ((1 << kind.fraction_bits) + fraction + steps) * last_place
+
+
+@pattern
+def extremes(target: Target) -> Any:
+    """The ends of the range allowed, and values just inside them."""
+    inside = 0 if target.type.is_float else target.one_in(4)
+    return np.where(coin(target), target.low + inside, target.high - inside)
+
+
+@pattern
+def edges(target: Target) -> Any:
+    """Powers of two of both signs and their neighbours, where a narrower type ends."""
+    kind = target.type
+    most = min(int(kind.highest).bit_length(), 48)
+    codes = target.stream.shuffled(6 * most, target.shape)
+    values = (1 << codes // 6) * (codes % 2 * 2 - 1)
+    step = np.maximum(kind.ulp(np.asarray(values * 1.0)) / 2, 0.5) if kind.is_float else 1
+    return values + (codes // 2 % 3 - 1) * step
+
+
+@pattern
+def specials(target: Target) -> Any:
+    """NaN, infinities, zeros, subnormals and extremes; every pair of them if there is room."""
+    values = special_values(target.type.name)
+    count = len(values)
+    if target.size < count * count or target.place > 1:
+        chosen = values[target.stream.below(count, target.shape)]
+        return np.where(target.one_in(8), random(target), chosen)
+    pairs = Stream(str(target.common)).shuffled(count * count, target.shape)
+    return values[pairs // count if target.place else pairs % count]
+
+
+@pattern
+def rare_specials(target: Target) -> Any:
+    """Random, with a few special values, so that most sums and windows stay ordinary."""
+    values = np.array(random(target))
+    choices = special_values(target.type.name)
+    if target.type.is_float and target.stream.pick(2):
+        choices = choices[~np.isfinite(choices)]
+    for _ in range(1 + min(target.size // 16, 5)):
+        values.flat[target.stream.pick(target.size)] = choices[target.stream.pick(len(choices))]
+    return values
+
+
+@pattern
+def any_nans(target: Target) -> Any:
+    """Among random values, NaNs with one bit of payload or all: signalling ones too."""
+    kind = target.type
+    if not kind.has_infinity:
+        return specials(target)
+    values = target.store(random(target))
+    bits = values.view(f"u{kind.dtype.itemsize}")
+    infinities = np.where(coin(target), np.inf, -np.inf).astype(kind.dtype).view(bits.dtype)
+    places = target.stream.shuffled(kind.fraction_bits + 1, target.shape)
+    payloads = (1 << places) - (places == kind.fraction_bits)
+    np.copyto(bits, infinities | payloads, "unsafe", ~target.one_in(4))
+    return values
+
+
+@pattern
+def runs(target: Target) -> Any:
+    """Blocks of one special value: whole rows, channels and windows of it."""
+    choices = special_values(target.type.name)
+    if target.type.is_float:
+        choices = np.concatenate([choices, np.repeat(choices[~np.isfinite(choices)], 3)])
+    else:
+        choices = np.concatenate([choices, np.repeat(choices[[0, -1]], 3)])
+    varying = target.stream.pick(max(len(target.shape), 1))
+    blocks = tuple(
+        size if axis == varying and target.common % 4 else 1
+        for axis, size in enumerate(target.shape)
+    )
+    return choices[target.stream.below(len(choices), blocks)] * (zeros(target) + 1)
+
+
+@pattern
+def last(target: Target) -> Any:
+    """True at the last element alone."""
+    return np.arange(target.size).reshape(target.shape) == target.size - 1
+
+
+@pattern
+def impulse(target: Target) -> Any:
+    """Zero but for the last element and one other: a dropped or misplaced term stands alone."""
+    values = np.where(last(target), positive(target), 0)
+    values.flat[target.stream.pick(target.size)] = 1 + target.stream.pick(3)
+    return values
+
+
+@pattern
+def sparse(target: Target) -> Any:
+    """Mostly zero, so that each sum has few terms and a tight bound."""
+    return np.where(target.one_in(min(max(target.size // 2, 1), 8)), random(target), 0)

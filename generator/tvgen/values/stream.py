@@ -1,0 +1,57 @@
+"""Random numbers that are the same on every machine and in every NumPy.
+
+NumPy promises stable raw bits, but not stable distributions, so these are built from the bits
+with exact arithmetic.
+"""
+
+import hashlib
+import math
+from typing import Any
+
+import numpy as np
+
+from tvcore.model.types import Array, Shape
+
+_ONE = np.uint64(1)
+# NumPy has vector code for dividing by one number, and none for the remainder.
+_LEAST_TO_DIVIDE = 1000
+# A shuffle is slow on large tensors. There each number is planted once among random ones.
+_LEAST_TO_PLANT, _LEAST_GAP = 1 << 15, 16
+
+
+class Stream:
+    def __init__(self, key: str) -> None:
+        self._bits = np.random.PCG64(int.from_bytes(hashlib.sha256(key.encode()).digest()[:16]))
+
+    def raw(self, shape: Shape) -> Array:
+        """Whole numbers of 63 bits."""
+        bits = self._bits.random_raw(math.prod(shape))
+        bits >>= _ONE
+        return bits.view(np.int64).reshape(shape)
+
+    def below(self, count: Any, shape: Shape) -> Array:
+        values = self.raw(shape)
+        if type(count) is int and values.size > _LEAST_TO_DIVIDE:
+            values -= values // count * count
+            return values
+        return np.asarray(values % count)
+
+    def pick(self, count: int) -> int:
+        return int(self._bits.random_raw()) % count
+
+    def uniform(self, shape: Shape) -> Array:
+        """From 0 up to 1."""
+        return np.asarray((self.raw(shape) >> 10) * 2.0**-53)
+
+    def shuffled(self, count: int, shape: Shape) -> Array:
+        """Numbers below `count`, each of them at least once if there is room."""
+        size = math.prod(shape)
+        if size < count:
+            return self.below(count, shape)
+        if size >= _LEAST_TO_PLANT and (gap := size // count) >= _LEAST_GAP:
+            values, numbers = self.below(count, (size,)), np.arange(count)
+            values[numbers * gap + self.below(gap, (count,))] = numbers
+            return values.reshape(shape)
+        # The quicker sort orders ties by the CPU, but 2**17 keys tie once in 10**9 draws.
+        order = np.argsort(self.raw((size,)), kind="stable" if size > 1 << 17 else None)
+        return (order % count).reshape(shape)
