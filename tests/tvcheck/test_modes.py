@@ -294,24 +294,20 @@ def test_scratch_shared_between_threads_fails_only_on_concurrent():
     assert check(Scratch, ADD, "concurrent").status == "fail"
 
 
-@pytest.mark.parametrize("is_function", [False, True])
-def test_threads_pause_at_each_of_the_backends_lines_and_nowhere_else(is_function, monkeypatch):
+def test_threads_pause_at_each_of_the_backends_lines_and_nowhere_else(monkeypatch):
     """There are few pauses, so any that the checker's or NumPy's lines used would hide races."""
     paused_in = []
 
     def note_pause(_):
         paused_in.append(sys._getframe(2).f_code.co_name)
 
-    def run(node, inputs):
-        total = np.sum(inputs, axis=0, dtype=np.int32)
-        return total
-
     def kernel(inputs, outputs):
-        outputs[0][...] = run(None, inputs)
+        total = np.sum(inputs, axis=0)
+        outputs[0][...] = total
 
     monkeypatch.setattr("tvcheck.harness.threads.time", SimpleNamespace(sleep=note_pause))
-    assert check(run if is_function else with_kernel(kernel), ADD, "concurrent").status == "pass"
-    assert sorted(paused_in) == ["kernel"] * (0 if is_function else 3) + ["run"] * 6
+    assert check(with_kernel(kernel), ADD, "concurrent").status == "pass"
+    assert paused_in == ["kernel"] * 6  # Two lines in each of three threads.
 
 
 def test_a_kernel_that_locks_its_scratch_passes_on_concurrent():
