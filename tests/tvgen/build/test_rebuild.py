@@ -11,7 +11,7 @@ import tvgen.build.batches
 import tvref
 from building import DOUBLING, build, files_of, write_spec
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 GRAPH = """\
 graph: twice
 types:

@@ -5,7 +5,7 @@ from checking import backend_file, reported
 from tiny_suites import write_suite
 from tvcheck.compare.tolerances import read_tolerances
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 
 
 def examples(page, language):

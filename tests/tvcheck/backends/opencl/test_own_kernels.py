@@ -137,7 +137,7 @@ def test_each_kind_of_parameter_gets_its_value(describe):
 
 
 def test_the_manuals_kernel_is_built_with_each_nodes_defines(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs" / "own-kernels.md").read_text()
+    manual = (Path(__file__).parents[4] / "docs" / "own-kernels.md").read_text()
     for language, name in (("c", "clamp.cl"), ("yaml", "clamp.yaml")):
         (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1])
     (tmp_path / "other.cl").touch()

@@ -56,7 +56,7 @@ def test_a_file_is_no_folder_for_a_starter(tmp_path):
 
 
 def test_the_manual_shows_the_c_starter_as_it_is():
-    manual = (Path(__file__).parents[2] / "docs" / "boards.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "boards.md").read_text()
     shown = re.search("```c\n(.*?)```", manual, re.DOTALL)[1]
     assert (Path(starters.__file__).with_name("c") / "backend.c").read_text().endswith(shown)
 

@@ -140,6 +140,6 @@ def test_recipes_in_sub_folders_are_read_last_and_other_yaml_is_left_alone(tmp_p
 
 
 def test_the_enum_values_are_those_of_the_built_in_specs():
-    specs = "".join(map(Path.read_text, (Path(__file__).parents[3] / "specs").rglob("*.yaml")))
+    specs = "".join(map(Path.read_text, (Path(__file__).parents[4] / "specs").rglob("*.yaml")))
     declared = "".join(re.findall(r"mode:[\s{]*(?:values: )?(\[.*?\])", specs))
     assert set(re.findall(r"\b[A-Z][A-Z_]{3,}\b", declared)) == ENUMS
