@@ -28,7 +28,8 @@ from tvcheck.diagnosis.terms import ALWAYS, Facts, holds
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.heartbeat import Heartbeat
 from tvcheck.harness.partners import Partners
-from tvcheck.harness.trial import Harness, Trial
+from tvcheck.harness.setup import Harness
+from tvcheck.harness.trial import Trial
 from tvcheck.results.outcome import PASS, Outcome, Result
 from tvcore.model.case import GRAPH, Case
 from tvcore.model.interpreter import STRUCTURAL

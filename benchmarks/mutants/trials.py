@@ -17,7 +17,8 @@ import pyopencl as cl
 from tvcheck.backends.opencl import OpenCL
 from tvcheck.config import TIMEOUT
 from tvcheck.harness.adapter import Backend
-from tvcheck.harness.trial import Harness, Trial
+from tvcheck.harness.setup import Harness
+from tvcheck.harness.trial import Trial
 from tvcore.errors import UserError
 from tvcore.suite.reader import Suite
 

@@ -12,7 +12,8 @@ from tvcheck.backends.cpu import Cpu
 from tvcheck.compare.buffers import as_bytes
 from tvcheck.compare.judge import Judge
 from tvcheck.harness.adapter import Backend
-from tvcheck.harness.trial import Harness, Trial
+from tvcheck.harness.setup import Harness
+from tvcheck.harness.trial import Trial
 from tvcore import Node
 from tvcore.model.case import Case
 from tvcore.model.expected import Expected

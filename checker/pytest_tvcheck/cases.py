@@ -81,7 +81,7 @@ class Cases:
     def pytest_collection_modifyitems(
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> None:
-        """First, so that -k and --last-failed choose among these too."""
+        """Add the cases' tests before other plug-ins run, so that -k and --lf see them."""
         with _usage_errors():
             tasks = self.session.tasks
         parent = _Suite.from_parent(session, name=_NAME, nodeid=_NAME, cases=self, tasks=tasks)
@@ -106,7 +106,7 @@ class Cases:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """First, so that pytest's own reports get the test that carries the verdict."""
+        """Decide the verdict, before pytest writes its own reports."""
         if (output := getattr(session.config, "workeroutput", None)) is not None:
             output[_NAME] = self._pool.finish()
         elif (self._found or self._error) and session.exitstatus in _ENDED:

@@ -112,7 +112,7 @@ class RunConfig:
 
     @property
     def option_words(self) -> list[str]:
-        return [word for each in self.options.items() for word in ("--option", "=".join(each))]
+        return [word for pair in self.options.items() for word in ("--option", "=".join(pair))]
 
     @property
     def title(self) -> str:

@@ -36,7 +36,7 @@ def load_backend(text: str) -> object:
     sys.dont_write_bytecode = True
     module = _from_file(Path(source).expanduser()) if source.endswith(".py") else _import(source)
     if not hasattr(module, name):
-        offered = [key for key, each in vars(module).items() if callable(each) and key[0] != "_"]
+        offered = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise UserError(f"{source}: {unknown('function or class', name, offered)}")
     return getattr(module, name)
 

@@ -8,7 +8,8 @@ from click.testing import CliRunner
 from tvcheck.cli import main
 from tvcheck.compare.excuses import Excuses
 from tvcheck.harness.adapter import Backend
-from tvcheck.harness.trial import Harness, Trial
+from tvcheck.harness.setup import Harness
+from tvcheck.harness.trial import Trial
 
 
 def check(target, case, mode="plain", tolerances=None, **harness):

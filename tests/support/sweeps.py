@@ -7,7 +7,8 @@ import numpy as np
 from tiny_suites import FLOAT, INT, array, exact, operand
 from tvcheck.diagnosis.groups import diagnose
 from tvcheck.harness.adapter import Backend
-from tvcheck.harness.trial import Harness, Trial
+from tvcheck.harness.setup import Harness
+from tvcheck.harness.trial import Trial
 from tvcheck.results.outcome import Result
 from tvcore import Node
 from tvcore.model.case import Case, DataSet

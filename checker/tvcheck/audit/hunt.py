@@ -12,7 +12,8 @@ from tvcheck.audit.fault import Fault
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.heartbeat import Heartbeat
 from tvcheck.harness.partners import Partners
-from tvcheck.harness.trial import Harness, Trial
+from tvcheck.harness.setup import Harness
+from tvcheck.harness.trial import Trial
 from tvcheck.results.outcome import Outcome
 from tvcore import Graph, Node
 from tvcore.model.interpreter import STRUCTURAL

@@ -35,7 +35,7 @@ from tvcore.suite.selection import Filter, select
 
 class _Check(Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A command with a slip in it must not leave its earlier reports either."""
+        """Parse the command line. Even if that fails, move the earlier reports aside."""
         try:
             with commands.clean_errors():
                 return super().parse_args(ctx, args[:])
@@ -134,7 +134,7 @@ def _conclude(options: Options, config: RunConfig, run: Run, journal: Journal | 
 
 
 def _journal_path(options: Options) -> Path | None:
-    """It lies beside the first report."""
+    """The journal's path, beside the first report. None if the run keeps no journal."""
     paths = [path for path, _ in _formats(options) if not files.is_stream(path)]
     if options.resume and not paths:
         raise UserError("--resume reads the journal beside a report; add --json FILE, as before")

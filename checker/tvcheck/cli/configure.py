@@ -74,7 +74,7 @@ def _backend(options: Options) -> str:
 
 
 def _baseline(options: Options) -> Earlier | None:
-    """If this run is to replace the baseline, that has been moved aside by now."""
+    """Read the baseline. One that this run replaces has been moved aside by now."""
     if not (path := options.baseline):
         return None
     is_replaced = options.json_path and options.json_path.resolve() == path.resolve()
@@ -83,7 +83,7 @@ def _baseline(options: Options) -> Earlier | None:
 
 
 def _tolerances(path: Path, suite: Suite) -> Tolerances:
-    """One file may serve several suites, so an operator that this one lacks is only noted."""
+    """Read tolerances. A file may serve several suites, so a missing operator is only noted."""
     tolerances, known = read_tolerances(path), {part.op for part in suite.parts}
     for op, place in {rule.op: rule.place for rule in tolerances.rules.values()}.items():
         if op not in known:

@@ -17,9 +17,11 @@ _AUDIT = {"suite", "audit", "no_config", "ops", "text", "profiles", "jobs", "jso
 
 
 def settle(context: click.Context, unwanted: Collection[str] = (), reason: str = "") -> Options:
-    """Options that mean nothing here are refused if typed, and passed over in a file."""
+    """Fill in the options from the settings file. Refuse typed ones that do not apply."""
     given = context.params
-    typed = {n for n in given if context.get_parameter_source(n) is ParameterSource.COMMANDLINE}
+    typed = {
+        name for name in given if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    }
     if not unwanted:
         unwanted, reason = _unwanted(typed, set(given))
     for option in context.command.params:

@@ -25,7 +25,7 @@ REPORTS = {
 
 
 def set_aside_earlier_reports(given: Mapping[str, Any]) -> None:
-    """Do this before anything can go wrong. `given` has the options, some perhaps unread."""
+    """Move the reports that the command names. Options in `given` may have failed to parse."""
     is_filed = not given.get("no_config") and not given.get("audit")
     defaults = named_reports() if is_filed else {}
     for field, (option, _) in REPORTS.items():
@@ -53,13 +53,15 @@ def check_destinations(options: Options) -> Options:
             raise UserError(f"{path}: this is no report; remove it, or give {option} another name")
     for option, folder in (("--dump-intermediates", options.dump), ("--repro", options.repro)):
         if folder:
-            nearest = next(each for each in (folder, *folder.resolve().parents) if each.exists())
+            nearest = next(
+                parent for parent in (folder, *folder.resolve().parents) if parent.exists()
+            )
             files.check_folder(nearest, folder, option)
     return options
 
 
 def _is_other_file(path: Path, endings: tuple[str, ...]) -> bool:
-    """Such as a kernel, a runner or a spec, named by a slip of the hand."""
+    """Whether the path holds something like a kernel or a spec, and was named by mistake."""
     has_content = path.is_file() and not files.is_stream(path) and path.stat().st_size > 0
     return has_content and path.suffix.lower() not in endings and not files.is_report(path)
 

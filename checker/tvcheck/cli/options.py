@@ -76,10 +76,10 @@ def _modes(context: click.Context, option: click.Parameter, given: tuple[str, ..
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> object:
     pairs = []
-    for each in given:
-        key, equals, value = each.partition("=")
+    for pair in given:
+        key, equals, value = pair.partition("=")
         if not equals or not (key := key.strip().replace("-", "_")).isidentifier():
-            raise click.BadParameter(f'expected KEY=VALUE, as in threads=2; found "{each}"')
+            raise click.BadParameter(f'expected KEY=VALUE, as in threads=2; found "{pair}"')
         pairs.append((key, value.strip()))
     return tuple(pairs)
 
@@ -238,6 +238,6 @@ SECTIONS = {
 
 def declare(command: Callable[..., None]) -> Callable[..., None]:
     groups = _WHAT_RUNS, _WHICH_CASES, _HOW, _WHAT_PASSES, _WHAT_IS_WRITTEN, _OTHER_JOBS
-    for option in reversed([each for group in groups for each in group]):
+    for option in reversed([member for group in groups for member in group]):
         command = option(command)
     return command

@@ -34,7 +34,9 @@ class SettingsFile:
         self, context: click.Context, but: Collection[str]
     ) -> tuple[dict[str, Any], tuple[str, ...]]:
         """The values by their options' names, each read as if typed, and the keys passed over."""
-        options = {name.lstrip("-"): each for each in context.command.params for name in each.opts}
+        options = {
+            name.lstrip("-"): option for option in context.command.params for name in option.opts
+        }
         for key in self.table:
             if key not in _KEYS:
                 self._place(key).fail(unknown("key", key, _KEYS))
@@ -52,10 +54,12 @@ class SettingsFile:
         value = self.table[key]
         listed = value if option.multiple and isinstance(value, list) else [value]
         is_flag = isinstance(option, click.Option) and option.is_flag
-        if any(isinstance(e, list | dict) or isinstance(e, bool) != is_flag for e in listed):
+        if any(
+            isinstance(item, list | dict) or isinstance(item, bool) != is_flag for item in listed
+        ):
             wanted = "true or false" if is_flag else "text or a number"
             self._place(key).fail(f"give {key} {wanted}{', or a list of them' * option.multiple}")
-        words = [str(each) for each in listed]
+        words = [str(item) for item in listed]
         if not all(word.strip() and "\0" not in word for word in words):
             self._place(key).fail(f"{key} has no usable value; give it one, or remove the line")
         try:
@@ -64,7 +68,7 @@ class SettingsFile:
             self._place(key).fail(f"{key}: {error.message}")
 
     def _place(self, key: str) -> Place:
-        """tomllib keeps no places, so look for the key after the table's heading."""
+        """Find a key's line by searching the text, since tomllib keeps no positions."""
         heading = re.search(r"^\s*\[tool\.tvcheck\]", self.text, re.MULTILINE)
         pattern = re.compile(rf"""^[ \t]*["'\[]?{re.escape(key)}["']?\s*[=.\]]""", re.MULTILINE)
         found = pattern.search(self.text, heading.end() if heading else 0)
@@ -72,7 +76,7 @@ class SettingsFile:
 
 
 def find_settings_file() -> SettingsFile | None:
-    """The one in the current folder. A second, or one under a wrong name, is refused."""
+    """Read the current folder's settings file. Refuse a second, or one with a wrong name."""
     own = _read(_OWN) if _OWN.exists() else None
     project = _read(_PROJECT) if _mentions_us(_PROJECT) else None
     if own and project and project.table:
@@ -119,7 +123,7 @@ def _is_like_ours(name: str) -> bool:
 
 
 def _mentions_us(path: Path) -> bool:
-    """A fault in a file that never does is not ours to complain of."""
+    """Whether a project file names tvcheck. If not, its syntax errors are not our concern."""
     return path.is_file() and bool(
         re.search(rb"(?i)tv[-_]?ch", path.read_bytes().replace(b"\0", b""))
     )

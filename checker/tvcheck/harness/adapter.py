@@ -22,7 +22,7 @@ _DEFAULT_MODES = ("plain", "repeat")
 
 
 class Backend:
-    """Wraps a function, a class or an instance of one. What it cannot do raises a OutcomeError."""
+    """Wraps a function, a class or an instance. What it cannot do raises an OutcomeError."""
 
     def __init__(self, target: Any, options: Mapping[str, str] | None = None) -> None:
         self.options = options = _accepted(target, options) if options else {}
@@ -71,7 +71,7 @@ class Backend:
         return self._ask("infer", _copy(node))
 
     def differences(self, node: Node, inputs: Sequence[Array]) -> Iterator[Mapping[str, Any]]:
-        yield from self.target.differences(_copy(node), [each.copy() for each in inputs]) or ()
+        yield from self.target.differences(_copy(node), [array.copy() for array in inputs]) or ()
 
     def attachments(self, node: Node) -> Mapping[str, str | bytes]:
         """Files for a reproducer, by name."""
@@ -114,7 +114,7 @@ class Backend:
 
 
 def _refuse_misspelt_members(target: object) -> None:
-    """An optional member under a wrong name would switch its checks off in silence."""
+    """Refuse an optional member under a wrong name, which would switch its checks off."""
     members = {name: inspect.getattr_static(target, name, None) for name in dir(target)}
     methods = [name for name, value in members.items() if inspect.isfunction(value)]
     for wanted in ("prepare_graph", "differences"):
@@ -132,7 +132,7 @@ def _refuse_misspelt_members(target: object) -> None:
 
 
 def _accepted(target: Any, options: Mapping[str, str]) -> dict[str, str]:
-    """Options are a class's keyword arguments, or a function's after `node` and `inputs`.
+    """The options to pass to a class, or to a function after `node` and `inputs`.
 
     One that takes no `device` may still read it from the environment, as OpenCL backends do.
     """
@@ -141,9 +141,13 @@ def _accepted(target: Any, options: Mapping[str, str]) -> dict[str, str]:
         parameters = list(inspect.signature(target).parameters.values())
     elif callable(target) and not hasattr(target, "prepare"):
         parameters = list(inspect.signature(target).parameters.values())[2:]
-    if any(each.kind is each.VAR_KEYWORD for each in parameters):
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return dict(options)
-    names = [e.name for e in parameters if e.kind in (e.POSITIONAL_OR_KEYWORD, e.KEYWORD_ONLY)]
+    names = [
+        parameter.name
+        for parameter in parameters
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+    ]
     for key in sorted(options.keys() - {*names, "device"}):
         if not names:
             raise UserError("this backend has no options; leave out --option")
@@ -152,8 +156,10 @@ def _accepted(target: Any, options: Mapping[str, str]) -> dict[str, str]:
 
 
 def _copy(node: Node) -> Node:
-    """A backend may change its attributes without harm to the next mode."""
-    attrs = {name: each[:] if isinstance(each, list) else each for name, each in node.attrs.items()}
+    """Copy a node, so that a backend which changes its attributes harms no later mode."""
+    attrs = {
+        name: value[:] if isinstance(value, list) else value for name, value in node.attrs.items()
+    }
     return Node(node.op, attrs, node.inputs, node.outputs)
 
 

@@ -21,21 +21,21 @@ _INPUT_VARIANTS = 7
 
 
 def layouts(subject: Node | Graph, guard: int, strided: bool) -> tuple[list[Layout], list[Layout]]:
-    """Of the inputs, and of the outputs."""
+    """The memory layouts of a call's inputs, and those of its outputs."""
 
     def layout(operand: Operand, variant: int) -> Layout:
         return padded(operand, guard, variant) if strided else dense(operand, guard)
 
-    outputs = [layout(each, index) for index, each in enumerate(subject.outputs)]
+    outputs = [layout(operand, index) for index, operand in enumerate(subject.outputs)]
     inputs = [
-        layout(each, len(outputs) + index % _INPUT_VARIANTS)
-        for index, each in enumerate(subject.inputs)
+        layout(operand, len(outputs) + index % _INPUT_VARIANTS)
+        for index, operand in enumerate(subject.inputs)
     ]
     return inputs, outputs
 
 
 class Call:
-    """With `shared`, the first output is that input's buffer."""
+    """The buffers of a kernel call. With `shared`, the first output is that input's buffer."""
 
     def __init__(
         self,
@@ -48,11 +48,11 @@ class Call:
         inputs, outputs = layouts(subject, guard, strided)
         self._outputs = list(map(Buffer, subject.outputs, outputs))
         self._inputs = {
-            index: Buffer(each, inputs[index])
-            for index, each in enumerate(subject.inputs)
+            index: Buffer(operand, inputs[index])
+            for index, operand in enumerate(subject.inputs)
             if index != shared
         }
-        self._arrays = [each.array for each in self._inputs.values()]
+        self._arrays = [buffer.array for buffer in self._inputs.values()]
         if shared is not None:
             self._arrays.insert(shared, self._outputs[0].view(subject.inputs[shared]))
         self._shared = shared
@@ -65,28 +65,28 @@ class Call:
     def load(self, inputs: Sequence[Array], judges: Sequence[Judge], kind: int) -> None:
         """Set the inputs, and poison everything else."""
         self.inputs, self.judges, self.kind = inputs, judges, kind
-        for index, each in self._inputs.items():
-            each.load(as_bytes(inputs[index]), poison.element(each.operand.type, kind))
-        for index, (each, judge) in enumerate(zip(self._outputs, judges, strict=True)):
+        for index, buffer in self._inputs.items():
+            buffer.load(as_bytes(inputs[index]), poison.element(buffer.operand.type, kind))
+        for index, (buffer, judge) in enumerate(zip(self._outputs, judges, strict=True)):
             shared = self._shared if index == 0 else None
             contents = judge.poison(kind) if shared is None else as_bytes(inputs[shared])
-            each.load(contents, poison.noise(index * poison.KINDS + kind), is_output=True)
+            buffer.load(contents, poison.noise(index * poison.KINDS + kind), is_output=True)
 
     def clear_outputs(self) -> None:
-        """Put zeros in place of their poison."""
-        for each in self._outputs[self._shared is not None :]:
-            each.array[...] = 0
+        """Fill the outputs with zeros in place of poison."""
+        for buffer in self._outputs[self._shared is not None :]:
+            buffer.array[...] = 0
 
     def invoke(self, kernel: Kernel) -> None:
-        kernel(self._arrays[:], [each.array for each in self._outputs])
+        kernel(self._arrays[:], [buffer.array for buffer in self._outputs])
 
     def read(self) -> list[Bytes]:
-        return [each.read() for each in self._outputs]
+        return [buffer.read() for buffer in self._outputs]
 
     def examine(self) -> Outcome:
         """Judge the outputs, and see that nothing else has changed."""
         self.contents = self.read()
-        damage = [each.damage() for each in self._inputs.values()]
+        damage = [buffer.damage() for buffer in self._inputs.values()]
         decided = []
         for index, contents in enumerate(self.contents):
             damage.append(self._outputs[index].damage(is_output=True))

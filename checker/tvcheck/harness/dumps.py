@@ -15,7 +15,7 @@ _LONGEST = 120
 
 
 def file_name(name: str) -> str:
-    """A name that stays inside its folder. A digest keeps apart those that had to change."""
+    """Make any text a safe file name. A name that had to change gets a digest."""
     safe = _UNSAFE.sub("_", name)[:_LONGEST]
     if name and safe == name:
         return name

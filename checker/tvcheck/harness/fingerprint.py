@@ -79,7 +79,7 @@ def absolute(path: str) -> str:
 
 
 class Fingerprint:
-    """Make it before the backend is loaded. With `watches`, it also notes each file opened."""
+    """Tracks a backend's files. Create it before loading; `watches` adds all opened files."""
 
     def __init__(self, suite: Suite, started: float, watches: bool) -> None:
         self._started = started
@@ -106,7 +106,7 @@ class Fingerprint:
         return [Path(path) for path in paths if not self._is_new(path)]
 
     def digest(self, backend: object) -> str:
-        """Of its sources. It is the same on any machine that has the same ones."""
+        """A digest of the backend's sources, the same on any machine that has them."""
         digests = sorted(map(file_digest, self.sources(backend)))
         build = getattr(backend, "runner_build", "")
         return hashlib.sha256(" ".join([build, *digests]).encode()).hexdigest()
@@ -117,7 +117,7 @@ class Fingerprint:
         return any(word.encode() in path.read_bytes() for path in theirs)
 
     def first_stamps(self, backend: object) -> Stamps:
-        """Of all that loading the backend has used, and of the sources beside its own file."""
+        """Stamp the files that loading the backend used, and the sources beside its own."""
         file = getattr(sys.modules.get(_module_name(backend)), "__file__", None)
         beside = Path(file).parent.iterdir() if file else ()
         sources = (str(path.absolute()) for path in beside if path.suffix in SOURCE_ENDINGS)
@@ -127,7 +127,7 @@ class Fingerprint:
         return self.new_stamps() | {folder: stamp(folder) for folder in folders}
 
     def new_stamps(self) -> Stamps:
-        """Of the files that have come into use since the last call."""
+        """Stamp the files that have come into use since the last call."""
         is_due = time.monotonic() - self._scanned > _SCAN_SECONDS
         if not (self._opened or is_due or len(sys.modules) != self._modules):
             return {}
@@ -166,7 +166,7 @@ class Fingerprint:
         return not is_cached and not _NOT_CODE.search(path) and os.path.isfile(path)  # noqa: PTH113
 
     def _is_new(self, path: str) -> bool:
-        """Whether the run itself seems to have made it."""
+        """Whether a file has been written since the run began."""
         try:
             return self._started <= Path(path).stat().st_mtime <= time.time()
         except OSError:
@@ -216,7 +216,7 @@ def _libraries() -> Iterator[str]:
 
 
 def _processes() -> Iterator[Path]:
-    """This worker leads a session, to which all that it starts belong."""
+    """The /proc folders of this worker and of all that it has started."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if os.getsid(int(process.name)) == os.getpid():

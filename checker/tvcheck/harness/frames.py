@@ -30,12 +30,12 @@ def explain(error: BaseException) -> str:
 
 
 def backend_line(stack: Sequence[tuple[str, int]]) -> str:
-    """Of a stack, outermost first, the innermost line that is not a library's."""
+    """The backend's own innermost line in a stack, which is given outermost first."""
     entered = [index for index, (file, _) in enumerate(stack) if is_checker_file(file)]
-    outside = [each for each in stack[min(entered, default=0) :] if not is_checker_file(each[0])]
-    own = [each for each in outside if not each[0].startswith(_LIBRARIES)]
+    outside = [frame for frame in stack[min(entered, default=0) :] if not is_checker_file(frame[0])]
+    own = [frame for frame in outside if not frame[0].startswith(_LIBRARIES)]
     # An installed backend lies among the libraries, and is the first that the checker calls.
-    installed = [each for each in outside if Path(each[0]).parent == Path(outside[0][0]).parent]
+    installed = [frame for frame in outside if Path(frame[0]).parent == Path(outside[0][0]).parent]
     for file, line in reversed(own or installed):
         if not file.startswith("<"):
             return f"{file}:{line}"

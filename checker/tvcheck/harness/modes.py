@@ -195,7 +195,7 @@ _MODES: dict[str, Callable[[Case, Node], Iterator[Step]]] = {
 
 
 def _graph_turns(case: Case, mode: str) -> list[_Turn]:
-    """In the mode repeat, the data sets run backwards and then forwards."""
+    """The order of a graph's data sets. In the mode repeat: backwards, then forwards."""
     if mode != "repeat":
         return _with_every_poison(case)
     turns = _each_once(case)

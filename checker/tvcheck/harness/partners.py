@@ -34,7 +34,7 @@ class _Loaded(NamedTuple):
 
 
 class Partners:
-    """Partners are never judged. One that is unsupported or raises is passed over."""
+    """Finds and prepares partners. One that is unsupported or raises is passed over."""
 
     def __init__(self, suite: Suite, backend: Backend, heartbeat: Heartbeat) -> None:
         self._suite, self._backend, self._heartbeat = suite, backend, heartbeat
@@ -53,7 +53,7 @@ class Partners:
         self._reader = lru_cache(maxsize=4)(suite.read)
 
     def of_same_operator(self, case: Case, node: Node) -> Iterator[Partner]:
-        """Each is prepared when it is asked for."""
+        """Yield other nodes of the case's operator, each prepared when it is asked for."""
         return self._prepared(islice(self._siblings(case, node), 2 * _SMALLEST))
 
     def of_other_operators(self, op: str) -> Iterator[Partner]:
@@ -66,18 +66,18 @@ class Partners:
         )
 
     def _siblings(self, case: Case, node: Node) -> Iterator[Entry]:
-        """First those with the same types and other attributes, which shared state mixes up."""
-        types = frozenset(each.type for each in node.inputs + node.outputs)
-        same = [each for each in self._smallest(self.part).get(types, ()) if each.id != case.id]
+        """Yield small cases of the operator. Shared state mixes up the earliest ones most."""
+        types = frozenset(operand.type for operand in node.inputs + node.outputs)
+        same = [entry for entry in self._smallest(self.part).get(types, ()) if entry.id != case.id]
         turn = zlib.crc32(case.id.encode()) % (len(same) or 1)
         same = same[turn:] + same[:turn]
         yield from sorted(
-            same, key=lambda each: self._loaded(each.address).node.attrs == node.attrs
+            same, key=lambda entry: self._loaded(entry.address).node.attrs == node.attrs
         )
         for number, part in enumerate(self._suite.parts):
             if part.op == node.op:
                 for group in self._smallest(number).values():
-                    yield from (each for each in group[:2] if each.id != case.id)
+                    yield from (entry for entry in group[:2] if entry.id != case.id)
 
     def _prepared(self, candidates: Iterable[Entry]) -> Iterator[Partner]:
         deaths = 0
@@ -113,7 +113,7 @@ class Partners:
         except UserError:  # Damage to a part that was not selected does not stop the run.
             return {}
         groups: dict[frozenset[str], list[Entry]] = {}
-        for entry in sorted(entries(self._suite, number), key=lambda each: each.elements):
+        for entry in sorted(entries(self._suite, number), key=lambda entry: entry.elements):
             if "repeat" in entry.modes:
                 groups.setdefault(entry.types, []).append(entry)
         return {types: group[:_SMALLEST] for types, group in groups.items()}
@@ -122,5 +122,5 @@ class Partners:
         case = self._reader(self._suite.parts[address[0]]).case(address[1])
         assert isinstance(case.subject, Node)
         call, data = Call(case.subject), case.data[-1]
-        call.load(data.inputs, [Judge(each) for each in data.outputs], 0)
+        call.load(data.inputs, [Judge(expected) for expected in data.outputs], 0)
         return _Loaded(case.subject, call)

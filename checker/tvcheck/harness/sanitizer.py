@@ -21,7 +21,7 @@ _LOADED = Path("/proc/self/maps")
 
 
 def launcher() -> list[str]:
-    """The words that go before a worker's command."""
+    """The command that runs a worker under Oclgrind, without the worker's own words."""
     if not (program := shutil.which("oclgrind")):
         raise UserError(
             "--sanitize needs Oclgrind; install it with: sudo apt-get install oclgrind "
@@ -31,7 +31,7 @@ def launcher() -> list[str]:
 
 
 class Findings:
-    """Takes over a worker's standard error. Oclgrind's log file is emptied by each new context."""
+    """Reads Oclgrind's findings from standard error, since each context empties its log."""
 
     def __init__(self) -> None:
         if "pyopencl" not in sys.modules and b"libOpenCL" not in _LOADED.read_bytes():

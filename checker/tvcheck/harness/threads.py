@@ -20,7 +20,7 @@ _NUMPY = frozenset({"numpy", "numpy.core", "numpy._core"})
 
 
 def invoke_together(kernel: Kernel, calls: Sequence[Call], stagger: bool) -> None:
-    """With `stagger`, the threads also take turns at the kernel's first lines of Python.
+    """Make each call from its own thread. With `stagger`, they take turns at Python lines.
 
     A short kernel would otherwise end before the interpreter thinks of switching threads.
     """
@@ -47,7 +47,7 @@ def invoke_together(kernel: Kernel, calls: Sequence[Call], stagger: bool) -> Non
 
 
 def _set_trace(tracer: Any) -> None:
-    """Where there is an audit hook, Python 3.11 raises if two threads do this at once."""
+    """Set the thread's trace function. Under an audit hook, Python 3.11 raises on a race."""
     with _TRACE_LOCK:
         sys.settrace(tracer)
 

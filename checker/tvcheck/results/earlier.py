@@ -44,7 +44,7 @@ class Earlier:
         return {key for key, status in self.statuses.items() if status in FAILED}
 
     def narrow(self, entries: Sequence[Entry]) -> tuple[Entry, ...]:
-        """Those that failed, each with only the modes in which it did."""
+        """The cases that failed in this report, each with only the modes in which it did."""
         if not (failures := self.failures):
             raise UserError(f"{self.path}: nothing failed there; leave out --rerun-failed")
         found = tuple(
@@ -60,7 +60,7 @@ class Earlier:
         return found
 
     def compare(self, results: Sequence[Result]) -> Changes:
-        """A failure of a case that is new counts as newly failing."""
+        """What has changed since this report. A new case that fails is newly failing."""
         failing, fixed, unsupported, still = [], [], [], 0
         for result in results:
             before, now = self.statuses.get((result.entry.id, result.mode)), result.outcome.status
@@ -81,16 +81,18 @@ class Earlier:
 
 
 def read_report(path: Path, stored: Path | None = None) -> Earlier:
-    """`stored` is where the report lies, if it has been moved aside."""
+    """Read a JSON report. `stored` is where it lies, if it has been moved aside."""
     with report_fields(stored or path) as report:
-        statuses = {(each["id"], each["mode"]): each["status"] for each in report["results"]}
+        statuses = {
+            (result["id"], result["mode"]): result["status"] for result in report["results"]
+        }
         for (id, mode), status in statuses.items():
             if mode not in MODES or status not in get_args(Status):
                 raise ValueError(f"{id!r} has the mode {mode!r} and the status {status!r}")
         declined = frozenset(
-            (each["id"], each["mode"])
-            for each in report["results"]
-            if each["status"] != "pass" and decode(each).declined
+            (result["id"], result["mode"])
+            for result in report["results"]
+            if result["status"] != "pass" and decode(result).declined
         )
         was_chosen = NOT_CHOSEN in report.get("modes_left_out", {}).values()
         backend = str(report["backend"]["name"]), () if was_chosen else tuple(report["modes"])

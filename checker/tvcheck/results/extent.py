@@ -63,7 +63,7 @@ class Extent:
         )
 
     def encode(self) -> dict[str, Any]:
-        """Numbers go as text, since JSON has no infinity."""
+        """The extent as JSON. Numbers go as text, since JSON has no infinity."""
         spans = {"expected": list(map(str, self.expected)), "actual": list(map(str, self.actual))}
         return {"distance": _text(self.distance), "ulps": _text(self.ulps), **spans}
 
@@ -74,7 +74,7 @@ class Extent:
 
 
 def measure(expected: Expected, wrong: Array, found: Array) -> Extent:
-    """`wrong` has the flat indices of the wrong elements, and `found` their values as float64."""
+    """The extent of the elements at the flat indices `wrong`, whose values are `found`."""
     about, shape = TYPES[expected.type], expected.value.shape
     right = expected.reference.reshape(-1)[wrong]
     low = high = right

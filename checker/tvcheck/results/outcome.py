@@ -195,7 +195,9 @@ class Run:
     @property
     def tolerated(self) -> int:
         """How many results pass only under the vendor's tolerances."""
-        return sum(r.outcome.tolerated and r.outcome.status == "pass" for r in self.results)
+        return sum(
+            result.outcome.tolerated and result.outcome.status == "pass" for result in self.results
+        )
 
     @property
     def differences(self) -> dict[Difference, list[Result]]:

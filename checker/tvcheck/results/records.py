@@ -59,7 +59,7 @@ def encode(outcome: Outcome, pictures: bool = False) -> Record:
 
 
 def decode(record: Record) -> Outcome:
-    """The outcome without its excuse, which the reader's own settings decide."""
+    """Read an outcome, without its excuse: the reader's own settings decide that."""
     if record["status"] not in get_args(Status):
         raise ValueError(f"there is no status {record['status']!r}")
     message, data, phase, node = (str(record.get(name, "")) for name in _TEXTS)
@@ -82,7 +82,7 @@ def decode(record: Record) -> Outcome:
 
 
 def migrate(record: Record) -> Record:
-    """A result from a report that has no `verdict`, with what its words tell of its symptoms.
+    """Add the symptoms to a result from a report with no `verdict`, by reading its message.
 
     Such a run stopped at a case's first failure, unless that was excused.
     """
@@ -108,8 +108,8 @@ def migrate(record: Record) -> Record:
 
 def _mismatch(record: Record) -> Mismatch:
     first, worst = (
-        Element(**each | {"index": tuple(each["index"])})
-        for each in (record["first"], record["worst"])
+        Element(**element | {"index": tuple(element["index"])})
+        for element in (record["first"], record["worst"])
     )
     return Mismatch(record["tensor"], int(record["wrong"]), int(record["total"]), first, worst)
 

@@ -48,7 +48,7 @@ def unmet(config: RunConfig, results: Sequence[Result], takes_any: Probe) -> dic
 
 
 def _why_no_operator(config: RunConfig, op: str, results: Sequence[Result], probe: Probe) -> str:
-    """Empty if only narrowing kept it from running."""
+    """Why nothing ran under an operator. Empty if only narrowing kept it from running."""
     # A settings file names the operators for every run, and -k is then narrowing too.
     wanted = replace(config.selection, shard=(1, 1))
     wanted = wanted if "ops" in config.typed else Filter(wanted.ops)
@@ -66,13 +66,17 @@ def _why_no_operator(config: RunConfig, op: str, results: Sequence[Result], prob
 def _why_no_profile(
     config: RunConfig, profile: str, results: Sequence[Result], probe: Probe
 ) -> str:
-    """Empty if only narrowing kept it from running."""
-    near = [e for e in _all_entries(config) if any(profile in names for names in e.profile)]
+    """Why nothing ran under a profile. Empty if only narrowing kept it from running."""
+    near = [
+        entry for entry in _all_entries(config) if any(profile in names for names in entry.profile)
+    ]
     if cases := [entry for entry in near if _needs(config, profile, entry)]:
         return _why_declined(config, cases, results, probe)
     if not near:
         return "nothing ran, since the suite has no case of it; build its operators too"
-    lacking = min((set(names) for e in near for names in e.profile if profile in names), key=len)
+    lacking = min(
+        (set(names) for entry in near for names in entry.profile if profile in names), key=len
+    )
     lacking -= set(config.excuses.require)
     return f"nothing ran, since its cases need {','.join(sorted(lacking))} as well; require both"
 

@@ -27,7 +27,7 @@ _SYNC_SECONDS = 5.0
 
 
 class Journal:
-    """With `resume`, `say` is told whether the earlier outcomes are used, and if not, why."""
+    """An open journal. With `resume`, it tells `say` whether earlier outcomes still stand."""
 
     def __init__(self, path: Path, file: BinaryIO, resume: bool, say: Callable[[str], None]):
         self._path, self._file, self._resume, self._say = path, file, resume, say
@@ -41,7 +41,7 @@ class Journal:
         self.is_needed = file.seek(0, os.SEEK_END) > 0
 
     def begin(self, config: RunConfig, hello: Hello, files: list[Stamps]) -> dict[Task, Outcome]:
-        """The earlier outcomes that still stand. The workers go on adding to `files`."""
+        """Start writing, and return the earlier outcomes that still stand."""
         self._file.seek(0)
         # What follows the last line end was torn by the interruption.
         *lines, _ = self._file.read().split(b"\n") if self._resume else [b""]
@@ -82,7 +82,7 @@ class Journal:
     def _read(
         self, lines: list[bytes], head: records.Record, hello: Hello
     ) -> tuple[dict[Task, Outcome], str]:
-        """The outcomes, and what has changed since they were written."""
+        """Read the earlier outcomes, and say what has changed since they were written."""
         outcomes = {}
         for number, line in enumerate(lines, 1):
             try:
@@ -110,13 +110,15 @@ def _changed_code(stamps: Stamps, hello: Hello) -> str:
         if earlier and stamp(absolute(path)) != earlier:
             return f"{path} has changed"
     loaded = joined([hello.files or {}]).items()
-    added = [p for p, found in loaded if found and p not in stamps and not p.endswith("/")]
+    added = [
+        path for path, found in loaded if found and path not in stamps and not path.endswith("/")
+    ]
     return f"the backend now uses {added[0]}" if added else ""
 
 
 @contextmanager
 def open_journal(path: Path, resume: bool, say: Callable[[str], None]) -> Iterator[Journal]:
-    """The file is removed at the end, unless the journal is still needed."""
+    """Open and lock a journal. It is removed at the end, unless it is still needed."""
     with writing_to(path), path.open("a+b") as file:
         lock(file.fileno(), path, "run", "name another report")
         journal = Journal(path, file, resume, say)

@@ -33,12 +33,16 @@ class _Shard:
     @property
     def terms(self) -> dict[str, object]:
         """What all shards of a run have in common."""
-        shared = {name: each.value for name, each in self.config.settings.items() if each.is_shared}
+        shared = {
+            name: setting.value
+            for name, setting in self.config.settings.items()
+            if setting.is_shared
+        }
         return shared | {"set of modes": self.run.modes, "version of the backend": self.run.code}
 
 
 def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
-    """`given` has the suite, and the settings that apply to the shards' results afterwards."""
+    """Join shards' reports. `given` has the suite, and the excuses to apply to them."""
     started = time.monotonic()
     shards = sorted((_read(given, path) for path in report_files(paths)), key=lambda s: s.index)
     _check_set(shards)
@@ -73,7 +77,7 @@ def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
 
 
 def report_files(paths: Sequence[Path]) -> Iterator[Path]:
-    """A folder stands for the JSON files in it."""
+    """Yield the reports that `--merge` names. A folder stands for its JSON files."""
     for path in paths:
         if not (found := sorted(path.rglob("*.json")) if path.is_dir() else [path]):
             raise UserError(
@@ -98,7 +102,7 @@ def _configuration(given: RunConfig, shard: RunConfig) -> RunConfig:
 
 
 def _files(shards: Sequence[_Shard]) -> dict[str, str]:
-    """All that the shards' backends used. One file must not have had two contents."""
+    """The digests of the files that the shards' backends used. They must agree."""
     first: dict[str, _Shard] = {}
     for shard in shards:
         for path, digest in shard.run.files.items():
@@ -142,7 +146,9 @@ def _read(given: RunConfig, path: Path) -> _Shard:
             raise UserError(f"{path}: the run was cut short; finish it, with --resume if you can")
         if not report["selection"]:
             raise UserError(f"{path}: a report of --rerun-failed cannot be merged; leave it out")
-        outcomes = {(each["id"], each["mode"]): records.decode(each) for each in report["results"]}
+        outcomes = {
+            (result["id"], result["mode"]): records.decode(result) for result in report["results"]
+        }
         if len(outcomes) != len(report["results"]):
             raise ValueError("it holds a result twice")
         backend, baseline = report["backend"], report.get("baseline")

@@ -30,7 +30,7 @@ class Workers(Protocol):
 
     @property
     def batches(self) -> int:
-        """How many batches keep them all busy."""
+        """How many batches keep all the workers busy."""
 
     def greet(self) -> Hello: ...
 
@@ -55,9 +55,16 @@ class Session:
         self._left_out = _left_out(config, self.hello)
         self._modes = tuple(mode for mode in MODES if mode not in self._left_out)
         self.entries = {entry.address: entry for entry in entries}
-        self.tasks = [(e.address, mode) for e in entries for mode in e.modes if mode in self._modes]
+        self.tasks = [
+            (entry.address, mode)
+            for entry in entries
+            for mode in entry.modes
+            if mode in self._modes
+        ]
         if not self.tasks and not config.results:
-            wanted = ", ".join(mode for mode in MODES if any(mode in e.modes for e in entries))
+            wanted = ", ".join(
+                mode for mode in MODES if any(mode in entry.modes for entry in entries)
+            )
             raise UserError(f"no mode that is run applies to these cases; give --mode of {wanted}")
 
     def review(self, task: Task, outcome: Outcome) -> Result:
@@ -65,7 +72,7 @@ class Session:
         return self.config.excuses.review(self._modes, result)
 
     def problems(self, results: Sequence[Result], endings: Iterable[str] = ()) -> dict[str, str]:
-        """Once all has run: what fails the run apart from its results. This ends the workers.
+        """End the workers, and find what fails the run apart from its results.
 
         `endings` are the problems of workers that ended earlier.
         """
@@ -73,7 +80,11 @@ class Session:
         found |= unmet(self.config, results, self._takes_any)
         # A sanitizer's finding may be a result's failure already.
         shown = {failure.message for result in results for failure in result.outcome.failures}
-        return found | {p: p for p in (*endings, *self.workers.finish()) if p not in shown}
+        return found | {
+            problem: problem
+            for problem in (*endings, *self.workers.finish())
+            if problem not in shown
+        }
 
     def conclude(
         self,
@@ -186,7 +197,7 @@ def _workers(config: RunConfig, watches_files: bool) -> Iterator[Workers]:
 def _batches(
     entries: Sequence[Entry], modes: dict[Address, list[str]], wanted: int
 ) -> Iterator[list[Task]]:
-    """Cases of one operator and type stay together, since a device compiles once for them."""
+    """Split the tasks, keeping an operator and type together: a device compiles once for them."""
     groups: dict[tuple[str, frozenset[str]], list[Address]] = {}
     for entry in entries:
         if entry.address in modes:
@@ -194,4 +205,8 @@ def _batches(
     size = min(_MOST_CASES, len(modes) // wanted + 1)
     for group in groups.values():
         for start in range(0, len(group), size):
-            yield [(each, mode) for each in group[start : start + size] for mode in modes[each]]
+            yield [
+                (address, mode)
+                for address in group[start : start + size]
+                for mode in modes[address]
+            ]

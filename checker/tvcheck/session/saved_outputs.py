@@ -84,7 +84,7 @@ class SavedOutputs:
 
 
 def _check_origin(folder: Path, suite: Suite) -> None:
-    """Another seed gives the same ids with other data, and right results would fail on it."""
+    """Refuse outputs of another suite. Another seed gives the same ids with other data."""
     if not folder.is_dir():
         raise UserError(f"{folder}: no such folder; give --results the folder with your outputs")
     path = folder / folders.INDEX

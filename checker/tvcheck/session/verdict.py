@@ -56,7 +56,7 @@ class Verdict:
 
 
 def decide(config: RunConfig, run: Run, narrowing: Sequence[str] = ()) -> Verdict:
-    """`narrowing` names what chose among the cases, apart from the configuration."""
+    """Decide a run's verdict. `narrowing` names any selection outside the configuration."""
     failures = sum(result.outcome.is_unexpected for result in run.results)
     reasons = [*run.problems.values(), *_regressions(config, run)]
     word: Word
@@ -70,12 +70,16 @@ def decide(config: RunConfig, run: Run, narrowing: Sequence[str] = ()) -> Verdic
 
 
 def _why_empty(config: RunConfig, run: Run) -> Iterator[str]:
-    """A run that nothing failed must still have shown something."""
+    """Yield the reason, if a run with no failure has shown too little to pass."""
     if not any(
         has_run(config, result) and result.outcome.status in ("pass", "fail")
         for result in run.results
     ):
-        declined = (r.outcome.message for r in run.results if r.outcome.status == "unsupported")
+        declined = (
+            result.outcome.message
+            for result in run.results
+            if result.outcome.status == "unsupported"
+        )
         if words := next(filter(None, declined), ""):
             yield f"no kernel ran on data; the backend said: {words.splitlines()[0]}"
         elif all(result.mode == "validate" for result in run.results):

@@ -19,7 +19,8 @@ from tvcheck.harness.adapter import Backend
 from tvcheck.harness.heartbeat import Heartbeat
 from tvcheck.harness.partners import Partners
 from tvcheck.harness.sanitizer import Findings
-from tvcheck.harness.trial import Harness, Trial
+from tvcheck.harness.setup import Harness
+from tvcheck.harness.trial import Trial
 from tvcheck.results.outcome import PASS, Outcome
 from tvcheck.workers.protocol import Batch, Failure, Files, Finish, Hello, Start, Unsound
 from tvcore.errors import UserError
@@ -145,7 +146,7 @@ class _Worker:
         return outcome
 
     def _passes(self, control: Task) -> bool:
-        """On some devices, one fault spoils every later call of the process."""
+        """Whether a task that passed before still does. A fault may have spoilt the device."""
         address, mode = control
         # If it kills the worker, no task is to blame.
         self._heartbeat.show("partner", partner=address)

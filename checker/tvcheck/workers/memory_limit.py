@@ -36,13 +36,13 @@ class MemoryLimit:
         self._looked = self._counted = 0.0
 
     def overdrawn_by(self, workers: Collection[int]) -> int | None:
-        """If they hold too much, the one that holds most. Each leads a session."""
+        """The process id of the largest worker, if together they are past the limit."""
         if (now := time.monotonic()) - self._looked < _LOOK_SECONDS:
             return None
         if now - self._counted > _CENSUS_SECONDS or self._workers != set(workers):
             self._members = list(_PROCESSES.glob("[0-9]*"))
             self._workers, self._counted = set(workers), now
-        found = [each for each in _resident(self._members) if each[1] in workers]
+        found = [member for member in _resident(self._members) if member[1] in workers]
         self._members, self._looked = [process for process, _, _ in found], now
         held = Counter[int]()
         for _, worker, size in found:
@@ -62,7 +62,7 @@ def _limits() -> Iterator[float]:
 
 
 def _resident(processes: Iterable[Path]) -> Iterator[tuple[Path, int, int]]:
-    """Each one that still runs, with its session and its bytes."""
+    """Yield each process that still runs, with its session and its resident bytes."""
     for process in processes:
         with suppress(OSError, IndexError):
             fields = (process / "stat").read_bytes().rpartition(b")")[2].split()

@@ -14,7 +14,7 @@ _CUT = f"\nthe backend has printed {MOST_SHOWN >> 20} MiB; the rest is not shown
 
 
 class Output:
-    """Workers write to `descriptor`.
+    """Relays to standard error what the workers write to `descriptor`.
 
     A terminal is left to them: it cannot fill up, and C would hold lines back from a pipe.
     """

@@ -44,7 +44,7 @@ class _Retry(Exception):
 
 
 class Pool:
-    """With `watches_files`, `files` collects the stamps of the files that the backend uses.
+    """Local worker processes. With `watches_files`, `files` gets stamps of what they use.
 
     `first` is the greeting of a worker elsewhere, which those here must match.
     """
@@ -77,7 +77,7 @@ class Pool:
 
     @property
     def jobs(self) -> int:
-        """One worker starts alone, since it chooses the device."""
+        """How many workers may run. The first starts alone, since it chooses the device."""
         if not self._first:
             return 1
         return self._config.jobs or (min(CORES, _JOBS_ON_A_GPU) if self._first.is_gpu else CORES)
@@ -166,7 +166,7 @@ class Pool:
         had_greeted = worker.hello is not None
         try:
             for task, outcome in worker.outcomes():
-                crashes = [each for each in outcome.failures if each.status == "crash"]
+                crashes = [failure for failure in outcome.failures if failure.status == "crash"]
                 worker.tasks.appendleft(task)
                 if any(is_spent(crash.message) for crash in crashes):
                     raise _Spent
@@ -183,14 +183,17 @@ class Pool:
             self._admit(worker.hello)
 
     def _admit(self, hello: Hello) -> None:
-        """All results of a run must come from one device, and from one version of the backend."""
+        """Accept a new worker, unless its device or its code differs from the first one's."""
         if hello.files:
             self.files.append(hello.files)
         if not (first := self._first):
             self._first = hello
             self._device = str(hello.device[0]) if hello.device else self._device
             return
-        said = [(each.description, each.device and each.device[1]) for each in (first, hello)]
+        said = [
+            (greeting.description, greeting.device and greeting.device[1])
+            for greeting in (first, hello)
+        ]
         if said[0] != said[1]:
             was, now = (": ".join(dict.fromkeys(filter(None, words))) for words in said)
             raise UserError(

@@ -39,7 +39,7 @@ class Death(NamedTuple):
 
 
 class WorkerProcess:
-    """A fresh interpreter, since OpenCL drivers hang after a fork.
+    """One worker. It is a fresh interpreter, since OpenCL drivers hang after a fork.
 
     It has a session of its own, so Ctrl-C reaches only the command, and ending it ends all that
     the backend started. What the backend prints goes to the descriptor `output`, and
@@ -105,7 +105,7 @@ class WorkerProcess:
         self._send(batch)
 
     def outcomes(self) -> Iterator[tuple[Task, Outcome]]:
-        """Those that have arrived."""
+        """Yield the outcomes that have arrived, and note the worker's other messages."""
         while not self._hung_up and self.connection.poll():
             try:
                 message = self.connection.recv()
@@ -172,7 +172,7 @@ class WorkerProcess:
         return problems
 
     def close(self) -> None:
-        """An idle worker has a moment to tidy up."""
+        """End the worker and all that it started. An idle one has a moment to tidy up."""
         self.connection.close()
         if self.is_idle:
             self._wait()
@@ -195,5 +195,5 @@ class WorkerProcess:
 def _ending(status: int) -> str:
     if status >= 0:
         return f"the process exited with status {status}"
-    names = {each.value: each.name for each in signal.Signals}
+    names = {number.value: number.name for number in signal.Signals}
     return f"the process died of {names.get(-status, f'signal {-status}')}"

@@ -36,7 +36,7 @@ class Hello(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The worker answers each task in turn with its Outcome, or with None for a plain pass."""
+    """Tasks for a worker. It answers each with its Outcome, or with None for a plain pass."""
 
     tasks: list[Task]
     # The partners that have killed a worker.

@@ -73,7 +73,7 @@ class Retries:
         return outcome.is_unexpected and self._is_worth_retrying(task)
 
     def _is_worth_retrying(self, task: Task) -> bool:
-        """Once failures plainly recur, only the 1st, 2nd, 4th, 8th... new case is tried again."""
+        """Whether to retry. Once failures recur, only the 1st, 2nd, 4th... new case is."""
         if self._recurred < _PLAINLY_RECURRING:
             self._unconfirmed.clear()
             return True

@@ -13,7 +13,8 @@ from tvcheck.audit.hunt import Hunter
 from tvcheck.backends.cpu.integers import rounding_shift
 from tvcheck.backends.cpu.registry import OPERATORS
 from tvcheck.harness.adapter import Backend
-from tvcheck.harness.trial import Harness, Trial
+from tvcheck.harness.setup import Harness
+from tvcheck.harness.trial import Trial
 from tvcore import Node
 from tvcore.model.interpreter import STRUCTURAL
 from tvcore.suite.reader import Suite

@@ -15,9 +15,11 @@ _KINDS = ("python", "opencl", "c")
 
 def write_starter(kind: str, folder: Path) -> list[Path]:
     """Copy all of a starter's files, or none if one of them is there already."""
-    sources = sorted(each for each in Path(__file__).with_name(kind).iterdir() if each.is_file())
+    sources = sorted(
+        source for source in Path(__file__).with_name(kind).iterdir() if source.is_file()
+    )
     sources += [C_HEADER] * (kind == "c")
-    targets = [folder / each.name for each in sources]
+    targets = [folder / source.name for source in sources]
     if os.path.lexists(folder) and not folder.is_dir():
         raise UserError(f"{folder}: not a folder; give --init a new or an existing folder")
     for target in targets:
