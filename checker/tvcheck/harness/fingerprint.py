@@ -28,6 +28,7 @@ Stamps = dict[str, str | None]
 _INSTALLED = (
     *(sysconfig.get_path(name) + "/" for name in ("stdlib", "platstdlib", "purelib", "platlib")),
     *(f"{folder}/" for folder in (*site.getsitepackages(), site.getusersitepackages())),
+    *(f"{sys.base_prefix}/{name}" for name in ("bin/python", "lib/libpython")),
     *("/usr/lib", "/usr/bin/", "/lib/", "/lib64/", "/bin/"),
 )
 _MODULE_ENDINGS = frozenset({".py", ".so"})
@@ -66,11 +67,12 @@ def joined(reports: Iterable[Stamps]) -> Stamps:
 
 
 def own_files(stamps: Stamps) -> dict[str, str]:
-    """The digests of the files that are neither installed nor part of tvcheck."""
+    """The digests of the user's files: any in the current folder, and code from elsewhere."""
     return {
         path: digest
         for path, digest in sorted(stamps.items())
         if digest and not path.endswith("/") and not absolute(path).startswith(_INSTALLED + _OURS)
+        if path.startswith("./") or (_MODULE_ENDINGS | SOURCE_ENDINGS) & set(Path(path).suffixes)
     }
 
 
