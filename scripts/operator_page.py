@@ -6,7 +6,7 @@ from itertools import groupby
 from tvcore.model.profiles import Profile
 from tvcore.userfiles.spec_sources import built_in_folder
 from tvgen.spec.catalog import Catalog
-from tvgen.spec.model import Accuracy, ChainSpec, OperandSpec, OperatorSpec, Spec
+from tvgen.spec.model import Accuracy, GraphSpec, OperandSpec, OperatorSpec, Spec
 
 _HEAD = """\
 # Operators
@@ -47,7 +47,7 @@ def _section(spec: Spec) -> Iterator[str]:
     path = spec.place.path.relative_to(built_in_folder()).as_posix()
     yield f"\n### {spec.name}\n\n{spec.summary} ([spec](../specs/{path}))\n"
     yield f"- **Types:** {'; '.join(_types(spec))}"
-    if isinstance(spec, ChainSpec):
+    if isinstance(spec, GraphSpec):
         graphs = (spec.main, *spec.graphs.values())
         ops = sorted({step.op for graph in graphs for step in graph.steps})
         yield f"- **Operators:** {', '.join(ops)}"

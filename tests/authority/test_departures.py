@@ -12,7 +12,7 @@ import pytest
 
 from arm_tests import quick
 from arm_verifier import Verifier
-from nudging import bound_of, judges
+from nudging import binding_of, judges
 from tvcore import Node, Operand
 from tvcore.model.types import TYPES
 from tvgen.bounds.operators import expect
@@ -26,7 +26,7 @@ def arms_test(op, pattern):
 def both_verdicts(op, pattern, inputs, reference, result, bounds=None):
     """(Ours, Arm's) on the one-element `result` of an operator with one-element `inputs`."""
     like = arms_test(op, pattern)
-    node = like.bound.node
+    node = like.binding.node
     arrays = [
         np.array([value], each.dtype) for value, each in zip(inputs, node.inputs, strict=True)
     ]
@@ -35,7 +35,7 @@ def both_verdicts(op, pattern, inputs, reference, result, bounds=None):
     small = Node(
         op, node.attrs | ({"axis": 0} if "axis" in node.attrs else {}), operands, (output,)
     )
-    (ours,) = expect(bound_of(small, arrays), arrays)
+    (ours,) = expect(binding_of(small, arrays), arrays)
     arms = Verifier(
         like.arms.rule, np.array([reference], float), None if bounds is None else np.array([bounds])
     )

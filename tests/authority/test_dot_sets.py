@@ -8,7 +8,7 @@ import pytest
 from arm_graphs import nearest
 from arm_tests import quick, sample
 from arm_verifier import run
-from nudging import bound_of
+from nudging import binding_of
 from tvcore.model.types import TYPES
 from tvgen.bounds.operators import accuracy_of
 from tvgen.cases.assembly import _dot_sets
@@ -20,11 +20,13 @@ OPERATORS = [
 ]
 
 
-def arms_factor(bound, number, operand):
+def arms_factor(binding, number, operand):
     """Where Arm's library departs from the text, it scales an operand by this."""
-    source, target = TYPES[bound.node.inputs[0].type], TYPES[bound.node.outputs[0].type]
+    source, target = TYPES[binding.node.inputs[0].type], TYPES[binding.node.outputs[0].type]
     if number == 5:
-        length = accuracy_of(bound, bound.node.outputs[0]).dot_product.length.whole(bound.scope())
+        length = accuracy_of(binding, binding.node.outputs[0]).dot_product.length.whole(
+            binding.scope()
+        )
         return math.sqrt(length / (length + 1))
     if number == 1 and operand.name == "bias":
         return (largest_factor(target, target) / largest_factor(source, target)) ** 2
@@ -41,10 +43,10 @@ def test_the_six_sets_hold_arms_numbers(op, monkeypatch):
     assert {test.options["s"] for test in chosen} == set(range(6))
     for test in chosen:
         node, inputs = run(test)[0].last
-        bound, number = bound_of(node, inputs), test.options["s"]
-        ours = next(each for each in _dot_sets(bound) if each.name == f"dot_product_{number}")
-        for operand, mine, arms in zip(bound.node.inputs, ours.inputs, inputs, strict=True):
-            factor = arms_factor(bound, number, operand)
+        binding, number = binding_of(node, inputs), test.options["s"]
+        ours = next(each for each in _dot_sets(binding) if each.name == f"dot_product_{number}")
+        for operand, mine, arms in zip(binding.node.inputs, ours.inputs, inputs, strict=True):
+            factor = arms_factor(binding, number, operand)
             mine = nearest(mine.astype(float) * factor, operand.type).astype(float)
             arms = arms.astype(float)
             # The text leaves open how a set's formula is rounded; scaling rounds once more.

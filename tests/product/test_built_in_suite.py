@@ -17,7 +17,7 @@ from tvcore.model.interpreter import ENUM_TYPES
 from tvcore.model.node import Graph
 from tvcore.model.profiles import parse_profile
 from tvcore.suite.reader import Suite
-from tvgen.bind.nodes import Bound, Mismatch
+from tvgen.bind.nodes import Binding, Mismatch
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import OperatorSpec
 
@@ -164,7 +164,7 @@ def test_every_rule_is_broken_by_a_case_that_breaks_no_other(standard):
                 specs = [s for s in specs if names <= {each.name for each in s.inputs}]
                 spec = next((s for s in specs if case.rule in s.rules), specs[0])
                 try:
-                    assert set(Bound.of(spec, case.subject).broken_rules()) == {case.rule}
+                    assert set(Binding.of(spec, case.subject).broken_rules()) == {case.rule}
                 except Mismatch as error:
                     assert case.rule == f"{error.operand}_shape"
                 broken[case.op, case.rule] += 1

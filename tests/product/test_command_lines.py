@@ -105,7 +105,7 @@ def schema():
 
 
 def test_the_schema_has_the_keys_that_the_loader_takes(schema):
-    assert schema.schema["properties"].keys() == {*loader._OPERATOR_KEYS, *loader._CHAIN_KEYS}
+    assert schema.schema["properties"].keys() == {*loader._OPERATOR_KEYS, *loader._GRAPH_SPEC_KEYS}
 
 
 def test_every_spec_in_the_repository_fits_the_schema(schema):

@@ -18,7 +18,7 @@ _UNBOUNDED = ("FP_SPECIAL", "MAX_RELATIVE")
 
 def corrected(both):
     """The departures in Arm's parameters for this output, and its verifier without them."""
-    node, arms = both.bound.node, both.arms
+    node, arms = both.binding.node, both.arms
     source, rule, names = node.inputs[0].type if node.inputs else None, arms.rule, []
     if node.op in ("add", "sub", "mul") and source == "bfloat16":
         names.append("bfloat16 arithmetic")
@@ -81,6 +81,6 @@ def departure(both, place, value, ours):
         return None
     if value[0] == 0 and expected.accepts(-value).all():
         return "sign of zero"
-    if both.bound.node.op in _SPECIALS_TABLE and abs(both.inputs[0].flat[place]) in (0, np.inf):
+    if both.binding.node.op in _SPECIALS_TABLE and abs(both.inputs[0].flat[place]) in (0, np.inf):
         return "table of special values"
     return None

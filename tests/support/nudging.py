@@ -14,7 +14,7 @@ from arm_verifier import Verifier, run
 from tvcore.model.expected import Expected
 from tvcore.model.interpreter import STRUCTURAL
 from tvcore.model.types import TYPES
-from tvgen.bind.nodes import Bound
+from tvgen.bind.nodes import Binding
 from tvgen.bounds.operators import expect
 from tvgen.spec.catalog import Catalog
 
@@ -27,10 +27,10 @@ def _spec(op):
     return Catalog.open([]).definitions(op)[0]
 
 
-def bound_of(node, inputs):
+def binding_of(node, inputs):
     """A node from a flatbuffer, with the names and constants that our spec gives its operands."""
     spec = _spec(node.op)
-    declared = spec.inputs * len(inputs) if spec.inputs and spec.inputs[0].each else spec.inputs
+    declared = spec.inputs * len(inputs) if spec.inputs and spec.inputs[0].loop else spec.inputs
     operands = tuple(
         replace(operand, name=each.name, value=array if each.value else None)
         for operand, each, array in zip(node.inputs, declared, inputs, strict=True)
@@ -39,14 +39,14 @@ def bound_of(node, inputs):
         replace(operand, name=each.name)
         for operand, each in zip(node.outputs, spec.outputs, strict=True)
     )
-    return Bound.of(spec, replace(node, inputs=operands, outputs=outputs))
+    return Binding.of(spec, replace(node, inputs=operands, outputs=outputs))
 
 
 @dataclass(frozen=True)
 class Judges:
     """Both judges of one output."""
 
-    bound: Bound
+    binding: Binding
     inputs: list
     ours: Expected
     arms: Verifier
@@ -75,11 +75,11 @@ def judges(test):
     """For each output that has a range of right results."""
     reference, verifiers = run(test)
     node, inputs = reference.last
-    bound = bound_of(node, inputs)
+    binding = binding_of(node, inputs)
     number = verifiers[0].rule.get("dot_product_info", {}).get("s")
     return [
-        Judges(bound, inputs, ours, arms)
-        for ours, arms in zip(expect(bound, inputs, number), verifiers, strict=True)
+        Judges(binding, inputs, ours, arms)
+        for ours, arms in zip(expect(binding, inputs, number), verifiers, strict=True)
         if ours.unit is not None or TYPES[ours.type].is_float
     ]
 
@@ -156,7 +156,7 @@ def _places(both, count):
     reference = both.ours.reference
     arrays = [(both.ours.type, reference)] + [
         (operand.type, np.broadcast_to(array, reference.shape))
-        for operand, array in zip(both.bound.node.inputs, both.inputs, strict=True)
+        for operand, array in zip(both.binding.node.inputs, both.inputs, strict=True)
         if array.ndim == reference.ndim
         and all(size in (1, full) for size, full in zip(array.shape, reference.shape, strict=True))
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tvcore.errors import unknown
 from tvcore.model.types import TYPES, ElementType
-from tvgen.bind.nodes import Bound, Mismatch, overflows
+from tvgen.bind.nodes import Binding, Mismatch, overflows
 from tvgen.spec.model import AttributeType
 
 # From this many values on, NumPy checks a list sooner than Python does.
@@ -23,15 +23,15 @@ class WrongAttribute(Mismatch):
         self.name = name
 
 
-def with_typed_attributes(bound: Bound) -> Bound:
+def with_typed_attributes(binding: Binding) -> Binding:
     """The node with each attribute as its type holds it: 6.0 as the int8 6, or 0.1 rounded."""
-    if not bound.spec.attribute_types:
-        return bound
-    attrs = dict(bound.node.attrs)
-    for name, type in bound.spec.attribute_types.items():
-        named = bound.names.get(type) if isinstance(type, str) and type not in TYPES else None
+    if not binding.spec.attribute_types:
+        return binding
+    attrs = dict(binding.node.attrs)
+    for name, type in binding.spec.attribute_types.items():
+        named = binding.names.get(type) if isinstance(type, str) and type not in TYPES else None
         attrs[name] = _typed(name, attrs[name], named or type)
-    return Bound.of(bound.spec, replace(bound.node, attrs=attrs))
+    return Binding.of(binding.spec, replace(binding.node, attrs=attrs))
 
 
 def _typed(name: str, value: Any, type: AttributeType) -> Any:

@@ -11,12 +11,12 @@ from tvcore.model.interpreter import ENUM_TYPES, STRUCTURAL
 from tvcore.model.node import Graph, Node, Operand, Step
 from tvcore.model.profiles import Profile, both
 from tvgen.bind.attributes import WrongAttribute, with_typed_attributes
-from tvgen.bind.nodes import Bound, Mismatch, make_operands, plain
+from tvgen.bind.nodes import Binding, Mismatch, make_operands, plain
 from tvgen.language.scope import Scope
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import (
     ROW,
-    ChainSpec,
+    GraphBody,
     GraphSpec,
     OperandSpec,
     OperatorSpec,
@@ -36,21 +36,21 @@ _SIGNATURES = {
 
 
 @dataclass
-class Chain:
+class GraphBinding:
     """A graph, the spec that each of its nodes answers to, and the profile that it needs."""
 
     graph: Graph
-    bound: dict[Node, Bound]
+    bindings: dict[Node, Binding]
     profile: Profile
 
 
-def make_chain(spec: ChainSpec, scope: Scope, catalog: Catalog) -> Chain:
+def bind_graph(spec: GraphSpec, scope: Scope, catalog: Catalog) -> GraphBinding:
     maker = _Maker(scope.within(), catalog, spec.rows[scope[ROW]].profile)
     for name, nested in spec.graphs.items():
         maker.scope.set(name, maker.graph(nested))
     graph = maker.graph(spec.main)
     maker.check_variables(graph, spec)
-    return Chain(graph, maker.bound, maker.profile)
+    return GraphBinding(graph, maker.bindings, maker.profile)
 
 
 @dataclass
@@ -58,9 +58,9 @@ class _Maker:
     scope: Scope
     catalog: Catalog
     profile: Profile
-    bound: dict[Node, Bound] = field(default_factory=dict)
+    bindings: dict[Node, Binding] = field(default_factory=dict)
 
-    def graph(self, spec: GraphSpec) -> Graph:
+    def graph(self, spec: GraphBody) -> Graph:
         inputs = make_operands(spec.inputs, self.scope)
         tensors = {each.name: each for each in inputs}
         steps = []
@@ -88,10 +88,10 @@ class _Maker:
     ) -> tuple[Operand, ...]:
         """Work out shape values now, as a compiler does, for the nodes that take them."""
         known = all(each.value is not None for each in inputs if each.type == "shape")
-        if node not in self.bound or not known or any(each.type != "shape" for each in outputs):
+        if node not in self.bindings or not known or any(each.type != "shape" for each in outputs):
             return outputs
         arrays = [np.zeros(o.shape, o.dtype) if o.value is None else o.value for o in inputs]
-        values = self.bound[node].spec.reference(node, arrays)
+        values = self.bindings[node].spec.reference(node, arrays)
         return tuple(
             replace(o, value=v.astype(o.dtype)) for o, v in zip(outputs, values, strict=False)
         )
@@ -102,18 +102,18 @@ class _Maker:
         problem = Mismatch(unknown("operator", step.op, [*references(), *STRUCTURAL]))
         for spec in self.catalog.definitions(step.op):
             try:
-                bound = _bind(spec, attrs, inputs, outputs)
-                self.profile = both(self.profile, bound.profile())
+                binding = _bind(spec, attrs, inputs, outputs)
+                self.profile = both(self.profile, binding.profile())
             except Mismatch as error:
                 problem = error
                 continue
-            if rule := next(bound.broken_rules(), None):
+            if rule := next(binding.broken_rules(), None):
                 raise Mismatch(f'{step.op} breaks its rule "{rule}" ({spec.rule_text(rule)})')
-            self.bound[bound.node] = bound
-            return bound.node
+            self.bindings[binding.node] = binding
+            return binding.node
         raise problem
 
-    def check_variables(self, graph: Graph, spec: ChainSpec) -> None:
+    def check_variables(self, graph: Graph, spec: GraphSpec) -> None:
         declared: dict[str, str] = {}
         for node in graph.nodes():
             name = node.attrs.get("name")
@@ -137,7 +137,7 @@ def _check_attrs(op: str, attrs: dict[str, Any], wanted: tuple[str, ...]) -> dic
 def _named(specs: tuple[OperandSpec, ...], operands: list[Operand]) -> tuple[Operand, ...]:
     """Give tensors the names of the operands that they are; a list takes all that are spare."""
     spare = len(operands) - len(specs)
-    names = [each for each in specs for _ in range(1 + spare if each.each else 1)]
+    names = [each for each in specs for _ in range(1 + spare if each.loop else 1)]
     if len(names) != len(operands):
         raise Mismatch(f"expected {', '.join(each.name for each in specs) or 'no tensor'}")
     for spec, operand in zip(names, operands, strict=True):
@@ -151,10 +151,10 @@ def _named(specs: tuple[OperandSpec, ...], operands: list[Operand]) -> tuple[Ope
 
 def _bind(
     spec: OperatorSpec, attrs: dict[str, Any], inputs: list[Operand], outputs: list[Operand]
-) -> Bound:
+) -> Binding:
     operands = _named(spec.inputs, inputs), _named(spec.outputs, outputs)
     node = Node(spec.op, _check_attrs(spec.op, attrs, spec.attrs), *operands)
-    return with_typed_attributes(Bound.of(spec, node))
+    return with_typed_attributes(Binding.of(spec, node))
 
 
 def _structural(

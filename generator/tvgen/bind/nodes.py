@@ -81,7 +81,7 @@ class Mismatch(ValueError):
 
 
 @dataclass(frozen=True, eq=False)
-class Bound:
+class Binding:
     """A node with its spec, and with the values of the names that rules and accuracy use."""
 
     spec: OperatorSpec
@@ -89,12 +89,12 @@ class Bound:
     names: dict[str, Any]
 
     @staticmethod
-    def of(spec: OperatorSpec, node: Node) -> "Bound":
+    def of(spec: OperatorSpec, node: Node) -> "Binding":
         names = {name: _frozen(value) for name, value in node.attrs.items()}
         for declared, found in ((spec.inputs, node.inputs), (spec.outputs, node.outputs)):
             for each in declared:
                 _bind(each, [operand for operand in found if operand.name == each.name], names)
-        return Bound(spec, node, names)
+        return Binding(spec, node, names)
 
     def scope(self, inputs: Sequence[Array] = ()) -> Scope:
         """With `inputs`, the names of the other operands stand for their values too."""
@@ -118,7 +118,7 @@ class Bound:
                 errors.append(error)
         for each in self.spec.operands:
             with suppress(UserError):  # Its sizes may come from names that no node shows.
-                if not each.each and each.shape(scope) != self.names[f"{each.name}.shape"]:
+                if not each.loop and each.shape(scope) != self.names[f"{each.name}.shape"]:
                     broken = True
                     yield shape_rule(each.name)
         if errors and not broken:
@@ -140,15 +140,15 @@ class Bound:
 
 def _bind(spec: OperandSpec, operands: list[Operand], names: dict[str, Any]) -> None:
     """A name takes the value that it first meets."""
-    if spec.each:
+    if spec.loop:
         shapes = [operand.shape for operand in operands]
-        whole = spec.axes == (f"*{spec.each[0]}",)
-        names[spec.each[1]] = tuple(shape if whole else shape[0] for shape in shapes)
+        whole = spec.axes == (f"*{spec.loop[0]}",)
+        names[spec.loop[1]] = tuple(shape if whole else shape[0] for shape in shapes)
     for operand in operands:
         wanted = spec.type if spec.type in TYPES else names.setdefault(spec.type, operand.type)
         if operand.type != wanted:
             raise Mismatch(f'"{spec.name}" must be {wanted}, not {operand.type}')
-    if spec.each:
+    if spec.loop:
         return
     (operand,) = operands
     names[f"{spec.name}.shape"] = operand.shape

@@ -14,10 +14,10 @@ from tvcore.model.expected import Expected
 from tvcore.model.interpreter import Walk
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import TYPES, Array, widen
-from tvgen.bind.graphs import Chain
-from tvgen.bind.nodes import Bound
+from tvgen.bind.graphs import GraphBinding
+from tvgen.bind.nodes import Binding
 from tvgen.bounds import operators
-from tvgen.spec.model import ChainSpec, DotProduct
+from tvgen.spec.model import DotProduct, GraphSpec
 
 _MOST_TENSORS = 10_000
 _NEAR_ZERO = 1e-300
@@ -34,8 +34,8 @@ class _Tensor:
     signed_zero: bool = True
 
 
-def expect_chain(spec: ChainSpec, chain: Chain, inputs: Sequence[Array]) -> list[Expected]:
-    walk = _Reference(spec, chain)
+def expect_graph(spec: GraphSpec, binding: GraphBinding, inputs: Sequence[Array]) -> list[Expected]:
+    walk = _Reference(spec, binding)
     with np.errstate(all="ignore"):
         for _ in range(spec.calls):
             walk.call(inputs)
@@ -43,9 +43,9 @@ def expect_chain(spec: ChainSpec, chain: Chain, inputs: Sequence[Array]) -> list
 
 
 class _Reference(Walk[_Tensor]):
-    def __init__(self, spec: ChainSpec, chain: Chain) -> None:
-        super().__init__(chain.graph)
-        self._spec, self._chain = spec, chain
+    def __init__(self, spec: GraphSpec, binding: GraphBinding) -> None:
+        super().__init__(binding.graph)
+        self._spec, self._binding = spec, binding
         self.expected: list[Expected] = []
 
     def hold(self, array: Array) -> _Tensor:
@@ -65,24 +65,24 @@ class _Reference(Walk[_Tensor]):
         )
 
     def execute(self, node: Node, inputs: list[_Tensor], names: list[str]) -> list[_Tensor]:
-        bound = self._chain.bound[node]
+        binding = self._binding.bindings[node]
         values = [each.value for each in inputs]
         radii = [_flushable(o, each) for o, each in zip(node.inputs, inputs, strict=True)]
-        centres = operators.unrounded(bound, values)
-        operators.check_bounds(bound, values, centres)
+        centres = operators.unrounded(binding, values)
+        operators.check_bounds(binding, values, centres)
         signed = all(each.signed_zero for each in inputs)
         if all(radius is None for radius in radii) or all(o.type == "shape" for o in node.outputs):
             return [_tensor(centre, signed) for centre in centres]
-        accuracy = operators.accuracy_of(bound, node.outputs[0])
+        accuracy = operators.accuracy_of(binding, node.outputs[0])
         if accuracy and accuracy.dot_product:
-            return list(_through_sums(bound, accuracy.dot_product, centres, values, radii))
+            return list(_through_sums(binding, accuracy.dot_product, centres, values, radii))
         inexact = [o for o, radius in zip(node.inputs, radii, strict=True) if radius is not None]
-        if not bound.spec.monotonic or not all(TYPES[each.type].is_float for each in inexact):
+        if not binding.spec.monotonic or not all(TYPES[each.type].is_float for each in inexact):
             self._spec.place.fail(
                 f"{node.op} is given an inexact input, whose error cannot be carried through it; "
                 "give it exact inputs, or set monotonic in its spec if that is so"
             )
-        corners = [operators.unrounded(bound, each) for each in _corners(node, values, radii)]
+        corners = [operators.unrounded(binding, each) for each in _corners(node, values, radii)]
         return [_hull(centre, others) for centre, *others in zip(centres, *corners, strict=True)]
 
 
@@ -132,20 +132,20 @@ def _corners(
 
 
 def _through_sums(
-    bound: Bound,
+    binding: Binding,
     dot: DotProduct,
     centres: Sequence[Expected],
     values: Sequence[Array],
     radii: Sequence[Array | None],
 ) -> Iterator[_Tensor]:
     """A sum of products moves by at most as much as the sum of their magnitudes grows."""
-    summed = [each.name in dot.operands for each in bound.node.inputs]
+    summed = [each.name in dot.operands for each in binding.node.inputs]
     sizes = [np.abs(widen(v)) if used else v for v, used in zip(values, summed, strict=True)]
     grown = [size if r is None else size + r for size, r in zip(sizes, radii, strict=True)]
-    sums = (sizes, grown, operators.magnitudes(bound, dot, grown))
+    sums = (sizes, grown, operators.magnitudes(binding, dot, grown))
     for centre, before, after, total in zip(
-        centres, *(operators.results(bound, each, magnitudes=True) for each in sums), strict=True
+        centres, *(operators.results(binding, each, magnitudes=True) for each in sums), strict=True
     ):
-        own = operators.dot_product(bound, dot, centre, total)
+        own = operators.dot_product(binding, dot, centre, total)
         radius = np.asarray(own.units * own.limit[1] + (after - before))
         yield _hull(replace(centre, unit=radius, limit=(1.0, 1.0)), [])

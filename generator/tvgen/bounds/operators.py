@@ -13,7 +13,7 @@ from tvcore.model.expected import Expected
 from tvcore.model.node import Operand
 from tvcore.model.slabs import slabs
 from tvcore.model.types import TYPES, Array, element_type, widen
-from tvgen.bind.nodes import Bound
+from tvgen.bind.nodes import Binding
 from tvgen.bounds.checks import check_finite, check_reachable
 from tvgen.bounds.slabs import in_slabs, is_worth_cutting
 from tvgen.language.scope import Scope, Variable
@@ -32,13 +32,13 @@ _NARROWER_THAN_STORED = {
 }
 
 
-def expect(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
+def expect(binding: Binding, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
     """The accepted outputs. `dot_set` is the number of TOSA's data set, if `inputs` are one."""
     with np.errstate(all="ignore"):
-        outputs = _accepted(bound, inputs, dot_set, flush=False)
-        if not any(map(_has_subnormals, bound.node.inputs, inputs)):
+        outputs = _accepted(binding, inputs, dot_set, flush=False)
+        if not any(map(_has_subnormals, binding.node.inputs, inputs)):
             return outputs
-        others = _accepted(bound, inputs, dot_set, flush=True)
+        others = _accepted(binding, inputs, dot_set, flush=True)
         return [
             first if _adds_nothing(first, second) else replace(first, flushed=second)
             for first, second in zip(outputs, others, strict=True)
@@ -46,26 +46,26 @@ def expect(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None) ->
 
 
 def _accepted(
-    bound: Bound, inputs: Sequence[Array], dot_set: int | None, flush: bool
+    binding: Binding, inputs: Sequence[Array], dot_set: int | None, flush: bool
 ) -> list[Expected]:
-    def compute(bound: Bound, inputs: Sequence[Array]) -> list[Expected]:
-        inputs = list(map(_flushed, bound.node.inputs, inputs)) if flush else inputs
-        outputs = unrounded(bound, inputs, dot_set)
-        check_bounds(bound, inputs, outputs)
+    def compute(binding: Binding, inputs: Sequence[Array]) -> list[Expected]:
+        inputs = list(map(_flushed, binding.node.inputs, inputs)) if flush else inputs
+        outputs = unrounded(binding, inputs, dot_set)
+        check_bounds(binding, inputs, outputs)
         return list(map(rounded, outputs))
 
-    if not is_worth_cutting(bound):
-        return compute(bound, inputs)
-    accuracy = accuracy_of(bound, bound.node.outputs[0])
+    if not is_worth_cutting(binding):
+        return compute(binding, inputs)
+    accuracy = accuracy_of(binding, binding.node.outputs[0])
 
-    def compute_slab(bound: Bound, inputs: Sequence[Array]) -> Expected:
-        [part] = compute(bound, inputs)
+    def compute_slab(binding: Binding, inputs: Sequence[Array]) -> Expected:
+        [part] = compute(binding, inputs)
         # All slabs must have their units in one form, those without a special value too.
         if accuracy and accuracy.exact_at_specials and not part.signed_zero:
             return _exact_where(part, np.False_)
         return part
 
-    return [in_slabs(bound, inputs, compute_slab)]
+    return [in_slabs(binding, inputs, compute_slab)]
 
 
 def subnormal(operand: Operand, values: Array) -> Array:
@@ -98,9 +98,9 @@ def _adds_nothing(first: Expected, second: Expected) -> bool:
     return all(same(a.value, b.value) and same(a.units, b.units) for a, b in pairs)
 
 
-def results(bound: Bound, inputs: Sequence[Array], magnitudes: bool = False) -> list[Array]:
+def results(binding: Binding, inputs: Sequence[Array], magnitudes: bool = False) -> list[Array]:
     """The reference's outputs, checked against those that the spec declares."""
-    spec, node = bound.spec, bound.node
+    spec, node = binding.spec, binding.node
     try:
         found = spec.reference(node, inputs, magnitudes)
     except Undefined:
@@ -120,21 +120,23 @@ def results(bound: Bound, inputs: Sequence[Array], magnitudes: bool = False) -> 
     return found
 
 
-def accuracy_of(bound: Bound, output: Operand) -> Accuracy | None:
+def accuracy_of(binding: Binding, output: Operand) -> Accuracy | None:
     """None means exact. Without a `when`, an accuracy applies to float outputs."""
-    for each in bound.spec.accuracy:
-        if each.when.holds(bound.scope()) if each.when else TYPES[output.type].is_float:
+    for each in binding.spec.accuracy:
+        if each.when.holds(binding.scope()) if each.when else TYPES[output.type].is_float:
             return each
     return None
 
 
-def unrounded(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
+def unrounded(
+    binding: Binding, inputs: Sequence[Array], dot_set: int | None = None
+) -> list[Expected]:
     """As `expect`, but exact results stay as the reference gave them, and none is flushed."""
     outputs = []
     for index, (output, value) in enumerate(
-        zip(bound.node.outputs, results(bound, inputs), strict=True)
+        zip(binding.node.outputs, results(binding, inputs), strict=True)
     ):
-        accuracy, kind = accuracy_of(bound, output), TYPES[output.type]
+        accuracy, kind = accuracy_of(binding, output), TYPES[output.type]
         expected = Expected(output.name, output.type, value)
         if accuracy is None or accuracy.ulp == (0, 0):
             outputs.append(replace(expected, signed_zero=accuracy is None and kind.is_float))
@@ -144,11 +146,11 @@ def unrounded(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None)
             unit: Array | Literal["ulp"] = "ulp" if kind.is_float else np.array(1.0)
             expected = replace(expected, unit=unit, limit=accuracy.ulp)
         elif accuracy.dot_product:
-            sizes = magnitudes(bound, accuracy.dot_product, inputs)
-            total = results(bound, sizes, magnitudes=True)[index]
-            expected = dot_product(bound, accuracy.dot_product, expected, total, dot_set)
+            sizes = magnitudes(binding, accuracy.dot_product, inputs)
+            total = results(binding, sizes, magnitudes=True)[index]
+            expected = dot_product(binding, accuracy.dot_product, expected, total, dot_set)
         else:
-            expected = replace(expected, unit=_formula(bound, accuracy, inputs, expected.value))
+            expected = replace(expected, unit=_formula(binding, accuracy, inputs, expected.value))
         if accuracy.exact_at_specials:
             first = widen(inputs[0])
             if (special := (first == 0) | ~np.isfinite(first)).any():
@@ -157,20 +159,20 @@ def unrounded(bound: Bound, inputs: Sequence[Array], dot_set: int | None = None)
     return outputs
 
 
-def check_bounds(bound: Bound, inputs: Sequence[Array], outputs: Sequence[Expected]) -> None:
+def check_bounds(binding: Binding, inputs: Sequence[Array], outputs: Sequence[Expected]) -> None:
     """Refuse an accuracy that would pass every backend on these inputs, or none."""
-    for output, expected in zip(bound.node.outputs, outputs, strict=True):
-        if expected.unit is not None and (accuracy := accuracy_of(bound, output)):
+    for output, expected in zip(binding.node.outputs, outputs, strict=True):
+        if expected.unit is not None and (accuracy := accuracy_of(binding, output)):
             if formula := accuracy.without_inf:
-                unstated = partial(_formula, bound, formula, inputs, expected.value)
+                unstated = partial(_formula, binding, formula, inputs, expected.value)
                 check_finite(accuracy, expected, unstated)
             check_reachable(accuracy, expected)
 
 
-def _formula(bound: Bound, accuracy: Accuracy, inputs: Sequence[Array], value: Array) -> Array:
+def _formula(binding: Binding, accuracy: Accuracy, inputs: Sequence[Array], value: Array) -> Array:
     assert accuracy.bound
     local = {name: Variable(each.place, each) for name, each in accuracy.let.items()}
-    found = accuracy.bound(Scope({RESULT: value}, local, bound.scope(inputs)))
+    found = accuracy.bound(Scope({RESULT: value}, local, binding.scope(inputs)))
     try:
         unit = np.asarray(found, np.float64)
         if (unit < 0).any():
@@ -185,15 +187,15 @@ def _exact_where(expected: Expected, special: Array | np.bool_) -> Expected:
     return replace(expected, unit=unit, signed_zero=True)
 
 
-def magnitudes(bound: Bound, dot: DotProduct, inputs: Sequence[Array]) -> list[Array]:
+def magnitudes(binding: Binding, dot: DotProduct, inputs: Sequence[Array]) -> list[Array]:
     """The operands from which a dot product's bound is computed."""
-    floor = TYPES[bound.node.inputs[0].type].smallest_normal
+    floor = TYPES[binding.node.inputs[0].type].smallest_normal
     sizes = [
         np.asarray(np.maximum(np.abs(widen(array)), floor)) if each.name in dot.operands else array
-        for each, array in zip(bound.node.inputs, inputs, strict=True)
+        for each, array in zip(binding.node.inputs, inputs, strict=True)
     ]
-    if dot.local_bound and not dot.local_bound.holds(bound.scope()):
-        roles = [dot.operands.get(each.name, (None,))[0] for each in bound.node.inputs]
+    if dot.local_bound and not dot.local_bound.holds(binding.scope()):
+        roles = [dot.operands.get(each.name, (None,))[0] for each in binding.node.inputs]
         places = [place for place, role in enumerate(roles) if role == dot_sets.INPUT]
         largest = np.max([sizes[place].max() for place in places])
         for place in places:
@@ -202,10 +204,10 @@ def magnitudes(bound: Bound, dot: DotProduct, inputs: Sequence[Array]) -> list[A
 
 
 def dot_product(
-    bound: Bound, dot: DotProduct, expected: Expected, total: Array, dot_set: int | None = None
+    binding: Binding, dot: DotProduct, expected: Expected, total: Array, dot_set: int | None = None
 ) -> Expected:
     """`total` is the operator's result on the magnitudes."""
-    scope, kind = bound.scope(), TYPES[expected.type]
+    scope, kind = binding.scope(), TYPES[expected.type]
     try:
         finer = element_type(dot.accumulator(scope)).fraction_bits - kind.fraction_bits
     except ValueError as error:

@@ -10,20 +10,20 @@ from tvcore.model.expected import Expected
 from tvcore.model.node import Operand
 from tvcore.model.slabs import HUGE, SLAB, Slab, cut, shape_of, slabs
 from tvcore.model.types import Array
-from tvgen.bind.nodes import Bound
+from tvgen.bind.nodes import Binding
 
 
-def is_worth_cutting(bound: Bound) -> bool:
-    return bound.spec.reference.elementwise and math.prod(bound.node.outputs[0].shape) > HUGE
+def is_worth_cutting(binding: Binding) -> bool:
+    return binding.spec.reference.elementwise and math.prod(binding.node.outputs[0].shape) > HUGE
 
 
 def in_slabs(
-    bound: Bound, inputs: Sequence[Array], compute: Callable[[Bound, list[Array]], Expected]
+    binding: Binding, inputs: Sequence[Array], compute: Callable[[Binding, list[Array]], Expected]
 ) -> Expected:
-    node, shape, whole = bound.node, bound.node.outputs[0].shape, None
+    node, shape, whole = binding.node, binding.node.outputs[0].shape, None
     for slab in slabs(shape, 2 * SLAB):
         smaller = replace(node, inputs=_cut(node.inputs, slab), outputs=_cut(node.outputs, slab))
-        part = compute(Bound.of(bound.spec, smaller), [cut(each, slab) for each in inputs])
+        part = compute(Binding.of(binding.spec, smaller), [cut(each, slab) for each in inputs])
         if whole is None:
             whole = replace(part, value=np.empty(shape, part.value.dtype))
             if isinstance(part.unit, np.ndarray) and part.unit.ndim:

@@ -17,7 +17,7 @@ from tvcore.suite.reader import MANIFEST, Part, Suite
 from tvcore.userfiles.spec_sources import source_content
 from tvgen.build.job import Family, Job
 from tvgen.plan.choices import Settings
-from tvgen.spec.model import ChainSpec, Spec
+from tvgen.spec.model import GraphSpec, Spec
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def specs_used(job: Job, specs: Sequence[Spec]) -> list[Spec]:
     """The specs, and those of the operators in their graphs."""
     used = [*specs]
     for spec in specs:
-        if isinstance(spec, ChainSpec):
+        if isinstance(spec, GraphSpec):
             steps = (step for graph in (spec.main, *spec.graphs.values()) for step in graph.steps)
             used += [each for step in steps for each in job.catalog.definitions(step.op)]
     return used

@@ -15,9 +15,9 @@ from tvcore.model.node import Node
 from tvcore.model.slabs import HUGE
 from tvcore.model.types import TYPES, Array, widen
 from tvgen.bind.attributes import WrongAttribute, with_typed_attributes
-from tvgen.bind.graphs import make_chain
-from tvgen.bind.nodes import Bound, make_node, plain
-from tvgen.bounds.graphs import Ambiguous, expect_chain
+from tvgen.bind.graphs import bind_graph
+from tvgen.bind.nodes import Binding, make_node, plain
+from tvgen.bounds.graphs import Ambiguous, expect_graph
 from tvgen.bounds.operators import accuracy_of, expect
 from tvgen.cases.inputs import draw
 from tvgen.cases.memory_limit import check_memory
@@ -28,7 +28,7 @@ from tvgen.plan.planner import Planned
 from tvgen.plan.stated import check_overrides
 from tvgen.spec.blame import blaming_user
 from tvgen.spec.catalog import Catalog
-from tvgen.spec.model import ChainSpec, OperatorSpec, Recipe, Spec
+from tvgen.spec.model import GraphSpec, OperatorSpec, Recipe, Spec
 from tvgen.values import dot_sets
 from tvgen.values.stream import Stream
 from tvref.registry import Undefined
@@ -50,7 +50,7 @@ class Draft:
     scope: Scope
     case: Case
     expect: Callable[[Sequence[Array]], list[Expected]]
-    bound: Bound | None = None
+    binding: Binding | None = None
 
 
 def draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
@@ -64,8 +64,8 @@ def draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) ->
 
 
 def _make(spec: Spec, catalog: Catalog, scope: Scope) -> object:
-    if isinstance(spec, ChainSpec):
-        return make_chain(spec, scope, catalog)
+    if isinstance(spec, GraphSpec):
+        return bind_graph(spec, scope, catalog)
     assert isinstance(spec, OperatorSpec)
     return make_node(spec, scope)
 
@@ -73,22 +73,24 @@ def _make(spec: Spec, catalog: Catalog, scope: Scope) -> object:
 def _draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
     scope = planned.scope(spec, settings)
     params = {name: plain(value) for name, value in planned.params.items()}
-    if isinstance(spec, ChainSpec):
-        chain = make_chain(spec, scope, catalog)
-        case = Case(planned.id, chain.graph, params, chain.profile, calls=spec.calls)
-        return Draft(spec, planned, scope, case, partial(expect_chain, spec, chain))
+    if isinstance(spec, GraphSpec):
+        graph_binding = bind_graph(spec, scope, catalog)
+        case = Case(
+            planned.id, graph_binding.graph, params, graph_binding.profile, calls=spec.calls
+        )
+        return Draft(spec, planned, scope, case, partial(expect_graph, spec, graph_binding))
     assert isinstance(spec, OperatorSpec)
     if invalid := planned.invalid:
         case = Case(planned.id, invalid.node, params, invalid.profile, rule=invalid.rule)
         return Draft(spec, planned, scope, case, lambda _: [])
     try:
-        bound = with_typed_attributes(Bound.of(spec, make_node(spec, scope)))
+        binding = with_typed_attributes(Binding.of(spec, make_node(spec, scope)))
     except WrongAttribute as error:
         if planned.tentative:
             return None
         stated = planned.stated.places if planned.stated else {}
         stated.get(error.name, spec.space.variables[error.name].place).fail(str(error))
-    if rule := next(bound.broken_rules(), None):
+    if rule := next(binding.broken_rules(), None):
         if planned.tentative:
             return None
         place = planned.stated.place if planned.stated else spec.rules.get(rule, spec).place
@@ -96,9 +98,9 @@ def _draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -
             f'the case {planned.id} breaks the rule "{rule}" ({spec.rule_text(rule)}); '
             "choose or derive its values so that the rule holds"
         )
-    inplace = _inplace(spec, bound.node)
-    case = Case(planned.id, bound.node, params, bound.profile(), inplace=inplace)
-    return Draft(spec, planned, scope, case, partial(expect, bound), bound)
+    inplace = _inplace(spec, binding.node)
+    case = Case(planned.id, binding.node, params, binding.profile(), inplace=inplace)
+    return Draft(spec, planned, scope, case, partial(expect, binding), binding)
 
 
 def _inplace(spec: OperatorSpec, node: Node) -> tuple[int, ...]:
@@ -112,7 +114,7 @@ def _inplace(spec: OperatorSpec, node: Node) -> tuple[int, ...]:
 
 def finish(draft: Draft, settings: Settings) -> Case | None:
     """Add the data sets. None if the bound is so loose that no two of them can fail."""
-    check_memory(draft.spec, draft.planned, draft.case, draft.bound)
+    check_memory(draft.spec, draft.planned, draft.case, draft.binding)
     with blaming_user(draft.spec.sources, draft.planned.stated):
         return _finish(draft, settings)
 
@@ -145,7 +147,7 @@ def _finish(draft: Draft, settings: Settings) -> Case | None:
             break
     data = [
         *sets.kept,
-        *(_dot_sets(draft.bound) if draft.bound and draft.planned.stated and not large else ()),
+        *(_dot_sets(draft.binding) if draft.binding and draft.planned.stated and not large else ()),
     ]
     if len(data) < _LEAST_SETS and sets.dropped:
         return None
@@ -233,10 +235,10 @@ def zeros_wrongly_pass(outputs: Sequence[Expected]) -> bool:
     return wrong
 
 
-def _dot_sets(bound: Bound) -> Iterator[DataSet]:
+def _dot_sets(binding: Binding) -> Iterator[DataSet]:
     """TOSA's own data, where a float dot product has enough outputs for its statistics."""
-    node, scope = bound.node, bound.scope()
-    accuracy = accuracy_of(bound, node.outputs[0]) if node.outputs else None
+    node, scope = binding.node, binding.scope()
+    accuracy = accuracy_of(binding, node.outputs[0]) if node.outputs else None
     dot = accuracy.dot_product if accuracy else None
     if dot is None or math.prod(node.outputs[0].shape) < dot_sets.LEAST_OUTPUTS:
         return
@@ -256,6 +258,6 @@ def _dot_sets(bound: Bound) -> Iterator[DataSet]:
             )
             inputs.append(values.astype(np.float32).astype(each.dtype))
             before[role] += terms.size
-        outputs = expect(bound, inputs, number)
+        outputs = expect(binding, inputs, number)
         if not zeros_wrongly_pass(outputs):
             yield DataSet(f"dot_product_{number}", tuple(inputs), tuple(outputs))

@@ -43,7 +43,7 @@ def _try(job: Job, path: Path) -> str | None:
             drafted = draft(spec, planned, job.settings, job.catalog)
             if not drafted or planned.invalid:
                 continue
-            check_memory(spec, planned, drafted.case, drafted.bound)
+            check_memory(spec, planned, drafted.case, drafted.binding)
             is_small = planned.elements <= LARGE
             if is_small or planned.row[ROW] not in samples:
                 samples[planned.row[ROW]] = drafted

@@ -4,7 +4,7 @@ from typing import Any
 
 from tvcore.errors import UserError
 from tvcore.model.types import TYPES
-from tvgen.bind.nodes import Bound, make_node
+from tvgen.bind.nodes import Binding, make_node
 from tvgen.importing.model import Use
 from tvgen.plan.choices import Choices, Settings
 from tvgen.plan.covering import least
@@ -53,7 +53,7 @@ def _unfit(spec: OperatorSpec, choices: Choices, types: int, most_elements: int)
     if choices.elements(row) > most_elements:
         return f"its case has more than {most_elements:,} elements (--max-elements)"
     scope = choices.scope(row, spec.op)
-    rule = next(Bound.of(spec, make_node(spec, scope)).broken_rules(), None)
+    rule = next(Binding.of(spec, make_node(spec, scope)).broken_rules(), None)
     return rule and f'it would break the rule "{rule}" of {spec.op}'
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from tvcore.errors import UserError
 from tvcore.model.node import Node, Operand
 from tvcore.model.profiles import Profile
-from tvgen.bind.nodes import Bound, Mismatch, make_node, plain
+from tvgen.bind.nodes import Binding, Mismatch, make_node, plain
 from tvgen.language.scope import Scope
 from tvgen.plan.choices import Choices, Row
 from tvgen.plan.covering import least
@@ -104,8 +104,8 @@ class _Search:
 
     def profile(self, node: Node) -> Profile:
         with suppress(Mismatch, UserError):
-            return Bound.of(self._spec, node).profile()
-        return Bound.of(self._spec, self._valid).profile()
+            return Binding.of(self._spec, node).profile()
+        return Binding.of(self._spec, self._valid).profile()
 
     def changes(self, far: bool) -> Iterator[tuple[_Site, Any, Node, str]]:
         for site in (*self._variables(), *self._shapes()):
@@ -123,9 +123,9 @@ class _Search:
     def _broken(self, node: Node) -> list[str]:
         try:
             with np.errstate(all="ignore"):
-                bound = Bound.of(self._spec, node)
-                bound.row()
-                return list(itertools.islice(dict.fromkeys(bound.broken_rules()), 2))
+                binding = Binding.of(self._spec, node)
+                binding.row()
+                return list(itertools.islice(dict.fromkeys(binding.broken_rules()), 2))
         except Mismatch as error:
             return [shape_rule(error.operand)] if error.operand else []
         except UserError:
@@ -193,7 +193,7 @@ class _Search:
                 yield _Site(f"{name}.shape[{axis}]", size, partial(self._with_size, place, axis))
             if operands[place].type != "shape" and operands[place].value is None:
                 yield _Site(f"{name}.rank", len(shape), partial(self._with_rank, place))
-        for name in [each.name for each in self._spec.inputs if each.each]:
+        for name in [each.name for each in self._spec.inputs if each.loop]:
             rest = tuple(each for each in valid.inputs if each.name != name)
             yield _Site(name, "some", partial(_only, replace(valid, inputs=rest)), ("none",))
 

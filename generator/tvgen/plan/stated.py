@@ -132,7 +132,7 @@ def _spells_out_list(spec: Spec, name: str, stated: Any, usual: Any) -> bool:
 
     Their number and the first of them must still be those derived.
     """
-    is_list = any(operand.each and operand.each[1] == name for operand in spec.operands)
+    is_list = any(operand.loop and operand.loop[1] == name for operand in spec.operands)
     comparable = is_list and isinstance(stated, tuple) and isinstance(usual, tuple)
     return comparable and (len(stated), stated[:1]) == (len(usual), usual[:1])
 

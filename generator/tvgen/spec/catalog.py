@@ -9,7 +9,7 @@ from tvcore.model.interpreter import STRUCTURAL
 from tvcore.userfiles.spec_sources import built_in_folder
 from tvgen.spec.files import built_in_candidates, find_specs
 from tvgen.spec.loader import load_spec
-from tvgen.spec.model import ChainSpec, OperatorSpec, Spec
+from tvgen.spec.model import GraphSpec, OperatorSpec, Spec
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Catalog:
 
 
 def _selectors(spec: Spec) -> set[str]:
-    if not isinstance(spec, ChainSpec):
+    if not isinstance(spec, GraphSpec):
         return {spec.op}
     graphs = (spec.main, *spec.graphs.values())
     return {spec.op} | {step.op for graph in graphs for step in graph.steps} & STRUCTURAL

@@ -60,11 +60,11 @@ def read_source(path: Path, through: tuple[Path, ...] = ()) -> Source:
     files = [document]
     for entry in own.pop("extends").items() if "extends" in own else ():
         parent = _resolve(entry)
-        if parent.resolve() in (chain := (*through, path.resolve())):
+        if parent.resolve() in (ancestors := (*through, path.resolve())):
             entry.place.fail(f'"{entry.text()}" extends this file in turn; break the circle')
-        if len(files) + len(chain) > _MOST_EXTENDED:
+        if len(files) + len(ancestors) > _MOST_EXTENDED:
             entry.place.fail(f"a spec may extend {_MOST_EXTENDED} files in all; merge some")
-        source = read_source(parent, chain)
+        source = read_source(parent, ancestors)
         merged = _merge(merged, source.document.mapping())
         files += source.files
     return Source(replace(document, value=_merge(merged, own)), frozenset(own), tuple(files))

@@ -24,8 +24,8 @@ from tvgen.spec.model import (
     ROW,
     SMALL,
     TAILS,
-    ChainSpec,
     Factor,
+    GraphBody,
     GraphSpec,
     OperandSpec,
     OperatorSpec,
@@ -50,7 +50,7 @@ _OPERATOR_KEYS = (
     *_COMMON_KEYS,
     *("op", "attrs", "rules", "needs", "accuracy", "monotonic", "inplace", "ref"),
 )
-_CHAIN_KEYS = (*_COMMON_KEYS, GRAPH, "steps", "graphs", "calls")
+_GRAPH_SPEC_KEYS = (*_COMMON_KEYS, GRAPH, "steps", "graphs", "calls")
 _MOST_CALLS = 16
 _MOST_NAMES = 1000
 
@@ -59,7 +59,7 @@ _MOST_NAMES = 1000
 def load_spec(path: Path) -> Spec:
     source = read_source(path)
     with blaming_user([file.place.path for file in source.files]):
-        spec = _chain(source) if GRAPH in source.document.mapping() else _operator(source)
+        spec = _graph(source) if GRAPH in source.document.mapping() else _operator(source)
     types = spec.attribute_types if isinstance(spec, OperatorSpec) else {}
     references = [file for file in spec.sources if file.suffix == ".py"]
     check_enums(source, spec.space.variables, types, references)
@@ -122,28 +122,28 @@ def _node_names(operands: Iterable[OperandSpec]) -> set[str]:
     names = set()
     for each in operands:
         names |= {each.type} - TYPES.keys()
-        if each.each:
-            names.add(each.each[1])
+        if each.loop:
+            names.add(each.loop[1])
         else:
             names |= {each.name, f"{each.name}.shape"}
             names |= {axis.lstrip("*") for axis in each.axes if axis} - {""}
     return names
 
 
-def _chain(source: Source) -> ChainSpec:
-    keys = _Keys(source, _CHAIN_KEYS, ("types", *GRAPH_KEYS))
+def _graph(source: Source) -> GraphSpec:
+    keys = _Keys(source, _GRAPH_SPEC_KEYS, ("types", *GRAPH_KEYS))
     common, names = _common(keys, keys[GRAPH], ())
     nested = keys["graphs"].mapping()
     calls = expression(keys["calls"], ()).whole(Scope({})) if "calls" in keys.given else 1
     if not 1 <= calls <= _MOST_CALLS:
         keys["calls"].place.fail(f"a graph may be called 1 to {_MOST_CALLS} times")
-    graphs: dict[str, GraphSpec] = {}
+    graphs: dict[str, GraphBody] = {}
     for name, item in nested.items():
         if checked_name(name, item.key) in (*names, common["name"]):
             item.key.fail(f'"{name}" is in use already; give this graph another name')
         graphs[name] = read_graph(name, item.mapping(GRAPH_KEYS, GRAPH_KEYS), [*names, *graphs])
     main = read_graph(common["name"], keys.given, [*names, *graphs])
-    return ChainSpec(**common, main=main, graphs=graphs, calls=calls)
+    return GraphSpec(**common, main=main, graphs=graphs, calls=calls)
 
 
 def _common(keys: _Keys, name: Item, attrs: Collection[str]) -> tuple[dict[str, Any], list[str]]:

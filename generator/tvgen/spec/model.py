@@ -114,7 +114,7 @@ class OperandSpec:
     axes: tuple[str | None, ...]
     scalar: bool = False
     value: Expression | None = None
-    each: tuple[str, str] | None = None
+    loop: tuple[str, str] | None = None
 
     def type_name(self, scope: Scope) -> str:
         try:
@@ -125,8 +125,8 @@ class OperandSpec:
     def shapes(self, scope: Scope) -> list[Shape]:
         """One shape, or one for each element of a list operand."""
         scopes = [scope]
-        if self.each:
-            name, source = self.each
+        if self.loop:
+            name, source = self.loop
             if not isinstance(values := scope[source], tuple):
                 self.place.fail(f'"{source}" is {values!r}; a list is needed here')
             scopes = [Scope({name: value}, outer=scope) for value in values]
@@ -194,7 +194,7 @@ class StepSpec:
 
 
 @dataclass(frozen=True)
-class GraphSpec:
+class GraphBody:
     name: str
     inputs: tuple[OperandSpec, ...]
     steps: tuple[StepSpec, ...]
@@ -266,11 +266,11 @@ class OperatorSpec(Spec):
 
 
 @dataclass(frozen=True, eq=False)
-class ChainSpec(Spec):
-    """A spec that chains operators into a graph."""
+class GraphSpec(Spec):
+    """A spec whose cases are graphs of operators."""
 
-    main: GraphSpec
-    graphs: dict[str, GraphSpec]
+    main: GraphBody
+    graphs: dict[str, GraphBody]
     calls: int
 
     @property

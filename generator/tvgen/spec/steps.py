@@ -10,7 +10,7 @@ from tvcore.model.interpreter import enum_of
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.syntax import MOST_CHARACTERS, parse
 from tvgen.language.expression import Expression, compile_tree
-from tvgen.spec.model import GraphSpec, OperandSpec, StepSpec
+from tvgen.spec.model import GraphBody, OperandSpec, StepSpec
 from tvgen.spec.operands import read_operand, read_operands, split_operand
 from tvgen.spec.space import ACCUMULATOR, checked_name
 
@@ -19,10 +19,10 @@ GRAPH_KEYS = ("inputs", "steps", "outputs")
 _STEP = re.compile(r"(?:([\w\s,]+)=)?\s*(\w+\(.*\))\s*(?:->(.*))?", re.DOTALL)
 
 
-def read_graph(name: str, keys: dict[str, Item], names: Collection[str]) -> GraphSpec:
+def read_graph(name: str, keys: dict[str, Item], names: Collection[str]) -> GraphBody:
     inputs = read_operands(keys["inputs"], names)
     for each in inputs:
-        if each.each:
+        if each.loop:
             each.place.fail("a graph's input cannot be a list; give each tensor a name")
     known = [each.name for each in inputs]
     steps = [_step(entry, known, names) for entry in keys["steps"].items()]
@@ -31,7 +31,7 @@ def read_graph(name: str, keys: dict[str, Item], names: Collection[str]) -> Grap
             entry.place.fail(unknown("tensor", entry.text(), known))
     if not (outputs := tuple(entry.text() for entry in keys["outputs"].items())):
         keys["outputs"].key.fail("a graph needs an output; name one of its tensors")
-    return GraphSpec(name, inputs, tuple(steps), outputs)
+    return GraphBody(name, inputs, tuple(steps), outputs)
 
 
 def _as_enum(type: Expression) -> Expression:

@@ -41,11 +41,11 @@ def read_rows(item: Item, attrs: Collection[str]) -> tuple[TypeRow, ...]:
         if not all(choices):
             row.place.fail("a name in this row has no type; give it one")
         for values in itertools.product(*choices):
-            if (bound := dict(zip(keys, values, strict=True))) in (each for each, _ in found):
+            if (assigned := dict(zip(keys, values, strict=True))) in (each for each, _ in found):
                 row.place.fail("this row repeats an earlier one; remove it")
             if len(found) == _MOST_ROWS:
                 row.place.fail(f"a spec may have {_MOST_ROWS} rows of types; split it")
-            found.append((bound, profile))
+            found.append((assigned, profile))
     if not found:
         item.key.fail("there are no rows; add one, such as: - {T: float32}")
     every = [[str(value).lower() for value in values.values()] for values, _ in found]
