@@ -8,7 +8,7 @@ import numpy as np
 from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Array
 
-# NaN (0xA5 bytes for integers), the largest value, and the most negative.
+# NaN (0xA5 bytes for a type without one), the highest value, and the lowest.
 KINDS = 3
 
 # These bytes are what poison and common results are made of, so guards do without them.
@@ -21,7 +21,7 @@ _PERIOD = 4093
 def element(type: str, kind: int) -> bytes:
     """One element of poison."""
     about = TYPES[type]
-    if kind == 0 and about.kind == "int":
+    if kind == 0 and about.kind != "bool" and not about.has_nan:
         return b"\xa5" * about.dtype.itemsize
     value = (np.nan, about.highest, about.lowest)[kind]
     return np.array(value).astype(about.dtype).tobytes()
@@ -44,6 +44,8 @@ def _is_surely_wrong(expected: Expected, poison: bytes) -> bool:
     about, unit = TYPES[expected.type], expected.unit
     if not about.is_float:
         return unit is None and poison not in expected.value.tobytes()
+    if not about.is_signed:  # Its lowest value is a small one.
+        return False
     with np.errstate(all="ignore"):
         reach = float(np.abs(expected.reference).max(initial=about.smallest_normal))
         if unit is not None:

@@ -73,7 +73,7 @@ def values(
         signs[_NEGATED] = full
     if expected.unit is None and np.array_equal(np.sort(right), np.sort(found), equal_nan=True):
         signs[_MOVED] = full
-    if bits_right(expected, actual, wrong) >= _LEAST_BITS - 2 * (kind.bits == 8):
+    if bits_right(expected, actual, wrong) >= _LEAST_BITS - 2 * (kind.dtype.itemsize == 1):
         signs[IMPRECISE] = full
     return signs
 

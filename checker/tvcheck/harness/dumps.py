@@ -8,7 +8,7 @@ import numpy as np
 
 from tvcore.errors import writing_to
 from tvcore.model.case import Case, DataSet
-from tvcore.model.types import Array
+from tvcore.model.types import Array, file_dtype
 
 _UNSAFE = re.compile(r"[^\w=,+.\[\]-]|^[.-]", re.ASCII)
 _LONGEST = 120
@@ -59,7 +59,7 @@ class Dump:
                 self._shape_values[data.name, name] = f"{data.name}: {name} = {found}{note}"
 
     def _save(self, data: DataSet, name: str, role: str, array: Array) -> None:
-        if array.dtype.type.__module__ == "ml_dtypes":  # The .npy format has no such types.
+        if file_dtype(array.dtype) != array.dtype:  # Values are easier to read than bits.
             array = array.astype(np.float32)
         folder = self._folder / file_name(data.name)
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tvcore import Graph, Node, Operand
-from tvcore.model.types import Array
+from tvcore.model.types import Array, file_dtype
 from tvcore.suite.records import Record
 
 
@@ -18,8 +18,7 @@ class Encoder:
         self._keys: dict[tuple[object, ...], str] = {}
 
     def tensor(self, array: Array) -> str:
-        if array.dtype.type.__module__ == "ml_dtypes":  # The .npy format has no such types.
-            array = array.view(f"u{array.itemsize}")
+        array = array.view(file_dtype(array.dtype))
         content = array.dtype, array.shape, hashlib.sha256(array.tobytes()).digest()
         key = self._keys.setdefault(content, f"t{len(self._keys)}")
         self.tensors.setdefault(key, np.array(array, order="C"))

@@ -175,7 +175,7 @@ def _readme(
         *(f"          {line}" for line in details(result.outcome)),
         "",
         "To see it:  python repro.py [BACKEND]",
-        "It needs NumPy and the backend, and ml_dtypes for bfloat16 and fp8.",
+        "It needs NumPy and the backend, and ml_dtypes for types that NumPy lacks.",
     ]
     if not confirmed:
         lines.append("It did NOT fail when tried: the fault may need earlier cases, or chance.")

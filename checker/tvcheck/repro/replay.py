@@ -134,8 +134,9 @@ class Replay:
 
     def operand(self, record: Record) -> Operand:
         name = self.case["types"][record["type"]]
-        special = name.startswith(("bfloat", "float8"))
-        dtype = np.dtype(getattr(import_module("ml_dtypes"), name) if special else name)
+        dtype = np.dtype(
+            name if name in np.sctypeDict else getattr(import_module("ml_dtypes"), name)
+        )
         value = self.arrays[record["value"]].view(dtype) if record["value"] else None
         return Operand(record["name"], tuple(record["shape"]), record["type"], value, dtype)
 

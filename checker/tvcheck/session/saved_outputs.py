@@ -21,6 +21,7 @@ from tvcore.errors import UserError
 from tvcore.formats import folders
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES, file_dtype
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Task
 
@@ -106,9 +107,10 @@ def _check_origin(folder: Path, suite: Suite) -> None:
 
 def _contents(path: Path, expected: Expected) -> bytes:
     """The elements in row-major order. Nothing is read on the header's word, or unpickled."""
-    wanted, dtype = expected.value.shape, folders.npy_dtype(expected.type)
-    # NumPy saves a bfloat16 or fp8 array as opaque bytes.
-    opaque = np.dtype(f"V{dtype.itemsize}") if "float" in expected.type else dtype
+    own = TYPES[expected.type].dtype
+    wanted, dtype = expected.value.shape, file_dtype(own)
+    # NumPy saves a type that it lacks as opaque bytes.
+    opaque = dtype if dtype == own else np.dtype(f"V{dtype.itemsize}")
     try:
         if not path.is_file():
             raise OutcomeError("fail", f"{path.name} is missing", "unwritten")
@@ -116,7 +118,7 @@ def _contents(path: Path, expected: Expected) -> bytes:
             if (version := _read_version(file)) not in _HEADERS:
                 raise ValueError("its version is neither 1.0 nor 2.0")
             shape, by_columns, found = _HEADERS[version](file)
-            if found.newbyteorder("=") != dtype and (found != opaque or dtype.kind != "u"):
+            if found.newbyteorder("=") != dtype and found != opaque:
                 note = "" if dtype.name == expected.type else f" for {expected.type}"
                 raise OutcomeError(
                     "fail", f"{path.name} holds {found.name}; expected {dtype.name}{note}", "shape"

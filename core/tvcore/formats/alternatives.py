@@ -51,6 +51,13 @@ def _compared(node: Node, inputs: Sequence[Array]) -> Array:
     return np.stack(np.broadcast_arrays(*inputs))
 
 
+def may_round_twice(node: Node) -> bool:
+    """Say whether a cast can give another result if it goes by way of float32."""
+    source, target = TYPES[node.inputs[0].type], TYPES[node.outputs[0].type]
+    is_coarser = target.is_float and target.dtype != np.float32
+    return is_coarser and not source.is_float and min(source.highest, target.highest) > 2**24
+
+
 def by_way_of_float32(node: Node, input: Array) -> Array:
     """Cast an integer with two roundings: to float32, and then to the output's type."""
     return input.astype(np.float32).astype(node.outputs[0].dtype)

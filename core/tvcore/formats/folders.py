@@ -2,15 +2,11 @@
 
 import hashlib
 import re
-from typing import Any
-
-import numpy as np
 
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.interpreter import tensor_name
 from tvcore.model.node import Node
-from tvcore.model.types import TYPES
 
 INDEX = "export.json"
 FORMAT = "tvgen-export"
@@ -55,9 +51,3 @@ def outputs(case: Case, data: DataSet) -> list[Expected]:
         for call in range(case.calls)
         for output in subject.outputs
     ]
-
-
-def npy_dtype(type: str) -> np.dtype[Any]:
-    """The .npy format has no bfloat16 and no fp8, so their bits go as unsigned integers."""
-    dtype = TYPES[type].dtype
-    return np.dtype(f"u{dtype.itemsize}") if dtype.type.__module__ == "ml_dtypes" else dtype

@@ -8,24 +8,10 @@ import numpy as np
 
 from tvcore.model.interpreter import ENUM_TYPES
 from tvcore.model.node import Graph, Node, Operand
-from tvcore.model.types import Array
+from tvcore.model.types import TYPES, Array
 
 __all__ = ["to_mlir"]
 
-_TYPES = {
-    "bool": "i1",
-    "int4": "i4",
-    "int8": "i8",
-    "int16": "i16",
-    "int32": "i32",
-    "int48": "i48",
-    "float8_e4m3": "f8E4M3FN",
-    "float8_e5m2": "f8E5M2",
-    "float16": "f16",
-    "bfloat16": "bf16",
-    "float32": "f32",
-    "shape": "index",
-}
 _ENUMS = {"mode": "resize_mode", "nan_mode": "nan_mode", "rounding_mode": "rounding_mode"}
 _REGIONS = {"cond_if": ("then_graph", "else_graph"), "while_loop": ("cond_graph", "body_graph")}
 
@@ -152,14 +138,8 @@ def _declared(values: Sequence[_Value]) -> str:
     return ", ".join(f"{each.name}: {each.type}" for each in values)
 
 
-def _element(name: str) -> str:
-    if name not in _TYPES:
-        raise NotImplementedError(f"TOSA has no type {name}")
-    return _TYPES[name]
-
-
 def _tensor(operand: Operand) -> str:
-    return f"tensor<{'x'.join([*map(str, operand.shape), _element(operand.type)])}>"
+    return f"tensor<{'x'.join([*map(str, operand.shape), TYPES[operand.type].code('mlir')])}>"
 
 
 def _type(operand: Operand) -> str:
@@ -170,7 +150,7 @@ def _literals(array: Array) -> str:
     """Floats are written as bits, which is exact, and the only way to write a NaN."""
     if array.ndim:
         return f"[{', '.join(map(_literals, array))}]"
-    if array.dtype.kind in "bi":
+    if array.dtype.kind in "biu":
         return str(array).lower()
     return f"0x{int(array.view(f'u{array.itemsize}')):X}"
 
@@ -189,10 +169,10 @@ def _attribute(node: Node, name: str, value: Any) -> str:
     if name in _ENUMS:
         return f"#tosa.{_ENUMS[name]}<{value}>"
     if name == "acc_type":
-        return _element(ENUM_TYPES[value])
+        return str(TYPES[ENUM_TYPES[value]].code("mlir"))
     if name in ("min_val", "max_val"):
         input = node.inputs[0]
-        return f"{_literals(np.array(value, input.dtype))} : {_element(input.type)}"
+        return f"{_literals(np.array(value, input.dtype))} : {TYPES[input.type].code('mlir')}"
     if isinstance(value, list):
         items = f": {', '.join(map(str, value))}" if value else ""
         return f"array<{'i32' if name == 'perms' else 'i64'}{items}>"

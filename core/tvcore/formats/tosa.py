@@ -7,21 +7,9 @@ import numpy as np
 import tosa_tools.tosa_serializer as ts
 
 from tvcore import Graph, Node, Operand, Step
-from tvcore.model.types import Array
+from tvcore.model.interpreter import ENUM_TYPES
+from tvcore.model.types import TYPES, Array
 
-TYPE_NAMES = {
-    "bool": "BOOL",
-    "int4": "INT4",
-    "int8": "INT8",
-    "int16": "INT16",
-    "int32": "INT32",
-    "int48": "INT48",
-    "float8_e4m3": "FP8E4M3",
-    "float8_e5m2": "FP8E5M2",
-    "float16": "FP16",
-    "bfloat16": "BF16",
-    "float32": "FP32",
-}
 _ENUMS = {
     "acc_type": ts.DType,
     "mode": ts.ResizeMode,
@@ -56,17 +44,15 @@ def check_expressible(graph: Graph) -> None:
         if node.op.upper() not in ts.Op.__members__ or node.op == "custom":
             raise NotImplementedError(f"TOSA does not define {node.op}")
         for operand in node.inputs + node.outputs:
-            if operand.type not in (*TYPE_NAMES, "shape"):
-                raise NotImplementedError(f"TOSA has no type {operand.type}")
+            TYPES[operand.type].code("tosa")
 
 
 def variables(graph: Graph) -> list[Operand]:
     """The graph's variables, named as their tensors are, each with its initial value."""
-    type_names = {tosa: ours for ours, tosa in TYPE_NAMES.items()}
     found = []
     for attrs in (node.attrs for node in graph.nodes() if node.op == "variable"):
         name, shape = _VARIABLE + attrs["name"], tuple(attrs["var_shape"])
-        operand = Operand(name, shape, type_names[attrs["type"]])
+        operand = Operand(name, shape, ENUM_TYPES[attrs["type"]])
         found.append(replace(operand, value=np.array(attrs["initial_value"], operand.dtype)))
     return found
 
@@ -166,4 +152,4 @@ class _Block:
 
 
 def _dtype(operand: Operand) -> Any:
-    return ts.DType.__members__[TYPE_NAMES[operand.type]]
+    return ts.DType.__members__[TYPES[operand.type].code("tosa")]

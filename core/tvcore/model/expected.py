@@ -62,11 +62,12 @@ class Expected:
         kind, reference, units = TYPES[self.type], self.reference, self.units
         with np.errstate(all="ignore"):
             nan = np.isnan(reference)
-            free = ~np.isfinite(units) & ~nan
+            # What a NaN becomes in a float type that has none is left open.
+            free = np.where(nan, kind.is_float and not kind.has_nan, ~np.isfinite(units))
             near = np.where(free, -np.inf, np.abs(reference) - units * self.limit[0])
             far = np.where(free, np.inf, np.abs(reference) + units * self.limit[1])
             zero = (near < kind.smallest_normal) & kind.may_flush
-            if kind.is_float:
+            if kind.has_nan:
                 near, far = (
                     np.where(np.abs(end) > kind.highest, end * np.inf, end) for end in (near, far)
                 )
@@ -74,9 +75,11 @@ class Expected:
             negative = reference < 0
             low, high = np.where(negative, -far, near), np.where(negative, -near, far)
         if not kind.is_float:
-            low, high = (
-                np.clip(end, kind.lowest, kind.highest) for end in (np.ceil(low), np.floor(high))
-            )
+            low, high = np.ceil(low), np.floor(high)
+        if not kind.has_nan:
+            low, high = (np.clip(end, kind.lowest, kind.highest) for end in (low, high))
+        elif not kind.is_signed:  # A result below the least value becomes that value, or NaN.
+            nan, high = nan | (low < kind.lowest), np.maximum(high, kind.lowest)
         return Range(low, high, nan, zero)
 
     def part(self, slab: Slab) -> "Expected":
@@ -107,7 +110,7 @@ class Expected:
         kind = TYPES[self.type]
         if self.unit is None:
             return actual.dtype == self.value.dtype and actual.tobytes() == self.value.tobytes()
-        if kind.bits < 8 * kind.dtype.itemsize or not actual.ndim:
+        if kind.is_narrow or kind.kind == "bool" or not actual.ndim:
             return False
         with np.errstate(all="ignore"):
             if self._admits_nearest and (self.value.astype(np.float32) == actual).all():
@@ -139,6 +142,8 @@ class Expected:
                 wide = actual.astype(np.float64)
             low, high, nan, zero = self.range
             right = ((wide >= low) & (wide <= high)) | (nan & np.isnan(wide)) | (zero & (wide == 0))
+            if kind.is_float and kind.is_narrow:  # NumPy would read a spare bit as the sign.
+                right &= actual.view(np.uint8) < 1 << kind.bits
             if self.signed_zero:
                 flipped = np.signbit(wide) != np.signbit(self.reference)
                 right &= ~(flipped & (wide == 0) & (self.units == 0))

@@ -1,7 +1,7 @@
-"""Element types: their names, how they are stored, and their ranges."""
+"""Element types. Each is one row of `TYPES`, and other code reads its traits and not its name."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import ml_dtypes
 import numpy as np
@@ -13,9 +13,23 @@ Array = NDArray[Any]
 Shape = tuple[int, ...]
 
 
+class Codes(NamedTuple):
+    """What other formats call a type. A format with no code here lacks the type."""
+
+    c: int = 0  # The `tv_type` of tvrunner.h and of the exec protocol, which is fixed for ever.
+    tosa: str = ""
+    mlir: str = ""
+    onnx: str = ""
+    litert: str = ""
+    iree: str = ""
+
+
+_FORMATS = {"c": "tvrunner.h", "mlir": "TOSA", "litert": "LiteRT"}
+
+
 @dataclass(frozen=True)
 class ElementType:
-    """A logical type. `lowest` and `highest` are its finite extremes."""
+    """A type's traits. `dtype` stores one element; `lowest` and `highest` are finite."""
 
     name: str
     dtype: np.dtype[Any]
@@ -23,77 +37,93 @@ class ElementType:
     bits: int
     lowest: float
     highest: float
+    spellings: str  # Its other names, in lower case and with spaces between them.
+    codes: Codes
     fraction_bits: int = 0
     smallest_normal: float = 0.0
+    # A float overflows to infinity; if it has none, to NaN; and if it has neither, it saturates.
     has_infinity: bool = False
+    has_nan: bool = False
+    may_flush: bool = False  # Whether a backend may turn its subnormals into zero.
 
     @property
     def is_float(self) -> bool:
         return self.kind == "float"
 
     @property
-    def may_flush(self) -> bool:
-        """Whether TOSA lets subnormals become zero: for all floats but fp8."""
-        return self.is_float and self.bits > 8
+    def is_signed(self) -> bool:
+        return self.lowest < 0
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether some of the bits that store an element are spare."""
+        return 1 < self.bits < 8 * self.dtype.itemsize
+
+    def code(self, format: str) -> Any:
+        """Return this type's field of `Codes`. NotImplementedError if the format lacks the type."""
+        if not (code := getattr(self.codes, format)):
+            title = _FORMATS.get(format, format.upper())
+            raise NotImplementedError(f"{title} has no type {self.name}")
+        return code
 
     def ulp(self, values: Array) -> Array:
-        """The spacing of this float type at each float64 value; 0 at zero, infinity and NaN."""
+        """Return this float type's spacing at each float64 value: 0 at zero, infinity and NaN."""
         power = binade(values)
         spacing = np.maximum(power, self.smallest_normal) * 2.0**-self.fraction_bits
         return np.where((power > 0) & (power < np.inf), spacing, 0.0)
 
 
-def _integer(name: str, dtype: type, bits: int, lowest: int | None = None) -> ElementType:
-    half = 1 << (bits - 1)
-    low = -half if lowest is None else lowest
-    return ElementType(name, np.dtype(dtype), "int", bits, low, half - 1 if low else 2 * half - 1)
+def _integer(
+    name: str, dtype: type, bits: int, spellings: str, codes: Codes, symmetric: bool = False
+) -> ElementType:
+    """Describe an integer type, which has a sign if `dtype` has one."""
+    span = 1 << bits
+    low, high = (symmetric - span // 2, span // 2 - 1) if np.iinfo(dtype).min else (0, span - 1)
+    return ElementType(name, np.dtype(dtype), "int", bits, low, high, spellings, codes)
 
 
-def _float(name: str, dtype: type, has_infinity: bool = True) -> ElementType:
+def _float(
+    name: str, dtype: type, spellings: str, codes: Codes, may_flush: bool = False
+) -> ElementType:
+    """Describe a float type. `dtype` does the rounding, so the traits are read from it."""
     info = ml_dtypes.finfo(dtype)
-    top, normal = float(info.max), float(info.smallest_normal)
+    infinity, nan = np.array([np.inf, np.nan]).astype(dtype).astype(float).tolist()
     return ElementType(
-        name, np.dtype(dtype), "float", info.bits, -top, top, info.nmant, normal, has_infinity
-    )
+        name, np.dtype(dtype), "float", info.bits, float(info.min), float(info.max), spellings,
+        codes, info.nmant, float(info.smallest_normal), infinity == np.inf, nan != nan, may_flush,
+    )  # fmt: skip
 
 
-TYPES = {
-    each.name: each
-    for each in (
-        ElementType("bool", np.dtype(np.bool_), "bool", 1, 0, 1),
-        _integer("int4", np.int8, 4, lowest=-7),  # TOSA leaves out -8.
-        _integer("int8", np.int8, 8),
-        _integer("uint8", np.uint8, 8, lowest=0),
-        _integer("int16", np.int16, 16),
-        _integer("int32", np.int32, 32),
-        _integer("int48", np.int64, 48),
-        _integer("shape", np.int64, 32),  # Level 8K holds sizes to 32 bits.
-        _float("float8_e4m3", ml_dtypes.float8_e4m3fn, has_infinity=False),
-        _float("float8_e5m2", ml_dtypes.float8_e5m2),
-        _float("float16", np.float16),
-        _float("bfloat16", ml_dtypes.bfloat16),
-        _float("float32", np.float32),
-    )
-}
-
-# As TOSA, MLIR, ONNX, NumPy and C name them.
-_SPELLINGS = {
-    "bool": ("boolean", "i1"),
-    "uint8": ("u8", "ui8"),
-    "float8_e4m3": ("fp8e4m3", "f8e4m3fn", "float8e4m3fn", "float8_e4m3fn"),
-    "float8_e5m2": ("fp8e5m2", "f8e5m2", "float8e5m2"),
-    "float16": ("fp16", "f16", "half"),
-    "bfloat16": ("bf16",),
-    "float32": ("fp32", "f32", "float"),
-    **{f"int{bits}": (f"i{bits}",) for bits in (4, 8, 16, 32, 48)},
-}
-_NAMES = {word: name for name in TYPES for word in (name, *_SPELLINGS.get(name, ()))}
-
-_FLOAT_DTYPES = {each.dtype for each in TYPES.values() if each.is_float} | {np.dtype(np.float64)}
+_ROWS = (
+    ElementType("bool", np.dtype(np.bool_), "bool", 1, 0, 1, "boolean i1",
+        Codes(1, "BOOL", "i1", "BOOL", "BOOL", "BOOL_8")),
+    _integer("int4", np.int8, 4, "i4",  # TOSA leaves out -8.
+        Codes(2, "INT4", "i4", "INT8", "INT4", "INT_4"), symmetric=True),
+    _integer("int8", np.int8, 8, "i8", Codes(3, "INT8", "i8", "INT8", "INT8", "INT_8")),
+    _integer("uint8", np.uint8, 8, "u8 ui8", Codes(4, onnx="UINT8", litert="UINT8")),
+    _integer("int16", np.int16, 16, "i16", Codes(5, "INT16", "i16", "INT16", "INT16", "INT_16")),
+    _integer("int32", np.int32, 32, "i32", Codes(6, "INT32", "i32", "INT32", "INT32", "INT_32")),
+    _integer("int48", np.int64, 48, "i48", Codes(7, "INT48", "i48", "INT64", "INT64", "INT_64")),
+    # TOSA's level 8K holds sizes to 32 bits.
+    _integer("shape", np.int64, 32, "", Codes(8, "SHAPE", "index", "INT64", "INT32")),
+    _float("float8_e4m3", ml_dtypes.float8_e4m3fn, "fp8e4m3 f8e4m3fn float8e4m3fn float8_e4m3fn",
+        Codes(9, "FP8E4M3", "f8E4M3FN", "FLOAT8E4M3FN", "FLOAT8_E4M3FN", "FLOAT_8_E4M3_FN")),
+    _float("float8_e5m2", ml_dtypes.float8_e5m2, "fp8e5m2 f8e5m2 float8e5m2",
+        Codes(10, "FP8E5M2", "f8E5M2", "FLOAT8E5M2", "FLOAT8_E5M2", "FLOAT_8_E5M2")),
+    _float("float16", np.float16, "fp16 f16 half",
+        Codes(11, "FP16", "f16", "FLOAT16", "FLOAT16", "FLOAT_16"), may_flush=True),
+    _float("bfloat16", ml_dtypes.bfloat16, "bf16",
+        Codes(12, "BF16", "bf16", "BFLOAT16", "BFLOAT16", "BFLOAT_16"), may_flush=True),
+    _float("float32", np.float32, "fp32 f32 float",
+        Codes(13, "FP32", "f32", "FLOAT", "FLOAT32", "FLOAT_32"), may_flush=True),
+)  # fmt: skip
+TYPES = {row.name: row for row in _ROWS}
+_NAMES = {word: row.name for row in _ROWS for word in (row.name, *row.spellings.split())}
+_FLOAT_DTYPES = {row.dtype for row in _ROWS if row.is_float} | {np.dtype(np.float64)}
 
 
 def type_name(word: str) -> str:
-    """Our name for a type, from any of its spellings (`FP32`, `f32`). Other words are kept."""
+    """Return our name for a type, from any spelling (`FP32`, `f32`). Other words are kept."""
     return _NAMES.get(word.lower(), word)
 
 
@@ -104,19 +134,24 @@ def element_type(name: object) -> ElementType:
 
 
 def respelled(value: Any) -> Any:
-    """A word or a list of words with our names for types, so that `T == FP32` can be true."""
+    """Give the types in a word or a list our names, so that `T == FP32` can be true."""
     if isinstance(value, list | tuple):
-        return type(value)(type_name(each) if isinstance(each, str) else each for each in value)
+        return type(value)(type_name(item) if isinstance(item, str) else item for item in value)
     return type_name(value) if isinstance(value, str) else value
 
 
+def file_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the dtype for .npy and safetensors files. One that NumPy lacks goes as its bits."""
+    return dtype if dtype.type.__module__ == "numpy" else np.dtype(f"u{dtype.itemsize}")
+
+
 def binade(values: Array) -> Array:
-    """The power of two at or below each float64 magnitude; infinity for NaN."""
+    """Return the power of two at or below each float64 magnitude, and infinity for NaN."""
     return (values.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
 
 
 def widen(array: Array) -> Array:
-    """The same values as float64 or int64. Booleans stay as they are."""
+    """Return the same values as float64 or int64. Booleans stay as they are."""
     if array.dtype == np.bool_:
         return array
     return array.astype(np.float64 if array.dtype in _FLOAT_DTYPES else np.int64, copy=False)

@@ -11,7 +11,7 @@ from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.node import Graph, Node, Operand, Step
 from tvcore.model.slabs import HUGE, slabs
-from tvcore.model.types import TYPES, Array
+from tvcore.model.types import TYPES, Array, file_dtype
 
 Record = dict[str, Any]
 # A tensor's key; or for one with few different values, the keys of a table and of indices into it.
@@ -60,9 +60,7 @@ class Encoder:
         return self._key(array)
 
     def _key(self, array: Array) -> str:
-        array = np.asarray(array, order="C")
-        if array.dtype.type.__module__ == "ml_dtypes":  # safetensors cannot load these.
-            array = array.view(f"u{array.itemsize}")
+        array = np.asarray(array, order="C").view(file_dtype(array.dtype))
         content = (array.dtype, array.shape, hashlib.sha256(array.reshape(-1).data).digest())
         key = self._keys.setdefault(content, f"t{len(self._keys)}")
         self.tensors.setdefault(key, array)

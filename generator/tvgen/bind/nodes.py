@@ -56,6 +56,8 @@ def _constant(spec: OperandSpec, value: Any, type: str, shape: Shape) -> Array:
 
 def overflows(values: Any, kind: ElementType) -> Any:
     """Where rounding float64 values to a float type would make them infinite or NaN."""
+    if not kind.has_nan:  # It saturates, so the cast would hide the loss.
+        return ~(np.abs(values) <= kind.highest)
     with np.errstate(over="ignore"):
         stored = values.astype(kind.dtype).astype(np.float64)
     return ~np.isfinite(stored) & (stored != values) & ~np.isnan(values)

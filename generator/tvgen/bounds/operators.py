@@ -27,9 +27,6 @@ _ERROR_LIMIT = 2.0
 _VARIANCE_LIMIT = 4 * 0.4
 # A unit too small to admit another value, which still leaves the sign of a zero open.
 _NEARLY_NO_ERROR = float(np.finfo(np.float64).smallest_normal)
-_NARROWER_THAN_STORED = {
-    name for name, kind in TYPES.items() if 1 < kind.bits < 8 * kind.dtype.itemsize
-}
 
 
 def expect(binding: Binding, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
@@ -232,10 +229,10 @@ def rounded(expected: Expected) -> Expected:
     if expected.unit is not None:
         return expected
     kind, value = TYPES[expected.type], expected.value
-    if value.dtype == kind.dtype and kind.name not in _NARROWER_THAN_STORED:
+    if value.dtype == kind.dtype and not kind.is_narrow:
         return expected
     stored = value.astype(kind.dtype, copy=False)
-    held = (widen(stored) == widen(value)) | (value != value if kind.is_float else False)
+    held = (widen(stored) == widen(value)) | (value != value if kind.has_nan else False)
     if not kind.is_float:
         held &= (value >= kind.lowest) & (value <= kind.highest)
     if not held.all():

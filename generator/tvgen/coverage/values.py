@@ -25,10 +25,12 @@ def _specials(type: str) -> dict[str, tuple[float, float]]:
     if not kind.is_float:
         named |= {"0": 0} if kind.lowest else {}
         return {name: (value, value) for name, value in named.items()}
-    named |= {"+0": 0.0, "-0": -0.0, "NaN": math.nan}
+    named |= {"+0": 0.0, "-0": -0.0} if kind.is_signed else {}
+    named |= {"NaN": math.nan} if kind.has_nan else {}
     named |= {"+inf": math.inf, "-inf": -math.inf} if kind.has_infinity else {}
+    ranges = {name: (value, value) for name, value in named.items()}
     subnormal = math.ulp(0.0), math.nextafter(kind.smallest_normal, 0)
-    return {name: (value, value) for name, value in named.items()} | {"a subnormal": subnormal}
+    return ranges | ({"a subnormal": subnormal} if kind.fraction_bits else {})
 
 
 def _kinds(array: Array, type: str) -> Array:
@@ -99,7 +101,8 @@ class Values:
             self._goals.note(f"{name} as {type}", "their special values in every pair", met)
         for (name, type), seen in self._codes.items():
             kind = TYPES[type]
-            codes = np.arange(1 << 8 * kind.dtype.itemsize).astype(f"u{kind.dtype.itemsize}")
+            bits = kind.bits if kind.is_float else 8 * kind.dtype.itemsize
+            codes = np.arange(1 << bits).astype(f"u{kind.dtype.itemsize}")
             with np.errstate(invalid="ignore"):
                 values = widen(codes.view(kind.dtype))
             finite = (values >= kind.lowest) & (values <= kind.highest)

@@ -30,7 +30,8 @@ def accepted(expected: Expected) -> Accepted:
     flags = np.zeros(shape, np.uint8)
     if kind.is_float:
         for flag, value in ((NAN, np.nan), (PLUS_ZERO, 0.0), (MINUS_ZERO, -0.0)):
-            flags[expected.accepts(np.full(shape, value, kind.dtype))] |= flag
+            if kind.has_nan if flag == NAN else kind.lowest <= 0:
+                flags[expected.accepts(np.full(shape, value, kind.dtype))] |= flag
     return Accepted(low, high, flags)
 
 
@@ -42,10 +43,10 @@ def ends_of(expected: Expected) -> tuple[Array, Array]:
     low, high = expected.range.low, expected.range.high
     if not kind.is_float:
         return np.asarray(low).astype(kind.dtype), np.asarray(high).astype(kind.dtype)
-    top = np.inf if kind.has_infinity else kind.highest
-    low, high = np.maximum(low, -top), np.minimum(high, top)
-    some = low <= high
-    return _inward(np.where(some, low, top), kind, 1), _inward(np.where(some, high, -top), kind, -1)
+    bottom, top = (-np.inf, np.inf) if kind.has_infinity else (kind.lowest, kind.highest)
+    low, high = np.maximum(low, bottom), np.minimum(high, top)
+    low, high = np.where(low <= high, low, top), np.where(low <= high, high, bottom)
+    return _inward(low, kind, 1), _inward(high, kind, -1)
 
 
 def right_value(expected: Expected) -> Array:

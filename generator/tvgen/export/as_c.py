@@ -39,6 +39,8 @@ class Format(Writer):
         if not isinstance(node, Node):
             raise NotImplementedError("the C program runs single nodes, and no graphs")
         operands = node.inputs + node.outputs
+        for operand in operands:
+            TYPES[operand.type].code("c")
         if any(len(each.shape) > _MOST_AXES for each in operands):
             raise NotImplementedError(f"a tensor in C has at most {_MOST_AXES} axes")
         if self._header.op != case.op:

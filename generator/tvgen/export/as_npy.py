@@ -9,7 +9,7 @@ import numpy as np
 from tvcore.formats import folders
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
-from tvcore.model.types import Array
+from tvcore.model.types import Array, file_dtype
 from tvcore.suite.records import Encoder
 from tvgen.export.accepted import accepted, right_value
 from tvgen.export.writer import Writer, write_json
@@ -28,16 +28,11 @@ class Format(Writer):
         path = folders.data_folder(case, data)
         folder = self.new_folder(path)
 
-        def save(name: str, type: str, array: Array) -> str:
-            np.save(folder / name, array.view(folders.npy_dtype(type)))
+        def save(name: str, array: Array) -> str:
+            np.save(folder / name, array.view(file_dtype(array.dtype)))
             return name
 
-        inputs = [
-            save(f"input_{number}.npy", operand.type, array)
-            for number, (operand, array) in enumerate(
-                zip(case.subject.inputs, data.inputs, strict=True)
-            )
-        ]
+        inputs = [save(f"input_{number}.npy", array) for number, array in enumerate(data.inputs)]
         described = [_output(number, each, save) for number, each in enumerate(outputs)]
         write_json(
             folder / "data.json", {"name": data.name, "inputs": inputs, "outputs": described}
@@ -56,18 +51,15 @@ def _describe(folder: Path, case: Case) -> None:
         np.save(folder / f"{key}.npy", array)
 
 
-def _output(
-    number: int, expected: Expected, save: Callable[[str, str, Array], str]
-) -> dict[str, Any]:
-    type = expected.type
+def _output(number: int, expected: Expected, save: Callable[[str, Array], str]) -> dict[str, Any]:
     record = {
         "name": expected.name,
         "result": folders.output_file(number),
-        "expected": save(f"expected_{number}.npy", type, right_value(expected)),
+        "expected": save(f"expected_{number}.npy", right_value(expected)),
     }
     low, high, flags = accepted(expected)
     if flags.any() or len(low) > 1 or not np.array_equal(low, high):
-        record["low"] = save(f"low_{number}.npy", type, low)
-        record["high"] = save(f"high_{number}.npy", type, high)
-        record["flags"] = save(f"flags_{number}.npy", "uint8", flags)
+        record["low"] = save(f"low_{number}.npy", low)
+        record["high"] = save(f"high_{number}.npy", high)
+        record["flags"] = save(f"flags_{number}.npy", flags)
     return record

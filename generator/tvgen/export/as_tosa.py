@@ -11,11 +11,11 @@ import numpy as np
 import tosa_tools.tosa_serializer as ts
 
 from tvcore.formats import folders
-from tvcore.formats.tosa import TYPE_NAMES, as_graph, check_expressible, serialize
+from tvcore.formats.tosa import as_graph, check_expressible, serialize
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.node import Graph, Node
-from tvcore.model.types import Array
+from tvcore.model.types import TYPES, Array, file_dtype
 from tvgen.export.accepted import right_value
 from tvgen.export.compliance import NEED_BOUNDS, rule
 from tvgen.export.writer import Writer, write_json
@@ -41,7 +41,7 @@ class Format(Writer):
             raise NotImplementedError("Arm's runner would fail a backend that flushes subnormals")
         rules = {
             output.name: rule(case.subject, data.inputs, expected)
-            | {"data_type": TYPE_NAMES.get(output.type, "SHAPE"), "shape": output.shape}
+            | {"data_type": TYPES[output.type].code("tosa"), "shape": output.shape}
             for output, expected in zip(graph.outputs, outputs, strict=True)
         }
         needs_bounds = any(each["mode"] in NEED_BOUNDS for each in rules.values())
@@ -86,7 +86,8 @@ class Format(Writer):
         for number, (operand, array) in enumerate(zip(operands, inputs, strict=True)):
             if operand.value is None:
                 files[operand.name] = f"input_{number}.npy"
-                stored = array.view(np.uint8) if operand.type == "float8_e5m2" else array
+                # Opaque bytes can be read back, but a float that NumPy lacks cannot.
+                stored = array.view(file_dtype(array.dtype)) if array.dtype.kind == "f" else array
                 np.save(folder / files[operand.name], stored)
         description = {
             "version": _VERSION,

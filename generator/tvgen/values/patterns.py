@@ -38,15 +38,15 @@ class Target:
     def store(self, values: Any) -> Array:
         """Round `values` to the type, and bring them within the limits."""
         values = np.asarray(values)
-        if self.type.is_float:
+        if self.type.has_nan:
             limited = np.minimum(np.maximum(widen(values), self.low), self.high)
             if values.dtype == self.type.dtype:  # Arithmetic would change a NaN's bits.
                 limited = limited.astype(values.dtype)
             values = np.where(np.isfinite(values), limited, values)
         else:
-            if values.dtype.kind == "f":
-                values = np.rint(np.nan_to_num(values))
-            values = np.minimum(np.maximum(widen(values), self.low), self.high)
+            if (values := widen(values)).dtype.kind == "f":
+                values = np.nan_to_num(values if self.type.is_float else np.rint(values))
+            values = np.minimum(np.maximum(values, self.low), self.high)
         stored = np.empty(self.shape, self.type.dtype)
         stored[...] = values
         return stored
@@ -84,7 +84,9 @@ def special_values(type: str) -> Array:
         least = kind.smallest_normal * 2.0**-kind.fraction_bits
         sizes = [0, 1, least, kind.smallest_normal - least, kind.smallest_normal, kind.highest]
         sizes += [math.inf] * kind.has_infinity
-        return np.array([math.nan, *(sign * float(size) for size in sizes for sign in (1, -1))])
+        signed = [sign * float(size) for size in sizes for sign in (1, -1)]
+        held = [value for value in signed if kind.is_signed or value >= kind.lowest]
+        return np.array([math.nan] * kind.has_nan + held)
     low, high = int(kind.lowest), int(kind.highest)
     values = {low, low + 1, -2, -1, 0, 1, 2, (low + high + 1) // 2, high - 1, high}
     return np.array(sorted(value for value in values if low <= value <= high))
@@ -186,7 +188,7 @@ def close(target: Target) -> Any:
     if not kind.is_float:
         high = int(kind.highest)
         base = high // 2 + target.common % (high // 2 + 1) - 2
-        return (-base if kind.lowest and target.common >> 50 & 1 else base) + steps
+        return (-base if kind.is_signed and target.common >> 50 & 1 else base) + steps
     last_place = 2.0 ** (target.common % 5 - kind.fraction_bits)
     fraction = (target.common >> 8) % (1 << kind.fraction_bits)
     sign = -1 if target.common >> 50 & 1 else 1
@@ -228,7 +230,7 @@ def rare_specials(target: Target) -> Any:
     """Random, with a few special values, so that most sums and windows stay ordinary."""
     values = np.array(random(target))
     choices = special_values(target.type.name)
-    if target.type.is_float and target.stream.pick(2):
+    if target.type.has_nan and target.stream.pick(2):
         choices = choices[~np.isfinite(choices)]
     for _ in range(1 + min(target.size // 16, 5)):
         values.flat[target.stream.pick(target.size)] = choices[target.stream.pick(len(choices))]
@@ -254,10 +256,8 @@ def any_nans(target: Target) -> Any:
 def runs(target: Target) -> Any:
     """Blocks of one special value: whole rows, channels and windows of it."""
     choices = special_values(target.type.name)
-    if target.type.is_float:
-        choices = np.concatenate([choices, np.repeat(choices[~np.isfinite(choices)], 3)])
-    else:
-        choices = np.concatenate([choices, np.repeat(choices[[0, -1]], 3)])
+    rare = choices[~np.isfinite(choices)] if target.type.has_nan else choices[[0, -1]]
+    choices = np.concatenate([choices, np.repeat(rare, 3)])
     varying = target.stream.pick(max(len(target.shape), 1))
     blocks = tuple(
         size if axis == varying and target.common % 4 else 1

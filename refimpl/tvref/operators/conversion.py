@@ -26,7 +26,7 @@ def cast(input: Array, *, node: Node) -> Array:
     if source.is_float:
         require(~np.isnan(input), "NaN is cast to an integer")
         return saturate(np.rint(input), target.lowest, target.highest).astype(np.int64)
-    return as_signed(input.astype(np.int64), target.bits)
+    return (as_signed if target.is_signed else as_unsigned)(input.astype(np.int64), target.bits)
 
 
 @elementwise_operator

@@ -10,14 +10,18 @@ from tvcore.model.types import TYPES, Array
 
 @operator
 def cast(x: Array, *, out: Operand) -> Array:
-    if x.dtype == np.float32 and not TYPES[out.type].is_float:
+    target = TYPES[out.type]
+    if x.dtype == np.float32 and not target.is_float:
         # float32 does not hold 2**31 - 1, so the exact limit is applied to integers.
         return saturate(np.rint(x).clip(-(2.0**31), 2.0**31).astype(np.int64), out.type)
-    if x.dtype == np.int32 and out.type == "bfloat16":
+    if x.dtype == np.int32 and target.is_float and target.dtype != np.float32:
         # The way leads through float32. One sticky bit for the low byte keeps that step exact,
         # or the value would be rounded twice.
         sticky = (x & ~0xFF) | np.where(x & 0xFF, 0x100, 0)
         return np.where((x > 2**24) | (x < -(2**24)), sticky, x).astype(np.float32)
+    if target.kind == "int" and target.is_narrow:  # Storing it would wrap at the wrong bit.
+        spare = 8 * target.dtype.itemsize - target.bits
+        return np.asarray(x.astype(target.dtype) << spare >> spare)
     return x
 
 

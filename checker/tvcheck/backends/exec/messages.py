@@ -10,26 +10,11 @@ import numpy as np
 
 from tvcheck.backends.exec.frames import Bytes, ProtocolError
 from tvcore import Node, Operand
-from tvcore.model.types import Array, Shape
+from tvcore.model.types import TYPES, Array, Shape
 
 VERSION = 1
 # The most bytes in a greeting, a reason, or a list of shapes.
 MOST_SHORT = 1 << 16
-TYPE_CODES = {
-    "bool": 1,
-    "int4": 2,
-    "int8": 3,
-    "uint8": 4,
-    "int16": 5,
-    "int32": 6,
-    "int48": 7,
-    "shape": 8,
-    "float8_e4m3": 9,
-    "float8_e5m2": 10,
-    "float16": 11,
-    "bfloat16": 12,
-    "float32": 13,
-}
 _MODE_BITS = {"plain": 1, "repeat": 2, "concurrent": 4, "strided": 8, "inplace": 16, "validate": 32}
 _INTEGERS, _FLOATS, _TEXT = 1, 2, 3
 _NO_RANK = 0xFFFFFFFF
@@ -145,7 +130,7 @@ def _attribute(name: str, value: Any) -> bytes:
 
 def _operand(operand: Operand) -> bytes:
     shape = operand.shape
-    fields = [_text(operand.name), _u32(TYPE_CODES[operand.type], operand.dtype.itemsize)]
+    fields = [_text(operand.name), _u32(TYPES[operand.type].code("c"), operand.dtype.itemsize)]
     fields.append(_u32(_NO_RANK) if shape is None else _u32(len(shape)) + _i64(*shape))
     fields.append(_u32(operand.value is not None))
     if operand.value is not None:

@@ -10,21 +10,8 @@ import numpy as np
 
 from tvcore import Graph, Node, Operand
 from tvcore.errors import UserError
-from tvcore.model.types import Array
+from tvcore.model.types import TYPES, Array
 
-_ELEMENTS = {
-    "bool": rt.HalElementType.BOOL_8,
-    "int8": rt.HalElementType.INT_8,
-    "int16": rt.HalElementType.INT_16,
-    "int32": rt.HalElementType.INT_32,
-    "int48": rt.HalElementType.INT_64,
-    "int4": rt.HalElementType.INT_4,
-    "float8_e4m3": rt.HalElementType.FLOAT_8_E4M3_FN,
-    "float8_e5m2": rt.HalElementType.FLOAT_8_E5M2,
-    "float16": rt.HalElementType.FLOAT_16,
-    "bfloat16": rt.HalElementType.BFLOAT_16,
-    "float32": rt.HalElementType.FLOAT_32,
-}
 _INSTANCE = rt.VmInstance()
 
 
@@ -60,20 +47,22 @@ class Kernel:
 
     def _upload(self, operand: Operand, array: Array) -> Any:
         content = array.ravel().view(np.uint8)
-        if operand.type == "int4":  # Two to a byte, the first in the low half.
+        if TYPES[operand.type].bits == 4:  # Two to a byte, the first in the low half.
             halves = np.pad(content & 15, (0, content.size % 2))
             content = halves[::2] | halves[1::2] << 4
         buffer = self._device.allocator.allocate_buffer_copy(
             rt.MemoryType.DEVICE_LOCAL, rt.BufferUsage.DEFAULT, self._device, content
         )
-        return rt.HalBufferView(buffer, list(array.shape), _ELEMENTS[operand.type])
+        element = getattr(rt.HalElementType, TYPES[operand.type].code("iree"))
+        return rt.HalBufferView(buffer, list(array.shape), element)
 
     def _download(self, operand: Operand, view: Any) -> Array:
         if tuple(view.shape) != operand.shape:
             raise RuntimeError(f"{operand.name} has the shape {view.shape}; expected {operand}")
-        octets = rt.HalBufferView(view.get_buffer(), [view.byte_length], _ELEMENTS["int8"])
+        octets = rt.HalBufferView(view.get_buffer(), [view.byte_length], rt.HalElementType.INT_8)
         content: Array = np.array(rt.DeviceArray(self._device, octets).to_host())
-        if operand.type == "int4":
+        if TYPES[operand.type].bits == 4:
+            content = content.view(np.int8 if operand.dtype.kind == "i" else np.uint8)
             halves = np.column_stack([content << 4, content]) >> 4
             content = halves.ravel()[: math.prod(operand.shape)]
         return content.view(operand.dtype).reshape(operand.shape)

@@ -64,7 +64,7 @@ def _of_litert(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
         yield _ROUNDING | {"values": alternatives.requantised(node, inputs, _slack(node))}
     elif node.op in _ON_REALS:
         yield _ROUNDING | {"values": _steps_around(node, inputs)}
-    elif node.op == "cast" and (node.inputs[0].type, node.outputs[0].type) == ("int32", "bfloat16"):
+    elif node.op == "cast" and alternatives.may_round_twice(node):
         yield _TWICE | {"values": [alternatives.by_way_of_float32(node, inputs[0])]}
     elif "nan_mode" in node.attrs:
         where = alternatives.reads_a_nan(node, inputs)

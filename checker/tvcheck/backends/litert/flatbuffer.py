@@ -8,13 +8,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tvcheck.backends.litert.tensors import Tensor
-from tvcore.model.types import Array
+from tvcore.model.types import TYPES, Array
 
-_TYPES = {
-    "int48": "INT64",
-    "shape": "INT32",
-    "float8_e4m3": "FLOAT8_E4M3FN",
-}
 # The table that holds an operator's options.
 _TABLES = {
     "ARG_MAX": "ArgMax",
@@ -72,10 +67,11 @@ def serialise(tensors: Sequence[Tensor], outputs: Sequence[Tensor]) -> bytes:
 
 
 def stored(array: Array, type: str) -> Array:
-    """As the interpreter takes it: shapes in 32 bits, fp8 as bytes, and uint8 unsigned."""
+    """As the interpreter takes it: shapes in 32 bits, and one-byte floats as bytes."""
     if type == "shape":
         return array.astype(np.int32)
-    return array.view(np.uint8) if type.startswith(("float8", "uint8")) else array
+    is_bytes = array.itemsize == 1 and (TYPES[type].is_float or type == "uint8")
+    return array.view(np.uint8) if is_bytes else array
 
 
 def _code(op: str) -> Any:
@@ -86,7 +82,9 @@ def _code(op: str) -> Any:
 
 
 def _tensor(tensor: Tensor, buffers: list[Any]) -> Any:
-    type = getattr(schema.TensorType, _TYPES.get(tensor.type, tensor.type.upper()))
+    # A tensor inside a form may have one of LiteRT's own types, such as complex64.
+    code = TYPES[tensor.type].code("litert") if tensor.type in TYPES else tensor.type.upper()
+    type = getattr(schema.TensorType, code)
     result = schema.TensorT(shape=list(tensor.shape), type=type, hasRank=True)
     # Narrow integers are quantised in real models, and XNNPACK takes no others.
     scales = tensor.scales or ((1.0,) if tensor.type in ("int8", "uint8", "int16") else ())
@@ -104,7 +102,7 @@ def _tensor(tensor: Tensor, buffers: list[Any]) -> Any:
 
 def _bytes(tensor: Tensor) -> bytes:
     array = stored(tensor.array, tensor.type)
-    if tensor.type == "int4":
+    if TYPES[tensor.type].bits == 4:
         bits = np.unpackbits(array.view(np.uint8).reshape(-1, 1), 1, count=4, bitorder="little")
         array = np.packbits(bits, bitorder="little")
     return array.tobytes()

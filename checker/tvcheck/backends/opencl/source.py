@@ -11,29 +11,26 @@ from tvcheck.backends.opencl.plan import MAX_RANK, TILE
 from tvcore.model.types import TYPES, ElementType
 
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
-_FLOATS = {"float16": "half", "float32": "float"}
+# The types that the templates can load and store, each with the C type that holds it.
+STORAGE = {
+    **dict.fromkeys(("bool", "uint8", "float8_e4m3", "float8_e5m2"), "uchar"),
+    **{"int4": "char", "int8": "char", "int16": "short", "int32": "int", "int48": "long"},
+    **{"shape": "long", "float16": "half", "bfloat16": "ushort", "float32": "float"},
+}
 
 
 def _in_c(element: ElementType) -> dict[str, Any]:
     """What a template knows of a type: its own fields, and the C types that go with it."""
     integer = _INTEGERS[element.dtype.itemsize]
-    word = f"u{integer}"
-    fields = asdict(element) | {"is_float": element.is_float, "word": word}
+    fields = asdict(element) | {"is_float": element.is_float}
+    fields |= {"word": f"u{integer}", "storage": STORAGE[element.name]}
     if element.is_float:
-        return fields | {
-            "storage": _FLOATS.get(element.name, word),
-            "value": "float",
-            "sum": "float",
-            "min_exponent": int(math.log2(element.smallest_normal)),
-        }
-    return fields | {
-        "storage": integer if element.lowest < 0 else word,
-        "value": "long" if integer == "long" else "int",
-        "sum": "long",
-    }
+        exponent = int(math.log2(element.smallest_normal))
+        return fields | {"value": "float", "sum": "float", "min_exponent": exponent}
+    return fields | {"value": "long" if integer == "long" else "int", "sum": "long"}
 
 
-_TYPES = {name: _in_c(element) for name, element in TYPES.items()}
+_TYPES = {name: _in_c(TYPES[name]) for name in STORAGE}
 _TEMPLATES = Environment(
     loader=PackageLoader("tvcheck.backends.opencl"),
     undefined=StrictUndefined,

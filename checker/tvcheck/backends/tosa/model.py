@@ -20,9 +20,9 @@ from typing import IO
 import numpy as np
 import tosa_tools.tosa_reference_model as binding
 
-from tvcore.model.types import Array
+from tvcore.model.types import TYPES, Array
 
-NOT_IN_BINDING = frozenset({"int4", "int48", "shape"})
+NOT_IN_BINDING = frozenset(name for name, traits in TYPES.items() if traits.is_narrow)
 
 # Without this, the model attaches gdb to its own process at each error.
 os.environ["TOSA_MODEL_NO_BACKTRACE"] = "1"

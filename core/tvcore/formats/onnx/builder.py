@@ -10,7 +10,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from tvcore.model.node import Node, Operand
-from tvcore.model.types import Array
+from tvcore.model.types import TYPES, Array
 
 OPSET = 22
 IR_VERSION = 10
@@ -111,5 +111,7 @@ def converts(*ops: str) -> Callable[[Conversion], Conversion]:
 def convert(b: Builder, node: Node, inputs: Sequence[Value]) -> list[Value]:
     if node.op not in CONVERSIONS:
         raise NotImplementedError(f"ONNX has no operator for {node.op}")
+    for operand in node.outputs:
+        TYPES[operand.type].code("onnx")
     outputs = CONVERSIONS[node.op](b, node, *inputs)
     return outputs if isinstance(outputs, list) else [outputs]

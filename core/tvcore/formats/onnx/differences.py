@@ -36,8 +36,7 @@ def _casts_out_of_range(node: Node, inputs: list[Array]) -> Any:
 
 
 def _rounds_twice(node: Node, inputs: list[Array]) -> Any:
-    types = node.inputs[0].type, node.outputs[0].type
-    return types == ("int32", "bfloat16") and np.abs(inputs[0]) > 2**24
+    return alternatives.may_round_twice(node) and np.abs(inputs[0]) > 2**24
 
 
 def _overflows(node: Node, inputs: list[Array]) -> Any:

@@ -95,7 +95,7 @@ def _cast(b: Builder, node: Node, input: Value) -> Value:
     if source.is_float and target.kind == "int":
         # Cast does not say how it rounds. Few runtimes round a bfloat16, and widening is exact.
         input = b.op("Round", b.cast(input, np.float32) if source.name == "bfloat16" else input)
-    overflow = {"saturate": 0} if target.is_float and target.bits == 8 else {}
+    overflow = {"saturate": 0} if target.has_nan and target.dtype.itemsize == 1 else {}
     return b.op("Cast", input, result=target.dtype, to=element(target.dtype), **overflow)
 
 

@@ -18,7 +18,7 @@ from tvcore.formats.onnx.builder import (
     declared,
 )
 from tvcore.model.node import Graph, Node, Operand
-from tvcore.model.types import Array
+from tvcore.model.types import TYPES, Array
 
 
 def to_model(subject: Node | Graph, for_runtime: bool = False) -> onnx.ModelProto:
@@ -30,6 +30,7 @@ def to_model(subject: Node | Graph, for_runtime: bool = False) -> onnx.ModelProt
     """
     b, inputs, values = Builder(for_runtime), [], []
     for number, operand in enumerate(subject.inputs):
+        TYPES[operand.type].code("onnx")
         if operand.value is None:
             values.append(Value(f"input_{number}", operand.dtype))
             inputs.append(declared(values[-1], operand.shape))

@@ -9,18 +9,13 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
+from tvcore.model.types import TYPES
 from tvgen.importing.from_onnx.quantised import WRAPPED
 from tvgen.importing.model import Tensor, shown
 
-_RENAMED = {
-    "float": "float32",
-    "double": "float64",
-    "float8e4m3fn": "float8_e4m3",
-    "float8e5m2": "float8_e5m2",
-}
-_ELEMENTS = {
-    code: _RENAMED.get(name.lower(), name.lower()) for name, code in TensorProto.DataType.items()
-}
+_RENAMED = {row.codes.onnx: row.name for row in TYPES.values() if row.is_float}
+_RENAMED["DOUBLE"] = "float64"
+_ELEMENTS = {code: _RENAMED.get(name, name.lower()) for name, code in TensorProto.DataType.items()}
 _CODES = {name: code for code, name in _ELEMENTS.items()}
 _STANDARD = ("", "ai.onnx")
 # ONNX Runtime had these before ONNX did.

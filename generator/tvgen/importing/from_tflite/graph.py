@@ -11,6 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tvcore.errors import UserError
+from tvcore.model.types import type_name
 from tvgen.importing.from_tflite.running import Run, is_open, open_inputs, run
 from tvgen.importing.model import Layer, Quantisation, Tensor, shown
 from tvgen.importing.sizes import settle
@@ -30,9 +31,7 @@ def _names(enumeration: Any) -> dict[int, str]:
 
 _OPERATORS = _names(schema.BuiltinOperator)
 _ACTIVATIONS = _names(schema.ActivationFunctionType)
-_ELEMENTS = {
-    code: name.lower().removesuffix("fn") for code, name in _names(schema.TensorType).items()
-}
+_ELEMENTS = {code: type_name(name.lower()) for code, name in _names(schema.TensorType).items()}
 
 
 def read_layers(content: bytes, dims: Mapping[str, int]) -> tuple[list[Layer], dict[str, int]]:

@@ -1,6 +1,7 @@
 """The checker's side of the protocol, against bytes that are laid out by hand."""
 
 import random
+import re
 import shlex
 import struct
 import sys
@@ -18,6 +19,7 @@ from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.findings import Findings, Scanner
 from tvcheck.backends.exec.frames import FrameReader, ProtocolError
 from tvcore.errors import UserError
+from tvcore.formats import C_HEADER
 from tvcore.model.types import TYPES
 
 
@@ -67,9 +69,11 @@ def test_a_node_is_laid_out_as_the_manual_says():
     assert b"".join(messages.describe(CLAMP_NARROW.subject)) == b"".join(expected)
 
 
-def test_every_element_type_has_a_code_of_its_own():
-    assert messages.TYPE_CODES.keys() == TYPES.keys()
-    assert len(set(messages.TYPE_CODES.values())) == len(TYPES)
+def test_each_type_in_the_header_has_the_same_code_in_the_protocol():
+    header = re.findall(r"TV_(\w+) = (\d+)", C_HEADER.read_text().partition("} tv_type;")[0])
+    codes = {name: row.codes.c for name, row in TYPES.items() if row.codes.c}
+    assert codes == {name.lower(): int(code) for name, code in header}
+    assert len(set(codes.values())) == len(codes)
 
 
 @pytest.mark.parametrize(
