@@ -21,7 +21,7 @@ from typing import NamedTuple
 from tvcheck.audit.backend import Faulty
 from tvcheck.audit.fault import Fault
 from tvcheck.audit.faults import FAULTS
-from tvcheck.diagnosis.facts import facts, read_cases
+from tvcheck.diagnosis.facts import case_facts, read_cases
 from tvcheck.diagnosis.groups import Group, diagnose
 from tvcheck.diagnosis.patterns import NO_PATTERN
 from tvcheck.diagnosis.terms import ALWAYS, Facts, holds
@@ -127,7 +127,7 @@ class Library:
         parts = [number for number, part in enumerate(self.suite.parts) if part.op == op]
         found = [entry for number in parts for entry in entries(self.suite, number)]
         cases = read_cases(self.suite, [entry.address for entry in found])
-        return [Known(e, case, facts(case)) for e, (case, _) in zip(found, cases, strict=True)]
+        return [Known(e, case, case_facts(case)) for e, (case, _) in zip(found, cases, strict=True)]
 
 
 def failures(results: Sequence[Result]) -> set[tuple[str, str]]:

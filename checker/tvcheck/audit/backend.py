@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tvcheck.audit.call import Call, NodeView
 from tvcheck.audit.fault import Fault
-from tvcheck.audit.launch import Facts, Launch
-from tvcheck.audit.machine import Machine
+from tvcheck.audit.interpreter import Interpreter
 from tvcheck.backends.cpu import Cpu
 from tvcore import Graph, Node
 from tvcore.model.types import Array, Shape
@@ -16,11 +16,11 @@ Kernel = Callable[[Sequence[Array], Sequence[Array]], None]
 
 
 class Faulty(Cpu):
-    """The first fault that triggers takes a node over. With no faults, it is right."""
+    """Runs a node with the first fault that triggers on it, and correctly if none does."""
 
     def __init__(self, *faults: Fault) -> None:
-        self._in_kernels = [each for each in faults if "validate" not in each.modes]
-        self._in_inference = [each for each in faults if "validate" in each.modes]
+        self._in_kernels = [fault for fault in faults if "validate" not in fault.modes]
+        self._in_inference = [fault for fault in faults if "validate" in fault.modes]
         self._shared: dict[Any, Any] = {}
 
     def prepare(self, node: Node) -> Kernel:
@@ -31,21 +31,23 @@ class Faulty(Cpu):
 
         def kernel(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
             with np.errstate(all="ignore"):
-                launch = Launch(node, inputs, outputs, own, self._shared)
-                result = action(launch, *launch.arguments)
+                call = Call(node, inputs, outputs, own, self._shared)
+                result = action(call, *call.arguments)
                 if result is not None:
-                    launch.store(result)
+                    call.store(result)
 
         return kernel
 
     def prepare_graph(self, graph: Graph) -> Kernel:
-        machine: Kernel = (_action(self._in_kernels, graph) or Machine)(graph, self._shared)
-        return machine
+        kernel: Kernel = (_action(self._in_kernels, graph) or Interpreter)(graph, self._shared)
+        return kernel
 
     def infer(self, node: Node) -> list[Shape]:
         action = _action(self._in_inference, node)
-        return super().infer(node) if action is None else list(action(Facts(node)))
+        if action is None:
+            return super().infer(node)
+        return action(NodeView(node)) or [output.shape for output in node.outputs]
 
 
 def _action(faults: list[Fault], subject: Node | Graph) -> Callable[..., Any] | None:
-    return next((each.action for each in faults if each.triggers(subject)), None)
+    return next((fault.action for fault in faults if fault.triggers(subject)), None)

@@ -1,11 +1,11 @@
-"""A fault, and the decorators that enter one in the library."""
+"""The record of a fault, and the decorators that add one to the library."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from tvcheck.audit.launch import Facts
+from tvcheck.audit.call import NodeView
 from tvcore import Graph, Node
 
 # What a faulty kernel returns: its outputs, or None if it has stored them itself.
@@ -22,7 +22,7 @@ class Fault:
 
     name: str
     description: str
-    kind: str
+    category: str
     ops: tuple[str, ...]
     # The modes that are meant to show it.
     modes: tuple[str, ...]
@@ -37,27 +37,28 @@ FAULTS: dict[str, Fault] = {}
 
 def fault(
     ops: str,
-    when: Callable[[Facts], object] = lambda _: True,
+    when: Callable[[NodeView], object] = lambda _: True,
     modes: str = "plain",
     report: str = "",
     source: str = "",
 ) -> Callable[[_F], _F]:
-    """Enter a kernel, which gets a `Launch` and its arguments. `report` is a path on GitHub.
+    """Register a faulty kernel, which gets a `Call` and its arguments. `report` is a GitHub path.
 
-    For the mode validate, enter a function from `Facts` to the outputs' shapes.
+    For the mode validate, register a function from `NodeView` to the outputs' shapes, or to
+    None if it accepts the node as declared.
     """
     names = ops.split()
 
     def triggers(node: Node | Graph) -> bool:
-        return isinstance(node, Node) and node.op in names and bool(when(Facts(node)))
+        return isinstance(node, Node) and node.op in names and bool(when(NodeView(node)))
 
-    return _entry(ops, modes, f"https://github.com/{report}" if report else source, triggers)
+    return _registrar(ops, modes, f"https://github.com/{report}" if report else source, triggers)
 
 
 def graph_fault(
     ops: str, when: Callable[[Graph], object] = lambda _: True, modes: str = "plain"
 ) -> Callable[[_F], _F]:
-    """Enter a subclass of `Machine`. `ops` is "graph", or structural operators that it needs."""
+    """Register a subclass of `Interpreter`. `ops` is "graph", or the structural operators used."""
 
     def triggers(graph: Node | Graph) -> bool:
         if not isinstance(graph, Graph):
@@ -65,18 +66,18 @@ def graph_fault(
         held = {"graph", *(node.op for node in graph.nodes())}
         return not held.isdisjoint(ops.split()) and bool(when(graph))
 
-    return _entry(ops, modes, "", triggers)
+    return _registrar(ops, modes, "", triggers)
 
 
-def _entry(
+def _registrar(
     ops: str, modes: str, source: str, triggers: Callable[[Node | Graph], bool]
 ) -> Callable[[_F], _F]:
-    def enter(action: _F) -> _F:
+    def register(action: _F) -> _F:
         name = re.sub(r"(?<=.)(?=[A-Z])", "_", action.__name__).lower()
-        kind, description = action.__module__.rpartition(".")[2], action.__doc__ or ""
+        category, description = action.__module__.rpartition(".")[2], action.__doc__ or ""
         assert name not in FAULTS, f"two faults are named {name}"
         lists = tuple(ops.split()), tuple(modes.split())
-        FAULTS[name] = Fault(name, description, kind, *lists, source, triggers, action)
+        FAULTS[name] = Fault(name, description, category, *lists, source, triggers, action)
         return action
 
-    return enter
+    return register

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
+from tvcheck.audit.auditor import Finding, Status
 from tvcheck.audit.faults import FAULTS
-from tvcheck.audit.hunt import Finding, Status
 from tvcore.errors import count, printable
 from tvcore.suite.reader import Suite
 
@@ -15,14 +15,16 @@ VERSION = 1
 
 def summary(suite: Suite, findings: Sequence[Finding]) -> str:
     counts = _counts(findings)
-    lines = [line for each in findings if each.status == "survived" for line in _survivor(each)]
+    lines = [
+        line for finding in findings if finding.status == "survived" for line in _survivor(finding)
+    ]
     lines.append(
         f"{'suite':<14}{suite.folder}: {suite.tier} tier, seed {suite.seed}, {suite.digest[:12]}"
     )
-    present = [each for each in findings if each.status != "absent"]
-    caught = Counter(FAULTS[each.name].kind for each in present if each.status == "caught")
-    for kind, total in Counter(FAULTS[each.name].kind for each in present).items():
-        lines.append(f"{kind:<14}{caught[kind]} of {total} caught")
+    present = [finding for finding in findings if finding.status != "absent"]
+    caught = Counter(FAULTS[found.name].category for found in present if found.status == "caught")
+    for category, total in Counter(FAULTS[finding.name].category for finding in present).items():
+        lines.append(f"{category:<14}{caught[category]} of {total} caught")
     if counts["absent"]:
         absent = count(counts["absent"], "fault")
         lines.append(f"{'left out':<14}{absent} of operators that have no case here")
@@ -49,7 +51,7 @@ def as_json(suite: Suite, findings: Sequence[Finding]) -> str:
 
 
 def _counts(findings: Sequence[Finding]) -> dict[str, int]:
-    found = Counter(each.status for each in findings)
+    found = Counter(finding.status for finding in findings)
     return {status: found[status] for status in get_args(Status)}
 
 
@@ -74,7 +76,7 @@ def _record(finding: Finding) -> dict[str, Any]:
         "name": fault.name,
         "status": finding.status,
         "description": fault.description,
-        "kind": fault.kind,
+        "kind": fault.category,
         "ops": fault.ops,
         "modes": fault.modes,
         "source": fault.source or None,

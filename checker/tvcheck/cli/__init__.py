@@ -17,7 +17,7 @@ from tvcheck.cli.destinations import check_destinations, set_aside_earlier_repor
 from tvcheck.cli.options import SECTIONS, Options, declare
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import diagnose, group_by_operator
-from tvcheck.reports import as_json, files, junit, page, terminal
+from tvcheck.reports import files, json_report, junit, page, terminal
 from tvcheck.reports.report import Report
 from tvcheck.repro.folders import write_reproducers
 from tvcheck.results.outcome import Run
@@ -143,7 +143,7 @@ def _journal_path(options: Options) -> Path | None:
 
 def _formats(options: Options) -> list[tuple[Path, Callable[[Report], str]]]:
     offered = (
-        (options.json_path, as_json.render),
+        (options.json_path, json_report.render),
         (options.junit_path, junit.render),
         (options.html_path, page.render),
     )

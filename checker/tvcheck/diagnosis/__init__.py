@@ -1,1 +1,1 @@
-"""From failures to their causes: when each strikes, and what it does to the output."""
+"""Groups failures by cause, and finds when each occurs and what it does to the output."""

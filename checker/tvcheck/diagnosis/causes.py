@@ -1,4 +1,4 @@
-"""Sorts failures into causes. It parts or joins them only where the evidence says so."""
+"""Sorts failures into causes, and splits or joins those only on evidence."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tvcheck.diagnosis import patterns
-from tvcheck.diagnosis.conditions import is_twin_choice, stated
-from tvcheck.diagnosis.search import FEW, Sample, conjunction, cost
-from tvcheck.diagnosis.splitting import Outcomes, one_condition, separate
-from tvcheck.diagnosis.table import Table
-from tvcheck.diagnosis.terms import ALWAYS, Condition, Term
+from tvcheck.diagnosis.cause_split import Outcomes, one_condition, split_by_cause
+from tvcheck.diagnosis.conditions import choose_condition, is_analogous_choice
+from tvcheck.diagnosis.fact_table import FactTable
+from tvcheck.diagnosis.search import FEW_FAILURES, Sample, best_clause, condition_cost
+from tvcheck.diagnosis.terms import ALWAYS, Condition, Term, all_terms
 from tvcheck.results.outcome import Outcome, Result
 from tvcore.suite.selection import MODES
 
@@ -18,136 +18,141 @@ _MOSTLY = 0.9
 # A joint condition may lose this share of what two separate ones explain.
 _SLACK = 0.25
 # What a shared pattern is worth, in bits.
-_LIKENESS = 30
+_PATTERN_BITS = 30
 # A case of more elements than this may have fewer data sets.
 _LARGE = 4096
+# Each case's first failure, by its row.
+_Failures = dict[int, Result]
 
 
-class Cases(NamedTuple):
+class OperatorCases(NamedTuple):
     """One operator's cases: their facts, and for each its results by mode."""
 
     op: str
-    table: Table
+    table: FactTable
     results: Sequence[Mapping[str, Result]]
     # The names of each case's data sets.
     data: Sequence[Sequence[str]]
 
     def passing(self, mode: str) -> int:
-        passed = (mode in each and each[mode].outcome.status == "pass" for each in self.results)
+        results = (by_mode.get(mode) for by_mode in self.results)
+        passed = (result and result.outcome.status == "pass" for result in results)
         return sum(1 << row for row, true in enumerate(passed) if true)
 
 
 @dataclass(frozen=True, eq=False)
 class Cause:
-    """`mode` is the first in which it shows. `leads` has each case's first failure, by its row."""
+    """Failures with one explanation, by operator and row. `mode` is the first that shows it."""
 
     mode: str
     samples: dict[str, Sample]
-    leads: dict[tuple[str, int], Result]
+    failures: dict[tuple[str, int], Result]
     condition: Condition
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        return [result.outcome for result in self.leads.values()]
+        return [result.outcome for result in self.failures.values()]
 
     @cached_property
     def pattern(self) -> patterns.Pattern:
-        return patterns.pattern(self.outcomes)
+        return patterns.find_pattern(self.outcomes)
 
     @property
     def terms(self) -> set[Term]:
-        return {term for clause in self.condition for term in clause}
+        return set(all_terms(self.condition))
 
     @property
-    def is_total(self) -> bool:
-        """Whether all but a few of its operators' cases fail."""
-        passing = sum(each.passing.bit_count() for each in self.samples.values())
-        return len(self.leads) >= max(FEW, _MOSTLY * (len(self.leads) + passing))
+    def fails_nearly_all(self) -> bool:
+        passing = sum(sample.passing.bit_count() for sample in self.samples.values())
+        return len(self.failures) >= max(FEW_FAILURES, _MOSTLY * (len(self.failures) + passing))
 
     @cached_property
     def cost(self) -> float:
-        return cost(self.condition, self.samples.values())
+        return condition_cost(self.condition, self.samples.values())
 
 
-def causes(operators: Sequence[Cases]) -> list[Cause]:
+def find_causes(operators: Sequence[OperatorCases]) -> list[Cause]:
     found: list[Cause] = []
     for cases in operators:
-        for cause in _of_operator(cases):
-            _add(cause, found)
+        for cause in _operator_causes(cases):
+            _add_or_join(cause, found)
     return found
 
 
-def _add(cause: Cause, found: list[Cause]) -> None:
-    """Two causes that join have a surer condition, which may draw in a third."""
+def _add_or_join(cause: Cause, found: list[Cause]) -> None:
+    """Add a cause, or join it to an earlier one. The surer joint condition may join a third."""
     for other in found:
-        if joined := _across_operators(other, cause):
+        if joined := _join_operators(other, cause):
             found.remove(other)
-            _add(joined, found)
+            _add_or_join(joined, found)
             return
     found.append(cause)
 
 
-def _of_operator(cases: Cases) -> list[Cause]:
+def _operator_causes(cases: OperatorCases) -> list[Cause]:
     found: list[Cause] = []
-    for mode, leads in _leads(cases).items():
+    for mode, failures in _first_failures(cases).items():
         earlier = len(found)
-        for cause in _split(cases, mode, leads):
-            related = (at for at in range(earlier) if _shows_again(found[at], cause, cases))
-            if (at := next(related, None)) is None:
-                found.append(cause)
+        for cause in _split(cases, mode, failures):
+            for index in range(earlier):
+                if _shows_again(found[index], cause, cases):
+                    found[index] = _extended(found[index], cause, cases)
+                    break
             else:
-                found[at] = _extended(found[at], cause, cases)
+                found.append(cause)
     return found
 
 
-def _extended(first: Cause, later: Cause, cases: Cases) -> Cause:
-    leads = {row: lead for (_, row), lead in (first.leads | later.leads).items()}
-    return _cause(cases, first.mode, leads, one_condition(*_evidence(cases, first.mode, leads)))
+def _extended(first: Cause, later: Cause, cases: OperatorCases) -> Cause:
+    failures = {row: result for (_, row), result in (first.failures | later.failures).items()}
+    condition = one_condition(_sample(cases, first.mode, failures), _outcomes(failures))
+    return _cause(cases, first.mode, failures, condition)
 
 
-def _leads(cases: Cases) -> dict[str, dict[int, Result]]:
-    """A case that fails in one mode fails in the harder ones too, which says nothing more."""
-    leads: dict[str, dict[int, Result]] = {mode: {} for mode in MODES}
+def _first_failures(cases: OperatorCases) -> dict[str, _Failures]:
+    """Index each case's first failure by mode and row. Harder modes would only repeat it."""
+    failures: dict[str, _Failures] = {mode: {} for mode in MODES}
     for row, results in enumerate(cases.results):
         failed = [mode for mode in MODES if mode in results and results[mode].outcome.failed]
         for mode in {*failed[:1], *{"validate"}.intersection(failed)}:
-            leads[mode][row] = results[mode]
-    return {mode: rows for mode, rows in leads.items() if rows}
+            failures[mode][row] = results[mode]
+    return {mode: rows for mode, rows in failures.items() if rows}
 
 
-def _sample(cases: Cases, mode: str, leads: dict[int, Result]) -> Sample:
-    failing = sum(1 << row for row in leads)
-    return Sample(cases.table, failing, cases.passing(mode) & ~failing & ~_untried(cases, leads))
+def _sample(cases: OperatorCases, mode: str, failures: _Failures) -> Sample:
+    failing = sum(1 << row for row in failures)
+    passing = cases.passing(mode) & ~failing & ~_inconclusive_passes(cases, failures)
+    return Sample(cases.table, failing, passing)
 
 
-def _untried(cases: Cases, leads: dict[int, Result]) -> int:
-    """Large cases leave out most data sets, so their passes may say nothing of a fault."""
-    showing = {lead.outcome.data for lead in leads.values()}
-    if any(showing.intersection(cases.data[row][:1]) for row in leads):
+def _inconclusive_passes(cases: OperatorCases, failures: _Failures) -> int:
+    """Return the large cases that lack the failing data sets, so that a pass proves nothing."""
+    showing = {result.outcome.data for result in failures.values()}
+    if any(showing.intersection(cases.data[row][:1]) for row in failures):
         return 0
     tried = [not showing.isdisjoint(names) for names in cases.data]
     if not any(tried):
         return 0
-    sizes = (next(iter(each.values())).entry.elements for each in cases.results)
+    sizes = (next(iter(by_mode.values())).entry.elements for by_mode in cases.results)
     return sum(1 << row for row, size in enumerate(sizes) if size > _LARGE and not tried[row])
 
 
-def _evidence(cases: Cases, mode: str, leads: dict[int, Result]) -> tuple[Sample, Outcomes]:
-    return _sample(cases, mode, leads), {row: lead.outcome for row, lead in leads.items()}
+def _outcomes(failures: _Failures) -> Outcomes:
+    return {row: result.outcome for row, result in failures.items()}
 
 
-def _cause(cases: Cases, mode: str, leads: dict[int, Result], condition: Condition) -> Cause:
-    named = {(cases.op, row): lead for row, lead in leads.items()}
-    return Cause(mode, {cases.op: _sample(cases, mode, leads)}, named, condition)
+def _cause(cases: OperatorCases, mode: str, failures: _Failures, condition: Condition) -> Cause:
+    named = {(cases.op, row): result for row, result in failures.items()}
+    return Cause(mode, {cases.op: _sample(cases, mode, failures)}, named, condition)
 
 
-def _split(cases: Cases, mode: str, leads: dict[int, Result]) -> Iterator[Cause]:
-    for condition, failing in separate(*_evidence(cases, mode, leads)):
-        rows = {row: lead for row, lead in leads.items() if failing >> row & 1}
+def _split(cases: OperatorCases, mode: str, failures: _Failures) -> Iterator[Cause]:
+    for condition, failing in split_by_cause(_sample(cases, mode, failures), _outcomes(failures)):
+        rows = {row: result for row, result in failures.items() if failing >> row & 1}
         yield _cause(cases, mode, rows, condition)
 
 
-def _shows_again(first: Cause, later: Cause, cases: Cases) -> bool:
+def _shows_again(first: Cause, later: Cause, cases: OperatorCases) -> bool:
     """Whether a harder mode has only caught more cases of the same cause."""
     if later.mode == "validate":
         return False
@@ -155,50 +160,48 @@ def _shows_again(first: Cause, later: Cause, cases: Cases) -> bool:
         return True
     failing = later.samples[cases.op].failing
     covered = (failing & cases.table.where(first.condition)).bit_count()
-    is_remnant = len(later.leads) < (1 - _MOSTLY) * len(first.leads)
-    if (
-        first.condition == ALWAYS
-        and not is_remnant
-        and patterns.differ(first.outcomes, later.outcomes)
-    ):
+    is_remnant = len(later.failures) < (1 - _MOSTLY) * len(first.failures)
+    is_unconditional = first.condition == ALWAYS
+    if is_unconditional and not is_remnant and patterns.differ(first.outcomes, later.outcomes):
         return False
     return covered >= _MOSTLY * failing.bit_count()
 
 
-def _across_operators(first: Cause, second: Cause) -> Cause | None:
-    """One cause, if one condition serves both nearly as well as two, and that is no accident."""
+def _join_operators(first: Cause, second: Cause) -> Cause | None:
+    """Join two causes if one condition serves nearly as well as two, and not by accident."""
     if first.mode != second.mode or first.samples.keys() & second.samples.keys():
         return None
-    described = all(each.pattern.text != patterns.NO_PATTERN for each in (first, second))
+    described = all(cause.pattern.text != patterns.NO_PATTERN for cause in (first, second))
     alike = described and (
-        patterns.bears(first.outcomes, second.pattern)
-        or patterns.bears(second.outcomes, first.pattern)
+        patterns.fits(first.outcomes, second.pattern)
+        or patterns.fits(second.outcomes, first.pattern)
     )
     if not alike and first.pattern.how and second.pattern.how:
         return None
     # Some condition fits any two causes. It counts only if each had led to it alone.
-    needs_tie = not alike and first.mode == "plain"
-    if needs_tie and first.terms and second.terms and first.terms.isdisjoint(second.terms):
+    needs_link = not alike and first.mode == "plain"
+    if needs_link and first.terms and second.terms and first.terms.isdisjoint(second.terms):
         return None
-    samples = first.samples | second.samples
-    offered = (first.condition, second.condition, (conjunction(*samples.values()),))
-    condition = min(offered, key=lambda each: cost(each, samples.values()))
+    by_operator = first.samples | second.samples
+    samples = list(by_operator.values())
+    offered = (first.condition, second.condition, (best_clause(*samples),))
+    condition = min(offered, key=lambda option: condition_cost(option, samples))
     apart = first.cost + second.cost
-    gained = cost(ALWAYS, samples.values()) - apart
-    if cost(condition, samples.values()) > apart + _SLACK * max(gained, 0) + _LIKENESS * alike:
+    gained = condition_cost(ALWAYS, samples) - apart
+    if condition_cost(condition, samples) > apart + _SLACK * max(gained, 0) + _PATTERN_BITS * alike:
         return None
-    if needs_tie and not _tied(first, second, condition):
+    if needs_link and not _are_linked(first, second, condition):
         return None
     either = tuple(dict.fromkeys(first.condition + second.condition))
-    condition = stated(list(samples.values()), [*offered, *filter(is_twin_choice, [either])])
-    return Cause(first.mode, samples, first.leads | second.leads, condition)
+    condition = choose_condition(samples, [*offered, *filter(is_analogous_choice, [either])])
+    return Cause(first.mode, by_operator, first.failures | second.failures, condition)
 
 
-def _tied(first: Cause, second: Cause, joint: Condition) -> bool:
+def _are_linked(first: Cause, second: Cause, joint: Condition) -> bool:
     if first.terms and second.terms:
         return not first.terms.isdisjoint(second.terms)
     if not first.terms and not second.terms:
-        return first.is_total and second.is_total
+        return first.fails_nearly_all and second.fails_nearly_all
     # One has too few failures for a condition of its own.
     return (
         joint != ALWAYS

@@ -7,18 +7,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from tvcheck.diagnosis import patterns
-from tvcheck.diagnosis.causes import Cases, Cause, causes
-from tvcheck.diagnosis.conditions import trimmed
-from tvcheck.diagnosis.facts import facts, read_cases
-from tvcheck.diagnosis.search import FEW
-from tvcheck.diagnosis.table import Table
-from tvcheck.diagnosis.terms import ALWAYS, Condition, phrases, spelt_out
+from tvcheck.diagnosis.causes import Cause, OperatorCases, find_causes
+from tvcheck.diagnosis.conditions import drop_weak_terms
+from tvcheck.diagnosis.fact_table import FactTable
+from tvcheck.diagnosis.facts import case_facts, read_cases
+from tvcheck.diagnosis.search import FEW_FAILURES
+from tvcheck.diagnosis.terms import ALWAYS, Condition, expand_tail_terms, phrases
 from tvcheck.results.outcome import Result
 from tvcore.model.case import GRAPH
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Address
 
 NO_CONDITION = "no condition found"
+# One operator's results, by case and mode.
+_Results = dict[Address, dict[str, Result]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +48,18 @@ class Group:
 
     @property
     def when(self) -> str:
-        """The condition in words."""
+        """The condition in words, with the modes and data sets that it needs."""
         words = phrases(self.condition, alone=not (self.only_modes or self.only_data))
         if self.only_modes:
-            words.insert(0, f"mode is {_either(self.only_modes)}")
+            words.insert(0, f"mode is {_join_with_or(self.only_modes)}")
         if quoted := [f'"{name}"' for name in self.only_data]:
-            words.append(f"the data set is {_either(quoted)}")
+            words.append(f"the data set is {_join_with_or(quoted)}")
         return " and ".join(words) or NO_CONDITION
 
 
 @contextmanager
-def _uncollected() -> Iterator[None]:
-    """Reading cases makes millions of objects, and each collection would walk all the results."""
+def _gc_paused() -> Iterator[None]:
+    """Pause the garbage collector, which would walk all results many times as cases are read."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -67,24 +69,24 @@ def _uncollected() -> Iterator[None]:
             gc.enable()
 
 
-@_uncollected()
+@_gc_paused()
 def diagnose(suite: Suite, results: Sequence[Result]) -> tuple[Group, ...]:
-    """The groups, those with the most cases first."""
-    by_operator: dict[str, dict[Address, dict[str, Result]]] = {}
+    """Group a run's failures by cause, the group with the most cases first."""
+    by_operator: dict[str, _Results] = {}
     failing = {result.entry.op for result in results if result.outcome.failed}
     for result in results:
         if result.entry.op in failing and result.outcome.status != "unsupported":
             cases = by_operator.setdefault(result.entry.op, {})
             cases.setdefault(result.entry.address, {})[result.mode] = result
     graphs = by_operator.pop(GRAPH, {})
-    groups = _groups(suite, by_operator)
-    unexplained = _with_graphs(groups, graphs)
-    groups += _groups(suite, {GRAPH: unexplained}) if unexplained else []
+    groups = _diagnose_operators(suite, by_operator)
+    unexplained = _attach_graphs(groups, graphs)
+    groups += _diagnose_operators(suite, {GRAPH: unexplained}) if unexplained else []
     return tuple(sorted(groups, key=lambda group: -group.failing))
 
 
 def group_by_operator(results: Sequence[Result]) -> tuple[Group, ...]:
-    """A group for each operator that fails, with no diagnosis. It reads nothing from the suite."""
+    """Group the failures by operator alone, with no diagnosis and without reading the suite."""
     cases: dict[str, set[Address]] = {}
     failures: dict[str, list[Result]] = {}
     for result in results:
@@ -95,43 +97,41 @@ def group_by_operator(results: Sequence[Result]) -> tuple[Group, ...]:
     for op, failed in failures.items():
         failing, total = len({result.entry.address for result in failed}), len(cases[op])
         counts = failing, total - failing, 0, total
-        ordered = tuple(sorted(failed, key=_size))
+        ordered = tuple(sorted(failed, key=_size_order))
         groups.append(Group((op,), (), ALWAYS, (), patterns.NO_PATTERN, *counts, ordered))
     return tuple(groups)
 
 
-def _groups(suite: Suite, found: dict[str, dict[Address, dict[str, Result]]]) -> list[Group]:
-    operators, data = {}, {}
-    for op, results in found.items():
-        rows, sets = [], []
+def _diagnose_operators(suite: Suite, by_operator: dict[str, _Results]) -> list[Group]:
+    operators = {}
+    for op, results in by_operator.items():
+        rows, data = [], []
         for case, names in read_cases(suite, results):
-            rows.append(facts(case))
-            data[case.id] = names
-            sets.append(names)
-        operators[op] = Cases(op, Table(rows, suite.tiles), list(results.values()), sets)
-    return [_group(cause, operators, data) for cause in causes(list(operators.values()))]
+            rows.append(case_facts(case))
+            data.append(names)
+        operators[op] = OperatorCases(op, FactTable(rows, suite.tiles), [*results.values()], data)
+    return [_describe_cause(cause, operators) for cause in find_causes([*operators.values()])]
 
 
-def _group(cause: Cause, operators: dict[str, Cases], data: dict[str, list[str]]) -> Group:
-    results = sorted(_results(cause, operators), key=_size)
+def _describe_cause(cause: Cause, operators: dict[str, OperatorCases]) -> Group:
+    results = sorted(_failed_results(cause, operators), key=_size_order)
     modes = tuple(mode for mode in MODES if any(result.mode == mode for result in results))
-    condition = trimmed(cause.condition, list(cause.samples.values()))
+    condition = drop_weak_terms(cause.condition, list(cause.samples.values()))
     passing = otherwise = 0
     for op, (table, failed, _) in cause.samples.items():
         passed = operators[op].passing(cause.mode) & ~failed
         met = table.where(condition)
         passing += (passed & met).bit_count()
         otherwise += (passed & ~met).bit_count()
-    leads = list(cause.leads.values())
     simpler = MODES[: MODES.index(cause.mode)]
-    ran = {mode for op, row in cause.leads for mode in operators[op].results[row]}
+    ran = {mode for op, row in cause.failures for mode in operators[op].results[row]}
     return Group(
         ops=tuple(cause.samples),
         only_modes=modes if cause.mode == "validate" or ran.intersection(simpler) else (),
-        condition=spelt_out(condition),
-        only_data=_only_data(leads, data) if {r.mode for r in leads} == {"plain"} else (),
+        condition=expand_tail_terms(condition),
+        only_data=_only_data(cause, operators),
         pattern=cause.pattern.text,
-        failing=len(leads),
+        failing=len(cause.failures),
         passing=passing,
         passing_otherwise=otherwise,
         total=sum(operators[op].table.size for op in cause.samples),
@@ -139,59 +139,59 @@ def _group(cause: Cause, operators: dict[str, Cases], data: dict[str, list[str]]
     )
 
 
-def _results(cause: Cause, operators: dict[str, Cases]) -> Iterator[Result]:
-    for op, row in cause.leads:
+def _failed_results(cause: Cause, operators: dict[str, OperatorCases]) -> Iterator[Result]:
+    for op, row in cause.failures:
         for mode, result in operators[op].results[row].items():
             if result.outcome.failed and (mode == "validate") == (cause.mode == "validate"):
                 yield result
 
 
-def _size(result: Result) -> tuple[bool, int, Address, int]:
-    """A valid case says more than an invalid one, however small."""
+def _size_order(result: Result) -> tuple[bool, int, Address, int]:
+    """Sort key for the smallest case first. Valid cases say more, so they precede invalid ones."""
     entry = result.entry
     return not entry.valid, entry.elements, entry.address, MODES.index(result.mode)
 
 
-def _only_data(leads: Sequence[Result], data: dict[str, list[str]]) -> tuple[str, ...]:
-    """A result names its first failure, so a data set is cleared only by passing before that."""
-    if len(leads) < FEW:
+def _only_data(cause: Cause, operators: dict[str, OperatorCases]) -> tuple[str, ...]:
+    """Name the data sets that fail in `plain`, if every case passed its first one before them."""
+    modes = {result.mode for result in cause.failures.values()}
+    if len(cause.failures) < FEW_FAILURES or modes != {"plain"}:
         return ()
-    failed = Counter(lead.outcome.data for lead in leads)
-    for lead in leads:
-        names = data[lead.entry.id]
-        if lead.outcome.data not in names or names[0] in failed:
+    # A result names only its first failure, so later data sets are not known to pass.
+    failed = Counter(outcome.data for outcome in cause.outcomes)
+    for (op, row), result in cause.failures.items():
+        names = operators[op].data[row]
+        if result.outcome.data not in names or names[0] in failed:
             return ()
     return tuple(name for name, _ in failed.most_common())
 
 
-def _with_graphs(
-    groups: list[Group], graphs: dict[Address, dict[str, Result]]
-) -> dict[Address, dict[str, Result]]:
+def _attach_graphs(groups: list[Group], graphs: _Results) -> _Results:
     """Add each failed graph to a group of its first wrong node. Returns the graphs that remain."""
     remaining = {}
     for address, results in graphs.items():
         failed = [result for result in results.values() if result.outcome.failed]
         op = failed[0].outcome.node.rpartition(" ")[2] if failed else ""
         fitting = [
-            at
-            for at, group in enumerate(groups)
+            index
+            for index, group in enumerate(groups)
             if op in group.ops and failed[0].mode in (group.only_modes or MODES)
         ]
         if not fitting:
             remaining[address] = results
             continue
-        at = max(fitting, key=lambda at: _likeness(groups[at], failed[0]))
-        joined = (*groups[at].results, *failed)
-        groups[at] = replace(groups[at], results=joined, graphs=groups[at].graphs + 1)
-    failing = any(r.outcome.failed for results in remaining.values() for r in results.values())
-    return remaining if failing else {}
+        index = max(fitting, key=lambda index: _similarity(groups[index], failed[0]))
+        joined = (*groups[index].results, *failed)
+        groups[index] = replace(groups[index], results=joined, graphs=groups[index].graphs + 1)
+    left = (result for results in remaining.values() for result in results.values())
+    return remaining if any(result.outcome.failed for result in left) else {}
 
 
-def _likeness(group: Group, result: Result) -> tuple[bool, bool, int]:
-    types = any(each.entry.types <= result.entry.types for each in group.results)
-    outcomes = [each.outcome for each in group.results]
+def _similarity(group: Group, result: Result) -> tuple[bool, bool, int]:
+    types = any(member.entry.types <= result.entry.types for member in group.results)
+    outcomes = [member.outcome for member in group.results]
     return types, patterns.agree(outcomes, [result.outcome]), group.failing
 
 
-def _either(words: Sequence[str]) -> str:
+def _join_with_or(words: Sequence[str]) -> str:
     return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

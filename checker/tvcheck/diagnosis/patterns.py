@@ -1,4 +1,7 @@
-"""What a group's failures have in common, in words."""
+"""Finds what a group's failures have in common, and words it.
+
+A sign is a phrase that describes one failure, with a weight in bits.
+"""
 
 import re
 from collections import Counter
@@ -11,13 +14,13 @@ from tvcheck.compare import wrong_values
 from tvcheck.results.outcome import Evidence, Outcome
 
 NO_PATTERN = "no pattern found"
-_STRAY = {
+_STRAY_WRITES = {
     "overrun": "an overrun: it writes past the end of a tensor",
     "underrun": "an underrun: it writes before the start of a tensor",
     "padding overwritten": "it writes to the padding between rows",
     "input changed": "it writes to an input",
 }
-_ANY_STRAY = "it writes outside its output"
+_ANY_STRAY_WRITE = "it writes outside its output"
 _MESSAGES = {
     "it accepts a node": "it accepts invalid nodes",
     "it refuses a valid": "it refuses valid nodes",
@@ -25,159 +28,162 @@ _MESSAGES = {
     "each element of": "each element is in range, but the errors as a whole are too large",
 }
 _NUMBERS = re.compile(r"(?<![\w:])-?\d+(?:\.\d+)?(?:, ?-?\d+)*,?")
-_LONGEST = 120
+_LONGEST_MESSAGE = 120
 
-_RANKS = {words: rank for rank, words in enumerate((*wrong_values.ORDER, _ANY_STRAY))}
+_RANKS = {sign: rank for rank, sign in enumerate((*wrong_values.ORDER, _ANY_STRAY_WRITE))}
 
 # A sign needs this share of the failures, and this many bits of weight among them.
-_SHARE = 0.9
-_BITS = 8
+_LEAST_SHARE = 0.9
+_SURE_BITS = 8
 # Several failures must each give it this many bits, and this many of them for each that lacks it.
-_SEVERAL, _TELLING, _VOTES = 3, 1, 6
+_SEVERAL, _CLEAR_BITS, _VOTES = 3, 1, 6
 # One fault in memory, or in state, shows in several ways.
-_KIN = {
-    **dict.fromkeys(_STRAY.values(), _ANY_STRAY),
+_SIGN_FAMILIES = {
+    **dict.fromkeys(_STRAY_WRITES.values(), _ANY_STRAY_WRITE),
     **dict.fromkeys((wrong_values.STALE, wrong_values.UNSTEADY), "state"),
     **{
-        words: wrong_values.OFF_BY_ONE
-        for words in wrong_values.ORDER
-        if words.startswith(wrong_values.OFF_BY_ONE)
+        sign: wrong_values.OFF_BY_ONE
+        for sign in wrong_values.ORDER
+        if sign.startswith(wrong_values.OFF_BY_ONE)
     },
 }
 
 
 class Pattern(NamedTuple):
-    """Either part may be empty."""
+    """How the values are wrong and where, either of which may be empty, and both as one text."""
 
     how: str
     where: str
     text: str
 
 
-def pattern(outcomes: Sequence[Outcome]) -> Pattern:
-    """`outcomes` has one failure for each case, since a case's modes are not independent."""
+def find_pattern(outcomes: Sequence[Outcome]) -> Pattern:
+    """Find the failures' pattern. Pass one outcome a case, since its modes are not independent."""
     signs = [_signs(outcome) for outcome in outcomes]
-    shared = _shared(signs)
+    shared = _shared_signs(signs)
     how = min(shared, key=_rank, default="")
     seen = [outcome.evidence for outcome in outcomes if outcome.evidence]
-    spots = _shared([each.where for each in seen]) if 2 * len(seen) >= len(outcomes) else {}
-    where = max(spots, key=spots.__getitem__, default="")
+    places = _shared_signs([item.where for item in seen]) if 2 * len(seen) >= len(outcomes) else {}
+    where = max(places, key=places.__getitem__, default="")
     parts = []
     if where:
-        parts.append(where + _share(spots[where][0], len(outcomes)))
+        parts.append(where + _tally(places[where][0], len(outcomes)))
     if how:
-        parts.append(_detailed(how, outcomes, seen) + _share(shared[how][0], len(outcomes)))
+        parts.append(_with_details(how, outcomes, seen) + _tally(shared[how][0], len(outcomes)))
     return Pattern(how, where, "; ".join(parts) or NO_PATTERN)
 
 
 def agree(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
-    """Whether most failures of one set bear a sign that describes the other."""
-    return bears(first, pattern(second)) or bears(second, pattern(first))
+    """Whether most failures of either set fit the pattern of the other."""
+    return fits(first, find_pattern(second)) or fits(second, find_pattern(first))
 
 
 def differ(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
-    described = any(pattern(each).text != NO_PATTERN for each in (first, second))
+    described = any(find_pattern(outcomes).text != NO_PATTERN for outcomes in (first, second))
     return described and not agree(first, second)
 
 
-def match(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
-    """Whether two sets, each on its own evidence, come to one description."""
-    a, b = pattern(first), pattern(second)
+def are_same(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
+    """Whether two sets of failures, each on its own evidence, have the same pattern."""
+    a, b = find_pattern(first), find_pattern(second)
     if a.how or b.how:
-        return _KIN.get(a.how, a.how) == _KIN.get(b.how, b.how)
+        return _family(a.how) == _family(b.how)
     return a.where == b.where != ""
 
 
-def clash(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
+def conflict(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
     """Whether the values of one set are wrong in a way that those of the other hardly ever are."""
     for own, other in ((first, second), (second, first)):
-        how = pattern(own).how
+        how = find_pattern(own).how
         if not how or len(own) < _SEVERAL:
             continue
-        if not agree(own, other) and _bearing(other, how) <= (1 - _SHARE) * len(other):
+        if not agree(own, other) and _count_sign(other, how) <= (1 - _LEAST_SHARE) * len(other):
             return len(other) >= _SEVERAL
     return False
 
 
 def traits(outcome: Outcome) -> set[str]:
-    """All that may mark a failure as one of a kind, with what is too slight to report."""
-    found = {_KIN.get(words, words) for words in _signs(outcome)} | {f"data {outcome.data}"}
+    """Return the features by which a failure may be grouped, even those too slight to report."""
+    found = {_family(sign) for sign in _signs(outcome)} | {f"data {outcome.data}"}
     if outcome.evidence:
-        found.update(words for words, weight in outcome.evidence.where.items() if weight >= 2)
+        found.update(sign for sign, weight in outcome.evidence.where.items() if weight >= 2)
     if (mismatch := outcome.mismatch) and 2 * mismatch.wrong > mismatch.total:
         found.add("most elements")
     return found
 
 
-def foremost(outcome: Outcome) -> str:
-    """The most telling sign of one failure, however slight."""
-    words = min(_signs(outcome), key=_rank, default="")
-    return _KIN.get(words, words)
+def main_sign(outcome: Outcome) -> str:
+    """Return the highest-ranked sign of one failure, whatever its weight."""
+    return _family(min(_signs(outcome), key=_rank, default=""))
 
 
-def _rank(words: str) -> int:
-    return _RANKS.get(words, -1)
+def _family(sign: str) -> str:
+    return _SIGN_FAMILIES.get(sign, sign)
 
 
-def bears(outcomes: Sequence[Outcome], described: Pattern) -> bool:
-    """Whether most of these failures fit the description."""
-    how = _bearing(outcomes, described.how)
-    places = [each.evidence.where for each in outcomes if each.evidence]
-    weights = [each[described.where] for each in places if described.where in each]
-    where = len(weights) >= _SHARE * len(outcomes) > 0 and median_low(weights) >= _TELLING
+def _rank(sign: str) -> int:
+    return _RANKS.get(sign, -1)
+
+
+def fits(outcomes: Sequence[Outcome], pattern: Pattern) -> bool:
+    """Whether most of the failures fit a pattern."""
+    how = _count_sign(outcomes, pattern.how)
+    places = [outcome.evidence.where for outcome in outcomes if outcome.evidence]
+    weights = [place[pattern.where] for place in places if pattern.where in place]
+    where = len(weights) >= _LEAST_SHARE * len(outcomes) > 0 and median_low(weights) >= _CLEAR_BITS
     return 2 * how > len(outcomes) or where
 
 
-def _bearing(outcomes: Sequence[Outcome], how: str) -> int:
-    kin = _KIN.get(how, how)
-    return sum(any(_KIN.get(words, words) == kin for words in _signs(each)) for each in outcomes)
+def _count_sign(outcomes: Sequence[Outcome], how: str) -> int:
+    return sum(_family(how) in map(_family, _signs(outcome)) for outcome in outcomes)
 
 
 def _signs(outcome: Outcome) -> dict[str, float]:
     start = outcome.message.partition(":")[0]
-    if outcome.status == "fail" and start in _STRAY:
-        return {_STRAY[start]: _BITS, _ANY_STRAY: _BITS}
+    if outcome.status == "fail" and start in _STRAY_WRITES:
+        return {_STRAY_WRITES[start]: _SURE_BITS, _ANY_STRAY_WRITE: _SURE_BITS}
     if outcome.mismatch:
         return outcome.evidence.how if outcome.evidence else {}
-    for start, words in _MESSAGES.items():
+    for start, sign in _MESSAGES.items():
         if outcome.status == "fail" and outcome.message.startswith(start):
-            return {words + (" if output shapes are None" * outcome.phase.endswith("None")): _BITS}
-    line = _NUMBERS.sub("N", outcome.message.partition("\n")[0])[:_LONGEST]
+            suffix = " if output shapes are None" * outcome.phase.endswith("None")
+            return {sign + suffix: _SURE_BITS}
+    line = _NUMBERS.sub("N", outcome.message.partition("\n")[0])[:_LONGEST_MESSAGE]
     if outcome.status == "timeout":
-        return {"it hangs": _BITS}
-    return {f"it crashes: {line}" if outcome.status == "crash" else line: _BITS}
+        return {"it hangs": _SURE_BITS}
+    return {f"it crashes: {line}" if outcome.status == "crash" else line: _SURE_BITS}
 
 
-def _shared(signs: Sequence[dict[str, float]]) -> dict[str, tuple[int, float]]:
-    """For each sign that is common and weighty enough: its failures, and its weight."""
+def _shared_signs(signs: Sequence[dict[str, float]]) -> dict[str, tuple[int, float]]:
+    """Map each common and significant sign to its number of failures and its total weight."""
     counts = Counter(chain.from_iterable(signs))
     weights = {
-        words: [each[words] for each in signs if words in each]
-        for words, count in counts.items()
-        if count >= _SHARE * len(signs)
+        sign: [shown[sign] for shown in signs if sign in shown]
+        for sign, count in counts.items()
+        if count >= _LEAST_SHARE * len(signs)
     }
     return {
-        words: (len(each), sum(each))
-        for words, each in weights.items()
-        if _is_borne_out(each, len(signs))
+        sign: (len(found), sum(found))
+        for sign, found in weights.items()
+        if _is_significant(found, len(signs))
     }
 
 
-def _is_borne_out(weights: Sequence[float], failures: int) -> bool:
-    """A small tensor is all tail and all border, so it cannot outvote one that says otherwise."""
-    telling, against = sum(weight >= _TELLING for weight in weights), failures - len(weights)
-    return telling >= max(min(_SEVERAL, failures), _VOTES * against, failures / 8) and sum(
-        weights
-    ) >= max(_BITS, len(weights) / 4)
+def _is_significant(weights: Sequence[float], failures: int) -> bool:
+    """Whether a sign, with these weights in the failures that show it, describes them all."""
+    # A small tensor is all tail and all border, so it cannot outvote one that says otherwise.
+    clear, against = sum(weight >= _CLEAR_BITS for weight in weights), failures - len(weights)
+    needed = max(min(_SEVERAL, failures), _VOTES * against, failures / 8)
+    return clear >= needed and sum(weights) >= max(_SURE_BITS, len(weights) / 4)
 
 
-def _detailed(how: str, outcomes: Sequence[Outcome], seen: Sequence[Evidence]) -> str:
+def _with_details(how: str, outcomes: Sequence[Outcome], seen: Sequence[Evidence]) -> str:
     if how == wrong_values.IMPRECISE:
-        return f"{how}: about {median_low(e.bits for e in seen if e.bits)} bits are right"
-    if how.startswith(wrong_values.OFF_BY_ONE) and all(each.data == "ties" for each in outcomes):
+        return f"{how}: about {median_low(item.bits for item in seen if item.bits)} bits are right"
+    if how.startswith(wrong_values.OFF_BY_ONE) and {item.data for item in outcomes} == {"ties"}:
         return how if "ties" in how else how.replace("one", "one at ties", 1)
     return how
 
 
-def _share(count: int, total: int) -> str:
+def _tally(count: int, total: int) -> str:
     return "" if count == total else f" (in {count:,} of {total:,})"

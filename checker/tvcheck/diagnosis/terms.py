@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 Value = bool | int | float | str
 Facts = dict[str, Value]
-Pairs = Iterator[tuple[str, Value]]
+FactItems = Iterator[tuple[str, Value]]
 
-# One test to the search, since kernels treat the two together. `spelt_out` parts them.
+# Two tests that the search counts as one, since a kernel's tail loop depends on both together.
 TAIL = "above and not a multiple of"
 
-# Each works on one value, and on an array of them.
+# Each test works on a single value, and on an array of values.
 TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -25,10 +25,12 @@ TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "one below a multiple of": lambda fact, value: fact % value == value - 1,
     TAIL: lambda fact, value: (fact % value != 0) & (fact > value),
 }
+_EXTENTS = (".", "kernel", "terms")
+_COUNTS = (".size", ".rows", "long_axes", "prod(input.", "prod(output.")
 
 
 class Term(NamedTuple):
-    """It is false of a case that lacks the fact, such as an axis beyond its rank."""
+    """A test of one fact. It is false if a case lacks the fact, such as an axis past its rank."""
 
     fact: str
     test: str
@@ -39,6 +41,29 @@ class Term(NamedTuple):
         if found is None or isinstance(found, str) != isinstance(self.value, str):
             return False
         return bool(TESTS[self.test](found, self.value))
+
+    @property
+    def is_size_guard(self) -> bool:
+        """Whether the term says only that a tensor is not tiny."""
+        fact, test, value = self
+        if test not in (">", ">=", "!=") or isinstance(value, str) or " - " in fact:
+            return False
+        if fact.endswith("rank"):
+            return value <= 1
+        return value <= 32 and any(word in fact for word in _COUNTS)
+
+    @property
+    def is_extent_guard(self) -> bool:
+        """Whether the term says only that an extent is above 1."""
+        is_extent = self.fact.isupper() or any(word in self.fact for word in _EXTENTS)
+        return is_extent and " - " not in self.fact and self[1:] in ((">", 1), ("!=", 1))
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether the term rules out only the largest values, or an outer extent of 1."""
+        is_limit = self.test in ("<", "<=") and self.value != 0 and not self.fact.endswith("bits")
+        is_inner = self.fact.endswith(("[-1]", "[axis]", "terms"))
+        return is_limit or (self.is_extent_guard and not is_inner)
 
     def __str__(self) -> str:
         fact, test, value = self
@@ -59,28 +84,36 @@ Condition = tuple[Clause, ...]
 ALWAYS: Condition = ((),)
 
 
+def all_terms(condition: Condition) -> Clause:
+    return tuple(dict.fromkeys(term for clause in condition for term in clause))
+
+
+def shared_terms(condition: Condition) -> list[Term]:
+    return [term for term in condition[0] if all(term in clause for clause in condition)]
+
+
 def holds(condition: Condition, facts: Facts) -> bool:
     return any(all(term.holds(facts) for term in clause) for clause in condition)
 
 
-def spelt_out(condition: Condition) -> Condition:
+def expand_tail_terms(condition: Condition) -> Condition:
     def plain(term: Term) -> Clause:
         tests = ("not a multiple of", ">") if term.test == TAIL else (term.test,)
         return tuple(term._replace(test=test) for test in tests)
 
-    return tuple(tuple(each for term in clause for each in plain(term)) for clause in condition)
+    return tuple(tuple(simple for term in clause for simple in plain(term)) for clause in condition)
 
 
 def phrases(condition: Condition, alone: bool) -> list[str]:
-    """What must all be true: the terms that all clauses share, and then the alternatives."""
-    shared = [term for term in condition[0] if all(term in clause for clause in condition)]
+    """Word a condition as phrases to join with "and": the shared terms, then the alternatives."""
+    shared = shared_terms(condition)
     rests = [[term for term in clause if term not in shared] for clause in condition]
     if not all(rests):
         return list(map(str, shared))
-    either = " or ".join(_bracketed(map(str, rest)) for rest in rests)
+    either = " or ".join(_join_with_and(map(str, rest)) for rest in rests)
     return [*map(str, shared), either if alone and not shared else f"({either})"]
 
 
-def _bracketed(terms: Iterable[str]) -> str:
+def _join_with_and(terms: Iterable[str]) -> str:
     text = " and ".join(terms)
     return f"({text})" if " and " in text else text

@@ -1,4 +1,4 @@
-"""Writes a report whole, and sees that no earlier one stands in its place if a run cannot end."""
+"""Writes reports atomically, and moves old ones aside so that an aborted run leaves none."""
 
 import os
 import re
@@ -12,14 +12,16 @@ import click
 from tvcore.errors import UserError
 
 # How each kind of report begins.
-_OWN = re.compile(rb'\A\{\n "version": \d+,\n "summary"|<testsuites [^>]*"tvcheck"|tvcheck</title>')
-_CUT_SHORT = re.compile(rb'^ "partial": true', re.MULTILINE)
+_REPORT_START = re.compile(
+    rb'\A\{\n "version": \d+,\n "summary"|<testsuites [^>]*"tvcheck"|tvcheck</title>'
+)
+_PARTIAL = re.compile(rb'^ "partial": true', re.MULTILINE)
 _HEAD_BYTES = 1 << 14
 _STANDARD_OUTPUT = 1
 
 
 def check_writable(path: Path, option: str) -> None:
-    """Fail before the run, and not after it."""
+    """Raise before the run, and not after it, if the report cannot be written."""
     if path.is_dir():
         raise UserError(f"{path}: this is a folder; give {option} the name of a file")
     if not is_stream(path):
@@ -37,20 +39,20 @@ def check_folder(folder: Path, given: Path, option: str) -> None:
 
 
 def is_report(path: Path) -> bool:
-    return bool(_OWN.search(_head(path)))
+    return bool(_REPORT_START.search(_head(path)))
 
 
 def previous(path: Path) -> Path:
-    """Where the earlier report lies, from the start of a run until a run has ended."""
+    """Return where the earlier report is kept, from the start of a run until one ends."""
     return Path(f"{path.resolve()}.previous")
 
 
 def set_aside(path: Path) -> None:
-    """Move an earlier report out of its name. A partial one does not displace a whole one."""
+    """Rename an earlier report to `.previous`. A partial one does not replace a complete one."""
     if not is_report(path):
         return
     with suppress(OSError):  # The check that the new report can be written will tell.
-        if previous(path).exists() and _CUT_SHORT.search(_head(path)):
+        if previous(path).exists() and _PARTIAL.search(_head(path)):
             path.resolve().unlink()
         else:
             path.resolve().replace(previous(path))
@@ -66,7 +68,7 @@ def write_report(path: Path, text: str, is_whole: bool = True) -> None:
     try:
         draft.write_text(text, encoding="utf-8")
         if _head(target) and not is_report(target):
-            _keep(target)
+            _keep_foreign_file(target)
         draft.replace(target)
     except OSError as error:
         raise UserError(f"{path}: cannot write the report ({error.strerror})") from None
@@ -76,7 +78,7 @@ def write_report(path: Path, text: str, is_whole: bool = True) -> None:
         previous(path).unlink()
 
 
-def _keep(path: Path) -> None:
+def _keep_foreign_file(path: Path) -> None:
     """Move a file that is no report of ours to a name that no run touches."""
     names = (Path(f"{path}.replaced{number or ''}") for number in count())
     kept = path.rename(next(name for name in names if not name.exists()))
@@ -84,7 +86,7 @@ def _keep(path: Path) -> None:
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe or a device, such as /dev/stdout, must not be replaced."""
+    """Whether a path is a pipe or a device, such as /dev/stdout, which must not be replaced."""
     return path.exists() and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")))
 
 

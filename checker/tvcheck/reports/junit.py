@@ -1,4 +1,4 @@
-"""The report for CI servers: a test suite for each operator, a test case for each result."""
+"""The JUnit report: a test suite for each operator, and a test case for each result."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from tvcheck.reports.wording import details, stale
 from tvcheck.results.outcome import Result
 from tvcore.errors import printable
 
-_TAGS = {"fail": "failure", "crash": "error", "timeout": "error", "unsupported": "skipped"}
 _NAME = "tvcheck"
 
 
@@ -76,8 +75,8 @@ def _case(config: RunConfig, result: Result) -> Element:
     if outcome.excuse:
         SubElement(case, "skipped", message=outcome.excuse)
     elif outcome.failed:
-        problem = SubElement(case, _TAGS[outcome.status], type=outcome.status)
-        problem.set("message", outcome.message)
+        tag = "failure" if outcome.status == "fail" else "error"
+        problem = SubElement(case, tag, type=outcome.status, message=outcome.message)
         problem.text = "\n".join([*details(outcome), f"rerun: {config.rerun(entry.id, mode)}"])
     elif outcome.status == "unsupported":
         SubElement(case, "skipped", message=outcome.message or "unsupported")

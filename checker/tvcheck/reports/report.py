@@ -47,7 +47,7 @@ class Report:
 
     @cached_property
     def group_numbers(self) -> dict[tuple[str, str], int]:
-        """Each unexpected failure's place in `groups`, by its id and mode."""
+        """The index in `groups` of each unexpected failure, by its id and mode."""
         return {
             (result.entry.id, result.mode): number
             for number, group in enumerate(self.groups)

@@ -1,5 +1,6 @@
 """The summary for a person. It fits on one screen, however much has failed."""
 
+import math
 import os
 import re
 import textwrap
@@ -25,7 +26,7 @@ _VERDICTS = re.compile(r"^(PASS|FAIL|STOPPED|INTERRUPTED)\b", re.MULTILINE)
 
 
 def show(report: Report, to_errors: bool = False) -> None:
-    """With colour on a terminal, unless NO_COLOR is set."""
+    """Print the summary, in colour on a terminal unless NO_COLOR is set."""
 
     def coloured(word: re.Match[str]) -> str:
         return click.style(word[0], "green" if word[0] == "PASS" else "red", bold=True)
@@ -39,8 +40,16 @@ def show(report: Report, to_errors: bool = False) -> None:
 
 
 def summary(report: Report) -> str:
-    ending = [*_facts(report), *_reasons(report), wording.last_line(report.verdict, report.run)]
-    lines = [*_shape_values(report.run), *_failures(report, HEIGHT - _rows(ending)), *ending]
+    ending = [
+        *_run_details(report),
+        *_reasons(report),
+        wording.last_line(report.verdict, report.run),
+    ]
+    lines = [
+        *_shape_values(report.run),
+        *_group_lines(report, HEIGHT - _count_rows(ending)),
+        *ending,
+    ]
     return printable("\n".join(lines))
 
 
@@ -53,20 +62,23 @@ def _shape_values(run: Run) -> Iterator[str]:
             yield from (f"  {line}" for line in outcome.shape_values)
 
 
-def _failures(report: Report, room: int) -> list[str]:
-    """As many groups in full as there is room for, and a line for each of the next."""
+def _group_lines(report: Report, room: int) -> list[str]:
+    """Show as many groups in full as there is room for, and a line for each of the next."""
     lines: list[str] = []
-    for at, group in enumerate(report.groups):
-        full = [*_group(report, group), ""]
-        if lines and _rows([*lines, *full, *_briefly(report.groups[at + 1 :])]) > room:
-            return lines + _briefly(report.groups[at:])
+    for index, group in enumerate(report.groups):
+        full = [*_full_group(report, group), ""]
+        if (
+            lines
+            and _count_rows([*lines, *full, *_brief_groups(report.groups[index + 1 :])]) > room
+        ):
+            return lines + _brief_groups(report.groups[index:])
         lines += full
     return lines
 
 
-def _group(report: Report, group: Group) -> Iterator[str]:
+def _full_group(report: Report, group: Group) -> Iterator[str]:
     entry, mode, outcome = group.smallest
-    yield clipped(f"FAIL {_listing(group.ops, 50)}: {wording.extent(group)}", WIDTH)
+    yield clipped(f"FAIL {_listing(group.ops, 50)}: {wording.case_counts(group)}", WIDTH)
     yield _field("  when", group.when, 3)
     yield _field("", wording.support(group))
     yield _field("  pattern", group.pattern)
@@ -80,18 +92,18 @@ def _group(report: Report, group: Group) -> Iterator[str]:
         yield f"  repro     {wording.reproducer(*report.reproducers[group])}"
 
 
-def _briefly(groups: Sequence[Group]) -> list[str]:
-    lines = [
-        clipped(f"FAIL {_listing(each.ops, 30)}: {count(each.failing, 'case')}; {each.when}", WIDTH)
-        for each in groups[:_MOST_BRIEF]
-    ]
+def _brief_groups(groups: Sequence[Group]) -> list[str]:
+    lines = []
+    for group in groups[:_MOST_BRIEF]:
+        cases = count(group.failing, "case")
+        lines.append(clipped(f"FAIL {_listing(group.ops, 30)}: {cases}; {group.when}", WIDTH))
     if not lines:
         return []
     more = f"and {count(len(groups) - len(lines), 'more cause')}; " * (len(groups) > len(lines))
     return [*lines, f"     {more}--op NAME explains one operator, --html or --json all", ""]
 
 
-def _facts(report: Report) -> Iterator[str]:
+def _run_details(report: Report) -> Iterator[str]:
     config, run, suite = report.config, report.run, report.config.suite
     tolerances, known = config.excuses.tolerances, config.excuses.known
     described = f": {run.description}" if run.description else ""
@@ -100,11 +112,11 @@ def _facts(report: Report) -> Iterator[str]:
     if report.changed_specs:
         yield _field("outdated", wording.outdated(report.changed_specs), 3)
     yield _field("modes", ", ".join(run.modes))
-    yield from (_field("left out", each) for each in wording.left_out(run))
-    if unsupported := wording.unsupported(run):
-        cases = {each.entry.id for each in run.results if each.outcome.status == "unsupported"}
-        yield _field("unsupported", f"{count(len(cases), 'case')}: {_listing(unsupported, 140)}")
-    if suite.tier == "smoke" and any(each.when == NO_CONDITION for each in report.groups):
+    yield from (_field("left out", line) for line in wording.left_out(run))
+    if unsupported := wording.unsupported_cases(run):
+        listing = _listing(wording.by_operator(unsupported), 140)
+        yield _field("unsupported", f"{count(len(unsupported), 'case')}: {listing}")
+    if suite.tier == "smoke" and any(group.when == NO_CONDITION for group in report.groups):
         yield _field("hint", "more cases may show a condition; tvgen build --op NAME gives them")
     if tolerances:
         tolerated = count(run.tolerated, "result")
@@ -114,8 +126,8 @@ def _facts(report: Report) -> Iterator[str]:
         yield _field("required", wording.required(config, run))
     if known:
         yield _field("known", f"{count(run.known, 'failure')} that {known.path} expects")
-    stated = [wording.difference(*each) for each in run.differences.items()]
-    yield from (_field("differs", each, 1) for each in stated[:_MOST_DIFFERENCES])
+    stated = [wording.difference(*pair) for pair in run.differences.items()]
+    yield from (_field("differs", line, 1) for line in stated[:_MOST_DIFFERENCES])
     if stated:
         more = f"and {len(stated) - _MOST_DIFFERENCES:,} more; " * (len(stated) > _MOST_DIFFERENCES)
         yield _field("", f"{more}--html or --json gives the sources")
@@ -128,14 +140,14 @@ def _facts(report: Report) -> Iterator[str]:
     if config.dump:
         yield f"{'tensors':<12}{config.dump}"
     if config.baseline and report.changes:
-        yield _field("baseline", wording.since(config.baseline, report.changes, suite))
+        yield _field("baseline", wording.baseline_changes(config.baseline, report.changes, suite))
         for name, results in wording.changed(report.changes):
             if results:
                 yield _field("", f"{name}: {_listing(wording.by_operator(results), 56)}")
 
 
 def _reasons(report: Report) -> Iterator[str]:
-    """What fails the run apart from its results. An error is printed after the summary."""
+    """Yield what fails the run apart from its results. An error is printed after the summary."""
     reasons = report.verdict.reasons if report.verdict.word == "FAIL" else ()
     yield from (_field("FAIL", reason, 4) for reason in reasons[:_MOST_REASONS])
     if len(reasons) > _MOST_REASONS:
@@ -161,7 +173,7 @@ def _field(name: str, text: str, most_lines: int = 2) -> str:
     )
 
 
-def _rows(lines: Iterable[str]) -> int:
-    """How many rows of the screen these fill. Ids and commands wrap, since they must stay whole."""
+def _count_rows(lines: Iterable[str]) -> int:
+    """Count the screen rows that lines fill. Ids and commands wrap, since they must stay whole."""
     rows = printable("\n".join(lines)).split("\n")
-    return sum(max(1, -(-len(row) // WIDTH)) for row in rows)
+    return sum(max(1, math.ceil(len(row) / WIDTH)) for row in rows)

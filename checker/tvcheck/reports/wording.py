@@ -1,4 +1,4 @@
-"""The words that the reports share."""
+"""Phrases that the terminal, JUnit and HTML reports share."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,13 +15,13 @@ from tvcore.suite.reader import Suite
 
 
 def clipped(text: str, longest: int) -> str:
-    """The end of a message often says where it came from, so the middle goes."""
+    """Shorten a text by cutting its middle, since its end often says where it came from."""
     half = longest // 2 - 3
     return text if len(text) <= longest else f"{text[:half]} ... {text[-half:]}"
 
 
 def last_line(verdict: Verdict, run: Run) -> str:
-    """The verdict, the count of each status, and what that covers."""
+    """Word the verdict, the count of each status, and what the run covered."""
     counts = run.counts
     tally = [f"{number:,} {status}" for status, number in counts.items() if number]
     if not counts["pass"]:
@@ -50,10 +50,10 @@ def left_out(run: Run) -> list[str]:
     ]
 
 
-def unsupported(run: Run) -> list[str]:
-    """Each operator with its number of cases."""
-    found = {each.entry.id: each for each in run.results if each.outcome.status == "unsupported"}
-    return by_operator(found.values())
+def unsupported_cases(run: Run) -> list[Result]:
+    """Return one result for each case that is unsupported in some mode."""
+    results = (result for result in run.results if result.outcome.status == "unsupported")
+    return list({result.entry.id: result for result in results}.values())
 
 
 def by_operator(results: Iterable[Result]) -> list[str]:
@@ -62,7 +62,7 @@ def by_operator(results: Iterable[Result]) -> list[str]:
 
 
 def required(config: RunConfig, run: Run) -> str:
-    cases = {each.entry.id for each in run.results if config.excuses.is_required(each.entry)}
+    cases = {entry.id for entry, _, _ in run.results if config.excuses.is_required(entry)}
     profiles = ",".join(config.excuses.require)
     return f"{profiles}, to which {count(len(cases), 'case')} of this run belong"
 
@@ -94,7 +94,7 @@ def changed(changes: Changes) -> list[tuple[str, Sequence[Result]]]:
     ]
 
 
-def since(baseline: Earlier, changes: Changes, suite: Suite) -> str:
+def baseline_changes(baseline: Earlier, changes: Changes, suite: Suite) -> str:
     tally = [f"{len(results):,} {name}" for name, results in changed(changes)]
     tally.append(f"{changes.still_failing:,} still failing")
     if changes.not_run:
@@ -103,13 +103,13 @@ def since(baseline: Earlier, changes: Changes, suite: Suite) -> str:
     return f"{baseline.path}{other}: {', '.join(tally)}"
 
 
-def extent(group: Group) -> str:
+def case_counts(group: Group) -> str:
     graphs = f", and {count(group.graphs, 'graph')}" * bool(group.graphs)
     return f"{group.failing:,} of {count(group.total, 'case')}{graphs}"
 
 
 def support(group: Group) -> str:
-    """The counts that bear the condition out."""
+    """Word the counts of failing and passing cases that support a group's condition."""
     failing, passing, others = group.failing, group.passing, group.passing_otherwise
     if group.when == NO_CONDITION:
         if passing:
@@ -128,7 +128,7 @@ def reproducer(folder: Path, confirmed: bool) -> str:
 
 
 def details(outcome: Outcome) -> list[str]:
-    """Where a failure happened, and then what it was."""
+    """Return lines that say where a failure happened, and then what it was."""
     where = [f'data set "{outcome.data}"'] if outcome.data else []
     if outcome.phase != "run":
         where.append(outcome.phase)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import tiny_suites as tiny
-from tvcheck.audit import parts
+from tvcheck.audit import helpers
+from tvcheck.audit.auditor import Auditor
 from tvcheck.audit.backend import Faulty
 from tvcheck.audit.faults import FAULTS
-from tvcheck.audit.hunt import Hunter
 from tvcheck.backends.cpu.integers import rounding_shift
 from tvcheck.backends.cpu.registry import OPERATORS
 from tvcheck.harness.adapter import Backend
@@ -22,13 +22,13 @@ from tvcore.suite.selection import MODES, Filter, select
 
 
 @pytest.fixture(scope="module")
-def hunter(smoke):
-    return Hunter(smoke, select(smoke, Filter()))
+def auditor(smoke):
+    return Auditor(smoke, select(smoke, Filter()))
 
 
-def tiny_hunter(folder, *cases):
+def tiny_auditor(folder, *cases):
     suite = Suite.open(tiny.write_suite(folder / "suite", cases))
-    return Hunter(suite, select(suite, Filter()))
+    return Auditor(suite, select(suite, Filter()))
 
 
 def made_up(action, ops=("add",), triggers=lambda _: True, modes=("plain",)):
@@ -38,7 +38,7 @@ def made_up(action, ops=("add",), triggers=lambda _: True, modes=("plain",)):
 
 def run(fault, node, *inputs):
     output = np.full(node.outputs[0].shape, 99, node.outputs[0].dtype)
-    Faulty(FAULTS[fault]).prepare(node)([tiny.array(each) for each in inputs], [output])
+    Faulty(FAULTS[fault]).prepare(node)([tiny.array(values) for values in inputs], [output])
     return output.tolist()
 
 
@@ -67,15 +67,15 @@ def test_an_iterator_that_is_not_rewound_runs_on_into_the_next_rows():
     assert found == [[[1, 2], [3, 4]], [[1, 2], [3, 4]]]
 
 
-def test_the_harness_passes_with_the_fault_switched_off(hunter):
+def test_the_harness_passes_with_the_fault_switched_off(auditor):
     ops = (*OPERATORS,)
     modes = ("plain", "strided", "inplace")
-    finding = hunter.hunt(made_up(lambda k, *_: k.right(), ops, modes=modes))
+    finding = auditor.try_fault(made_up(lambda call, *_: call.right(), ops, modes=modes))
     assert (finding.status, finding.accident) == ("survived", "")
     assert finding.tried > len(ops)
 
 
-def test_the_graph_machine_passes_with_no_fault(smoke):
+def test_the_graph_interpreter_passes_with_no_fault(smoke):
     cases = [tiny.CHAIN, tiny.LOOP, tiny.COUNTER]
     for part in smoke.parts:
         if part.op == "graph":
@@ -88,58 +88,70 @@ def test_the_graph_machine_passes_with_no_fault(smoke):
 @pytest.mark.parametrize(
     ("op", "action"),
     [
-        ("avg_pool2d", lambda k, *_: parts.pool_means(k, parts.pool_sums(k), parts.pool_counts(k))),
-        ("resize", lambda k, *_: parts.resized(k, np.divmod)),
-        ("matmul", lambda k, *_: parts.without_terms(k, lambda term: term < 0)),
-        ("gemmlowp", lambda k, *_: parts.without_terms(k, lambda term: term < 0)),
-        ("conv2d", lambda k, *_: parts.without_terms(k, lambda term: term < 0)),
-        ("rescale", lambda k, *_: parts.encoded(k, rounding_shift(*parts.products(k)))),
+        (
+            "avg_pool2d",
+            lambda call, *_: helpers.pool_means(
+                call, helpers.pool_sums(call), helpers.pool_counts(call)
+            ),
+        ),
+        ("resize", lambda call, *_: helpers.resized(call, np.divmod)),
+        ("matmul", lambda call, *_: helpers.without_terms(call, lambda term: term < 0)),
+        ("gemmlowp", lambda call, *_: helpers.without_terms(call, lambda term: term < 0)),
+        ("conv2d", lambda call, *_: helpers.without_terms(call, lambda term: term < 0)),
+        (
+            "rescale",
+            lambda call, *_: helpers.rescale_output(
+                call, rounding_shift(*helpers.rescale_products(call))
+            ),
+        ),
     ],
 )
-def test_the_parts_that_faults_are_built_from_are_right(hunter, op, action):
+def test_the_helpers_that_faults_are_built_from_are_right(auditor, op, action):
     triggers = FAULTS["rescale_ties_away"].triggers if op == "rescale" else lambda _: True
-    finding = hunter.hunt(made_up(action, (op,), triggers))
+    finding = auditor.try_fault(made_up(action, (op,), triggers))
     assert (finding.status, finding.accident) == ("survived", "")
     assert finding.tried
 
 
-def test_no_fault_raises_or_is_blamed_for_another_failure(hunter):
-    findings = map(hunter.hunt, FAULTS.values())
-    assert {each.name: each.accident for each in findings if each.accident} == {}
+def test_no_fault_raises_or_is_blamed_for_another_failure(auditor):
+    findings = map(auditor.try_fault, FAULTS.values())
+    assert {finding.name: finding.accident for finding in findings if finding.accident} == {}
 
 
 def test_a_fault_that_raises_is_not_caught(tmp_path):
-    finding = tiny_hunter(tmp_path, tiny.ADD).hunt(made_up(lambda k, *_: 1 / 0))
+    finding = tiny_auditor(tmp_path, tiny.ADD).try_fault(made_up(lambda call, *_: 1 / 0))
     assert finding.status == "survived"
     assert "ZeroDivisionError" in finding.accident
 
 
 def test_a_case_that_fails_without_the_fault_catches_nothing(tmp_path):
     wrong = tiny.binary("add", "wrong", {"sums": ([1, 2], [3, 4], [5, 5])})
-    finding = tiny_hunter(tmp_path, wrong).hunt(made_up(lambda k, a, b: a - b))
+    finding = tiny_auditor(tmp_path, wrong).try_fault(made_up(lambda call, a, b: a - b))
     assert finding.status == "survived"
     assert "without the fault too" in finding.accident
 
 
-def test_a_hunt_ends_at_the_smallest_case_that_triggers_and_fails(tmp_path):
-    hunter = tiny_hunter(tmp_path, tiny.ADD, tiny.ADD_ROW, tiny.ADD_SCALAR)
-    finding = hunter.hunt(made_up(lambda k, a, b: a - b, triggers=lambda n: n.inputs[0].shape))
+def test_an_audit_ends_at_the_smallest_case_that_triggers_and_fails(tmp_path):
+    auditor = tiny_auditor(tmp_path, tiny.ADD, tiny.ADD_ROW, tiny.ADD_SCALAR)
+    finding = auditor.try_fault(
+        made_up(lambda call, a, b: a - b, triggers=lambda n: n.inputs[0].shape)
+    )
     assert (finding.status, finding.id, finding.tried) == ("caught", tiny.ADD_ROW.id, 1)
 
 
 @pytest.mark.parametrize("mode", ["concurrent", "inplace"])
-def test_faults_of_threads_and_aliasing_pass_a_plain_run(hunter, mode):
-    faults = [each for each in FAULTS.values() if each.modes == (mode,)]
-    findings = [hunter.hunt(replace(each, modes=("plain",))) for each in faults]
-    assert {each.status for each in findings} == {"survived"}
+def test_faults_of_threads_and_aliasing_pass_a_plain_run(auditor, mode):
+    faults = [fault for fault in FAULTS.values() if fault.modes == (mode,)]
+    findings = [auditor.try_fault(replace(fault, modes=("plain",))) for fault in faults]
+    assert {finding.status for finding in findings} == {"survived"}
 
 
-def test_a_race_is_caught_every_time(hunter):
-    findings = [hunter.hunt(FAULTS["handles_on_the_workload"]) for _ in range(10)]
-    assert {(each.status, each.mode) for each in findings} == {("caught", "concurrent")}
+def test_a_race_is_caught_every_time(auditor):
+    findings = [auditor.try_fault(FAULTS["handles_on_the_workload"]) for _ in range(10)]
+    assert {(finding.status, finding.mode) for finding in findings} == {("caught", "concurrent")}
 
 
-def test_a_tile_past_the_edge_is_caught_by_the_guard(hunter):
-    finding = hunter.hunt(FAULTS["whole_tiles_past_the_edge"])
+def test_a_tile_past_the_edge_is_caught_by_the_guard(auditor):
+    finding = auditor.try_fault(FAULTS["whole_tiles_past_the_edge"])
     assert finding.outcome.message.startswith("overrun")
     assert finding.outcome.mismatch is None

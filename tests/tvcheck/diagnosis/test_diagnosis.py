@@ -10,14 +10,13 @@ from tiny_suites import ADD, INT, array, exact, operand
 from tvcheck import allocation
 from tvcheck.compare.evidence import gather
 from tvcheck.compare.judge import Judge
-from tvcheck.diagnosis.causes import Cases, causes
-from tvcheck.diagnosis.choices import with_choice
-from tvcheck.diagnosis.conditions import stated, trimmed
-from tvcheck.diagnosis.facts import facts
-from tvcheck.diagnosis.patterns import pattern
+from tvcheck.diagnosis.cause_split import split_by_cause
+from tvcheck.diagnosis.causes import OperatorCases, find_causes
+from tvcheck.diagnosis.conditions import choose_condition, conditions_with_choice, drop_weak_terms
+from tvcheck.diagnosis.fact_table import FactTable
+from tvcheck.diagnosis.facts import case_facts
+from tvcheck.diagnosis.patterns import find_pattern
 from tvcheck.diagnosis.search import Sample
-from tvcheck.diagnosis.splitting import separate
-from tvcheck.diagnosis.table import Table
 from tvcheck.diagnosis.terms import Term, holds, phrases
 from tvcheck.results.outcome import Element, Mismatch, Outcome, Result
 from tvcore import Node, Operand
@@ -129,7 +128,7 @@ def sampled(fails, **values):
     """A case for each combination of the facts' values."""
     rows = [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
     failing = sum(1 << at for at, row in enumerate(rows) if fails(**row))
-    table = Table(rows, tiles=())
+    table = FactTable(rows, tiles=())
     return Sample(table, failing, table.all & ~failing)
 
 
@@ -142,7 +141,10 @@ def test_one_test_of_like_facts_is_stated_as_a_choice():
     sample = sampled(
         lambda type, H, W: type == "a" and max(H, W) > 4, type=("a", "b"), H=sizes, W=sizes
     )
-    assert spoken(stated([sample], with_choice(sample))) == "type == a and (H > 4 or W > 4)"
+    assert (
+        spoken(choose_condition([sample], conditions_with_choice(sample)))
+        == "type == a and (H > 4 or W > 4)"
+    )
 
 
 @pytest.mark.parametrize(
@@ -156,7 +158,7 @@ def test_a_fringe_is_stated_only_if_the_condition_is_exact(period, wanted):
         luck=range(10),
     )
     condition = ((Term("type", "==", "a"), Term("N", ">", 1)),)
-    assert spoken(trimmed(condition, [sample])) == wanted
+    assert spoken(drop_weak_terms(condition, [sample])) == wanted
 
 
 @pytest.mark.parametrize(
@@ -169,7 +171,7 @@ def test_failures_under_one_condition_are_parted_if_their_values_differ(second, 
 
     sample = sampled(lambda type, luck: type != "c", type="abc", luck=range(20))
     outcomes = {row: failure("inf" if row < 20 else second) for row in range(40)}
-    assert {spoken(share.condition) for share in separate(sample, outcomes)} == wanted
+    assert {spoken(share.condition) for share in split_by_cause(sample, outcomes)} == wanted
 
 
 def test_a_large_case_that_lacks_the_telling_data_set_does_not_count_as_a_pass():
@@ -179,11 +181,11 @@ def test_a_large_case_that_lacks_the_telling_data_set_does_not_count_as_a_pass()
         return {"plain": Result(entry, "plain", outcome)}
 
     sizes = [8] * 30 + [10_000] * 30
-    table = Table([{"C": size} for size in sizes], tiles=())
+    table = FactTable([{"C": size} for size in sizes], tiles=())
     ran = [results(*each) for each in enumerate(sizes)]
     for large, is_bounded in ((["random"], False), (["random", "specials"], True)):
         data = [["random", "specials"]] * 30 + [large] * 30
-        [cause] = causes([Cases("any", table, ran, data)])
+        [cause] = find_causes([OperatorCases("any", table, ran, data)])
         assert bool(cause.terms) == is_bounded
 
 
@@ -281,7 +283,7 @@ def read(right, found, type, data="random"):
     judge, contents = Judge(exact(right, type)), array(found, type).tobytes()
     evidence = gather(judge, contents, 0, replace(ADD, data=()), None, None, pictured=False)
     mismatch = judge.decide(contents).mismatch
-    return pattern([Outcome("fail", "", mismatch, data, evidence=evidence)] * 8).text
+    return find_pattern([Outcome("fail", "", mismatch, data, evidence=evidence)] * 8).text
 
 
 @pytest.mark.parametrize(
@@ -340,7 +342,7 @@ def test_a_tail_begins_where_the_tiles_stop():
 def node_facts(attrs, inputs, output):
     operands = tuple(operand(name, shape, "int8") for name, shape in inputs.items())
     node = Node("any", attrs, operands, (operand("output", output, "int8"),))
-    return facts(Case("any", node, {}, INT))
+    return case_facts(Case("any", node, {}, INT))
 
 
 def test_a_window_is_measured_against_its_image_and_its_padding():
@@ -364,7 +366,7 @@ def test_a_multiplier_and_a_shift_make_a_scale():
     constants = {"multiplier": [12, 16], "shift": [3, 6]}
     inputs = [Operand(name, (2,), "int32", array(v, "int32")) for name, v in constants.items()]
     ends = (operand("input", (2,), "int8"), *inputs), (operand("output", (2,), "int8"),)
-    found = facts(Case("any", Node("any", {}, *ends), {}, INT))
+    found = case_facts(Case("any", Node("any", {}, *ends), {}, INT))
     assert (found["min(scale)"], found["max(scale)"]) == (0.25, 1.5)
     assert not found["scale is a power of 2"]
 

@@ -1,13 +1,11 @@
-"""The report as one web page, which needs nothing but itself."""
+"""The HTML report: one page that loads nothing from elsewhere."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 from tvcheck.diagnosis.groups import Group
 from tvcheck.reports import wording
 from tvcheck.reports.report import Report
-from tvcheck.results.outcome import Picture, Result
 from tvcore.errors import printable
 from tvcore.model.types import TYPES, Array
 
@@ -40,7 +38,7 @@ def render(report: Report) -> str:
 
 
 def _table(report: Report) -> dict[str, Any]:
-    """Every result as six numbers, with each text stored once, so that the page opens quickly."""
+    """Pack each result into six numbers, with each text stored once, so the page opens quickly."""
     texts: dict[str, int] = {"": 0}
 
     def number(text: str) -> int:
@@ -76,12 +74,16 @@ def _table(report: Report) -> dict[str, Any]:
 
 
 def _picture(group: Group) -> dict[str, Any] | None:
-    """Of the smallest case that is large enough to show a pattern."""
-    found = list(_pictures(group.results))
+    """Return heat map data for the smallest case that is large enough to show a pattern."""
+    found = [
+        (result, evidence.picture)
+        for result in group.results
+        if (evidence := result.outcome.evidence) and evidence.picture and result.outcome.mismatch
+    ]
     if not found:
         return None
     result, picture = max(
-        found, key=lambda each: (min(each[1].wrong.size, _AMPLE), not each[1].wrong.all())
+        found, key=lambda pair: (min(pair[1].wrong.size, _AMPLE), not pair[1].wrong.all())
     )
     assert result.outcome.mismatch
     return {
@@ -96,14 +98,7 @@ def _picture(group: Group) -> dict[str, Any] | None:
     }
 
 
-def _pictures(results: Iterable[Result]) -> Iterable[tuple[Result, Picture]]:
-    for result in results:
-        evidence = result.outcome.evidence
-        if evidence and evidence.picture and result.outcome.mismatch:
-            yield result, evidence.picture
-
-
 def _numbers(array: Array) -> list[list[float | str]]:
-    """JSON has no infinity and no NaN, so those go as JavaScript spells them."""
+    """Convert an array for JSON, which lacks infinity and NaN: those become JavaScript's names."""
     names = {math.inf: "Infinity", -math.inf: "-Infinity"}
     return [[v if math.isfinite(v) else names.get(v, "NaN") for v in row] for row in array.tolist()]

@@ -27,7 +27,7 @@ Status = Literal["caught", "survived", "absent"]
 
 @dataclass(frozen=True)
 class Finding:
-    """What became of one fault, after `tried` cases on which it triggers."""
+    """The result of auditing one fault, after `tried` cases on which it triggers."""
 
     name: str
     status: Status
@@ -40,18 +40,20 @@ class Finding:
     accident: str = ""
 
 
-class Hunter:
+class Auditor:
     def __init__(self, suite: Suite, entries: Sequence[Entry]) -> None:
-        self._suite, self._entries = suite, sorted(entries, key=lambda each: each.elements)
+        self._suite, self._entries = suite, sorted(entries, key=lambda entry: entry.elements)
         self._reader = cache(lambda part: suite.read(suite.parts[part]))
         self._subject = lru_cache(maxsize=2**15)(self._read_subject)
         self._decoder = cache(self._open_decoder)
 
-    def hunt(self, fault: Fault) -> Finding:
+    def try_fault(self, fault: Fault) -> Finding:
         ops = set(fault.ops)
         structural = ops & STRUCTURAL
         own = [
-            each for each in self._entries if each.op in ops or structural.intersection(each.ops)
+            entry
+            for entry in self._entries
+            if entry.op in ops or structural.intersection(entry.ops)
         ]
         if not own:
             return Finding(fault.name, "absent")
@@ -85,7 +87,7 @@ class Hunter:
         return Trial(harness, self._reader(address[0]).case(index)).run(mode)
 
     def _read_subject(self, address: Address) -> Node | Graph:
-        """Most cases do not trigger, so their data is left on disk."""
+        """Read a case's node or graph alone, since most cases do not trigger."""
         part, index = address
         return self._decoder(part).case(self._reader(part).record(index) | {"data": []}).subject
 

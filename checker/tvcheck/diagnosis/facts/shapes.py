@@ -3,42 +3,44 @@
 import math
 from itertools import combinations, groupby
 
-from tvcheck.diagnosis.terms import Pairs
+from tvcheck.diagnosis.terms import FactItems
 from tvcore import Node
 from tvcore.model.node import Operand
 from tvcore.model.types import Shape
 
 
 def is_tensor(operand: Operand) -> bool:
-    """Zero points, shifts and the like are settings, though they come as operands."""
+    """Whether an operand is data, unlike zero points and shifts, which count as attributes."""
     return operand.value is None or len(operand.shape) > 1 or operand.name == "bias"
 
 
-def geometry(node: Node) -> Pairs:
-    tensors = _tensors(node)
-    yield from _broadcasting(node)
-    yield from _axes(node, next(iter(tensors), ""))
+def shape_facts(node: Node) -> FactItems:
+    tensors = _tensor_shapes(node)
+    yield from _broadcast_facts(node)
+    yield from _axis_facts(node, next(iter(tensors), ""))
     for name, shape in tensors.items():
-        yield from _shape(name, shape)
-    for name, each in zip(tensors, filter(is_tensor, node.inputs[:1]), strict=False):
-        yield f"{name}.row_bytes", math.prod(each.shape[-1:]) * each.dtype.itemsize
+        yield from _size_facts(name, shape)
+    for name, operand in zip(tensors, filter(is_tensor, node.inputs[:1]), strict=False):
+        yield f"{name}.row_bytes", math.prod(operand.shape[-1:]) * operand.dtype.itemsize
     for first, second in combinations(tensors.items(), 2):
-        yield from _compared(*first, *second)
+        yield from _comparison_facts(*first, *second)
 
 
-def _tensors(node: Node) -> dict[str, Shape]:
-    """The first operand of each name. Operators name a lone one alike."""
+def _tensor_shapes(node: Node) -> dict[str, Shape]:
+    """Map each tensor's name to its first shape. A lone one is called `input` or `output`."""
     found: dict[str, Shape] = {}
     for lone, operands in (("input", node.inputs), ("output", node.outputs)):
-        named = {each.name: each.shape for each in reversed(operands) if is_tensor(each)}
+        named = {
+            operand.name: operand.shape for operand in reversed(operands) if is_tensor(operand)
+        }
         found |= {lone if len(named) == 1 else name: named[name] for name in reversed(named)}
     return found
 
 
-def _shape(name: str, shape: Shape) -> Pairs:
+def _size_facts(name: str, shape: Shape) -> FactItems:
     yield f"{name}.rank", len(shape)
-    yield from ((f"{name}.shape[{-at}]", shape[-at]) for at in (1, 2, 3) if at <= len(shape))
-    yield from ((f"{name}.shape[{at}]", length) for at, length in enumerate(shape))
+    for axis in (*(-1, -2, -3)[: len(shape)], *range(len(shape))):
+        yield f"{name}.shape[{axis}]", shape[axis]
     yield f"{name}.size", math.prod(shape)
     yield f"{name}.rows", math.prod(shape[:-1])
     yield f"max({name}.shape)", max(shape, default=1)
@@ -52,15 +54,15 @@ def _shape(name: str, shape: Shape) -> Pairs:
         yield f"{name}.shape[-2] - {name}.shape[-1]", shape[-2] - shape[-1]
 
 
-def _compared(a: str, first: Shape, b: str, second: Shape) -> Pairs:
+def _comparison_facts(a: str, first: Shape, b: str, second: Shape) -> FactItems:
     yield f"{a} has the shape of {b}", first == second
     yield f"{a}.size - {b}.size", math.prod(first) - math.prod(second)
     yield f"{a}.rank - {b}.rank", len(first) - len(second)
     if len(first) != len(second):
         return
-    for at in (-1, -2, 0, 1):
-        if -len(first) <= at < len(first):
-            yield f"{a}.shape[{at}] - {b}.shape[{at}]", first[at] - second[at]
+    for index in (-1, -2, 0, 1):
+        if -len(first) <= index < len(first):
+            yield f"{a}.shape[{index}] - {b}.shape[{index}]", first[index] - second[index]
     if len(first) > 1 and b != "output":
         yield f"{a}.shape[-1] - {b}.shape[-2]", first[-1] - second[-2]
     if (a, b) == ("input", "output"):
@@ -69,24 +71,24 @@ def _compared(a: str, first: Shape, b: str, second: Shape) -> Pairs:
         yield "an axis above 1 changes its length", any(old > 1 for old in changed)
 
 
-def _broadcasting(node: Node) -> Pairs:
+def _broadcast_facts(node: Node) -> FactItems:
     tensors = list(filter(is_tensor, node.inputs))
     if not 2 <= len(tensors) <= 3 or not node.outputs:
         return
     full = node.outputs[0].shape
     stretched: dict[str, set[int]] = {}
-    for each in tensors:
-        if len(each.shape) != len(full):
+    for operand in tensors:
+        if len(operand.shape) != len(full):
             return
-        axes = {axis for axis, length in enumerate(each.shape) if length != full[axis]}
-        if any(each.shape[axis] != 1 for axis in axes):
+        axes = {axis for axis, length in enumerate(operand.shape) if length != full[axis]}
+        if any(operand.shape[axis] != 1 for axis in axes):
             return
-        stretched[f"{each.name} is"] = axes
+        stretched[f"{operand.name} is"] = axes
     either: dict[str, bool] = {}
     long = [axis for axis, length in enumerate(full) if length > 1]
-    for who, axes in stretched.items():
+    for subject, axes in stretched.items():
         # Kernels drop axes of 1, and merge neighbours that are both broadcast or both full.
-        runs = "".join(kind for kind, _ in groupby("fb"[axis in axes] for axis in long))
+        runs = "".join(letter for letter, _ in groupby("fb"[axis in axes] for axis in long))
         ways = {
             "": bool(axes),
             " along the last axis": len(full) - 1 in axes,
@@ -101,15 +103,15 @@ def _broadcasting(node: Node) -> Pairs:
         }
         for way, true in ways.items():
             either[way] = either.get(way, False) or true
-            yield f"{who} broadcast{way}", true
+            yield f"{subject} broadcast{way}", true
     yield from ((f"an input is broadcast{way}", true) for way, true in either.items())
     yield "broadcast inputs", sum(map(bool, stretched.values()))
     yield "broadcast axes", len(set[int]().union(*stretched.values()))
-    kinds = ([axis in axes for axes in stretched.values()] for axis in long)
-    yield "merged rank", len(list(groupby(kinds)))
+    patterns = ([axis in axes for axes in stretched.values()] for axis in long)
+    yield "merged rank", len(list(groupby(patterns)))
 
 
-def _axes(node: Node, name: str) -> Pairs:
+def _axis_facts(node: Node, name: str) -> FactItems:
     if not node.inputs:
         return
     shape = node.inputs[0].shape
@@ -122,14 +124,15 @@ def _axes(node: Node, name: str) -> Pairs:
         if 0 <= axis < len(shape):
             yield f"{name}.shape[axis]", shape[axis]
     if isinstance(perms, list) and sorted(perms) == list(range(len(shape))):
-        long = [each for each in perms if shape[each] > 1]
+        long = [source for source in perms if shape[source] > 1]
         yield "perms is the identity", perms == sorted(perms)
-        yield "perms is its own inverse", all(perms[to] == at for at, to in enumerate(perms))
+        yield "perms is its own inverse", all(perms[to] == index for index, to in enumerate(perms))
         yield "perms moves the last axis", perms[-1:] != [len(perms) - 1]
         yield "perms reorders the axes above 1", long != sorted(long)
-        yield "merged rank", len(list(groupby(each - at for at, each in enumerate(perms))))
+        yield "merged rank", len(list(groupby(old - new for new, old in enumerate(perms))))
     if len(node.inputs) > 1 and node.inputs[1].name == node.inputs[0].name:
-        yield "the inputs are of one shape", all(each.shape == shape for each in node.inputs)
-        if isinstance(axis, int) and all(0 <= axis < len(each.shape) for each in node.inputs):
-            yield "min(shape[axis] of the inputs)", min(each.shape[axis] for each in node.inputs)
-            yield "max(shape[axis] of the inputs)", max(each.shape[axis] for each in node.inputs)
+        yield "the inputs are of one shape", all(operand.shape == shape for operand in node.inputs)
+        if isinstance(axis, int) and all(0 <= axis < len(operand.shape) for operand in node.inputs):
+            lengths = [operand.shape[axis] for operand in node.inputs]
+            yield "min(shape[axis] of the inputs)", min(lengths)
+            yield "max(shape[axis] of the inputs)", max(lengths)

@@ -1,4 +1,4 @@
-"""The report for programs. `report.schema.json` describes it."""
+"""The JSON report, which `report.schema.json` describes."""
 
 import json
 from typing import Any
@@ -30,16 +30,16 @@ def render(report: Report) -> str:
     }
     lists = {
         "differences": [
-            {**each._asdict(), "ops": sorted({r.entry.op for r in found}), "results": len(found)}
-            for each, found in run.differences.items()
+            stated._asdict() | {"ops": sorted({r.entry.op for r in found}), "results": len(found)}
+            for stated, found in run.differences.items()
         ],
-        "groups": [_group(report, each) for each in report.groups],
-        "results": [_result(report, each) for each in run.results],
+        "groups": [_group(report, group) for group in report.groups],
+        "results": [_result(report, result) for result in run.results],
     }
     fields = [f" {json.dumps(name)}: {json.dumps(value)}" for name, value in head.items()]
     for name, items in lists.items():
         # One item a line, so that grep and diff work on the file.
-        lines = ",".join(f"\n  {json.dumps(each)}" for each in items)
+        lines = ",".join(f"\n  {json.dumps(item)}" for item in items)
         fields.append(f' "{name}": [{lines}\n ]')
     return "{\n" + ",\n".join(fields) + "\n}\n"
 
@@ -59,8 +59,8 @@ def _baseline(report: Report) -> dict[str, Any] | None:
     if not (baseline := report.config.baseline) or not report.changes:
         return None
     changes = {
-        name: each if isinstance(each, int) else list(map(_key, each))
-        for name, each in report.changes._asdict().items()
+        name: change if isinstance(change, int) else list(map(_key, change))
+        for name, change in report.changes._asdict().items()
     }
     same_suite = baseline.digest == report.config.suite.digest
     return {"path": str(baseline.path), "same_suite": same_suite, **changes}

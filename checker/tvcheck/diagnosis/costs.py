@@ -1,26 +1,35 @@
-"""The bits of evidence that a term must earn. Those that kernels seldom branch on cost more."""
+"""The cost in bits of describing failures. Terms that kernels seldom branch on cost more."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 from tvcheck.diagnosis.terms import TAIL, Clause, Term
 from tvcore.model.interpreter import STRUCTURAL
 
 # A second test of one fact, as in "above 8 and not a multiple of 8", need not name it again.
-NAMING = 3.0
-# The markup on most terms, and on one that only rules out tiny tensors.
-_WARY, STEEP = 2.5, 4.0
-_CHOICES = ("type", "kind", "graph", "rule", "mode")
-_EXTENTS = (".", "kernel", "terms")
-_COUNTS = (".size", ".rows", "long_axes", "prod(input.", "prod(output.")
+FACT_NAME_COST = 3.0
+# What each alternative after the first costs.
+CLAUSE_COST = 6.0
+# The penalty factor of most terms, and of one that only rules out tiny tensors.
+_USUAL_PENALTY, HIGH_PENALTY = 2.5, 4.0
+_CATEGORIES = ("type", "kind", "graph", "rule", "mode")
 
 
-def clause_price(clause: Clause) -> float:
-    return sum(map(price, clause)) - NAMING * (len(clause) - len({each.fact for each in clause}))
+def terms_cost(terms: Clause, clauses: int) -> float:
+    """Return the cost of stating these distinct terms, arranged in so many clauses."""
+    repeats = len(terms) - len({term.fact for term in terms})
+    return sum(map(term_cost, terms)) - FACT_NAME_COST * repeats + CLAUSE_COST * (clauses - 1)
+
+
+@lru_cache(maxsize=2**16)
+def residual_cost(failing: int, passing: int) -> float:
+    """Return the bits needed to say how many of the cases failed, unless all did, and which."""
+    ways = math.lgamma(failing + passing + 1) - math.lgamma(failing + 1) - math.lgamma(passing + 1)
+    return ways / math.log(2) + (passing and 1 + math.log2(min(failing, passing) + 1))
 
 
 @cache
-def price(term: Term) -> float:
+def term_cost(term: Term) -> float:
     fact, test, value = term
     if (fact, test) == ("rule", "=="):  # A missing check is the commonest fault in validation.
         return 3.0
@@ -50,42 +59,20 @@ def price(term: Term) -> float:
 
 
 @cache
-def markup(term: Term) -> float:
-    """What its price is multiplied by where chance is at work.
+def penalty_factor(term: Term) -> float:
+    """Return the factor on a term's cost that applies when the term may fit by chance.
 
     Something sets any two cases apart, though seldom a type or a size that fills a block. And
     where a fault needs rare values, more elements give it more chances, whatever its cause.
     """
     fact, test, value = term
     if isinstance(value, str | bool):
-        return 1.0 if test == "==" and fact.endswith(_CHOICES) else _WARY
-    if is_count(term):
-        return STEEP
+        return 1.0 if test == "==" and fact.endswith(_CATEGORIES) else _USUAL_PENALTY
+    if term.is_size_guard:
+        return HIGH_PENALTY
     is_block = test in (">", ">=") and value >= 32 and math.log2(value) % 1 == 0
     is_switch = (test, value) == ("!=", 0) and fact.isidentifier()
-    return 1.0 if is_block or is_switch else _WARY
-
-
-def is_count(term: Term) -> bool:
-    """Whether it says only that a tensor is not tiny."""
-    fact, test, value = term
-    if test not in (">", ">=", "!=") or isinstance(value, str) or " - " in fact:
-        return False
-    if fact.endswith("rank"):
-        return value <= 1
-    return value <= 32 and any(word in fact for word in _COUNTS)
-
-
-def is_guard(term: Term) -> bool:
-    """Whether it says only that an extent is above 1."""
-    is_extent = term.fact.isupper() or any(word in term.fact for word in _EXTENTS)
-    return is_extent and " - " not in term.fact and term[1:] in ((">", 1), ("!=", 1))
-
-
-def is_fringe(term: Term) -> bool:
-    """Whether it rules out only the largest values, or an extent of 1 outside the inner loop."""
-    is_bound = term.test in ("<", "<=") and term.value != 0 and not term.fact.endswith("bits")
-    return is_bound or (is_guard(term) and not term.fact.endswith(("[-1]", "[axis]", "terms")))
+    return 1.0 if is_block or is_switch else _USUAL_PENALTY
 
 
 def _is_overflow(term: Term) -> bool:

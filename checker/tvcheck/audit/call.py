@@ -1,4 +1,4 @@
-"""What a fault sees: a node in short words, and one call of its kernel."""
+"""What a fault sees: a node under short names, and one call of its kernel."""
 
 import math
 from collections.abc import Sequence
@@ -12,8 +12,11 @@ from tvcore import Node
 from tvcore.model.types import TYPES, Array, Shape
 
 
-class Facts:
-    """A node in short words. Its attributes read as fields: `n.axis`, `n.pad`."""
+class NodeView:
+    """A node under short names, called `n` in triggers. Its attributes read as fields: `n.pad`.
+
+    `x`, `y` and `out` are the shapes of the first two inputs and of the first output.
+    """
 
     def __init__(self, node: Node) -> None:
         self.node, self.op, self.count = node, node.op, len(node.inputs)
@@ -74,7 +77,7 @@ class Facts:
         return self.node.inputs[index].shape
 
     def constant(self, index: int) -> list[Any]:
-        """The values of an input, or none if they come only at run time."""
+        """Return an input's values, or an empty list if they come only at run time."""
         value = self.node.inputs[index].value
         return [] if value is None else list(value.ravel().tolist())
 
@@ -83,8 +86,8 @@ class Facts:
         return self.node.inputs[index].value is None or any(self.constant(index))
 
 
-class Launch(Facts):
-    """One call. `own` lasts as long as the prepared kernel, and `shared` as the backend."""
+class Call(NodeView):
+    """One call of a kernel. `own` lasts as long as the kernel, and `shared` as the backend."""
 
     def __init__(
         self,
@@ -112,9 +115,9 @@ class Launch(Facts):
         return np.indices(self.out, sparse=True)[axis]
 
     def right(self, *leading: Array, **changes: Any) -> Any:
-        """What `cpu` computes, if need be from other first inputs, or with other named things.
+        """Compute the right result, optionally with other leading inputs or named changes.
 
-        A name is that of an input or an attribute, or `op`, or `out_type`.
+        A change names an input or an attribute, or is `op` or `out_type`.
         """
         node = self.node
         arguments = [*leading, *self.arguments[len(leading) :]]

@@ -1,4 +1,4 @@
-"""A right interpreter of whole graphs. A fault in graphs replaces one of its methods."""
+"""A correct interpreter of whole graphs. A graph fault overrides one of its methods."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from tvcore.model.interpreter import ENUM_TYPES
 from tvcore.model.types import TYPES, Array
 
 
-class Machine:
+class Interpreter:
     """A kernel for one graph. `shared` lasts as long as the backend."""
 
     def __init__(self, graph: Graph, shared: dict[Any, Any]) -> None:
@@ -25,11 +25,13 @@ class Machine:
             output[...] = result
 
     def run(self, graph: Graph, passed: list[Array]) -> list[Array]:
-        constants = [np.array(each.value) for each in graph.inputs[len(passed) :]]
-        tensors = dict(zip((each.name for each in graph.inputs), passed + constants, strict=True))
+        constants = [np.array(operand.value) for operand in graph.inputs[len(passed) :]]
+        tensors = dict(
+            zip((operand.name for operand in graph.inputs), passed + constants, strict=True)
+        )
         for step in graph.steps:
             tensors.update(zip(step.outputs, self.step(graph, step, tensors), strict=True))
-        return [tensors[each.name] for each in graph.outputs]
+        return [tensors[operand.name] for operand in graph.outputs]
 
     def step(self, graph: Graph, step: Step, tensors: dict[str, Array]) -> list[Array]:
         node, inputs = step.node, [tensors[name] for name in step.inputs]
@@ -49,7 +51,7 @@ class Machine:
         return []
 
     def compute(self, node: Node, inputs: list[Array]) -> list[Array]:
-        outputs = [np.empty(each.shape, each.dtype) for each in node.outputs]
+        outputs = [np.empty(operand.shape, operand.dtype) for operand in node.outputs]
         Cpu().prepare(node)(inputs, outputs)
         return outputs
 

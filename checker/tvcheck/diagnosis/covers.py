@@ -1,0 +1,76 @@
+"""Covers the failures with several clauses, where that is a shorter description than one."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tvcheck.diagnosis import costs, search
+from tvcheck.diagnosis.search import Sample, best_clause, best_separators
+from tvcheck.diagnosis.terms import Clause
+
+_MOST_CLAUSES = 4
+_STARTS = 3
+
+
+class Branch(NamedTuple):
+    """One clause of a cover, and its failures. Only a cover's last clause may be empty."""
+
+    clause: Clause
+    failing: int
+
+
+def candidate_covers(sample: Sample, hints: Sequence[int]) -> list[list[Branch]]:
+    """List covers of the failures, the single clause first. `hints` are sets that look alike."""
+    table, failing, passing = sample
+    whole = single_clause(sample)
+    left = passing & table.where((whole.clause,))
+    seeds = list(hints)
+    if left:
+        seeds += _dense_subsets(Sample(table, failing, left), _STARTS)
+        for hint in hints:
+            seeds += _dense_subsets(Sample(table, hint, left | failing & ~hint), 1)
+    firsts = dict.fromkeys(_grow_seed(sample, seed) for seed in dict.fromkeys(seeds) if seed)
+    found = [[whole]]
+    for first in firsts:
+        if rest := failing & ~first.failing:
+            found.append([first, *_cheapest_cover(Sample(table, rest, passing), _MOST_CLAUSES - 1)])
+    return found
+
+
+def cover_cost(cover: Sequence[Branch], sample: Sample) -> float:
+    """Return the bits that describe the failures, if each branch is a separate cause."""
+    bits = sum(search.condition_cost((clause,), [sample.only(rows)]) for clause, rows in cover)
+    return bits + costs.CLAUSE_COST * (len(cover) - 1)
+
+
+def single_clause(sample: Sample) -> Branch:
+    """Cover all the failures with their best single clause."""
+    return Branch(best_clause(sample), sample.failing)
+
+
+def _grow_seed(sample: Sample, seed: int) -> Branch:
+    clause = best_clause(sample.only(seed))
+    return Branch(clause, sample.failing & sample.table.where((clause,)))
+
+
+def _cheapest_cover(sample: Sample, limit: int) -> list[Branch]:
+    table, failing, passing = sample
+    whole = single_clause(sample)
+    left = passing & table.where((whole.clause,))
+    found = [[whole]]
+    for seed in _dense_subsets(Sample(table, failing, left), 1) if left and limit > 1 else ():
+        first = _grow_seed(sample, seed)
+        if rest := failing & ~first.failing:
+            found.append([first, *_cheapest_cover(Sample(table, rest, passing), limit - 1)])
+    return min(found, key=lambda cover: cover_cost(cover, sample))
+
+
+def _dense_subsets(sample: Sample, count: int) -> Iterator[int]:
+    """Yield large sets of failures that a few terms separate from nearly all passes."""
+    table, failing, passing = sample
+    for core in best_separators(sample, count):
+        for _ in range(search.MOST_TERMS - 1):
+            inside = Sample(table, failing & core, passing & core)
+            if not inside.passing or not (narrower := best_separators(inside, 1)):
+                break
+            core &= narrower[0]
+        yield failing & core
