@@ -1,18 +1,27 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests start hundreds of processes. Each would compile the sources again where Python is told
+# to write no bytecode, as it is in many containers.
+PYTEST := $(BIN)/python -m compileall -q core refimpl generator checker && \
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint bench docs
+.PHONY: demo test test-all lint bench docs
 
 demo: $(VENV)/.installed
 	@scripts/opencl.sh $(BIN)/python
 	$(BIN)/tvgen build specs/
 	$(BIN)/tvcheck --backend opencl
 
-test: $(VENV)/.installed-dev
+test: $(VENV)/.installed-test
+	@scripts/opencl.sh $(BIN)/python
+	$(PYTEST) -m 'not slow and not tools'
+
+# Every test, or those that MARKERS selects, as in: make test-all MARKERS=tools
+test-all: $(VENV)/.installed-dev
 	@scripts/opencl.sh $(BIN)/python
 	@scripts/test-tools.sh
-	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m '$(MARKERS)'
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -24,7 +33,7 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.speed --plot docs/performance.png
 
-docs: $(VENV)/.installed-dev
+docs: $(VENV)/.installed
 	$(BIN)/python scripts/operator_page.py > docs/operators.md
 
 $(BIN)/pip:
@@ -34,6 +43,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev,tosa]'
+$(VENV)/.installed-test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[test]'
 	@touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[test,dev,tosa]'
+	@touch $@ $(VENV)/.installed $(VENV)/.installed-test

@@ -1,6 +1,6 @@
 """Print docs/operators.md, from the built-in specs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from tvcore.model.profiles import Profile
@@ -20,8 +20,8 @@ Besides its named rules, each operand must have the shape that it is declared wi
 """
 
 
-def page() -> Iterator[str]:
-    specs = sorted(Catalog.open([]).select([]), key=lambda spec: (_family(spec), spec.name))
+def page(specs: Iterable[Spec]) -> Iterator[str]:
+    specs = sorted(specs, key=lambda spec: (_family(spec), spec.name))
     families = {family: list(members) for family, members in groupby(specs, _family)}
     yield _HEAD
     yield "| family | operators |\n|---|---|"
@@ -98,4 +98,4 @@ def _accuracy(accuracy: Accuracy) -> str:
 
 
 if __name__ == "__main__":
-    print("\n".join(page()))
+    print("\n".join(page(Catalog.open([]).select([]))))

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure that the programs which the tests run are installed.
+# Makes sure that the programs which `make test-all` runs are installed.
 set -eu
 missing=
 # Usage: need PROGRAM PACKAGE...
@@ -16,6 +16,10 @@ need aarch64-linux-gnu-g++ g++-aarch64-linux-gnu
 need nm binutils
 need qemu-aarch64 qemu-user
 need git git
+need bash bash
+need unshare util-linux
+need setpriv util-linux
+need mount mount
 need cmake cmake
 need oclgrind oclgrind
 need chromium chromium fonts-dejavu-core

@@ -9,6 +9,12 @@ import pytest
 from tvcore.suite.reader import Suite
 
 
+def pytest_ignore_collect(collection_path, config):
+    """Do not import a file that `-m` leaves out for its tools: its packages may be absent."""
+    if "not tools" in config.option.markexpr and collection_path.match("test_*.py"):
+        return "\npytestmark = pytest.mark.tools\n" in collection_path.read_text("utf-8") or None
+
+
 @pytest.fixture(scope="session")
 def smoke(tmp_path_factory):
     """The smoke tier of the built-in specs, built once for all test processes. Only read it."""

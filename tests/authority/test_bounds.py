@@ -5,6 +5,8 @@ import pytest
 from arm_tests import quick
 from nudging import AGREE, UNEXPLAINED, judges, nudged_sample, spread_verdicts, verdicts
 
+pytestmark = pytest.mark.tools
+
 DOT_PRODUCTS = [
     *("avg_pool2d", "conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d"),
     *("fft2d", "rfft2d", "matmul", "reduce_sum"),

@@ -17,6 +17,8 @@ from tvcore import Node, Operand
 from tvcore.model.types import TYPES
 from tvgen.bounds.operators import expect
 
+pytestmark = pytest.mark.tools
+
 
 def arms_test(op, pattern):
     matching = (test for test in quick(op) if re.search(pattern, test.name))

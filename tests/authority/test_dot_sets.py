@@ -14,6 +14,8 @@ from tvgen.bounds.operators import accuracy_of
 from tvgen.cases.assembly import _dot_sets
 from tvgen.values.dot_sets import largest_factor
 
+pytestmark = pytest.mark.tools
+
 OPERATORS = [
     *("avg_pool2d", "conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d"),
     *("fft2d", "rfft2d", "matmul", "reduce_sum"),

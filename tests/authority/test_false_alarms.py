@@ -10,9 +10,12 @@ import numpy as np
 import pytest
 
 import right_backends
+from operator_table import required_results
 from right_backends import FORMULAS, SUMMING, Forward
 from right_sums import Arithmetic, forward
 from tvcore.suite.reader import Suite
+
+pytestmark = pytest.mark.slow
 
 SUMMERS = ["Forward", "Backward", "Pairwise", "InBlocks", "Fused"]
 FLUSHERS = ["FlushInputs", "FlushOutputs", "FlushAll"]
@@ -65,7 +68,7 @@ def test_a_right_backend_passes_the_smoke_tier(name, smoke, tmp_path):
     command += ["-j", "1", "--json", tmp_path / "report.json", *(f"--op={op}" for op in ops)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    results = json.loads((tmp_path / "report.json").read_text())["results"]
+    results = required_results(smoke, json.loads((tmp_path / "report.json").read_text())["results"])
     assert {each["status"] for each in results} == {"pass"}
     assert {each["op"] for each in results} >= {*ops, "graph"}
 

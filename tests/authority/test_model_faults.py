@@ -6,6 +6,8 @@ from tvcheck.backends.cpu import Cpu
 from tvcheck.backends.tosa import Tosa
 from worked_examples import constant, example, ones, tensor
 
+pytestmark = pytest.mark.tools
+
 ZERO = constant("int8", 0)
 INVALID = {
     "table": ([ones("int8", 2), constant("int8", *[0] * 256)], ones("int8", 3), {}),

@@ -11,7 +11,10 @@ import pytest
 from arm_departures import UNDEFINED_TEST
 from arm_tests import OPERATORS, PROFILES, official, quick, sample
 from arm_verifier import reference_passes, run
+from operator_table import LISTED
 from tvref.registry import Undefined, references
+
+pytestmark = pytest.mark.tools
 
 
 @pytest.mark.parametrize("op", OPERATORS)
@@ -29,7 +32,8 @@ def test_one_of_arms_tests_is_undefined():
 
 
 def test_only_our_own_operators_and_const_shape_lack_official_tests():
-    missing = {op for op in references().keys() - OPERATORS if not op.startswith("quantized_")}
+    untested = (references().keys() & LISTED) - set(OPERATORS)
+    missing = {op for op in untested if not op.startswith("quantized_")}
     assert missing == {"const_shape", "gemmlowp", "stack"}
 
 

@@ -12,6 +12,8 @@ from mutants.ledger import SURVIVED, Ledger, Result  # noqa: E402
 from mutants.mutator import Kernel, mutants, sample  # noqa: E402
 from mutants.report import Score  # noqa: E402
 
+pytestmark = pytest.mark.tools
+
 SOURCE = """
 static int cell(int row, int column)
 {

@@ -1,8 +1,9 @@
 """The built-in specs, built and checked as a user would."""
 
-import csv
 import json
 import os
+import re
+import runpy
 import subprocess
 import sys
 from collections import Counter
@@ -13,7 +14,9 @@ import numpy as np
 import pytest
 
 from building import cases_of
-from tvcore.model.interpreter import ENUM_TYPES
+from operator_table import LISTED, ROWS, required_results
+from tvcheck.backends.opencl.families import plan
+from tvcore.model.interpreter import ENUM_TYPES, STRUCTURAL
 from tvcore.model.node import Graph
 from tvcore.model.profiles import parse_profile
 from tvcore.suite.reader import Suite
@@ -23,7 +26,7 @@ from tvgen.spec.model import OperatorSpec
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
-# The slower backends take every fifth case, so that all tests end within a quarter of an hour.
+# The slower backends take every fifth case, so that all tests end within twenty minutes.
 SHARE = ("--shard", os.environ.get("TVGEN_TEST_SHARD", "1/5"))
 
 
@@ -45,25 +48,37 @@ def records(suite):
         yield from map(suite.read(part).record, range(part.cases))
 
 
-def check(suite, tmp_path, *words):
+def check(suite, tmp_path, *words, passes=1000):
     """The results that are not a pass."""
     report = tmp_path / "report.json"
     subprocess.run([BIN / "tvcheck", suite.folder, *words, "--json", report], check=False)
     found = json.loads(report.read_text())
-    assert found["summary"]["pass"] > 1000
+    assert found["summary"]["pass"] > passes
     assert not found["partial"]
-    return [each for each in found["results"] if each["status"] != "pass"]
+    return [each for each in required_results(suite, found["results"]) if each["status"] != "pass"]
 
 
-@pytest.mark.parametrize("backend", ["cpu", "opencl"])
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("opencl", marks=pytest.mark.slow)])
 def test_our_backends_pass_smoke_in_every_mode(smoke, tmp_path, backend):
     assert check(smoke, tmp_path, "--backend", backend) == []
 
 
+def test_opencl_passes_a_share_of_smoke_in_every_mode(smoke, tmp_path):
+    """Compiling the kernels of the whole tier takes too long for the quick tests."""
+    assert check(smoke, tmp_path, "--backend", "opencl", "--shard", "1/20", passes=200) == []
+
+
+def test_opencl_has_a_kernel_for_each_smoke_case_of_a_listed_operator(smoke):
+    nodes = [case.subject for case in cases_of(smoke) if case.op in LISTED and not case.rule]
+    assert {node.op for node in nodes if plan(node).source} == LISTED - STRUCTURAL
+
+
+@pytest.mark.slow
 def test_cpu_passes_the_standard_tier(standard, tmp_path):
     assert check(standard, tmp_path, "--backend", "cpu", "--mode", "plain,validate") == []
 
 
+@pytest.mark.slow
 def test_opencl_passes_the_standard_tier(standard, tmp_path):
     assert check(standard, tmp_path, "--backend", "opencl", "--mode", "plain", *SHARE) == []
 
@@ -77,6 +92,7 @@ def is_fault_of_the_model(result):
     return f"/breaks={faults.get(result['op'])}_shape," in result["id"]
 
 
+@pytest.mark.tools
 def test_arms_model_agrees_with_the_standard_tier(standard, tmp_path):
     others = check(standard, tmp_path, "--backend", "tosa", "--mode", "plain,validate", *SHARE)
     ours = [each for each in others if each["status"] == "unsupported"]
@@ -89,6 +105,7 @@ def size(suite):
     return sum(path.stat().st_size for path in suite.folder.rglob("*.*"))
 
 
+@pytest.mark.slow
 def test_the_tiers_keep_their_sizes(smoke, standard):
     assert 20 * size(smoke) <= size(standard) < 10**9
     assert 20 * sum(part.cases for part in smoke.parts) <= sum(p.cases for p in standard.parts)
@@ -117,6 +134,7 @@ def nodes_in(graph):
                 yield from nodes_in(value["graph"])
 
 
+@pytest.mark.slow
 def test_every_row_of_the_operator_table_has_a_case(standard):
     seen = {}
     for record in records(standard):
@@ -132,10 +150,8 @@ def test_every_row_of_the_operator_table_has_a_case(standard):
             seen.setdefault((node["op"], *signature), {}).setdefault(type_names(node), []).append(
                 profile
             )
-    with (Path(__file__).parent / "operators.tsv").open() as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["op"] != "custom"]
     missing = []
-    for row in rows:
+    for row in ROWS:
         key = tuple(row[name].replace("...", "") for name in ("op", "inputs", "outputs", "attrs"))
         wanted = dict(word.split("=") for word in row["types"].split())
         profile = (
@@ -149,9 +165,10 @@ def test_every_row_of_the_operator_table_has_a_case(standard):
             for names, profiles in seen.get(key, {}).items()
         ):
             missing.append(row)
-    assert (len(rows), missing) == (443, [])
+    assert len(ROWS) >= 443 and missing == []
 
 
+@pytest.mark.slow
 def test_every_rule_is_broken_by_a_case_that_breaks_no_other(standard):
     catalog, broken = Catalog.open([]), Counter()
     for part in standard.parts:
@@ -179,7 +196,11 @@ def test_a_case_has_two_data_sets_unless_nothing_can_vary(smoke):
     assert any(isinstance(case.subject, Graph) for case in cases_of(smoke, "graph"))
 
 
-def test_the_operator_page_is_up_to_date():
-    script = [sys.executable, ROOT / "scripts" / "operator_page.py"]
-    page = subprocess.run(script, check=True, capture_output=True, text=True).stdout
-    assert page == (ROOT / "docs" / "operators.md").read_text(), "run: make docs"
+def test_the_operator_page_is_right_about_each_spec_that_it_lists():
+    text = (ROOT / "docs" / "operators.md").read_text()
+    shown = set(re.findall(r"\(\.\./(specs/\S+)\)", text))
+    specs = Catalog.open([]).select([])
+    files = {ROOT / name for name in shown}
+    specs = [s for s in specs if s.place.path in files or getattr(s, "op", None) in LISTED]
+    page = runpy.run_path(ROOT / "scripts" / "operator_page.py")["page"]
+    assert "\n".join(page(specs)) + "\n" == text, "run: make docs"

@@ -48,6 +48,7 @@ def test_the_version_is_that_of_the_package(program):
     assert version("tvgen") in subprocess.check_output([BIN / program, "--version"], text=True)
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize(
     ("line", "offered"),
     [

@@ -5,12 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from building import build, build_text, cases_of
 from checking import tvcheck
 
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_an_operator_of_ones_own_works_outside_the_tree(tmp_path):
     folder = shutil.copytree(ROOT / "examples" / "own_operator", tmp_path / "mine")
     lines = re.findall(r"^    (tv.*)", (folder / "README.md").read_text(), re.MULTILINE)

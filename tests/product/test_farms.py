@@ -16,6 +16,8 @@ from clusters import loopback_cluster
 from tvcore.errors import UserError
 from tvcore.parallel import cluster_task
 
+pytestmark = pytest.mark.tools
+
 # Once armed, the first process that comes by says who it is, and stays.
 TRAP = """\
 import os, pathlib, time

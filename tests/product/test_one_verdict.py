@@ -17,6 +17,8 @@ from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, ADD_SCALAR, GREATER, write_suit
 from tvcheck import cli
 from tvcore.formats import folders
 
+pytestmark = pytest.mark.tools
+
 # Each shard holds a case that is never at fault, so that it has a pass to show.
 SPOILT, CASES = (ADD, ADD_ROW), (ADD, ADD_ROW, ADD_SCALAR, ADD_FLOAT, GREATER)
 # What each fault needs an entry's `status` to name. Outputs on a disk can show the first three.

@@ -14,6 +14,8 @@ import yaml
 from checking import tvcheck
 from clusters import loopback_cluster
 
+pytestmark = pytest.mark.tools
+
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "ci"
 

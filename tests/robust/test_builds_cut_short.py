@@ -57,6 +57,7 @@ def stopped_at_each_step(how, start, folder, *words):
         yield step
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ENDS)
 @pytest.mark.parametrize("replaces", [False, True])
 def test_a_build_that_is_stopped_at_any_step_leaves_one_whole_suite(tmp_path, replaces, how):
@@ -71,6 +72,7 @@ def test_a_build_that_is_stopped_at_any_step_leaves_one_whole_suite(tmp_path, re
     assert list(dict.fromkeys(states)) == [old and old.parts, new.parts]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ENDS)
 def test_an_export_that_is_stopped_at_any_step_is_whole_or_has_no_index(tmp_path, how):
     suite = write_suite(tmp_path / "suite", [GREATER, RECIPROCAL])

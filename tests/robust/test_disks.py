@@ -45,6 +45,7 @@ def with_ever_more_room(disk, *words):
         yield
 
 
+@pytest.mark.tools
 def test_a_build_that_fills_the_disk_at_any_point_leaves_the_old_suite(disk, tmp_path):
     before = files_of(write_suite(disk.outside / "out", [ADD]))
     spec = write_spec(tmp_path, DOUBLING.replace("[2, 3]", "[300]"))
@@ -53,6 +54,7 @@ def test_a_build_that_fills_the_disk_at_any_point_leaves_the_old_suite(disk, tmp
     assert Suite.open(disk.outside / "out").parts == build(tmp_path / "out", spec).parts
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize("format", ["npy", "c"])
 def test_an_export_that_fills_the_disk_at_any_point_leaves_the_old_one(disk, tmp_path, format):
     words = "export", write_suite(tmp_path / "suite", [ADD, ADD_ROW]), "--format", format
@@ -69,6 +71,7 @@ def check(disk, folder, *words, cases=20):
     return run("tvcheck", *words, under=disk.under)
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize("pages", [0, 32])
 def test_a_journal_that_fills_the_disk_ends_the_run_and_can_be_resumed(disk, tmp_path, pages):
     (disk.outside / "r.json").write_text("earlier")
@@ -82,6 +85,7 @@ def test_a_journal_that_fills_the_disk_ends_the_run_and_can_be_resumed(disk, tmp
     assert json.loads((disk.outside / "r.json").read_text())["summary"]["fail"] == 250
 
 
+@pytest.mark.tools
 def test_a_report_that_fills_the_disk_is_not_left_half_written_and_costs_no_other(disk, tmp_path):
     disk.leave(1)
     reports = "--json", tmp_path / "r.json", "--junit", disk.inside / "r.xml"
@@ -91,6 +95,7 @@ def test_a_report_that_fills_the_disk_is_not_left_half_written_and_costs_no_othe
     assert "FAIL add: 20 of 20" in done.output and (tmp_path / "r.html").exists()
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize("option", ["--dump-intermediates", "--repro"])
 def test_a_full_disk_under_dumps_or_reproducers_is_no_crash(disk, tmp_path, option):
     disk.leave(1)
@@ -98,6 +103,7 @@ def test_a_full_disk_under_dumps_or_reproducers_is_no_crash(disk, tmp_path, opti
     assert (done.status, FULL in done.output, "crash" in done.output.lower()) == (2, True, False)
 
 
+@pytest.mark.tools
 def test_a_full_temporary_folder_is_not_the_backends_fault(disk, tmp_path):
     disk.leave(1)
     under = [*disk.under, (temporary_in, disk.inside)]
@@ -112,6 +118,7 @@ def test_a_right_backend_that_prints_to_a_full_disk_passes(tmp_path):
         assert subprocess.run([*command, backend], stderr=full, check=False).returncode == 0
 
 
+@pytest.mark.tools
 def test_both_commands_work_from_a_read_only_install_home_and_suite(tmp_path):
     fixed, out = tmp_path / "fixed", tmp_path / "out"
     for package in (tvcore, tvref, tvgen, tvcheck):

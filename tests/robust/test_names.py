@@ -75,7 +75,9 @@ def test_a_value_that_puts_a_path_in_an_id_is_built_and_shrunk_inside(tmp_path, 
     assert result.exit_code == 0
 
 
-@pytest.mark.parametrize("format", ["npy", "c", "tosa", "onnx"])
+@pytest.mark.parametrize(
+    "format", ["npy", "c", pytest.param("tosa", marks=pytest.mark.tools), "onnx"]
+)
 def test_an_export_stays_inside(suite, place, format):
     assert tvgen("export", suite, "--format", format, "-o", place).exit_code == 0
     assert len(json.loads((place / "export.json").read_text())["tests"]) == 4

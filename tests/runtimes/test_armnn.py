@@ -4,6 +4,8 @@ import pytest
 
 from arm_examples import Example, passes
 
+pytestmark = pytest.mark.tools
+
 OPS = """
     add sub mul intdiv maximum minimum equal greater greater_equal abs exp negate rsqrt floor
     sigmoid tanh clamp avg_pool2d max_pool2d conv2d depthwise_conv2d transpose_conv2d argmax

@@ -9,6 +9,8 @@ import pytest
 from arm_examples import ROOT, Example, passes
 from checking import reported
 
+pytestmark = pytest.mark.tools
+
 OPS = """
     add sub mul maximum minimum equal greater greater_equal abs negate floor avg_pool2d
     max_pool2d transpose stack gemmlowp quantized_add quantized_sub quantized_mul

@@ -13,6 +13,8 @@ from tvcheck.backends.iree.compiler import CompileError
 from tvcore.errors import UserError
 from worked_examples import RESCALE, constant, f32, i8, node_of, ones
 
+pytestmark = pytest.mark.tools
+
 # With AVX2 and no more, every x86 machine tests the same code.
 CPU = "x86-64-v3" if platform.machine() == "x86_64" else "host"
 

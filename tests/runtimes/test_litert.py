@@ -15,6 +15,8 @@ from tvcheck.backends.litert import LiteRT
 from tvcore import Node, Operand
 from worked_examples import b, constant, example, i8, i16, i32
 
+pytestmark = pytest.mark.tools
+
 FINDINGS = sorted((ROOT / "examples/findings/litert").glob("*_*_*.py"))
 XNNPACK_OPS = """
     abs add avg_pool2d ceil clamp concat conv2d cos depthwise_conv2d exp floor gemmlowp graph

@@ -12,6 +12,8 @@ from tvcheck.backends.onnxruntime import OnnxRuntime
 from tvcore.errors import UserError
 from worked_examples import f32, node_of
 
+pytestmark = pytest.mark.tools
+
 WITHOUT_A_FORM = {
     "arithmetic_right_shift",
     "assert_equal_shape",

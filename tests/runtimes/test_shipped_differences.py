@@ -30,6 +30,8 @@ from worked_examples import (
     u8,
 )
 
+pytestmark = pytest.mark.tools
+
 
 class OnAGpu:
     def differences(self, node, inputs):

@@ -9,6 +9,8 @@ from tvcheck.backends.tosa import Tosa
 from tvcheck.backends.tosa.kernel import Kernel
 from tvcheck.backends.tosa.model import Outcome
 
+pytestmark = pytest.mark.tools
+
 
 @pytest.mark.parametrize(
     ("log", "error"), [("malloc(): invalid size", RuntimeError), ("ASSERTION at a.cc", ValueError)]

@@ -17,8 +17,6 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import pytest
-
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["pytest", "tvgen.cli", "tvcheck.cli"])
 _CHANGES = {"os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.link", "os.truncate"}
@@ -105,8 +103,7 @@ def small_disk(folder):
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe) as holder:
-        if not holder.stdout.readline():
-            pytest.skip("this system does not let users mount a file system")
+        assert holder.stdout.readline(), "cannot mount a file system; allow user namespaces"
         yield Disk(folder, Path(f"/proc/{holder.pid}/root{folder}"), [(_join, holder.pid)])
 
 

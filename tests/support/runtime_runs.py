@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from checking import reported
+from operator_table import required_results
 
 ROOT = Path(__file__).parents[2]
 
@@ -16,8 +17,9 @@ def passes(folder, suite, runtime, *arguments):
     options = "--backend", runtime, "--expect", ROOT / f"expectations/{runtime}.yaml"
     result, report = reported(folder, suite.folder, *options, *arguments)
     assert result.exit_code == 0, result.output
-    counts = Counter(each["op"] for each in report["results"] if each["status"] == "pass")
-    return counts, {each["op"] for each in report["results"]} - set(counts)
+    results = required_results(suite, report["results"])
+    counts = Counter(each["op"] for each in results if each["status"] == "pass")
+    return counts, {each["op"] for each in results} - set(counts)
 
 
 def findings(runtime):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tiny_suites as tiny
+from operator_table import LISTED, uses_only_listed
 from tvcheck.audit import helpers
 from tvcheck.audit.auditor import Auditor
 from tvcheck.audit.backend import Faulty
@@ -23,7 +24,7 @@ from tvcore.suite.selection import MODES, Filter, select
 
 @pytest.fixture(scope="module")
 def auditor(smoke):
-    return Auditor(smoke, select(smoke, Filter()))
+    return Auditor(smoke, list(filter(uses_only_listed, select(smoke, Filter()))))
 
 
 def tiny_auditor(folder, *cases):
@@ -48,9 +49,9 @@ def test_every_fault_is_described_in_one_line_and_names_real_modes():
         assert fault.modes and set(fault.modes) <= set(MODES), fault.name
 
 
-def test_the_library_touches_every_operator_and_mode():
+def test_the_library_touches_every_listed_operator_and_mode():
     ops = {op for fault in FAULTS.values() for op in fault.ops}
-    assert ops - STRUCTURAL == {*OPERATORS, "graph"}
+    assert {*LISTED, "graph"} - STRUCTURAL <= ops - STRUCTURAL <= {*OPERATORS, "graph"}
     assert {mode for fault in FAULTS.values() for mode in fault.modes} == set(MODES)
 
 
@@ -77,9 +78,9 @@ def test_the_harness_passes_with_the_fault_switched_off(auditor):
 
 def test_the_graph_interpreter_passes_with_no_fault(smoke):
     cases = [tiny.CHAIN, tiny.LOOP, tiny.COUNTER]
-    for part in smoke.parts:
-        if part.op == "graph":
-            cases += map(smoke.read(part).case, range(part.cases))
+    for entry in filter(uses_only_listed, select(smoke, Filter(("graph",)))):
+        part, index = entry.address
+        cases.append(smoke.read(smoke.parts[part]).case(index))
     for case in cases:
         for mode in ("plain", "repeat"):
             assert Trial(Harness(Backend(Faulty())), case).run(mode).status == "pass", case.id

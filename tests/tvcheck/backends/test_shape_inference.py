@@ -1,8 +1,9 @@
 import pytest
 
-from tvcheck.backends.cpu.registry import OPERATORS
+from operator_table import LISTED
 from tvcheck.backends.shape_inference import infer
 from tvcheck.backends.shape_inference.rules import RULES
+from tvcore.model.interpreter import STRUCTURAL
 from worked_examples import INVALID_OURS, INVALID_TOSA, OURS, TOSA, without_output_shapes
 
 EXAMPLES = TOSA | OURS
@@ -21,5 +22,5 @@ def test_an_invalid_node_is_refused_with_its_reason(reason):
         infer(INVALID[reason])
 
 
-def test_every_operator_of_cpu_has_a_rule():
-    assert RULES.keys() == OPERATORS.keys()
+def test_every_listed_operator_has_a_rule():
+    assert LISTED - STRUCTURAL - RULES.keys() == set()

@@ -15,6 +15,8 @@ from tvcore.errors import UserError
 from tvcore.formats.tosa import as_graph, serialize
 from worked_examples import HIGH, INVALID_TOSA, OURS, TOSA, dims, example, i32
 
+pytestmark = pytest.mark.tools
+
 
 @pytest.mark.parametrize("name", TOSA)
 def test_results_are_those_worked_out_by_hand_and_nothing_is_printed(name, capfd):

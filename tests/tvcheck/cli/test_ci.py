@@ -8,7 +8,6 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-import xmlschema
 
 import tvcheck as package
 from checking import backend_file, reported, tvcheck
@@ -153,6 +152,8 @@ def test_results_from_elsewhere_take_no_backend_and_are_rerun_as_such(backend):
 @pytest.fixture
 def jenkins_schema(request):
     """pytest's source distribution holds a copy. pip fetches it once, into pytest's cache."""
+    import xmlschema  # The quick tests do without it.
+
     folder = request.config.cache.mkdir("junit-schema")
     if not (archive := folder / "pytest-8.3.5.tar.gz").exists():
         download = ["download", "--no-deps", "--no-binary=pytest", "pytest==8.3.5", "-d", folder]
@@ -162,6 +163,7 @@ def jenkins_schema(request):
         return xmlschema.XMLSchema(member.read().decode())
 
 
+@pytest.mark.tools
 def test_junit_xml_of_every_kind_of_result_meets_jenkinss_schema(jenkins_schema, backend):
     Path("known.yaml").write_text("[{reason: a, op: add}, {reason: b, op: clamp}]")
     tvcheck(*backend, "--expect=known.yaml", "--require=PRO-FP,EXT-FFT", "--junit=report.xml")

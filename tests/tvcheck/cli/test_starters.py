@@ -13,12 +13,13 @@ from tiny_suites import ADD_FLOAT, write_suite
 from tvcheck.cli import starters
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "file", "right", "wrong"),
     [
         ("python", "backend.py", "np.add(", "np.subtract("),
         ("opencl", "add.cl", "i < count", "i <= count"),
-        ("c", "backend.c", "*a + *b", "*a | *b"),
+        pytest.param("c", "backend.c", "*a + *b", "*a | *b", marks=pytest.mark.tools),
     ],
 )
 def test_a_starter_passes_until_its_kernel_is_spoilt(

@@ -23,12 +23,14 @@ def suite(tmp_path_factory):
     return write_suite(tmp_path_factory.mktemp("suite"), [ADD, ADD_ROW, GREATER])
 
 
+@pytest.mark.tools
 def test_opencl_is_clean_and_threads_are_left_out(suite, tmp_path):
     result, report = reported(tmp_path, suite, "--backend", "opencl", "--sanitize")
     assert result.exit_code == 0 and "Oclgrind" in report["backend"]["description"]
     assert list(report["modes_left_out"]) == ["concurrent"]
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize(("line", "finding"), [(READ, "Invalid read of size 4"), (RACE, "race")])
 def test_a_finding_fails_its_own_case_and_quotes_the_line(line, finding, suite, tmp_path):
     backend = backend_file(tmp_path, PLANTED.format(line), "Planted")
@@ -40,6 +42,7 @@ def test_a_finding_fails_its_own_case_and_quotes_the_line(line, finding, suite, 
     assert line in result.stdout and "--sanitize -k" in result.stdout
 
 
+@pytest.mark.tools
 def test_a_backend_without_opencl_is_refused(suite):
     result = tvcheck(suite, "--backend", "cpu", "--sanitize")
     assert result.exit_code == 2 and "would check nothing" in result.output

@@ -14,6 +14,8 @@ from tvcheck.results.outcome import PASS, Outcome, Result, Run
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Filter, select
 
+pytestmark = pytest.mark.tools
+
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>\"'&amp;"
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 BACKEND = """

@@ -133,6 +133,7 @@ def reproducer(suite, folder, backend, options):
     return Path(shutil.move(group["reproducer"]["path"], folder / "elsewhere"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "words"),
     [

@@ -9,6 +9,8 @@ from tvcore.model.case import DataSet
 from tvcore.model.types import widen
 from worked_examples import OURS, TOSA, bf16, constant, f16, f32, i8, i32, node_of
 
+pytestmark = pytest.mark.tools
+
 
 def expressible(example):
     try:

@@ -13,6 +13,8 @@ from tvcheck.cli import starters
 from tvcore.model.types import TYPES
 from tvgen.export.accepted import accepted
 
+pytestmark = pytest.mark.tools
+
 GUIDE = Path(__file__).parents[3] / "docs" / "offline.md"
 
 MAIN = "int main(void) { tv_backend backend = {.run = run}; return tv_serve(&backend); }\n"

@@ -11,6 +11,8 @@ from tvcore.model.expected import Expected
 from tvgen.export.accepted import ends_of
 from tvgen.export.allclose import tolerance
 
+pytestmark = pytest.mark.tools
+
 
 @pytest.fixture(scope="module")
 def export(sample, tmp_path_factory):

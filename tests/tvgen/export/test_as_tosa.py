@@ -6,9 +6,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 
 from exports import exported, reasons
 from tiny_suites import EVERYTHING, write_suite
+
+pytestmark = pytest.mark.tools
 
 TOOLS = Path(sys.executable).parent
 

@@ -111,7 +111,7 @@ def test_an_interrupt_during_the_swap_restores_the_earlier_export(
     assert contents(tmp_path / "out") == before
 
 
-@pytest.mark.parametrize("format", ["npy", "onnx", "tosa"])
+@pytest.mark.parametrize("format", ["npy", "onnx", pytest.param("tosa", marks=pytest.mark.tools)])
 def test_any_ids_get_distinct_paths_inside_the_folder(tmp_path, format):
     ids = ["../../up", "add/N=-1", "add/N=1", "add/n=1", "x" * 400, "x" * 401, "", "é\n"]
     data = tuple(replace(each, name="../..") for each in ADD.data)

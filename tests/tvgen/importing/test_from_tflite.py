@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 
 from building import tvgen
+
+pytestmark = pytest.mark.tools
 
 F32 = {"T": "float32"}
 RELU6 = 3

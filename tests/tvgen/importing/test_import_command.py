@@ -73,6 +73,7 @@ def test_a_models_names_stay_text(onnx_file, imported, tmp_path):
     assert tvgen("lint", found.folder).exit_code == 0
 
 
+@pytest.mark.tools
 def test_a_model_that_is_cut_short_is_refused(model, flat, refused):
     flat.node("EXP", [flat.input((3,))], flat.tensor((3,)))
     for path in (model, flat.save()):
@@ -86,7 +87,9 @@ def test_a_model_that_is_cut_short_is_refused(model, flat, refused):
     "name,content,words",
     [
         ("a.onnx", b"<html>Not Found</html>", "not an ONNX model"),
-        ("a.tflite", b"<html>Not Found</html>", "not a TFLite model"),
+        pytest.param(
+            "a.tflite", b"<html>Not Found</html>", "not a TFLite model", marks=pytest.mark.tools
+        ),
         ("a.pt", b"PK\3\4", "give an .onnx or .tflite file"),
         ("a.onnx", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
@@ -118,10 +121,12 @@ def test_many_cases_are_parted_among_files(onnx_file, imported, monkeypatch):
     assert [case.subject.inputs[0].shape for case in found.built("exp")] == [(3,), (4,)]
 
 
+@pytest.mark.slow
 def test_the_pack_has_no_problems():
     assert tvgen("lint", PACK, "-j", 1).output == "no problems in 47 specs\n"
 
 
+@pytest.mark.slow
 def test_the_packs_smallest_model_builds_and_passes(tmp_path):
     assert len(cases_of(build(tmp_path / "suite", PACK / "mobilenet_v1_int8"))) == 43
     result = tvcheck(tmp_path / "suite", "--backend", "cpu", "--mode", "plain")

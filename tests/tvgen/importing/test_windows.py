@@ -5,6 +5,8 @@ import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+pytestmark = pytest.mark.tools
+
 SAME, VALID = 0, 1
 
 

@@ -67,6 +67,7 @@ def test_every_broadcast_pattern_appears_up_to_rank_4(tmp_path):
     assert len(patterns) == 1 + 3 + 9 + 27 + 81
 
 
+@pytest.mark.slow
 def test_a_window_derives_its_input_and_always_touches_it(tmp_path):
     spec = write_spec(
         tmp_path, "extends: conv2d\ntypes: [{T: int8, WT: int8, OUT: int32, acc_type: INT32}]"
@@ -104,6 +105,7 @@ def test_profiles_select_types(profiles, types):
     assert {each.split("/")[1] for each in ids} == types
 
 
+@pytest.mark.slow
 def test_an_extension_that_an_attribute_needs_is_selected_apart():
     def modes(profiles):
         text = tvgen("list", "--op", "rescale", "--tier", "smoke", "--profile", profiles).stdout
@@ -120,6 +122,7 @@ def test_a_rule_yields_a_node_just_past_its_limit(tmp_path):
     assert node.inputs[0].shape[0] == node.outputs[0].shape[0] == 1001
 
 
+@pytest.mark.slow
 def test_sizes_that_share_a_name_must_agree(tmp_path):
     broken = [case for case in cases_of(build(tmp_path, "--op", "matmul")) if case.rule]
     inner = [c for c in broken if c.subject.inputs[0].shape[2] != c.subject.inputs[1].shape[1]]

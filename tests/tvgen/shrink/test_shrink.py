@@ -47,6 +47,7 @@ def shrunk(tmp_path, id, backend):
     return cases_of(Suite.open(tmp_path / "shrunk"))[0]
 
 
+@pytest.mark.slow
 def test_a_tail_fault_shrinks_to_one_tile_and_one_value(tmp_path):
     ids = tvgen("list", "--op", "transpose").stdout.split()
     id = next(each for each in ids if each.endswith("x33") and each.count("x") == 3)
@@ -54,6 +55,7 @@ def test_a_tail_fault_shrinks_to_one_tile_and_one_value(tmp_path):
     assert np.abs(data.inputs[0].astype(float)).tolist() == [0] * 8 + [1]
 
 
+@pytest.mark.slow
 def test_a_value_that_the_fault_needs_is_kept(tmp_path):
     id = "maximum/float32/nan_mode=PROPAGATE,shape1=17x33,shape2=17x33"
     (data,) = shrunk(tmp_path, id, "loses_nan").data

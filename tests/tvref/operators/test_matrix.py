@@ -56,6 +56,7 @@ def test_large_products_are_right_at_any_thread_count(monkeypatch, threads):
     assert_same(result, (a - np.array([127])) @ (b + np.array([128])))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tile_bytes", [32, 256])
 def test_the_tiles_of_other_cpus_give_the_same_bits_even_unfused(tmp_path, tile_bytes):
     script = f"""

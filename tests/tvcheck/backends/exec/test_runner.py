@@ -29,6 +29,8 @@ from tvcore import Node, Operand
 from tvcore.formats import C_HEADER
 from tvcore.suite.selection import MODES
 
+pytestmark = pytest.mark.tools
+
 RUNNER = Path(starters.__file__).with_name("c")
 STRICT = "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-pthread"
 # Stands for ssh: it passes bytes and no signals, and the runner has a session of its own.

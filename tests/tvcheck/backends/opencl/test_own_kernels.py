@@ -212,6 +212,7 @@ def test_the_device_can_be_chosen(describe, monkeypatch):
         Kernels(describe())
 
 
+@pytest.mark.tools
 def test_the_sanitizer_sees_a_read_past_a_tensor(describe, tmp_path):
     folder = describe(entry="overread", modes="strided, inplace")
     right = (folder / "add.yaml").read_text().replace("overread", "add")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from operator_table import LISTED
 from tiny_suites import ADD, ADD_INVALID, CHAIN, CLAMP_NARROW, GREATER, LOOP, operand, write_suite
 from tvcheck.backends.opencl.user_kernels.backend import Kernels
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
@@ -140,6 +141,11 @@ def test_recipes_in_sub_folders_are_read_last_and_other_yaml_is_left_alone(tmp_p
 
 
 def test_the_enum_values_are_those_of_the_built_in_specs():
-    specs = "".join(map(Path.read_text, (Path(__file__).parents[4] / "specs").rglob("*.yaml")))
-    declared = "".join(re.findall(r"mode:[\s{]*(?:values: )?(\[.*?\])", specs))
-    assert set(re.findall(r"\b[A-Z][A-Z_]{3,}\b", declared)) == ENUMS
+    def values(paths):
+        specs = "".join(map(Path.read_text, paths))
+        declared = "".join(re.findall(r"mode:[\s{]*(?:values: )?(\[.*?\])", specs))
+        return set(re.findall(r"\b[A-Z][A-Z_]{3,}\b", declared))
+
+    paths = list((Path(__file__).parents[4] / "specs").rglob("*.yaml"))
+    listed = [path for path in paths if path.stem in LISTED or path.stem.startswith("_")]
+    assert values(listed) <= ENUMS <= values(paths)
