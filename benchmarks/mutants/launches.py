@@ -30,7 +30,7 @@ class Launches:
     def __init__(self, suites: list[Suite]) -> None:
         self._cases: dict[tuple[str, str], dict[Suite, list[Address]]] = defaultdict(dict)
         self._names: dict[str, tuple[str, str]] = {}
-        # A plan does not say which template its source came from, so listen to the planners.
+        # A program does not say which template its source came from, so record each render.
         with ExitStack() as stack:
             for family in _FAMILIES:
                 stack.enter_context(patch(f"{families.__name__}.{family}.render", self._render))
@@ -58,10 +58,10 @@ class Launches:
                 if case.rule or not isinstance(node := case.subject, Node):
                     continue
                 try:
-                    plan = families.plan(node)
+                    program = families.program_for(node)
                 except NotImplementedError:
                     continue
                 elements = sum(math.prod(each.shape) for each in node.inputs + node.outputs)
-                for entry in {launch.entry for launch in plan.launches if launch.items}:
-                    cases = self._cases[plan.source, entry].setdefault(suite, [])
+                for entry in {launch.entry for launch in program.launches if launch.items}:
+                    cases = self._cases[program.source, entry].setdefault(suite, [])
                     cases.append(Address(elements, number, index, case.id))

@@ -10,7 +10,7 @@ import pytest
 from checking import check
 from fuzzing import formula, garbled, rounds
 from tiny_suites import ADD, CLAMP_NARROW
-from tvcheck.backends.exec import board
+from tvcheck.backends.exec import runner
 from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.frames import Frame
 from tvcheck.backends.exec.messages import Hello
@@ -126,9 +126,9 @@ def test_a_vendors_file(tmp_path, read, text):
 def test_a_runner_that_answers_anything_in_sound_frames_never_passes(monkeypatch):
     """The frames themselves are fuzzed with the protocol's own tests."""
 
-    class Link:
+    class Connection:
         def __init__(self, *_):
-            self.close = self.listen = lambda *_: None
+            self.close = self.read_output = lambda *_: None
             self.greet = lambda: Hello(frozenset({"plain"}), 1, "", "")
 
         def exchange(self, request, payload, most):
@@ -138,7 +138,7 @@ def test_a_runner_that_answers_anything_in_sound_frames_never_passes(monkeypatch
             reply = rng.choice([*replies, struct.pack(f"<{len(fields)}I", *fields)])[:most]
             return Frame(rng.choice([129] * 9 + [0, 130, 131, 132]), 0, memoryview(reply))
 
-    monkeypatch.setattr(board, "Link", Link)
+    monkeypatch.setattr(runner, "Connection", Connection)
     statuses = set()
     for rng in rounds(400):
         outcome = check(Exec("runner"), ADD, rng.choice(["plain", "repeat", "strided", "validate"]))

@@ -1,10 +1,10 @@
 """The backend `cpu`: every operator in plain NumPy, as an example to copy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from tvcheck.backends import shape_inference
+from tvcheck.backends import KernelFunction, shape_inference
 from tvcheck.backends.cpu import (  # noqa: F401  (they fill OPERATORS)
     conversion,
     dot_products,
@@ -21,11 +21,11 @@ from tvcore.model.types import TYPES, Array, Shape
 
 
 class Cpu:
-    """Floats are computed in float32 and rounded once, when they are stored."""
+    """Runs operators in NumPy. Floats are computed in float32, and rounded once when stored."""
 
     modes = frozenset({"plain", "repeat", "concurrent", "strided", "inplace", "validate"})
 
-    def prepare(self, node: Node) -> Callable[[Sequence[Array], Sequence[Array]], None]:
+    def prepare(self, node: Node) -> KernelFunction:
         if node.op not in OPERATORS:
             raise NotImplementedError(f"no kernel for {node.op}")
         function = OPERATORS[node.op]

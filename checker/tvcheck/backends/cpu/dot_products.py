@@ -16,7 +16,7 @@ def _taps(
     stride: list[int],
     dilation: list[int],
 ) -> tuple[Array, ...]:
-    """Where each tap of each window lies: an index for each axis, [*counts, *kernel] together.
+    """Locate each tap of each window: an index array for each axis, shaped [*counts, *kernel].
 
     A tap outside `sizes` gets the index just past the end.
     """
@@ -31,7 +31,7 @@ def _taps(
 def _windows(
     x: Array, kernel: Shape, out: Operand, pad: list[int], stride: list[int], dilation: list[int]
 ) -> Array:
-    """Each output's window, as [N, *positions, *kernel, C]. One row of zeros is all the padding."""
+    """Gather the windows as [N, *positions, *kernel, C]. One row of zeros is all the padding."""
     taps = _taps(out.shape[1:-1], kernel, x.shape[1:-1], pad, stride, dilation)
     return np.pad(x, [(0, 0), *[(0, 1)] * len(kernel), (0, 0)])[:, *taps]
 
@@ -96,7 +96,7 @@ def transpose_conv2d(
     filters = centred(weight, weight_zp).transpose(3, 1, 2, 0)
     products = np.tensordot(centred(x, x_zp), filters, axes=1)
     batch, height, width, channels = out.shape
-    pad = [-each for each in out_pad]
+    pad = [-side for side in out_pad]
     taps = _taps(x.shape[1:3], weight.shape[1:3], (height, width), pad, stride, [1, 1])
     sums = np.zeros((height + 1, width + 1, batch, channels), products.dtype)
     np.add.at(sums, taps, np.moveaxis(products, 0, -2))

@@ -118,12 +118,12 @@ def sigmoid(x: Array) -> Array:
 
 @operator
 def erf(x: Array) -> Array:
-    """NumPy has none: the Taylor series below 1, and Laplace's continued fraction from there."""
+    """Compute erf, which NumPy lacks: a Taylor series below 1, else a continued fraction."""
     size, square = np.abs(x), x * x
     series = np.zeros_like(x)
     for n in range(11, -1, -1):
         series = 2 / (math.sqrt(math.pi) * math.factorial(n) * (2 * n + 1)) - square * series
-    fraction = size
+    fraction = size  # Laplace's.
     for n in range(64, 0, -1):
         fraction = size + n / 2 / fraction
     tail = np.exp(-square) / (math.sqrt(math.pi) * fraction)

@@ -8,7 +8,7 @@ _POWERS_OF_TWO = 1 << np.arange(63, dtype=np.int64)
 
 
 def centred(x: Array, zero_point: Array) -> Array:
-    """Integers less their zero point, as int64. Floats have none."""
+    """Subtract the zero point from integers, in int64. Floats are returned as they are."""
     if x.dtype == np.float32:
         return x
     return x.astype(np.int64) - int(zero_point[0])
@@ -19,7 +19,7 @@ def saturate(x: Array, type_name: str) -> Array:
 
 
 def unsigned(x: Array) -> Array:
-    """The same bits, read without a sign."""
+    """View the same bits as unsigned integers."""
     return x.view(f"u{x.itemsize}")
 
 
@@ -34,7 +34,7 @@ def rounding_shift(x: Array, shift: Array) -> Array:
 
 
 def scale(x: Array, multiplier: Array, shift: Array, rounding_mode: str = "SINGLE_ROUND") -> Array:
-    """x * multiplier / 2**shift, rounded."""
+    """Compute x * multiplier / 2**shift, rounded."""
     product = x * multiplier.astype(np.int64)
     if rounding_mode == "DOUBLE_ROUND":
         product = product + np.where(x < 0, -(1 << 30), 1 << 30) * (shift > 31)

@@ -1,9 +1,11 @@
 """Reductions along an axis."""
 
+from functools import partial
+
 import numpy as np
 
 from tvcheck.backends.cpu.elementwise import LARGER, SMALLER
-from tvcheck.backends.cpu.registry import operator
+from tvcheck.backends.cpu.registry import OPERATORS, operator
 from tvcore.model.types import Array
 
 
@@ -11,14 +13,12 @@ def _reduce(function: np.ufunc, x: Array, axis: int) -> Array:
     return np.asarray(function.reduce(x, axis, keepdims=True))
 
 
-@operator
-def reduce_all(x: Array, *, axis: int) -> Array:
-    return _reduce(np.logical_and, x, axis)
-
-
-@operator
-def reduce_any(x: Array, *, axis: int) -> Array:
-    return _reduce(np.logical_or, x, axis)
+OPERATORS.update(
+    reduce_all=partial(_reduce, np.logical_and),
+    reduce_any=partial(_reduce, np.logical_or),
+    reduce_product=partial(_reduce, np.multiply),
+    reduce_sum=partial(_reduce, np.add),
+)
 
 
 @operator
@@ -29,16 +29,6 @@ def reduce_max(x: Array, *, axis: int, nan_mode: str) -> Array:
 @operator
 def reduce_min(x: Array, *, axis: int, nan_mode: str) -> Array:
     return _reduce(SMALLER[nan_mode], x, axis)
-
-
-@operator
-def reduce_product(x: Array, *, axis: int) -> Array:
-    return _reduce(np.multiply, x, axis)
-
-
-@operator
-def reduce_sum(x: Array, *, axis: int) -> Array:
-    return _reduce(np.add, x, axis)
 
 
 @operator

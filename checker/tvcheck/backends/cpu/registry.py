@@ -21,13 +21,13 @@ OPERATORS: dict[str, Operator] = {}
 
 
 def operator(function: _F) -> _F:
-    """Enter `function` under its name, less the underscore that avoids a built-in."""
+    """Register an operator under its function's name, less a trailing underscore."""
     OPERATORS[function.__name__.rstrip("_")] = function
     return function
 
 
 def keywords_for(function: Operator, node: Node) -> dict[str, Any]:
-    """What `function` asks for by keyword."""
+    """Return the attributes, and the operand `out`, that an operator's function names."""
     if isinstance(function, np.ufunc):
         return {}
     offered = node.attrs | {"out": node.outputs[0]} if node.outputs else node.attrs

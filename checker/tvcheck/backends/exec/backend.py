@@ -9,75 +9,75 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 
 from tvcheck.api import THREADS
-from tvcheck.backends.exec.board import Board
+from tvcheck.backends.exec.runner import Runner
 from tvcheck.results.outcome import OutcomeError, UnsupportedMode
 from tvcore import Node
 from tvcore.errors import UserError
 from tvcore.model.types import Array, Shape
 
 # How long a thread waits for others to join it. The checker's come at once.
-_PATIENCE = 5.0
+_JOIN_SECONDS = 5.0
 
 
 class Exec:
-    """Starts the command, and speaks the exec protocol to it."""
+    """Starts a runner program, and speaks the exec protocol to it."""
 
     def __init__(self, command: str) -> None:
         self._words = words = _split(command)
         try:
-            self._board = Board(words)
+            self._runner = Runner(words)
         except OSError as error:
             cause = f'cannot start "{words[0]}" ({error.strerror}); {_remedy(words[0], error)}'
             raise UserError(f"exec:{command}: {cause}") from None
         except OutcomeError as error:
             raise UserError(f"exec:{command}: no usable greeting came: {error}") from None
-        weakref.finalize(self, self._board.close)
-        hello = self._board.hello
+        weakref.finalize(self, self._runner.close)
+        hello = self._runner.hello
         self.modes = hello.modes - ({"concurrent"} if hello.most_calls < THREADS else set())
         # A checksum of the runner's code, or "" if it gives none.
         self.runner_build = hello.build
 
     def describe(self) -> str:
-        return self._board.hello.description
+        return self._runner.hello.description
 
     def code_files(self) -> list[Path]:
-        """The files that the command names, unless the runner has said which build it is."""
-        return [] if self.runner_build else [p for p in map(Path, self._words) if os.path.isfile(p)]  # noqa: PTH113
+        """Return the files that the command names, unless the runner has said which build it is."""
+        return [] if self.runner_build else list(map(Path, filter(os.path.isfile, self._words)))
 
     def prepare(self, node: Node) -> "_Kernel":
-        return _Kernel(self._board, node)
+        return _Kernel(self._runner, node)
 
     def infer(self, node: Node) -> list[Shape]:
-        return self._board.infer(node)
+        return self._runner.infer(node)
 
     def close_runner(self) -> list[str]:
         """End the runner, and return a sentence for a bad end and for each sanitizer's finding.
 
         A finding that an OutcomeError has carried is worded exactly as that error's message.
         """
-        return self._board.finish()
+        return self._runner.finish()
 
 
 class _Kernel:
-    """Calls from other threads than the one that prepared it travel together.
+    """A prepared node. Calls from threads other than the one that prepared it are batched.
 
     Sent one by one, each would be over before the next had reached the board.
     """
 
-    def __init__(self, board: Board, node: Node) -> None:
-        self._board, self._node = board, node
-        self._number = board.number_for(self)
-        self._home = threading.get_ident()
+    def __init__(self, runner: Runner, node: Node) -> None:
+        self._runner, self._node = runner, node
+        self._number = runner.number_for(self)
+        self._owner_thread = threading.get_ident()
         self._lock = threading.Lock()
         self._waiting: list[list[Array]] = []
         self._done: Future[None] = Future()
-        board.prepare(self._number, node)
+        runner.prepare(self._number, node)
 
     def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         call = [*inputs, *outputs]
-        if threading.get_ident() == self._home:
-            self._board.run(self._number, self._node, [call])
-        elif self._board.hello.most_calls < THREADS:
+        if threading.get_ident() == self._owner_thread:
+            self._runner.run(self._number, self._node, [call])
+        elif self._runner.hello.most_calls < THREADS:
             raise UnsupportedMode(f"the runner cannot make {THREADS} calls at once")
         else:
             self._join(call)
@@ -87,12 +87,12 @@ class _Kernel:
             self._waiting.append(call)
             done, is_last = self._done, len(self._waiting) == THREADS
         if not is_last:
-            wait([done], _PATIENCE)
+            wait([done], _JOIN_SECONDS)
         with self._lock:
             if not done.done():
                 calls, self._waiting, self._done = self._waiting, [], Future()
                 try:
-                    self._board.run(self._number, self._node, calls)
+                    self._runner.run(self._number, self._node, calls)
                     done.set_result(None)
                 except Exception as error:
                     done.set_exception(error)

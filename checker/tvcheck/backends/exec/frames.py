@@ -17,7 +17,7 @@ Bytes = bytes | memoryview
 
 
 class ProtocolError(Exception):
-    """The runner cannot be spoken to any more."""
+    """The connection to the runner is broken beyond recovery."""
 
 
 class Frame(NamedTuple):
@@ -53,7 +53,7 @@ class FrameReader:
         self._held += chunk
 
     def take(self, most: int) -> Frame | None:
-        """The next frame, if all of it is here. Its payload may have up to `most` bytes."""
+        """Return the next frame if it is complete. Its payload may have up to `most` bytes."""
         self.skip()
         held = self._held
         if len(held) < _START:

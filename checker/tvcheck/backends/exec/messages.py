@@ -1,4 +1,4 @@
-"""What the frames hold. The numbers here are fixed for ever: see docs/exec-protocol.md."""
+"""Encodes and decodes the frames' payloads. Its numbers never change: see docs/exec-protocol.md."""
 
 import re
 import struct
@@ -122,10 +122,9 @@ def _attribute(name: str, value: Any) -> bytes:
     values = np.ravel(value)
     if values.dtype.kind not in "bif":
         raise NotImplementedError(f"the protocol cannot carry the attribute {name}")
-    kind, dtype = (
-        (_FLOATS, "<f8") if values.dtype.kind == "f" and values.size else (_INTEGERS, "<i8")
-    )
-    return _u32(kind, values.size) + values.astype(dtype).tobytes()
+    if values.dtype.kind == "f" and values.size:
+        return _u32(_FLOATS, values.size) + values.astype("<f8").tobytes()
+    return _u32(_INTEGERS, values.size) + values.astype("<i8").tobytes()
 
 
 def _operand(operand: Operand) -> bytes:

@@ -4,23 +4,18 @@ The modules beside this one import IREE, which is an extra, so they are imported
 """
 
 import shlex
-from collections.abc import Callable, Sequence
-from importlib import import_module, metadata
+from importlib import metadata
 
 import numpy as np
 
+from tvcheck.backends import KernelFunction, require_extra
 from tvcore import Graph, Node, Operand
 from tvcore.errors import UserError
 from tvcore.formats.mlir import to_mlir
-from tvcore.model.types import Array
-
-__all__ = ["Iree"]
-
-_Kernel = Callable[[Sequence[Array], Sequence[Array]], None]
 
 
 class Iree:
-    """`flags` are further flags for the compiler, with spaces between them."""
+    """Compiles and runs each node. `flags` holds more compiler flags, separated by spaces."""
 
     modes = frozenset({"plain", "repeat", "concurrent"})
 
@@ -32,14 +27,7 @@ class Iree:
         driver: str = "",
         flags: str = "",
     ) -> None:
-        try:
-            import_module("iree.compiler.api")
-            import_module("iree.runtime")
-        except ImportError as error:
-            raise UserError(
-                f"the backend iree needs IREE's compiler and runtime ({error}); "
-                'install them with: pip install ".[iree]"'
-            ) from error
+        require_extra("iree", "IREE's compiler and runtime", "iree.compiler.api", "iree.runtime")
         from tvcheck.backends.iree.compiler import Compiler
         from tvcheck.backends.iree.kernel import open_device
 
@@ -52,7 +40,7 @@ class Iree:
         version = metadata.version("iree-base-compiler")
         return f"IREE {version} on {self._driver}, {shlex.join(self._compiler.flags)}"
 
-    def prepare(self, node: Node | Graph) -> _Kernel:
+    def prepare(self, node: Node | Graph) -> KernelFunction:
         from tvcheck.backends.iree.kernel import Kernel
 
         return Kernel(self._device, self._compiler.compile(to_mlir(node)), node)
@@ -63,7 +51,7 @@ class Iree:
         return {"node.mlir": f"// iree-compile {shlex.join(self._compiler.flags)}\n{to_mlir(node)}"}
 
     def _try_a_node(self) -> None:
-        """IREE takes options that do not fit together, and would then fail on each node."""
+        """Run one node now, since IREE accepts conflicting options and then fails on every node."""
         tensors, array = (Operand("x", (1,), "int32"),), np.zeros(1, np.int32)
         try:
             self.prepare(Node("abs", {}, tensors, tensors))([array], [array])

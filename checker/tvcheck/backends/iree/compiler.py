@@ -36,7 +36,7 @@ class Compiler:
         if target not in _TARGETS:
             raise UserError(f"--option target: {unknown('target', target, _TARGETS)}")
         choice, self.driver = _TARGETS[target]
-        self.flags = ["--iree-input-type=tosa", *(each.format(target) for each in choice)]
+        self.flags = ["--iree-input-type=tosa", *(flag.format(target) for flag in choice)]
         if target == "llvm-cpu":
             # IREE cannot add features to the host's.
             cpu = cpu or ("generic" if features else "host")
@@ -52,14 +52,14 @@ class Compiler:
         self._outcome = lru_cache(_MODULES_KEPT)(self._compile)
 
     def compile(self, text: str) -> bytes:
-        """Every mode prepares a node anew, so each text is compiled once, even if that fails."""
+        """Compile MLIR. Modules and failures are cached, since every mode prepares a node anew."""
         outcome = self._outcome(text)
         if isinstance(outcome, bytes):
             return outcome
         raise (NotImplementedError if _UNSUPPORTED.search(outcome) else CompileError)(outcome)
 
     def _compile(self, text: str) -> bytes | str:
-        """The module, or the compiler's first complaint."""
+        """Return the compiled module, or the compiler's first error message."""
         session, errors = self._session, []
 
         def note(diagnostic: Any) -> bool:

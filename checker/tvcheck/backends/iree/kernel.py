@@ -26,7 +26,7 @@ def open_device(driver: str) -> Any:
 
 
 class Kernel:
-    """IREE lets threads share a module and a device, but each needs a context of its own."""
+    """A loaded module. Threads share it and the device, but each needs a context of its own."""
 
     def __init__(self, device: Any, flatbuffer: bytes, subject: Node | Graph) -> None:
         self._device, self._subject = device, subject

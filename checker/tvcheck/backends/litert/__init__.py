@@ -3,16 +3,15 @@
 `ai-edge-litert` is an extra, so the modules that need it are imported late.
 """
 
-from collections.abc import Callable, Sequence
-from importlib import import_module, metadata
+from collections.abc import Sequence
+from importlib import metadata
 from typing import Any
 
+from tvcheck.backends import KernelFunction, require_extra
 from tvcheck.backends.litert.differences import differences
 from tvcore import Node
 from tvcore.errors import UserError
 from tvcore.model.types import Array
-
-__all__ = ["LiteRT"]
 
 # Each target's name in reports, and its `OpResolverType`.
 _TARGETS = {
@@ -33,13 +32,7 @@ class LiteRT:
             )
         if not (threads.isdecimal() and len(threads) <= 3 and 1 <= int(threads) <= 256):
             raise UserError(f'the backend litert cannot use "{threads}" threads; give 1 to 256')
-        try:
-            import_module("ai_edge_litert.interpreter")
-        except ImportError as error:
-            raise UserError(
-                f"the backend litert needs ai-edge-litert ({error}); "
-                'install it with: pip install ".[litert]"'
-            ) from error
+        require_extra("litert", "ai-edge-litert", "ai_edge_litert.interpreter")
         self._name, self._resolver = _TARGETS[target]
         self._threads = int(threads)
 
@@ -47,7 +40,7 @@ class LiteRT:
         threads = f"{self._threads} thread{'s' * (self._threads > 1)}"
         return f"LiteRT {metadata.version('ai-edge-litert')}, {self._name}, {threads}"
 
-    def prepare(self, node: Node) -> Callable[[Sequence[Array], Sequence[Array]], None]:
+    def prepare(self, node: Node) -> KernelFunction:
         from tvcheck.backends.litert.kernel import Kernel
 
         return Kernel(node, self._resolver, self._threads)

@@ -11,7 +11,7 @@ from tvcore.model.types import TYPES, Array, widen
 
 _LITERT = "https://github.com/google-ai-edge/LiteRT/blob/main/tflite"
 _XNNPACK = "https://github.com/google/XNNPACK/blob/master"
-_ORDER = {
+_NAN_ORDER = {
     "reason": "LiteRT leaves open where a NaN stands in a maximum or a minimum",
     "source": f"{_LITERT}/converter/ir/tfl_ops.td",
 }
@@ -19,16 +19,16 @@ _ROUNDING = {
     "reason": "LiteRT's quantised results need not be bit-exact, and its scales are float32",
     "source": f"{_LITERT}/g3doc/performance/quantization_spec.md",
 }
-_TWICE = {
+_DOUBLE_ROUNDING = {
     "reason": "LiteRT leaves open how CAST rounds, and goes by way of float32",
     "source": f"{_LITERT}/converter/ir/tfl_ops.td",
 }
-_NEAR_ONE = {
+_LOG_NEAR_ONE = {
     "reason": "XNNPACK allows its logarithm an absolute error of two epsilons; TOSA, a half",
     "source": f"{_XNNPACK}/test/unary-ops.h",
     "within": 1.5 * 2.0**-23,
 }
-_TAIL = {
+_SIGMOID_TAIL = {
     "reason": "XNNPACK bounds only its sigmoid's absolute error, and flushes terms of tiny results",
     "source": f"{_XNNPACK}/test/unary-ops.h",
     "within": 2.0**-125,
@@ -65,19 +65,19 @@ def _of_litert(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
     elif node.op in _ON_REALS:
         yield _ROUNDING | {"values": _steps_around(node, inputs)}
     elif node.op == "cast" and alternatives.may_round_twice(node):
-        yield _TWICE | {"values": [alternatives.by_way_of_float32(node, inputs[0])]}
+        yield _DOUBLE_ROUNDING | {"values": [alternatives.by_way_of_float32(node, inputs[0])]}
     elif "nan_mode" in node.attrs:
         where = alternatives.reads_a_nan(node, inputs)
-        yield _ORDER | {"where": where, "values": alternatives.unordered_results(node, inputs)}
+        yield _NAN_ORDER | {"where": where, "values": alternatives.unordered_results(node, inputs)}
 
 
 def _of_xnnpack(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
     if not node.inputs or not TYPES[node.inputs[0].type].is_float:
         return
     if (node.op, node.inputs[0].type) == ("log", "float32"):
-        yield _NEAR_ONE | {"where": (inputs[0] > 0.5) & (inputs[0] < 2)}
+        yield _LOG_NEAR_ONE | {"where": (inputs[0] > 0.5) & (inputs[0] < 2)}
     elif (node.op, node.inputs[0].type) == ("sigmoid", "float32"):
-        yield _TAIL | {"where": inputs[0] < -70}
+        yield _SIGMOID_TAIL | {"where": inputs[0] < -70}
     elif node.op == "max_pool2d":
         yield _CLIPPING | {"where": alternatives.reads_a_nan(node, inputs)}
     elif node.op in ("avg_pool2d", "conv2d", "depthwise_conv2d"):

@@ -44,15 +44,15 @@ _ENUMS = {
 
 
 def serialise(tensors: Sequence[Tensor], outputs: Sequence[Tensor]) -> bytes:
-    """Each tensor has its place in `tensors` as its index, and must come after its inputs."""
+    """Write a model. A tensor's index is its place in `tensors`, after those of its inputs."""
     index = {tensor: number for number, tensor in enumerate(tensors)}
-    ops = list(dict.fromkeys(each.op for each in tensors if each.op))
+    ops = list(dict.fromkeys(tensor.op for tensor in tensors if tensor.op))
     buffers = [schema.BufferT()]
     graph = schema.SubGraphT(
-        tensors=[_tensor(each, buffers) for each in tensors],
-        inputs=[index[each] for each in tensors if each.argument is not None],
-        outputs=[index[each] for each in outputs],
-        operators=[_operator(each, ops, index) for each in tensors if each.op],
+        tensors=[_tensor(tensor, buffers) for tensor in tensors],
+        inputs=[index[tensor] for tensor in tensors if tensor.argument is not None],
+        outputs=[index[tensor] for tensor in outputs],
+        operators=[_operator(tensor, ops, index) for tensor in tensors if tensor.op],
     )
     graphs = [graph]
     if "STABLEHLO_SCATTER" in ops:
@@ -67,7 +67,7 @@ def serialise(tensors: Sequence[Tensor], outputs: Sequence[Tensor]) -> bytes:
 
 
 def stored(array: Array, type: str) -> Array:
-    """As the interpreter takes it: shapes in 32 bits, and one-byte floats as bytes."""
+    """Convert an array as the interpreter takes it: shapes in int32, one-byte floats as bytes."""
     if type == "shape":
         return array.astype(np.int32)
     is_bytes = array.itemsize == 1 and (TYPES[type].is_float or type == "uint8")
@@ -82,7 +82,7 @@ def _code(op: str) -> Any:
 
 
 def _tensor(tensor: Tensor, buffers: list[Any]) -> Any:
-    # A tensor inside a form may have one of LiteRT's own types, such as complex64.
+    # A tensor inside a lowered operator may have one of LiteRT's own types, such as complex64.
     code = TYPES[tensor.type].code("litert") if tensor.type in TYPES else tensor.type.upper()
     type = getattr(schema.TensorType, code)
     result = schema.TensorT(shape=list(tensor.shape), type=type, hasRank=True)
@@ -109,7 +109,7 @@ def _bytes(tensor: Tensor) -> bytes:
 
 
 class _Buffer:
-    """The generated `BufferT` drops the alignment that the schema asks for, and kernels need."""
+    """A buffer with the alignment that the schema and kernels need, and that `BufferT` drops."""
 
     def __init__(self, data: bytes) -> None:
         self._data = data
@@ -128,7 +128,7 @@ class _Buffer:
 def _operator(result: Tensor, ops: list[str], index: dict[Tensor, int]) -> Any:
     operator = schema.OperatorT(
         opcodeIndex=ops.index(result.op),
-        inputs=[index[each] for each in result.inputs],
+        inputs=[index[tensor] for tensor in result.inputs],
         outputs=[index[result]],
     )
     if result.op in _TABLES:

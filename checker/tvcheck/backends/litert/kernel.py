@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from tvcheck.backends.litert.flatbuffer import serialise, stored
-from tvcheck.backends.litert.forms import WEIGHTS, express
+from tvcheck.backends.litert.operators import WEIGHTS, lower
 from tvcheck.backends.litert.tensors import Tensor, in_order
 from tvcore import Node, Operand
 from tvcore.model.types import Array
@@ -32,11 +32,11 @@ class Kernel:
         self._node, self._resolver, self._threads = node, resolver, threads
         self._weights = {
             number
-            for number, each in enumerate(node.inputs)
-            if each.name in WEIGHTS.get(node.op, ()) and each.value is None
+            for number, operand in enumerate(node.inputs)
+            if operand.name in WEIGHTS.get(node.op, ()) and operand.value is None
         }
         # Many kernels look at their types only when they run.
-        inputs = [_harmless(node, each) for each in node.inputs]
+        inputs = [_safe_values(node, operand) for operand in node.inputs]
         try:
             self._model = self._load(inputs)
             self._model.run(inputs)
@@ -58,10 +58,10 @@ class Kernel:
 
     def _load(self, inputs: Sequence[Array]) -> "_Model":
         operands = tuple(
-            replace(each, value=inputs[number]) if number in self._weights else each
-            for number, each in enumerate(self._node.inputs)
+            replace(operand, value=inputs[number]) if number in self._weights else operand
+            for number, operand in enumerate(self._node.inputs)
         )
-        outputs = express(replace(self._node, inputs=operands))
+        outputs = lower(replace(self._node, inputs=operands))
         return _Model(outputs, self._resolver, self._threads)
 
 
@@ -83,7 +83,7 @@ class _Model:
             if tensor.argument is not None:
                 self._interpreter.set_tensor(number, stored(inputs[tensor.argument], tensor.type))
         self._interpreter.invoke()
-        return [self._read(each) for each in self._outputs]
+        return [self._read(details) for details in self._outputs]
 
     def _read(self, details: dict[str, Any]) -> Array:
         if not details["shape"].all():  # `get_tensor` refuses an empty tensor.
@@ -91,7 +91,7 @@ class _Model:
         return np.asarray(self._interpreter.get_tensor(details["index"]))
 
     def _require_delegate(self) -> None:
-        """LiteRT silently leaves to its own kernels whatever XNNPACK does not take."""
+        """Raise unless XNNPACK took every operator, since LiteRT falls back in silence."""
         taken: set[Tensor] = set()
         for details in self._interpreter._get_ops_details():
             if details["op_name"] == "DELEGATE":
@@ -104,8 +104,8 @@ class _Model:
             raise NotImplementedError(f"the XNNPACK delegate does not take {names}")
 
 
-def _harmless(node: Node, operand: Operand) -> Array:
-    """Values on which every operator is defined: the first index, and no zero to divide by."""
+def _safe_values(node: Node, operand: Operand) -> Array:
+    """Return values on which every operator is defined: index 0, and no zero to divide by."""
     if operand.value is not None:
         return operand.value
     value = 0 if operand.name == "indices" else 2 if node.attrs.get("input2_zp") == 1 else 1

@@ -35,7 +35,7 @@ class Tensor:
         return self.value
 
     def quantised(self, *scales: float, zero_point: int = 0, axis: int = 0) -> "Tensor":
-        """The same integers, standing for other real numbers."""
+        """Return the same integers with other scales and another zero point."""
         return replace(self, scales=scales, zero_point=zero_point, axis=axis)
 
 
@@ -47,9 +47,9 @@ def constant(values: Any, type: str = "int32") -> Tensor:
 def apply(
     op: str, *inputs: Tensor, shape: Sequence[int] | None = None, type: str = "", **options: Any
 ) -> Tensor:
-    """By default the inputs broadcast, and the result has the type and scale of the first."""
+    """Apply an operator. By default inputs broadcast, and the first gives the type and scale."""
     if shape is None:
-        shape = np.broadcast_shapes(*(each.shape for each in inputs))
+        shape = np.broadcast_shapes(*(x.shape for x in inputs))
     first = inputs[0]
     result = Tensor(type or first.type, tuple(shape), op=op, inputs=inputs, options=options)
     return result if type else result.quantised(*first.scales, zero_point=first.zero_point)
@@ -70,7 +70,7 @@ def crop(x: Tensor, start: Sequence[int], shape: Sequence[int]) -> Tensor:
 
 
 def pad(x: Tensor, widths: Sequence[int], fill: Tensor | None = None) -> Tensor:
-    """`widths` has two numbers for each axis. With no `fill`, it pads with the real number 0."""
+    """Pad by two `widths` for each axis, with `fill` or else with the real number 0."""
     pairs = np.reshape(widths, (-1, 2))
     shape = (pairs.sum(axis=1) + x.shape).tolist()
     if fill is None:
@@ -79,5 +79,5 @@ def pad(x: Tensor, widths: Sequence[int], fill: Tensor | None = None) -> Tensor:
 
 
 def in_order(outputs: Iterable[Tensor]) -> list[Tensor]:
-    """These tensors and all that they are made from, each after its inputs."""
-    return list(dict.fromkeys(each for x in outputs for each in (*in_order(x.inputs), x)))
+    """List these tensors and all that they are made from, each after its inputs."""
+    return list(dict.fromkeys(tensor for x in outputs for tensor in (*in_order(x.inputs), x)))

@@ -3,31 +3,19 @@
 ONNX and its runtime are an extra, so the modules that import them are imported late.
 """
 
-from collections.abc import Callable, Sequence
-from importlib import import_module
+from collections.abc import Sequence
 from typing import Any
 
+from tvcheck.backends import KernelFunction, require_extra
 from tvcore import Graph, Node
-from tvcore.errors import UserError
 from tvcore.model.types import Array
-
-__all__ = ["OnnxRuntime"]
-
-_Kernel = Callable[[Sequence[Array], Sequence[Array]], None]
 
 
 class OnnxRuntime:
     modes = frozenset({"plain", "repeat", "concurrent"})
 
     def __init__(self, provider: str = "CPU", threads: str = "1", optimize: str = "all") -> None:
-        try:
-            import_module("onnx")
-            import_module("onnxruntime")
-        except ImportError as error:
-            raise UserError(
-                f"the backend onnxruntime needs ONNX and ONNX Runtime ({error}); "
-                'install them with: pip install ".[onnxruntime]"'
-            ) from error
+        require_extra("onnxruntime", "ONNX and ONNX Runtime", "onnx", "onnxruntime")
         from tvcheck.backends.onnxruntime.session import Settings
 
         self._settings = Settings(provider, threads, optimize)
@@ -35,7 +23,7 @@ class OnnxRuntime:
     def describe(self) -> str:
         return str(self._settings)
 
-    def prepare(self, node: Node | Graph) -> _Kernel:
+    def prepare(self, node: Node | Graph) -> KernelFunction:
         from tvcheck.backends.onnxruntime.session import Kernel
 
         return Kernel(self._settings, node)

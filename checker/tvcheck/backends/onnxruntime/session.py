@@ -26,7 +26,7 @@ _NEEDS_THE_CPU = "fallback to CPU EP has been explicitly disabled"
 
 class Settings:
     def __init__(self, provider: str, threads: str, optimize: str) -> None:
-        offered = {each.removesuffix(_SUFFIX): each for each in ort.get_available_providers()}
+        offered = {name.removesuffix(_SUFFIX): name for name in ort.get_available_providers()}
         name = provider.removesuffix(_SUFFIX)
         if name not in offered:
             raise UserError(f"--option provider: {unknown('provider', name, offered)}")
@@ -42,7 +42,7 @@ class Settings:
         return f"ONNX Runtime {ort.__version__}, {self._provider}, {choices}"
 
     def open(self, model: bytes) -> Any:
-        """The chosen provider must run every node: no other steps in, and nothing is folded."""
+        """Open a session whose provider must run every node, with no fallback and no folding."""
         options = ort.SessionOptions()
         options.intra_op_num_threads = self._threads
         options.graph_optimization_level = _LEVELS[self._level]
@@ -65,11 +65,11 @@ class Settings:
 
 
 class Kernel:
-    """Threads share the session, and each call has a binding of its own."""
+    """A prepared model. Threads share its session, and each call has a binding of its own."""
 
     def __init__(self, settings: Settings, subject: Node | Graph) -> None:
         model = to_model(subject, for_runtime=True)
-        self._subject, self._outputs = subject, [each.name for each in model.graph.output]
+        self._subject, self._outputs = subject, [output.name for output in model.graph.output]
         self._session = settings.open(model.SerializeToString())
 
     def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
@@ -82,7 +82,7 @@ class Kernel:
 
 
 def _memory(array: Array) -> tuple[Any, ...]:
-    """By address, which also serves for bfloat16 and fp8."""
+    """Describe an array to a binding by its address, which also works for bfloat16 and fp8."""
     if not array.flags.c_contiguous:
         raise ValueError("ONNX Runtime takes only contiguous tensors")
     return "cpu", 0, element(array.dtype), array.shape, array.ctypes.data

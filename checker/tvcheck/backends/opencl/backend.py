@@ -1,16 +1,16 @@
-"""The backend class: it builds a node's plan and launches it."""
+"""The backend class, which compiles a node's program and launches its kernels."""
 
 import struct
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyopencl as cl
 
-from tvcheck.backends import shape_inference
+from tvcheck.backends import KernelFunction, shape_inference
 from tvcheck.backends.opencl import compiler, devices
-from tvcheck.backends.opencl.families import plan
-from tvcheck.backends.opencl.plan import GROUP_SIZE, Argument, Launch, Scratch, Tensor
+from tvcheck.backends.opencl.families import program_for
+from tvcheck.backends.opencl.program import GROUP_SIZE, Argument, Launch, Scratch, Tensor
 from tvcheck.backends.opencl.transfer import Transfer
 from tvcore.model.node import Node
 from tvcore.model.types import Array, Shape
@@ -19,7 +19,7 @@ _Packed = Tensor | Scratch | bytes
 
 
 def _pack(argument: Argument) -> _Packed:
-    """The bytes of an argument that is the same in every call."""
+    """Pack a scalar or a struct into bytes once, since it is the same in every call."""
     if isinstance(argument, Tensor | Scratch):
         return argument
     if isinstance(argument, tuple):
@@ -28,12 +28,12 @@ def _pack(argument: Argument) -> _Packed:
 
 
 def _signature(launch: Launch) -> list[np.dtype[np.void] | None]:
-    """Which parameters are buffers (None) and which bytes. Guessing costs pyopencl 10 µs each."""
+    """Mark each parameter as a buffer (None) or as bytes. Guessing costs pyopencl 10 µs each."""
     types: list[np.dtype[np.void] | None] = []
-    for each in launch.arguments:
-        if isinstance(each, Tensor | Scratch):
+    for argument in launch.arguments:
+        if isinstance(argument, Tensor | Scratch):
             types.append(None)
-        if not isinstance(each, Scratch):
+        if not isinstance(argument, Scratch):
             types.append(np.dtype(np.void))
     return types
 
@@ -42,13 +42,13 @@ def _bind(
     arguments: list[_Packed], arrays: list[Array], transfer: Transfer
 ) -> list[cl.Buffer | bytes]:
     values: list[cl.Buffer | bytes] = []
-    for each in arguments:
-        if isinstance(each, bytes):
-            values.append(each)
-        elif isinstance(each, Tensor):
-            values += transfer.tensor(arrays[each.index])
+    for argument in arguments:
+        if isinstance(argument, bytes):
+            values.append(argument)
+        elif isinstance(argument, Tensor):
+            values += transfer.tensor(arrays[argument.index])
         else:
-            values.append(transfer.scratch(each))
+            values.append(transfer.scratch(argument))
     return values
 
 
@@ -75,12 +75,12 @@ class OpenCL:
     def infer(self, node: Node) -> Sequence[Shape]:
         return shape_inference.infer(node)
 
-    def prepare(self, node: Node) -> Callable[[Sequence[Array], Sequence[Array]], None]:
-        planned = plan(node)
+    def prepare(self, node: Node) -> KernelFunction:
+        program = program_for(node)
         launches = [
-            (self._kernel(planned.source, each), each, list(map(_pack, each.arguments)))
-            for each in planned.launches
-            if each.items  # A shape value may be empty, and a launch may not.
+            (self._kernel(program.source, launch), launch, list(map(_pack, launch.arguments)))
+            for launch in program.launches
+            if launch.items  # A shape value may be empty, and a launch may not.
         ]
 
         def run(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
@@ -95,19 +95,19 @@ class OpenCL:
         return run
 
     def attachments(self, node: Node) -> dict[str, str]:
-        """For a reproducer: the source as it was built, and each launch."""
-        planned = plan(node)
+        """Return files for a reproducer: the source as it was built, and each launch."""
+        program = program_for(node)
         try:
-            source = str(self.build(planned.source).get_info(cl.program_info.SOURCE))
+            source = str(self.build(program.source).get_info(cl.program_info.SOURCE))
         except cl.Error:  # The failure to build may be what is reported.
             source = ""
         launches = [
-            f"{each.entry}: global size {each.global_size}, local size {GROUP_SIZE}\n"
-            f"  arguments: {', '.join(map(repr, each.arguments))}\n"
-            for each in planned.launches
+            f"{launch.entry}: global size {launch.global_size}, local size {GROUP_SIZE}\n"
+            f"  arguments: {', '.join(map(repr, launch.arguments))}\n"
+            for launch in program.launches
         ]
         legend = "Tensors count inputs and then outputs. Each fills a pointer and its Rows.\n"
-        return {"kernels.cl": source or planned.source, "launches.txt": "".join(launches) + legend}
+        return {"kernels.cl": source or program.source, "launches.txt": "".join(launches) + legend}
 
     def _kernel(self, source: str, launch: Launch) -> cl.Kernel:
         key = source, launch.entry

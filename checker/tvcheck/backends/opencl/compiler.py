@@ -1,4 +1,4 @@
-"""Building OpenCL C."""
+"""Compiles OpenCL C."""
 
 import warnings
 

@@ -1,4 +1,4 @@
-"""Finding an OpenCL device that works."""
+"""Finds an OpenCL device that works."""
 
 import os
 import platform
@@ -11,7 +11,7 @@ import numpy as np
 import pyopencl as cl
 
 from tvcheck.backends.opencl.compiler import build
-from tvcheck.backends.opencl.plan import GROUP_SIZE
+from tvcheck.backends.opencl.program import GROUP_SIZE
 from tvcore.errors import UserError
 
 # It needs what the real kernels need: a whole work group, local memory and 64-bit integers.
@@ -25,7 +25,7 @@ kernel void probe(global long *values)
     values[i] = (shared[{GROUP_SIZE - 1} - i] << 32) + 1;
 }}
 """
-_KINDS = {
+_DEVICE_CLASSES = {
     cl.device_type.GPU: "GPU",
     cl.device_type.CPU: "CPU",
     cl.device_type.ACCELERATOR: "accelerator",
@@ -57,16 +57,16 @@ chosen: Choice | None = None
 
 
 def choose() -> cl.Context:
-    """A context on the first device that works, GPUs first, of those TVCHECK_DEVICE allows."""
+    """Open the first device that works, GPUs first, of those that TVCHECK_DEVICE allows."""
     global chosen
-    found = _found()
+    found = _all_devices()
     wanted = os.environ.get("TVCHECK_DEVICE", "").strip()
     candidates = _matching(wanted, found) if wanted else list(range(len(found)))
     failures = []
-    for index in sorted(candidates, key=lambda index: _kind(found[index]) != "GPU"):
+    for index in sorted(candidates, key=lambda index: _device_class(found[index]) != "GPU"):
         try:
             context = _open(found[index])
-            chosen = Choice(index, describe(found[index]), _kind(found[index]) == "GPU")
+            chosen = Choice(index, describe(found[index]), _device_class(found[index]) == "GPU")
             return context
         except _BrokenDeviceError as error:
             failures.append(f"{_line(index, found[index])}: {error}")
@@ -74,9 +74,9 @@ def choose() -> cl.Context:
 
 
 def listing() -> list[str]:
-    """A line for each device, which says whether it works. A UserError if none does."""
+    """Return a line for each device that says whether it works. Raise UserError if none does."""
     lines, any_works = [], False
-    for index, device in enumerate(_found()):
+    for index, device in enumerate(_all_devices()):
         try:
             _open(device)
             verdict, any_works = "works", True
@@ -92,17 +92,17 @@ def describe(device: cl.Device) -> str:
     return f"{device.name.strip()} ({device.platform.name}, driver {device.driver_version})"
 
 
-def _found() -> list[cl.Device]:
+def _all_devices() -> list[cl.Device]:
     try:
         platforms = cl.get_platforms()
     except cl.Error as error:
         raise _no_device("no OpenCL driver is installed", [str(error)]) from None
     found: list[cl.Device] = []
-    for each in platforms:
+    for driver in platforms:
         with suppress(cl.Error):  # A driver without its hardware must not hide the others.
-            found += each.get_devices()
+            found += driver.get_devices()
     if not found:
-        raise _no_device("no OpenCL driver has a device", [each.name for each in platforms])
+        raise _no_device("no OpenCL driver has a device", [driver.name for driver in platforms])
     return found
 
 
@@ -111,12 +111,12 @@ def _matching(wanted: str, found: list[cl.Device]) -> list[int]:
     is_index = wanted.isdecimal() and len(wanted) <= 2
     matches = [
         index
-        for index, each in enumerate(found)
-        if (index == int(wanted) if is_index else _is_named(each, wanted))
+        for index, device in enumerate(found)
+        if (index == int(wanted) if is_index else _is_named(device, wanted))
     ]
     if not matches:
         cause = f'no OpenCL device matches "{wanted}"; give an index or a part of a name from'
-        raise _no_device(cause, [_line(index, each) for index, each in enumerate(found)])
+        raise _no_device(cause, [_line(index, device) for index, device in enumerate(found)])
     return matches
 
 
@@ -146,18 +146,18 @@ def _open(device: cl.Device) -> cl.Context:
     return context
 
 
-def _kind(device: cl.Device) -> str:
-    return next((name for bit, name in _KINDS.items() if device.type & bit), "other")
+def _device_class(device: cl.Device) -> str:
+    return next((name for bit, name in _DEVICE_CLASSES.items() if device.type & bit), "other")
 
 
 def _line(index: int, device: cl.Device) -> str:
     version = " ".join(device.version.split()[:2])
-    return f"{index}  {describe(device)}, {_kind(device)}, {version}"
+    return f"{index}  {describe(device)}, {_device_class(device)}, {version}"
 
 
 def _no_device(cause: str, details: list[str]) -> UserError:
     remedy = f"To run OpenCL on the CPU, install PoCL: {_install_command()}"
-    return UserError("\n".join([f"{cause}:", *(f"  {each}" for each in details), remedy]))
+    return UserError("\n".join([f"{cause}:", *(f"  {line}" for line in details), remedy]))
 
 
 def _install_command() -> str:

@@ -1,4 +1,4 @@
-"""Rendering templates into OpenCL C."""
+"""Renders templates into OpenCL C."""
 
 import math
 from dataclasses import asdict
@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tvcheck.backends.opencl.plan import MAX_RANK, TILE
+from tvcheck.backends.opencl.program import MAX_RANK, TILE
 from tvcore.model.types import TYPES, ElementType
 
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
@@ -43,7 +43,7 @@ _TEMPLATES.globals.update(types=_TYPES, TILE=TILE, MAX_RANK=MAX_RANK)
 
 @cache
 def render(template: str, **types: str) -> str:
-    """The program that a template gives for the named element types.
+    """Render a template's source for the named element types.
 
     A program holds all the kernels of its family, since most of a build's time goes to
     the compiler's own headers.

@@ -7,7 +7,7 @@ import numpy as np
 import pyopencl as cl
 
 from tvcheck.api import allocation
-from tvcheck.backends.opencl.plan import Scratch
+from tvcheck.backends.opencl.program import Scratch
 from tvcore.model.types import Array, Shape
 
 _ROWS = struct.Struct("3i")
@@ -17,7 +17,7 @@ _COPIED = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
 
 @lru_cache(maxsize=1024)
 def _pitch(shape: Shape, strides: tuple[int, ...], itemsize: int) -> int:
-    """The elements from one row to the next. The stride of an axis of length 1 means nothing."""
+    """Return the elements from one row to the next, ignoring the strides of axes of length 1."""
     outer = [pair for pair in zip(shape[:-1], strides[:-1], strict=True) if pair[0] > 1]
     pitch = outer[-1][1] // itemsize if outer else 0
     regular = not shape or shape[-1] == 1 or strides[-1] == itemsize
@@ -36,10 +36,10 @@ class Transfer:
     def __init__(self, queue: cl.CommandQueue, context: cl.Context) -> None:
         self._queue, self._context = queue, context
         self._copies: dict[int | Scratch, tuple[cl.Buffer, Array | None]] = {}
-        self._alarms: list[tuple[Array, str]] = []
+        self._error_flags: list[tuple[Array, str]] = []
 
     def tensor(self, array: Array) -> tuple[cl.Buffer, bytes]:
-        """An array's buffer and its struct `Rows`."""
+        """Upload an array if need be, and return its buffer and its struct `Rows`."""
         memory, offset, strides = allocation(array)
         first, misaligned = divmod(offset, array.itemsize)
         if misaligned:
@@ -58,7 +58,7 @@ class Transfer:
             buffer = cl.Buffer(self._context, _COPIED, hostbuf=memory)
             self._copies[scratch] = buffer, memory if scratch.error else None
             if scratch.error:
-                self._alarms.append((memory, scratch.error))
+                self._error_flags.append((memory, scratch.error))
         return self._copies[scratch][0]
 
     def finish(self, launches: list[cl.Event]) -> None:
@@ -69,6 +69,6 @@ class Transfer:
             if memory is not None
         ]
         cl.wait_for_events([*launches, *reads])
-        for memory, error in self._alarms:
+        for memory, error in self._error_flags:
             if memory.any():
                 raise ValueError(error)

@@ -12,7 +12,7 @@ from tvcore.model.types import Shape
 
 
 def infer(node: Node) -> list[Shape]:
-    """The shapes of the outputs. ValueError, with the reason, if the node is invalid."""
+    """Return the outputs' shapes, or raise ValueError with the reason if the node is invalid."""
     if node.op not in RULES:
         raise NotImplementedError(f"no shape inference for {node.op}")
     shape = RULES[node.op](node)

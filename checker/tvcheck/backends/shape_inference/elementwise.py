@@ -9,8 +9,8 @@ from tvcore.model.types import TYPES, Shape
 
 def _broadcast(operands: Sequence[Operand]) -> Shape:
     listed = " and ".join(map(str, operands))
-    require(len({len(each.shape) for each in operands}) == 1, f"{listed} differ in rank")
-    axes = list(zip(*(each.shape for each in operands), strict=True))
+    require(len({len(operand.shape) for operand in operands}) == 1, f"{listed} differ in rank")
+    axes = list(zip(*(operand.shape for operand in operands), strict=True))
     require(all(len(set(sizes) - {1}) <= 1 for sizes in axes), f"{listed} do not broadcast")
     return tuple(map(max, axes))
 

@@ -14,13 +14,13 @@ RULES: dict[str, Rule] = {}
 
 
 def rule(ops: str) -> Callable[[Rule], Rule]:
-    """Enter a rule for the operators in `ops`, which are separated by spaces."""
+    """Register a rule for the operators in `ops`, which are separated by spaces."""
 
-    def enter(function: Rule) -> Rule:
+    def register(function: Rule) -> Rule:
         RULES.update(dict.fromkeys(ops.split(), function))
         return function
 
-    return enter
+    return register
 
 
 def require(condition: object, reason: str) -> None:
@@ -45,7 +45,7 @@ def match(operands: Sequence[Operand], *signatures: str) -> dict[str, int]:
 
 
 def constant(operand: Operand, length: int | None = None) -> list[int]:
-    """The values of a 1-D constant."""
+    """Return the values of a 1-D constant, which must have `length` of them if that is given."""
     match([operand], "L" if length is None else str(length))
     if operand.value is None:
         raise ValueError(f"{operand.name} must be a constant")
@@ -69,10 +69,3 @@ def zero_points(*operands: Operand) -> None:
     for operand in operands:
         (value,) = constant(operand, 1)
         require(operand.type == "int8" or value == 0, f"{operand.name} must be 0 unless it is int8")
-
-
-def first_of(node: Node) -> Shape:
-    """The shape of the first input, which must have an axis."""
-    require(node.inputs, "the list of inputs is empty")
-    require(node.inputs[0].shape, f"{node.inputs[0].name} must have a rank of 1 or more")
-    return node.inputs[0].shape

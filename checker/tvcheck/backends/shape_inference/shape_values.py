@@ -14,7 +14,7 @@ def _elementwise(node: Node) -> Shape:
 @rule("assert_equal_shape")
 def _assert_equal(node: Node) -> Shape:
     shape = _elementwise(node)
-    if all(each.value is not None for each in node.inputs):
+    if all(operand.value is not None for operand in node.inputs):
         ignored = {1} if node.attrs["allow_broadcast"] else set()
         for sizes in zip(*map(constant, node.inputs), strict=True):
             require(len(set(sizes) - ignored) <= 1, f"the sizes {sizes} differ")
@@ -23,7 +23,7 @@ def _assert_equal(node: Node) -> Shape:
 
 @rule("concat_shape")
 def _concat(node: Node) -> Shape:
-    lengths = [match([each], "L")["L"] for each in node.inputs]
+    lengths = [match([operand], "L")["L"] for operand in node.inputs]
     require(lengths, "the list of inputs is empty")
     require(all(lengths), "an empty shape cannot be joined")
     return (sum(lengths),)

@@ -45,13 +45,13 @@ def _gemmlowp(node: Node) -> Shape:
 
 
 def _positions(span: int, step: int) -> int:
-    """How many positions lie `step` apart from one end of `span` to the other."""
+    """Count the positions that lie `step` apart from one end of `span` to the other."""
     require(span % step == 0, f"steps of {step} do not end on the last position, {span} away")
     return span // step + 1
 
 
-def _slide(node: Node, kernel: Sequence[int], dilation: Sequence[int]) -> list[int]:
-    """The number of windows along each spatial axis of the first input."""
+def _window_counts(node: Node, kernel: Sequence[int], dilation: Sequence[int]) -> list[int]:
+    """Count the windows along each spatial axis of the first input."""
     pad = attribute(node, "pad", 2 * len(kernel), least=0)
     stride = attribute(node, "stride", len(kernel), least=1)
     padded = map(sum, zip(pad[::2], node.inputs[0].shape[1:-1], pad[1::2], strict=True))
@@ -66,7 +66,7 @@ def _pool(node: Node) -> Shape:
     size = match(node.inputs[:1], "N IH IW C")
     zero_points(*node.inputs[1:])
     kernel = attribute(node, "kernel", 2, least=1)
-    positions = _slide(node, kernel, [1, 1])
+    positions = _window_counts(node, kernel, [1, 1])
     inside = all(pad < kernel[side // 2] for side, pad in enumerate(node.attrs["pad"]))
     require(inside, "each pad must be smaller than the kernel")
     return (size["N"], *positions, size["C"])
@@ -84,14 +84,15 @@ def _conv(node: Node) -> Shape:
     image, kernel = ("IH IW", "KH KW") if node.op == "conv2d" else ("ID IH IW", "KD KH KW")
     size = match(node.inputs[:2], f"N {image} IC", f"OC {kernel} IC")
     taps = node.inputs[1].shape[1:-1]
-    positions = _slide(node, taps, attribute(node, "dilation", len(taps), least=1))
+    positions = _window_counts(node, taps, attribute(node, "dilation", len(taps), least=1))
     return _convolved(node, positions, size["OC"])
 
 
 @rule("depthwise_conv2d")
 def _depthwise_conv(node: Node) -> Shape:
     size = match(node.inputs[:2], "N IH IW C", "KH KW C M")
-    positions = _slide(node, [size["KH"], size["KW"]], attribute(node, "dilation", 2, least=1))
+    taps = size["KH"], size["KW"]
+    positions = _window_counts(node, taps, attribute(node, "dilation", 2, least=1))
     return _convolved(node, positions, size["C"] * size["M"])
 
 

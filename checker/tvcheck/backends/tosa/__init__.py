@@ -3,37 +3,28 @@
 The modules beside this one import `tosa-tools`, which is an extra, so they are imported late.
 """
 
-from collections.abc import Callable, Sequence
-from importlib import import_module, metadata
+from importlib import metadata
 
+from tvcheck.backends import KernelFunction, require_extra
 from tvcore import Graph, Node
-from tvcore.errors import UserError
-from tvcore.model.types import Array, Shape
-
-_Kernel = Callable[[Sequence[Array], Sequence[Array]], None]
+from tvcore.model.types import Shape
 
 
 class Tosa:
     modes = frozenset({"plain", "repeat", "validate"})
 
     def __init__(self) -> None:
-        try:
-            import_module("tosa_tools.tosa_reference_model")
-        except ImportError as error:
-            raise UserError(
-                f"the backend tosa needs Arm's tosa-tools ({error}); "
-                'install it with: pip install ".[tosa]"'
-            ) from error
+        require_extra("tosa", "Arm's tosa-tools", "tosa_tools.tosa_reference_model")
 
     def describe(self) -> str:
         return f"Arm's TOSA reference model, tosa-tools {metadata.version('tosa-tools')}"
 
-    def prepare(self, node: Node) -> _Kernel:
+    def prepare(self, node: Node) -> KernelFunction:
         from tvcore.formats.tosa import as_graph
 
         return self.prepare_graph(as_graph(node))
 
-    def prepare_graph(self, graph: Graph) -> _Kernel:
+    def prepare_graph(self, graph: Graph) -> KernelFunction:
         from tvcheck.backends.tosa.kernel import Kernel
 
         return Kernel(graph)

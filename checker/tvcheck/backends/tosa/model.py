@@ -37,8 +37,8 @@ _LIBC = ctypes.CDLL(None)
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What the model made of a graph. The arrays hold the right bits, in types of its choice."""
+class Reply:
+    """The model's status, log and outputs. The arrays' bits are right, but not their types."""
 
     status: int
     log: str
@@ -56,9 +56,9 @@ class Outcome:
         return " ".join(lines[:_MOST_LINES]) or f"its status is {self.status}"
 
 
-def call_binding(flatbuffer: bytes, inputs: Sequence[Array]) -> Outcome:
+def call_binding(flatbuffer: bytes, inputs: Sequence[Array]) -> Reply:
     # The binding reads bytes, and the buffer protocol has no bfloat16 or fp8.
-    raw = [np.ascontiguousarray(each).view(f"u{each.itemsize}") for each in inputs]
+    raw = [np.ascontiguousarray(array).view(f"u{array.itemsize}") for array in inputs]
     with tempfile.TemporaryFile() as log:
         try:
             with output_to(log):
@@ -66,10 +66,10 @@ def call_binding(flatbuffer: bytes, inputs: Sequence[Array]) -> Outcome:
         except ValueError:
             arrays, status = [], binding.GraphStatus.TOSA_ERROR
         log.seek(0)
-        return Outcome(int(status), log.read().decode(errors="replace"), arrays)
+        return Reply(int(status), log.read().decode(errors="replace"), arrays)
 
 
-def call_program(flatbuffer: bytes, outputs: Sequence[str], variables: dict[str, Array]) -> Outcome:
+def call_program(flatbuffer: bytes, outputs: Sequence[str], variables: dict[str, Array]) -> Reply:
     """Run a graph that has no inputs. The arrays are the outputs, and then the variables."""
     files = [f"{index}.npy" for index in range(len(outputs) + len(variables))]
     description = {
@@ -97,7 +97,7 @@ def call_program(flatbuffer: bytes, outputs: Sequence[str], variables: dict[str,
             check=False,
         )
         arrays = [] if done.returncode else [np.load(folder / file) for file in files]
-        return Outcome(done.returncode, done.stdout, arrays)
+        return Reply(done.returncode, done.stdout, arrays)
 
 
 @contextmanager

@@ -15,25 +15,26 @@ _REFUSAL = re.compile(r"ERROR_IF\(\) fails|LEVEL_CHECK\(\) fails|ASSERTION")
 
 
 def infer(node: Node) -> list[Shape]:
-    """The outputs' shapes, if the model accepts them. It infers none, so `shapes` proposes them."""
+    """Return the outputs' shapes if the model accepts the node, or raise ValueError."""
     check_expressible(as_graph(node))
     if any(output.shape is None for output in node.outputs):
+        # The model infers no shapes, so ours are proposed to it.
         proposed = zip(node.outputs, shape_inference.infer(node), strict=True)
-        node = replace(node, outputs=tuple(replace(each, shape=shape) for each, shape in proposed))
+        node = replace(node, outputs=tuple(replace(out, shape=shape) for out, shape in proposed))
     # Some checks are made only while the model computes, so the node is run.
     kernel = Kernel(as_graph(node), isolated=_may_crash(node))
-    outcome = kernel.run([_stand_in(operand) for operand in node.inputs])
-    is_refused = _REFUSAL.search(outcome.log)
-    if outcome.status < 0 and not is_refused:
-        raise RuntimeError(f"the model failed: {outcome.message}")
+    reply = kernel.run([_safe_values(operand) for operand in node.inputs])
+    is_refused = _REFUSAL.search(reply.log)
+    if reply.status < 0 and not is_refused:
+        raise RuntimeError(f"the model failed: {reply.message}")
     # Undefined behaviour on made-up values says nothing about the node.
-    if is_refused or (outcome.status and not outcome.unpredictable):
-        raise ValueError(f"the model refuses it: {outcome.message}")
+    if is_refused or (reply.status and not reply.unpredictable):
+        raise ValueError(f"the model refuses it: {reply.message}")
     return [output.shape for output in node.outputs]
 
 
 def _may_crash(node: Node) -> bool:
-    """Our own opinion chooses where the model runs, and has no part in the verdict."""
+    """Whether our rules refuse the node. This decides where the model runs, not the verdict."""
     try:
         shape_inference.infer(node)
     except ValueError:
@@ -41,8 +42,8 @@ def _may_crash(node: Node) -> bool:
     return False
 
 
-def _stand_in(operand: Operand) -> Array:
-    """Values that keep the model from dividing by zero or reading out of bounds."""
+def _safe_values(operand: Operand) -> Array:
+    """Return input values on which the model neither divides by zero nor reads out of bounds."""
     if operand.value is not None:
         return operand.value
     return np.full(operand.shape, operand.name != "indices", operand.dtype)

@@ -14,10 +14,10 @@ import pytest
 
 from checking import check, tvcheck
 from tiny_suites import ADD, CLAMP_NARROW, write_suite
-from tvcheck.backends.exec import link, messages
+from tvcheck.backends.exec import connection, messages
 from tvcheck.backends.exec.backend import Exec
-from tvcheck.backends.exec.findings import Findings, Scanner
 from tvcheck.backends.exec.frames import FrameReader, ProtocolError
+from tvcheck.backends.exec.sanitizer_reports import Findings, Scanner
 from tvcore.errors import UserError
 from tvcore.formats import C_HEADER
 from tvcore.model.types import TYPES
@@ -235,7 +235,7 @@ def test_a_finding_in_release_does_not_blame_the_next_node():
 
 
 def test_a_link_that_does_not_exit_is_no_failure(monkeypatch):
-    monkeypatch.setattr(link, "_LAST_GRACE", 0.1)
+    monkeypatch.setattr(connection, "_LAST_GRACE", 0.1)
     assert Exec(mock(hello(), "time.sleep(60)")).close_runner() == []
 
 

@@ -7,7 +7,7 @@ import pyopencl as cl
 import pytest
 
 from tvcheck.backends.opencl import OpenCL
-from tvcheck.backends.opencl.families import plan
+from tvcheck.backends.opencl.families import program_for
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import TYPES
 
@@ -236,9 +236,9 @@ def test_an_unknown_operator_is_unsupported(backend):
 
 def test_sizes_and_types_of_one_width_share_a_source():
     small, large = f32([1]), i32(np.zeros((3, 70)))
-    plans = [plan(node_of("identity", [each], [each])) for each in (small, large)]
-    assert plans[0].source == plans[1].source
-    assert [each.launches[0].global_size for each in plans] == [64, 256]
+    programs = [program_for(node_of("identity", [each], [each])) for each in (small, large)]
+    assert programs[0].source == programs[1].source
+    assert [each.launches[0].global_size for each in programs] == [64, 256]
 
 
 def altered(old, new):

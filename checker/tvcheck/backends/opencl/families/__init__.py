@@ -1,25 +1,21 @@
-"""From a node to its plan, one module for each family of operators."""
+"""Builds the program for a node, with one module for each family of operators."""
 
 from tvcheck.backends.opencl.families import elementwise, layout, products, reductions, windows
-from tvcheck.backends.opencl.plan import MAX_RANK, Plan
+from tvcheck.backends.opencl.families.arguments import Builders
+from tvcheck.backends.opencl.program import MAX_RANK, Program
 from tvcheck.backends.opencl.source import STORAGE
 from tvcore.model.node import Node
 
-_PLANNERS = (
-    elementwise.PLANNERS
-    | layout.PLANNERS
-    | products.PLANNERS
-    | reductions.PLANNERS
-    | windows.PLANNERS
-)
+_FAMILIES = elementwise, layout, products, reductions, windows
+_BUILDERS: Builders = {op: build for family in _FAMILIES for op, build in family.BUILDERS.items()}
 
 
-def plan(node: Node) -> Plan:
-    """The source and launches that compute `node`. It needs no device."""
-    if node.op not in _PLANNERS:
+def program_for(node: Node) -> Program:
+    """Return the source and launches that compute a node. This needs no device."""
+    if node.op not in _BUILDERS:
         raise NotImplementedError(f"no OpenCL kernel for {node.op}")
-    if any(len(each.shape) > MAX_RANK for each in node.inputs + node.outputs):
+    if any(len(operand.shape) > MAX_RANK for operand in node.inputs + node.outputs):
         raise NotImplementedError(f"the OpenCL kernels stop at rank {MAX_RANK}")
     if lacking := {operand.type for operand in node.inputs + node.outputs} - STORAGE.keys():
         raise NotImplementedError(f"the OpenCL kernels have no type {min(lacking)}")
-    return _PLANNERS[node.op](node)
+    return _BUILDERS[node.op](node)

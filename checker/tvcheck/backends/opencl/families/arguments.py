@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 from math import prod
 
-from tvcheck.backends.opencl.plan import MAX_RANK, TILE, Argument, Launch, Plan, Tensor
+from tvcheck.backends.opencl.program import MAX_RANK, TILE, Argument, Launch, Program, Tensor
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import Shape, widen
 
-Planners = dict[str, Callable[[Node], Plan]]
+# For each operator, the function that makes a node's program.
+Builders = dict[str, Callable[[Node], Program]]
 
 
 def launch(name: str, items: int, *arguments: Argument) -> Launch:
@@ -15,9 +16,9 @@ def launch(name: str, items: int, *arguments: Argument) -> Launch:
     return Launch(f"{name}_kernel", items, arguments)
 
 
-def single(source: str, name: str, items: int, *arguments: Argument) -> Plan:
-    """A plan of one launch."""
-    return Plan(source, (launch(name, items, *arguments),))
+def single(source: str, name: str, items: int, *arguments: Argument) -> Program:
+    """Return a program with one launch."""
+    return Program(source, (launch(name, items, *arguments),))
 
 
 def output(node: Node, index: int = 0) -> Tensor:
@@ -28,45 +29,44 @@ def size(operand: Operand) -> int:
     return prod(operand.shape)
 
 
-def integers(operand: Operand) -> list[int]:
-    """The values of a constant operand."""
+def constant_ints(operand: Operand) -> list[int]:
     if operand.value is None:
         raise NotImplementedError(f"{operand.name} must be a compile-time constant")
     return [int(value) for value in widen(operand.value).flat]
 
 
 def scalar(operand: Operand) -> int:
-    """A constant of one element, such as a zero point."""
-    return integers(operand)[0]
+    """Return the value of a one-element constant, such as a zero point."""
+    return constant_ints(operand)[0]
 
 
 def axes(values: Iterable[int]) -> tuple[int, ...]:
-    """The kernels' struct `Axes`."""
+    """Lay values out as the kernels' struct `Axes`: a count, then MAX_RANK numbers."""
     numbers = tuple(values)
     return (len(numbers), *numbers) + (0,) * (MAX_RANK - len(numbers))
 
 
 def steps(shape: Shape) -> list[int]:
-    """The distance between neighbours on each axis, in row-major order."""
+    """Return the row-major stride of each axis, in elements."""
     return [prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
 def broadcast(node: Node, inputs: int) -> list[Argument]:
-    """The first `inputs` operands with their steps, then the output with its shape and size."""
+    """List the first `inputs` operands with their steps, then the output, its shape and size."""
     arguments: list[Argument] = []
-    for index, each in enumerate(node.inputs[:inputs]):
-        pairs = zip(each.shape, steps(each.shape), strict=True)
+    for index, operand in enumerate(node.inputs[:inputs]):
+        pairs = zip(operand.shape, steps(operand.shape), strict=True)
         arguments += [Tensor(index), axes(step if length > 1 else 0 for length, step in pairs)]
     return [*arguments, output(node), axes(node.outputs[0].shape), size(node.outputs[0])]
 
 
 def tiled(batch: int, height: int, width: int) -> int:
-    """The work items that cover a batch of matrices with whole tiles."""
+    """Count the work items that cover a batch of matrices with whole tiles."""
     return batch * -(-height // TILE) * -(-width // TILE) * TILE * TILE
 
 
 def nan_mode(node: Node) -> list[Argument]:
-    """The parameter `ignore_nan`, for the operators that have it."""
+    """Return the argument `ignore_nan`, or nothing if the operator has no `nan_mode`."""
     return [node.attrs["nan_mode"] == "IGNORE"] if "nan_mode" in node.attrs else []
 
 

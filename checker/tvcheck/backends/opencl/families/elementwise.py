@@ -1,7 +1,7 @@
 """Operators whose every output comes from the inputs at the same place."""
 
 from tvcheck.backends.opencl.families.arguments import (
-    Planners,
+    Builders,
     axes,
     broadcast,
     double_round,
@@ -11,7 +11,7 @@ from tvcheck.backends.opencl.families.arguments import (
     single,
     size,
 )
-from tvcheck.backends.opencl.plan import Argument, Plan, Scratch, Tensor
+from tvcheck.backends.opencl.program import Argument, Program, Scratch, Tensor
 from tvcheck.backends.opencl.source import render
 from tvcore.model.node import Node
 from tvcore.model.types import TYPES
@@ -28,39 +28,39 @@ def _source(node: Node) -> str:
     return render("shape" if name == "shape" else _TEMPLATES[TYPES[name].kind], T=name)
 
 
-def _map(source: str, name: str, node: Node, *parameters: Argument) -> Plan:
+def _map(source: str, name: str, node: Node, *parameters: Argument) -> Program:
     count = size(node.outputs[0])
     return single(source, name, count, Tensor(0), output(node), count, *parameters)
 
 
-def _unary(node: Node, *parameters: Argument) -> Plan:
+def _unary(node: Node, *parameters: Argument) -> Program:
     return _map(_source(node), node.op, node, *parameters)
 
 
-def _binary(node: Node, *parameters: Argument) -> Plan:
+def _binary(node: Node, *parameters: Argument) -> Program:
     arguments = *broadcast(node, 2), *nan_mode(node), *parameters
     return single(_source(node), node.op, size(node.outputs[0]), *arguments)
 
 
-def _mul(node: Node) -> Plan:
+def _mul(node: Node) -> Program:
     return _binary(node) if _is_float(node) else _binary(node, scalar(node.inputs[2]))
 
 
-def _negate(node: Node) -> Plan:
+def _negate(node: Node) -> Program:
     return _unary(node) if _is_float(node) else _unary(node, *map(scalar, node.inputs[1:]))
 
 
-def _clamp(node: Node) -> Plan:
+def _clamp(node: Node) -> Program:
     number = float if _is_float(node) else int
     low, high = number(node.attrs["min_val"]), number(node.attrs["max_val"])
     return _unary(node, *nan_mode(node), low, high)
 
 
-def _cast(node: Node) -> Plan:
+def _cast(node: Node) -> Program:
     return _map(render("cast", T=node.inputs[0].type), f"cast_to_{node.outputs[0].type}", node)
 
 
-def _rescale(node: Node) -> Plan:
+def _rescale(node: Node) -> Program:
     values, multiplier, _, input_zp, output_zp = node.inputs
     before, after = TYPES[values.type], TYPES[node.outputs[0].type]
     zp_before, zp_after = scalar(input_zp), scalar(output_zp)
@@ -76,7 +76,7 @@ def _rescale(node: Node) -> Plan:
     return _map(source, f"rescale_to_{after.name}", node, *scales, *encodings)
 
 
-def _quantized(node: Node) -> Plan:
+def _quantized(node: Node) -> Program:
     encodings: list[Argument] = []
     for name in ("input1", "input2", "output"):
         if f"{name}_scale" in node.attrs:
@@ -85,12 +85,12 @@ def _quantized(node: Node) -> Plan:
     return single(source, node.op, size(node.outputs[0]), *broadcast(node, 2), *encodings)
 
 
-def _dim(node: Node) -> Plan:
+def _dim(node: Node) -> Program:
     shape = axes(node.inputs[0].shape)
     return single(render("shape", T="shape"), "dim", 1, output(node), shape, node.attrs["axis"])
 
 
-def _assert_equal_shape(node: Node) -> Plan:
+def _assert_equal_shape(node: Node) -> Program:
     count = size(node.inputs[0])
     differs = Scratch(bytes(count), error="assert_equal_shape: the shapes differ")
     arguments = Tensor(0), Tensor(1), differs, count, node.attrs["allow_broadcast"]
@@ -109,7 +109,7 @@ _BINARY = """
 """
 _QUANTIZED = "add sub mul div maximum minimum equal greater"
 
-PLANNERS: Planners = {
+BUILDERS: Builders = {
     **dict.fromkeys(_UNARY.split(), _unary),
     **dict.fromkeys(_BINARY.split(), _binary),
     **{f"quantized_{name}": _quantized for name in _QUANTIZED.split()},

@@ -1,7 +1,7 @@
 """Matrix products and Fourier transforms."""
 
 from tvcheck.backends.opencl.families.arguments import (
-    Planners,
+    Builders,
     double_round,
     launch,
     output,
@@ -10,26 +10,26 @@ from tvcheck.backends.opencl.families.arguments import (
     size,
     tiled,
 )
-from tvcheck.backends.opencl.plan import Argument, Plan, Scratch, Tensor
+from tvcheck.backends.opencl.program import Argument, Program, Scratch, Tensor
 from tvcheck.backends.opencl.source import render
 from tvcore.model.node import Node
 
 _TWIDDLE_BYTES = 8
 
 
-def _product(source: str, name: str, node: Node, *parameters: Argument) -> Plan:
+def _product(source: str, name: str, node: Node, *parameters: Argument) -> Program:
     (batch, height, depth), (b_batch, _, width) = node.inputs[0].shape, node.inputs[1].shape
     tensors = Tensor(0), Tensor(1), output(node)
     sizes = height, depth, width, depth if b_batch > 1 else 0
     return single(source, name, tiled(batch, height, width), *tensors, *sizes, *parameters)
 
 
-def _matmul(node: Node) -> Plan:
+def _matmul(node: Node) -> Program:
     source = render("matmul", T=node.inputs[0].type, U=node.outputs[0].type)
     return _product(source, "matmul", node, *map(scalar, node.inputs[2:]))
 
 
-def _gemmlowp(node: Node) -> Plan:
+def _gemmlowp(node: Node) -> Program:
     a, b, _, a_zp, b_zp, *requantization = node.inputs
     source = render("gemmlowp", A=a.type, B=b.type)
     offsets = scalar(a_zp), scalar(b_zp), Tensor(2)
@@ -41,7 +41,7 @@ def _gemmlowp(node: Node) -> Plan:
     return _product(source, "requantized_gemmlowp", node, *offsets, *scales, *encoding)
 
 
-def _fourier(node: Node) -> Plan:
+def _fourier(node: Node) -> Program:
     _, height, width = node.inputs[0].shape
     period, count = max(height, width), size(node.outputs[0])
     twiddles = Scratch(bytes(period * _TWIDDLE_BYTES))
@@ -51,10 +51,10 @@ def _fourier(node: Node) -> Plan:
         launch("twiddles", period, twiddles, period, node.attrs.get("inverse", False)),
         launch(node.op, count, *tensors, twiddles, period, *sizes),
     )
-    return Plan(render("fourier"), launches)
+    return Program(render("fourier"), launches)
 
 
-PLANNERS: Planners = {
+BUILDERS: Builders = {
     "fft2d": _fourier,
     "gemmlowp": _gemmlowp,
     "matmul": _matmul,

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from tvcheck.backends.opencl.families.arguments import (
-    Planners,
-    integers,
+    Builders,
+    constant_ints,
     nan_mode,
     output,
     scalar,
     single,
     size,
 )
-from tvcheck.backends.opencl.plan import Argument, Plan, Tensor
+from tvcheck.backends.opencl.program import Argument, Program, Tensor
 from tvcheck.backends.opencl.source import render
 from tvcore.model.node import Node
 
@@ -20,7 +20,7 @@ _FLAT = (1, 1, 1, 1, 0, 1)
 
 
 def _spatial(node: Node, *fields: Sequence[int]) -> list[tuple[int, ...]]:
-    """A struct for each spatial axis: the input's and the output's size, then the fields."""
+    """Make a struct for each spatial axis: the input's and the output's size, then the fields."""
     sizes = node.inputs[0].shape[1:-1], node.outputs[0].shape[1:-1]
     return list(zip(*sizes, *fields, strict=True))
 
@@ -31,7 +31,7 @@ def _windows(node: Node, kernel: Sequence[int]) -> list[tuple[int, ...]]:
     return _spatial(node, kernel, node.attrs["stride"], pad[::2], dilation)
 
 
-def _convolution(node: Node) -> Plan:
+def _convolution(node: Node) -> Program:
     values, weight, bias, input_zp, weight_zp = node.inputs
     result, name = node.outputs[0], node.op
     windows = _windows(node, weight.shape[:2] if name == "depthwise_conv2d" else weight.shape[1:-1])
@@ -44,29 +44,25 @@ def _convolution(node: Node) -> Plan:
     return single(source, name, size(result), *tensors, *sizes, *zero_points, *windows)
 
 
-def _per_channel(node: Node, template: str, name: str, *parameters: Argument) -> Plan:
+def _per_channel(node: Node, template: str, name: str, *parameters: Argument) -> Program:
     values, count = node.inputs[0], size(node.outputs[0])
     arguments = Tensor(0), output(node), count, values.shape[-1]
     return single(render(template, T=values.type), name, count, *arguments, *parameters)
 
 
-def _pool(node: Node) -> Plan:
+def _pool(node: Node) -> Program:
     windows, zero_points = _windows(node, node.attrs["kernel"]), map(scalar, node.inputs[1:])
     return _per_channel(node, "pool", node.op, *windows, *nan_mode(node), *zero_points)
 
 
-def _resize(node: Node) -> Plan:
-    scale, offset = integers(node.inputs[1]), integers(node.inputs[2])
+def _resize(node: Node) -> Program:
+    scale, offset = constant_ints(node.inputs[1]), constant_ints(node.inputs[2])
     scales = _spatial(node, scale[::2], scale[1::2], offset)
     return _per_channel(node, "resize", f"resize_{node.attrs['mode'].lower()}", *scales)
 
 
-PLANNERS: Planners = {
-    "avg_pool2d": _pool,
-    "conv2d": _convolution,
-    "conv3d": _convolution,
-    "depthwise_conv2d": _convolution,
-    "max_pool2d": _pool,
+BUILDERS: Builders = {
+    **dict.fromkeys(("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d"), _convolution),
+    **dict.fromkeys(("avg_pool2d", "max_pool2d"), _pool),
     "resize": _resize,
-    "transpose_conv2d": _convolution,
 }

@@ -4,7 +4,7 @@ from fractions import Fraction
 from math import floor
 from typing import NamedTuple
 
-from tvcheck.backends.litert.forms.registry import form
+from tvcheck.backends.litert.operators.registry import lowers
 from tvcheck.backends.litert.tensors import Tensor, apply, constant, crop
 from tvcore import Node
 
@@ -12,7 +12,7 @@ _HALF = Fraction(1, 2)
 
 
 class _Samples(NamedTuple):
-    """Along one axis: `length` positions, `step` pixels apart."""
+    """The sample positions along one axis: `length` of them, `step` pixels apart."""
 
     length: int
     origin: Fraction = Fraction(0)
@@ -28,7 +28,7 @@ class _Fit(NamedTuple):
     first: int
 
 
-@form("resize")
+@lowers("resize")
 def resize(node: Node, x: Tensor, scale: Tensor, offset: Tensor, border: Tensor) -> Tensor:
     output, mode = node.outputs[0], node.attrs["mode"]
     if output.type != x.type:
@@ -68,7 +68,7 @@ def _sampled(x: Tensor, mode: str, rows: _Samples, columns: _Samples) -> Tensor 
 
 
 def _fit(samples: _Samples, length: int, mode: str, way: str) -> _Fit | None:
-    """The fewest of `length` pixels on which this way takes these samples."""
+    """Find the fewest of `length` pixels whose resize, in this way, takes these samples."""
     count, origin, step = samples
     # Where its first sample lies. With neither option, its nearest neighbour rounds down.
     own = step / 2 - _HALF if way == "halfPixelCenters" else Fraction(0)

@@ -26,9 +26,9 @@ _VALGRIND_PLACE = re.compile(r"==\d+== +(?:at|by) 0x\w+: (?!.*vg_?(?:replace|pre
 
 
 class Findings:
-    """All that sanitizers have said, in all the lives of a runner.
+    """All that sanitizers have reported, across restarts of a runner.
 
-    A sanitizer speaks only once of each place, so a finding is kept even if a result shows it.
+    A sanitizer reports each place only once, so a finding is kept even if a result shows it.
     """
 
     def __init__(self) -> None:
@@ -87,7 +87,7 @@ class Scanner:
                 self._read(_text(line[-_LONGEST_LINE:]))
 
     def finish(self) -> None:
-        """Take a report as far as it has come."""
+        """Record an unfinished report as far as it has come."""
         self.feed(b"\n")
         self._begin("")
 

@@ -1,4 +1,4 @@
-"""One life of a runner: its process, and the three pipes to it."""
+"""One process of a runner, and the three pipes to it."""
 
 import os
 import selectors
@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tvcheck.backends.exec.chatter import Chatter
 from tvcheck.backends.exec.frames import Bytes, Frame, FrameReader, ProtocolError, frame
 from tvcheck.backends.exec.messages import MOST_SHORT, Hello, Reply, Request, read_hello
+from tvcheck.backends.exec.output_log import OutputLog
 
 _CHUNK = 1 << 20
 _GRACE = 1.0
@@ -22,15 +22,15 @@ _SLOW_START = 10.0
 _SSH_FAILED = 255
 
 
-class Link:
-    """The runner stays in the worker's process group, so it ends when the worker is ended.
+class Connection:
+    """A running runner. It stays in the worker's process group, so it ends with the worker.
 
     All pipes are served at once: a runner that prints while we write cannot block us, or we it.
     """
 
-    def __init__(self, words: Sequence[str], errors: Chatter, strays: Chatter) -> None:
+    def __init__(self, words: Sequence[str], errors: OutputLog, strays: OutputLog) -> None:
         self._program = Path(words[0]).name
-        self._errors, self._strays = errors, strays
+        self._errors, self._stray = errors, strays
         self._reader = FrameReader(strays.add)
         self._number = 0
         self._unsent = memoryview(b"")
@@ -40,8 +40,8 @@ class Link:
         self._input, self._output, self._log = process.stdin, process.stdout, process.stderr
         os.set_blocking(self._input.fileno(), False)
         self._selector = selectors.PollSelector()
-        for each in (self._output, self._log):
-            self._selector.register(each, selectors.EVENT_READ)
+        for stream in (self._output, self._log):
+            self._selector.register(stream, selectors.EVENT_READ)
 
     def greet(self) -> Hello:
         greeting = self._receive(MOST_SHORT, notice_at=time.monotonic() + _SLOW_START)
@@ -64,14 +64,14 @@ class Link:
             raise ProtocolError("the runner answers before it has read the whole request")
         return reply
 
-    def listen(self) -> None:
-        """Hear what the runner has printed so far, and the rest of a report that it has begun."""
-        scanners = self._errors.scanner, self._strays.scanner
+    def read_output(self) -> None:
+        """Read what the runner has printed so far, and the rest of a report that it has begun."""
+        scanners = self._errors.scanner, self._stray.scanner
         deadline = time.monotonic() + _GRACE
-        self._serve(0)
+        self._poll(0)
         self._reader.skip()
         while unfinished := [scanner for scanner in scanners if scanner.is_inside_report]:
-            if (left := deadline - time.monotonic()) > 0 and self._serve(left):
+            if (left := deadline - time.monotonic()) > 0 and self._poll(left):
                 self._reader.skip()
             else:
                 for scanner in unfinished:
@@ -86,7 +86,7 @@ class Link:
         """End the runner's input, and return its exit status, or None if it had to be killed."""
         self._stop_writing()
         self._input.close()
-        status = self._settle(seconds)
+        status = self._wait_for_exit(seconds)
         self._process.kill()
         self._process.wait()
         self._output.close()
@@ -96,20 +96,20 @@ class Link:
     def _receive(self, most: int, notice_at: float | None = None) -> Frame:
         while not (found := self._reader.take(most)):
             # A child of the runner may hold the pipes open after the runner has died.
-            if self._output.closed or (not self._serve(_GRACE) and self._is_drained()):
-                raise ProtocolError(self._ending())
+            if self._output.closed or (not self._poll(_GRACE) and self._is_drained()):
+                raise ProtocolError(self._describe_exit())
             if notice_at and time.monotonic() > notice_at:
                 notice_at = None
                 sys.stderr.write(f"still waiting for a greeting from {self._program}\n")
-        for each in (self._errors, self._strays):
-            each.flush()
-            each.forget()
+        for log in (self._errors, self._stray):
+            log.flush()
+            log.clear_recent()
         return found
 
     def _is_drained(self) -> bool:
         return self._process.poll() is not None and not self._selector.select(0)
 
-    def _serve(self, seconds: float) -> bool:
+    def _poll(self, seconds: float) -> bool:
         """Move bytes through each pipe that is ready, and say whether any was."""
         ready = self._selector.select(seconds)
         for key, _ in ready:
@@ -138,24 +138,24 @@ class Link:
         with suppress(KeyError, ValueError):
             self._selector.unregister(self._input)
 
-    def _settle(self, seconds: float) -> int | None:
-        """Hear the runner's last words, and get its exit status if it ends soon."""
+    def _wait_for_exit(self, seconds: float) -> int | None:
+        """Read the runner's remaining output, and return its exit status if it ends in time."""
         deadline = time.monotonic() + seconds
         while self._selector.get_map() and (left := deadline - time.monotonic()) > 0:
-            if not self._serve(min(left, _GRACE)) and self._is_drained():
+            if not self._poll(min(left, _GRACE)) and self._is_drained():
                 break
             with suppress(ProtocolError):
                 self._reader.take(0)  # Stray text is shown, and does not pile up.
-        for each in (self._errors, self._strays):
-            each.flush()
-            each.scanner.finish()
+        for log in (self._errors, self._stray):
+            log.flush()
+            log.scanner.finish()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(deadline - time.monotonic(), 0))
         return self._process.poll()
 
-    def _ending(self) -> str:
+    def _describe_exit(self) -> str:
         where = " in the middle of a frame" if self._reader.is_inside_frame else ""
-        return self._cause(self._settle(_GRACE), where)
+        return self._cause(self._wait_for_exit(_GRACE), where)
 
     def _cause(self, status: int | None, where: str) -> str:
         if status is None:
@@ -164,5 +164,5 @@ class Link:
             return f"the connection was cut{where}: {self._program} exited with status {status}"
         if status >= 0:
             return f"the runner exited with status {status}{where}"
-        names = {each.value: each.name for each in signal.Signals}
+        names = {member.value: member.name for member in signal.Signals}
         return f"the runner died of {names.get(-status, f'signal {-status}')}{where}"

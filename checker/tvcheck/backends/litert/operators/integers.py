@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tvcheck.backends.litert.forms.registry import form
+from tvcheck.backends.litert.operators.registry import lowers
 from tvcheck.backends.litert.tensors import Tensor, apply, cast, constant, reshape
 from tvcore import Node
 
 
 def _stablehlo(op: str, *inputs: Tensor) -> Tensor:
-    """StableHLO's operators do not broadcast."""
-    shape = np.broadcast_shapes(*(each.shape for each in inputs))
+    """Apply a StableHLO operator, after broadcasting its inputs, which it cannot do itself."""
+    shape = np.broadcast_shapes(*(tensor.shape for tensor in inputs))
     whole = [
         x if x.shape == shape else apply("BROADCAST_TO", x, constant(shape), shape=shape)
         for x in inputs
@@ -17,34 +17,34 @@ def _stablehlo(op: str, *inputs: Tensor) -> Tensor:
     return apply(f"STABLEHLO_{op}", *whole)
 
 
-@form("bitwise_and")
+@lowers("bitwise_and")
 def bitwise_and(node: Node, a: Tensor, b: Tensor) -> Tensor:
     return _stablehlo("AND", a, b)
 
 
-@form("bitwise_or")
+@lowers("bitwise_or")
 def bitwise_or(node: Node, a: Tensor, b: Tensor) -> Tensor:
     # STABLEHLO_OR is in the schema, but has no kernel.
     return apply("BITWISE_XOR", apply("BITWISE_XOR", a, b), _stablehlo("AND", a, b))
 
 
-@form("bitwise_not")
+@lowers("bitwise_not")
 def bitwise_not(node: Node, x: Tensor) -> Tensor:
     return apply("BITWISE_XOR", x, constant(-1, x.type))
 
 
-@form("logical_left_shift")
+@lowers("logical_left_shift")
 def logical_left_shift(node: Node, x: Tensor, shift: Tensor) -> Tensor:
     return _stablehlo("SHIFT_LEFT", x, shift)
 
 
-@form("logical_right_shift")
+@lowers("logical_right_shift")
 def logical_right_shift(node: Node, x: Tensor, shift: Tensor) -> Tensor:
-    unsigned = [apply("BITCAST", each, type=f"u{x.type}") for each in (x, shift)]
+    unsigned = [apply("BITCAST", tensor, type=f"u{x.type}") for tensor in (x, shift)]
     return apply("BITCAST", apply("RIGHT_SHIFT", *unsigned), type=x.type)
 
 
-@form("arithmetic_right_shift")
+@lowers("arithmetic_right_shift")
 def arithmetic_right_shift(node: Node, x: Tensor, shift: Tensor) -> Tensor:
     shifted = apply("RIGHT_SHIFT", x, shift)
     if not node.attrs["round"]:
@@ -56,7 +56,7 @@ def arithmetic_right_shift(node: Node, x: Tensor, shift: Tensor) -> Tensor:
     return cast(apply("ADD", cast(shifted, "int32"), last_out), shifted.type)
 
 
-@form("table")
+@lowers("table")
 def table(node: Node, x: Tensor, entries: Tensor) -> Tensor:
     def look_up(index: Tensor, offset: int) -> Tensor:
         found = apply("GATHER", entries, apply("ADD", index, constant(offset)), shape=x.shape)
@@ -70,19 +70,19 @@ def table(node: Node, x: Tensor, entries: Tensor) -> Tensor:
     return apply("ADD", below, apply("MUL", look_up(index, 257), fraction))
 
 
-@form("div_ceil_shape")
+@lowers("div_ceil_shape")
 def div_ceil_shape(node: Node, a: Tensor, b: Tensor) -> Tensor:
     return apply("NEG", apply("FLOOR_DIV", apply("NEG", a), b))
 
 
-@form("exp2_shape")
+@lowers("exp2_shape")
 def exp2_shape(node: Node, x: Tensor) -> Tensor:
     return apply("POW", constant(2), x)
 
 
-@form("log2_floor_shape", "log2_ceil_shape")
+@lowers("log2_floor_shape", "log2_ceil_shape")
 def log2_shape(node: Node, x: Tensor) -> Tensor:
-    """Counts the powers of two that each size reaches, or passes."""
+    """Count the powers of two that each size reaches, or passes."""
     op, first = ("GREATER_EQUAL", 1) if node.op == "log2_floor_shape" else ("GREATER", 0)
     powers = constant([2**exponent for exponent in range(first, 31)])
     reached = apply(op, reshape(x, (*x.shape, 1)), powers, type="bool")

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from tvcheck.backends.litert.forms.elementwise import clamp
-from tvcheck.backends.litert.forms.quantized import scales
-from tvcheck.backends.litert.forms.registry import form
+from tvcheck.backends.litert.operators.elementwise import clamp
+from tvcheck.backends.litert.operators.quantized import scales
+from tvcheck.backends.litert.operators.registry import lowers
 from tvcheck.backends.litert.tensors import Tensor, apply, constant, crop
 from tvcore import Node
 from tvcore.model.types import TYPES
@@ -12,7 +12,7 @@ from tvcore.model.types import TYPES
 _MOST_MATRICES = 16
 
 
-@form("matmul")
+@lowers("matmul")
 def matmul(node: Node, a: Tensor, b: Tensor, a_zp: Tensor, b_zp: Tensor) -> Tensor:
     output = node.outputs[0]
     if a.type == "int8":
@@ -22,7 +22,7 @@ def matmul(node: Node, a: Tensor, b: Tensor, a_zp: Tensor, b_zp: Tensor) -> Tens
     return apply("BATCH_MATMUL", a, b, shape=output.shape)
 
 
-@form("gemmlowp", weights=("B", "bias"))
+@lowers("gemmlowp", weights=("B", "bias"))
 def gemmlowp(
     node: Node, a: Tensor, b: Tensor, bias: Tensor, a_zp: Tensor, b_zp: Tensor, *stage: Tensor
 ) -> Tensor:
@@ -31,8 +31,8 @@ def gemmlowp(
         return apply("ADD", _sums(_recoded(a, "int8"), _recoded(b, "int8")), bias)
     multiplier, shift, output_zp = stage
     factors, zero_point = scales(multiplier, shift), output_zp.array.item()
-    limits, bounds = TYPES[a.type], (node.attrs["min_val"], node.attrs["max_val"])
-    activation = {(limits.lowest, limits.highest): "NONE", (zero_point, limits.highest): "RELU"}
+    traits, limits = TYPES[a.type], (node.attrs["min_val"], node.attrs["max_val"])
+    activation = {(traits.lowest, traits.highest): "NONE", (zero_point, traits.highest): "RELU"}
     # One operator has one matrix of weights, so batches that do not share it go one by one.
     if b.shape[0] > _MOST_MATRICES:
         raise NotImplementedError("FULLY_CONNECTED has one matrix of weights, and these are many")
@@ -42,14 +42,14 @@ def gemmlowp(
             constant(matrix.T, b.type).quantised(*factors, zero_point=b.zero_point),
             bias.quantised(*factors),
             zero_point,
-            activation.get(bounds, "NONE"),
+            activation.get(limits, "NONE"),
         )
         for number, matrix in enumerate(b.array)
     ]
     result = batches[0]
     if len(batches) > 1:
         result = apply("CONCATENATION", *batches, shape=node.outputs[0].shape, axis=0)
-    return result if bounds in activation else clamp(node, result)
+    return result if limits in activation else clamp(node, result)
 
 
 def _fully_connected(
@@ -81,7 +81,7 @@ def _step(source: str, target: str) -> int:
 
 
 def _recoded(x: Tensor, type: str) -> Tensor:
-    """The same real numbers in the other 8-bit type."""
+    """Convert to the other 8-bit type, keeping the real numbers."""
     if x.type == type:
         return x
     zero_point = x.zero_point + _step(x.type, type)
@@ -93,7 +93,7 @@ def _sums(a: Tensor, b: Tensor) -> Tensor:
     return apply("BATCH_MATMUL", a, b, shape=(*a.shape[:2], b.shape[2]), type="int32")
 
 
-@form("rfft2d")
+@lowers("rfft2d")
 def rfft2d(node: Node, x: Tensor) -> tuple[Tensor, Tensor]:
     shape = node.outputs[0].shape
     spectrum = apply("RFFT2D", x, constant(x.shape[1:]), shape=shape, type="complex64")

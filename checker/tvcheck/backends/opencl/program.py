@@ -47,8 +47,8 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A program's text, and the launches of its kernels in order."""
+class Program:
+    """OpenCL source text, and the launches of its kernels in order."""
 
     source: str
     launches: tuple[Launch, ...]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tvcheck.backends.litert.forms.registry import form
+from tvcheck.backends.litert.operators.registry import lowers
 from tvcheck.backends.litert.tensors import Tensor, apply, constant, reshape
 from tvcore import Node
 
@@ -16,27 +16,27 @@ def scales(multiplier: Tensor, shift: Tensor) -> list[float]:
     return [numerator / 2**bits for numerator, bits in pairs]
 
 
-def _described(node: Node, name: str, x: Tensor) -> Tensor:
+def _encoded(node: Node, name: str, x: Tensor) -> Tensor:
     return x.quantised(node.attrs[f"{name}_scale"], zero_point=node.attrs[f"{name}_zp"])
 
 
-@form(*(f"quantized_{op}" for op in ("add", "sub", "mul", "div", "maximum", "minimum")))
+@lowers(*(f"quantized_{op}" for op in ("add", "sub", "mul", "div", "maximum", "minimum")))
 def arithmetic(node: Node, a: Tensor, b: Tensor) -> Tensor:
     op = node.op.removeprefix("quantized_").upper()
-    inputs = [_described(node, "input1", a), _described(node, "input2", b)]
+    inputs = [_encoded(node, "input1", a), _encoded(node, "input2", b)]
     if op in ("MAXIMUM", "MINIMUM"):
         # These want one scale throughout. Requantising keeps the order, so it may come first.
-        inputs = [_described(node, "output", apply("QUANTIZE", each)) for each in inputs]
-    return _described(node, "output", apply(op, *inputs))
+        inputs = [_encoded(node, "output", apply("QUANTIZE", x)) for x in inputs]
+    return _encoded(node, "output", apply(op, *inputs))
 
 
-@form("quantized_equal", "quantized_greater")
+@lowers("quantized_equal", "quantized_greater")
 def comparison(node: Node, a: Tensor, b: Tensor) -> Tensor:
     op = node.op.removeprefix("quantized_").upper()
-    return apply(op, _described(node, "input1", a), _described(node, "input2", b), type="bool")
+    return apply(op, _encoded(node, "input1", a), _encoded(node, "input2", b), type="bool")
 
 
-@form("rescale")
+@lowers("rescale")
 def rescale(
     node: Node, x: Tensor, multiplier: Tensor, shift: Tensor, input_zp: Tensor, output_zp: Tensor
 ) -> Tensor:
@@ -57,7 +57,7 @@ def _encoding(zero_point: Tensor, unsigned: bool) -> tuple[str, int]:
 
 
 def _per_channel(x: Tensor, factors: list[float], type: str, zero_point: int) -> Tensor:
-    """Only weights have a scale for each channel: a depthwise convolution with ones."""
+    """Scale each channel by a depthwise convolution with ones: only weights have such scales."""
     if x.type != type or type not in ("int8", "int16"):
         raise NotImplementedError("LiteRT scales channels only from int8 or int16 to the same type")
     channels = len(factors)

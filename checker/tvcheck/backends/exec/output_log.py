@@ -3,7 +3,7 @@
 import re
 import sys
 
-from tvcheck.backends.exec.findings import Findings, Scanner
+from tvcheck.backends.exec.sanitizer_reports import Findings, Scanner
 from tvcore.errors import printable
 
 _MOST_SHOWN = 1 << 16
@@ -14,10 +14,10 @@ _LONGEST_LINE = 300
 _FINDING = re.compile(r"^(?:SUMMARY: \w+Sanitizer|(?:READ|WRITE) of size).*", re.MULTILINE)
 
 
-class Chatter:
+class OutputLog:
     """Shows one stream under its name, up to a limit, and keeps its end for a crash's message.
 
-    The scanner hears all of it, whatever is shown.
+    The scanner reads all of it, whatever is shown.
     """
 
     def __init__(self, name: str, findings: Findings) -> None:
@@ -42,10 +42,10 @@ class Chatter:
         self._show(self._line)
         self._line = b""
 
-    def forget(self) -> None:
+    def clear_recent(self) -> None:
         self._recent = b""
 
-    def last_words(self) -> list[str]:
+    def last_lines(self) -> list[str]:
         text = self._recent.decode(errors="replace")
         lines = _FINDING.findall(text) or [line for line in text.splitlines() if line.strip()]
         return [f"{self._name}: {printable(line[:_LONGEST_LINE])}" for line in lines[-_MOST_LINES:]]

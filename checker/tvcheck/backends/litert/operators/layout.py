@@ -2,36 +2,36 @@
 
 import numpy as np
 
-from tvcheck.backends.litert.forms.registry import form
+from tvcheck.backends.litert.operators.registry import lowers
 from tvcheck.backends.litert.tensors import Tensor, apply, constant, pad, reshape
 from tvcore import Node
 
 
-@form("const", "const_shape")
+@lowers("const", "const_shape")
 def const(node: Node) -> Tensor:
     output = node.outputs[0]
     values = np.array(node.attrs["values"], output.dtype)
     return constant(values.reshape(output.shape), output.type)
 
 
-@form("identity", "reshape")
+@lowers("identity", "reshape")
 def same_elements(node: Node, x: Tensor, *shape: Tensor) -> Tensor:
     return reshape(x, node.outputs[0].shape)
 
 
-@form("concat", "concat_shape")
+@lowers("concat", "concat_shape")
 def concat(node: Node, *inputs: Tensor) -> Tensor:
     axis = node.attrs.get("axis", 0)
     return apply("CONCATENATION", *inputs, shape=node.outputs[0].shape, axis=axis)
 
 
-@form("stack")
+@lowers("stack")
 def stack(node: Node, *inputs: Tensor) -> Tensor:
     shape, axis = node.outputs[0].shape, node.attrs["axis"]
     return apply("PACK", *inputs, shape=shape, axis=axis, valuesCount=len(inputs))
 
 
-@form("pad")
+@lowers("pad")
 def pad_with(node: Node, x: Tensor, padding: Tensor, fill: Tensor) -> Tensor:
     widths = padding.array.tolist()
     if x.type == "int8":
@@ -42,32 +42,32 @@ def pad_with(node: Node, x: Tensor, padding: Tensor, fill: Tensor) -> Tensor:
     return pad(x, widths, constant(fill.array[0], x.type))
 
 
-@form("reverse")
+@lowers("reverse")
 def reverse(node: Node, x: Tensor) -> Tensor:
     return apply("REVERSE_V2", x, constant([node.attrs["axis"]]), shape=x.shape)
 
 
-@form("slice", "slice_shape")
+@lowers("slice", "slice_shape")
 def slice_(node: Node, x: Tensor, start: Tensor, size: Tensor) -> Tensor:
     return apply("SLICE", x, start, size, shape=node.outputs[0].shape)
 
 
-@form("tile")
+@lowers("tile")
 def tile(node: Node, x: Tensor, multiples: Tensor) -> Tensor:
     return apply("TILE", x, multiples, shape=node.outputs[0].shape)
 
 
-@form("transpose")
+@lowers("transpose")
 def transpose(node: Node, x: Tensor) -> Tensor:
     return apply("TRANSPOSE", x, constant(node.attrs["perms"]), shape=node.outputs[0].shape)
 
 
-@form("gather")
+@lowers("gather")
 def gather(node: Node, values: Tensor, indices: Tensor) -> Tensor:
     return apply("GATHER", values, indices, shape=node.outputs[0].shape, axis=1, batchDims=1)
 
 
-@form("scatter")
+@lowers("scatter")
 def scatter(node: Node, values: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     batches = constant(np.indices(indices.shape)[0])
     pairs = apply("PACK", batches, indices, shape=(*indices.shape, 2), axis=2, valuesCount=2)
@@ -86,7 +86,7 @@ def scatter(node: Node, values: Tensor, indices: Tensor, updates: Tensor) -> Ten
     )
 
 
-@form("dim")
+@lowers("dim")
 def dim(node: Node, x: Tensor) -> Tensor:
     sizes = apply("SHAPE", x, shape=[len(x.shape)], type="shape", outType="INT32")
     return apply("GATHER", sizes, constant([node.attrs["axis"]]), shape=[1])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tvcheck.backends.litert.forms.registry import form
+from tvcheck.backends.litert.operators.registry import lowers
 from tvcheck.backends.litert.tensors import Tensor, apply, constant, crop, pad
 from tvcore import Node
 from tvcore.model.types import TYPES, Shape
@@ -15,7 +15,7 @@ _WEIGHTS = ("weight", "bias")
 
 
 def _padding(widths: list[int], wide: Shape, narrow: Shape, stride: list[int]) -> str | None:
-    """LiteRT's name for the padding with which windows turn `wide` into `narrow`, if it has one."""
+    """Name the padding with which windows turn `wide` into `narrow`, if LiteRT has it."""
     if not any(widths):
         return "VALID"
     axes = zip(widths[::2], widths[1::2], wide[1:-1], narrow[1:-1], stride, strict=True)
@@ -50,14 +50,14 @@ def _pool(op: str, node: Node, x: Tensor, padding: str) -> Tensor:
     )
 
 
-@form("max_pool2d")
+@lowers("max_pool2d")
 def max_pool2d(node: Node, x: Tensor) -> Tensor:
     type = TYPES[x.type]
     least = constant(-np.inf if type.has_infinity else type.lowest, x.type)
     return _pool("MAX_POOL_2D", node, *_padded(node, x, least))
 
 
-@form("avg_pool2d")
+@lowers("avg_pool2d")
 def avg_pool2d(node: Node, x: Tensor, input_zp: Tensor, output_zp: Tensor) -> Tensor:
     padding = _padding(node.attrs["pad"], x.shape, node.outputs[0].shape, node.attrs["stride"])
     if not padding:
@@ -76,7 +76,7 @@ def _bias(node: Node, bias: Tensor) -> Tensor:
     return constant(np.broadcast_to(bias.array, output.shape[-1]), bias.type)
 
 
-@form("conv2d", "depthwise_conv2d", "conv3d", weights=_WEIGHTS)
+@lowers("conv2d", "depthwise_conv2d", "conv3d", weights=_WEIGHTS)
 def convolution(node: Node, x: Tensor, weight: Tensor, bias: Tensor, *zeros: Tensor) -> Tensor:
     bias, filters = _bias(node, bias), weight.array
     options = _by_axis("stride{}", node.attrs["stride"])
@@ -93,7 +93,7 @@ def convolution(node: Node, x: Tensor, weight: Tensor, bias: Tensor, *zeros: Ten
     return apply(op, x, weight, bias, shape=shape, type=x.type, padding=padding, **options)
 
 
-@form("transpose_conv2d", weights=_WEIGHTS)
+@lowers("transpose_conv2d", weights=_WEIGHTS)
 def transpose_conv2d(node: Node, x: Tensor, weight: Tensor, bias: Tensor, *zeros: Tensor) -> Tensor:
     bias, shape, stride = _bias(node, bias), node.outputs[0].shape, node.attrs["stride"]
 
@@ -104,7 +104,7 @@ def transpose_conv2d(node: Node, x: Tensor, weight: Tensor, bias: Tensor, *zeros
             "TRANSPOSE_CONV", *inputs, shape=shape, type=x.type, padding=padding, **options
         )
 
-    if padding := _padding([-each for each in node.attrs["out_pad"]], shape, x.shape, stride):
+    if padding := _padding([-side for side in node.attrs["out_pad"]], shape, x.shape, stride):
         return spread(shape, padding, bias)
     # Make the whole result, pad it where it is too small, and crop it where it is too large.
     sides = np.reshape([0, 0, *node.attrs["out_pad"], 0, 0], (4, 2))

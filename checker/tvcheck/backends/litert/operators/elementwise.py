@@ -1,6 +1,6 @@
 """Elementwise operators and reductions."""
 
-from tvcheck.backends.litert.forms.registry import form
+from tvcheck.backends.litert.operators.registry import lowers
 from tvcheck.backends.litert.tensors import Tensor, apply, cast, constant
 from tvcore import Node
 from tvcore.model.types import TYPES
@@ -33,17 +33,17 @@ _REDUCTIONS = {
 }
 
 
-@form(*_DIRECT)
+@lowers(*_DIRECT)
 def direct(node: Node, *inputs: Tensor) -> Tensor:
     return apply(_DIRECT[node.op], *inputs, type=node.outputs[0].type)
 
 
-@form("reciprocal")
+@lowers("reciprocal")
 def reciprocal(node: Node, x: Tensor) -> Tensor:
     return apply("DIV", constant(1, x.type), x)
 
 
-@form("mul")
+@lowers("mul")
 def mul(node: Node, a: Tensor, b: Tensor, shift: Tensor) -> Tensor:
     if shift.array[0]:
         raise NotImplementedError("LiteRT cannot shift a 64-bit product")
@@ -51,7 +51,7 @@ def mul(node: Node, a: Tensor, b: Tensor, shift: Tensor) -> Tensor:
     return apply("MUL", cast(a, type), cast(b, type))
 
 
-@form("negate")
+@lowers("negate")
 def negate(node: Node, x: Tensor, input_zp: Tensor, output_zp: Tensor) -> Tensor:
     if x.type not in ("int8", "int16"):
         return apply("NEG", x)
@@ -59,16 +59,16 @@ def negate(node: Node, x: Tensor, input_zp: Tensor, output_zp: Tensor) -> Tensor
     return apply("NEG", x).quantised(1, zero_point=output_zp.array.item())
 
 
-@form("clamp")
+@lowers("clamp")
 def clamp(node: Node, x: Tensor) -> Tensor:
-    """It serves any node with the attributes `min_val` and `max_val`."""
+    """Clamp to `min_val` and `max_val`, for any node that has those attributes."""
     for op, name in ("MAXIMUM", "min_val"), ("MINIMUM", "max_val"):
-        bound = constant(node.attrs[name], x.type).quantised(*x.scales, zero_point=x.zero_point)
-        x = apply(op, x, bound)
+        limit = constant(node.attrs[name], x.type).quantised(*x.scales, zero_point=x.zero_point)
+        x = apply(op, x, limit)
     return x
 
 
-@form("cast")
+@lowers("cast")
 def convert(node: Node, x: Tensor) -> Tensor:
     type = node.outputs[0].type
     if TYPES[x.type].is_float and not TYPES[type].is_float:
@@ -76,13 +76,13 @@ def convert(node: Node, x: Tensor) -> Tensor:
     return cast(x, type)
 
 
-@form(*_REDUCTIONS)
+@lowers(*_REDUCTIONS)
 def reduce(node: Node, x: Tensor) -> Tensor:
     axes = constant([node.attrs["axis"]])
     return apply(_REDUCTIONS[node.op], x, axes, shape=node.outputs[0].shape, keepDims=True)
 
 
-@form("argmax")
+@lowers("argmax")
 def argmax(node: Node, x: Tensor) -> Tensor:
     axis, shape = constant(node.attrs["axis"]), node.outputs[0].shape
     return apply("ARG_MAX", x, axis, shape=shape, type="int32", outputType="INT32")
