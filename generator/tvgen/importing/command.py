@@ -11,9 +11,9 @@ import click
 from tvcore.cli.commands import clean_errors, split_commas
 from tvcore.cli.help import examples
 from tvcore.errors import UserError, count
-from tvgen.importing.model import Model, shown
-from tvgen.importing.survey import survey
-from tvgen.importing.writing import REPORT, publish, refuse_taken, report, specs, summary
+from tvgen.importing.model import Model, escaped
+from tvgen.importing.node_map import map_nodes
+from tvgen.importing.output import REPORT, report, require_empty, spec_files, summary, write_files
 from tvgen.plan.planner import MOST_ELEMENTS
 
 _PATH = click.Path(path_type=Path)
@@ -25,11 +25,11 @@ _EXTRAS = {"onnx": "onnx", "tflite": "litert"}
 def _dims(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> object:
     sizes: dict[str, int] = {}
     for word in split_commas(context, option, values):
-        name, _, size = (each.strip() for each in word.rpartition("="))
+        name, _, size = (part.strip() for part in word.rpartition("="))
         if not name or not re.fullmatch("[0-9]{1,9}", size):
-            raise click.BadParameter(f'"{shown(word)}" is not a name and a size, as in batch=1')
+            raise click.BadParameter(f'"{escaped(word)}" is not a name and a size, as in batch=1')
         if sizes.setdefault(name, int(size)) != int(size):
-            raise click.BadParameter(f'"{shown(name)}" is given two sizes')
+            raise click.BadParameter(f'"{escaped(name)}" is given two sizes')
     return sizes
 
 
@@ -63,18 +63,18 @@ def import_command(
     """Write specs with the shapes that an .onnx or .tflite model uses."""
     with clean_errors():
         folder = output or Path(re.sub(r"\W", "_", model.stem) + "_specs")
-        refuse_taken(folder)
+        require_empty(folder)
         content = model.read_bytes()
         read = _read(model, content, dims)
-        found = survey(read, max_elements)
+        found = map_nodes(read, max_elements)
         if not found.cases:
             raise UserError("\n".join([f"{model}: no node gives a case", *summary(found)]))
-        words = ["tvgen", "import", shown(model.name)]
+        words = ["tvgen", "import", escaped(model.name)]
         words += [word for name, size in read.sizes.items() for word in ("--dim", f"{name}={size}")]
         words += ["--max-elements", str(max_elements)] * (max_elements != _USUAL_ELEMENTS)
-        files = specs(found, model)
+        files = spec_files(found, model)
         account = report(found, shlex.join(words), hashlib.sha256(content).hexdigest())
-        publish(folder, files | {REPORT: account})
+        write_files(folder, files | {REPORT: account})
         sizes = "".join(f", {name}={size}" for name, size in read.sizes.items())
         cases = count(len(found.cases), "case")
         click.echo(f"{folder}: {cases} in {count(len(files), 'spec')}{sizes}")

@@ -1,11 +1,13 @@
-"""A model as both formats are read, and the cases that its nodes come to."""
+"""The common form into which both model formats are read, and the cases that nodes lower to."""
 
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from tvcore.errors import UserError, unknown
 from tvcore.model.types import Array, Shape
 
 # TOSA has neither type, and converters to it make the same changes.
@@ -17,15 +19,15 @@ class Unmapped(Exception):
     """A node cannot be written as cases. The message says why, in words that nodes can share."""
 
 
-def shown(name: object, longest: int = _LONGEST_NAME) -> str:
-    """A model's text on one line, unable to steer a terminal or to leave a YAML comment."""
+def escaped(name: object, longest: int = _LONGEST_NAME) -> str:
+    """Shorten a model's text to one line that cannot steer a terminal or leave a YAML comment."""
     text = name.decode(errors="backslashreplace") if isinstance(name, bytes) else str(name)
     if len(text) > longest:
         text = f"{text[: longest // 4]}...{text[-longest * 3 // 4 :]}"
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def known(value: Array | None, what: str) -> Array:
+def require_value(value: Array | None, what: str) -> Array:
     if value is None:
         raise Unmapped(f"{what} must be constant, and is computed or in a file that is absent")
     return value
@@ -65,17 +67,17 @@ class Tensor:
         return "float" in self.element
 
     def axis(self, axis: int) -> int:
-        """Counted from the front."""
+        """Normalise an axis that may be negative."""
         return range(self.rank)[axis]
 
     def integers(self, what: str) -> list[int]:
-        return [int(each) for each in known(self.value, what).flat]
+        return [int(item) for item in require_value(self.value, what).flat]
 
     @property
     def scales(self) -> Array:
         if not self.quantisation:
             raise Unmapped("it mixes quantised tensors with others")
-        scales = known(self.quantisation.scales, "a scale").astype(np.float64).ravel()
+        scales = require_value(self.quantisation.scales, "a scale").astype(np.float64).ravel()
         if not (np.isfinite(scales) & (scales > 0)).all():
             raise Unmapped("a scale is not a positive number")
         return scales
@@ -90,15 +92,20 @@ class Tensor:
     def stored_zero_point(self) -> int:
         if not self.quantisation:
             return 0
-        points = np.unique(known(self.quantisation.zero_points, "a zero point").astype(np.int64))
+        stored = require_value(self.quantisation.zero_points, "a zero point")
+        points = np.unique(stored.astype(np.int64))
         if len(points) > 1:
             raise Unmapped("its channels have zero points of their own, and TOSA has one for all")
         return int(points[0])
 
     @property
     def zero_point(self) -> int:
-        """In `type`: a uint8 tensor stands for the same numbers as int8, 128 lower."""
+        """The zero point in `type`. A uint8 tensor becomes int8, with a zero point 128 lower."""
         return self.stored_zero_point - (128 if self.element == "uint8" else 0)
+
+
+# Stands for an optional input that is left out.
+ABSENT = Tensor("", "", constant=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +131,7 @@ class Layer:
         return self.outputs[0]
 
     @property
-    def kind(self) -> str:
+    def rule_op(self) -> str:
         return self.acts_as or self.op
 
     def optional(self, place: int) -> Tensor | None:
@@ -132,21 +139,22 @@ class Layer:
 
 
 @dataclass(frozen=True, eq=False)
-class Use:
-    """An entry of `cases`, for the built-in spec of that name."""
+class CaseEntry:
+    """One entry of `cases`, for the built-in spec that `spec` names."""
 
     spec: str
     values: dict[str, Any]
     note: str = ""
 
 
-def use(spec: str, note: str = "", /, **values: Any) -> Use:
-    """A value of None is left to the spec."""
-    return Use(spec, {name: each for name, each in values.items() if each is not None}, note)
+def entry(spec: str, note: str = "", /, **values: Any) -> CaseEntry:
+    """Make a case's entry. A value of None is left out, so that the spec chooses it."""
+    given = {name: value for name, value in values.items() if value is not None}
+    return CaseEntry(spec, given, note)
 
 
-Uses = Iterator[Use]
-Rule = Callable[[Layer], Iterable[Use]]
+Entries = Iterator[CaseEntry]
+Rule = Callable[[Layer], Iterable[CaseEntry]]
 
 
 @dataclass(frozen=True)
@@ -156,3 +164,18 @@ class Model:
     rules: Mapping[str, Rule | str]
     # The sizes that the model left open, as they were set.
     sizes: Mapping[str, int]
+
+
+def resolve_sizes(
+    wanted: Mapping[str, str], given: Mapping[str, int], defaults: Mapping[str, int]
+) -> dict[str, int]:
+    """Give a size to each open name in `wanted`, which says where the model uses the name."""
+    for name in given:
+        if name not in wanted:
+            raise UserError(f"--dim: {unknown('open size', name, wanted)}")
+    sizes = {**defaults, **given}
+    if missing := [name for name in wanted if name not in sizes]:
+        lines = "".join(f"\n  {name}: {wanted[name]}" for name in missing)
+        words = shlex.join(word for name in missing for word in ("--dim", f"{name}=N"))
+        raise UserError(f"the model leaves sizes open:{lines}\nset them with {words}")
+    return {name: sizes[name] for name in wanted}

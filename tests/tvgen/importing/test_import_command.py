@@ -6,7 +6,7 @@ import pytest
 
 from building import build, cases_of, files_of, tvgen
 from checking import tvcheck
-from tvgen.importing import writing
+from tvgen.importing import output
 
 PACK = Path(__file__).parents[3] / "packs" / "real_shapes"
 
@@ -115,7 +115,7 @@ def test_a_missing_extra_is_named(tmp_path, refused, monkeypatch, format, packag
 
 
 def test_many_cases_are_parted_among_files(onnx_file, imported, monkeypatch):
-    monkeypatch.setattr(writing, "_FILE_CHARACTERS", 10)
+    monkeypatch.setattr(output, "_FILE_CHARACTERS", 10)
     found = imported(onnx_file("float[3] x, float[4] v", "y = Exp(x)  z = Exp(v)"))
     assert found.cases.keys() == {"exp", "exp_2"}
     assert [case.subject.inputs[0].shape for case in found.built("exp")] == [(3,), (4,)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tvgen.importing.from_onnx.graph import parse, walk
 from tvgen.importing.from_onnx.images import with_channels_last
-from tvgen.importing.from_onnx.quantised import fuse, unwrap
+from tvgen.importing.from_onnx.quantised import attach_scales, fuse
 from tvgen.importing.from_onnx.rules import RULES
 from tvgen.importing.model import Model
 
@@ -13,5 +13,5 @@ from tvgen.importing.model import Model
 def read(content: bytes, folder: Path, dims: Mapping[str, int]) -> Model:
     proto = parse(content)
     layers, sizes = walk(proto, folder, dims)
-    layers = fuse([unwrap(layer) for layer in layers], {each.name for each in proto.graph.output})
+    layers = fuse(list(map(attach_scales, layers)), {output.name for output in proto.graph.output})
     return Model(layers, with_channels_last(RULES, layers), sizes)

@@ -15,13 +15,11 @@ from onnx import helper, numpy_helper
 from tvcore.errors import UserError
 from tvcore.model.types import Array
 from tvgen.importing.from_onnx.inference import Inference, element_name
-from tvgen.importing.model import Layer, Tensor, shown
-from tvgen.importing.sizes import settle
+from tvgen.importing.model import ABSENT, Layer, Tensor, escaped, resolve_sizes
 
 # Shapes, pads and scales are smaller than this; no weight's values matter.
 _MOST_READ = 1 << 18
 _MOST_COMPUTED = 1 << 12
-_ABSENT = Tensor("", "", constant=True)
 _RANDOM = ("Random", "Bernoulli", "Multinomial")
 _REMEDY = "export or copy it again"
 
@@ -37,43 +35,43 @@ def parse(content: bytes) -> onnx.ModelProto:
     try:
         return onnx.inliner.inline_local_functions(model)
     except Exception as error:  # ONNX's C++ raises classes that share no other base.
-        raise UserError(f"its functions cannot be inlined ({shown(error)}); {_REMEDY}") from None
+        raise UserError(f"its functions cannot be inlined ({escaped(error)}); {_REMEDY}") from None
 
 
 def walk(
     model: onnx.ModelProto, folder: Path, dims: Mapping[str, int]
 ) -> tuple[list[Layer], dict[str, int]]:
-    """The layers, and the sizes that were open."""
+    """Return the model's layers, and the values given to its open sizes."""
     graph = model.graph
-    weights = {each.name for each in graph.initializer}
-    inputs = [each for each in graph.input if each.name not in weights]
+    weights = {weight.name for weight in graph.initializer}
+    inputs = [info for info in graph.input if info.name not in weights]
     wanted: dict[str, str] = {}
-    for each in inputs:
-        for axis, size in enumerate(_sizes(each)):
+    for info in inputs:
+        for axis, size in enumerate(_sizes(info)):
             if isinstance(size, str):
-                wanted.setdefault(size, f"axis {axis} of the input {shown(each.name)}")
-    sizes = settle(wanted, dims, {})
+                wanted.setdefault(size, f"axis {axis} of the input {escaped(info.name)}")
+    sizes = resolve_sizes(wanted, dims, {})
     walker = _Walker(Inference(model), folder, sizes)
-    for each in inputs:
-        lost = Tensor(each.name, "", lost_at=f"the input {shown(each.name)}")
-        walker.tensors[each.name] = walker.declared(each) or lost
+    for info in inputs:
+        lost = Tensor(info.name, "", lost_at=f"the input {escaped(info.name)}")
+        walker.tensors[info.name] = walker.declared(info) or lost
     return list(walker.layers(graph)), sizes
 
 
 def _sizes(info: onnx.ValueInfoProto) -> list[int | str]:
-    """An open size without a name is called after its tensor and axis."""
+    """Return a tensor's sizes, with a name for each open one: its own, or its tensor and axis."""
     return [
-        each.dim_value
-        if each.HasField("dim_value") and each.dim_value >= 0
-        else shown(each.dim_param).strip(" ?").replace(",", ";") or f"{shown(info.name)}:{axis}"
-        for axis, each in enumerate(info.type.tensor_type.shape.dim)
+        dim.dim_value
+        if dim.HasField("dim_value") and dim.dim_value >= 0
+        else escaped(dim.dim_param).strip(" ?").replace(",", ";") or f"{escaped(info.name)}:{axis}"
+        for axis, dim in enumerate(info.type.tensor_type.shape.dim)
     ]
 
 
 def _attribute(attribute: onnx.AttributeProto) -> Any:
     with suppress(ValueError):
         value = helper.get_attribute_value(attribute)
-        return shown(value) if isinstance(value, bytes) else value
+        return escaped(value) if isinstance(value, bytes) else value
     return None
 
 
@@ -81,19 +79,19 @@ class _Walker:
     def __init__(self, inference: Inference, folder: Path, sizes: Mapping[str, int]) -> None:
         self._inference, self._folder, self._sizes = inference, folder, sizes
         self._stated: dict[str, onnx.ValueInfoProto] = {}
-        self.tensors = {"": _ABSENT}
+        self.tensors = {"": ABSENT}
 
     def declared(self, info: onnx.ValueInfoProto) -> Tensor | None:
-        kind = info.type.tensor_type
-        shape = [each if isinstance(each, int) else self._sizes.get(each) for each in _sizes(info)]
-        if not kind.HasField("shape") or None in shape:
+        proto = info.type.tensor_type
+        shape = [size if isinstance(size, int) else self._sizes.get(size) for size in _sizes(info)]
+        if not proto.HasField("shape") or None in shape:
             return None
-        return Tensor(info.name, element_name(kind.elem_type), tuple(each or 0 for each in shape))
+        return Tensor(info.name, element_name(proto.elem_type), tuple(size or 0 for size in shape))
 
     def layers(self, graph: onnx.GraphProto) -> Iterator[Layer]:
-        self._stated |= {each.name: each for each in (*graph.value_info, *graph.output)}
-        for each in graph.initializer:
-            self.tensors[each.name] = self._weight(each.name, each)
+        self._stated |= {info.name: info for info in (*graph.value_info, *graph.output)}
+        for weight in graph.initializer:
+            self.tensors[weight.name] = self._weight(weight.name, weight)
         for sparse in graph.sparse_initializer:
             name, element = sparse.values.name, element_name(sparse.values.data_type)
             self.tensors[name] = Tensor(name, element, tuple(sparse.dims), constant=True)
@@ -110,13 +108,13 @@ class _Walker:
 
     def _tensor(self, name: str) -> Tensor:
         if name not in self.tensors:
-            raise UserError(f'the tensor "{shown(name)}" is used before it is made; {_REMEDY}')
+            raise UserError(f'the tensor "{escaped(name)}" is used before it is made; {_REMEDY}')
         return self.tensors[name]
 
     def _node(self, node: onnx.NodeProto) -> Iterator[Layer]:
-        attrs = {each.name: _attribute(each) for each in node.attribute}
+        attrs = {item.name: _attribute(item) for item in node.attribute}
         layer = Layer(
-            shown(node.name or next(iter(node.output), "")),
+            escaped(node.name or next(iter(node.output), "")),
             self._inference.op(node),
             tuple(map(self._tensor, node.input)),
             (),
@@ -124,7 +122,7 @@ class _Walker:
         )
         if branch := _branch_taken(layer):
             yield from self.layers(branch)
-            outputs = [self._tensor(each.name) for each in branch.output]
+            outputs = [self._tensor(output.name) for output in branch.output]
         else:
             outputs = self._outputs(node, layer)
         named = zip(node.output, outputs, strict=False)
@@ -133,26 +131,26 @@ class _Walker:
         yield replace(layer, outputs=tuple(outputs), folded=folded)
 
     def _outputs(self, node: onnx.NodeProto, layer: Layer) -> list[Tensor]:
-        lost_at = next((each.lost_at for each in layer.inputs if each.lost_at), None)
+        lost_at = next((tensor.lost_at for tensor in layer.inputs if tensor.lost_at), None)
         if len(node.output) == 1:
             name, given = node.output[0], layer.attrs.get("value")
             if layer.op == "Constant" and isinstance(given, onnx.TensorProto):
                 return [self._weight(name, given)]
             if layer.op in ("Shape", "Size") and layer.inputs and not lost_at:
                 with suppress(OverflowError, TypeError):
-                    value = _measured(layer)
+                    value = _shape_value(layer)
                     return [Tensor(name, "int64", value.shape, True, value)]
         inferred = {} if lost_at else self._inference.types(node, layer.inputs)
         constant = (
-            all(each.constant for each in layer.inputs)
+            all(tensor.constant for tensor in layer.inputs)
             and not layer.op.startswith(_RANDOM)
-            and not any(isinstance(each, onnx.GraphProto) for each in layer.attrs.values())
+            and not any(isinstance(value, onnx.GraphProto) for value in layer.attrs.values())
             and bool(inferred or layer.inputs)
         )
         outputs = []
         for name in node.output:
             infos = (inferred.get(name), self._stated.get(name))
-            tensor = next(filter(None, (self.declared(each) for each in infos if each)), None)
+            tensor = next(filter(None, (self.declared(info) for info in infos if info)), None)
             tensor = tensor or Tensor(name, "", lost_at=lost_at or layer.op)
             outputs.append(replace(tensor, constant=constant))
         small = all(not o.lost_at and math.prod(o.shape) <= _MOST_COMPUTED for o in outputs)
@@ -161,13 +159,13 @@ class _Walker:
         return outputs
 
 
-def _measured(layer: Layer) -> Array:
+def _shape_value(layer: Layer) -> Array:
     shape = layer.x.shape[layer.attrs.get("start") : layer.attrs.get("end")]
     return np.array(shape if layer.op == "Shape" else math.prod(shape), np.int64)
 
 
 def _branch_taken(layer: Layer) -> onnx.GraphProto | None:
-    """Exporters write an If for what depends on a size; with all sizes set, one branch is left."""
+    """Return the branch of an If whose condition is constant once all sizes are set."""
     condition = layer.optional(0) if layer.op == "If" else None
     if not condition or condition.value is None:
         return None

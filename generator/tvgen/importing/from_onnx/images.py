@@ -9,7 +9,7 @@ from tvcore.model.types import Shape
 from tvgen.importing.lowering import layout, windows
 from tvgen.importing.lowering.resize import resize
 from tvgen.importing.lowering.windows import Window
-from tvgen.importing.model import Layer, Rule, Tensor, Unmapped, Use, Uses
+from tvgen.importing.model import CaseEntry, Entries, Layer, Rule, Tensor, Unmapped
 
 # The values of a case that have an entry for each axis.
 _BY_AXIS = ("shape", "shape1", "shape2", "shape3", "before", "after", "size", "start", "rest")
@@ -20,12 +20,12 @@ _ORDERED = (
 )
 
 
-def _moved(sizes: Shape) -> Shape:
+def _to_nhwc(sizes: Shape) -> Shape:
     return (sizes[0], *sizes[2:], sizes[1])
 
 
 def _image(x: Tensor) -> Tensor:
-    return replace(x, shape=_moved(x.shape))
+    return replace(x, shape=_to_nhwc(x.shape))
 
 
 def _window(layer: Layer, kernel: Shape) -> Window:
@@ -41,40 +41,40 @@ def _sliding(layer: Layer, kernel: Shape) -> Window:
     return window
 
 
-def _conv(layer: Layer) -> Uses:
+def _conv(layer: Layer) -> Entries:
     x, weight, y = _image(layer.x), layer.inputs[1], _image(layer.y)
     window, groups = _sliding(layer, weight.shape[2:]), layer.attrs.get("group", 1)
     return windows.convolution(x, weight, layer.optional(2), y, window, groups)
 
 
-def _conv_transpose(layer: Layer) -> Uses:
+def _conv_transpose(layer: Layer) -> Entries:
     x, weight, y = _image(layer.x), layer.inputs[1], _image(layer.y)
     window, attrs = _window(layer, weight.shape[2:]), layer.attrs
     padding = attrs.get("auto_pad", "NOTSET")
     if "output_shape" in attrs or padding in ("SAME_UPPER", "SAME_LOWER"):
         extra = attrs.get("output_padding", [0] * len(window.kernel))
         spare = map(sum, zip(window.spare(y, x), extra, strict=True))
-        before = tuple((max(each, 0) + (padding != "SAME_UPPER")) // 2 for each in spare)
+        before = tuple((max(size, 0) + (padding != "SAME_UPPER")) // 2 for size in spare)
         window = replace(window, before=before)
     bias, groups = layer.optional(2), attrs.get("group", 1)
     return windows.convolution(x, weight, bias, y, window, groups, transposed=True)
 
 
-def _pool(op: str, layer: Layer) -> Uses:
-    """A global pool has no kernel of its own."""
-    if any(each.name for each in layer.outputs[1:]):
+def _pool(op: str, layer: Layer) -> Entries:
+    if any(output.name for output in layer.outputs[1:]):
         raise Unmapped("TOSA's max_pool2d gives no indices")
     x, y, attrs = _image(layer.x), _image(layer.y), layer.attrs
+    # A global pool has no kernel of its own.
     window = _sliding(layer, tuple(attrs.get("kernel_shape", x.shape[1:-1])))
     counted = None
     if attrs.get("count_include_pad"):
-        counted = tuple(max(each, 0) for each in window.after(x, y))
+        counted = tuple(max(side, 0) for side in window.after(x, y))
         if attrs.get("ceil_mode"):  # What it adds beyond the model's own padding is not counted.
             counted = tuple(attrs.get("pads", [0] * 2 * len(counted))[len(counted) :])
     return windows.pool(op, x, y, window, counted)
 
 
-def _resize(layer: Layer) -> Uses:
+def _resize(layer: Layer) -> Entries:
     attrs, is_old = layer.attrs, layer.attrs["opset"] < 11
     mode = attrs.get("mode", "nearest")
     if mode not in ("nearest", "linear") or attrs.get("antialias"):
@@ -91,7 +91,7 @@ def _resize(layer: Layer) -> Uses:
     return resize(x, y, grid, rounding if mode == "nearest" else None)
 
 
-def _depth_to_space(layer: Layer) -> Uses:
+def _depth_to_space(layer: Layer) -> Entries:
     blocks_first = layer.attrs.get("mode", "DCR") == "DCR"
     yield layout.depth_to_space(_image(layer.x), layer.attrs["blocksize"], blocks_first)
 
@@ -110,34 +110,34 @@ IMAGE_RULES: dict[str, Rule] = {
 def with_channels_last(
     rules: Mapping[str, Rule | str], layers: list[Layer]
 ) -> dict[str, Rule | str]:
-    """The nodes between convolutions work on NHWC too, as they would after a converter."""
+    """Wrap the rules so that nodes between convolutions work on NHWC, as after a converter."""
     images = {
         tensor.name
         for layer in layers
-        if layer.kind in IMAGE_RULES
+        if layer.rule_op in IMAGE_RULES
         for tensor in (*layer.inputs[:1], *layer.outputs[:1])
     }
     ranks: dict[Layer, int] = {}
     for layer in layers:
         met = [x.rank for x in layer.inputs + layer.outputs if x.name in images and x.rank > 2]
-        if met and layer.kind not in (*IMAGE_RULES, *_ORDERED):
+        if met and layer.rule_op not in (*IMAGE_RULES, *_ORDERED):
             ranks[layer] = met[0]
-            images |= {each.name for each in layer.outputs if each.rank == met[0]}
+            images |= {output.name for output in layer.outputs if output.rank == met[0]}
 
-    def lower(rule: Rule, layer: Layer) -> Uses:
-        return (_turned(case, ranks[layer]) if layer in ranks else case for case in rule(layer))
+    def lower(rule: Rule, layer: Layer) -> Entries:
+        return (_transposed(case, ranks[layer]) if layer in ranks else case for case in rule(layer))
 
     return {op: r if isinstance(r, str) else partial(lower, r) for op, r in rules.items()}
 
 
-def _turned(case: Use, rank: int) -> Use:
+def _transposed(case: CaseEntry, rank: int) -> CaseEntry:
     values: dict[str, Any] = dict(case.values)
     names = [name for name in _BY_AXIS if name in values]
     if {len(values[name]) for name in names} != {rank}:
         return case
-    values |= {name: _moved(values[name]) for name in names}
+    values |= {name: _to_nhwc(values[name]) for name in names}
     if "shapes" in values:
-        values["shapes"] = tuple(map(_moved, values["shapes"]))
+        values["shapes"] = tuple(map(_to_nhwc, values["shapes"]))
     if "axis" in values:
-        values["axis"] = _moved(tuple(range(rank))).index(values["axis"])
+        values["axis"] = _to_nhwc(tuple(range(rank))).index(values["axis"])
     return replace(case, values=values)

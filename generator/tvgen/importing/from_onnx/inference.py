@@ -10,8 +10,8 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from tvcore.model.types import TYPES
-from tvgen.importing.from_onnx.quantised import WRAPPED
-from tvgen.importing.model import Tensor, shown
+from tvgen.importing.from_onnx.quantised import QLINEAR
+from tvgen.importing.model import Tensor, escaped
 
 _RENAMED = {row.codes.onnx: row.name for row in TYPES.values() if row.is_float}
 _RENAMED["DOUBLE"] = "float64"
@@ -31,45 +31,45 @@ def element_name(code: int) -> str:
 class Inference:
     def __init__(self, model: onnx.ModelProto) -> None:
         self._newest = onnx.defs.onnx_opset_version()
-        versions = (each.version for each in model.opset_import if each.domain in _STANDARD)
+        versions = (opset.version for opset in model.opset_import if opset.domain in _STANDARD)
         self.opset = min(next(versions, self._newest), self._newest)
 
     def op(self, node: onnx.NodeProto) -> str:
         adopted = node.domain == "com.microsoft" and node.op_type in _ADOPTED
         plain = node.domain in _STANDARD or adopted
-        return shown(node.op_type) if plain else f"{shown(node.domain)}.{shown(node.op_type)}"
+        return escaped(node.op_type) if plain else f"{escaped(node.domain)}.{escaped(node.op_type)}"
 
     def types(
         self, node: onnx.NodeProto, inputs: Sequence[Tensor]
     ) -> dict[str, onnx.ValueInfoProto]:
-        """Those of the outputs, or none if ONNX does not know the operator or refuses the node."""
+        """Infer the outputs' types, or none if ONNX lacks the operator or refuses the node."""
         with suppress(Exception):  # ONNX's C++ raises classes that share no other base.
             op = self.op(node)
             if node.domain in _STANDARD:
                 return _infer(node, op, inputs, self.opset)
             if op in _ADOPTED:
                 return _infer(node, op, inputs, self._newest)
-            return self._wrapped(node, op, inputs)
+            return self._qlinear_types(node, op, inputs)
         return {}
 
-    def _wrapped(
+    def _qlinear_types(
         self, node: onnx.NodeProto, op: str, inputs: Sequence[Tensor]
     ) -> dict[str, onnx.ValueInfoProto]:
-        """A quantised operator of ONNX Runtime's gives the shape that the plain one gives."""
-        form = WRAPPED[op]
-        if any(each.name == "channels_last" and each.i for each in node.attribute):
+        """Infer an ONNX Runtime quantised operator's shape from that of the plain operator."""
+        form = QLINEAR[op]
+        if any(item.name == "channels_last" and item.i for item in node.attribute):
             return {}
         data = [inputs[place] for place in form.places(len(inputs))]
-        floats = [replace(each, element="float32", value=None) for each in data]
+        floats = [replace(x, element="float32", value=None) for x in data]
         found = _infer(node, form.op, floats, self._newest)
-        if any(each.name for each in inputs[form.output : form.output + 1]):
-            points = [each for each in inputs[form.output + 1 : form.output + 2] if each.name]
+        if any(x.name for x in inputs[form.output : form.output + 1]):
+            points = [x for x in inputs[form.output + 1 : form.output + 2] if x.name]
             found[node.output[0]].type.tensor_type.elem_type = _CODES[(points or data)[0].element]
         return found
 
     def computed(self, node: onnx.NodeProto, inputs: Sequence[Tensor]) -> list[Tensor] | None:
-        """The outputs with their values, if those of the inputs are known."""
-        feeds = {each.name: each.value for each in inputs if each.name}
+        """Evaluate a node's outputs, if the values of all its inputs are known."""
+        feeds = {x.name: x.value for x in inputs if x.name}
         if any(value is None for value in feeds.values()):
             return None
         with suppress(Exception), np.errstate(all="ignore"):  # It may raise whatever NumPy does.
@@ -85,7 +85,7 @@ class Inference:
 
 
 def _renamed(node: onnx.NodeProto, op: str, inputs: Sequence[Tensor]) -> onnx.NodeProto:
-    renamed = helper.make_node(op, [each.name for each in inputs], node.output)
+    renamed = helper.make_node(op, [x.name for x in inputs], node.output)
     renamed.attribute.extend(node.attribute)
     return renamed
 
@@ -93,14 +93,14 @@ def _renamed(node: onnx.NodeProto, op: str, inputs: Sequence[Tensor]) -> onnx.No
 def _infer(
     node: onnx.NodeProto, op: str, inputs: Sequence[Tensor], opset: int
 ) -> dict[str, onnx.ValueInfoProto]:
-    divisors = [each for each in node.attribute if each.name in _DIVISORS]
-    if not all(0 < size < 1 << 31 for each in divisors for size in each.ints or [each.i]):
+    divisors = [item for item in node.attribute if item.name in _DIVISORS]
+    if not all(0 < size < 1 << 31 for item in divisors for size in item.ints or [item.i]):
         return {}
     schema = onnx.defs.get_schema(op, opset)
     alone = _renamed(node, op, inputs)
     del alone.attribute[:]
-    alone.attribute.extend(each for each in node.attribute if each.name in schema.attributes)
-    given = {each.name: each for each in inputs if each.name}
+    alone.attribute.extend(item for item in node.attribute if item.name in schema.attributes)
+    given = {x.name: x for x in inputs if x.name}
     values = [
         numpy_helper.from_array(x.value, name) for name, x in given.items() if x.value is not None
     ]
@@ -110,4 +110,4 @@ def _infer(
     graph = helper.make_graph([alone], "", types, [], values)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
     found = onnx.shape_inference.infer_shapes(model, strict_mode=True)
-    return {each.name: each for each in found.graph.value_info}
+    return {info.name: info for info in found.graph.value_info}

@@ -24,8 +24,8 @@ _FUSED: dict[str, int | None] = {
 
 
 @dataclass(frozen=True)
-class Wrapped:
-    """Where a QLinear operator keeps things. A scale and a zero point follow each data input."""
+class QLinearLayout:
+    """Where a QLinear operator's inputs are. A scale and a zero point follow each data input."""
 
     op: str
     data: slice
@@ -38,13 +38,13 @@ class Wrapped:
 
 _ONE, _TWO = slice(0, 1), slice(0, 4, 3)
 _UNARY = ("Sigmoid", "LeakyRelu", "Softmax", "AveragePool", "GlobalAveragePool", "ReduceMean")
-WRAPPED = {
-    "QLinearConv": Wrapped("Conv", _TWO, 6, bias=8),
-    "QLinearMatMul": Wrapped("MatMul", _TWO, 6),
-    "com.microsoft.QGemm": Wrapped("Gemm", _TWO, 7, bias=6),
-    "com.microsoft.QLinearConcat": Wrapped("Concat", slice(2, None, 3), 0),
-    **{f"com.microsoft.QLinear{op}": Wrapped(op, _TWO, 6) for op in ("Add", "Mul")},
-    **{f"com.microsoft.QLinear{op}": Wrapped(op, _ONE, 3) for op in _UNARY},
+QLINEAR = {
+    "QLinearConv": QLinearLayout("Conv", _TWO, 6, bias=8),
+    "QLinearMatMul": QLinearLayout("MatMul", _TWO, 6),
+    "com.microsoft.QGemm": QLinearLayout("Gemm", _TWO, 7, bias=6),
+    "com.microsoft.QLinearConcat": QLinearLayout("Concat", slice(2, None, 3), 0),
+    **{f"com.microsoft.QLinear{op}": QLinearLayout(op, _TWO, 6) for op in ("Add", "Mul")},
+    **{f"com.microsoft.QLinear{op}": QLinearLayout(op, _ONE, 3) for op in _UNARY},
 }
 
 
@@ -58,8 +58,8 @@ def _scaled(tensor: Tensor, layer: Layer, scale: int | None, zero_point: int) ->
     return replace(tensor, quantisation=how)
 
 
-def unwrap(layer: Layer) -> Layer:
-    """Moves scales and zero points from a node's inputs onto the tensors that they describe."""
+def attach_scales(layer: Layer) -> Layer:
+    """Move scales and zero points from a node's inputs onto the tensors that they describe."""
     with suppress(IndexError):  # A node that lacks operands is listed when it is lowered.
         if layer.op == _QUANTISE:
             return replace(layer, outputs=(_scaled(layer.y, layer, 1, 2),))
@@ -68,7 +68,7 @@ def unwrap(layer: Layer) -> Layer:
         if layer.op in ("MatMulInteger", "ConvInteger"):
             inputs = tuple(_scaled(layer.inputs[k], layer, None, k + 2) for k in range(2))
             return replace(layer, inputs=inputs, acts_as=layer.op.removesuffix("Integer"))
-        if (form := WRAPPED.get(layer.op)) and not layer.attrs.get("channels_last"):
+        if (form := QLINEAR.get(layer.op)) and not layer.attrs.get("channels_last"):
             places, y = form.places(len(layer.inputs)), layer.y
             inputs = tuple(_scaled(layer.inputs[k], layer, k + 1, k + 2) for k in places)
             inputs += layer.inputs[form.bias : form.bias + 1] if form.bias else ()
@@ -78,12 +78,12 @@ def unwrap(layer: Layer) -> Layer:
 
 
 def fuse(layers: list[Layer], results: Collection[str]) -> list[Layer]:
-    """In the QDQ form, a node between DequantizeLinear and QuantizeLinear runs on integers."""
+    """Fold each DequantizeLinear, node and QuantizeLinear into one node on integers (QDQ form)."""
     readers: dict[str, list[Layer]] = defaultdict(list)
     for layer in layers:
-        for each in layer.inputs:
-            readers[each.name].append(layer)
-    decoders = {each.y.name: each for each in layers if _converts(each, _DEQUANTISE)}
+        for x in layer.inputs:
+            readers[x.name].append(layer)
+    decoders = {layer.y.name: layer for layer in layers if _converts(layer, _DEQUANTISE)}
 
     def only_reader(layer: Layer) -> Layer | None:
         found = readers[layer.y.name] if len(layer.outputs) == 1 else []
@@ -92,21 +92,21 @@ def fuse(layers: list[Layer], results: Collection[str]) -> list[Layer]:
     changed: dict[Layer, Layer] = {}
     for layer in layers:
         data = layer.inputs[: _FUSED.get(layer.op, 0)]
-        if layer.folded or not data or any(each.name not in decoders for each in data):
+        if layer.folded or not data or any(x.name not in decoders for x in data):
             continue
         reader = only_reader(layer)
         clamp = reader if reader and reader.op in _CLAMPS and reader.outputs else None
         encoder = only_reader(clamp) if clamp else reader
         if not (encoder and _converts(encoder, _QUANTISE)):
             continue
-        stored = tuple(decoders[each.name].x for each in data)
+        stored = tuple(decoders[x.name].x for x in data)
         y = encoder.y
         changed[layer] = replace(layer, inputs=stored + layer.inputs[len(data) :], outputs=(y,))
         changed[encoder] = replace(encoder, folded=True)
         if clamp:
             changed[clamp] = replace(clamp, inputs=(y, *clamp.inputs[1:]), outputs=(y,))
     for name, decoder in decoders.items():
-        if name not in results and all(each in changed for each in readers[name]):
+        if name not in results and all(user in changed for user in readers[name]):
             changed[decoder] = replace(decoder, folded=True)
     return [changed.get(layer, layer) for layer in layers]
 

@@ -1,4 +1,4 @@
-"""What each of ONNX's operators comes to."""
+"""The rule that lowers each of ONNX's operators."""
 
 import math
 from dataclasses import replace
@@ -6,9 +6,9 @@ from functools import partial
 
 from tvgen.importing.from_onnx.images import IMAGE_RULES
 from tvgen.importing.lowering import composite, elementwise, layout, matrix
-from tvgen.importing.lowering.elementwise import binary, clamping, curve, pair, unary
+from tvgen.importing.lowering.elementwise import binary, binary_op, clamping, table_or, unary
 from tvgen.importing.lowering.quantised import convert
-from tvgen.importing.model import Layer, Quantisation, Rule, Unmapped, Uses, known
+from tvgen.importing.model import Entries, Layer, Quantisation, Rule, Unmapped, require_value
 
 _UNARY = {
     **{"Abs": "abs", "Neg": "negate", "Ceil": "ceil", "Floor": "floor", "Identity": "identity"},
@@ -29,7 +29,7 @@ _REDUCTIONS = {
 
 
 def _integers(layer: Layer, name: str, place: int) -> list[int] | None:
-    """What was an attribute in early opsets is an input in later ones."""
+    """Read integers that are an attribute in early opsets, and an input in later ones."""
     given = layer.optional(place)
     return given.integers(f'"{name}"') if given else layer.attrs.get(name)
 
@@ -37,29 +37,29 @@ def _integers(layer: Layer, name: str, place: int) -> list[int] | None:
 def _number(layer: Layer, name: str, place: int, default: float) -> float:
     given = layer.optional(place)
     value: float = (
-        known(given.value, f'"{name}"').item() if given else layer.attrs.get(name, default)
+        require_value(given.value, f'"{name}"').item() if given else layer.attrs.get(name, default)
     )
     return value
 
 
-def _clip(layer: Layer) -> Uses:
-    bounds = [layer.optional(1), layer.optional(2)]
-    if any(each and each.value is None for each in bounds):
-        for op, bound in zip(("maximum", "minimum"), bounds, strict=True):
-            yield from [pair(op, layer.x, layer.x.shape)] * bool(bound)
+def _clip(layer: Layer) -> Entries:
+    limits = [layer.optional(1), layer.optional(2)]
+    if any(limit and limit.value is None for limit in limits):
+        for op, given in zip(("maximum", "minimum"), limits, strict=True):
+            yield from [binary_op(op, layer.x, layer.x.shape)] * bool(given)
     else:
         low, high = _number(layer, "min", 1, -math.inf), _number(layer, "max", 2, math.inf)
         yield from clamping(min(low, high), high)(layer)
 
 
-def _gemm(layer: Layer) -> Uses:
+def _gemm(layer: Layer) -> Entries:
     attrs, bias = layer.attrs, layer.optional(2)
     turned = (bool(attrs.get("transA")), bool(attrs.get("transB")))
     yield from matrix.product(layer.x, layer.inputs[1], layer.y, bias, turned)
     if layer.x.is_float and attrs.get("alpha", 1) != 1:
-        yield pair("mul", layer.y, (1, *layer.y.shape))
+        yield binary_op("mul", layer.y, (1, *layer.y.shape))
     if bias and not bias.constant and attrs.get("beta", 1) != 1:
-        yield pair("mul", bias, bias.shape)
+        yield binary_op("mul", bias, bias.shape)
 
 
 def _axes(layer: Layer) -> list[int]:
@@ -67,38 +67,38 @@ def _axes(layer: Layer) -> list[int]:
     return _integers(layer, "axes", 1) or every
 
 
-def _reduce(op: str, layer: Layer) -> Uses:
+def _reduce(op: str, layer: Layer) -> Entries:
     return composite.reduce(op, layer.x, layer.y, _axes(layer))
 
 
-def _reduce_l2(layer: Layer) -> Uses:
-    yield pair("mul", layer.x, layer.x.shape, layer.x.shape)
+def _reduce_l2(layer: Layer) -> Entries:
+    yield binary_op("mul", layer.x, layer.x.shape, layer.x.shape)
     yield from _reduce("reduce_sum", layer)
     yield from composite.sqrt(replace(layer, inputs=layer.outputs))
 
 
-def _argmax(layer: Layer) -> Uses:
+def _argmax(layer: Layer) -> Entries:
     if layer.attrs.get("select_last_index"):
         raise Unmapped("TOSA's argmax gives the first of equal values, not the last")
     return composite.along("argmax", layer.x, [layer.attrs.get("axis", 0)])
 
 
-def _softmax(layer: Layer) -> Uses:
+def _softmax(layer: Layer) -> Entries:
     x, is_old = layer.x, layer.attrs["opset"] < 13
     axis = x.axis(layer.attrs.get("axis", 1 if is_old else -1))
     if is_old:  # It ran over all axes from this one on.
         x = replace(x, shape=(*x.shape[:axis], math.prod(x.shape[axis:])))
-    return composite.softmax(x, axis, log=layer.kind == "LogSoftmax")
+    return composite.softmax(x, axis, log=layer.rule_op == "LogSoftmax")
 
 
-def _layer_norm(layer: Layer) -> Uses:
+def _layer_norm(layer: Layer) -> Entries:
     x, bias = layer.x, layer.optional(2)
     axes = list(range(x.axis(layer.attrs.get("axis", -1)), x.rank))
     yield from composite.normalise(x, axes, centred=layer.op == "LayerNormalization")
     yield from composite.affine(x, layer.inputs[1].shape, bias.shape if bias else None)
 
 
-def _channel_norm(layer: Layer) -> Uses:
+def _channel_norm(layer: Layer) -> Entries:
     x = layer.x
     if layer.attrs.get("training_mode"):
         raise Unmapped("it is in training mode")
@@ -108,7 +108,7 @@ def _channel_norm(layer: Layer) -> Uses:
     yield from composite.affine(x, channels, channels)
 
 
-def _dynamic_quantise(layer: Layer) -> Uses:
+def _dynamic_quantise(layer: Layer) -> Entries:
     flat = replace(layer.x, shape=(math.prod(layer.x.shape),))
     yield from composite.along("reduce_min", flat, [0])
     yield from composite.along("reduce_max", flat, [0])
@@ -116,19 +116,19 @@ def _dynamic_quantise(layer: Layer) -> Uses:
     yield from convert(replace(layer, outputs=(stored,)))
 
 
-def _slice(layer: Layer) -> Uses:
+def _slice(layer: Layer) -> Entries:
     starts, ends = _integers(layer, "starts", 1) or [], _integers(layer, "ends", 2) or []
     axes = _integers(layer, "axes", 3) or range(len(starts))
     steps = _integers(layer, "steps", 4) or [1] * len(starts)
-    return layout.cut(layer.x, dict(zip(axes, map(slice, starts, ends, steps), strict=True)))
+    return layout.sliced(layer.x, dict(zip(axes, map(slice, starts, ends, steps), strict=True)))
 
 
-def _split(layer: Layer) -> Uses:
+def _split(layer: Layer) -> Entries:
     axis = layer.attrs.get("axis", 0)
-    return layout.split(layer.x, axis, [each.shape[axis] for each in layer.outputs])
+    return layout.split(layer.x, axis, [y.shape[axis] for y in layer.outputs])
 
 
-def _pad(layer: Layer) -> Uses:
+def _pad(layer: Layer) -> Entries:
     if layer.attrs.get("mode", "constant") != "constant":
         raise Unmapped("TOSA pads only with a constant")
     x, pads = layer.x, _integers(layer, "pads", 1) or []
@@ -143,7 +143,7 @@ def _pad(layer: Layer) -> Uses:
 RULES: dict[str, Rule | str] = {
     **IMAGE_RULES,
     **{name: unary(op) for name, op in _UNARY.items()},
-    **{name: curve(unary(name.lower())) for name in _CURVES},
+    **{name: table_or(unary(name.lower())) for name in _CURVES},
     **{name: binary(op) for name, op in _BINARY.items()},
     **{name: partial(_reduce, op) for name, op in _REDUCTIONS.items()},
     **dict.fromkeys(("Reshape", "Flatten", "Squeeze", "Unsqueeze"), layout.reshape),
@@ -163,9 +163,9 @@ RULES: dict[str, Rule | str] = {
     "Gather": lambda n: layout.gather(n.x, n.inputs[1], n.attrs.get("axis", 0)),
     "Gelu": lambda n: composite.gelu(n.x, n.attrs.get("approximate") == "tanh"),
     "Gemm": _gemm,
-    "HardSigmoid": curve(composite.hard_sigmoid),
-    "HardSwish": curve(composite.hard_swish),
-    "LeakyRelu": curve(composite.leaky_relu),
+    "HardSigmoid": table_or(composite.hard_sigmoid),
+    "HardSwish": table_or(composite.hard_swish),
+    "LeakyRelu": table_or(composite.leaky_relu),
     "MatMul": lambda n: matrix.product(n.x, n.inputs[1], n.y),
     "Pad": _pad,
     "PRelu": composite.leaky_relu,

@@ -12,12 +12,10 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tvcore.errors import UserError
 from tvcore.model.types import type_name
-from tvgen.importing.from_tflite.running import Run, is_open, open_inputs, run
-from tvgen.importing.model import Layer, Quantisation, Tensor, shown
-from tvgen.importing.sizes import settle
+from tvgen.importing.from_tflite.open_sizes import Trace, is_open, open_inputs, trace_shapes
+from tvgen.importing.model import ABSENT, Layer, Quantisation, Tensor, escaped, resolve_sizes
 
 _MOST_READ = 1 << 12
-_ABSENT = Tensor("", "", constant=True)
 _DAMAGED = "this is not a TFLite model, or it is cut short; export or copy it again"
 # Their results are not constant, whatever their inputs are.
 _STATEFUL = ("RANDOM_", "MULTINOMIAL", "READ_VARIABLE", "HASHTABLE", "CUSTOM")
@@ -35,20 +33,20 @@ _ELEMENTS = {code: type_name(name.lower()) for code, name in _names(schema.Tenso
 
 
 def read_layers(content: bytes, dims: Mapping[str, int]) -> tuple[list[Layer], dict[str, int]]:
-    """The layers, and the sizes that were open."""
+    """Return the model's layers, and the values given to its open sizes."""
     if content[4:8] != b"TFL3":
         raise UserError(_DAMAGED)
     try:
         model = schema.ModelT.InitFromPackedBuf(content)
-        if any(each.offset + each.size > len(content) for each in model.buffers or ()):
+        if any(buffer.offset + buffer.size > len(content) for buffer in model.buffers or ()):
             raise UserError(_DAMAGED)
         main = model.subgraphs[0]
         wanted = open_inputs(main)
         # A converter leaves the batch open unasked, and stores every shape for a batch of one.
-        sizes = settle(wanted, dims, {name: 1 for name in wanted if name.endswith(":0")})
+        sizes = resolve_sizes(wanted, dims, {name: 1 for name in wanted if name.endswith(":0")})
         layers = list(_layers(model, 0, None))
         if any(map(is_open, main.tensors)):
-            layers = list(_layers(model, 0, run(content, main, sizes)))
+            layers = list(_layers(model, 0, trace_shapes(content, main, sizes)))
         for index in range(1, len(model.subgraphs)):
             layers += _layers(model, index, None)
     except (struct.error, ArithmeticError, LookupError, TypeError, ValueError):
@@ -71,19 +69,19 @@ def _tensor(model: Any, index: int, stored: Any) -> Tensor:
         quantisation = Quantisation(how.scale, points, how.quantizedDimension)
     constant = bool(held or buffer.size or stored.externalBuffer) and not stored.isVariable
     # A converter joins the names of all that it fused; the first is the result's.
-    name = shown((stored.name or b"").partition(b";")[0] or index)
+    name = escaped((stored.name or b"").partition(b";")[0] or index)
     return Tensor(name, element, shape, constant, value, quantisation)
 
 
 def _operator(code: Any) -> str:
     number = max(code.builtinCode, code.deprecatedBuiltinCode)
     name = _OPERATORS.get(number, f"operator {number}")
-    return f"{name} {shown(code.customCode)}" if name == "CUSTOM" else name
+    return f"{name} {escaped(code.customCode)}" if name == "CUSTOM" else name
 
 
-def _layers(model: Any, subgraph: int, ran: Run | None) -> Iterator[Layer]:
+def _layers(model: Any, subgraph: int, ran: Trace | None) -> Iterator[Layer]:
     graph = model.subgraphs[subgraph]
-    tensors = {-1: _ABSENT}
+    tensors = {-1: ABSENT}
     for index, stored in enumerate(graph.tensors or ()):
         tensors[index] = _tensor(model, index, stored)
         if is_open(stored) and ran and index in ran.shapes:
@@ -92,18 +90,18 @@ def _layers(model: Any, subgraph: int, ran: Run | None) -> Iterator[Layer]:
             tensors[index] = replace(tensors[index], lost_at=f"an open size in subgraph {subgraph}")
     for number, node in enumerate(graph.operators or ()):
         op = _operator(model.operatorCodes[node.opcodeIndex])
-        inputs = tuple(tensors[k] for k in (() if node.inputs is None else node.inputs))
+        inputs = tuple(tensors[index] for index in (() if node.inputs is None else node.inputs))
         places = [] if node.outputs is None else list(node.outputs)
-        lost_at = next((each.lost_at for each in inputs if each.lost_at), None)
+        lost_at = next((x.lost_at for x in inputs if x.lost_at), None)
         constant = bool(inputs and places) and not op.startswith(_STATEFUL)
-        constant &= op in ("SHAPE", "RANK") or all(each.constant for each in inputs)
+        constant &= op in ("SHAPE", "RANK") or all(x.constant for x in inputs)
         for k in places:
             if is_open(graph.tensors[k]) and (lost_at or op.startswith(_RAGGED)):
                 tensors[k] = replace(tensors[k], lost_at=lost_at or op)
             elif constant and ran:
                 tensors[k] = replace(tensors[k], value=ran.values.get(k))
             tensors[k] = replace(tensors[k], constant=constant)
-        outputs = tuple(tensors[k] for k in places)
+        outputs = tuple(tensors[index] for index in places)
         attrs = dict(vars(node.builtinOptions)) if node.builtinOptions else {}
         attrs["activation"] = _ACTIVATIONS.get(attrs.get("fusedActivationFunction", 0))
         place = f"{subgraph}.{number}" if subgraph else number

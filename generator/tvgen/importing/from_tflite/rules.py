@@ -1,4 +1,4 @@
-"""What each of TFLite's operators comes to."""
+"""The rule that lowers each of TFLite's operators."""
 
 import math
 from dataclasses import replace
@@ -8,11 +8,11 @@ from ai_edge_litert.schema_py_generated import Padding
 
 from tvcore.model.types import Shape
 from tvgen.importing.lowering import composite, elementwise, layout, matrix, windows
-from tvgen.importing.lowering.elementwise import binary, clamping, curve, unary
+from tvgen.importing.lowering.elementwise import binary, clamping, table_or, unary
 from tvgen.importing.lowering.quantised import convert
 from tvgen.importing.lowering.resize import resize
 from tvgen.importing.lowering.windows import Window
-from tvgen.importing.model import Layer, Rule, Tensor, Unmapped, Uses, known, use
+from tvgen.importing.model import Entries, Layer, Rule, Tensor, Unmapped, entry, require_value
 
 _UNARY = {"NEG": "negate", "CEIL": "ceil", "FLOOR": "floor", "LOGICAL_NOT": "logical_not"}
 _CURVES = ("ABS", "EXP", "LOG", "SIN", "COS", "TANH", "RSQRT")
@@ -28,12 +28,12 @@ _CLAMPS = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "REL
 _CALLS = ("IF", "WHILE", "CALL_ONCE", "STABLEHLO_COMPOSITE")
 
 
-def _activated(rule: Rule, layer: Layer) -> Uses:
+def _activated(rule: Rule, layer: Layer) -> Entries:
     yield from rule(layer)
     if (name := layer.attrs["activation"]) in _CLAMPS:
         yield from elementwise.clamp(layer.y, *_CLAMPS[name])
     elif name == "TANH":
-        yield from curve(unary("tanh"))(replace(layer, inputs=layer.outputs))
+        yield from table_or(unary("tanh"))(replace(layer, inputs=layer.outputs))
     elif name != "NONE":
         raise Unmapped("TOSA has no operator for its fused activation")
 
@@ -46,41 +46,40 @@ def _window(layer: Layer, kernel: Shape, image: Tensor, positions: Tensor) -> Wi
     return window.centred(image, positions) if attrs["padding"] == Padding.SAME else window
 
 
-def _conv(layer: Layer) -> Uses:
+def _conv(layer: Layer) -> Entries:
     x, weight, y = layer.x, layer.inputs[1], layer.y
     if layer.op == "CONV_3D":
         kernel, groups = weight.shape[:3], 1
     else:
-        each = weight.shape[3] if layer.op == "CONV_2D" else 1
-        kernel, groups = weight.shape[1:3], x.shape[3] // each
-    return windows.convolution(
-        x, weight, layer.optional(2), y, _window(layer, kernel, x, y), groups
-    )
+        per_group = weight.shape[3] if layer.op == "CONV_2D" else 1
+        kernel, groups = weight.shape[1:3], x.shape[3] // per_group
+    window = _window(layer, kernel, x, y)
+    return windows.convolution(x, weight, layer.optional(2), y, window, groups)
 
 
-def _transpose_conv(layer: Layer) -> Uses:
+def _transpose_conv(layer: Layer) -> Entries:
     _, weight, x, *_ = layer.inputs
     window = _window(layer, weight.shape[1:3], layer.y, x)
     return windows.convolution(x, weight, layer.optional(3), layer.y, window, transposed=True)
 
 
-def _pool(op: str, layer: Layer) -> Uses:
+def _pool(op: str, layer: Layer) -> Entries:
     kernel = (layer.attrs["filterHeight"], layer.attrs["filterWidth"])
     return windows.pool(op, layer.x, layer.y, _window(layer, kernel, layer.x, layer.y))
 
 
-def _fully_connected(layer: Layer) -> Uses:
+def _fully_connected(layer: Layer) -> Entries:
     weight = layer.inputs[1]
     rows = replace(layer.x, shape=(math.prod(layer.x.shape) // weight.shape[1], weight.shape[1]))
     return matrix.product(rows, weight, layer.y, layer.optional(2), (False, True))
 
 
-def _batch_matmul(layer: Layer) -> Uses:
+def _batch_matmul(layer: Layer) -> Entries:
     turned = (bool(layer.attrs.get("adjX")), bool(layer.attrs.get("adjY")))
     return matrix.product(layer.x, layer.inputs[1], layer.y, None, turned)
 
 
-def _resize(layer: Layer) -> Uses:
+def _resize(layer: Layer) -> Entries:
     grid = "align_corners" if layer.attrs.get("alignCorners") else "asymmetric"
     grid = "half_pixel" if layer.attrs.get("halfPixelCenters") else grid
     rounding = "floor" if grid == "asymmetric" else "round_prefer_ceil"
@@ -91,29 +90,29 @@ def _second(layer: Layer, what: str = "the axes") -> list[int]:
     return layer.inputs[1].integers(what)
 
 
-def _reduce(op: str, layer: Layer) -> Uses:
+def _reduce(op: str, layer: Layer) -> Entries:
     return composite.reduce(op, layer.x, layer.y, _second(layer))
 
 
-def _pad(layer: Layer) -> Uses:
+def _pad(layer: Layer) -> Entries:
     x, pads, fill = layer.x, tuple(_second(layer, "the padding")), layer.optional(2)
     value = x.zero_point
     if fill:
-        value += known(fill.value, "the value to pad with").item() - x.stored_zero_point
+        value += require_value(fill.value, "the value to pad with").item() - x.stored_zero_point
     return layout.pad(x, pads[::2], pads[1::2], value)
 
 
-def _slice(layer: Layer) -> Uses:
+def _slice(layer: Layer) -> Entries:
     ends = zip(_second(layer, "the start"), layer.y.shape, strict=True)
-    return layout.cut(layer.x, {k: slice(start, start + n) for k, (start, n) in enumerate(ends)})
+    return layout.sliced(layer.x, {k: slice(start, start + n) for k, (start, n) in enumerate(ends)})
 
 
-def _strided_slice(layer: Layer) -> Uses:
+def _strided_slice(layer: Layer) -> Entries:
     attrs, slices = layer.attrs, {}
     if attrs.get("ellipsisMask") or attrs.get("newAxisMask") or attrs.get("offset"):
         raise Unmapped("an ellipsis, a new axis or an offset in a slice is not read")
-    bounds = zip(*(each.integers("the bounds") for each in layer.inputs[1:]), strict=True)
-    for axis, (start, end, step) in enumerate(bounds):
+    ranges = zip(*(x.integers("the bounds") for x in layer.inputs[1:]), strict=True)
+    for axis, (start, end, step) in enumerate(ranges):
         from_first, to_last, shrunk = (
             attrs.get(name, 0) >> axis & 1 for name in ("beginMask", "endMask", "shrinkAxisMask")
         )
@@ -121,35 +120,35 @@ def _strided_slice(layer: Layer) -> Uses:
         if shrunk:
             first = 0 if from_first else start
             slices[axis] = slice(first, first + 1 or None)
-    return layout.cut(layer.x, slices)
+    return layout.sliced(layer.x, slices)
 
 
-def _split(data: int, axis_at: int, layer: Layer) -> Uses:
+def _split(data: int, axis_at: int, layer: Layer) -> Entries:
     (axis,) = layer.inputs[axis_at].integers("the axis")
-    return layout.split(layer.inputs[data], axis, [each.shape[axis] for each in layer.outputs])
+    return layout.split(layer.inputs[data], axis, [y.shape[axis] for y in layer.outputs])
 
 
-def _pack(layer: Layer) -> Uses:
+def _pack(layer: Layer) -> Entries:
     x, axis = layer.x, layer.y.axis(layer.attrs.get("axis", 0))
     type = x.element if x.element == "uint8" else x.type
-    yield use("stack", T=type, shape=x.shape, axis=axis, count=len(layer.inputs))
+    yield entry("stack", T=type, shape=x.shape, axis=axis, count=len(layer.inputs))
 
 
-def _gather(layer: Layer) -> Uses:
+def _gather(layer: Layer) -> Entries:
     attrs = layer.attrs
     return layout.gather(layer.x, layer.inputs[1], attrs.get("axis", 0), attrs.get("batchDims", 0))
 
 
-def _reverse(layer: Layer) -> Uses:
-    return layout.cut(layer.x, dict.fromkeys(_second(layer), slice(None, None, -1)))
+def _reverse(layer: Layer) -> Entries:
+    return layout.sliced(layer.x, dict.fromkeys(_second(layer), slice(None, None, -1)))
 
 
 _PLAIN: dict[str, Rule] = {
     **{name: unary(op) for name, op in _UNARY.items()},
-    **{name: curve(unary(name.lower())) for name in _CURVES},
+    **{name: table_or(unary(name.lower())) for name in _CURVES},
     **{name: binary(name.lower()) for name in _BINARY},
     **{name: partial(_reduce, op) for name, op in _REDUCTIONS.items()},
-    **{name: clamping(*bounds) for name, bounds in _CLAMPS.items()},
+    **{name: clamping(*limits) for name, limits in _CLAMPS.items()},
     **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D"), _conv),
     **dict.fromkeys(("RESHAPE", "SQUEEZE", "EXPAND_DIMS"), layout.reshape),
     **dict.fromkeys(("TILE", "BROADCAST_TO"), layout.tile),
@@ -164,15 +163,15 @@ _PLAIN: dict[str, Rule] = {
     "CAST": elementwise.cast,
     "CONCATENATION": lambda n: layout.concat(n.inputs, n.y, n.attrs.get("axis", 0)),
     "DEPTH_TO_SPACE": lambda n: [layout.depth_to_space(n.x, n.attrs["blockSize"])],
-    "ELU": curve(composite.elu),
+    "ELU": table_or(composite.elu),
     "EMBEDDING_LOOKUP": lambda n: layout.gather(n.inputs[1], n.x, 0),
     "FULLY_CONNECTED": _fully_connected,
     "GATHER": _gather,
-    "GELU": curve(lambda n: composite.gelu(n.x, bool(n.attrs.get("approximate")))),
-    "HARD_SWISH": curve(composite.hard_swish),
+    "GELU": table_or(lambda n: composite.gelu(n.x, bool(n.attrs.get("approximate")))),
+    "HARD_SWISH": table_or(composite.hard_swish),
     "L2_NORMALIZATION": lambda n: composite.normalise(n.x, [-1], centred=False, mean=False),
-    "LEAKY_RELU": curve(composite.leaky_relu),
-    "LOGISTIC": curve(unary("sigmoid")),
+    "LEAKY_RELU": table_or(composite.leaky_relu),
+    "LOGISTIC": table_or(unary("sigmoid")),
     "LOG_SOFTMAX": lambda n: composite.softmax(n.x, -1, log=True),
     "MAX_POOL_2D": partial(_pool, "max_pool2d"),
     "PACK": _pack,
@@ -183,8 +182,8 @@ _PLAIN: dict[str, Rule] = {
     "SPACE_TO_DEPTH": lambda n: [layout.space_to_depth(n.x, n.attrs["blockSize"])],
     "SPLIT": partial(_split, 1, 0),
     "SPLIT_V": partial(_split, 0, 2),
-    "SQRT": curve(composite.sqrt),
-    "SQUARE": curve(composite.square),
+    "SQRT": table_or(composite.sqrt),
+    "SQUARE": table_or(composite.square),
     "SQUARED_DIFFERENCE": composite.squared_difference,
     "STRIDED_SLICE": _strided_slice,
     "TRANSPOSE": lambda n: [layout.transpose(n.x, _second(n))],

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from tvgen.importing.lowering.quantised import accumulator, rescale
-from tvgen.importing.model import Quantisation, Tensor, Unmapped, Uses, use
+from tvgen.importing.model import Entries, Quantisation, Tensor, Unmapped, entry
 
 _HALF = Fraction(1, 2)
 # Past this numerator, a 16-bit float rounds a position, and right results differ.
@@ -15,7 +15,7 @@ _MOST_EXACT = 256
 
 
 def _axis(size: int, count: int, grid: str, rounding: str | None) -> tuple[int, int, int]:
-    """Output pixel o lies at (o * denominator + offset) / numerator. Gives these three."""
+    """Return (n, d, offset) such that output pixel `o` lies at (o * d + offset) / n."""
     step, first = Fraction(size, count), Fraction(0)
     if grid == "half_pixel" or (grid == "pytorch_half_pixel" and count > 1):
         first = step / 2 - _HALF
@@ -30,15 +30,15 @@ def _axis(size: int, count: int, grid: str, rounding: str | None) -> tuple[int, 
     return numerator, int(step * numerator), int(first * numerator) - earlier
 
 
-def resize(x: Tensor, y: Tensor, grid: str, rounding: str | None) -> Uses:
-    """`grid` and `rounding` are in ONNX's words. Without a rounding, it is bilinear."""
+def resize(x: Tensor, y: Tensor, grid: str, rounding: str | None) -> Entries:
+    """Lower a resize. `grid` and `rounding` are ONNX's names; with no rounding it is bilinear."""
     if x.rank != 4 or (x.shape[0], x.shape[3]) != (y.shape[0], y.shape[3]):
         raise Unmapped("TOSA resizes only the height and width of an image")
     (n, ih, iw, c), (_, oh, ow, _) = x.shape, y.shape
     down, across = _axis(ih, oh, grid, rounding), _axis(iw, ow, grid, rounding)
     if x.type in ("float16", "bfloat16") and max(down[0], across[0]) > _MOST_EXACT:
         raise Unmapped(f"{x.type} cannot hold its samples' positions")
-    yield use(
+    yield entry(
         "resize",
         T=x.type,
         mode="NEAREST_NEIGHBOR" if rounding else "BILINEAR",

@@ -5,13 +5,13 @@ from typing import Any
 
 from tvcore.model.types import Shape
 from tvgen.importing.lowering import layout
-from tvgen.importing.lowering.quantised import liberties, requantise, rescale_sums, settled
-from tvgen.importing.model import Tensor, Unmapped, Uses, use
+from tvgen.importing.lowering.quantised import deviations, requantise, rescale_sums, with_zero_point
+from tvgen.importing.model import Entries, Tensor, Unmapped, entry
 
 
 @dataclass(frozen=True)
 class Window:
-    """For each spatial axis. The padding after it follows from the output's size."""
+    """A window's sizes on each spatial axis. Trailing padding follows from the output's size."""
 
     kernel: Shape
     stride: Shape
@@ -19,7 +19,7 @@ class Window:
     before: Shape
 
     def spare(self, image: Tensor, positions: Tensor) -> Shape:
-        """How far the windows reach past the image, at both ends together."""
+        """Return how far the windows reach past the image, at both ends together."""
         axes = zip(image.shape[1:-1], positions.shape[1:-1], self.kernel, strict=True)
         return tuple(
             (count - 1) * self.stride[k] + (taps - 1) * self.dilation[k] + 1 - size
@@ -30,16 +30,16 @@ class Window:
         return tuple(a - b for a, b in zip(self.spare(image, positions), self.before, strict=True))
 
     def centred(self, image: Tensor, positions: Tensor, odd_first: bool = False) -> "Window":
-        """With SAME padding, whose odd pixel goes last unless told otherwise."""
+        """Return the window with SAME padding, whose odd pixel goes last unless `odd_first`."""
         spare = self.spare(image, positions)
-        return replace(self, before=tuple((max(each, 0) + odd_first) // 2 for each in spare))
+        return replace(self, before=tuple((max(size, 0) + odd_first) // 2 for size in spare))
 
 
 def _as_rows(x: Tensor, y: Tensor, window: Window) -> tuple[Tensor, Tensor, Window]:
-    """TOSA has no 1-D windows, so a sequence is an image of one row."""
+    """Turn a sequence into an image of one row, since TOSA has no 1-D windows."""
     if x.rank != 3:
         return x, y, window
-    x, y = (replace(each, shape=(each.shape[0], 1, *each.shape[1:])) for each in (x, y))
+    x, y = (replace(image, shape=(image.shape[0], 1, *image.shape[1:])) for image in (x, y))
     w = window
     return x, y, Window((1, *w.kernel), (1, *w.stride), (1, *w.dilation), (0, *w.before))
 
@@ -54,22 +54,22 @@ def _sides(before: Shape, after: Shape) -> Shape:
 
 def _fitted(
     x: Tensor, y: Tensor, window: Window, channels: dict[str, int]
-) -> tuple[Uses, dict[str, Any]]:
-    """TOSA's strides must come out even. So padding that no window reads is left out, and pixels
-    that none reads are cut off. Gives the cut, and the values of the case."""
+) -> tuple[Entries, dict[str, Any]]:
+    """Return a slice that cuts off the pixels that no window reads, and the case's values."""
+    # TOSA's strides must come out even, so padding that no window reads is left out too.
     after = window.after(x, y)
     sizes = [size + min(more, 0) for size, more in zip(x.shape[1:-1], after, strict=True)]
     if min(sizes) < 1:
         raise Unmapped("its windows read nothing but padding")
     cuts = {k + 1: slice(size) for k, size in enumerate(sizes) if after[k] < 0}
-    return layout.cut(x, cuts) if cuts else iter(()), {
+    return layout.sliced(x, cuts) if cuts else iter(()), {
         "N": x.shape[0],
         **dict(zip(("ID", "IH", "IW")[-len(sizes) :], sizes, strict=True)),
         **channels,
         "kernel": window.kernel,
         "stride": _unless(1, window.stride),
         "dilation": _unless(1, window.dilation),
-        "pad": _unless(0, _sides(window.before, tuple(max(each, 0) for each in after))),
+        "pad": _unless(0, _sides(window.before, tuple(max(side, 0) for side in after))),
     }
 
 
@@ -81,7 +81,7 @@ def convolution(
     window: Window,
     groups: int = 1,
     transposed: bool = False,
-) -> Uses:
+) -> Entries:
     x, y, window = _as_rows(x, y, window)
     if x.rank not in ((4,) if transposed else (4, 5)):
         raise Unmapped(f"TOSA has no such convolution in {x.rank - 2} dimensions")
@@ -89,7 +89,7 @@ def convolution(
     spec, channels = f"conv{x.rank - 2}d", {"IC": inputs, "OC": outputs}
     notes = [f"one of {groups} groups"] * (groups > 1)
     if transposed:
-        spec, values = "transpose_conv2d", _spread(x, y, window, channels)
+        spec, values = "transpose_conv2d", _transposed_values(x, y, window, channels)
     else:
         if groups > 1 and inputs == 1 and x.rank == 4:
             spec, channels, notes = "depthwise_conv2d", {"C": groups, "M": outputs}, []
@@ -98,27 +98,27 @@ def convolution(
     types = {"T": x.type}
     if not x.is_float:
         types["WT"] = weight.type
-        values["input_zp"] = settled(x).zero_point or None
-        values["weight_zp"] = settled(weight).zero_point or None
-    notes += liberties(x, weight)
-    yield use(spec, ", ".join(notes), **types, **values, one_bias=None if bias else True)
+        values["input_zp"] = with_zero_point(x).zero_point or None
+        values["weight_zp"] = with_zero_point(weight).zero_point or None
+    notes += deviations(x, weight)
+    yield entry(spec, ", ".join(notes), **types, **values, one_bias=None if bias else True)
     yield from rescale_sums(x, weight, y, y.shape)
 
 
-def _spread(x: Tensor, y: Tensor, window: Window, channels: dict[str, int]) -> dict[str, Any]:
-    """A transposed convolution's window slides over its output."""
+def _transposed_values(
+    x: Tensor, y: Tensor, window: Window, channels: dict[str, int]
+) -> dict[str, Any]:
+    """Return the case's values for a transposed convolution, whose window slides over `y`."""
     if set(window.dilation) != {1}:
         raise Unmapped("TOSA's transpose_conv2d has no dilation")
     n, h, w, _ = x.shape
     out_pad = tuple(-side for side in _sides(window.before, window.after(y, x)))
-    return {"N": n, "IH": h, "IW": w, **channels, "kernel": window.kernel} | {
-        "stride": _unless(1, window.stride),
-        "out_pad": out_pad,
-    }
+    sizes = {"N": n, "IH": h, "IW": w, **channels, "kernel": window.kernel}
+    return sizes | {"stride": _unless(1, window.stride), "out_pad": out_pad}
 
 
-def pool(op: str, x: Tensor, y: Tensor, window: Window, counted: Shape | None = None) -> Uses:
-    """If a mean counts padding, `counted` is how much of it lies after each axis."""
+def pool(op: str, x: Tensor, y: Tensor, window: Window, counted: Shape | None = None) -> Entries:
+    """Lower a pool. If a mean counts padding, `counted` is how much lies after each axis."""
     if counted is not None and any(window.before + counted):
         yield from layout.pad(x, (0, *window.before, 0), (0, *counted, 0), x.zero_point)
         sizes = map(sum, zip(x.shape[1:-1], window.before, counted, strict=True))
@@ -133,5 +133,5 @@ def pool(op: str, x: Tensor, y: Tensor, window: Window, counted: Shape | None = 
     if op == "avg_pool2d" and x.quantisation:
         values |= {"input_zp": x.zero_point, "output_zp": x.zero_point}
     yield from cut
-    yield use(op, T=x.type, **values)
+    yield entry(op, T=x.type, **values)
     yield from requantise(x, y, y.shape)

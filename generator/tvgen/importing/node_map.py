@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from tvgen.importing.model import STAND_INS, Layer, Model, Unmapped, Use
-from tvgen.importing.validity import objection
+from tvgen.importing.model import STAND_INS, CaseEntry, Layer, Model, Unmapped
+from tvgen.importing.validity import why_invalid
 
 LOST = "shapes are not known after"
 # A case's spec, and its values as pairs.
@@ -14,8 +14,8 @@ Key = tuple[str, tuple[tuple[str, Any], ...]]
 
 
 @dataclass
-class Survey:
-    """Every node is counted once: as mapped, as folded or as unmapped."""
+class NodeMap:
+    """What became of a model's nodes. Each is counted once: as mapped, folded or unmapped."""
 
     # For each distinct case, the nodes that it came from, each with a note or none.
     cases: dict[Key, dict[Layer, str]] = field(default_factory=lambda: defaultdict(dict))
@@ -27,17 +27,17 @@ class Survey:
     stand_ins: Counter[str] = field(default_factory=Counter)
 
 
-def survey(model: Model, most_elements: int) -> Survey:
-    found = Survey()
-    objections: dict[Key, str | None] = {}
+def map_nodes(model: Model, most_elements: int) -> NodeMap:
+    found = NodeMap()
+    problems: dict[Key, str | None] = {}
     for layer in model.layers:
         try:
             cases = {_key(case): case for case in ([] if layer.folded else _lower(model, layer))}
             for key, case in cases.items():
-                if key not in objections:
-                    objections[key] = objection(case, most_elements)
-                if objections[key]:
-                    raise Unmapped(objections[key])
+                if key not in problems:
+                    problems[key] = why_invalid(case, most_elements)
+                if problems[key]:
+                    raise Unmapped(problems[key])
         except Unmapped as reason:
             found.unmapped[layer.op, str(reason)].append(layer)
             continue
@@ -46,16 +46,16 @@ def survey(model: Model, most_elements: int) -> Survey:
             found.cases[key][layer] = case.note
         words = {value for case in cases.values() for value in case.values.values()}
         own = {layer.x.element, layer.y.element} if cases else set()
-        found.stand_ins.update(each for each in own - words if STAND_INS.get(each) in words)
+        found.stand_ins.update(name for name in own - words if STAND_INS.get(name) in words)
     return found
 
 
-def _key(case: Use) -> Key:
+def _key(case: CaseEntry) -> Key:
     return case.spec, tuple(case.values.items())
 
 
-def _lower(model: Model, layer: Layer) -> list[Use]:
-    rule = model.rules.get(layer.kind, "no mapping to TOSA's operators")
+def _lower(model: Model, layer: Layer) -> list[CaseEntry]:
+    rule = model.rules.get(layer.rule_op, "no mapping to TOSA's operators")
     if isinstance(rule, str):
         raise Unmapped(rule)
     try:
