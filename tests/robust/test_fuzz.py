@@ -14,16 +14,16 @@ from tvcheck.backends.exec import runner
 from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.frames import Frame
 from tvcheck.backends.exec.messages import Hello
-from tvcheck.backends.opencl.user_kernels.expressions import Expression
+from tvcheck.backends.opencl.user_kernels.expressions import NodeExpression
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
 from tvcheck.backends.opencl.user_kernels.tensors import FIELDS, names_of
 from tvcheck.compare.known_failures import read_known_failures
 from tvcheck.compare.tolerances import read_tolerances
 from tvcore.errors import UserError
 from tvcore.userfiles.document import Item, Place
-from tvgen.language.expression import expression
+from tvcore.userfiles.scope import Scope
 from tvgen.language.functions import FUNCTIONS
-from tvgen.language.scope import Scope
+from tvgen.language.reading import expression
 from tvgen.spec.files import built_in_files
 from tvgen.spec.loader import load_spec
 
@@ -74,7 +74,7 @@ def test_a_kernels_expression():
     names = names_of(CLAMP_NARROW.subject, [np.zeros(4, np.int8)] * 2)
 
     def work_out(text):
-        Expression(Item(text, PLACE, PLACE))(names)
+        NodeExpression(Item(text, PLACE, PLACE))(names)
 
     atoms = [*NUMBERS, "input", "inputs", "min_val", "nan_mode", "input.shape"]
     forms = [*FORMS, *(f"({{}}).{field}" for field in FIELDS)]

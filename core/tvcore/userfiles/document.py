@@ -6,7 +6,7 @@ Scalars stay text until their reader knows what it wants, which closes YAML's tr
 
 import codecs
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -34,6 +34,9 @@ class Place:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}"
+
+    def shifted(self, columns: int) -> "Place":
+        return replace(self, column=self.column + columns)
 
     def fail(self, message: str) -> NoReturn:
         raise UserError(f"{self}: {message}") from None

@@ -10,9 +10,10 @@ from tvcore.errors import unknown
 from tvcore.model.interpreter import ENUM_TYPES, STRUCTURAL
 from tvcore.model.node import Graph, Node, Operand, Step
 from tvcore.model.profiles import Profile, both
+from tvcore.userfiles.expression import with_lists
+from tvcore.userfiles.scope import Scope
 from tvgen.bind.attributes import WrongAttribute, with_typed_attributes
-from tvgen.bind.nodes import Binding, Mismatch, make_operands, plain
-from tvgen.language.scope import Scope
+from tvgen.bind.nodes import Binding, Mismatch, make_operands
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import (
     ROW,
@@ -69,7 +70,7 @@ class _Maker:
             outputs = make_operands(step.outputs, self.scope)
             for each in outputs:
                 check_size(step.place, each.type, math.prod(each.shape))
-            attrs = {name: plain(value(self.scope)) for name, value in step.attrs.items()}
+            attrs = {name: with_lists(value(self.scope)) for name, value in step.attrs.items()}
             make = _structural if step.op in STRUCTURAL else self._node
             try:
                 node = make(step, attrs, operands, list(outputs))

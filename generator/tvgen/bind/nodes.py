@@ -11,16 +11,10 @@ from tvcore.errors import UserError
 from tvcore.model.node import Node, Operand
 from tvcore.model.profiles import Profile, both
 from tvcore.model.types import TYPES, Array, ElementType, Shape, widen
-from tvgen.language.scope import Scope
+from tvcore.userfiles.expression import with_lists, with_tuples
+from tvcore.userfiles.scope import Scope
 from tvgen.spec.model import OperandSpec, OperatorSpec, TypeRow, shape_rule
 from tvgen.spec.space import MOST_RANK
-
-
-def plain(value: Any) -> Any:
-    """A value of the spec language as backends see it: Python numbers and lists."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return [plain(each) for each in value] if isinstance(value, tuple) else value
 
 
 def make_operands(specs: Sequence[OperandSpec], scope: Scope) -> tuple[Operand, ...]:
@@ -41,7 +35,9 @@ def _constant(spec: OperandSpec, value: Any, type: str, shape: Shape) -> Array:
     try:
         values = np.broadcast_to(np.asarray(value, np.float64), shape)
     except (TypeError, ValueError):
-        spec.place.fail(f"{plain(value)!r:.60} does not fill {list(shape)}; give it that shape")
+        spec.place.fail(
+            f"{with_lists(value)!r:.60} does not fill {list(shape)}; give it that shape"
+        )
     if kind.is_float:
         lost = overflows(values, kind)
     else:
@@ -64,13 +60,9 @@ def overflows(values: Any, kind: ElementType) -> Any:
 
 
 def make_node(spec: OperatorSpec, scope: Scope) -> Node:
-    attrs = {name: plain(scope[name]) for name in spec.attrs}
+    attrs = {name: with_lists(scope[name]) for name in spec.attrs}
     inputs, outputs = make_operands(spec.inputs, scope), make_operands(spec.outputs, scope)
     return Node(spec.op, attrs, inputs, outputs)
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 class Mismatch(ValueError):
@@ -92,7 +84,7 @@ class Binding:
 
     @staticmethod
     def of(spec: OperatorSpec, node: Node) -> "Binding":
-        names = {name: _frozen(value) for name, value in node.attrs.items()}
+        names = {name: with_tuples(value) for name, value in node.attrs.items()}
         for declared, found in ((spec.inputs, node.inputs), (spec.outputs, node.outputs)):
             for each in declared:
                 _bind(each, [operand for operand in found if operand.name == each.name], names)

@@ -13,10 +13,10 @@ from tvcore.model.expected import Expected
 from tvcore.model.node import Operand
 from tvcore.model.slabs import slabs
 from tvcore.model.types import TYPES, Array, element_type, widen
+from tvcore.userfiles.scope import Scope, Variable
 from tvgen.bind.nodes import Binding
 from tvgen.bounds.checks import check_finite, check_reachable
 from tvgen.bounds.slabs import in_slabs, is_worth_cutting
-from tvgen.language.scope import Scope, Variable
 from tvgen.spec.accuracy import RESULT
 from tvgen.spec.model import Accuracy, DotProduct
 from tvgen.values import dot_sets

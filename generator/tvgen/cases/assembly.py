@@ -14,14 +14,15 @@ from tvcore.model.expected import Expected
 from tvcore.model.node import Node
 from tvcore.model.slabs import HUGE
 from tvcore.model.types import TYPES, Array, widen
+from tvcore.userfiles.expression import with_lists
+from tvcore.userfiles.scope import Scope
 from tvgen.bind.attributes import WrongAttribute, with_typed_attributes
 from tvgen.bind.graphs import bind_graph
-from tvgen.bind.nodes import Binding, make_node, plain
+from tvgen.bind.nodes import Binding, make_node
 from tvgen.bounds.graphs import Ambiguous, expect_graph
 from tvgen.bounds.operators import accuracy_of, expect
 from tvgen.cases.inputs import draw
 from tvgen.cases.memory_limit import check_memory
-from tvgen.language.scope import Scope
 from tvgen.plan.choices import Choices, Settings
 from tvgen.plan.covering import MODEST
 from tvgen.plan.planner import Planned
@@ -72,7 +73,7 @@ def _make(spec: Spec, catalog: Catalog, scope: Scope) -> object:
 
 def _draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
     scope = planned.scope(spec, settings)
-    params = {name: plain(value) for name, value in planned.params.items()}
+    params = {name: with_lists(value) for name, value in planned.params.items()}
     if isinstance(spec, GraphSpec):
         graph_binding = bind_graph(spec, scope, catalog)
         case = Case(

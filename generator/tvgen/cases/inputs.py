@@ -13,8 +13,8 @@ from tvcore.errors import UserError
 from tvcore.model.node import Operand
 from tvcore.model.slabs import HUGE, SLAB, Slab, cut, shape_of, slabs
 from tvcore.model.types import TYPES, Array, Shape, widen
-from tvgen.language.expression import Expression
-from tvgen.language.scope import Scope, Variable
+from tvcore.userfiles.expression import Expression
+from tvcore.userfiles.scope import Scope, Variable
 from tvgen.spec.model import INDEX, OperatorSpec, Recipe, Spec
 from tvgen.values.patterns import PATTERNS, Target
 from tvgen.values.stream import Stream

@@ -1,4 +1,4 @@
-"""The functions of the spec language, and the operators whose cost needs a limit.
+"""The functions of the spec language.
 
 Lists are tuples. Functions on numbers work on tensors too, element by element.
 """
@@ -12,56 +12,13 @@ from typing import Any
 import numpy as np
 
 from tvcore.model.types import Array, element_type
+from tvcore.userfiles.cost import check_length, check_limit, product
+from tvcore.userfiles.scope import Scope
+from tvgen.values.patterns import draw_constant
+from tvgen.values.stream import Stream
 
-MOST_LIST = 1 << 16
-_MOST_BITS = 1024
 _MOST_PERMUTED = 6
 _MOST_POSITIONS = 1 << 31
-
-
-def _within(size: int, most: int, what: str) -> None:
-    if size > most:
-        raise ValueError(f"{what.format(most)} is the limit")
-
-
-def _weight(value: Any) -> int:
-    """How many values a list holds, those of nested lists too."""
-    return len(value) + sum(_weight(each) for each in value if isinstance(each, tuple))
-
-
-def add(a: Any, b: Any) -> Any:
-    if isinstance(a, tuple | str) and isinstance(b, tuple | str):
-        _within(len(a) + len(b), MOST_LIST, "a list of {} values")
-    return a + b
-
-
-def multiply(a: Any, b: Any) -> Any:
-    if isinstance(a, int) and isinstance(b, int):
-        _within(a.bit_length() + b.bit_length(), _MOST_BITS, "a number of {} bits")
-    for items, times in ((a, b), (b, a)):
-        if isinstance(items, tuple | str) and isinstance(times, int | np.integer):
-            _within(_weight(items) * int(times), MOST_LIST, "a list of {} values")
-    return a * b
-
-
-def power(a: Any, b: Any) -> Any:
-    if isinstance(a, int) and isinstance(b, int):
-        _within((a.bit_length() - 1) * b, _MOST_BITS, "a number of {} bits")
-    if isinstance(result := a**b, complex):
-        raise ValueError("the power is no real number")
-    return result
-
-
-def shift_left(a: Any, b: Any) -> Any:
-    if isinstance(a, int) and isinstance(b, int):
-        _within(a.bit_length() + b, _MOST_BITS, "a number of {} bits")
-    return a << b
-
-
-def remainder(a: Any, b: Any) -> Any:
-    if isinstance(a, str):
-        raise TypeError("% needs numbers")
-    return a % b
 
 
 def _extreme(plain: Callable[..., Any], elementwise: np.ufunc) -> Callable[..., Any]:
@@ -81,12 +38,12 @@ def _rounding(plain: Callable[[Any], int], elementwise: np.ufunc) -> Callable[[A
 
 
 def _range(*ends: int) -> tuple[int, ...]:
-    _within(len(numbers := range(*ends)), MOST_LIST, "a list of {} values")
+    check_length(len(numbers := range(*ends)))
     return tuple(numbers)
 
 
 def _permutations(length: int) -> tuple[tuple[int, ...], ...]:
-    _within(length, _MOST_PERMUTED, "rank {}")
+    check_limit(length, _MOST_PERMUTED, "rank {}")
     return tuple(itertools.permutations(range(length)))
 
 
@@ -106,7 +63,7 @@ def _put(items: tuple[Any, ...], index: int, value: Any) -> tuple[Any, ...]:
 
 def _factors(number: int) -> tuple[int, ...]:
     """The prime factors, in ascending order."""
-    _within(number, 1 << 32, "{}")
+    check_limit(number, 1 << 32, "{}")
     found, divisor = [], 2
     while divisor * divisor <= number:
         if number % divisor:
@@ -119,13 +76,13 @@ def _factors(number: int) -> tuple[int, ...]:
 
 def _position(shape: tuple[int, ...], axis: int) -> Array:
     """Each element's index along `axis`, in a form that broadcasts to `shape`."""
-    _within(shape[axis], _MOST_POSITIONS, "an axis of {}")
+    check_limit(shape[axis], _MOST_POSITIONS, "an axis of {}")
     return np.arange(shape[axis]).reshape(_put((1,) * len(shape), axis, shape[axis]))
 
 
 def _distinct(indices: Array, count: int) -> Array:
     """Move repeats in each row to indices below `count` that the row leaves unused."""
-    _within(count, _MOST_POSITIONS, "an axis of {}")
+    check_limit(count, _MOST_POSITIONS, "an axis of {}")
     rows = indices.reshape(-1, indices.shape[-1]).copy()
     for row in rows:
         repeats = np.ones(len(row), bool)
@@ -160,6 +117,13 @@ def _zero_points(type: str) -> tuple[int, ...]:
     return (0, low, -3, 17, high) if low else (0, 3, (high + 1) // 2, 200, high)
 
 
+def draw(scope: Scope, call: str, *arguments: Any) -> Array:
+    """Draw a constant from a stream that depends on the case and on the text of the call."""
+    if (seed := scope.outermost.seed) is None:
+        raise ValueError("draw() may fill constants and attributes, but not sizes or choices")
+    return draw_constant(Stream(f"{seed}/{call}"), *arguments)
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     # Numbers and tensors.
     "abs": abs,
@@ -181,7 +145,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sum": sum,
     "all": lambda values: bool(np.all(values)),
     "any": lambda values: bool(np.any(values)),
-    "product": lambda values: reduce(multiply, values, 1),
+    "product": product,
     "range": _range,
     "sorted": lambda values: tuple(sorted(values)),
     "permutations": _permutations,

@@ -9,7 +9,7 @@ from typing import Any
 
 from tvcore.model.types import TYPES
 from tvcore.userfiles.document import Place
-from tvgen.language.scope import Scope
+from tvcore.userfiles.scope import Scope
 from tvgen.spec.model import GIVEN, MOST_CASES, SMALL, TAILS, Factor, Spec
 from tvgen.spec.space import Unchosen
 

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from tvgen.language.scope import Scope
+from tvcore.userfiles.scope import Scope
 from tvgen.spec.model import ROW, Spec
 
 _LONGEST = 160

@@ -14,8 +14,9 @@ import numpy as np
 from tvcore.errors import UserError
 from tvcore.model.node import Node, Operand
 from tvcore.model.profiles import Profile
-from tvgen.bind.nodes import Binding, Mismatch, make_node, plain
-from tvgen.language.scope import Scope
+from tvcore.userfiles.expression import with_lists
+from tvcore.userfiles.scope import Scope
+from tvgen.bind.nodes import Binding, Mismatch, make_node
 from tvgen.plan.choices import Choices, Row
 from tvgen.plan.covering import least
 from tvgen.spec.model import ROW, Factor, OperatorSpec, shape_rule
@@ -176,7 +177,7 @@ class _Search:
         # Then the change alone, with every shape left as it was.
         valid = self._valid
         if name in valid.attrs:
-            yield replace(valid, attrs=valid.attrs | {name: plain(changed)})
+            yield replace(valid, attrs=valid.attrs | {name: with_lists(changed)})
         for place, each in enumerate(valid.inputs):
             # Other constants are small or drawn; these hold sizes, and so any value tried here.
             if each.name == name and each.type in ("shape", "int32") and each.value is not None:

@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from tvcore.errors import UserError
-from tvgen.language.scope import Scope
+from tvcore.userfiles.scope import Scope
 from tvgen.plan.choices import Choices, Row, Settings, Term
 from tvgen.plan.covering import Covering, Cross, least, modest_row
 from tvgen.plan.ids import case_id, parameters

@@ -9,7 +9,7 @@ import numpy as np
 
 from tvcore.errors import UserError
 from tvcore.userfiles.document import Place
-from tvgen.language.scope import Scope
+from tvcore.userfiles.scope import Scope
 from tvgen.plan.choices import Choices, Row
 from tvgen.spec.model import INDEX, ROW, Pin, Spec
 

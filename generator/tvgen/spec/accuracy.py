@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from tvcore.errors import unknown
 from tvcore.userfiles.document import Item
-from tvgen.language.expression import Expression, compile_tree, definition, expression
-from tvgen.language.scope import Scope
+from tvcore.userfiles.expression import Expression
+from tvgen.language.reading import SPEC_LANGUAGE, definition, expression, literal, optional
 from tvgen.spec.migrations import migrate_bound
 from tvgen.spec.model import Accuracy, DotProduct
 from tvgen.values import dot_sets
@@ -31,7 +31,7 @@ def read_accuracy(
 
 
 def _ulps(item: Item) -> float:
-    value = expression(item, ())(Scope({}))
+    value = literal(item)
     if type(value) not in (int, float) or not 0 <= value < float("inf"):
         item.place.fail(f'"{item.text()}" is no number of ULPs; give 0 or more')
     return float(value)
@@ -50,7 +50,7 @@ def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Ac
         ulp = _ulps(keys.get("toward_zero", keys["ulp"])), _ulps(keys["ulp"])
     accuracy = Accuracy(
         item.place,
-        expression(keys["when"], names) if "when" in keys else None,
+        optional(keys, "when", names),
         ulp,
         expression(migrate_bound(keys["bound"]), inner) if "bound" in keys else None,
         _dot_product(keys["dot_product"], inputs, names) if "dot_product" in keys else None,
@@ -80,7 +80,7 @@ def _without_inf(formula: Expression, names: Collection[str]) -> Expression:
                 tree.args = [condition, *map(zeroed, branches)]
             case ast.IfExp(_, first, second):
                 tree.body, tree.orelse = zeroed(first), zeroed(second)
-    return compile_tree(whole, formula.place, names)
+    return SPEC_LANGUAGE.compile(whole, formula.place, names)
 
 
 def _dot_product(item: Item, inputs: Collection[str], names: Collection[str]) -> DotProduct:
@@ -99,6 +99,6 @@ def _dot_product(item: Item, inputs: Collection[str], names: Collection[str]) ->
     return DotProduct(
         expression(keys["length"], names),
         expression(keys["accumulator"], names),
-        expression(keys["local_bound"], names) if "local_bound" in keys else None,
+        optional(keys, "local_bound", names),
         operands,
     )

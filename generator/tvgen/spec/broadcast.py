@@ -5,8 +5,8 @@ from typing import Any
 
 from tvcore.errors import unknown
 from tvcore.userfiles.document import Item
+from tvcore.userfiles.scope import Scope
 from tvgen.language.functions import broadcast
-from tvgen.language.scope import Scope
 from tvgen.spec.model import Factor, Space
 from tvgen.spec.operands import axis_names
 from tvgen.spec.space import MOST_RANK, add_factor, add_variable, elementwise

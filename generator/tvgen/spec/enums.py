@@ -11,7 +11,7 @@ from pathlib import Path
 from tvcore.errors import UserError, unknown
 from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item, Place
-from tvcore.userfiles.syntax import constant, parse
+from tvcore.userfiles.expression import constant, parse
 from tvgen.spec.files import Source, is_built_in
 from tvgen.spec.model import AttributeType
 

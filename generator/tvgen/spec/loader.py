@@ -10,9 +10,9 @@ from tvcore.errors import unknown
 from tvcore.model.case import GRAPH
 from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item
-from tvcore.userfiles.syntax import parse
-from tvgen.language.expression import Expression, compile_tree, definition, expression
-from tvgen.language.scope import Scope, Variable
+from tvcore.userfiles.expression import Expression, parse
+from tvcore.userfiles.scope import Scope, Variable
+from tvgen.language.reading import SPEC_LANGUAGE, definition, expression, literal
 from tvgen.spec.accuracy import read_accuracy
 from tvgen.spec.attributes import attribute_entries, read_attribute_types
 from tvgen.spec.blame import blaming_user
@@ -229,7 +229,7 @@ def _terms(item: Item, names: Collection[str]) -> tuple[Expression, ...]:
         return tuple(expression(each, names) for each in item.value)
     tree = parse(item.text(), item.place)
     trees = tree.elts if isinstance(tree, ast.Tuple | ast.List) else [tree]
-    return tuple(compile_tree(each, item.place, names) for each in trees)
+    return tuple(SPEC_LANGUAGE.compile(each, item.place, names) for each in trees)
 
 
 def _pins(keys: _Keys, key: str, space: Space, rows: tuple[TypeRow, ...]) -> tuple[Pin, ...]:
@@ -271,7 +271,7 @@ def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...], own: bool) -> Pin:
 
 
 def _pinned(name: str, item: Item, space: Space) -> Any:
-    value = expression(item, ())(Scope({}))
+    value = literal(item)
     try:
         return space.readers[name](value) if name in space.readers else value
     except ValueError as error:

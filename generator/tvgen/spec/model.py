@@ -9,8 +9,8 @@ from tvcore.model.case import GRAPH
 from tvcore.model.profiles import Profile
 from tvcore.model.types import TYPES, Shape, element_type
 from tvcore.userfiles.document import Place
-from tvgen.language.expression import Expression
-from tvgen.language.scope import Scope, Variable
+from tvcore.userfiles.expression import Expression
+from tvcore.userfiles.scope import Scope, Variable
 from tvref.registry import Reference
 
 # Names that the planner provides: the chosen type row, and the two built-in lists of sizes.

@@ -3,13 +3,12 @@
 import ast
 import re
 from collections.abc import Collection
-from dataclasses import replace
 
 from tvcore.errors import unknown
 from tvcore.model.types import element_type
 from tvcore.userfiles.document import Item, Place
-from tvcore.userfiles.syntax import parse
-from tvgen.language.expression import compile_tree
+from tvcore.userfiles.expression import parse
+from tvgen.language.reading import SPEC_LANGUAGE
 from tvgen.spec.model import OperandSpec
 from tvgen.spec.space import checked_name
 
@@ -57,15 +56,15 @@ def read_operand(name: str, text: str, place: Place, names: Collection[str]) -> 
             place.fail(f"{error}, or define it in types")
     value = each = None
     if rest.startswith("="):
-        at = replace(place, column=place.column + len(text) - len(rest[1:].lstrip()))
-        value = compile_tree(parse(rest[1:], at), at, names)
+        at = place.shifted(len(text) - len(rest[1:].lstrip()))
+        value = SPEC_LANGUAGE.compile(parse(rest[1:], at), at, names)
     elif loop := _EACH.fullmatch(rest):
         if loop[2] not in names:
             place.fail(unknown("name", loop[2], names))
         each, names = (loop[1], loop[2]), [*names, loop[1]]
     elif rest:
         place.fail(f'cannot read "{rest}"; after the sizes, write "= value" or "for x in list"')
-    shape = compile_tree(sizes, replace(place, column=place.column + text.index("[")), names)
+    shape = SPEC_LANGUAGE.compile(sizes, place.shifted(text.index("[")), names)
     axes = _axis_names(sizes)
     return OperandSpec(name, place, text, type, shape, axes, shape.text == "[1]", value, each)
 

@@ -8,10 +8,11 @@ from numbers import Integral
 from typing import Any
 
 from tvcore.model.interpreter import enum_of
+from tvcore.userfiles.cost import MOST_LIST
 from tvcore.userfiles.document import Item, Place
-from tvgen.language.expression import Expression, definition, expression, span
-from tvgen.language.functions import MOST_LIST
-from tvgen.language.scope import Scope, Variable
+from tvcore.userfiles.expression import Expression
+from tvcore.userfiles.scope import Scope, Variable
+from tvgen.language.reading import definition, expression, optional, span
 from tvgen.spec.model import SMALL, TAILS, Factor, Space
 
 MOST_RANK = 6
@@ -109,8 +110,8 @@ def read_domain(
         item.place,
         tuple(_piece(entry, names, listed) for entry in entries),
         words,
-        expression(keys["when"], names) if "when" in keys else None,
-        expression(keys["where"], [*names, "value"]) if "where" in keys else None,
+        optional(keys, "when", names),
+        optional(keys, "where", [*names, "value"]),
         expression(keys["up_to"], ()).whole(Scope({})) if "up_to" in keys else None,
         is_size,
         whole if is_size else read,

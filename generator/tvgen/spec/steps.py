@@ -8,8 +8,8 @@ from dataclasses import replace
 from tvcore.errors import unknown
 from tvcore.model.interpreter import enum_of
 from tvcore.userfiles.document import Item
-from tvcore.userfiles.syntax import MOST_CHARACTERS, parse
-from tvgen.language.expression import Expression, compile_tree
+from tvcore.userfiles.expression import MOST_CHARACTERS, Expression, parse
+from tvgen.language.reading import SPEC_LANGUAGE
 from tvgen.spec.model import GraphBody, OperandSpec, StepSpec
 from tvgen.spec.operands import read_operand, read_operands, split_operand
 from tvgen.spec.space import ACCUMULATOR, checked_name
@@ -42,16 +42,16 @@ def _step(item: Item, known: list[str], names: Collection[str]) -> StepSpec:
     if len(item.text()) > MOST_CHARACTERS:
         item.place.fail(f"a step may have {MOST_CHARACTERS} characters; name its parts in derive")
     place, found = item.place, _STEP.fullmatch(item.text())
-    at = replace(place, column=place.column + found.start(2)) if found else place
+    at = place.shifted(found.start(2)) if found else place
     call = parse(found[2], at) if found else None
     if not found or not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
         place.fail("cannot read this step; write it as: y = op(a, b, attr=1) -> T[N, C]")
     inputs = tuple(ast.unparse(argument) for argument in call.args)
     for tensor, argument in zip(inputs, call.args, strict=True):
         if tensor not in known:
-            where = replace(at, column=at.column + argument.col_offset)
+            where = at.shifted(argument.col_offset)
             where.fail(unknown("tensor", tensor, known))
-    attrs = {str(each.arg): compile_tree(each.value, at, names) for each in call.keywords}
+    attrs = {str(each.arg): SPEC_LANGUAGE.compile(each.value, at, names) for each in call.keywords}
     for name in attrs.keys() & {"type" if call.func.id == "variable" else ACCUMULATOR}:
         attrs[name] = _as_enum(attrs[name])
     outputs: list[OperandSpec] = []

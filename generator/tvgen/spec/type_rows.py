@@ -9,8 +9,7 @@ from tvcore.model.interpreter import enum_of
 from tvcore.model.profiles import Profile, parse_profile
 from tvcore.model.types import element_type
 from tvcore.userfiles.document import Item
-from tvgen.language.expression import expression
-from tvgen.language.scope import Scope
+from tvgen.language.reading import literal
 from tvgen.spec.model import TypeRow
 from tvgen.spec.space import ACCUMULATOR, checked_name
 
@@ -56,7 +55,7 @@ def read_rows(item: Item, attrs: Collection[str]) -> tuple[TypeRow, ...]:
 
 def _value(name: str, item: Item, attrs: Collection[str]) -> Any:
     if name in attrs:
-        value = expression(item, ())(Scope({}))
+        value = literal(item)
         return enum_of(value) if name == ACCUMULATOR else value
     try:
         return element_type(item.text()).name

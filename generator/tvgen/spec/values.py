@@ -4,16 +4,12 @@ from collections.abc import Collection, Sequence
 
 from tvcore.errors import unknown
 from tvcore.userfiles.document import Item
-from tvgen.language.expression import Expression, expression, span
+from tvgen.language.reading import expression, optional, span
 from tvgen.spec.model import INDEX, Limit, OperandSpec, Recipe
 from tvgen.spec.space import checked_name
 from tvgen.values.patterns import PATTERNS
 
 _DEFAULT = ("random", "specials")
-
-
-def _optional(keys: dict[str, Item], key: str, names: Collection[str]) -> Expression | None:
-    return expression(keys[key], names) if key in keys else None
 
 
 def _drawn(inputs: Sequence[OperandSpec]) -> list[str]:
@@ -44,7 +40,7 @@ def read_data(
                 if operand != "when"
             }
             default = name if checked_name(name, body.key) in PATTERNS else "random"
-            recipes[name] = Recipe(name, default, built, _optional(keys, "when", names))
+            recipes[name] = Recipe(name, default, built, optional(keys, "when", names))
     return tuple(recipes.values()) or tuple(Recipe(name, name, {}, None) for name in _DEFAULT)
 
 
@@ -59,7 +55,7 @@ def read_limits(
         ends = span(keys["range"], value_names) if "range" in keys else None
         if "range" in keys and ends is None:
             keys["range"].place.fail("expected a range; write it as low..high")
-        return Limit(ends, _optional(keys, "then", value_names), _optional(keys, "when", names))
+        return Limit(ends, optional(keys, "then", value_names), optional(keys, "when", names))
 
     entries = item.mapping(_drawn(inputs))
     return {name: tuple(map(limit, entry.items())) for name, entry in entries.items()}

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from tvcore.userfiles.document import Item
-from tvgen.language.scope import Scope, Variable
+from tvcore.userfiles.scope import Scope, Variable
 from tvgen.spec.model import GIVEN, SMALL, TAILS, Factor, Space
 from tvgen.spec.space import add_factor, add_list, add_variable, checked_name, read_domain, whole
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tvcore.errors import UserError
 from tvcore.userfiles.document import Item, Place
-from tvgen.language.expression import expression
-from tvgen.language.scope import Scope
+from tvcore.userfiles.scope import Scope
+from tvgen.language.reading import expression
 
 PLACE = Place(Path("spec.yaml"))
 NAMES = {"N": 5, "on": 2, "shape": (2, 3, 4)}

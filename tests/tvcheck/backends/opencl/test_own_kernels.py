@@ -177,8 +177,10 @@ def test_a_launch_that_the_driver_refuses_is_a_crash_with_its_sizes(describe):
         ({"when": "output.pitch == 3"}, "known only in args"),
         ({"when": "input1 == input2"}, "cannot be compared"),
         ({"when": "input1.value"}, "not a constant"),
-        ({"when": "9 ** 9 ** 9"}, "is not allowed"),
-        ({"when": "output.shape * 9999999999"}, "is not a number"),
+        ({"when": "9 ** 9 ** 9"}, "a number of 1024 bits is the limit"),
+        ({"when": "output.shape * 9999999999"}, "a list of 65536 values is the limit"),
+        ({"when": "len([0 for x in [0] * 257])"}, "a loop may take 256 steps"),
+        ({"when": "output.size @ 2"}, "7:7: .* is not part of the recipe language"),
         ({"when": "output.__class__"}, "unknown field"),
         ({"when": "open('x')"}, 'unknown function "open"'),
         ({"when": "1 + " * 200 + "1"}, "at most 400 characters"),
@@ -191,6 +193,21 @@ def test_a_mistake_in_the_yaml_is_named_at_its_place(describe, changes, message)
     with pytest.raises(UserError, match=message) as raised:
         Call(ADD.subject).invoke(Kernels(describe(**changes)).prepare(ADD.subject))
     assert re.search(r"add\.yaml:\d+:\d+: ", str(raised.value))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "input1.shape == [*output.shape[:-1], output.shape[-1]]",
+        "max([operand.rank for operand in inputs]) == output.rank",
+        "output.size < 1 << 20",
+        "op == 'add' or axis == 0",
+        "+".join("1" * 150) + " == 150",
+    ],
+    ids=["spread", "loop", "shift", "another operator's name", "long sum"],
+)
+def test_a_condition_has_the_syntax_of_specs(describe, condition):
+    assert check(Kernels(describe(when=f'"{condition}"')), ADD).status == "pass"
 
 
 def test_a_folder_without_kernels_is_refused(tmp_path):

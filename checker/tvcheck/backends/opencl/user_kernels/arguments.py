@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from tvcheck.backends.opencl.user_kernels.expressions import Expression, Names
+from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcheck.backends.opencl.user_kernels.tensors import Base, Tensor
 from tvcheck.backends.opencl.user_kernels.transfer import Transfer
 
@@ -36,7 +36,7 @@ class Parameter(NamedTuple):
 
 
 class Argument(NamedTuple):
-    expression: Expression
+    expression: NodeExpression
     # For a parameter whose type is a typedef, which drivers do not resolve.
     type: str = ""
 

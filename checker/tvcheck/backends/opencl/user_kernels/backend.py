@@ -13,7 +13,7 @@ import pyopencl as cl
 from tvcheck.api import SOURCE_ENDINGS, Kernel
 from tvcheck.backends.opencl import devices
 from tvcheck.backends.opencl.user_kernels.building import Builder, Built
-from tvcheck.backends.opencl.user_kernels.expressions import Expression, Names
+from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below, read_recipes
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
 from tvcheck.backends.opencl.user_kernels.transfer import Transfer
@@ -148,7 +148,7 @@ def _modes_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
     return {mode for mode, needed in needs.items() if needed}
 
 
-def _sizes(expressions: Sequence[Expression], names: Names, least: int) -> tuple[int, ...]:
+def _sizes(expressions: Sequence[NodeExpression], names: Names, least: int) -> tuple[int, ...]:
     sizes: list[int] = []
     for expression in expressions:
         value = expression(names)
@@ -162,7 +162,7 @@ def _sizes(expressions: Sequence[Expression], names: Names, least: int) -> tuple
     return tuple(sizes)
 
 
-def _macro(expression: Expression, names: Names) -> str:
+def _macro(expression: NodeExpression, names: Names) -> str:
     def text(value: object) -> str:
         if isinstance(value, int):
             return str(int(value))

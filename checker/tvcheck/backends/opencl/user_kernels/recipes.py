@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tvcheck.backends.opencl.user_kernels.arguments import Argument, is_number_type
-from tvcheck.backends.opencl.user_kernels.expressions import Expression, Names
+from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcore import Node
 from tvcore.errors import UserError, unknown
 from tvcore.model.types import TYPES, type_name
@@ -32,12 +32,12 @@ class Recipe:
     ops: list[str]
     # The types that each named operand may have; without a name, the first input and output.
     types: dict[str, list[str]]
-    when: list[Expression]
+    when: list[NodeExpression]
     args: list[Argument]
-    global_size: list[Expression]
-    local_size: list[Expression]
+    global_size: list[NodeExpression]
+    local_size: list[NodeExpression]
     options: list[str]
-    defines: dict[str, Expression]
+    defines: dict[str, NodeExpression]
     modes: list[str]
 
     @property
@@ -49,7 +49,7 @@ class Recipe:
     def passes_base(self) -> bool:
         return any("base" in argument.expression.fields for argument in self.args)
 
-    def words(self) -> dict[str, Expression]:
+    def words(self) -> dict[str, NodeExpression]:
         """Each word that the recipe compares something with, and an expression that does so."""
         arguments = [argument.expression for argument in self.args]
         sizes = self.global_size + self.local_size
@@ -59,7 +59,7 @@ class Recipe:
     def takes(self, node: Node, names: Names) -> bool:
         return node.op in self.ops and self.has_types(node) and not self.unmet_condition(names)
 
-    def unmet_condition(self, names: Names) -> Expression | None:
+    def unmet_condition(self, names: Names) -> NodeExpression | None:
         """The first condition of `when` that does not hold."""
         return next((condition for condition in self.when if not condition(names)), None)
 
@@ -138,10 +138,10 @@ def _recipe(item: Item, path: Path) -> Recipe:
         keys["entry"].text(),
         ops,
         _types(keys["types"]),
-        list(map(Expression, listed("when"))),
+        list(map(NodeExpression, listed("when"))),
         list(map(_argument, listed("args"))),
-        list(map(Expression, listed("global"))),
-        list(map(Expression, listed("local"))),
+        list(map(NodeExpression, listed("global"))),
+        list(map(NodeExpression, listed("local"))),
         [each.text() for each in listed("options")],
         dict(_defines(keys["defines"])) if "defines" in keys else {},
         _choices(keys["modes"], "mode", _MODES) if listed("modes") else [],
@@ -169,14 +169,14 @@ def _types(item: Item) -> dict[str, list[str]]:
 
 def _argument(item: Item) -> Argument:
     if not isinstance(item.value, dict):
-        return Argument(Expression(item))
+        return Argument(NodeExpression(item))
     if len(item.value) != 1 or not is_number_type(name := next(iter(item.value))):
         item.place.fail('expected an expression, or an OpenCL type and one, as in "uint: axis"')
-    return Argument(Expression(item.value[name]), name)
+    return Argument(NodeExpression(item.value[name]), name)
 
 
-def _defines(item: Item) -> Iterator[tuple[str, Expression]]:
+def _defines(item: Item) -> Iterator[tuple[str, NodeExpression]]:
     for name, each in item.mapping().items():
         if not _MACRO.fullmatch(name):
             each.key.fail(f'"{name}" is not a macro\'s name; leave out any -D')
-        yield name, Expression(each)
+        yield name, NodeExpression(each)

@@ -7,7 +7,8 @@ from typing import Any
 
 from tvcheck.api import allocation
 from tvcore import Node, Operand
-from tvcore.model.types import Array, widen
+from tvcore.model.types import Array, Shape, widen
+from tvcore.userfiles.expression import with_tuples
 
 FIELDS = ("type", "shape", "rank", "size", "value", "strides", "pitch", "base", "offset")
 
@@ -34,8 +35,8 @@ class Tensor:
         return self.operand.type
 
     @property
-    def shape(self) -> list[int]:
-        return list(self.operand.shape)
+    def shape(self) -> Shape:
+        return self.operand.shape
 
     @property
     def rank(self) -> int:
@@ -46,15 +47,15 @@ class Tensor:
         return math.prod(self.operand.shape)
 
     @property
-    def value(self) -> list[float]:
+    def value(self) -> tuple[float, ...]:
         if self.operand.value is None:
             raise ValueError(f"{self.operand.name} is not a constant, so pass it as a pointer")
-        return list(widen(self.operand.value).ravel().tolist())
+        return tuple(widen(self.operand.value).ravel().tolist())
 
     @property
-    def strides(self) -> list[int]:
+    def strides(self) -> tuple[int, ...]:
         array = self.placed()
-        return [stride // array.itemsize for stride in array.strides]
+        return tuple(stride // array.itemsize for stride in array.strides)
 
     @property
     def pitch(self) -> int:
@@ -80,10 +81,10 @@ def names_of(node: Node, arrays: Sequence[Array] | None = None) -> dict[str, Any
     operands = node.inputs + node.outputs
     tensors = [Tensor(each, arrays[i] if arrays else None) for i, each in enumerate(operands)]
     return {
-        **node.attrs,
+        **{name: with_tuples(value) for name, value in node.attrs.items()},
         # The operands of a list share a name, which stands for the first.
         **{each.operand.name: each for each in reversed(tensors)},
         "op": node.op,
-        "inputs": tensors[: len(node.inputs)],
-        "outputs": tensors[len(node.inputs) :],
+        "inputs": tuple(tensors[: len(node.inputs)]),
+        "outputs": tuple(tensors[len(node.inputs) :]),
     }

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from tvcheck.backends.cpu.registry import OPERATORS
-from tvcheck.backends.opencl.user_kernels.expressions import Expression, Names
+from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe
 from tvcheck.backends.opencl.user_kernels.tensors import Base, Tensor, names_of
 from tvcheck.backends.opencl.user_kernels.transfer import MIXED
@@ -37,7 +37,7 @@ class _Usage:
 
     recipe: Recipe
     # The words that it compares with, and that no node has had yet.
-    unseen: dict[str, Expression]
+    unseen: dict[str, NodeExpression]
     # The values of enums that its operators' nodes have had.
     values: set[str] = field(default_factory=set)
     launched_ops: set[str] = field(default_factory=set)

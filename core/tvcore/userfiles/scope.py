@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from tvcore.userfiles.document import Place
-from tvgen.values.stream import Stream
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Scope:
         self._variables = variables or {}
         self._outer = outer
         self._open: list[str] = []
-        # What the random streams of `draw` start from; set once a case has its id.
+        # What a function that draws random values starts from, if such values are allowed here.
         self.seed: str | None = None
 
     def __getitem__(self, name: str) -> Any:
@@ -68,9 +67,6 @@ class Scope:
     def within(self, **values: Any) -> "Scope":
         return Scope(values, outer=self)
 
-    def stream(self, purpose: str) -> Stream:
-        if self._outer:
-            return self._outer.stream(purpose)
-        if self.seed is None:
-            raise ValueError("draw() may fill constants and attributes, but not sizes or choices")
-        return Stream(f"{self.seed}/{purpose}")
+    @property
+    def outermost(self) -> "Scope":
+        return self._outer.outermost if self._outer else self

@@ -1,54 +1,62 @@
-"""Parses expressions against a whitelist into closures. Nothing is passed to `eval`."""
+"""Compiles the expressions of specs and of kernels' YAML into closures.
+
+The syntax is a part of Python's, checked against a whitelist; nothing is passed to `eval`.
+Lists are tuples. Each kind of file brings its own names, functions and fields.
+"""
 
 import ast
 import math
 import operator
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+import re
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
 from tvcore.errors import unknown
-from tvcore.model.types import respelled, type_name
-from tvcore.userfiles.document import Item, Place
-from tvcore.userfiles.syntax import COMPARISONS, constant, parse
-from tvgen.language.cost import STEPS_OF, Run, bounded, charged, with_allowance
-from tvgen.language.functions import (
-    FUNCTIONS,
-    MOST_LIST,
-    add,
-    multiply,
-    power,
-    remainder,
-    shift_left,
-)
-from tvgen.language.scope import Scope
-from tvgen.values.patterns import draw_constant
+from tvcore.model.types import TYPES, respelled, type_name
+from tvcore.userfiles import cost
+from tvcore.userfiles.cost import Run
+from tvcore.userfiles.document import Place
+from tvcore.userfiles.scope import Scope
 
-_MOST_DEPTH = 40
-_OTHER_FLAGS = ("yes", "no", "on", "off")
-_MISTAKES = (
+MOST_CHARACTERS = 2000
+# What a mistake in an expression may raise when it is evaluated.
+MISTAKES = (
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
     *(MemoryError, RecursionError),
 )
+
+_CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
+_ENUM = re.compile(r"[A-Z][A-Z0-9_]{3,}")
+_NUMPY = np.ndarray, np.generic
+_OTHER_FLAGS = ("yes", "no", "on", "off")
 _OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: add,
+    ast.Add: cost.add,
     ast.Sub: operator.sub,
-    ast.Mult: multiply,
+    ast.Mult: cost.multiply,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
-    ast.Mod: remainder,
-    ast.Pow: power,
-    ast.LShift: shift_left,
+    ast.Mod: cost.remainder,
+    ast.Pow: cost.power,
+    ast.LShift: cost.shift_left,
     ast.RShift: operator.rshift,
     ast.BitAnd: operator.and_,
     ast.BitOr: operator.or_,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
     ast.Not: operator.not_,
-    **COMPARISONS,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, items: item in items,
+    ast.NotIn: lambda item, items: item not in items,
 }
 
 
@@ -62,11 +70,11 @@ class Expression:
     def __call__(self, scope: Scope) -> Any:
         try:
             return self.run(scope)
-        except _MISTAKES as error:
+        except MISTAKES as error:
             self.place.fail(f'cannot work out "{self.text}" ({error}); correct the expression')
 
     def holds(self, scope: Scope) -> bool:
-        """Whether the value is true; for an array, in every element."""
+        """Return whether the expression is true; for an array, in every element."""
         value = self(scope)
         if isinstance(value, str):
             self.place.fail(f'"{self.text}" is the word {value}; give a condition, true or false')
@@ -79,66 +87,91 @@ class Expression:
         return int(value)
 
 
-def expression(item: Item, names: Collection[str]) -> Expression:
-    """Compile a YAML value, which may use `names`. A YAML list is a list of expressions."""
-    if isinstance(item.value, list):
-        parts = [expression(each, names) for each in item.value]
-        text = f"[{', '.join(part.text for part in parts)}]"
-        used = frozenset(name for part in parts for name in part.names)
-        return Expression(text, item.place, lambda s: tuple(part(s) for part in parts), used)
-    return compile_tree(parse(item.text(), item.place), item.place, names)
+@dataclass(frozen=True)
+class Language:
+    """What the expressions of one kind of file may use, beyond the syntax that all share."""
+
+    name: str
+    manual: str
+    most_depth: int
+    functions: Mapping[str, Callable[..., Any]]
+    # Functions that get the scope and the text of the call before their arguments.
+    scoped_functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    # The steps that a slow function takes from a loop's allowance.
+    steps: Mapping[str, int] = field(default_factory=dict)
+    # What reads each field off a value. Without any, `x.shape` is a name like others.
+    fields: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    # What each side of a comparison passes through first.
+    compared: Callable[[Any], Any] | None = None
+
+    def compile(self, tree: ast.expr, place: Place, names: Collection[str]) -> Expression:
+        """Compile a tree that may use `names`, which its scope must then provide."""
+        run = _Compiler(self, place, frozenset(names)).compile(tree)
+        return Expression(ast.unparse(tree), place, run, names_in(tree))
 
 
-def definition(item: Item, names: Collection[str]) -> Expression:
-    """As `expression`, for a value that gets a name."""
-    plain = expression(item, names)
-    return replace(plain, run=bounded(plain.run)) if plain.names else plain
+def parse(text: str, place: Place) -> ast.expr:
+    """Parse an expression. Only `Language.compile` checks the tree against the whitelist."""
+    if len(text) > MOST_CHARACTERS:
+        place.fail(f"an expression may have {MOST_CHARACTERS} characters; name its parts in derive")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(" ".join(text.split()), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        cut = text.count("(") != text.count(")")
+        remedy = (
+            "close the bracket; inside [...] or {...}, put quotes round a value with a comma"
+            if cut
+            else "write it as in Python, and a range as 1..3"
+        )
+        place.fail(f'cannot read "{text[:60]}" ({getattr(error, "msg", "too deep")}); {remedy}')
 
 
-def span(item: Item, names: Collection[str]) -> tuple[Expression, Expression] | None:
-    """The ends of `low..high`, if the value is such a range."""
-    if not isinstance(item.value, str) or ".." not in item.value:
-        return None
-    low, _, high = item.text().partition("..")
-    later = replace(item.place, column=item.place.column + len(low) + 2)
-    return (
-        compile_tree(parse(low, item.place), item.place, names),
-        compile_tree(parse(high, later), later, names),
-    )
+def constant(word: str) -> bool | float | str | None:
+    """Return the flag, number, enum or type that a word stands for without a definition."""
+    if word.lower() in ("true", "false"):  # As in YAML, `FALSE` is false, and no enum.
+        return word.lower() == "true"
+    if _ENUM.fullmatch(word):
+        return word
+    return type_name(word) if type_name(word) in TYPES else _CONSTANTS.get(word)
 
 
-def compile_tree(tree: ast.expr, place: Place, names: Collection[str]) -> Expression:
-    run = _Compiler(place, frozenset(names)).compile(tree)
-    used = frozenset(each.id for each in ast.walk(tree) if isinstance(each, ast.Name))
-    return Expression(ast.unparse(tree), place, run, used)
+def names_in(tree: ast.expr) -> frozenset[str]:
+    return frozenset(part.id for part in ast.walk(tree) if isinstance(part, ast.Name))
+
+
+def with_tuples(value: Any) -> Any:
+    """Convert a value that holds lists to the form that expressions work on."""
+    return tuple(map(with_tuples, value)) if isinstance(value, list) else value
+
+
+def with_lists(value: Any) -> Any:
+    """Convert an expression's value to what backends see: Python numbers and lists."""
+    if isinstance(value, _NUMPY):
+        return value.tolist()
+    return list(map(with_lists, value)) if isinstance(value, tuple) else value
 
 
 @dataclass(frozen=True)
 class _Compiler:
+    language: Language
     place: Place
     names: frozenset[str]
     depth: int = 0
     loops: int = 0
 
     def fail(self, tree: ast.expr, message: str) -> NoReturn:
-        replace(self.place, column=self.place.column + tree.col_offset).fail(message)
-
-    def refuse(self, tree: ast.expr) -> NoReturn:
-        self.fail(
-            tree,
-            f'"{ast.unparse(tree)}" is not part of the spec language; use arithmetic, '
-            "comparisons, lists and the functions in docs/specs.md",
-        )
+        self.place.shifted(tree.col_offset).fail(message)
 
     def compile(self, tree: ast.expr) -> Run:
         run = self._compile(tree)
         if not self.loops:
             return run
         called = ast.unparse(tree.func) if isinstance(tree, ast.Call) else ""
-        return charged(run, STEPS_OF.get(called, 1))
+        return cost.charged(run, self.language.steps.get(called, 1))
 
     def _compile(self, tree: ast.expr) -> Run:
-        if self.depth > _MOST_DEPTH:
+        if self.depth > self.language.most_depth:
             self.fail(tree, "this expression is nested too deeply; name its parts in derive")
         inner = replace(self, depth=self.depth + 1)
         match tree:
@@ -146,6 +179,11 @@ class _Compiler:
                 return lambda _: value
             case ast.Name(name):
                 return self._name(tree, name)
+            case ast.Attribute(owner, name) if fields := self.language.fields:
+                if name not in fields:
+                    self.fail(tree, unknown("field", name, fields))
+                read, whole = fields[name], inner.compile(owner)
+                return lambda scope: read(whole(scope))
             case ast.Attribute(ast.Name(name), "shape"):
                 return self._name(tree, f"{name}.shape")
             case ast.List(items) | ast.Tuple(items):
@@ -157,12 +195,12 @@ class _Compiler:
                 binary, a, b = _OPERATORS[type(op)], inner.compile(left), inner.compile(right)
                 return lambda scope: binary(a(scope), b(scope))
             case ast.BoolOp(op, values):
-                join, parts = (all if isinstance(op, ast.And) else any), inner._each(values)
+                join, parts = (all if isinstance(op, ast.And) else any), inner._all(values)
                 return lambda scope: join(part(scope) for part in parts)
             case ast.Compare(left, ops, rights) if all(type(op) in _OPERATORS for op in ops):
                 return inner._comparison([left, *rights], ops)
             case ast.IfExp(test, body, orelse):
-                asked, yes, no = inner._each([test, body, orelse])
+                asked, yes, no = inner._all([test, body, orelse])
                 return lambda scope: yes(scope) if asked(scope) else no(scope)
             case ast.Subscript(value, index):
                 return inner._subscript(value, index)
@@ -170,9 +208,13 @@ class _Compiler:
                 return inner._call(tree, name, args)
             case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]):
                 return inner._comprehension(item, loop)
-        self.refuse(tree)
+        self.fail(
+            tree,
+            f'"{ast.unparse(tree)}" is not part of the {self.language.name} language; '
+            f"use arithmetic, comparisons, lists and the functions in {self.language.manual}",
+        )
 
-    def _each(self, trees: list[ast.expr]) -> list[Run]:
+    def _all(self, trees: list[ast.expr]) -> list[Run]:
         return [self.compile(tree) for tree in trees]
 
     def _name(self, tree: ast.expr, name: str) -> Run:
@@ -192,7 +234,7 @@ class _Compiler:
 
     def _list(self, items: list[ast.expr]) -> Run:
         spread = [isinstance(item, ast.Starred) for item in items]
-        parts = self._each([i.value if isinstance(i, ast.Starred) else i for i in items])
+        parts = self._all([i.value if isinstance(i, ast.Starred) else i for i in items])
         if not any(spread):
             return lambda scope: tuple([part(scope) for part in parts])
 
@@ -200,16 +242,17 @@ class _Compiler:
             values: list[Any] = []
             for part, starred in zip(parts, spread, strict=True):
                 values.extend(part(scope)) if starred else values.append(part(scope))
-                if len(values) > MOST_LIST:
-                    raise ValueError(f"a list of {MOST_LIST} values is the limit")
+                cost.check_length(len(values))
             return tuple(values)
 
         return run
 
     def _comparison(self, operands: list[ast.expr], ops: list[ast.cmpop]) -> Run:
-        parts, tests = self._each(operands), [_OPERATORS[type(op)] for op in ops]
+        parts, tests = self._all(operands), [_OPERATORS[type(op)] for op in ops]
+        if compared := self.language.compared:
+            parts = [partial(_applied, compared, part) for part in parts]
         if any(map(_misspells_a_type, operands)):
-            parts = [partial(_respelled, part) for part in parts]
+            parts = [partial(_applied, respelled, part) for part in parts]
         if len(tests) == 1:
             (left, right), (test,) = parts, tests
             return lambda scope: test(left(scope), right(scope))
@@ -218,6 +261,8 @@ class _Compiler:
             values = [part(scope) for part in parts]
             result = tests[0](values[0], values[1])
             for position in range(1, len(tests)):
+                if result is False and not any(isinstance(v, _NUMPY) for v in values):
+                    break
                 result = result & tests[position](values[position], values[position + 1])
             return result
 
@@ -235,12 +280,13 @@ class _Compiler:
 
     def _call(self, tree: ast.expr, name: str, args: list[ast.expr]) -> Run:
         arguments = self._list(args)
-        if name == "draw":
-            purpose = ast.unparse(tree)
-            return lambda scope: draw_constant(scope.stream(purpose), *arguments(scope))
-        if name not in FUNCTIONS:
-            self.fail(tree, unknown("function", name, [*FUNCTIONS, "draw"]))
-        function = FUNCTIONS[name]
+        functions, scoped = self.language.functions, self.language.scoped_functions
+        if name in scoped:
+            text = ast.unparse(tree)
+            return lambda scope: scoped[name](scope, text, *arguments(scope))
+        if name not in functions:
+            self.fail(tree, unknown("function", name, [*functions, *scoped]))
+        function = functions[name]
         return lambda scope: function(*arguments(scope))
 
     def _comprehension(self, item: ast.expr, loop: ast.comprehension) -> Run:
@@ -248,8 +294,8 @@ class _Compiler:
             self.fail(item, "a loop takes one name, and loops nest two deep; simplify this one")
         name, source = loop.target.id, self.compile(loop.iter)
         inner = replace(self, names=self.names | {name}, loops=self.loops + 1)
-        element, tests = inner.compile(item), inner._each(loop.ifs)
-        most = math.isqrt(MOST_LIST)
+        element, tests = inner.compile(item), inner._all(loop.ifs)
+        most = math.isqrt(cost.MOST_LIST)
 
         def scopes(scope: Scope) -> Iterator[Scope]:
             if len(values := source(scope)) > most:
@@ -257,17 +303,17 @@ class _Compiler:
             return (Scope({name: value}, outer=scope) for value in values)
 
         def run(scope: Scope) -> tuple[Any, ...]:
-            kept = (each for each in scopes(scope) if all(test(each) for test in tests))
+            kept = (turn for turn in scopes(scope) if all(test(turn) for test in tests))
             return tuple(map(element, kept))
 
-        return run if self.loops else with_allowance(run)
+        return run if self.loops else cost.with_allowance(run)
 
 
 def _misspells_a_type(tree: ast.expr) -> bool:
-    """Whether it names a type otherwise than we do, as TOSA's `FP32` does."""
-    words = (getattr(each, "id", getattr(each, "value", "")) for each in ast.walk(tree))
+    """Return whether a tree spells a type otherwise than we do, as TOSA's `FP32` does."""
+    words = (getattr(part, "id", getattr(part, "value", "")) for part in ast.walk(tree))
     return any(isinstance(word, str) and type_name(word) != word for word in words)
 
 
-def _respelled(part: Run, scope: Scope) -> Any:
-    return respelled(part(scope))
+def _applied(function: Callable[[Any], Any], part: Run, scope: Scope) -> Any:
+    return function(part(scope))
