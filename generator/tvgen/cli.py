@@ -40,7 +40,7 @@ from tvgen.plan.choices import DEFAULT_TILES, TIERS, Settings
 from tvgen.shrink.oracle import Oracle
 from tvgen.shrink.search import Found, shrink
 from tvgen.spec.catalog import Catalog
-from tvgen.spec.schema import spec_schema
+from tvgen.spec.loader import spec_schema
 from tvref.registry import references
 
 _MOST_TILE = 1024

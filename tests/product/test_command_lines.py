@@ -20,7 +20,6 @@ from checking import backend_file, reported
 from tiny_suites import ADD, write_suite
 from tvcheck.cli import main as tvcheck_main
 from tvgen.cli import main as tvgen_main
-from tvgen.spec import loader
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -103,10 +102,6 @@ def schema():
     found = json.loads(tvgen("schema").stdout)
     jsonschema.Draft7Validator.check_schema(found)
     return jsonschema.Draft7Validator(found)
-
-
-def test_the_schema_has_the_keys_that_the_loader_takes(schema):
-    assert schema.schema["properties"].keys() == {*loader._OPERATOR_KEYS, *loader._GRAPH_SPEC_KEYS}
 
 
 def test_every_spec_in_the_repository_fits_the_schema(schema):

@@ -11,7 +11,7 @@ from tvcore.suite.selection import MODES
 from tvgen.cli import main as tvgen
 from tvgen.language.functions import FUNCTIONS
 from tvgen.spec.files import built_in_files
-from tvgen.spec.schema import spec_schema
+from tvgen.spec.loader import spec_schema
 from tvgen.values.patterns import PATTERNS
 
 _MODULES = ("tvcore", "tvcheck", "tvcheck.backends.opencl")

@@ -78,6 +78,12 @@ class Item:
                 self.place.fail(f'the key "{name}" is missing; add it')
         return entries
 
+    def choice(self, what: str, known: Collection[str]) -> str:
+        """Return the text, which must be one of the `known` words."""
+        if (word := self.text()) not in known:
+            self.place.fail(unknown(what, word, known))
+        return word
+
     def flag(self) -> bool:
         if (word := self.text().lower()) not in ("true", "false"):
             self.place.fail(f'expected true or false, found "{self.text()}"')

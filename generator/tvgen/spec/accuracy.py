@@ -4,19 +4,51 @@ import ast
 from collections.abc import Collection
 from dataclasses import replace
 
-from tvcore.errors import unknown
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import Expression
 from tvgen.language.reading import SPEC_LANGUAGE, definition, expression, literal, optional
+from tvgen.spec.keys import (
+    FLAG,
+    TEXT,
+    VALUE,
+    WHEN,
+    Key,
+    either,
+    named,
+    read_keys,
+    schema_of,
+    some,
+)
 from tvgen.spec.migrations import migrate_bound
 from tvgen.spec.model import Accuracy, DotProduct
 from tvgen.values import dot_sets
 
 RESULT = "result"
 
-_KINDS = ("ulp", "bound", "dot_product")
-_KEYS = (*_KINDS, "when", "toward_zero", "let", "exact_at_specials")
+_MEASURES = ("ulp", "bound", "dot_product")
 _ROLES = {"input": dot_sets.INPUT, "weight": dot_sets.WEIGHT}
+_DOT_PRODUCT_KEYS = {
+    "length": Key(VALUE, "The number of terms in each sum.", required=True),
+    "accumulator": Key(VALUE, "The type in which they are summed.", required=True),
+    "input": Key(
+        named(VALUE),
+        "The input operands, each with its elements' places in their sums.",
+        required=True,
+    ),
+    "weight": Key(named(VALUE), "The same for the weights."),
+    "bias": Key(TEXT, "The operand that is added to each sum."),
+    "local_bound": Key(VALUE, "Whether the bound uses each sum's own inputs, and not the largest."),
+}
+_KEYS = {
+    "ulp": Key(VALUE, "The error allowed, in units in the last place."),
+    "toward_zero": Key(VALUE, "With ulp: the error allowed toward zero, if that differs."),
+    "bound": Key(VALUE, "The absolute error allowed, from the inputs and `result`."),
+    "let": Key(named(VALUE), "Names for parts of the bound."),
+    "dot_product": Key(schema_of(_DOT_PRODUCT_KEYS), "TOSA's bound for a sum of products."),
+    "exact_at_specials": Key(FLAG, "Whether zero, infinity and NaN must give exact results."),
+    "when": WHEN,
+}
+ACCURACY = either({"const": "exact"}, some(schema_of(_KEYS)))
 
 
 def read_accuracy(
@@ -38,9 +70,9 @@ def _ulps(item: Item) -> float:
 
 
 def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Accuracy:
-    keys = item.mapping(_KEYS)
-    if sum(kind in keys for kind in _KINDS) != 1:
-        item.place.fail(f"give exactly one of {', '.join(_KINDS)}")
+    keys = read_keys(item, _KEYS)
+    if len(keys.keys() & _MEASURES) != 1:
+        item.place.fail(f"give exactly one of {', '.join(_MEASURES)}")
     if "toward_zero" in keys and "ulp" not in keys:
         keys["toward_zero"].key.fail('"toward_zero" is a number of ULPs; use it with "ulp"')
     local = keys["let"].mapping() if "let" in keys else {}
@@ -84,8 +116,7 @@ def _without_inf(formula: Expression, names: Collection[str]) -> Expression:
 
 
 def _dot_product(item: Item, inputs: Collection[str], names: Collection[str]) -> DotProduct:
-    required = ("length", "accumulator", "input")
-    keys = item.mapping((*required, "weight", "bias", "local_bound"), required)
+    keys = read_keys(item, _DOT_PRODUCT_KEYS)
     operands: dict[str, tuple[int, Expression | None]] = {}
     for key, role in _ROLES.items():
         for name, term in keys[key].mapping(inputs).items() if key in keys else ():
@@ -93,9 +124,7 @@ def _dot_product(item: Item, inputs: Collection[str], names: Collection[str]) ->
     if not keys["input"].mapping():
         keys["input"].key.fail("this names no input; add one, as in {input: position(...)}")
     if bias := keys.get("bias"):
-        if bias.text() not in inputs:
-            bias.place.fail(unknown("input", bias.text(), inputs))
-        operands[bias.text()] = dot_sets.BIAS, None
+        operands[bias.choice("input", inputs)] = dot_sets.BIAS, None
     return DotProduct(
         expression(keys["length"], names),
         expression(keys["accumulator"], names),

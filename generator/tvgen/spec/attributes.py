@@ -38,7 +38,8 @@ def read_attribute_types(
 def _built_in_entries(op: str) -> dict[str, Item]:
     entries: dict[str, Item] = {}
     for path in built_in_candidates(op):
-        keys = read_source(path).document.mapping()
+        # No key needs merging: `op` and `attrs` replace what they extend.
+        keys = read_source(path, {}).document.mapping()
         if "attrs" in keys and keys["op"].text() == op:
             entries |= attribute_entries(keys["attrs"])
     return {name: entry for name, entry in entries.items() if entry.value != ""}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tvcore.errors import unknown
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.scope import Scope
 from tvgen.language.functions import broadcast
@@ -26,13 +25,11 @@ def broadcast_names(item: Item, inputs: dict[str, Item]) -> list[str]:
     if not 2 <= len(item.items()) <= _MOST_INPUTS:
         item.place.fail(f"name 2 to {_MOST_INPUTS} inputs to broadcast against each other")
     for entry in item.items():
-        if entry.text() not in inputs:
-            entry.place.fail(unknown("input", entry.text(), inputs))
-        match axis_names(inputs[entry.text()]):
+        match axis_names(operand := inputs[entry.choice("input", inputs)]):
             case (str(name),) if name.startswith("*") and name != f"*{FULL}":
                 names.append(name[1:])
             case _:
-                inputs[entry.text()].place.fail(
+                operand.place.fail(
                     "an input that is broadcast needs a shape of its own; write it as T[*shape1]"
                 )
     return names

@@ -8,10 +8,11 @@ from pathlib import Path
 from tvcore.errors import UserError, unknown
 from tvcore.userfiles.document import Item, read_document
 from tvcore.userfiles.spec_sources import SPEC_ENDINGS, built_in_folder, specs_in, yaml_files
+from tvgen.spec.keys import (
+    Keys,
+)
 
 _MOST_EXTENDED = 32
-_MERGED = ("vary", "window", "derive", "inputs", "limits", "rules", "needs")
-_JOINED = ("data", "cover")
 
 
 @cache
@@ -53,7 +54,7 @@ class Source:
     files: tuple[Item, ...]
 
 
-def read_source(path: Path, through: tuple[Path, ...] = ()) -> Source:
+def read_source(path: Path, keys: Keys, through: tuple[Path, ...] = ()) -> Source:
     document = read_document(path)
     own = dict(document.mapping())
     merged: dict[str, Item] = {}
@@ -64,10 +65,10 @@ def read_source(path: Path, through: tuple[Path, ...] = ()) -> Source:
             entry.place.fail(f'"{entry.text()}" extends this file in turn; break the circle')
         if len(files) + len(ancestors) > _MOST_EXTENDED:
             entry.place.fail(f"a spec may extend {_MOST_EXTENDED} files in all; merge some")
-        source = read_source(parent, ancestors)
-        merged = _merge(merged, source.document.mapping())
+        source = read_source(parent, keys, ancestors)
+        merged = _merge(merged, source.document.mapping(), keys)
         files += source.files
-    return Source(replace(document, value=_merge(merged, own)), frozenset(own), tuple(files))
+    return Source(replace(document, value=_merge(merged, own, keys)), frozenset(own), tuple(files))
 
 
 def _resolve(entry: Item) -> Path:
@@ -82,11 +83,11 @@ def _resolve(entry: Item) -> Path:
     return built_in_files()[stem]
 
 
-def _merge(base: dict[str, Item], top: dict[str, Item]) -> dict[str, Item]:
+def _merge(base: dict[str, Item], top: dict[str, Item], keys: Keys) -> dict[str, Item]:
     merged = base | top
-    for key in base.keys() & top.keys():
-        if key in _MERGED:
+    for key in base.keys() & top.keys() & keys.keys():
+        if keys[key].extending == "merges":
             merged[key] = replace(top[key], value=base[key].mapping() | top[key].mapping())
-        elif key in _JOINED:
+        elif keys[key].extending == "appends":
             merged[key] = replace(top[key], value=base[key].items() + top[key].items())
     return merged

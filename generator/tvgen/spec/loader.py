@@ -1,4 +1,4 @@
-"""Reads one spec file into a `Spec`."""
+"""Declares a spec's top-level keys, and reads one spec file into a `Spec`."""
 
 import ast
 from collections.abc import Collection, Iterable
@@ -8,19 +8,32 @@ from typing import Any
 
 from tvcore.errors import unknown
 from tvcore.model.case import GRAPH
-from tvcore.model.types import TYPES, type_name
+from tvcore.model.types import TYPES
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import Expression, parse
 from tvcore.userfiles.scope import Scope, Variable
-from tvgen.language.reading import SPEC_LANGUAGE, definition, expression, literal
-from tvgen.spec.accuracy import read_accuracy
+from tvgen.language.reading import SPEC_LANGUAGE, definition, expression
+from tvgen.spec.accuracy import ACCURACY, read_accuracy
 from tvgen.spec.attributes import attribute_entries, read_attribute_types
 from tvgen.spec.blame import blaming_user
 from tvgen.spec.broadcast import add_broadcast, broadcast_names
 from tvgen.spec.enums import check_enums
-from tvgen.spec.files import Source, is_built_in, read_source
+from tvgen.spec.files import Source, built_in_files, is_built_in, read_source
+from tvgen.spec.keys import (
+    FLAG,
+    TEXT,
+    VALUE,
+    Key,
+    Keys,
+    Schema,
+    either,
+    named,
+    read_keys,
+    schema_of,
+    some,
+    suggesting,
+)
 from tvgen.spec.model import (
-    MOST_CASES,
     ROW,
     SMALL,
     TAILS,
@@ -29,49 +42,124 @@ from tvgen.spec.model import (
     GraphSpec,
     OperandSpec,
     OperatorSpec,
-    Pin,
     Space,
     Spec,
     TypeRow,
 )
-from tvgen.spec.operands import read_operands
+from tvgen.spec.operands import INPUTS, OUTPUTS, read_operands
+from tvgen.spec.pins import read_pins
 from tvgen.spec.reference import find_reference
-from tvgen.spec.space import add_choice, add_factor, add_variable, checked_name, read_domain
-from tvgen.spec.steps import GRAPH_KEYS, read_graph
+from tvgen.spec.space import (
+    VARIABLE,
+    add_choice,
+    add_factor,
+    add_variable,
+    checked_name,
+    read_domain,
+)
+from tvgen.spec.steps import BODY_KEYS, read_graph
 from tvgen.spec.type_rows import read_profile, read_rows
-from tvgen.spec.values import read_data, read_limits
-from tvgen.spec.window import add_window, window_names
+from tvgen.spec.values import DATA, LIMITS, read_data, read_limits
+from tvgen.spec.window import WINDOW_KEYS, add_window, window_names
+from tvref.registry import references
 
-_COMMON_KEYS = (
-    *("extends", "summary", "types", "vary", "window", "broadcast", "derive"),
-    *("inputs", "outputs", "limits", "data", "cover", "cases", "fast_paths"),
-)
-_OPERATOR_KEYS = (
-    *_COMMON_KEYS,
-    *("op", "attrs", "rules", "needs", "accuracy", "monotonic", "inplace", "ref"),
-)
-_GRAPH_SPEC_KEYS = (*_COMMON_KEYS, GRAPH, "steps", "graphs", "calls")
+_TYPE_NAMES = some(suggesting(TYPES))
+_COMMON_KEYS = {
+    "summary": Key(TEXT, "A line for people."),
+    "extends": Key(
+        lambda: some(suggesting(built_in_files())), "Specs to start from: paths or names."
+    ),
+    "types": Key(
+        some(named(_TYPE_NAMES, profile=TEXT)),
+        "Rows that give each type name a type, and may name their TOSA profile.",
+        required=True,
+    ),
+    "vary": Key(
+        named(VARIABLE),
+        "Variables that the planner chooses. All pairs are covered.",
+        extending="merges",
+    ),
+    "window": Key(
+        schema_of(WINDOW_KEYS),
+        "Kernels, strides and pads, and the sizes that follow from them.",
+        extending="merges",
+    ),
+    "broadcast": Key(VALUE, "Inputs that may have size 1 on any axis of `shape`."),
+    "derive": Key(named(VALUE), "Values that follow from others.", extending="merges"),
+    "data": Key(
+        DATA,
+        "Data sets: a pattern, or a name with an expression for some inputs.",
+        extending="appends",
+    ),
+    "limits": Key(LIMITS, "What each input's values stay within.", extending="merges"),
+    "cover": Key(
+        some(VALUE),
+        "Crosses: each combination of these expressions gets a case.",
+        extending="appends",
+    ),
+    "cases": Key(some(named(VALUE)), "Cases to add as stated."),
+    "fast_paths": Key(some(named(VALUE)), "Values for which libraries keep a special kernel."),
+}
+_OPERATOR_KEYS = {
+    "op": Key(lambda: suggesting(references()), "The operator's name.", required=True),
+    **_COMMON_KEYS,
+    "inputs": INPUTS,
+    "outputs": OUTPUTS,
+    "attrs": Key(
+        some(either(TEXT, named(_TYPE_NAMES))),
+        "The variables that are the node's attributes, each with its type or enum's values.",
+    ),
+    "rules": Key(
+        named(VALUE),
+        "Named conditions. Each yields invalid cases that break it alone.",
+        extending="merges",
+    ),
+    "needs": Key(
+        named(VALUE),
+        "Extensions, each with the condition under which it is needed.",
+        extending="merges",
+    ),
+    "accuracy": Key(ACCURACY, "How close a result must be.", required=True),
+    "inplace": Key(some(TEXT), "Inputs whose buffer the output may share."),
+    "monotonic": Key(FLAG, "Whether outputs move one way with each input, on either side of zero."),
+    "ref": Key(TEXT, "FILE.py:FUNCTION, which computes your own operator. This runs Python."),
+}
+_GRAPH_KEYS = {
+    GRAPH: Key(TEXT, "In place of op: the name of a graph of operators."),
+    **_COMMON_KEYS,
+    **BODY_KEYS,
+    "graphs": Key(
+        named(schema_of(BODY_KEYS)), "Named graphs, for the attributes of cond_if and while_loop."
+    ),
+    "calls": Key(VALUE, "How often a graph is called on each data set."),
+}
+_ALL_KEYS = _OPERATOR_KEYS | _GRAPH_KEYS
 _MOST_CALLS = 16
 _MOST_NAMES = 1000
 
 
+def spec_schema() -> Schema:
+    draft = "http://json-schema.org/draft-07/schema#"
+    return {"$schema": draft, "title": "tvgen spec", **schema_of(_ALL_KEYS)}
+
+
 @cache
 def load_spec(path: Path) -> Spec:
-    source = read_source(path)
+    source = read_source(path, _ALL_KEYS)
     with blaming_user([file.place.path for file in source.files]):
         spec = _graph(source) if GRAPH in source.document.mapping() else _operator(source)
     types = spec.attribute_types if isinstance(spec, OperatorSpec) else {}
-    references = [file for file in spec.sources if file.suffix == ".py"]
-    check_enums(source, spec.space.variables, types, references)
+    ref_files = [file for file in spec.sources if file.suffix == ".py"]
+    check_enums(source, spec.space.variables, types, ref_files)
     return spec
 
 
-class _Keys:
+class _TopLevel:
     """A spec's top-level keys. One that is left out reads as empty."""
 
-    def __init__(self, source: Source, allowed: Collection[str], required: Collection[str]) -> None:
+    def __init__(self, source: Source, declared: Keys) -> None:
         self.source = source
-        self.given = source.document.mapping(allowed, required)
+        self.given = read_keys(source.document, declared)
 
     def __getitem__(self, key: str) -> Item:
         place = self.source.document.place
@@ -79,7 +167,7 @@ class _Keys:
 
 
 def _operator(source: Source) -> OperatorSpec:
-    keys = _Keys(source, _OPERATOR_KEYS, ("op", "types", "inputs", "outputs", "accuracy"))
+    keys = _TopLevel(source, _OPERATOR_KEYS)
     if keys["op"].text() == GRAPH:
         keys["op"].place.fail(f'"{GRAPH}" selects graphs; give the operator another name')
     attrs = attribute_entries(keys["attrs"])
@@ -89,11 +177,11 @@ def _operator(source: Source) -> OperatorSpec:
             entry.key.fail(f"{unknown('variable', name, names)} (define it in vary)")
     inputs, outputs = common["inputs"], read_operands(keys["outputs"], names)
     input_names = [each.name for each in inputs]
-    for each in keys["inplace"].items():
-        if each.text() not in input_names:
-            each.place.fail(unknown("input", each.text(), input_names))
-        if not outputs:
-            each.place.fail("there is no output to take this input's place; add one")
+    inplace = tuple(entry.choice("input", input_names) for entry in keys["inplace"].items())
+    if inplace and not outputs:
+        keys["inplace"].items()[0].place.fail(
+            "there is no output to take this input's place; add one"
+        )
     node_names = [*attrs, *_node_names(inputs + outputs)]
     reference, files = find_reference(keys["op"], keys.given.get("ref"))
     common["sources"] += files
@@ -112,7 +200,7 @@ def _operator(source: Source) -> OperatorSpec:
         },
         accuracy=read_accuracy(keys["accuracy"], input_names, node_names),
         monotonic="monotonic" in keys.given and keys["monotonic"].flag(),
-        inplace=tuple(each.text() for each in keys["inplace"].items()),
+        inplace=inplace,
         reference=reference,
     )
 
@@ -131,7 +219,7 @@ def _node_names(operands: Iterable[OperandSpec]) -> set[str]:
 
 
 def _graph(source: Source) -> GraphSpec:
-    keys = _Keys(source, _GRAPH_SPEC_KEYS, ("types", *GRAPH_KEYS))
+    keys = _TopLevel(source, _GRAPH_KEYS)
     common, names = _common(keys, keys[GRAPH], ())
     nested = keys["graphs"].mapping()
     calls = expression(keys["calls"], ()).whole(Scope({})) if "calls" in keys.given else 1
@@ -141,12 +229,14 @@ def _graph(source: Source) -> GraphSpec:
     for name, item in nested.items():
         if checked_name(name, item.key) in (*names, common["name"]):
             item.key.fail(f'"{name}" is in use already; give this graph another name')
-        graphs[name] = read_graph(name, item.mapping(GRAPH_KEYS, GRAPH_KEYS), [*names, *graphs])
+        graphs[name] = read_graph(name, read_keys(item, BODY_KEYS), [*names, *graphs])
     main = read_graph(common["name"], keys.given, [*names, *graphs])
     return GraphSpec(**common, main=main, graphs=graphs, calls=calls)
 
 
-def _common(keys: _Keys, name: Item, attrs: Collection[str]) -> tuple[dict[str, Any], list[str]]:
+def _common(
+    keys: _TopLevel, name: Item, attrs: Collection[str]
+) -> tuple[dict[str, Any], list[str]]:
     """The fields of `Spec`, and the names that its expressions may use."""
     rows = read_rows(keys["types"], attrs)
     space, names = _space(keys, rows)
@@ -163,14 +253,14 @@ def _common(keys: _Keys, name: Item, attrs: Collection[str]) -> tuple[dict[str, 
         "limits": read_limits(keys["limits"], inputs, names),
         "data": read_data(keys["data"], inputs, names),
         "cover": tuple(_terms(entry, names) for entry in keys["cover"].items()),
-        "cases": _pins(keys, "cases", space, rows),
-        "fast_paths": _pins(keys, "fast_paths", space, rows),
+        "cases": read_pins(keys["cases"], space, rows, "cases" in own),
+        "fast_paths": read_pins(keys["fast_paths"], space, rows, "fast_paths" in own),
         "only_cases": "cases" in own and own <= {"cases", "summary", "types", "data"},
     }
     return fields, names
 
 
-def _space(keys: _Keys, rows: tuple[TypeRow, ...]) -> tuple[Space, list[str]]:
+def _space(keys: _TopLevel, rows: tuple[TypeRow, ...]) -> tuple[Space, list[str]]:
     vary, derive = keys["vary"].mapping(), keys["derive"].mapping()
     if len(vary) + len(derive) > _MOST_NAMES:
         keys["derive" if derive else "vary"].key.fail(
@@ -202,7 +292,7 @@ def _space(keys: _Keys, rows: tuple[TypeRow, ...]) -> tuple[Space, list[str]]:
     return space, names
 
 
-def _varied_anew(keys: _Keys, space: Space) -> dict[str, Item]:
+def _varied_anew(keys: _TopLevel, space: Space) -> dict[str, Item]:
     """The built-in definitions of single values that the user's `vary` replaces."""
     if "ref" in keys.given:
         return {}
@@ -230,53 +320,3 @@ def _terms(item: Item, names: Collection[str]) -> tuple[Expression, ...]:
     tree = parse(item.text(), item.place)
     trees = tree.elts if isinstance(tree, ast.Tuple | ast.List) else [tree]
     return tuple(SPEC_LANGUAGE.compile(each, item.place, names) for each in trees)
-
-
-def _pins(keys: _Keys, key: str, space: Space, rows: tuple[TypeRow, ...]) -> tuple[Pin, ...]:
-    """A spec may narrow the types that it inherits; an inherited pin then keeps those left."""
-    pins, count = [], 0
-    for entry in keys[key].items():
-        pins.append(_pin(entry, space, rows, key in keys.source.own))
-        if (count := count + len(pins[-1].rows)) > MOST_CASES:
-            entry.place.fail(f"this gives more than {MOST_CASES:,} cases; list fewer")
-    return tuple(pin for pin in pins if pin.rows)
-
-
-def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...], own: bool) -> Pin:
-    """Values for some variables. Pinned types select rows; the rest must be constant."""
-    entries = dict(item.mapping([n for n in space.variables if n.isidentifier() and n != ROW]))
-    chosen = list(range(len(rows)))
-    for name in [name for name in entries if name in rows[0].values]:
-        entry = entries.pop(name)
-        known = {str(row.values[name]) for row in rows}
-        wanted = {_spelled(each, known): each for each in entry.items()}
-        for word in wanted.keys() - known if own else ():
-            wanted[word].place.fail(unknown("type for this spec", word, known))
-        chosen = [index for index in chosen if str(rows[index].values[name]) in wanted]
-    if own and not chosen:
-        item.place.fail("no row of types has this combination; pick one from types")
-    values = {name: _pinned(name, entry, space) for name, entry in entries.items()}
-    try:
-        implied: dict[str, Any] = {}
-        for imply in space.implied:
-            implied |= imply(values | implied)
-    except (TypeError, ValueError) as error:
-        item.place.fail(f"these values do not fit the spec: {error}")
-    places = {name: entry.place for name, entry in entries.items()}
-    for name in sorted(values.keys() & implied.keys()):
-        if values[name] != implied[name]:
-            needed = list(implied[name]) if isinstance(implied[name], tuple) else implied[name]
-            places[name].fail(f'the other values here make "{name}" {needed}; leave it out')
-    return Pin(item.place, tuple(chosen), values, implied, places)
-
-
-def _pinned(name: str, item: Item, space: Space) -> Any:
-    value = literal(item)
-    try:
-        return space.readers[name](value) if name in space.readers else value
-    except ValueError as error:
-        item.place.fail(f'this does not fit "{name}" ({error}); correct it')
-
-
-def _spelled(item: Item, known: Collection[str]) -> str:
-    return next((each for each in known if type_name(each) == type_name(item.text())), item.text())

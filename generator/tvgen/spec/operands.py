@@ -9,11 +9,28 @@ from tvcore.model.types import element_type
 from tvcore.userfiles.document import Item, Place
 from tvcore.userfiles.expression import parse
 from tvgen.language.reading import SPEC_LANGUAGE
+from tvgen.spec.keys import (
+    TEXT,
+    Key,
+    either,
+    named,
+    some,
+)
 from tvgen.spec.model import OperandSpec
 from tvgen.spec.space import checked_name
 
+INPUTS = Key(
+    named(TEXT),
+    "Operands in argument order, as in T[N, C], or T[1] = zp for a constant.",
+    required=True,
+    extending="merges",
+)
+OUTPUTS = Key(
+    either(named(TEXT), some(TEXT)), "Operands; in a graph, the names of tensors.", required=True
+)
+
 _START = re.compile(r"(\w+)\s*\[")
-_EACH = re.compile(r"for\s+(\w+)\s+in\s+(\w+)")
+_LOOP = re.compile(r"for\s+(\w+)\s+in\s+(\w+)")
 
 
 def split_operand(text: str, place: Place) -> tuple[str, ast.List, str]:
@@ -54,19 +71,19 @@ def read_operand(name: str, text: str, place: Place, names: Collection[str]) -> 
             type = element_type(type).name
         except ValueError as error:
             place.fail(f"{error}, or define it in types")
-    value = each = None
+    value = loop = None
     if rest.startswith("="):
         at = place.shifted(len(text) - len(rest[1:].lstrip()))
         value = SPEC_LANGUAGE.compile(parse(rest[1:], at), at, names)
-    elif loop := _EACH.fullmatch(rest):
-        if loop[2] not in names:
-            place.fail(unknown("name", loop[2], names))
-        each, names = (loop[1], loop[2]), [*names, loop[1]]
+    elif found := _LOOP.fullmatch(rest):
+        if found[2] not in names:
+            place.fail(unknown("name", found[2], names))
+        loop, names = (found[1], found[2]), [*names, found[1]]
     elif rest:
         place.fail(f'cannot read "{rest}"; after the sizes, write "= value" or "for x in list"')
     shape = SPEC_LANGUAGE.compile(sizes, place.shifted(text.index("[")), names)
     axes = _axis_names(sizes)
-    return OperandSpec(name, place, text, type, shape, axes, shape.text == "[1]", value, each)
+    return OperandSpec(name, place, text, type, shape, axes, shape.text == "[1]", value, loop)
 
 
 def read_operands(item: Item, names: Collection[str]) -> tuple[OperandSpec, ...]:

@@ -13,6 +13,14 @@ from tvcore.userfiles.document import Item, Place
 from tvcore.userfiles.expression import Expression
 from tvcore.userfiles.scope import Scope, Variable
 from tvgen.language.reading import definition, expression, optional, span
+from tvgen.spec.keys import (
+    VALUE,
+    Key,
+    either,
+    read_keys,
+    schema_of,
+    suggesting,
+)
 from tvgen.spec.model import SMALL, TAILS, Factor, Space
 
 MOST_RANK = 6
@@ -20,8 +28,25 @@ ACCUMULATOR = "acc_type"
 _MOST_LEVELS = 1000
 _MOST_FACTORS = 256
 _MOST_ELEMENTS = 64
-_DOMAIN_KEYS = ("values", "when", "where", "up_to")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
+
+_SIZES = suggesting([TAILS, SMALL])
+_DOMAIN_KEYS = {
+    "values": Key(_SIZES, "A list, a range such as 1..3, tails or small.", required=True),
+    "when": Key(VALUE, "It varies only where this holds; elsewhere it takes its first value."),
+    "where": Key(VALUE, "Only the values for which this condition on `value` holds."),
+    "up_to": Key(VALUE, "The upper limit of a size or a count."),
+}
+DOMAIN = either(_SIZES, schema_of(_DOMAIN_KEYS))
+_LIST_KEYS = {
+    "length": Key(VALUE, "A list's length.", required=True),
+    "each": Key(DOMAIN, "Its elements; `i` is the index.", required=True),
+}
+_SHAPE_KEYS = {
+    "rank": Key(VALUE, "A shape's rank."),
+    TAILS: Key(VALUE, "Its axes that kernels tile."),
+}
+VARIABLE = either(DOMAIN, schema_of(_LIST_KEYS), schema_of(_SHAPE_KEYS))
 
 
 def checked_name(name: str, place: Place) -> str:
@@ -100,7 +125,7 @@ class Domain:
 def read_domain(
     item: Item, names: Collection[str], read: Callable[[Any], Any] | None = None
 ) -> Domain:
-    keys = item.mapping(_DOMAIN_KEYS, ["values"]) if isinstance(item.value, dict) else {}
+    keys = read_keys(item, _DOMAIN_KEYS) if isinstance(item.value, dict) else {}
     values = keys.get("values", item)
     listed = isinstance(values.value, list)
     entries = values.items() if listed else [values]
@@ -146,8 +171,8 @@ def add_choice(space: Space, name: str, item: Item, names: Collection[str]) -> N
     keys = item.value if isinstance(item.value, dict) else {}
     if "rank" in keys:
         _add_shape(space, name, item, names)
-    elif "length" in keys or "each" in keys:
-        keys = item.mapping(("length", "each"), ("length", "each"))
+    elif keys.keys() & _LIST_KEYS:
+        keys = read_keys(item, _LIST_KEYS)
         given = expression(keys["length"], names)
         length = int(given.text) if given.text.isdecimal() else given
         add_list(space, name, read_domain(keys["each"], [*names, "i"]), length)
@@ -235,7 +260,7 @@ def _add_shape(space: Space, name: str, item: Item, names: Collection[str]) -> N
 
     So pairs of tails are covered once, and not again for every two positions that they can take.
     """
-    keys = item.mapping(("rank", TAILS))
+    keys = read_keys(item, _SHAPE_KEYS)
     rank = expression(keys["rank"], names)
     listed = [expression(each, names) for each in keys[TAILS].items()] if TAILS in keys else []
 

@@ -10,11 +10,22 @@ from tvcore.model.interpreter import enum_of
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import MOST_CHARACTERS, Expression, parse
 from tvgen.language.reading import SPEC_LANGUAGE
+from tvgen.spec.keys import (
+    TEXT,
+    Key,
+    some,
+)
 from tvgen.spec.model import GraphBody, OperandSpec, StepSpec
-from tvgen.spec.operands import read_operand, read_operands, split_operand
+from tvgen.spec.operands import INPUTS, OUTPUTS, read_operand, read_operands, split_operand
 from tvgen.spec.space import ACCUMULATOR, checked_name
 
-GRAPH_KEYS = ("inputs", "steps", "outputs")
+BODY_KEYS = {
+    "inputs": INPUTS,
+    "steps": Key(
+        some(TEXT), "A graph's nodes in order, as in: y = add(a, b) -> T[N]", required=True
+    ),
+    "outputs": OUTPUTS,
+}
 
 _STEP = re.compile(r"(?:([\w\s,]+)=)?\s*(\w+\(.*\))\s*(?:->(.*))?", re.DOTALL)
 
@@ -26,10 +37,7 @@ def read_graph(name: str, keys: dict[str, Item], names: Collection[str]) -> Grap
             each.place.fail("a graph's input cannot be a list; give each tensor a name")
     known = [each.name for each in inputs]
     steps = [_step(entry, known, names) for entry in keys["steps"].items()]
-    for entry in keys["outputs"].items():
-        if entry.text() not in known:
-            entry.place.fail(unknown("tensor", entry.text(), known))
-    if not (outputs := tuple(entry.text() for entry in keys["outputs"].items())):
+    if not (outputs := tuple(entry.choice("tensor", known) for entry in keys["outputs"].items())):
         keys["outputs"].key.fail("a graph needs an output; name one of its tensors")
     return GraphBody(name, inputs, tuple(steps), outputs)
 
@@ -49,8 +57,7 @@ def _step(item: Item, known: list[str], names: Collection[str]) -> StepSpec:
     inputs = tuple(ast.unparse(argument) for argument in call.args)
     for tensor, argument in zip(inputs, call.args, strict=True):
         if tensor not in known:
-            where = at.shifted(argument.col_offset)
-            where.fail(unknown("tensor", tensor, known))
+            at.shifted(argument.col_offset).fail(unknown("tensor", tensor, known))
     attrs = {str(each.arg): SPEC_LANGUAGE.compile(each.value, at, names) for each in call.keywords}
     for name in attrs.keys() & {"type" if call.func.id == "variable" else ACCUMULATOR}:
         attrs[name] = _as_enum(attrs[name])

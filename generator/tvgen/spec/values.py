@@ -2,14 +2,32 @@
 
 from collections.abc import Collection, Sequence
 
-from tvcore.errors import unknown
 from tvcore.userfiles.document import Item
 from tvgen.language.reading import expression, optional, span
+from tvgen.spec.keys import (
+    TEXT,
+    VALUE,
+    WHEN,
+    Key,
+    either,
+    named,
+    read_keys,
+    schema_of,
+    some,
+)
 from tvgen.spec.model import INDEX, Limit, OperandSpec, Recipe
 from tvgen.spec.space import checked_name
 from tvgen.values.patterns import PATTERNS
 
 _DEFAULT = ("random", "specials")
+_PATTERN = either(*({"const": name, "description": f.__doc__} for name, f in PATTERNS.items()))
+DATA = some(either(_PATTERN, named(named(VALUE, when=VALUE))))
+_LIMIT_KEYS = {
+    "range": Key(TEXT, "low..high, for finite values."),
+    "then": Key(VALUE, "A last adjustment of the input."),
+    "when": WHEN,
+}
+LIMITS = named(some(either(TEXT, schema_of(_LIMIT_KEYS))))
 
 
 def _drawn(inputs: Sequence[OperandSpec]) -> list[str]:
@@ -28,8 +46,7 @@ def read_data(
     recipes: dict[str, Recipe] = {}
     for entry in item.items():
         if isinstance(entry.value, str):
-            if (name := entry.text()) not in PATTERNS:
-                entry.place.fail(unknown("pattern", name, PATTERNS))
+            name = entry.choice("pattern", PATTERNS)
             recipes[name] = Recipe(name, name, {}, None)
             continue
         for name, body in entry.mapping().items():
@@ -51,7 +68,7 @@ def read_limits(
 
     def limit(entry: Item) -> Limit:
         mapped = isinstance(entry.value, dict)
-        keys = entry.mapping(("range", "then", "when")) if mapped else {"range": entry}
+        keys = read_keys(entry, _LIMIT_KEYS) if mapped else {"range": entry}
         ends = span(keys["range"], value_names) if "range" in keys else None
         if "range" in keys and ends is None:
             keys["range"].place.fail("expected a range; write it as low..high")

@@ -6,14 +6,35 @@ from typing import Any
 
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.scope import Scope, Variable
+from tvgen.spec.keys import (
+    VALUE,
+    Key,
+    read_keys,
+)
 from tvgen.spec.model import GIVEN, SMALL, TAILS, Factor, Space
-from tvgen.spec.space import add_factor, add_list, add_variable, checked_name, read_domain, whole
+from tvgen.spec.space import (
+    DOMAIN,
+    add_factor,
+    add_list,
+    add_variable,
+    checked_name,
+    read_domain,
+    whole,
+)
 
-_LISTS = ("kernel", "stride", "dilation", "pad", "out_pad")
+_LISTS = {
+    "kernel": Key(DOMAIN, "The taps on each axis.", required=True),
+    "stride": Key(DOMAIN, "The step on each axis.", required=True),
+    "dilation": Key(DOMAIN, "The gap between taps on each axis."),
+    "pad": Key(DOMAIN, "The padding on each side of each axis."),
+    "out_pad": Key(DOMAIN, "In place of pad, for a transposed window."),
+}
+_OVER = Key(VALUE, "The axes' names. For H, this defines KH, IH and OH.", required=True)
+WINDOW_KEYS = {"over": _OVER, **_LISTS}
 
 
 def _keys(item: Item) -> tuple[dict[str, Item], list[str]]:
-    keys = item.mapping(("over", *_LISTS), ("over", "kernel", "stride"))
+    keys = read_keys(item, WINDOW_KEYS)
     if ("pad" in keys) == ("out_pad" in keys):
         item.key.fail('a window has "pad", or "out_pad" if it is transposed; give one of them')
     return keys, [checked_name(each.text(), each.place) for each in keys["over"].items()]
