@@ -5,6 +5,7 @@ import shlex
 import time
 from collections.abc import Callable
 from functools import wraps
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,12 @@ from tvcore.cli.commands import (
 from tvcore.cli.help import Command, completion_option, examples
 from tvcore.errors import UserError
 from tvcore.model.case import GRAPH
-from tvcore.model.profiles import selects
 from tvcore.suite.reader import Suite
 from tvcore.suite.writer import refuse_foreign
 from tvgen.build.batches import plan_batches
 from tvgen.build.job import Job, workers
 from tvgen.build.pipeline import build
-from tvgen.cases.assembly import CANNOT_FAIL, draft, finish
+from tvgen.cases.assembly import CANNOT_FAIL, finish
 from tvgen.coverage.measure import measure, report
 from tvgen.explore.lint import lint
 from tvgen.explore.lookup import find_case
@@ -179,13 +179,11 @@ def schema_command() -> None:
 @_takes_job
 def list_command(job: Job) -> None:
     """Print the id of each planned case."""
-    with workers(job) as each:
-        families = plan_batches(job.families, job.settings, each)
-    for spec, cases in (batch.open() for batches in families for batch in batches):
-        for planned in cases:
-            drafted = draft(spec, planned, job.settings, job.catalog)
-            if drafted and selects(job.settings.profiles, drafted.case.profile):
-                click.echo(planned.id)
+    with workers(job) as parallel_map:
+        families = plan_batches(job.families, job.settings, parallel_map)
+    for batch in chain.from_iterable(families):
+        for drafted in job.drafts(*batch.open()):
+            click.echo(drafted.case.id)
 
 
 @_command("coverage", "", "my_vectors --op conv2d")

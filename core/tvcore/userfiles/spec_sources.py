@@ -46,9 +46,9 @@ def record_sources(suite: Path, files: Iterable[Path], folders: Iterable[Path]) 
     roots = _roots(suite)
     record: dict[str, Any] = {owner: {"files": {}, "folders": {}} for owner in roots}
 
-    def note(kind: str, path: Path, content: object) -> None:
+    def note(section: str, path: Path, content: object) -> None:
         owner = "built_in" if path.is_relative_to(roots["built_in"]) else "own"
-        record[owner][kind][_relative(path, roots[owner])] = content
+        record[owner][section][_relative(path, roots[owner])] = content
 
     for file in files:
         note("files", file.parent.resolve() / file.name, _digest(file))

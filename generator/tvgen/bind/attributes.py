@@ -51,33 +51,33 @@ def _typed(name: str, value: Any, type: AttributeType) -> Any:
     return held
 
 
-def _is_tensor_of(values: list[Any], kind: ElementType) -> bool:
+def _is_tensor_of(values: list[Any], element: ElementType) -> bool:
     """Whether nested lists are a large tensor of this type already, as a drawn constant is."""
     try:
         array = np.asarray(values)
     except ValueError:
         return False
-    if array.size < _LARGE or array.dtype.kind != kind.kind[0]:
+    if array.size < _LARGE or array.dtype.kind != element.kind[0]:
         return False
-    if not kind.is_float:
-        return bool(kind.lowest <= array.min() and array.max() <= kind.highest)
+    if not element.is_float:
+        return bool(element.lowest <= array.min() and array.max() <= element.highest)
     with np.errstate(all="ignore"):
-        return np.array_equal(array.astype(kind.dtype).astype(np.float64), array, equal_nan=True)
+        return np.array_equal(array.astype(element.dtype).astype(np.float64), array, equal_nan=True)
 
 
-def _held(value: Any, kind: ElementType) -> bool | int | float | None:
-    if not isinstance(value, int | float) or (isinstance(value, bool) and kind.kind != "bool"):
+def _held(value: Any, element: ElementType) -> bool | int | float | None:
+    if not isinstance(value, int | float) or (isinstance(value, bool) and element.kind != "bool"):
         return None
-    if kind.is_float:
-        if math.inf > abs(value) > 2 * kind.highest or overflows(np.float64(value), kind):
+    if element.is_float:
+        if math.inf > abs(value) > 2 * element.highest or overflows(np.float64(value), element):
             return None
-        return float(np.float64(value).astype(kind.dtype))
-    if not kind.lowest <= value <= kind.highest or value != int(value):
+        return float(np.float64(value).astype(element.dtype))
+    if not element.lowest <= value <= element.highest or value != int(value):
         return None
-    return bool(value) if kind.kind == "bool" else int(value)
+    return bool(value) if element.kind == "bool" else int(value)
 
 
-def _range(kind: ElementType) -> str:
-    if kind.kind == "bool":
+def _range(element: ElementType) -> str:
+    if element.kind == "bool":
         return "give true or false"
-    return f"give a {'' if kind.is_float else 'whole '}number from {kind.lowest} to {kind.highest}"
+    return f"give a {'' if element.is_float else 'whole '}number from {element.lowest} to {element.highest}"

@@ -31,31 +31,31 @@ def _operands(spec: OperandSpec, scope: Scope) -> Iterator[Operand]:
 
 
 def _constant(spec: OperandSpec, value: Any, type: str, shape: Shape) -> Array:
-    kind = TYPES[type]
+    element = TYPES[type]
     try:
         values = np.broadcast_to(np.asarray(value, np.float64), shape)
     except (TypeError, ValueError):
         spec.place.fail(
             f"{with_lists(value)!r:.60} does not fill {list(shape)}; give it that shape"
         )
-    if kind.is_float:
-        lost = overflows(values, kind)
+    if element.is_float:
+        lost = overflows(values, element)
     else:
-        lost = (values < kind.lowest) | (values > kind.highest) | (values != np.rint(values))
+        lost = (values < element.lowest) | (values > element.highest) | (values != np.rint(values))
     if lost.any():
         spec.place.fail(
             f'"{spec.name}" is {type}, which cannot hold {values[lost][0]:g}; '
             "keep the value within the type"
         )
-    return values.astype(kind.dtype)
+    return values.astype(element.dtype)
 
 
-def overflows(values: Any, kind: ElementType) -> Any:
+def overflows(values: Any, element: ElementType) -> Any:
     """Where rounding float64 values to a float type would make them infinite or NaN."""
-    if not kind.has_nan:  # It saturates, so the cast would hide the loss.
-        return ~(np.abs(values) <= kind.highest)
+    if not element.has_nan:  # It saturates, so the cast would hide the loss.
+        return ~(np.abs(values) <= element.highest)
     with np.errstate(over="ignore"):
-        stored = values.astype(kind.dtype).astype(np.float64)
+        stored = values.astype(element.dtype).astype(np.float64)
     return ~np.isfinite(stored) & (stored != values) & ~np.isnan(values)
 
 

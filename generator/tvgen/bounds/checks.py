@@ -18,8 +18,10 @@ def check_finite(accuracy: Accuracy, expected: Expected, unstated: Callable[[], 
     assert accuracy.bound and isinstance(expected.unit, np.ndarray)
     if (finite := np.isfinite(expected.unit)).all():
         return
-    kind = TYPES[expected.type]
-    is_open = ~finite & (np.abs(expected.value) <= (kind.highest if kind.is_float else np.inf))
+    element = TYPES[expected.type]
+    is_open = ~finite & (
+        np.abs(expected.value) <= (element.highest if element.is_float else np.inf)
+    )
     if is_open.any() and (is_open := is_open & ~np.isfinite(unstated())).any():
         at = _first(is_open)
         accuracy.bound.place.fail(
@@ -30,12 +32,12 @@ def check_finite(accuracy: Accuracy, expected: Expected, unstated: Callable[[], 
 
 def check_reachable(accuracy: Accuracy, expected: Expected) -> None:
     """The correctly rounded result is the best that a backend can give, so it must pass."""
-    kind = TYPES[expected.type]
-    if kind.is_float and accuracy.ulp and min(accuracy.ulp) >= 0.5:
+    element = TYPES[expected.type]
+    if element.is_float and accuracy.ulp and min(accuracy.ulp) >= 0.5:
         return
     # On a copy, so that the ranges worked out here are not kept with the case.
     for _, part in replace(expected).parts():
-        if kind.is_float and part.accepts_all(part.value.astype(kind.dtype)):
+        if element.is_float and part.accepts_all(part.value.astype(element.dtype)):
             continue
         nearest = _correctly_rounded(part)
         if (refused := ~part.accepts(nearest)).any():
@@ -47,7 +49,7 @@ def check_reachable(accuracy: Accuracy, expected: Expected) -> None:
                 else "allow at least half a unit in the last place"
             )
             accuracy.place.fail(
-                f"this refuses the correctly rounded {kind.name} result: "
+                f"this refuses the correctly rounded {element.name} result: "
                 f"{_element(part, at)}, which rounds to {float(nearest[at]):.9g}, and the "
                 f"bound is {part.units[at] * min(part.limit):.3g}; {remedy}"
             )
@@ -55,13 +57,13 @@ def check_reachable(accuracy: Accuracy, expected: Expected) -> None:
 
 def _correctly_rounded(expected: Expected) -> Array:
     """In one step: a cast from float64 to a narrow type may round to float32 on the way."""
-    kind, value = TYPES[expected.type], expected.reference
-    if kind.is_float:
-        step = kind.ulp(value)
+    element, value = TYPES[expected.type], expected.reference
+    if element.is_float:
+        step = element.ulp(value)
         nearest = np.where(step > 0, np.rint(value / step) * step, value)
     else:
-        nearest = np.clip(np.rint(value), kind.lowest, kind.highest)
-    return np.asarray(nearest).astype(kind.dtype)
+        nearest = np.clip(np.rint(value), element.lowest, element.highest)
+    return np.asarray(nearest).astype(element.dtype)
 
 
 def _first(where: Array) -> tuple[int, ...]:

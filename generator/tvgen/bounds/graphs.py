@@ -88,12 +88,12 @@ class _Reference(Walk[_Tensor]):
 
 def _flushable(operand: Operand, tensor: _Tensor) -> Array | None:
     """The tensor's radius, widened to reach zero wherever it may be a subnormal."""
-    kind = TYPES[operand.type]
-    if not kind.may_flush:
+    element = TYPES[operand.type]
+    if not element.may_flush:
         return tensor.radius
     size = np.abs(widen(tensor.value))
     radius = 0.0 if tensor.radius is None else tensor.radius
-    widened = np.where(size - radius < kind.smallest_normal, np.maximum(size, radius), radius)
+    widened = np.where(size - radius < element.smallest_normal, np.maximum(size, radius), radius)
     return widened if tensor.radius is not None or widened.any() else None
 
 

@@ -67,8 +67,10 @@ def _accepted(
 
 def subnormal(operand: Operand, values: Array) -> Array:
     """Where float64 `values` hold a subnormal that a backend may flush."""
-    kind = TYPES[operand.type]
-    return np.asarray((np.abs(values) < kind.smallest_normal * kind.may_flush) & (values != 0))
+    element = TYPES[operand.type]
+    return np.asarray(
+        (np.abs(values) < element.smallest_normal * element.may_flush) & (values != 0)
+    )
 
 
 def _has_subnormals(operand: Operand, array: Array) -> bool:
@@ -133,14 +135,14 @@ def unrounded(
     for index, (output, value) in enumerate(
         zip(binding.node.outputs, results(binding, inputs), strict=True)
     ):
-        accuracy, kind = accuracy_of(binding, output), TYPES[output.type]
+        accuracy, element = accuracy_of(binding, output), TYPES[output.type]
         expected = Expected(output.name, output.type, value)
         if accuracy is None or accuracy.ulp == (0, 0):
-            outputs.append(replace(expected, signed_zero=accuracy is None and kind.is_float))
+            outputs.append(replace(expected, signed_zero=accuracy is None and element.is_float))
             continue
         expected = replace(expected, value=value.astype(np.float64, copy=False))
         if accuracy.ulp:
-            unit: Array | Literal["ulp"] = "ulp" if kind.is_float else np.array(1.0)
+            unit: Array | Literal["ulp"] = "ulp" if element.is_float else np.array(1.0)
             expected = replace(expected, unit=unit, limit=accuracy.ulp)
         elif accuracy.dot_product:
             sizes = magnitudes(binding, accuracy.dot_product, inputs)
@@ -204,17 +206,17 @@ def dot_product(
     binding: Binding, dot: DotProduct, expected: Expected, total: Array, dot_set: int | None = None
 ) -> Expected:
     """`total` is the operator's result on the magnitudes."""
-    scope, kind = binding.scope(), TYPES[expected.type]
+    scope, element = binding.scope(), TYPES[expected.type]
     try:
-        finer = element_type(dot.accumulator(scope)).fraction_bits - kind.fraction_bits
+        finer = element_type(dot.accumulator(scope)).fraction_bits - element.fraction_bits
     except ValueError as error:
         dot.accumulator.place.fail(str(error))
     has_bias = any(role == dot_sets.BIAS for role, _ in dot.operands.values())
     roundings = math.ceil(dot.length.whole(scope) / 2 ** (finer / 2)) + has_bias
-    half_step = 2.0 ** (-1 - kind.fraction_bits)
+    half_step = 2.0 ** (-1 - element.fraction_bits)
     limit = _ERROR_LIMIT * roundings
-    fits = np.isfinite(widen(np.asarray(total * (1 + limit * half_step)).astype(kind.dtype)))
-    unit = np.where(fits, np.maximum(total * half_step, kind.smallest_normal), np.inf)
+    fits = np.isfinite(widen(np.asarray(total * (1 + limit * half_step)).astype(element.dtype)))
+    unit = np.where(fits, np.maximum(total * half_step, element.smallest_normal), np.inf)
     return replace(
         expected,
         unit=unit,
@@ -228,13 +230,13 @@ def rounded(expected: Expected) -> Expected:
     """An exact result in its own type, which must hold it."""
     if expected.unit is not None:
         return expected
-    kind, value = TYPES[expected.type], expected.value
-    if value.dtype == kind.dtype and not kind.is_narrow:
+    element, value = TYPES[expected.type], expected.value
+    if value.dtype == element.dtype and not element.is_narrow:
         return expected
-    stored = value.astype(kind.dtype, copy=False)
-    held = (widen(stored) == widen(value)) | (value != value if kind.has_nan else False)
-    if not kind.is_float:
-        held &= (value >= kind.lowest) & (value <= kind.highest)
+    stored = value.astype(element.dtype, copy=False)
+    held = (widen(stored) == widen(value)) | (value != value if element.has_nan else False)
+    if not element.is_float:
+        held &= (value >= element.lowest) & (value <= element.highest)
     if not held.all():
         raise Undefined(
             f"{expected.type} cannot hold the result {value[~held].flat[0]}, "

@@ -38,11 +38,13 @@ class Batch:
         return load_spec(self.path), pickle.loads(zlib.decompress(self.packed))
 
 
-def plan_batches(families: Sequence[Family], settings: Settings, each: Map) -> list[list[Batch]]:
+def plan_batches(
+    families: Sequence[Family], settings: Settings, parallel_map: Map
+) -> list[list[Batch]]:
     """Those of each family."""
     paths, found = [[spec.place.path for spec in family] for family in families], []
     with progress("planning", len(families)) as advance:
-        for batches in each(partial(_plan_family, settings), paths):
+        for batches in parallel_map(partial(_plan_family, settings), paths):
             found.append(batches)
             advance(1)
     return found

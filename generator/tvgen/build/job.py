@@ -13,7 +13,7 @@ from tvcore.errors import UserError
 from tvcore.model.case import Case
 from tvcore.model.profiles import selects
 from tvcore.parallel.processes import CORES, Pool
-from tvgen.cases.assembly import draft, finish
+from tvgen.cases.assembly import Draft, draft, finish
 from tvgen.plan.choices import Settings
 from tvgen.plan.planner import Planned
 from tvgen.spec.catalog import Catalog
@@ -41,12 +41,16 @@ class Job:
     def families(self) -> list[Family]:
         return [tuple(found) for _, found in groupby(self.specs, lambda s: (s.op, s.name))]
 
-    def cases(self, spec: Spec, batch: Iterable[Planned]) -> Iterator[tuple[Planned, Case | None]]:
-        """Each selected plan with its case, or with None if that is left out as it cannot fail."""
+    def drafts(self, spec: Spec, batch: Iterable[Planned]) -> Iterator[Draft]:
+        """Yield a draft of each planned case that the profiles select."""
         for planned in batch:
             drafted = draft(spec, planned, self.settings, self.catalog)
             if drafted and selects(self.settings.profiles, drafted.case.profile):
-                yield planned, finish(drafted, self.settings)
+                yield drafted
+
+    def cases(self, spec: Spec, batch: Iterable[Planned]) -> list[tuple[Planned, Case | None]]:
+        """Pair each selected plan with its case, or with None if that cannot fail."""
+        return [(made.planned, finish(made, self.settings)) for made in self.drafts(spec, batch)]
 
 
 @contextmanager
@@ -54,7 +58,7 @@ def workers(job: Job) -> Iterator[Map]:
     """A `map` over processes, which start when there is enough to share."""
     pool: Pool | None = None
 
-    def each(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    def parallel_map(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         nonlocal pool
         if job.jobs == 1 or len(items) <= 1:
             return map(function, items)
@@ -62,7 +66,7 @@ def workers(job: Job) -> Iterator[Map]:
         return (future.result() for future in pool.submit(function, items))
 
     try:
-        yield each
+        yield parallel_map
     except BrokenExecutor:
         raise UserError(
             "a worker of the build died; it may have run out of memory, so try -j 1"

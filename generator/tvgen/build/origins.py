@@ -52,12 +52,8 @@ def facts(
 
 def specs_used(job: Job, specs: Sequence[Spec]) -> list[Spec]:
     """The specs, and those of the operators in their graphs."""
-    used = [*specs]
-    for spec in specs:
-        if isinstance(spec, GraphSpec):
-            steps = (step for graph in (spec.main, *spec.graphs.values()) for step in graph.steps)
-            used += [each for step in steps for each in job.catalog.definitions(step.op)]
-    return used
+    ops = [op for spec in specs if isinstance(spec, GraphSpec) for op in spec.step_ops]
+    return [*specs, *(used for op in ops for used in job.catalog.definitions(op))]
 
 
 def key_of(job: Job, family: Family) -> str | None:

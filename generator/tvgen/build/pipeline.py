@@ -35,14 +35,17 @@ class Summary:
 
 def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
     keys = {family: key_of(job, family) for family in job.families}
-    with staging(folder) as stage, _farm(cluster, stage) if cluster else workers(job) as each:
+    with (
+        staging(folder) as stage,
+        _cluster_map(cluster, stage) if cluster else workers(job) as parallel_map,
+    ):
         # Noted first, so that an edit during the build counts as a change.
         files = {path for spec in specs_used(job, job.specs) for path in spec.sources}
         sources = record_sources(folder, files, job.catalog.folders)
         earlier_operators = _operators(folder)
         earlier = kept(folder, keys.values())
         made = {family: earlier[key] for family, key in keys.items() if key in earlier}
-        made |= _make(job, [family for family in keys if family not in made], stage, each)
+        made |= _make(job, [family for family in keys if family not in made], stage, parallel_map)
         total = sum((made[family] for family in keys), Made())
         if not total.parts:
             problem = "no case is left to build; choose other specs, --op or --profile"
@@ -71,12 +74,14 @@ def _operators(folder: Path) -> set[str]:
         return set()
 
 
-def _make(job: Job, families: Sequence[Family], stage: Path, each: Map) -> dict[Family, Made]:
-    planned = dict(zip(families, plan_batches(families, job.settings, each), strict=True))
+def _make(
+    job: Job, families: Sequence[Family], stage: Path, parallel_map: Map
+) -> dict[Family, Made]:
+    planned = dict(zip(families, plan_batches(families, job.settings, parallel_map), strict=True))
     todo = [batch for batches in planned.values() for batch in batches]
     made = dict.fromkeys(families, Made())
     with progress("building", sum(batch.size for batch in todo)) as advance:
-        written = each(partial(_write, job, stage), todo)
+        written = parallel_map(partial(_write, job, stage), todo)
         for family, batches in planned.items():
             for batch in batches:
                 made[family] += next(written)
@@ -86,7 +91,7 @@ def _make(job: Job, families: Sequence[Family], stage: Path, each: Map) -> dict[
 
 def _write(job: Job, stage: Path, batch: Batch) -> Made:
     spec, plans = batch.open()
-    made = list(job.cases(spec, plans))
+    made = job.cases(spec, plans)
     cases = [case for _, case in made if case]
     parts = (write_part(stage, spec.op, cases),) if cases else ()
     dropped = [f"{plan.id} ({CANNOT_FAIL})" for plan, case in made if plan.stated and not case]
@@ -95,6 +100,6 @@ def _write(job: Job, stage: Path, batch: Batch) -> Made:
 
 
 @contextmanager
-def _farm(address: str, stage: Path) -> Iterator[Map]:
+def _cluster_map(address: str, stage: Path) -> Iterator[Map]:
     with connect(address, stage) as cluster:
         yield cluster.map

@@ -220,17 +220,17 @@ def zeros_wrongly_pass(outputs: Sequence[Expected]) -> bool:
     """Whether a backend that writes only zeros would pass, though the result is not zero."""
     wrong = False
     for each in (part for whole in outputs for _, part in whole.parts()):
-        kind = TYPES[each.type]
+        element = TYPES[each.type]
         if each.unit is None:
             if widen(each.value).any():
                 return False
             continue
         sizes = np.abs(each.reference)
-        least = kind.smallest_normal if kind.is_float else 1
+        least = element.smallest_normal if element.is_float else 1
         with np.errstate(invalid="ignore"):
             if (sizes - each.units * each.limit[0] >= least).any():
                 return False
-        if not each.accepts(np.zeros(sizes.shape, kind.dtype)).all():
+        if not each.accepts(np.zeros(sizes.shape, element.dtype)).all():
             return False
         wrong |= bool((sizes > least).any())
     return wrong

@@ -82,8 +82,10 @@ class _Drawing:
         return Scope({}, variables, self._scope)
 
     def _values(self, place: int, shape: Shape, scope: Scope) -> Array:
-        kind, name = TYPES[self._operands[place].type], self._operands[place].name
-        target = Target(kind, shape, kind.lowest, kind.highest, self._stream, place, self._common)
+        element, name = TYPES[self._operands[place].type], self._operands[place].name
+        target = Target(
+            element, shape, element.lowest, element.highest, self._stream, place, self._common
+        )
         limits = self._spec.limits.get(name, ())
         limits = tuple(each for each in limits if not each.when or each.when.holds(self._plan))
         for limit in limits:
@@ -101,7 +103,7 @@ class _Drawing:
 
     def _narrowed(self, target: Target, scope: Scope, low: Expression, high: Expression) -> Target:
         """An element that is broadcast must suit every element that it meets."""
-        ends = []
+        ends, ends_of_type = [], (target.type.lowest, target.type.highest)
         for end, tighter, inward, known in (
             (low, np.maximum, np.ceil, target.low),
             (high, np.minimum, np.floor, target.high),
@@ -109,7 +111,7 @@ class _Drawing:
             try:
                 value = np.asarray(end(scope), np.float64)
                 value = tighter.reduce(value, _spare_axes(value, target.shape), keepdims=True)
-                value = np.clip(tighter(_fitted(value, target.shape), known), *_ends(target))
+                value = np.clip(tighter(_fitted(value, target.shape), known), *ends_of_type)
             except (TypeError, ValueError):
                 end.place.fail(f"this must be a number, or a tensor that fits {list(target.shape)}")
             if not target.type.is_float:
@@ -136,10 +138,6 @@ class _Drawing:
 
 def _drawn(name: str, target: Target, _: Scope) -> Array:
     return np.asarray(PATTERNS[name](target))
-
-
-def _ends(target: Target) -> tuple[float, float]:
-    return target.type.lowest, target.type.highest
 
 
 def _spare_axes(values: Array, shape: Shape) -> tuple[int, ...]:

@@ -20,17 +20,17 @@ _ACCUMULATOR_BITS = (15, 24)
 @cache
 def _specials(type: str) -> dict[str, tuple[float, float]]:
     """Each kind of special value, with its least and greatest member."""
-    kind = TYPES[type]
-    named = {"lowest": kind.lowest, "highest": kind.highest}
-    if not kind.is_float:
-        named |= {"0": 0} if kind.lowest else {}
+    element = TYPES[type]
+    named = {"lowest": element.lowest, "highest": element.highest}
+    if not element.is_float:
+        named |= {"0": 0} if element.lowest else {}
         return {name: (value, value) for name, value in named.items()}
-    named |= {"+0": 0.0, "-0": -0.0} if kind.is_signed else {}
-    named |= {"NaN": math.nan} if kind.has_nan else {}
-    named |= {"+inf": math.inf, "-inf": -math.inf} if kind.has_infinity else {}
+    named |= {"+0": 0.0, "-0": -0.0} if element.is_signed else {}
+    named |= {"NaN": math.nan} if element.has_nan else {}
+    named |= {"+inf": math.inf, "-inf": -math.inf} if element.has_infinity else {}
     ranges = {name: (value, value) for name, value in named.items()}
-    subnormal = math.ulp(0.0), math.nextafter(kind.smallest_normal, 0)
-    return ranges | ({"a subnormal": subnormal} if kind.fraction_bits else {})
+    subnormal = math.ulp(0.0), math.nextafter(element.smallest_normal, 0)
+    return ranges | ({"a subnormal": subnormal} if element.fraction_bits else {})
 
 
 def _kinds(array: Array, type: str) -> Array:
@@ -75,17 +75,17 @@ class Values:
         return kinds
 
     def _output(self, expected: Expected) -> None:
-        kind, subject = TYPES[expected.type], f"{expected.name} as {expected.type}"
-        if kind.is_float or not expected.value.size:
+        element, subject = TYPES[expected.type], f"{expected.name} as {expected.type}"
+        if element.is_float or not expected.value.size:
             return
         values = widen(expected.value)
         low, high = values.min(), values.max()
-        if kind.bits <= 16:
-            self._goals.note(subject, "lowest", low <= kind.lowest)
-            self._goals.note(subject, "highest", high >= kind.highest)
-        for bits in _ACCUMULATOR_BITS if kind.bits > 16 else ():
+        if element.bits <= 16:
+            self._goals.note(subject, "lowest", low <= element.lowest)
+            self._goals.note(subject, "highest", high >= element.highest)
+        for bits in _ACCUMULATOR_BITS if element.bits > 16 else ():
             self._goals.note(subject, f"a result past 2**{bits}", max(-low, high) > 1 << bits)
-        for sign in (1, -1) if expected.unit is not None and kind.lowest else ():
+        for sign in (1, -1) if expected.unit is not None and element.lowest else ():
             tie = ((values % 1 == 0.5) & (values * sign > 0)).any()
             self._goals.note(subject, f"a {'positive' if sign > 0 else 'negative'} tie", tie)
 
@@ -100,12 +100,12 @@ class Values:
             met = (seen[1:end, 1:end] == present).all()
             self._goals.note(f"{name} as {type}", "their special values in every pair", met)
         for (name, type), seen in self._codes.items():
-            kind = TYPES[type]
-            bits = kind.bits if kind.is_float else 8 * kind.dtype.itemsize
+            element = TYPES[type]
+            bits = element.bits if element.is_float else 8 * element.dtype.itemsize
             codes = np.arange(1 << bits).astype(f"u{kind.dtype.itemsize}")
             with np.errstate(invalid="ignore"):
-                values = widen(codes.view(kind.dtype))
-            finite = (values >= kind.lowest) & (values <= kind.highest)
+                values = widen(codes.view(element.dtype))
+            finite = (values >= element.lowest) & (values <= element.highest)
             self._goals.note(f"{name} as {type}", "every value", seen[codes[finite]].all())
 
 

@@ -1,5 +1,6 @@
 """Checks specs without writing a suite."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -16,41 +17,37 @@ from tvgen.spec.model import ROW
 
 def lint(job: Job) -> list[str]:
     """The first problem in each spec, or in each file that cannot be read."""
-    problems = [problem for path in job.catalog.paths if (problem := _read(path))]
+    problems = [problem for path in job.catalog.paths if (problem := _problem(load_spec, path))]
     if not problems:
         paths = [spec.place.path for spec in job.specs]
-        with workers(job) as each, progress("checking", len(paths)) as advance:
-            for problem in each(partial(_try, job), paths):
+        with workers(job) as parallel_map, progress("checking", len(paths)) as advance:
+            for problem in parallel_map(partial(_problem, _try, job), paths):
                 problems += [problem] if problem else []
                 advance(1)
     return list(dict.fromkeys(problems))
 
 
-def _read(path: Path) -> str | None:
+def _problem(check: Callable[..., object], *arguments: object) -> str | None:
     try:
-        load_spec(path)
+        check(*arguments)
     except UserError as error:
         return str(error)
     return None
 
 
-def _try(job: Job, path: Path) -> str | None:
+def _try(job: Job, path: Path) -> None:
     """Make every node, and the data sets of a case for each row of types and of those stated."""
     spec = load_spec(path)
-    try:
-        samples: dict[object, Draft] = {}
-        for planned in plan(spec, job.settings):
-            drafted = draft(spec, planned, job.settings, job.catalog)
-            if not drafted or planned.invalid:
-                continue
-            check_memory(spec, planned, drafted.case, drafted.binding)
-            is_small = planned.elements <= LARGE
-            if is_small or planned.row[ROW] not in samples:
-                samples[planned.row[ROW]] = drafted
-            if is_small and planned.stated and not is_built_in(planned.stated.place.path):
-                samples[planned.id] = drafted
-        for drafted in {sample.case.id: sample for sample in samples.values()}.values():
-            finish(drafted, job.settings)
-    except UserError as error:
-        return str(error)
-    return None
+    samples: dict[object, Draft] = {}
+    for planned in plan(spec, job.settings):
+        drafted = draft(spec, planned, job.settings, job.catalog)
+        if not drafted or planned.invalid:
+            continue
+        check_memory(spec, planned, drafted.case, drafted.binding)
+        is_small = planned.elements <= LARGE
+        if is_small or planned.row[ROW] not in samples:
+            samples[planned.row[ROW]] = drafted
+        if is_small and planned.stated and not is_built_in(planned.stated.place.path):
+            samples[planned.id] = drafted
+    for drafted in {sample.case.id: sample for sample in samples.values()}.values():
+        finish(drafted, job.settings)

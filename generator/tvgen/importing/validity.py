@@ -7,7 +7,7 @@ from tvcore.model.types import TYPES
 from tvgen.bind.nodes import Binding, make_node
 from tvgen.importing.model import CaseEntry
 from tvgen.plan.choices import Choices, Settings
-from tvgen.plan.covering import least
+from tvgen.plan.covering import least_row
 from tvgen.spec.files import built_in_files
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import MOST_TENSOR_BYTES, ROW, OperatorSpec
@@ -43,7 +43,7 @@ def why_invalid(case: CaseEntry, most_elements: int) -> str | None:
 
 
 def _why_unfit(spec: OperatorSpec, choices: Choices, types: int, most_elements: int) -> str | None:
-    row = choices.complete({ROW: types}, lambda factor, levels, _: least(factor, levels)[0])
+    row = least_row(choices, {ROW: types})
     sizes = (size * TYPES[type].dtype.itemsize for type, size in choices.tensors(row))
     if max(sizes) >= MOST_TENSOR_BYTES:
         return f"{_LEVEL}: a tensor of 2 GiB or more"

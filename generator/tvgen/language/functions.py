@@ -55,7 +55,7 @@ def broadcast(*shapes: tuple[int, ...]) -> tuple[int, ...] | None:
     return None if any(len(a) > 1 for a in axes) else tuple(min(a, default=1) for a in axes)
 
 
-def _put(items: tuple[Any, ...], index: int, value: Any) -> tuple[Any, ...]:
+def put(items: tuple[Any, ...], index: int, value: Any) -> tuple[Any, ...]:
     changed = list(items)
     changed[index] = value
     return tuple(changed)
@@ -77,7 +77,7 @@ def _factors(number: int) -> tuple[int, ...]:
 def _position(shape: tuple[int, ...], axis: int) -> Array:
     """Each element's index along `axis`, in a form that broadcasts to `shape`."""
     check_limit(shape[axis], _MOST_POSITIONS, "an axis of {}")
-    return np.arange(shape[axis]).reshape(_put((1,) * len(shape), axis, shape[axis]))
+    return np.arange(shape[axis]).reshape(put((1,) * len(shape), axis, shape[axis]))
 
 
 def _distinct(indices: Array, count: int) -> Array:
@@ -112,8 +112,8 @@ def _relative(value: Any, type: str) -> Any:
 
 
 def _zero_points(type: str) -> tuple[int, ...]:
-    kind = element_type(type)
-    low, high = int(kind.lowest), int(kind.highest)
+    element = element_type(type)
+    low, high = int(element.lowest), int(element.highest)
     return (0, low, -3, 17, high) if low else (0, 3, (high + 1) // 2, 200, high)
 
 
@@ -150,7 +150,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sorted": lambda values: tuple(sorted(values)),
     "permutations": _permutations,
     "factors": _factors,
-    "put": _put,
+    "put": put,
     "broadcast": broadcast,
     # Types.
     "bits": lambda type: element_type(type).bits,

@@ -30,6 +30,11 @@ def least(factor: Factor, levels: tuple[Any, ...]) -> tuple[Any, ...]:
     return (min(levels, key=abs),) if factor.admits else levels
 
 
+def least_row(choices: Choices, start: Row) -> Row:
+    """Extend `start` with the least level of each size, and the first level of all else."""
+    return choices.complete(start, lambda factor, levels, _: least(factor, levels)[0])
+
+
 def modest_row(choices: Choices, rng: Random, start: Row) -> Row:
     """Any row that extends `start`, a modest one if that can be had."""
     for _ in range(_LOOK_AHEAD):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from random import Random
@@ -19,6 +19,7 @@ SMOKE_LONG = 1087
 
 # The chance that another size takes its least level. Above 1, all else takes its first level too.
 _FRUGALITY = (0.0, 0.5, 0.75, 0.9, 1.0, 1.0, 2.0)
+_COUNTER_ATTEMPTS = 12
 
 
 @dataclass(frozen=True)
@@ -46,23 +47,38 @@ class Filler:
         """The least choices under which a size applies."""
         return [row for rows in self._choices.tables[size].values() for row in rows]
 
-    def note(self, row: Row) -> None:
-        """Later awkward rows avoid this one's pairs of options."""
-        for name in self._options:
-            self._seen.update(self._pairs(row, name, row[name]))
+    def rows(self, targets: Iterable[Target]) -> Iterator[Row]:
+        """Yield a row for each target that can be met within its limit on bytes."""
+        for target in targets:
+            row = self._row(target)
+            if row is not None and self._choices.bytes(row) <= target.most_bytes:
+                # Later awkward rows avoid this one's pairs of options.
+                for name in self._options if target.awkward else ():
+                    self._seen.update(self._pairs(row, name, row[name]))
+                yield row
+
+    def long_rows(self, target: Target) -> list[Row]:
+        """Return the smallest row found for each largest set of operands past 15 bits."""
+        found: dict[frozenset[tuple[int, str]], Row] = {}
+        for _ in range(_COUNTER_ATTEMPTS):
+            if row := self._attempt(target, 1.0):
+                tensors = enumerate(self._choices.tensors(row))
+                long = frozenset((at, type) for at, (type, size) in tensors if size > 1 << 15)
+                found[long] = min(found.get(long, row), row, key=self._choices.elements)
+        return [row for long, row in found.items() if not any(long < other for other in found)]
 
     def _pairs(self, row: Row, name: str, level: Any) -> Iterator[frozenset[tuple[str, Any]]]:
         """A level alone, and with each other option that the row has."""
         others = [(other, row[other]) for other in (ROW, *self._options) if other in row]
         return (frozenset({(name, level), other}) for other in {(name, level), *others})
 
-    def row(self, target: Target) -> Row | None:
+    def _row(self, target: Target) -> Row | None:
         """The first of ever more frugal rows that is small enough, or else the smallest."""
         best: tuple[int, Row] | None = None
         size = math.prod(target.sizes.values())
         budget = max(MODEST // 4, 4 * size) if size < SQUARE**2 else 3.5 * size
         for frugality in _FRUGALITY:
-            row = self.attempt(target, frugality)
+            row = self._attempt(target, frugality)
             if row is not None:
                 size = self._choices.elements(row)
                 if size <= (MODEST if target.awkward and len(target.sizes) > 1 else budget):
@@ -71,7 +87,7 @@ class Filler:
                     best = size, row
         return best[1] if best else None
 
-    def attempt(self, target: Target, frugality: float) -> Row | None:
+    def _attempt(self, target: Target, frugality: float) -> Row | None:
         rng, factors = self._rng, self._choices.spec.space.factors
         # Sizes are left to the chooser; the rest, such as the rank, make the last size apply.
         context = rng.choice(self.ways(list(target.sizes)[-1])) | target.wanted

@@ -17,6 +17,7 @@ from tvcore.model.profiles import Profile
 from tvcore.userfiles.expression import with_lists
 from tvcore.userfiles.scope import Scope
 from tvgen.bind.nodes import Binding, Mismatch, make_node
+from tvgen.language.functions import put
 from tvgen.plan.choices import Choices, Row
 from tvgen.plan.covering import least
 from tvgen.spec.model import ROW, Factor, OperatorSpec, shape_rule
@@ -96,6 +97,7 @@ class _Search:
     def __init__(self, spec: OperatorSpec, choices: Choices, row: Row) -> None:
         self._spec, self._choices, self._row = spec, choices, row
         self._valid = make_node(spec, self._scope({}))
+        self._operands = self._valid.inputs + self._valid.outputs
 
     def _scope(self, changed: dict[str, Any]) -> Scope:
         scope = self._choices.scope(self._row, self._spec.name)
@@ -186,8 +188,7 @@ class _Search:
 
     def _shapes(self) -> Iterator[_Site]:
         """Each operand's sizes and rank; of a list, only the last tensor's, and its length."""
-        valid = self._valid
-        operands = valid.inputs + valid.outputs
+        valid, operands = self._valid, self._operands
         for name, place in {each.name: place for place, each in enumerate(operands)}.items():
             shape = operands[place].shape
             for axis, size in enumerate(shape) if operands[place].value is None else ():
@@ -199,19 +200,19 @@ class _Search:
             yield _Site(name, "some", partial(_only, replace(valid, inputs=rest)), ("none",))
 
     def _with_size(self, place: int, axis: int, size: int) -> Iterator[Node]:
-        operand = (self._valid.inputs + self._valid.outputs)[place]
+        operand = self._operands[place]
         if size >= (operand.type != "shape") and abs(size - operand.shape[axis]) == 1:
-            shape = _replaced(operand.shape, (axis,), size)
+            shape = put(operand.shape, axis, size)
             yield self._with_operand(place, replace(operand, shape=shape))
 
     def _with_rank(self, place: int, rank: int) -> Iterator[Node]:
-        operand = (self._valid.inputs + self._valid.outputs)[place]
+        operand = self._operands[place]
         if rank == len(operand.shape) + 1 <= MOST_RANK:
             yield self._with_operand(place, replace(operand, shape=(*operand.shape, 1)))
 
     def _with_operand(self, place: int, operand: Operand) -> Node:
         count = len(self._valid.inputs)
-        operands = _replaced(self._valid.inputs + self._valid.outputs, (place,), operand)
+        operands = put(self._operands, place, operand)
         return replace(self._valid, inputs=operands[:count], outputs=operands[count:])
 
 
@@ -228,7 +229,4 @@ def _leaves(value: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int,
 
 
 def _replaced(whole: Any, path: tuple[int, ...], value: Any) -> Any:
-    if not path:
-        return value
-    index = path[0]
-    return (*whole[:index], _replaced(whole[index], path[1:], value), *whole[index + 1 :])
+    return put(whole, path[0], _replaced(whole[path[0]], path[1:], value)) if path else value

@@ -10,8 +10,9 @@ from typing import Any
 
 from tvcore.errors import UserError
 from tvcore.userfiles.scope import Scope
+from tvgen.language.functions import put
 from tvgen.plan.choices import Choices, Row, Settings, Term
-from tvgen.plan.covering import Covering, Cross, least, modest_row
+from tvgen.plan.covering import Covering, Cross, least_row, modest_row
 from tvgen.plan.ids import case_id, parameters
 from tvgen.plan.invalid import Invalid, invalid_nodes
 from tvgen.plan.stated import check_stated, check_varied
@@ -23,7 +24,6 @@ from tvgen.spec.model import (
     MOST_CASES,
     MOST_TENSOR_BYTES,
     ROW,
-    Factor,
     OperatorSpec,
     Pin,
     Spec,
@@ -159,14 +159,10 @@ class _Planner:
 
     def _stated(self, pin: Pin) -> Iterator[Planned]:
         """One case for each type row meant. What is left open takes its first value."""
-
-        def first(factor: Factor, levels: tuple[Any, ...], _: Row) -> Any:
-            return least(factor, levels)[0]
-
         choices = self._pinned(pin)
         for index in pin.rows:
             with blaming_user(self._spec.sources, pin):
-                row = choices.complete({ROW: index}, first)
+                row = least_row(choices, {ROW: index})
                 planned = self._planned(choices, row, pin, stated=pin)
             yield planned
 
@@ -190,6 +186,6 @@ def _neighbours(values: dict[str, Any], last_only: bool) -> Iterator[dict[str, A
         if isinstance(value, tuple):
             for index, each in list(enumerate(value))[-last_only:]:
                 if type(each) is int:
-                    yield values | {name: (*value[:index], each + 1, *value[index + 1 :])}
+                    yield values | {name: put(value, index, each + 1)}
         elif type(value) is int:
             yield values | {name: value + 1}

@@ -1,4 +1,4 @@
-"""Takes each size and count in turn far past its usual levels, with the rest kept small."""
+"""Chooses the targets that take each size and count in turn far past its usual levels."""
 
 import itertools
 from collections.abc import Iterator
@@ -24,7 +24,6 @@ LONGEST = 65555
 
 _MOST_OPTIONS = 3
 _AWKWARD_ROUNDS = 4
-_COUNTER_ATTEMPTS = 12
 # Bytes for each element of the longest axis, in a data set of the smoke tier.
 _CHEAP = 2.5
 
@@ -59,18 +58,11 @@ class Sweeps:
         count = max(len(self._types), (further - len(options)) * 2 // 3)
         count *= 1 if self._tier == "smoke" else _AWKWARD_ROUNDS
         types = itertools.islice(itertools.cycle(self._types), count)
-        for row in self._rows(Target(sizes, [index], awkward=True) for index in types if sizes):
-            self._filler.note(row)
-            yield row
+        targets = (Target(sizes, [index], awkward=True) for index in types if sizes)
+        return self._filler.rows(targets)
 
     def rows(self) -> Iterator[Row]:
-        return self._rows(self._few() if self._tier == "smoke" else self._all())
-
-    def _rows(self, targets: Iterator[Target]) -> Iterator[Row]:
-        for target in targets:
-            row = self._filler.row(target)
-            if row is not None and self._choices.bytes(row) <= target.most_bytes:
-                yield row
+        return self._filler.rows(self._few() if self._tier == "smoke" else self._all())
 
     def _few(self) -> Iterator[Target]:
         """Each tiled axis past the blocks in each width, and each other variable past 8 bits.
@@ -131,20 +123,14 @@ class Sweeps:
         axes = [f for f in self._sizes if f.tiled or not (f.variable in shapes or "[" in f.name)]
         axes = [f for f in axes if not f.most and self._tier != "smoke"]
         for factor, index in itertools.product(axes, self._types):
-            found: dict[frozenset[tuple[int, str]], Row] = {}
-            for _ in range(_COUNTER_ATTEMPTS):
-                if row := self._filler.attempt(Target({factor.name: PAST_SHORT}, [index]), 1.0):
-                    tensors = enumerate(self._choices.tensors(row))
-                    long = frozenset((at, type) for at, (type, size) in tensors if size > 1 << 15)
-                    found[long] = min(found.get(long, row), row, key=self._choices.elements)
-            yield from (row for long, row in found.items() if not any(long < o for o in found))
+            yield from self._filler.long_rows(Target({factor.name: PAST_SHORT}, [index]))
 
-    def _kinds(self, index: int) -> list[ElementType]:
+    def _element_types(self, index: int) -> list[ElementType]:
         values = self._choices.spec.rows[index].values.values()
         return [TYPES[value] for value in values if value in TYPES]
 
     def _width(self, index: int) -> int:
-        return next((kind.dtype.itemsize for kind in self._kinds(index)), 0)
+        return next((element.dtype.itemsize for element in self._element_types(index)), 0)
 
     def _by_width(self) -> list[list[int]]:
         """A row for each width of the first type.
@@ -153,8 +139,12 @@ class Sweeps:
         """
 
         def order(index: int) -> tuple[bool, int, list[float]]:
-            kinds = self._kinds(index)
-            return any(k.is_float for k in kinds), self._width(index), [-k.highest for k in kinds]
+            elements = self._element_types(index)
+            return (
+                any(e.is_float for e in elements),
+                self._width(index),
+                [-e.highest for e in elements],
+            )
 
         chosen: dict[int, list[int]] = {}
         for index in sorted(self._types, key=order):

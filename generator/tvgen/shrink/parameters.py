@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from tvcore.errors import UserError
+from tvgen.language.functions import put
 from tvgen.plan.choices import Choices, Row, Settings
 from tvgen.plan.covering import least
 from tvgen.plan.ids import case_id, parameters
@@ -87,6 +88,5 @@ def _smaller_given(spec: Spec, given: dict[str, Any]) -> Iterator[dict[str, Any]
             alike = [n for n in shapes if given[n][index : index + 1] == (size,)]
             for each in nearer_zero(size, 0) if type(size) is int else ():
                 yield given | {
-                    n: (*given[n][:index], each, *given[n][index + 1 :])
-                    for n in (alike if name in shapes else [name])
+                    n: put(given[n], index, each) for n in (alike if name in shapes else [name])
                 }

@@ -11,6 +11,7 @@ from tvgen.bounds.graphs import Ambiguous
 from tvgen.build.job import Job
 from tvgen.cases.assembly import LARGE, Draft, draft, finish
 from tvgen.explore.lookup import latest_plan
+from tvgen.language.functions import put
 from tvgen.shrink import parameters, values
 from tvgen.shrink.oracle import Failure, Oracle
 from tvgen.spec.model import ROW
@@ -146,7 +147,7 @@ def _with_edits(found: Found, place: int, group: list[values.Edit], oracle: Orac
 
     def attempt(choices: list[list[values.Edit]]) -> dict[int, Found]:
         cases = {
-            at: replace(found.case, data=(*data[:place], each, *data[place + 1 :]))
+            at: replace(found.case, data=put(data, place, each))
             for at, edits in enumerate(choices)
             for each in _data_set(
                 found.draft, data[place].name, values.edited(data[place].inputs, edits)

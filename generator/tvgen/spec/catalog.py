@@ -43,7 +43,4 @@ class Catalog:
 
 
 def _selectors(spec: Spec) -> set[str]:
-    if not isinstance(spec, GraphSpec):
-        return {spec.op}
-    graphs = (spec.main, *spec.graphs.values())
-    return {spec.op} | {step.op for graph in graphs for step in graph.steps} & STRUCTURAL
+    return {spec.op, *STRUCTURAL.intersection(spec.step_ops if isinstance(spec, GraphSpec) else ())}

@@ -276,3 +276,7 @@ class GraphSpec(Spec):
     @property
     def op(self) -> str:
         return GRAPH
+
+    @property
+    def step_ops(self) -> list[str]:
+        return [step.op for graph in (self.main, *self.graphs.values()) for step in graph.steps]

@@ -23,7 +23,7 @@ _CODES = {
     "float": "f",
     "double": "d",
 }
-_NUMBER_TYPE = re.compile(f"({'|'.join(_CODES)})(2|3|4|8|16)?")
+NUMBER_TYPE = re.compile(f"({'|'.join(_CODES)})(2|3|4|8|16)?")
 _SPACES = cl.kernel_arg_address_qualifier
 
 
@@ -63,7 +63,7 @@ class Argument(NamedTuple):
 
     def _pack(self, values: list[Any], parameter: Parameter, is_pointer: bool) -> bytes:
         name = self.type or parameter.type
-        if not (match := _NUMBER_TYPE.fullmatch(name)):
+        if not (match := NUMBER_TYPE.fullmatch(name)):
             self.expression.fail(
                 f"{parameter.name} has the type {name}; if that is a typedef, "
                 f'say what it stands for, as in "int: {self.expression.text}"'
@@ -78,7 +78,3 @@ class Argument(NamedTuple):
             )
         # A vector of three takes the room of four.
         return packed + bytes(len(packed) // 3 if count == 3 and not is_pointer else 0)
-
-
-def is_number_type(name: str) -> bool:
-    return bool(_NUMBER_TYPE.fullmatch(name))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tvcheck.backends.opencl.user_kernels.arguments import Argument, is_number_type
+from tvcheck.backends.opencl.user_kernels.arguments import NUMBER_TYPE, Argument
 from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcore import Node
 from tvcore.errors import UserError, unknown
@@ -152,13 +152,13 @@ def _words(item: Item) -> list[str]:
     return item.text().replace(",", " ").split()
 
 
-def _choices(item: Item, kind: str, known: Collection[str]) -> list[str]:
+def _choices(item: Item, what: str, known: Collection[str]) -> list[str]:
     chosen = [(type_name(word.lower()), each) for each in item.items() for word in _words(each)]
     if not chosen:
-        item.key.fail(f"this names no {kind}; choose from {', '.join(known)}")
+        item.key.fail(f"this names no {what}; choose from {', '.join(known)}")
     for word, each in chosen:
         if word not in known:
-            each.place.fail(unknown(kind, word, known))
+            each.place.fail(unknown(what, word, known))
     return [word for word, _ in chosen]
 
 
@@ -170,7 +170,7 @@ def _types(item: Item) -> dict[str, list[str]]:
 def _argument(item: Item) -> Argument:
     if not isinstance(item.value, dict):
         return Argument(NodeExpression(item))
-    if len(item.value) != 1 or not is_number_type(name := next(iter(item.value))):
+    if len(item.value) != 1 or not NUMBER_TYPE.fullmatch(name := next(iter(item.value))):
         item.place.fail('expected an expression, or an OpenCL type and one, as in "uint: axis"')
     return Argument(NodeExpression(item.value[name]), name)
 
