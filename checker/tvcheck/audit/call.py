@@ -111,7 +111,7 @@ class Call(NodeView):
         return np.arange(self.size).reshape(self.out)
 
     def along(self, axis: int) -> Array:
-        """The position of each output along one axis."""
+        """Return the position of each output element along one axis."""
         return np.indices(self.out, sparse=True)[axis]
 
     def right(self, *leading: Array, **changes: Any) -> Any:

@@ -9,7 +9,7 @@ from tvcheck.audit.call import NodeView
 from tvcore import Graph, Node
 
 # What a faulty kernel returns: its outputs, or None if it has stored them itself.
-Result = object
+Output = object
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 # The source of faults that are known from Arm's libraries, and have no report to link to.

@@ -61,7 +61,7 @@ def without_terms(call: Call, lost: Callable[[Array], Array]) -> Any:
 
 
 def padded(x: Array, pad: Sequence[int], value: Any = 0) -> Array:
-    """An image with its spatial axes padded."""
+    """Pad an NHWC image's spatial axes with `value`."""
     return np.pad(
         x, [(0, 0), *zip(pad[::2], pad[1::2], strict=True), (0, 0)], constant_values=value
     )

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from tvcheck.audit.call import Call, NodeView
-from tvcheck.audit.fault import ARM, Result, fault
+from tvcheck.audit.fault import ARM, Output, fault
 from tvcore.model.types import Array
 
 
@@ -23,7 +23,7 @@ def _varies(n: NodeView, index: int) -> bool:
 
 
 @fault("add_shape mul_shape concat_shape slice_shape", modes="repeat", source=ARM)
-def shape_value_appended(call: Call, *_: Array) -> Result:
+def shape_value_appended(call: Call, *_: Array) -> Output:
     """A shape operator appends to its value on each evaluation."""
     value = call.own.setdefault("value", [])
     value.extend(call.right())
@@ -31,13 +31,13 @@ def shape_value_appended(call: Call, *_: Array) -> Result:
 
 
 @fault("matmul", lambda n: _varies(n, 1), "repeat", report="ooples/AiDotNet.Tensors/pull/583")
-def packed_matrix_cached_by_address(call: Call, a: Array, b: Array, *_: Array) -> Result:
+def packed_matrix_cached_by_address(call: Call, a: Array, b: Array, *_: Array) -> Output:
     """The packed B is cached by its address, and goes stale when its contents change."""
     return call.right(a, call.own.setdefault(_address(call.inputs[1]), b))
 
 
 @fault("conv2d depthwise_conv2d", lambda n: _varies(n, 1), "repeat")
-def weights_packed_once(call: Call, x: Array, weight: Array, *_: Array) -> Result:
+def weights_packed_once(call: Call, x: Array, weight: Array, *_: Array) -> Output:
     """Weights are packed in the first call, though they are not constant."""
     return call.right(x, call.own.setdefault("packed", weight))
 
@@ -45,14 +45,14 @@ def weights_packed_once(call: Call, x: Array, weight: Array, *_: Array) -> Resul
 @fault("gemmlowp", lambda n: _varies(n, 1) and n.nonzero(3), "repeat")
 def column_sums_cached(
     call: Call, a: Array, b: Array, bias: Array, a_zp: Array, *_: Array
-) -> Result:
+) -> Output:
     """The column sums of B are found in the first call only."""
     sums = b.sum(axis=1, keepdims=True, dtype=np.int64)
     return call.right(a, b, bias + (sums - call.own.setdefault("sums", sums)) * int(a_zp[0]))
 
 
 @fault("max_pool2d avg_pool2d", modes="repeat")
-def input_pointer_cached(call: Call, x: Array, *_: Array) -> Result:
+def input_pointer_cached(call: Call, x: Array, *_: Array) -> Output:
     """The table of pointers into the input is built in the first call only."""
     return call.right(call.own.setdefault("input", call.inputs[0]).astype(x.dtype))
 
@@ -64,14 +64,14 @@ def output_pointer_cached(call: Call, x: Array) -> None:
 
 
 @fault("reduce_max reduce_any", modes="repeat")
-def running_value_not_reset(call: Call, x: Array) -> Result:
+def running_value_not_reset(call: Call, x: Array) -> Output:
     """The running value is set when the kernel is prepared, and not in each call."""
     call.own["last"] = call.right(np.concatenate([x, call.own.get("last", x)], call.axis))
     return call.own["last"]
 
 
 @fault("table", lambda n: n.type == "int8", "repeat")
-def one_table_for_all_nodes(call: Call, x: Array, entries: Array) -> Result:
+def one_table_for_all_nodes(call: Call, x: Array, entries: Array) -> Output:
     """A kernel's first call loads its table into a buffer that all nodes share."""
     if not call.own or _varies(call, 1):
         call.own["loaded"] = call.shared["table"] = entries
@@ -79,7 +79,7 @@ def one_table_for_all_nodes(call: Call, x: Array, entries: Array) -> Result:
 
 
 @fault("clamp", modes="repeat")
-def bounds_in_static_storage(call: Call, x: Array) -> Result:
+def bounds_in_static_storage(call: Call, x: Array) -> Output:
     """A kernel's first call puts its bounds in storage that all nodes of the type share."""
     if not call.own:
         call.own["bounds"] = call.shared[call.type] = {
@@ -90,20 +90,20 @@ def bounds_in_static_storage(call: Call, x: Array) -> Result:
 
 
 @fault("rescale", modes="repeat")
-def program_cached_without_attributes(call: Call, *_: Array) -> Result:
+def program_cached_without_attributes(call: Call, *_: Array) -> Output:
     """Compiled programs are cached by types alone, so the first rounding mode stays."""
     key = call.type, call.out_type, call.scale32
     return call.right(rounding_mode=call.shared.setdefault(key, call.rounding_mode))
 
 
 @fault("gather", lambda n: _varies(n, 1), "repeat")
-def offsets_computed_once(call: Call, values: Array, indices: Array) -> Result:
+def offsets_computed_once(call: Call, values: Array, indices: Array) -> Output:
     """Indices are turned into offsets in the first call only."""
     return call.right(values, call.own.setdefault("offsets", indices))
 
 
 @fault("stack", modes="concurrent", source=ARM)
-def handles_on_the_workload(call: Call, *inputs: Array) -> Result:
+def handles_on_the_workload(call: Call, *inputs: Array) -> Output:
     """The tensor handles are stored on the workload, where another thread replaces them."""
     call.own["handles"] = inputs
     _yield_to_threads()
@@ -111,7 +111,7 @@ def handles_on_the_workload(call: Call, *inputs: Array) -> Result:
 
 
 @fault("conv2d", lambda n: n.taps != (1, 1), "concurrent")
-def shared_patch_buffer(call: Call, x: Array, *_: Array) -> Result:
+def shared_patch_buffer(call: Call, x: Array, *_: Array) -> Output:
     """All calls unfold their patches into one scratch buffer."""
     call.own["patches"] = x
     _yield_to_threads()
@@ -119,7 +119,7 @@ def shared_patch_buffer(call: Call, x: Array, *_: Array) -> Result:
 
 
 @fault("reduce_sum", lambda n: n.terms > 256, "concurrent")
-def shared_partial_sums(call: Call, x: Array) -> Result:
+def shared_partial_sums(call: Call, x: Array) -> Output:
     """The partial sums of a long axis lie in one buffer for all calls."""
     call.own["sums"] = call.right()
     _yield_to_threads()
@@ -135,7 +135,7 @@ def shared_output_handle(call: Call, *_: Array) -> None:
 
 
 @fault("quantized_add quantized_mul", modes="concurrent")
-def shared_decoded_operand(call: Call, a: Array, b: Array) -> Result:
+def shared_decoded_operand(call: Call, a: Array, b: Array) -> Output:
     """The second operand is decoded into one scratch buffer for all calls."""
     call.own["decoded"] = b
     _yield_to_threads()
@@ -143,7 +143,7 @@ def shared_decoded_operand(call: Call, a: Array, b: Array) -> Result:
 
 
 @fault("fft2d rfft2d", modes="concurrent")
-def ready_before_built(call: Call, *_: Array) -> Result:
+def ready_before_built(call: Call, *_: Array) -> Output:
     """The flag for the twiddle table is set before the first call has filled it."""
     if "table" not in call.own:
         call.own["table"] = 0

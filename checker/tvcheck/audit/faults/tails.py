@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tvcheck.audit.call import Call
-from tvcheck.audit.fault import Result, fault
+from tvcheck.audit.fault import Output, fault
 from tvcheck.audit.helpers import has_tail, round_down, slice_axis, without_terms
 from tvcore.model.types import Array
 
@@ -25,7 +25,7 @@ def one_register_of_tail(call: Call, *_: Array) -> None:
     lambda n: n.type == "float32" and has_tail(n.terms, 8),
     report="ggml-org/llama.cpp/pull/24699",
 )
-def masked_tail_clears_sums(call: Call, *_: Array) -> Result:
+def masked_tail_clears_sums(call: Call, *_: Array) -> Output:
     """The masked last step of a dot product clears the partial sums in its unused lanes."""
     return without_terms(call, lambda term: term % 8 >= call.terms % 8)
 
@@ -65,7 +65,7 @@ def shorter_than_a_vector(call: Call, *_: Array) -> None:
 @fault("rescale", lambda n: n.per_channel and has_tail(n.row, 16))
 def tail_restarts_channel_scales(
     call: Call, x: Array, multiplier: Array, shift: Array, *_: Array
-) -> Result:
+) -> Output:
     """The scalar tail reads multipliers and shifts from channel 0 again."""
     channel = np.arange(call.row)
     channel[round_down(call.row, 16) :] -= round_down(call.row, 16)
@@ -73,13 +73,13 @@ def tail_restarts_channel_scales(
 
 
 @fault("matmul", lambda n: n.type == "int8" and has_tail(n.terms, 4))
-def dot_tail_dropped(call: Call, *_: Array) -> Result:
+def dot_tail_dropped(call: Call, *_: Array) -> Output:
     """The terms after the last group of 4 are left out."""
     return without_terms(call, lambda term: term >= round_down(call.terms, 4))
 
 
 @fault("matmul", lambda n: n.type == "bfloat16" and has_tail(n.terms, 2))
-def odd_term_dropped(call: Call, *_: Array) -> Result:
+def odd_term_dropped(call: Call, *_: Array) -> Output:
     """Products are taken in pairs, and an odd last one is left out."""
     return without_terms(call, lambda term: term == call.terms - 1)
 
@@ -87,57 +87,57 @@ def odd_term_dropped(call: Call, *_: Array) -> Result:
 @fault("gemmlowp", lambda n: n.terms % 16 and n.nonzero(3) and n.nonzero(4))
 def padded_depth_in_offset_term(
     call: Call, a: Array, b: Array, bias: Array, a_zp: Array, b_zp: Array, *_: Array
-) -> Result:
+) -> Output:
     """The product of the zero points is scaled by the depth after padding to 16."""
     return call.right(a, b, bias.astype(np.int64) + -call.terms % 16 * int(a_zp[0]) * int(b_zp[0]))
 
 
 @fault("conv2d conv3d", lambda n: has_tail(n.row, 8) and n.shape(2) != (1,))
-def tail_channels_lack_bias(call: Call, x: Array, weight: Array, bias: Array, *_: Array) -> Result:
+def tail_channels_lack_bias(call: Call, x: Array, weight: Array, bias: Array, *_: Array) -> Output:
     """The output channels after the last tile of 8 get no bias."""
     bias[round_down(call.row, 8) :] = 0
     return call.right(x, weight, bias)
 
 
 @fault("conv2d", lambda n: n.node.inputs[1].type == "int4" and has_tail(n.terms, 2))
-def last_nibble_dropped(call: Call, *_: Array) -> Result:
+def last_nibble_dropped(call: Call, *_: Array) -> Output:
     """An odd number of int4 weights loses the last one when they are packed in bytes."""
     return without_terms(call, lambda term: term == call.terms - 1)
 
 
 @fault("depthwise_conv2d", lambda n: n.type == "int8" and has_tail(n.row, 16) and n.nonzero(3))
-def tail_channels_lack_zero_point(call: Call, *_: Array) -> Result:
+def tail_channels_lack_zero_point(call: Call, *_: Array) -> Output:
     """The channels after the last vector of 16 do not subtract the input's zero point."""
     return np.where(call.along(-1) < round_down(call.row, 16), call.right(), call.right(input_zp=0))
 
 
 @fault("reduce_max reduce_min", lambda n: n.axis == len(n.x) - 1 and has_tail(n.terms, 8))
-def tail_lanes_hold_zero(call: Call, x: Array) -> Result:
+def tail_lanes_hold_zero(call: Call, x: Array) -> Output:
     """The unused lanes of the last vector hold 0, and take part in the reduction."""
     return call.right(np.concatenate([x, np.zeros(call.out, x.dtype)], call.axis))
 
 
 @fault("reduce_all reduce_any", lambda n: has_tail(n.terms, 64))
-def bool_tail_dropped(call: Call, x: Array) -> Result:
+def bool_tail_dropped(call: Call, x: Array) -> Output:
     """The booleans after the last word of 64 are not looked at."""
     return call.right(slice_axis(x, call.axis, 0, round_down(call.terms, 64)))
 
 
 @fault("reduce_product", lambda n: has_tail(n.terms, 8))
-def product_tail_dropped(call: Call, x: Array) -> Result:
+def product_tail_dropped(call: Call, x: Array) -> Output:
     """The factors after the last vector of 8 are left out."""
     return call.right(slice_axis(x, call.axis, 0, round_down(call.terms, 8)))
 
 
 @fault("argmax", lambda n: has_tail(n.terms, 16))
-def tail_index_lacks_base(call: Call, x: Array) -> Result:
+def tail_index_lacks_base(call: Call, x: Array) -> Output:
     """A maximum in the tail is reported by its place within the tail."""
     index, base = call.right(), round_down(call.terms, 16)
     return np.where(index >= base, index - base, index)
 
 
 @fault("reverse", lambda n: n.axis == len(n.x) - 1 and has_tail(n.row, 16) and n.row % 16 > 1)
-def reversed_tail_in_order(call: Call, x: Array) -> Result:
+def reversed_tail_in_order(call: Call, x: Array) -> Output:
     """The elements after the last full vector are moved, but not reversed."""
     result = call.right()
     result[..., round_down(call.row, 16) :] = x[..., : call.row % 16]
@@ -153,7 +153,7 @@ def product_corner_skipped(call: Call, *_: Array) -> None:
 
 
 @fault("gemmlowp", lambda n: has_tail(n.terms, 16) and has_tail(n.row, 8))
-def depth_tail_lost_in_column_tail(call: Call, *_: Array) -> Result:
+def depth_tail_lost_in_column_tail(call: Call, *_: Array) -> Output:
     """The code for leftover columns has no loop for leftover depth."""
     short = without_terms(call, lambda term: term >= round_down(call.terms, 16))
     return np.where(call.along(2) < round_down(call.row, 8), call.right(), short)
@@ -180,7 +180,7 @@ def conv_corner_skipped(call: Call, *_: Array) -> None:
 @fault("conv2d", lambda n: has_tail(n.x[3], 8) and has_tail(n.row, 8))
 def both_channel_tails(
     call: Call, x: Array, weight: Array, bias: Array, x_zp: Array, weight_zp: Array
-) -> Result:
+) -> Output:
     """Packing drops the weights from leftover input channels to leftover output channels."""
     weight[round_down(call.row, 8) :, :, :, round_down(call.x[3], 8) :] = weight_zp[0]
     return call.right(x, weight)

@@ -92,7 +92,7 @@ def transpose_conv2d(
     stride: list[int],
     out: Operand,
 ) -> Array:
-    """Each input adds its products to a window of outputs; a spare row takes those outside."""
+    """Add each input's products to a window of outputs. A spare row takes those outside."""
     filters = centred(weight, weight_zp).transpose(3, 1, 2, 0)
     products = np.tensordot(centred(x, x_zp), filters, axes=1)
     batch, height, width, channels = out.shape

@@ -28,7 +28,7 @@ def bit_length(x: Array) -> Array:
 
 
 def rounding_shift(x: Array, shift: Array) -> Array:
-    """x / 2**shift, ties upwards. The half is added after the shift, where it cannot overflow."""
+    """Divide by 2**shift, ties upwards. Adding the half after the shift avoids overflow."""
     half = (x >> np.maximum(shift - 1, 0)) & (shift > 0)
     return np.asarray((x >> shift) + half)
 

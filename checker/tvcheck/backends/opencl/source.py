@@ -20,7 +20,7 @@ STORAGE = {
 
 
 def _in_c(element: ElementType) -> dict[str, Any]:
-    """What a template knows of a type: its own fields, and the C types that go with it."""
+    """Return what a template knows of a type: its traits, and the C types that go with it."""
     integer = _INTEGERS[element.dtype.itemsize]
     fields = asdict(element) | {"is_float": element.is_float}
     fields |= {"word": f"u{integer}", "storage": STORAGE[element.name]}
