@@ -1,6 +1,7 @@
 """Writes each group's folder, and tries its script before vouching for it."""
 
 import hashlib
+import inspect
 import json
 import os
 import shutil
@@ -24,6 +25,7 @@ from tvcheck.reports.wording import details, support
 from tvcheck.repro.steps import Recording
 from tvcheck.results.outcome import Result, Run
 from tvcore.errors import printable, writing_to
+from tvcore.model import acceptance
 from tvcore.model.case import Case
 from tvcore.suite.reader import file_digest
 from tvcore.suite.selection import Address
@@ -103,7 +105,13 @@ def _write_case(folder: Path, config: RunConfig, result: Result) -> None:
     }
     (folder / "case.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
     np.savez_compressed(folder / "data.npz", **recording.arrays)
-    shutil.copyfile(_SCRIPT, folder / "repro.py")
+    (folder / "repro.py").write_text(script_text(), encoding="utf-8")
+
+
+def script_text() -> str:
+    """Return replay.py with the text of the one module of ours that it imports."""
+    line = f"from {acceptance.__name__} import accepts, spread\n"
+    return _SCRIPT.read_text(encoding="utf-8").replace(line, inspect.getsource(acceptance))
 
 
 def _from_anywhere(backend: str) -> str:

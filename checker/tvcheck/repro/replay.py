@@ -29,6 +29,8 @@ from typing import Any
 
 import numpy as np
 
+from tvcore.model.acceptance import accepts, spread
+
 HERE = Path(__file__).resolve().parent
 # The child's exit statuses. No backend that ends its process is likely to choose them.
 PASSED, FAILED, UNABLE = 90, 91, 92
@@ -234,39 +236,24 @@ class Replay:
             buffer.check(is_output=buffer in outputs)
         for buffer, about in zip(outputs, call["outputs"], strict=True):
             self.arrays[f"={about['name']}"] = made = buffer.array.copy()
-            found = made.view(np.uint8) != 0 if made.dtype == bool else made
-            self.judge(f'{about["name"]} on the data set "{call["data"]}"', found, about["right"])
-
-    def judge(self, name: str, made: Any, answers: list[Record]) -> None:
-        found = made.astype(np.float64)
-        answers = [
-            {key: self.arrays[v] if isinstance(v, str) else v for key, v in each.items()}
-            for each in answers
-        ]
-        wrong = ~np.logical_or.reduce([accepts(each, found) for each in answers])
-        if wrong.any():
-            at = tuple(np.argwhere(wrong)[0].tolist())
-            values = f"expected {answers[0]['value'][at]:.15g}, got {found[at]:.15g}"
-            raise Failure(f"{name}: {wrong.sum()} of {wrong.size} wrong; at {list(at)} {values}")
-        if all(too_spread(each, found) for each in answers):
-            raise Failure(f"{name}: each element is in range, but the errors are too large in sum")
+            name = f'{about["name"]} on the data set "{call["data"]}"'
+            judge(name, made, about["right"], self.arrays)
 
 
-def accepts(right: Record, found: Any) -> Any:
-    if "low" not in right:
-        return found == right["value"]
-    fits = (right["low"] <= found) & (found <= right["high"])
-    fits |= (right["nan"] & np.isnan(found)) | (right["zero"] & (found == 0))
-    flipped = (found == 0) & (np.signbit(found) != np.signbit(right["value"]))
-    return fits & ~(flipped & right.get("signed", False))
+def judge(name: str, made: Any, answers: list[Record], arrays: Record) -> None:
+    """Raise Failure unless `made` is right. A second answer is that for flushed subnormals."""
 
+    def loaded(record: Record) -> Record:
+        return {word: arrays[v] if isinstance(v, str) else v for word, v in record.items()}
 
-def too_spread(right: Record, found: Any) -> bool:
-    if "variance" not in right:
-        return False
-    errors = np.nan_to_num((found - right["value"]) / right["unit"], posinf=0, neginf=0)
-    biased = right["unbiased"] and errors.sum() ** 2 > 10 * right["variance"] * errors.size
-    return bool(biased or np.mean(errors**2) > right["variance"])
+    criteria = [loaded(answer["accepts"]) for answer in answers]
+    wrong = ~np.logical_or.reduce([accepts(made, **arguments) for arguments in criteria])
+    if wrong.any():
+        at = tuple(np.argwhere(wrong)[0].tolist())
+        values = f"expected {float(criteria[0]['value'][at]):.15g}, got {float(made[at]):.15g}"
+        raise Failure(f"{name}: {wrong.sum()} of {wrong.size} wrong; at {list(at)} {values}")
+    if all("spread" in answer and spread(made, **loaded(answer["spread"])) for answer in answers):
+        raise Failure(f"{name}: each element is in range, but the errors are too large in sum")
 
 
 def load_backend(text: str, options: Record, folder: str) -> Any:

@@ -1,6 +1,6 @@
 """Writes down a mode's steps, in the form that the script `replay` can follow."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Recording:
         records = list(self._records(steps))
         return {
             "subjects": [self._encoder.subject(each) for each in self._subjects],
-            "types": {name: kind.dtype.name for name, kind in TYPES.items()},
+            "types": {name: traits.dtype.name for name, traits in TYPES.items()},
             "steps": records,
             "whole_graph_steps": whole,
         }
@@ -111,17 +111,17 @@ class Recording:
     def _output(self, expected: Expected, kind: int) -> Record:
         judge = self._config.excuses.judge(self._case, expected)
         before = self.key(judge.array(judge.poison(kind)))
-        return {"name": expected.name, "before": before, "right": self._right(judge.expected)}
+        right = list(answers(judge.expected, self.key))
+        return {"name": expected.name, "before": before, "right": right}
 
-    def _right(self, expected: Expected) -> list[Record]:
-        """The right answers; a second is that for flushed subnormals."""
-        record: Record = {"value": self.key(expected.reference)}
-        if expected.unit is not None or TYPES[expected.type].is_float:
-            shape, accepted = expected.value.shape, expected.range._asdict()
-            record |= {name: self.key(np.broadcast_to(a, shape)) for name, a in accepted.items()}
-        if expected.signed_zero:
-            record["signed"] = self.key(np.asarray(expected.units == 0))
-        if expected.variance is not None:
-            record |= {"unit": self.key(expected.units), "variance": expected.variance}
-            record["unbiased"] = expected.unbiased
-        return [record, *(self._right(expected.flushed) if expected.flushed else ())]
+
+def answers(expected: Expected, key: Callable[[Array], str]) -> Iterator[Record]:
+    """Yield the arguments of `accepts` and `spread` for each right answer, with keys for arrays."""
+    criteria = expected.criteria()
+    record: Record = {"accepts": {name: key(np.asarray(criteria[name])) for name in criteria}}
+    if expected.variance is not None:
+        record["spread"] = {"value": key(expected.reference), "unit": key(expected.units)}
+        record["spread"] |= {"variance": expected.variance, "unbiased": expected.unbiased}
+    yield record
+    if expected.flushed:
+        yield from answers(expected.flushed, key)

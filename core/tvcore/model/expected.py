@@ -1,18 +1,15 @@
 """The results that a right backend may give for one tensor."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from tvcore.model import acceptance
 from tvcore.model.slabs import SLAB, Slab, cut, slabs
 from tvcore.model.types import TYPES, Array, binade, widen
-
-# TOSA's factor between the limits on the squared error sum and on the sum of squared errors.
-_BIAS_FACTOR = 10
 
 
 class Range(NamedTuple):
@@ -82,6 +79,14 @@ class Expected:
             nan, high = nan | (low < kind.lowest), np.maximum(high, kind.lowest)
         return Range(low, high, nan, zero)
 
+    def criteria(self) -> dict[str, Any]:
+        """Return the arguments of `acceptance.accepts` for this answer, less the flushed one."""
+        kind = TYPES[self.type]
+        if self.unit is None and not kind.is_float:
+            return {"bits": kind.bits, "value": self.value}
+        signed = {"signed": self.units == 0} if self.signed_zero else {}
+        return {"bits": kind.bits, "value": self.reference, **self.range._asdict(), **signed}
+
     def part(self, slab: Slab) -> "Expected":
         """The same for some of the elements."""
         if slab is ...:
@@ -100,11 +105,6 @@ class Expected:
             for slab, part in self.parts()
         )
 
-    @property
-    def _admits_nearest(self) -> bool:
-        in_ulp = isinstance(self.unit, str) and not self.signed_zero
-        return in_ulp and self.type == "float32" and min(self.limit) >= 0.5
-
     def _is_plainly_right(self, actual: Array) -> bool:
         """True only if all pass. It leaves NaN, infinity, flushing and signs of zero undecided."""
         kind = TYPES[self.type]
@@ -112,8 +112,10 @@ class Expected:
             return actual.dtype == self.value.dtype and actual.tobytes() == self.value.tobytes()
         if kind.is_narrow or kind.kind == "bool" or not actual.ndim:
             return False
+        in_ulp = isinstance(self.unit, str) and not self.signed_zero
+        admits_nearest = in_ulp and kind.dtype == np.float32 and min(self.limit) >= 0.5
         with np.errstate(all="ignore"):
-            if self._admits_nearest and (self.value.astype(np.float32) == actual).all():
+            if admits_nearest and (self.value.astype(np.float32) == actual).all():
                 return True
             error = actual.astype(np.float64)
             np.abs(np.subtract(error, self.reference, out=error), out=error)
@@ -132,33 +134,11 @@ class Expected:
             for slab, part in self.parts():
                 whole[slab] = part.accepts(cut(actual, slab))
             return whole
-        kind = TYPES[self.type]
-        if kind.kind == "bool":
-            actual = actual.view(np.uint8) != 0
-        if self.unit is None and not kind.is_float:
-            right = actual == self.value
-        else:
-            with np.errstate(invalid="ignore"):
-                wide = actual.astype(np.float64)
-            low, high, nan, zero = self.range
-            right = ((wide >= low) & (wide <= high)) | (nan & np.isnan(wide)) | (zero & (wide == 0))
-            if kind.is_float and kind.is_narrow:  # NumPy would read a spare bit as the sign.
-                right &= actual.view(np.uint8) < 1 << kind.bits
-            if self.signed_zero:
-                flipped = np.signbit(wide) != np.signbit(self.reference)
-                right &= ~(flipped & (wide == 0) & (self.units == 0))
+        right = acceptance.accepts(actual, **self.criteria())
         return np.asarray(right if self.flushed is None else right | self.flushed.accepts(actual))
 
     def spread(self, actual: Array) -> str | None:
         """Which limit on the errors as a whole `actual` breaks, if any."""
         if self.variance is None or (self.flushed and self.flushed.spread(actual) is None):
             return None
-        with np.errstate(all="ignore"):
-            errors = (widen(actual) - self.reference) / self.units
-        errors = np.where(np.isfinite(errors), errors, 0.0)
-        if (squares := float(np.mean(errors * errors))) > self.variance:
-            return f"the mean squared error is {squares:.4g} units; at most {self.variance:.4g}"
-        most = math.sqrt(_BIAS_FACTOR * self.variance / errors.size)
-        if self.unbiased and abs(mean := float(np.mean(errors))) > most:
-            return f"the errors are biased: their mean is {mean:.4g} units; at most {most:.4g}"
-        return None
+        return acceptance.spread(actual, self.reference, self.units, self.variance, self.unbiased)

@@ -1,0 +1,41 @@
+"""Whether a result is accepted. Reproducers carry a copy of this file, so it needs only NumPy."""
+
+from typing import Any
+
+import numpy as np
+
+
+def accepts(
+    actual: Any, bits: int, value: Any, low: Any = None, high: Any = None,
+    nan: Any = False, zero: Any = False, signed: Any = None,
+) -> Any:  # fmt: skip
+    """Mark the right elements of `actual`, whose type has `bits`. Without `low`, it is exact.
+
+    `nan` and `zero` say where these pass too, and `signed` where a zero needs the sign of `value`.
+    """
+    if bits == 1:
+        actual = actual.view(np.uint8) != 0
+    if low is None:
+        return actual == value
+    with np.errstate(invalid="ignore"):
+        wide = actual.astype(np.float64)
+    right = ((wide >= low) & (wide <= high)) | (nan & np.isnan(wide)) | (zero & (wide == 0))
+    if bits < 8 and actual.dtype.kind == "V":  # In a float, a spare bit would read as the sign.
+        right &= actual.view(np.uint8) < 1 << bits
+    if signed is not None:
+        right &= ~(signed & (wide == 0) & (np.signbit(wide) != np.signbit(value)))
+    return right
+
+
+def spread(actual: Any, value: Any, unit: Any, variance: float, unbiased: bool) -> str | None:
+    """Describe the limit on the errors as a whole that `actual` breaks, if there is one."""
+    with np.errstate(all="ignore"):
+        errors = (actual.astype(np.float64) - value) / unit
+    errors = np.where(np.isfinite(errors), errors, 0.0)
+    if (squares := float(np.mean(errors * errors))) > variance:
+        return f"the mean squared error is {squares:.4g} units; at most {variance:.4g}"
+    # TOSA allows the squared sum of the errors ten times the limit on the sum of their squares.
+    most = np.sqrt(10 * variance / errors.size)
+    if unbiased and abs(mean := float(np.mean(errors))) > most:
+        return f"the errors are biased: their mean is {mean:.4g} units; at most {most:.4g}"
+    return None

@@ -1,0 +1,166 @@
+"""Every form of the rule that accepts a value gives the judge's verdict, in every element type."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from c_programs import PROBE, compiled, run
+from trial_types import TRIAL_TYPES
+from tvcheck.compare import poison
+from tvcheck.repro.encoding import Encoder
+from tvcheck.repro.folders import script_text
+from tvcheck.repro.steps import answers
+from tvcore import Node, Operand
+from tvcore.model.case import Case, DataSet
+from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES
+from tvgen.export import as_c
+from tvgen.export.accepted import MINUS_ZERO, NAN, PLUS_ZERO, accepted
+
+ALL_TYPES = TYPES | TRIAL_TYPES
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+@pytest.fixture(autouse=True)
+def trial_types(monkeypatch):
+    for name, traits in TRIAL_TYPES.items():
+        monkeypatch.setitem(TYPES, name, traits)
+
+
+def bits_of(array):
+    return array.view(f"u{array.itemsize}")
+
+
+def landmarks(traits):
+    values = [0, 1, -1, 3, traits.lowest, traits.highest]
+    if traits.is_float:
+        tiny = traits.smallest_normal
+        values += [-0.0, tiny, tiny / 2, -tiny / 4, np.inf, -np.inf, np.nan]
+    return np.array(values, float)
+
+
+def expectations(traits):
+    """Exact answers, answers in ulps and answers in units, at special values and between them."""
+    random, marks = np.random.default_rng(7), landmarks(traits)
+    stored = marks if traits.is_float else marks.clip(traits.lowest, traits.highest)
+    exact = Expected("y", traits.name, stored.astype(traits.dtype), signed_zero=traits.is_float)
+    yield exact
+    if traits.kind == "bool":
+        return
+    values = np.append(marks, random.choice(marks, 8) * random.uniform(0.4, 1.6, 8))
+    units = random.choice([0, 0.25, 1, 40, np.inf], values.size)
+    in_units = Expected("y", traits.name, values, units, (1.0, 2.0))
+    yield in_units
+    yield replace(in_units, flushed=replace(in_units, value=random.permutation(values)))
+    if traits.is_float:
+        yield replace(in_units, signed_zero=True)
+        yield replace(in_units, unit="ulp", limit=(0.5, 0.5))
+        yield replace(in_units, unit="ulp", limit=(0.0, 2.0))
+
+
+def results(expected):
+    """Tensors at and beside the ends of each range, and of each special value."""
+    traits, (low, high, _) = TYPES[expected.type], accepted(expected)
+    for end, step in itertools.product((*low, *high), (-1, 0, 1)):
+        codes = bits_of(end).astype(np.int64) + step
+        if traits.is_float and traits.is_narrow:
+            codes %= 1 << traits.bits
+        yield codes.astype(bits_of(end).dtype).view(traits.dtype)
+    for value in landmarks(traits):
+        yield np.full(expected.value.shape, value).astype(traits.dtype)
+
+
+def trials(traits):
+    for expected in expectations(traits):
+        for actual in results(expected):
+            yield expected, actual, expected.accepts(actual)
+
+
+def elements(expected):
+    return [(slice(at, at + 1),) for at in range(expected.value.size)]
+
+
+@pytest.fixture(params=ALL_TYPES)
+def traits(request):
+    return ALL_TYPES[request.param]
+
+
+def test_the_quick_path_agrees(traits):
+    seen = set()
+    for expected, actual, right in trials(traits):
+        quick = [expected.part(at).accepts_all(actual[at]) for at in elements(expected)]
+        assert quick == right.tolist()
+        seen.update(quick)
+    assert seen == {True, False}
+
+
+def test_a_reproducer_agrees(traits):
+    script = {"__name__": __name__, "__file__": __file__}
+    exec(script_text(), script)
+    for expected, actual, right in trials(traits):
+        encoder = Encoder()
+        arguments = "y", actual, list(answers(expected, encoder.tensor)), encoder.tensors
+        if right.all():
+            script["judge"](*arguments)
+            continue
+        words = rf"y: {(~right).sum()} of {right.size} wrong; at \[{right.argmin()}\]"
+        with pytest.raises(script["Failure"], match=words):
+            script["judge"](*arguments)
+
+
+def test_the_exported_ranges_agree(traits):
+    for expected, actual, right in trials(traits):
+        low, high, flags = accepted(expected)
+        if traits.kind == "bool":
+            actual = bits_of(actual) != 0
+        found = actual.astype(float)
+        inside = ((low.astype(float) <= found) & (found <= high.astype(float))).any(0)
+        if traits.is_float:
+            zero = np.where(np.signbit(found), MINUS_ZERO, PLUS_ZERO)
+            flag = np.where(np.isnan(found), NAN, zero * (found == 0))
+            inside = np.where(flag, flags & flag != 0, inside)
+        assert inside.tolist() == right.tolist()
+
+
+def test_poison_is_refused_wherever_some_poison_would_be(traits):
+    fills = [poison.element(traits.name, number) for number in range(poison.KINDS)]
+    for expected, number in itertools.product(expectations(traits), range(poison.KINDS)):
+        tensors = [np.frombuffer(fill * expected.value.size, traits.dtype) for fill in fills]
+        hopeless = np.all([expected.accepts(tensor) for tensor in tensors], axis=0)
+        for at in elements(expected):
+            part = expected.part(at)
+            chosen = np.frombuffer(poison.wrong_values(part, number), traits.dtype)
+            assert hopeless[at] or not part.accepts(chosen)
+
+
+def test_the_c_program_agrees(tmp_path):
+    (root := tmp_path / "out").mkdir()
+    writer, lines, verdicts = as_c.Format(root), [], []
+    in_c = [row for row in TYPES.values() if row.codes.c]
+    for number, expected in enumerate(itertools.chain(*map(expectations, in_c))):
+        node = Node("op", {}, (), (Operand("y", expected.value.shape, expected.type),))
+        data = DataSet("data", (), (expected,))
+        writer.write(Case(f"op/{number}", node, {}, (), (data,)), data)
+        for actual in results(expected):
+            lines.append(f"{number} 0 0 {' '.join(map(str, bits_of(actual)))}\n")
+            verdicts.append("".join(str(int(right)) for right in expected.accepts(actual)))
+    writer.finish()
+    assert run(compiled(root, PROBE, main=False), "".join(lines)).stdout.split() == verdicts
+
+
+@pytest.mark.parametrize(
+    ("type", "reference", "right"),
+    [
+        ("float4_e2m1", 100.0, [0b0111]),  # It saturates at 6.
+        ("float4_e2m1", -np.inf, [0b1111]),  # A set spare bit would read as -6 too.
+        ("float4_e2m1", 2.5, [0b0100, 0b0101]),  # A tie between 2 and 3
+        ("float8_e8m0", 5.0, [129]),  # 4 is 2 ** (129 - 127).
+        ("float8_e8m0", 0.0, [0, 255]),  # The least value, or NaN
+    ],
+)
+def test_half_an_ulp_admits_these_bytes_alone(type, reference, right):
+    expected = Expected("y", type, np.full(256, reference), "ulp", (0.5, 0.5))
+    every_byte = np.arange(256, dtype=np.uint8).view(TYPES[type].dtype)
+    assert np.flatnonzero(expected.accepts(every_byte)).tolist() == right
