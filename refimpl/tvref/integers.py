@@ -13,9 +13,8 @@ def require_between(values: Array, lowest: float, highest: float, what: str) -> 
 
 def fitting(values: Array, type_name: str, what: str = "the result") -> Array:
     """`values`, which an integer type must be able to hold. Floats may overflow."""
-    kind = TYPES[type_name]
-    if not kind.is_float:
-        require((values >= kind.lowest) & (values <= kind.highest), f"{what} overflows {type_name}")
+    if not (traits := TYPES[type_name]).is_float:
+        require(traits.spans(values), f"{what} overflows {type_name}")
     return values
 
 

@@ -1,12 +1,11 @@
 """Judges outputs that were computed elsewhere, and saved in the layout of an `npy` export."""
 
 import json
-import tokenize
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from tokenize import TokenError
 
 import numpy as np
 
@@ -24,12 +23,6 @@ from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, file_dtype
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Task
-
-_read_version: Callable[[BinaryIO], tuple[int, int]] = np.lib.format.read_magic
-_HEADERS: dict[tuple[int, int], Callable[[BinaryIO], Any]] = {
-    (1, 0): np.lib.format.read_array_header_1_0,
-    (2, 0): np.lib.format.read_array_header_2_0,
-}
 
 
 class SavedOutputs:
@@ -106,33 +99,27 @@ def _check_origin(folder: Path, suite: Suite) -> None:
 
 
 def _contents(path: Path, expected: Expected) -> bytes:
-    """The elements in row-major order. Nothing is read on the header's word, or unpickled."""
-    own = TYPES[expected.type].dtype
-    wanted, dtype = expected.value.shape, file_dtype(own)
-    # NumPy saves a type that it lacks as opaque bytes.
-    opaque = dtype if dtype == own else np.dtype(f"V{dtype.itemsize}")
+    """Read an output's elements in row-major order, or fail the case with the reason."""
+    if not path.is_file():
+        raise OutcomeError("fail", f"{path.name} is missing", "unwritten")
     try:
-        if not path.is_file():
-            raise OutcomeError("fail", f"{path.name} is missing", "unwritten")
-        with path.open("rb") as file:
-            if (version := _read_version(file)) not in _HEADERS:
-                raise ValueError("its version is neither 1.0 nor 2.0")
-            shape, by_columns, found = _HEADERS[version](file)
-            if found.newbyteorder("=") != dtype and found != opaque:
-                note = "" if dtype.name == expected.type else f" for {expected.type}"
-                raise OutcomeError(
-                    "fail", f"{path.name} holds {found.name}; expected {dtype.name}{note}", "shape"
-                )
-            if shape != wanted:
-                raise OutcomeError(
-                    "fail", f"{path.name} has shape {list(shape)}; expected {list(wanted)}", "shape"
-                )
-            size = expected.value.size * dtype.itemsize
-            if len(content := file.read(size + 1)) != size:
-                raise ValueError(f"its data is not {size} bytes long")
-    except (OSError, ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
-        raise OutcomeError(
-            "fail", f"{path.name} is not a readable .npy file ({error})", "unwritten"
-        ) from None
-    array = np.frombuffer(content, dtype if found == opaque else found)
-    return array.reshape(wanted, order="F" if by_columns else "C").astype(dtype).tobytes()
+        # A map unpickles nothing, and reads nothing until its type and shape have been checked.
+        with np.errstate(over="ignore"):
+            array = np.lib.format.open_memmap(path, "r")  # type: ignore[no-untyped-call]
+        if array.offset + array.nbytes != path.stat().st_size:
+            raise ValueError(f"its data is not {array.nbytes} bytes long")
+    except (OSError, ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
+        message = f"{path.name} is not a readable .npy file ({error})"
+        raise OutcomeError("fail", message, "unwritten") from None
+    own, wanted = TYPES[expected.type].dtype, list(expected.value.shape)
+    dtype = file_dtype(own)
+    # NumPy saves a type that it lacks as opaque bytes.
+    if dtype != own and array.dtype == f"V{dtype.itemsize}":
+        array = array.view(dtype)
+    if array.dtype.newbyteorder("=") != dtype:
+        note = "" if dtype.name == expected.type else f" for {expected.type}"
+        message = f"{path.name} holds {array.dtype.name}; expected {dtype.name}{note}"
+        raise OutcomeError("fail", message, "shape")
+    if (shape := list(array.shape)) != wanted:
+        raise OutcomeError("fail", f"{path.name} has shape {shape}; expected {wanted}", "shape")
+    return np.asarray(array, dtype).tobytes()

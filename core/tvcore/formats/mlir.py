@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tvcore.model.interpreter import ENUM_TYPES
+from tvcore.model.interpreter import ENUM_TYPES, evaluate
 from tvcore.model.node import Graph, Node, Operand
 from tvcore.model.types import TYPES, Array
-
-__all__ = ["to_mlir"]
 
 _ENUMS = {"mode": "resize_mode", "nan_mode": "nan_mode", "rounding_mode": "rounding_mode"}
 _REGIONS = {"cond_if": ("then_graph", "else_graph"), "while_loop": ("cond_graph", "body_graph")}
@@ -33,11 +31,7 @@ def to_mlir(subject: Node | Graph) -> str:
     module = _Module()
     arguments = module.fresh(passed)
     inputs = module.operands(subject.inputs, iter(arguments))
-    results = (
-        module.inline(subject, inputs)
-        if isinstance(subject, Graph)
-        else module.node(subject, inputs)
-    )
+    results = module.inline(subject, inputs)
     module.op("func.return", results)
     head = f"func.func @main({_declared(arguments)}) -> ({_types(results)}) {{"
     return "\n".join([*module.variables, head, *module.lines, "}\n"])
@@ -82,12 +76,10 @@ class _Module:
             for each in operands
         ]
 
-    def inline(self, graph: Graph, inputs: Sequence[_Value]) -> list[_Value]:
-        tensors = dict(zip((each.name for each in graph.inputs), inputs, strict=True))
-        for step in graph.steps:
-            outputs = self.node(step.node, [tensors[name] for name in step.inputs])
-            tensors.update(zip(step.outputs, outputs, strict=True))
-        return [tensors[each.name] for each in graph.outputs]
+    def inline(self, subject: Node | Graph, inputs: Sequence[_Value]) -> list[_Value]:
+        if isinstance(subject, Node):
+            return self.node(subject, inputs)
+        return evaluate(subject, inputs, lambda step, operands: self.node(step.node, operands))
 
     def node(self, node: Node, inputs: Sequence[_Value]) -> list[_Value]:
         op = f"tosa.{node.op}"

@@ -1,6 +1,9 @@
-"""Write a graph as a TOSA flatbuffer, with the serialiser of `tosa-tools`."""
+"""Write a graph as a TOSA flatbuffer, and run Arm's model on it, with `tosa-tools`."""
 
+import os
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,21 +27,38 @@ _ORDER = (
 )
 _POOL_ORDER = "kernel stride pad acc_type nan_mode"
 _VARIABLE = "variable:"
+LEVEL = "EIGHTK"
+# Without this, the model attaches gdb to its own process at each error.
+NO_DEBUGGER = {"TOSA_MODEL_NO_BACKTRACE": "1"}
+
+
+def run_model(folder: Path, *options: str) -> subprocess.CompletedProcess[str]:
+    """Run Arm's program on the test in `folder`, and keep all that it prints as `stdout`."""
+    program = Path(ts.__file__).parents[1] / "bin" / "tosa_reference_model"
+    return subprocess.run(
+        [program, f"--tosa_level={LEVEL}", *options], cwd=folder, env=os.environ | NO_DEBUGGER,
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+        errors="replace",
+    )  # fmt: skip
+
+
+def stand_in(operand: Operand) -> Array:
+    """Make up an input on which the model neither divides by zero nor reads out of range."""
+    made_up = np.full(operand.shape, operand.name != "indices", operand.dtype)
+    return made_up if operand.value is None else operand.value
 
 
 def as_graph(node: Node) -> Graph:
     """The graph of this node alone. Tensors are numbered, as the items of a list share a name."""
     inputs = tuple(replace(each, name=f"{each.name}_{i}") for i, each in enumerate(node.inputs))
-    step = Step(
-        node, tuple(each.name for each in inputs), tuple(each.name for each in node.outputs)
-    )
-    return Graph(node.op, inputs, (step,), node.outputs)
+    names = (tuple(operand.name for operand in side) for side in (inputs, node.outputs))
+    return Graph(node.op, inputs, (Step(node, *names),), node.outputs)
 
 
 def check_expressible(graph: Graph) -> None:
     """NotImplementedError if TOSA, or Arm's model, lacks something that the graph has."""
     for node in graph.nodes():
-        for nested in (each for each in node.attrs.values() if isinstance(each, Graph)):
+        for nested in (value for value in node.attrs.values() if isinstance(value, Graph)):
             if any(inner.op.startswith("variable") for inner in nested.nodes()):
                 raise NotImplementedError("Arm's model has no variables inside a branch or loop")
         if node.op.upper() not in ts.Op.__members__ or node.op == "custom":
@@ -86,15 +106,9 @@ class _Block:
                 self._block.addInput(name)
             else:
                 self._constant(name, operand, operand.value)
-        for each in variables(graph):
-            self._block.addTensor(
-                each.name,
-                each.shape,
-                _dtype(each),
-                each.value,
-                variable=True,
-                variable_name=each.name,
-            )
+        for variable in variables(graph):
+            tensor = variable.name, variable.shape, _dtype(variable), variable.value
+            self._block.addTensor(*tensor, variable=True, variable_name=variable.name)
         for index, step in enumerate(graph.steps):
             self._step(step, f"{self._prefix}{index}")
         for operand in graph.outputs:

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from tvcore.model.node import Graph, Node, Operand
+from tvcore.model.node import Graph, Node, Operand, Step
 from tvcore.model.types import TYPES, Array, type_name
 
 V = TypeVar("V")
@@ -39,6 +39,15 @@ def tensor_name(top: Graph, graph: Graph, run: int, name: str) -> str:
     return name if graph is top and run == 0 else f"{graph.name}[{run}].{name}"
 
 
+def evaluate(graph: Graph, inputs: Sequence[V], run: Callable[[Step, list[V]], list[V]]) -> list[V]:
+    """Pass `inputs` through the steps, whose outputs `run` makes, and return the graph's own."""
+    tensors = dict(zip((operand.name for operand in graph.inputs), inputs, strict=True))
+    for step in graph.steps:
+        outputs = run(step, [tensors[name] for name in step.inputs])
+        tensors.update(zip(step.outputs, outputs, strict=True))
+    return [tensors[operand.name] for operand in graph.outputs]
+
+
 class Walk(ABC, Generic[V]):
     """The calls of one graph on one data set. `V` is however the walker holds a tensor."""
 
@@ -59,7 +68,6 @@ class Walk(ABC, Generic[V]):
     def execute(self, node: Node, inputs: list[V], names: list[str]) -> list[V]:
         """Run a node that is not structural; `names` are those of its outputs."""
 
-    @abstractmethod
     def observe(self, node: Node, name: str, operand: Operand, value: V) -> None:
         """See a tensor that `node` has just made."""
 
@@ -70,18 +78,18 @@ class Walk(ABC, Generic[V]):
         run = self._runs[graph.name]
         self._runs[graph.name] += 1
         constants = [self.hold(np.asarray(each.value)) for each in graph.inputs[len(passed) :]]
-        tensors = dict(zip((each.name for each in graph.inputs), passed + constants, strict=True))
-        for step in graph.steps:
+
+        def run_step(step: Step, inputs: list[V]) -> list[V]:
             names = [tensor_name(self._graph, graph, run, name) for name in step.outputs]
-            inputs = [tensors[name] for name in step.inputs]
             if step.node.op in STRUCTURAL:
                 outputs = self._structural(step.node, inputs)
             else:
                 outputs = self.execute(step.node, inputs, names)
             for name, operand, value in zip(names, step.node.outputs, outputs, strict=True):
                 self.observe(step.node, name, operand, value)
-            tensors.update(zip(step.outputs, outputs, strict=True))
-        return [tensors[each.name] for each in graph.outputs]
+            return outputs
+
+        return evaluate(graph, passed + constants, run_step)
 
     def _structural(self, node: Node, inputs: list[V]) -> list[V]:
         attrs = node.attrs

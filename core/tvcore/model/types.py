@@ -66,6 +66,10 @@ class ElementType:
             raise NotImplementedError(f"{title} has no type {self.name}")
         return code
 
+    def spans(self, values: Array) -> Array:
+        """Mark the values from `lowest` to `highest`."""
+        return (values >= self.lowest) & (values <= self.highest)
+
     def ulp(self, values: Array) -> Array:
         """Return this float type's spacing at each float64 value: 0 at zero, infinity and NaN."""
         power = binade(values)

@@ -69,10 +69,8 @@ class Cluster:
         """As the built-in does."""
         listed = list(items)
         size = len(listed) // self.shares + 1
-        calls = [
-            partial(_each, function, listed[start : start + size])
-            for start in range(0, len(listed), size)
-        ]
+        batches = (listed[start : start + size] for start in range(0, len(listed), size))
+        calls = [partial(_map_all, function, batch) for batch in batches]
         early, due = {}, 0
         for at, results in self.as_completed(calls):
             early[at] = results
@@ -93,7 +91,7 @@ class Cluster:
         )
 
 
-def _each(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+def _map_all(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
     return list(map(function, items))
 
 

@@ -131,17 +131,7 @@ class Decoder:
 
     def case(self, record: Record) -> Case:
         subject = self._graph(record["graph"]) if "graph" in record else self._node(record["node"])
-        data = tuple(
-            DataSet(
-                each["name"],
-                tuple(
-                    self._tensor(key, operand.type)
-                    for key, operand in zip(each["inputs"], subject.inputs, strict=True)
-                ),
-                tuple(map(self._expected, each["outputs"])),
-            )
-            for each in record["data"]
-        )
+        data = tuple(self._data(data_set, subject.inputs) for data_set in record["data"])
         return Case(
             record["id"],
             subject,
@@ -152,6 +142,11 @@ class Decoder:
             record.get("calls", 1),
             record.get("rule"),
         )
+
+    def _data(self, record: Record, operands: tuple[Operand, ...]) -> DataSet:
+        pairs = zip(record["inputs"], operands, strict=True)
+        inputs = tuple(self._tensor(key, operand.type) for key, operand in pairs)
+        return DataSet(record["name"], inputs, tuple(map(self._expected, record["outputs"])))
 
     def _tensor(self, key: Stored, type: str | None = None) -> Array:
         array = self._read(key) if isinstance(key, str) else self._read(key[0])[self._read(key[1])]
@@ -172,27 +167,22 @@ class Decoder:
             self._expected(record["flushed"]) if "flushed" in record else None,
         )
 
-    def _operands(self, records: list[Record]) -> tuple[Operand, ...]:
-        return tuple(
-            Operand(
-                each["name"],
-                tuple(each["shape"]),
-                each["type"],
-                self._tensor(each["value"], each["type"]) if "value" in each else None,
-            )
-            for each in records
-        )
+    def _operand(self, record: Record) -> Operand:
+        value = self._tensor(record["value"], record["type"]) if "value" in record else None
+        return Operand(record["name"], tuple(record["shape"]), record["type"], value)
+
+    def _operands(self, record: Record) -> list[tuple[Operand, ...]]:
+        return [tuple(map(self._operand, record[side])) for side in ("inputs", "outputs")]
 
     def _node(self, record: Record) -> Node:
-        inputs, outputs = self._operands(record["inputs"]), self._operands(record["outputs"])
-        return Node(record["op"], self._values(record["attrs"]), inputs, outputs)
+        return Node(record["op"], self._values(record["attrs"]), *self._operands(record))
 
     def _graph(self, record: Record) -> Graph:
         steps = tuple(
             Step(self._node(step["node"]), tuple(step["inputs"]), tuple(step["outputs"]))
             for step in record["steps"]
         )
-        inputs, outputs = self._operands(record["inputs"]), self._operands(record["outputs"])
+        inputs, outputs = self._operands(record)
         return Graph(record["name"], inputs, steps, outputs)
 
     def _values(self, values: Record) -> dict[str, Any]:

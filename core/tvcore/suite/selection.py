@@ -13,9 +13,6 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.records import Record
 
 MODES = ("plain", "repeat", "concurrent", "strided", "inplace", "validate")
-
-_GRAPH_MODES = ("plain", "repeat")
-_INVALID_MODES = ("validate",)
 _NOT_IN_PLACE = tuple(mode for mode in MODES if mode != "inplace")
 
 # The number of a part in its suite, and of a case in that part.
@@ -125,9 +122,9 @@ def entries(suite: Suite, number: int) -> Iterator[Entry]:
 
 def _modes(record: Record) -> tuple[str, ...]:
     if "rule" in record:
-        return _INVALID_MODES
+        return ("validate",)
     if "graph" in record:
-        return _GRAPH_MODES
+        return ("plain", "repeat")
     return MODES if record["inplace"] else _NOT_IN_PLACE
 
 

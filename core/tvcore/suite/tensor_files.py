@@ -48,8 +48,8 @@ def open_tensors(path: Path) -> Callable[[str], Array]:
     header = json.loads(content[8:start])
 
     def view(key: str) -> Array:
-        each = header[key]
-        offset = start + each["data_offsets"][0]
-        return np.ndarray(each["shape"], _DTYPES[each["dtype"]], content, offset)
+        entry = header[key]
+        offset = start + entry["data_offsets"][0]
+        return np.ndarray(entry["shape"], _DTYPES[entry["dtype"]], content, offset)
 
     return view

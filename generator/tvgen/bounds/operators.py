@@ -236,7 +236,7 @@ def rounded(expected: Expected) -> Expected:
     stored = value.astype(element.dtype, copy=False)
     held = (widen(stored) == widen(value)) | (value != value if element.has_nan else False)
     if not element.is_float:
-        held &= (value >= element.lowest) & (value <= element.highest)
+        held &= element.spans(value)
     if not held.all():
         raise Undefined(
             f"{expected.type} cannot hold the result {value[~held].flat[0]}, "

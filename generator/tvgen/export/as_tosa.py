@@ -1,17 +1,13 @@
 """A folder for each test, as Arm's `tosa_verif_run_tests` reads it."""
 
-import os
 import shutil
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tosa_tools.tosa_serializer as ts
 
 from tvcore.formats import folders
-from tvcore.formats.tosa import as_graph, check_expressible, serialize
+from tvcore.formats.tosa import as_graph, check_expressible, run_model, serialize, stand_in
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.node import Graph, Node
@@ -21,7 +17,6 @@ from tvgen.export.compliance import NEED_BOUNDS, rule
 from tvgen.export.writer import Writer, write_json
 
 _VERSION = "1.2"
-_MODEL = Path(ts.__file__).parents[1] / "bin" / "tosa_reference_model"
 _REFUSED = 2
 
 
@@ -53,21 +48,14 @@ class Format(Writer):
         return self._test(folders.data_folder(case, data), graph, data.inputs, facts)
 
     def write_invalid(self, case: Case) -> str:
-        graph = _graph(case)
-        # With these values, nothing is divided by zero or read out of bounds.
-        inputs = tuple(
-            np.full(each.shape, each.name != "indices", each.dtype)
-            if each.value is None
-            else each.value
-            for each in case.subject.inputs
-        )
+        graph, inputs = _graph(case), tuple(map(stand_in, case.subject.inputs))
         facts = {
             "expected_failure": True,
             "expected_failure_desc": case.rule,
             "test_requirements": _requirements(case),
         }
         path = self._test(folders.case_folder(case), graph, inputs, facts)
-        if not _model_refuses(self.root / path):
+        if run_model(self.root / path).returncode != _REFUSED:
             shutil.rmtree(self.root / path)
             raise NotImplementedError("Arm's own model does not refuse this invalid node")
         return path
@@ -107,19 +95,6 @@ def _graph(case: Case) -> Graph:
     if not graph.outputs:
         raise NotImplementedError("the operator has no output to judge")
     return graph
-
-
-def _model_refuses(folder: Path) -> bool:
-    done = subprocess.run(
-        [_MODEL, "--tosa_level=EIGHTK"],
-        cwd=folder,
-        # Without this, the model attaches gdb to its own process at each error.
-        env=os.environ | {"TOSA_MODEL_NO_BACKTRACE": "1"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
-    return done.returncode == _REFUSED
 
 
 def _flushing_shows(expected: Expected) -> bool:

@@ -71,6 +71,12 @@ def test_bfloat16_is_read_as_bits_or_as_numpy_saves_it(tmp_path):
         assert passes(tmp_path) == right
 
 
+def write_header(path, shape):
+    with path.open("wb") as file:
+        header = {"descr": "<i4", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+
+
 @pytest.mark.parametrize(
     ("spoil", "complaint"),
     [
@@ -78,10 +84,12 @@ def test_bfloat16_is_read_as_bits_or_as_numpy_saves_it(tmp_path):
         (lambda path: (path.unlink(), os.mkfifo(path)), "is missing"),
         (lambda path: path.write_bytes(b""), "not a readable .npy file"),
         (lambda path: path.write_bytes(pickle.dumps(SUM)), "not a readable .npy file"),
-        (lambda path: path.write_bytes(path.read_bytes()[:-1]), "not 24 bytes long"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-1]), "not a readable .npy file"),
         (lambda path: path.write_bytes(path.read_bytes() + b"0"), "not 24 bytes long"),
         (lambda path: path.write_bytes(path.read_bytes().replace(b"}", b"(")), "not a readable"),
-        (lambda path: np.save(path, SUM.astype(object)), "holds object; expected int32"),
+        (lambda path: np.save(path, SUM.astype(object)), "Python objects in dtype"),
+        (lambda path: write_header(path, (1 << 40,)), "not a readable .npy file"),
+        (lambda path: write_header(path, (1 << 70, 3)), "not a readable .npy file"),
         (lambda path: np.save(path, SUM.astype("i8")), "holds int64; expected int32"),
         (lambda path: np.save(path, SUM.ravel()), "has shape [6]; expected [2, 3]"),
     ],

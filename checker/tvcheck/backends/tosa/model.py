@@ -9,7 +9,6 @@ import json
 import os
 import re
 import signal
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,15 +19,13 @@ from typing import IO
 import numpy as np
 import tosa_tools.tosa_reference_model as binding
 
+from tvcore.formats.tosa import LEVEL, NO_DEBUGGER, run_model
 from tvcore.model.types import TYPES, Array
 
 NOT_IN_BINDING = frozenset(name for name, traits in TYPES.items() if traits.is_narrow)
 
-# Without this, the model attaches gdb to its own process at each error.
-os.environ["TOSA_MODEL_NO_BACKTRACE"] = "1"
+os.environ.update(NO_DEBUGGER)
 
-_PROGRAM = Path(binding.__file__).parents[1] / "bin" / "tosa_reference_model"
-_LEVEL = "EIGHTK"
 _UNPREDICTABLE = int(binding.GraphStatus.TOSA_UNPREDICTABLE)
 # A note on versions, the folders of Arm's build, and the dump of a node that follows an error.
 _NOISE = re.compile(r"WARNING: Different TOSA spec.*|/project/\S*/|Node type: (?s:.*)")
@@ -57,12 +54,12 @@ class Reply:
 
 
 def call_binding(flatbuffer: bytes, inputs: Sequence[Array]) -> Reply:
-    # The binding reads bytes, and the buffer protocol has no bfloat16 or fp8.
+    # The binding reads bytes, and the buffer protocol has no type that NumPy lacks.
     raw = [np.ascontiguousarray(array).view(f"u{array.itemsize}") for array in inputs]
     with tempfile.TemporaryFile() as log:
         try:
             with output_to(log):
-                arrays, status = binding.run(flatbuffer, raw, tosa_level=_LEVEL)
+                arrays, status = binding.run(flatbuffer, raw, tosa_level=LEVEL)
         except ValueError:
             arrays, status = [], binding.GraphStatus.TOSA_ERROR
         log.seek(0)
@@ -87,15 +84,7 @@ def call_program(flatbuffer: bytes, outputs: Sequence[str], variables: dict[str,
         (folder / "desc.json").write_text(json.dumps(description))
         for file, value in zip(files[len(outputs) :], variables.values(), strict=True):
             np.save(folder / file, value)
-        done = subprocess.run(
-            [_PROGRAM, f"--tosa_level={_LEVEL}", "--initialize_variable_tensor_from_numpy=1"],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            check=False,
-        )
+        done = run_model(folder, "--initialize_variable_tensor_from_numpy=1")
         arrays = [] if done.returncode else [np.load(folder / file) for file in files]
         return Reply(done.returncode, done.stdout, arrays)
 

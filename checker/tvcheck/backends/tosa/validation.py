@@ -3,13 +3,11 @@
 import re
 from dataclasses import replace
 
-import numpy as np
-
 from tvcheck.backends import shape_inference
 from tvcheck.backends.tosa.kernel import Kernel
-from tvcore import Node, Operand
-from tvcore.formats.tosa import as_graph, check_expressible
-from tvcore.model.types import Array, Shape
+from tvcore import Node
+from tvcore.formats.tosa import as_graph, check_expressible, stand_in
+from tvcore.model.types import Shape
 
 _REFUSAL = re.compile(r"ERROR_IF\(\) fails|LEVEL_CHECK\(\) fails|ASSERTION")
 
@@ -23,7 +21,7 @@ def infer(node: Node) -> list[Shape]:
         node = replace(node, outputs=tuple(replace(out, shape=shape) for out, shape in proposed))
     # Some checks are made only while the model computes, so the node is run.
     kernel = Kernel(as_graph(node), isolated=_may_crash(node))
-    reply = kernel.run([_safe_values(operand) for operand in node.inputs])
+    reply = kernel.run([stand_in(operand) for operand in node.inputs])
     is_refused = _REFUSAL.search(reply.log)
     if reply.status < 0 and not is_refused:
         raise RuntimeError(f"the model failed: {reply.message}")
@@ -40,10 +38,3 @@ def _may_crash(node: Node) -> bool:
     except ValueError:
         return True
     return False
-
-
-def _safe_values(operand: Operand) -> Array:
-    """Return input values on which the model neither divides by zero nor reads out of bounds."""
-    if operand.value is not None:
-        return operand.value
-    return np.full(operand.shape, operand.name != "indices", operand.dtype)

@@ -1,7 +1,6 @@
 """Nodes and graphs as ONNX models, and the places where ONNX means something else than TOSA."""
 
-from tvcore.formats.onnx.builder import IR_VERSION, OPSET
 from tvcore.formats.onnx.differences import DIFFERENCES, Difference, differences
 from tvcore.formats.onnx.models import feeds, to_model
 
-__all__ = ["DIFFERENCES", "IR_VERSION", "OPSET", "Difference", "differences", "feeds", "to_model"]
+__all__ = ["DIFFERENCES", "Difference", "differences", "feeds", "to_model"]

@@ -9,7 +9,7 @@ import numpy as np
 from tvcore.formats import alternatives
 from tvcore.model.case import DataSet
 from tvcore.model.interpreter import Walk
-from tvcore.model.node import Graph, Node, Operand
+from tvcore.model.node import Graph, Node
 from tvcore.model.types import TYPES, Array, widen
 
 _OPERATORS = "https://onnx.ai/onnx/operators/onnx__{}.html"
@@ -31,20 +31,15 @@ class Difference:
 
 
 def _casts_out_of_range(node: Node, inputs: list[Array]) -> Any:
-    to_integer = TYPES[node.outputs[0].type].kind == "int" and TYPES[node.inputs[0].type].is_float
-    return to_integer and _beyond(np.rint(inputs[0]), node)
-
-
-def _rounds_twice(node: Node, inputs: list[Array]) -> Any:
-    return alternatives.may_round_twice(node) and np.abs(inputs[0]) > 2**24
+    source, target = TYPES[node.inputs[0].type], TYPES[node.outputs[0].type]
+    return source.is_float and target.kind == "int" and ~target.spans(np.rint(inputs[0]))
 
 
 def _overflows(node: Node, inputs: list[Array]) -> Any:
-    if TYPES[node.outputs[0].type].is_float:
-        return False
+    output = TYPES[node.outputs[0].type]
     # With a zero point, negate ends in QuantizeLinear, which saturates.
     saturates = node.op == "negate" and any(map(np.any, inputs[1:]))
-    return not saturates and _beyond(_unbounded(node, inputs), node)
+    return not (output.is_float or saturates) and ~output.spans(_unbounded(node, inputs))
 
 
 def _unbounded(node: Node, inputs: list[Array]) -> Array:
@@ -54,11 +49,6 @@ def _unbounded(node: Node, inputs: list[Array]) -> Array:
 def _wrapped_or_saturated(node: Node, inputs: list[Array]) -> dict[str, Any]:
     exact, kind = _unbounded(node, inputs), TYPES[node.outputs[0].type]
     return {"values": [exact.astype(kind.dtype), exact.clip(kind.lowest, kind.highest)]}
-
-
-def _beyond(values: Array, node: Node) -> Array:
-    kind = TYPES[node.outputs[0].type]
-    return ~((values >= kind.lowest) & (values <= kind.highest))
 
 
 def _neighbours(node: Node, inputs: list[Array], axis: int) -> tuple[Array, Array]:
@@ -119,7 +109,7 @@ DIFFERENCES = (
         "ONNX does not say how a cast rounds an integer, so it may round to float32 first",
         _OPERATORS.format("Cast"),
         ("cast",),
-        _rounds_twice,
+        lambda node, inputs: alternatives.may_round_twice(node) and np.abs(inputs[0]) > 2**24,
         lambda node, inputs: {"values": [alternatives.by_way_of_float32(node, inputs[0])]},
     ),
     Difference(
@@ -190,6 +180,3 @@ class _Replay(Walk[Array]):
     def execute(self, node: Node, inputs: list[Array], names: list[str]) -> list[Array]:
         self.met.update(difference for difference, _ in touched(node, inputs))
         return [self._tensors[name] for name in names]
-
-    def observe(self, node: Node, name: str, operand: Operand, value: Array) -> None:
-        """Only inputs matter here."""

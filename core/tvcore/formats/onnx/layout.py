@@ -35,9 +35,9 @@ def _pad(b: Builder, node: Node, input: Value, *_: Value) -> Value:
     return b.op("Pad", input, amounts, b.constant(known(node.inputs[2])[0], input.dtype))
 
 
-@converts("reshape")
-def _reshape(b: Builder, _: Node, input: Value, shape: Value) -> Value:
-    return b.op("Reshape", input, shape)
+@converts("reshape", "tile")
+def _by_shape(b: Builder, node: Node, input: Value, shape: Value) -> Value:
+    return b.op(node.op.title(), input, shape)
 
 
 @converts("reverse")
@@ -50,11 +50,6 @@ def _reverse(b: Builder, node: Node, input: Value) -> Value:
 def _slice(b: Builder, _: Node, input: Value, start: Value, size: Value) -> Value:
     start, size = b.cast(start, np.int64), b.cast(size, np.int64)
     return b.op("Slice", input, start, b.op("Add", start, size))
-
-
-@converts("tile")
-def _tile(b: Builder, _: Node, input: Value, multiples: Value) -> Value:
-    return b.op("Tile", input, multiples)
 
 
 @converts("transpose")

@@ -17,6 +17,7 @@ from tvcore.formats.onnx.builder import (
     converts,
     declared,
 )
+from tvcore.model.interpreter import evaluate
 from tvcore.model.node import Graph, Node, Operand
 from tvcore.model.types import TYPES, Array
 
@@ -78,20 +79,15 @@ def _outputs(
     free = {name for node in b.nodes for name in node.output}
     listed = []
     for value, operand in zip(values, operands, strict=True):
-        listed.append(
-            declared(value if value.name in free else b.op("Identity", value), operand.shape)
-        )
+        own = value if value.name in free else b.op("Identity", value)
+        listed.append(declared(own, operand.shape))
         free.discard(value.name)
     return listed
 
 
 def _inline(b: Builder, graph: Graph, passed: Sequence[Value]) -> list[Value]:
     constants = [b.constant(each.value, each.dtype) for each in graph.inputs[len(passed) :]]
-    tensors = dict(zip((each.name for each in graph.inputs), [*passed, *constants], strict=True))
-    for step in graph.steps:
-        outputs = convert(b, step.node, [tensors[name] for name in step.inputs])
-        tensors.update(zip(step.outputs, outputs, strict=True))
-    return [tensors[each.name] for each in graph.outputs]
+    return evaluate(graph, [*passed, *constants], lambda step, given: convert(b, step.node, given))
 
 
 def _flow(

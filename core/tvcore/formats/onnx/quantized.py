@@ -58,12 +58,9 @@ def _rescale(b: Builder, node: Node, input: Value, *_: Value) -> Value:
     scale, dtype = float_scale(b, *node.inputs[1:3]), node.outputs[0].dtype
     if dtype == np.int32:
         raise NotImplementedError("ONNX's QuantizeLinear gives no int32")
-    input_zp, output_zp = (
-        known(each).view(f"{'u' if node.attrs[unsigned] else 'i'}{each.dtype.itemsize}")[0]
-        for each, unsigned in zip(
-            node.inputs[3:], ("input_unsigned", "output_unsigned"), strict=True
-        )
-    )
+    signs = ("u" if node.attrs[name] else "i" for name in ("input_unsigned", "output_unsigned"))
+    pairs = zip(node.inputs[3:], signs, strict=True)
+    input_zp, output_zp = (known(zp).view(f"{sign}{zp.dtype.itemsize}")[0] for zp, sign in pairs)
     # Cast keeps the bits of an unsigned operand.
     real = decode(b, b.cast(input, input_zp.dtype), scale, input_zp)
     return b.cast(encode(b, real, 1, output_zp, output_zp.dtype), dtype)
