@@ -21,7 +21,7 @@ class UserError(Exception):
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
-    """Python names the file that cannot be opened, but not the one that fills a disk."""
+    """Name `path` in an OSError that names no file, as that of a full disk does not."""
     try:
         yield
     except OSError as error:
@@ -31,12 +31,12 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 def printable(text: str) -> str:
-    """A user's or a backend's text, unable to steer a terminal or break a file."""
+    """Escape what could steer a terminal or break a file, in a user's or a backend's text."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def count(number: int, noun: str) -> str:
-    """A number with its noun, as in "1 case" and "2,000 cases"."""
+    """Write a number with its noun, as in "1 case" and "2,000 cases"."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 

@@ -7,7 +7,7 @@ from tvref.integers import require_any_order
 
 
 def ordered_sum(values: Array, axis: int, accumulator: str) -> Array:
-    """The sum along `axis`, which stays with length 1, from zero and in ascending order."""
+    """Sum along `axis`, which stays with length 1, from zero and in ascending order."""
     total: Array = np.cumsum(values, axis).take([-1], axis) + 0  # 0 + -0.0 is +0.0.
     if not TYPES[accumulator].is_float:
         require_any_order(total, np.abs(values).sum(axis, keepdims=True), accumulator)
@@ -15,7 +15,7 @@ def ordered_sum(values: Array, axis: int, accumulator: str) -> Array:
 
 
 def dot(a: Array, b: Array, accumulator: str) -> Array:
-    """`a[N, H, C] @ b[N, C, W]`, as float64 or as integers, to suit the accumulator's type."""
+    """Compute `a[N, H, C] @ b[N, C, W]`, as float64 or as integers, to suit the accumulator."""
     from tvref.kernels.matmul import matmul_float64, matmul_int32, pairs_pay
 
     if TYPES[accumulator].is_float:
@@ -36,23 +36,23 @@ def _largest_magnitude(values: Array) -> int:
 
 
 def first_largest(values: Array, axis: int, nan_mode: str) -> Array:
-    """The index of the first largest value along `axis`, which stays with length 1."""
+    """Find the index of the first largest value along `axis`, which stays with length 1."""
     if nan_mode == "IGNORE":
         values = values == np.fmax.reduce(values, axis, keepdims=True)
     return np.asarray(values.argmax(axis, keepdims=True))
 
 
 def largest(values: Array, axis: int, nan_mode: str) -> Array:
-    """The first largest value along `axis`. Which zero NumPy's `max` picks depends on the CPU."""
+    """Take the first largest value along `axis`. The zero that NumPy picks depends on the CPU."""
     return np.take_along_axis(values, first_largest(values, axis, nan_mode), axis)
 
 
 def larger(first: Array, second: Array, nan_mode: str) -> Array:
-    """The larger of each pair, or the first of two that are equal."""
+    """Take the larger of each pair, or the first of two that are equal."""
     decides = second if nan_mode == "IGNORE" else first
     return np.where((first >= second) | np.isnan(decides), first, second)
 
 
 def smaller(first: Array, second: Array, nan_mode: str) -> Array:
-    """The smaller of each pair, or the first of two that are equal."""
+    """Take the smaller of each pair, or the first of two that are equal."""
     return -larger(-first, -second, nan_mode)

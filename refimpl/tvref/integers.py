@@ -12,7 +12,7 @@ def require_between(values: Array, lowest: float, highest: float, what: str) -> 
 
 
 def fitting(values: Array, type_name: str, what: str = "the result") -> Array:
-    """`values`, which an integer type must be able to hold. Floats may overflow."""
+    """Return `values`, or refuse them if they overflow an integer type. Floats may overflow."""
     if not (traits := TYPES[type_name]).is_float:
         require(traits.spans(values), f"{what} overflows {type_name}")
     return values
@@ -28,28 +28,28 @@ def require_any_order(total: Array, magnitude: Array, type_name: str) -> None:
 
 
 def saturate(values: Array, lowest: float, highest: float) -> Array:
-    """The nearest values within a closed range."""
+    """Clip values to a closed range."""
     return np.asarray(np.minimum(np.maximum(values, lowest), highest))
 
 
 def as_unsigned(values: Array, bits: int) -> Array:
-    """The low `bits` bits, read as an unsigned number."""
+    """Read the low `bits` bits as an unsigned number."""
     return values & ((1 << bits) - 1)
 
 
 def as_signed(values: Array, bits: int) -> Array:
-    """The low `bits` bits, read as a signed number."""
+    """Read the low `bits` bits as a signed number."""
     half = 1 << (bits - 1)
     return as_unsigned(values + half, bits) - half
 
 
 def bit_length(values: Array) -> Array:
-    """How many bits each value from 0 to 2**53 needs."""
+    """Count the bits that each value from 0 to 2**53 needs."""
     return np.asarray(np.frexp(values)[1], np.int64)
 
 
 def shift_rounding(values: Array, shift: Array) -> Array:
-    """`values / 2**shift`, with halves rounded up. No step can overflow."""
+    """Divide by `2**shift`, with halves rounded up. No step can overflow."""
     half = (values >> np.maximum(shift - 1, 0)) & (shift > 0)
     return np.asarray((values >> shift) + half)
 

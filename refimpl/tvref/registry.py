@@ -51,7 +51,7 @@ class Reference:
         keywords = {name: value for name, value in offered.items() if name in self._keywords}
         with np.errstate(all="ignore"):
             result = self.function(*(inputs if self.stored else map(widen, inputs)), **keywords)
-        return [np.asarray(each) for each in (result if isinstance(result, tuple) else [result])]
+        return [np.asarray(array) for array in (result if isinstance(result, tuple) else [result])]
 
 
 _REGISTERED: dict[str, Reference] = {}
@@ -64,20 +64,20 @@ def operator(function: F) -> F:
 
 
 def elementwise_operator(function: F) -> F:
-    """As `operator`, for one that may be computed a slab at a time."""
+    """Register an operator that may be computed a slab at a time."""
     _REGISTERED[function.__name__.rstrip("_")] = Reference(function, elementwise=True)
     return function
 
 
 def stored_operator(function: F) -> F:
-    """As `operator`, for one that takes its inputs as stored, to save a copy, or as float64."""
+    """Register an operator that takes its inputs as stored, to save a copy, or as float64."""
     _REGISTERED[function.__name__.rstrip("_")] = Reference(function, stored=True)
     return function
 
 
 @cache
 def references() -> dict[str, Reference]:
-    """Every built-in operator, by name."""
+    """Return every built-in operator, by name."""
     for module in pkgutil.iter_modules(operators.__path__):
         importlib.import_module(f"{operators.__name__}.{module.name}")
     return _REGISTERED

@@ -37,7 +37,7 @@ def sliding(
     stride: Sequence[int],
     dilation: Sequence[int] = (1, 1),
 ) -> tuple[Axis, ...]:
-    """The spatial axes of a convolution or a pool."""
+    """Describe the spatial axes of a convolution or a pool."""
     sizes = node.inputs[0].shape[1:-1], node.outputs[0].shape[1:-1]
     return tuple(map(Axis, *sizes, kernel, pad[::2], stride, dilation))
 
@@ -65,7 +65,7 @@ def map_windows(
 
 @lru_cache(maxsize=2)  # A node is computed many times in a row, once or more for each data set.
 def _sources(axes: tuple[Axis, ...], start: int, stop: int) -> Array:
-    """For a range of windows, the flat index of the pixel that each tap reads; -1 is padding."""
+    """Find the flat index of the pixel that each tap of some windows reads; -1 is padding."""
     outputs = np.unravel_index(np.arange(start, stop), [axis.outputs for axis in axes])
     flat: Array = np.zeros((stop - start, 1), np.intp)
     for offsets, output in zip(_offsets(axes), outputs, strict=True):
@@ -75,7 +75,7 @@ def _sources(axes: tuple[Axis, ...], start: int, stop: int) -> Array:
 
 @lru_cache(maxsize=2)
 def _offsets(axes: tuple[Axis, ...]) -> list[Array]:
-    """For each axis, what `[output, tap]` adds to the flat index. Padding makes any sum negative.
+    """List what each axis's `[output, tap]` adds to the flat index. Padding makes it negative.
 
     Each is a view of one line, so it takes no memory for each tap.
     """

@@ -43,10 +43,10 @@ class Judge:
         return self._poison[kind]
 
     def array(self, contents: Bytes) -> Array:
-        kind, shape = TYPES[self.expected.type], self.expected.value.shape
-        if kind.kind == "bool":
+        traits, shape = TYPES[self.expected.type], self.expected.value.shape
+        if traits.kind == "bool":
             return np.frombuffer(contents, np.uint8).astype(np.bool_).reshape(shape)
-        return np.ndarray(shape, kind.dtype, contents)
+        return np.ndarray(shape, traits.dtype, contents)
 
     def decide(self, contents: Bytes, kind: int | None = None) -> Outcome:
         """Judge an output that began as this `kind` of poison."""

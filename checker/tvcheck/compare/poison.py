@@ -20,11 +20,11 @@ _PERIOD = 4093
 @cache
 def element(type: str, kind: int) -> bytes:
     """One element of poison."""
-    about = TYPES[type]
-    if kind == 0 and about.kind != "bool" and not about.has_nan:
-        return b"\xa5" * about.dtype.itemsize
-    value = (np.nan, about.highest, about.lowest)[kind]
-    return np.array(value).astype(about.dtype).tobytes()
+    traits = TYPES[type]
+    if kind == 0 and traits.kind != "bool" and not traits.has_nan:
+        return b"\xa5" * traits.dtype.itemsize
+    value = (np.nan, traits.highest, traits.lowest)[kind]
+    return np.array(value).astype(traits.dtype).tobytes()
 
 
 @cache
@@ -41,29 +41,29 @@ def wrong_values(expected: Expected, kind: int) -> bytes:
 
 def _is_surely_wrong(expected: Expected, poison: bytes) -> bool:
     """A quick test that no element accepts this poison."""
-    about, unit = TYPES[expected.type], expected.unit
-    if not about.is_float:
+    traits, unit = TYPES[expected.type], expected.unit
+    if not traits.is_float:
         return unit is None and poison not in expected.value.tobytes()
-    if not about.is_signed:  # Its lowest value is a small one.
+    if not traits.is_signed:  # Its lowest value is a small one.
         return False
     with np.errstate(all="ignore"):
-        reach = float(np.abs(expected.reference).max(initial=about.smallest_normal))
+        reach = float(np.abs(expected.reference).max(initial=traits.smallest_normal))
         if unit is not None:
             most = reach if isinstance(unit, str) else float(unit.max(initial=0))
             reach += most * max(expected.limit)
     flushed = expected.flushed
-    return reach < about.highest and (not flushed or _is_surely_wrong(flushed, poison))
+    return reach < traits.highest and (not flushed or _is_surely_wrong(flushed, poison))
 
 
 def _wrong_values(expected: Expected, kind: int) -> bytes:
-    about, shape = TYPES[expected.type], expected.value.shape
-    if about.kind == "bool":
+    traits, shape = TYPES[expected.type], expected.value.shape
+    if traits.kind == "bool":
         return np.logical_not(expected.value).tobytes()
-    if _is_surely_wrong(expected, element(about.name, kind)):
-        return element(about.name, kind) * expected.value.size
-    choices = [element(about.name, (kind + step) % KINDS) for step in range(KINDS)]
-    first, *others = np.frombuffer(b"".join(choices), about.dtype)
-    values: Array = np.full(shape, first, about.dtype)
+    if _is_surely_wrong(expected, element(traits.name, kind)):
+        return element(traits.name, kind) * expected.value.size
+    choices = [element(traits.name, (kind + step) % KINDS) for step in range(KINDS)]
+    first, *others = np.frombuffer(b"".join(choices), traits.dtype)
+    values: Array = np.full(shape, first, traits.dtype)
     for other in (*others, 0):
         if not (right := expected.accepts(values)).any():
             break

@@ -38,11 +38,11 @@ class Tolerance:
             near, far = (end * self.amount for end in expected.limit)
             variance = expected.variance and expected.variance * self.amount * self.amount
             return replace(expected, limit=(near, far), variance=variance, flushed=flushed)
-        kind = TYPES[expected.type]
-        step = kind.ulp(expected.reference) if self.measure == "ulp" and kind.is_float else 1.0
+        traits = TYPES[expected.type]
+        step = traits.ulp(expected.reference) if self.measure == "ulp" and traits.is_float else 1.0
         # Where the spec lets any value pass, so does the vendor.
         unit = np.where(np.isfinite(expected.units), step, np.inf)
-        if not kind.is_float and self.type is None:
+        if not traits.is_float and self.type is None:
             # A bound that was meant for floats must not loosen exact integers.
             if expected.unit is None:
                 return expected

@@ -52,9 +52,9 @@ def values(
     expected: Expected, actual: Array, wrong: Array, others: Sequence[Expected]
 ) -> dict[str, float]:
     """`others` are the same tensor's results in the case's other data sets."""
-    kind, full = TYPES[expected.type], weight(wrong)
+    traits, full = TYPES[expected.type], weight(wrong)
     signs: dict[str, float] = {}
-    if kind.kind == "bool":  # Each wrong element is as some other data set has it.
+    if traits.kind == "bool":  # Each wrong element is as some other data set has it.
         if any(other.accepts(actual).all() for other in others):
             signs[STALE] = min(actual.size / 4, full)
         return signs
@@ -63,7 +63,7 @@ def values(
         signs[STALE] = full if np.unique(actual[wrong].astype(np.float64)).size > 1 else 0.0
     right, found = expected.reference[wrong], actual[wrong].astype(np.float64)
     with np.errstate(all="ignore"):
-        tests = _floats(right, found) if kind.is_float else _integers(kind, right, found)
+        tests = _floats(right, found) if traits.is_float else _integers(traits, right, found)
         signs |= {words: full for words, holds in tests if holds.all()}
     if _SATURATING in signs:
         signs[_WRAPPED] = full if np.mean((found < 0) != (right < 0)) > 1 / 3 else 0.0
@@ -73,7 +73,7 @@ def values(
         signs[_NEGATED] = full
     if expected.unit is None and np.array_equal(np.sort(right), np.sort(found), equal_nan=True):
         signs[_MOVED] = full
-    if bits_right(expected, actual, wrong) >= _LEAST_BITS - 2 * (kind.dtype.itemsize == 1):
+    if bits_right(expected, actual, wrong) >= _LEAST_BITS - 2 * (traits.dtype.itemsize == 1):
         signs[IMPRECISE] = full
     return signs
 
@@ -96,7 +96,7 @@ def _floats(right: Array, found: Array) -> Iterator[tuple[str, Array]]:
     yield _NEW_INFINITY, np.isinf(found) & np.isfinite(right)
 
 
-def _integers(kind: ElementType, right: Array, found: Array) -> Iterator[tuple[str, Array]]:
+def _integers(traits: ElementType, right: Array, found: Array) -> Iterator[tuple[str, Array]]:
     step = found - right
     near = np.abs(step) < 1.5
     yield OFF_BY_ONE, near
@@ -105,4 +105,4 @@ def _integers(kind: ElementType, right: Array, found: Array) -> Iterator[tuple[s
     yield _HIGH, near & (step > 0)
     yield _INWARDS, near & (np.abs(found) < np.abs(right))
     yield _OUTWARDS, near & (np.abs(found) > np.abs(right))
-    yield _SATURATING, (right <= kind.lowest) | (right >= kind.highest)
+    yield _SATURATING, (right <= traits.lowest) | (right >= traits.highest)

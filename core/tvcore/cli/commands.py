@@ -60,7 +60,7 @@ def _end(message: str, status: int) -> NoReturn:
 
 
 def discard_output() -> None:
-    """Python flushes both streams as it exits, and changes the status to 120 if that fails."""
+    """Drop output that cannot be written, or Python would exit with status 120 on flushing it."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
@@ -82,7 +82,7 @@ class Group(click.Group):
 
 
 def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
-    """For an option that repeats or takes commas."""
+    """Collect the words of an option that repeats or takes commas."""
     words = [word.strip() for value in values for word in value.split(",") if word.strip()]
     if values and not words:
         raise click.BadParameter("it is empty")
@@ -90,7 +90,7 @@ def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...])
 
 
 def only_one(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> str | None:
-    """For an option that people expect to repeat. Click would keep the last value in silence."""
+    """Refuse an option that is given two values. Click would keep the last in silence."""
     if len(set(values)) > 1:
         raise click.BadParameter("it takes one value; run the command once for each")
     return values[0] if values else None
@@ -106,9 +106,9 @@ def read_profiles(
 
 
 def operators_in_suite(context: click.Context) -> list[str]:
-    """For completion. A suite has a folder for each."""
+    """List a suite's operators, for completion, from the names of its folders."""
     folder = Path(context.params.get("suite") or "vectors")
-    return [each.parent.name for each in folder.glob("*/*.jsonl")]
+    return [entry.parent.name for entry in folder.glob("*/*.jsonl")]
 
 
 def op_option(known: Callable[[click.Context], Iterable[str]] = operators_in_suite) -> Decorator:

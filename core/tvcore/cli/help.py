@@ -12,7 +12,7 @@ _SHELLS = ("bash", "zsh", "fish")
 
 
 class Command(click.Command):
-    """`sections` has a heading for each option that starts a section, by the option's name."""
+    """A command with help in sections. `sections` has each heading by its first option's name."""
 
     def __init__(self, *args: Any, sections: Mapping[str, str] | None = None, **kwargs: Any):
         super().__init__(*args, **kwargs)
@@ -20,9 +20,9 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         heading, rows = "Options", []
-        for each in self.get_params(ctx):
-            heading = self._sections.get(each.name or "", heading)
-            if isinstance(each, click.Option) and (record := each.get_help_record(ctx)):
+        for option in self.get_params(ctx):
+            heading = self._sections.get(option.name or "", heading)
+            if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
                 rows.append((heading, record))
         for heading, members in groupby(rows, key=lambda row: row[0]):
             with formatter.section(heading):
@@ -30,14 +30,14 @@ class Command(click.Command):
 
 
 def examples(*lines: str) -> str:
-    """For a command's epilog. The mark keeps click from wrapping the lines."""
+    """Format examples as a command's epilog. The mark keeps click from wrapping the lines."""
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
 def completing(
     words: Iterable[str] | Callable[[click.Context], Iterable[str]],
 ) -> Callable[[click.Context, click.Parameter, str], Sequence[str]]:
-    """Completes the last of some words that are parted by commas."""
+    """Return a callback that completes the last word of a list with commas."""
 
     def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
         before, comma, last = typed.rpartition(",")
@@ -51,9 +51,9 @@ def _print_completion(context: click.Context, _: click.Parameter, shell: str | N
     if shell and not context.resilient_parsing:
         from click.shell_completion import get_completion_class
 
-        program, kind = str(context.command.name), get_completion_class(shell)
-        assert kind
-        click.echo(kind(context.command, {}, program, f"_{program.upper()}_COMPLETE").source())
+        program, completer = str(context.command.name), get_completion_class(shell)
+        assert completer
+        click.echo(completer(context.command, {}, program, f"_{program.upper()}_COMPLETE").source())
         context.exit()
 
 

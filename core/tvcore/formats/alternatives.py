@@ -22,7 +22,7 @@ def reads_a_nan(node: Node, inputs: Sequence[Array]) -> Array:
 
 
 def unordered_results(node: Node, inputs: Sequence[Array]) -> list[Array]:
-    """List what such an operator can give if a NaN has no place in the order.
+    """List what a maximum, minimum, clamp or argmax can give if a NaN has no place in the order.
 
     A NaN can displace the best value so far and then lose to the next, so any value may win.
     """

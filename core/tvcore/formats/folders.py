@@ -15,12 +15,12 @@ _LONGEST = 64
 
 
 def word(text: str) -> str:
-    """As much of `text` as is safe in any file system, shell and identifier."""
+    """Keep as much of `text` as is safe in any file system, shell and identifier."""
     return "_".join(re.findall("[A-Za-z0-9]+", text))[:_LONGEST] or "_"
 
 
 def case_name(case: Case) -> str:
-    """It depends on the id alone. The digest parts ids that differ in signs, case or ending."""
+    """Name a case's folder by its id. A digest parts ids that differ in signs, case or ending."""
     return f"{word(case.id)}_{hashlib.sha256(case.id.encode()).hexdigest()[:12]}"
 
 
@@ -41,11 +41,11 @@ def output_file(number: int) -> str:
 
 
 def outputs(case: Case, data: DataSet) -> list[Expected]:
-    """What a run shows from outside: for a graph, its outputs from each call in turn."""
+    """List the outputs that a caller sees: for a graph, those of each call in turn."""
     subject = case.subject
     if isinstance(subject, Node):
         return list(data.outputs)
-    by_name = {each.name: each for each in data.outputs}
+    by_name = {output.name: output for output in data.outputs}
     return [
         by_name[tensor_name(subject, subject, call, output.name)]
         for call in range(case.calls)

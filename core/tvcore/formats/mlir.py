@@ -20,13 +20,13 @@ class _Value(NamedTuple):
 
 
 def to_mlir(subject: Node | Graph) -> str:
-    """The arguments of `main` are the inputs that have no value, and its results the outputs.
+    """Write a module whose `main` takes the inputs that have no value, and returns the outputs.
 
     NotImplementedError if the dialect has no form for `subject`. Only MLIR can tell whether it has
     an operator of that name.
     """
-    passed = [each for each in subject.inputs if each.value is None]
-    if any(each.type == "shape" for each in (*passed, *subject.outputs)):
+    passed = [operand for operand in subject.inputs if operand.value is None]
+    if any(operand.type == "shape" for operand in (*passed, *subject.outputs)):
         raise NotImplementedError("in MLIR a TOSA shape is a constant, and no argument or result")
     module = _Module()
     arguments = module.fresh(passed)
@@ -38,7 +38,7 @@ def to_mlir(subject: Node | Graph) -> str:
 
 
 class _Module:
-    """Operations are in MLIR's generic form, which outlasts the dialect's own syntax."""
+    """A module's lines, in MLIR's generic form, which outlasts the dialect's own syntax."""
 
     def __init__(self) -> None:
         self.variables: list[str] = []
@@ -46,7 +46,7 @@ class _Module:
         self._numbers = itertools.count()
 
     def fresh(self, operands: Sequence[Operand]) -> list[_Value]:
-        return [_Value(f"%{next(self._numbers)}", _type(each)) for each in operands]
+        return [_Value(f"%{next(self._numbers)}", _type(operand)) for operand in operands]
 
     def op(
         self,
@@ -72,8 +72,8 @@ class _Module:
 
     def operands(self, operands: Sequence[Operand], passed: Iterator[_Value]) -> list[_Value]:
         return [
-            next(passed) if each.value is None else self.constant(each, each.value)
-            for each in operands
+            next(passed) if operand.value is None else self.constant(operand, operand.value)
+            for operand in operands
         ]
 
     def inline(self, subject: Node | Graph, inputs: Sequence[_Value]) -> list[_Value]:
@@ -102,7 +102,7 @@ class _Module:
         sizes = (*output.shape[:axis], 1, *output.shape[axis + 1 :])
         shape = self.constant(Operand("shape", (len(sizes),), "shape"), sizes)
         slab = [Operand("slab", sizes, output.type)]
-        slabs = [self.op("tosa.reshape", [each, shape], slab)[0] for each in inputs]
+        slabs = [self.op("tosa.reshape", [value, shape], slab)[0] for value in inputs]
         return self.op("tosa.concat", slabs, node.outputs, axis=f"{axis} : i32")
 
     def _variable(self, name: str, var_shape: list[int], type: str, initial_value: Any) -> None:
@@ -119,15 +119,15 @@ class _Module:
 
 
 def _names(values: Sequence[_Value]) -> str:
-    return ", ".join(each.name for each in values)
+    return ", ".join(value.name for value in values)
 
 
 def _types(values: Sequence[_Value]) -> str:
-    return ", ".join(each.type for each in values)
+    return ", ".join(value.type for value in values)
 
 
 def _declared(values: Sequence[_Value]) -> str:
-    return ", ".join(f"{each.name}: {each.type}" for each in values)
+    return ", ".join(f"{value.name}: {value.type}" for value in values)
 
 
 def _tensor(operand: Operand) -> str:
@@ -139,7 +139,7 @@ def _type(operand: Operand) -> str:
 
 
 def _literals(array: Array) -> str:
-    """Floats are written as bits, which is exact, and the only way to write a NaN."""
+    """Write an array as nested lists. Floats go as bits, the only way to write a NaN."""
     if array.ndim:
         return f"[{', '.join(map(_literals, array))}]"
     if array.dtype.kind in "biu":
@@ -153,7 +153,7 @@ def _dense(operand: Operand, values: Any) -> str:
 
 
 def _string(text: str) -> str:
-    letters = (chr(each) if bytes([each]).isalnum() else f"\\{each:02X}" for each in text.encode())
+    letters = (chr(byte) if bytes([byte]).isalnum() else f"\\{byte:02X}" for byte in text.encode())
     return f'"{"".join(letters)}"'
 
 

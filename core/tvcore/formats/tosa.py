@@ -49,14 +49,15 @@ def stand_in(operand: Operand) -> Array:
 
 
 def as_graph(node: Node) -> Graph:
-    """The graph of this node alone. Tensors are numbered, as the items of a list share a name."""
-    inputs = tuple(replace(each, name=f"{each.name}_{i}") for i, each in enumerate(node.inputs))
+    """Wrap one node in a graph. Its inputs are numbered, as the items of a list share a name."""
+    numbered = enumerate(node.inputs)
+    inputs = tuple(replace(operand, name=f"{operand.name}_{i}") for i, operand in numbered)
     names = (tuple(operand.name for operand in side) for side in (inputs, node.outputs))
     return Graph(node.op, inputs, (Step(node, *names),), node.outputs)
 
 
 def check_expressible(graph: Graph) -> None:
-    """NotImplementedError if TOSA, or Arm's model, lacks something that the graph has."""
+    """Raise NotImplementedError if TOSA, or Arm's model, lacks something that the graph has."""
     for node in graph.nodes():
         for nested in (value for value in node.attrs.values() if isinstance(value, Graph)):
             if any(inner.op.startswith("variable") for inner in nested.nodes()):
@@ -68,7 +69,7 @@ def check_expressible(graph: Graph) -> None:
 
 
 def variables(graph: Graph) -> list[Operand]:
-    """The graph's variables, named as their tensors are, each with its initial value."""
+    """List the graph's variables, named as their tensors are, each with its initial value."""
     found = []
     for attrs in (node.attrs for node in graph.nodes() if node.op == "variable"):
         name, shape = _VARIABLE + attrs["name"], tuple(attrs["var_shape"])
@@ -78,7 +79,7 @@ def variables(graph: Graph) -> list[Operand]:
 
 
 def serialize(graph: Graph) -> bytes:
-    """The flatbuffer. Inputs with a value are embedded; the others stay inputs, in their order."""
+    """Write the flatbuffer. Inputs with a value are embedded; the others stay inputs, in order."""
     check_expressible(graph)
     draft = any(_is_draft(node.op) for node in graph.nodes())
     serializer = ts.TosaSerializer(targetMajor=1, targetMinor=int(draft), targetDraft=draft)

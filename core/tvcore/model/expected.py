@@ -56,39 +56,39 @@ class Expected:
 
     @cached_property
     def range(self) -> Range:
-        kind, reference, units = TYPES[self.type], self.reference, self.units
+        traits, reference, units = TYPES[self.type], self.reference, self.units
         with np.errstate(all="ignore"):
             nan = np.isnan(reference)
             # What a NaN becomes in a float type that has none is left open.
-            free = np.where(nan, kind.is_float and not kind.has_nan, ~np.isfinite(units))
+            free = np.where(nan, traits.is_float and not traits.has_nan, ~np.isfinite(units))
             near = np.where(free, -np.inf, np.abs(reference) - units * self.limit[0])
             far = np.where(free, np.inf, np.abs(reference) + units * self.limit[1])
-            zero = (near < kind.smallest_normal) & kind.may_flush
-            if kind.has_nan:
+            zero = (near < traits.smallest_normal) & traits.may_flush
+            if traits.has_nan:
                 near, far = (
-                    np.where(np.abs(end) > kind.highest, end * np.inf, end) for end in (near, far)
+                    np.where(np.abs(end) > traits.highest, end * np.inf, end) for end in (near, far)
                 )
-                nan = nan | free | (np.isinf(far) & (not kind.has_infinity))
+                nan = nan | free | (np.isinf(far) & (not traits.has_infinity))
             negative = reference < 0
             low, high = np.where(negative, -far, near), np.where(negative, -near, far)
-        if not kind.is_float:
+        if not traits.is_float:
             low, high = np.ceil(low), np.floor(high)
-        if not kind.has_nan:
-            low, high = (np.clip(end, kind.lowest, kind.highest) for end in (low, high))
-        elif not kind.is_signed:  # A result below the least value becomes that value, or NaN.
-            nan, high = nan | (low < kind.lowest), np.maximum(high, kind.lowest)
+        if not traits.has_nan:
+            low, high = (np.clip(end, traits.lowest, traits.highest) for end in (low, high))
+        elif not traits.is_signed:  # A result below the least value becomes that value, or NaN.
+            nan, high = nan | (low < traits.lowest), np.maximum(high, traits.lowest)
         return Range(low, high, nan, zero)
 
     def criteria(self) -> dict[str, Any]:
         """Return the arguments of `acceptance.accepts` for this answer, less the flushed one."""
-        kind = TYPES[self.type]
-        if self.unit is None and not kind.is_float:
-            return {"bits": kind.bits, "value": self.value}
+        traits = TYPES[self.type]
+        if self.unit is None and not traits.is_float:
+            return {"bits": traits.bits, "value": self.value}
         signed = {"signed": self.units == 0} if self.signed_zero else {}
-        return {"bits": kind.bits, "value": self.reference, **self.range._asdict(), **signed}
+        return {"bits": traits.bits, "value": self.reference, **self.range._asdict(), **signed}
 
     def part(self, slab: Slab) -> "Expected":
-        """The same for some of the elements."""
+        """Return the accepted results for one slab of the tensor."""
         if slab is ...:
             return self
         unit = cut(self.unit, slab) if isinstance(self.unit, np.ndarray) else self.unit
@@ -99,21 +99,21 @@ class Expected:
         return ((slab, self.part(slab)) for slab in slabs(self.value.shape))
 
     def accepts_all(self, actual: Array) -> bool:
-        """As `accepts(actual).all()`, and much quicker where that is so."""
+        """Say whether every element is right, much sooner than `accepts` if they are."""
         return all(
             part._is_plainly_right(actual[slab]) or part.accepts(actual[slab]).all()
             for slab, part in self.parts()
         )
 
     def _is_plainly_right(self, actual: Array) -> bool:
-        """True only if all pass. It leaves NaN, infinity, flushing and signs of zero undecided."""
-        kind = TYPES[self.type]
+        """Say that all elements pass, or return False if only the full rule can tell."""
+        traits = TYPES[self.type]
         if self.unit is None:
             return actual.dtype == self.value.dtype and actual.tobytes() == self.value.tobytes()
-        if kind.is_narrow or kind.kind == "bool" or not actual.ndim:
+        if traits.is_narrow or traits.kind == "bool" or not actual.ndim:
             return False
         in_ulp = isinstance(self.unit, str) and not self.signed_zero
-        admits_nearest = in_ulp and kind.dtype == np.float32 and min(self.limit) >= 0.5
+        admits_nearest = in_ulp and traits.dtype == np.float32 and min(self.limit) >= 0.5
         with np.errstate(all="ignore"):
             if admits_nearest and (self.value.astype(np.float32) == actual).all():
                 return True
@@ -121,14 +121,14 @@ class Expected:
             np.abs(np.subtract(error, self.reference, out=error), out=error)
             if isinstance(self.unit, str):
                 room = binade(self.reference)
-                room *= 2.0**-kind.fraction_bits * min(self.limit)
+                room *= 2.0**-traits.fraction_bits * min(self.limit)
             else:
                 room = widen(self.unit) * min(self.limit)
             excess = np.subtract(error, room, out=error).max(initial=-1)
         return bool(excess < 0 if self.signed_zero else excess <= 0)
 
     def accepts(self, actual: Array) -> Array:
-        """Whether each element of `actual` is a right result."""
+        """Mark the elements of `actual` that are right results."""
         if self.value.size > SLAB:
             whole = np.empty(self.value.shape, np.bool_)
             for slab, part in self.parts():
@@ -138,7 +138,7 @@ class Expected:
         return np.asarray(right if self.flushed is None else right | self.flushed.accepts(actual))
 
     def spread(self, actual: Array) -> str | None:
-        """Which limit on the errors as a whole `actual` breaks, if any."""
+        """Describe the limit on the errors as a whole that `actual` breaks, if there is one."""
         if self.variance is None or (self.flushed and self.flushed.spread(actual) is None):
             return None
         return acceptance.spread(actual, self.reference, self.units, self.variance, self.unbiased)

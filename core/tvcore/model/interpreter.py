@@ -16,26 +16,18 @@ V = TypeVar("V")
 STRUCTURAL = frozenset({"cond_if", "while_loop", "variable", "variable_read", "variable_write"})
 
 # TOSA's enums for the types of variables and accumulators.
-ENUM_TYPES = {
-    "BOOLEAN": "bool",
-    "INT8": "int8",
-    "INT16": "int16",
-    "INT32": "int32",
-    "INT48": "int48",
-    "FP16": "float16",
-    "BF16": "bfloat16",
-    "FP32": "float32",
-}
+_ENUMERATED = ("int8", "int16", "int32", "int48", "float16", "bfloat16", "float32")
+ENUM_TYPES = {"BOOLEAN": "bool"} | {TYPES[name].codes.tosa: name for name in _ENUMERATED}
 
 
 def enum_of(value: Any) -> Any:
-    """TOSA's enum for a type, from any of its spellings. Other values are kept."""
+    """Return TOSA's enum for a type, from any of its spellings. Other values are kept."""
     name = type_name(str(value))
     return next((enum for enum, type in ENUM_TYPES.items() if type == name), value)
 
 
 def tensor_name(top: Graph, graph: Graph, run: int, name: str) -> str:
-    """A tensor's name in a data set: `sum`, or `body[2].sum` in the third run of `body`."""
+    """Name a tensor in a data set: `sum`, or `body[2].sum` in the third run of `body`."""
     return name if graph is top and run == 0 else f"{graph.name}[{run}].{name}"
 
 
@@ -62,7 +54,7 @@ class Walk(ABC, Generic[V]):
 
     @abstractmethod
     def truth(self, condition: V) -> bool:
-        """The one element of a condition."""
+        """Read the one element of a condition."""
 
     @abstractmethod
     def execute(self, node: Node, inputs: list[V], names: list[str]) -> list[V]:
@@ -77,7 +69,8 @@ class Walk(ABC, Generic[V]):
     def _run(self, graph: Graph, passed: list[V]) -> list[V]:
         run = self._runs[graph.name]
         self._runs[graph.name] += 1
-        constants = [self.hold(np.asarray(each.value)) for each in graph.inputs[len(passed) :]]
+        embedded = graph.inputs[len(passed) :]
+        constants = [self.hold(np.asarray(operand.value)) for operand in embedded]
 
         def run_step(step: Step, inputs: list[V]) -> list[V]:
             names = [tensor_name(self._graph, graph, run, name) for name in step.outputs]

@@ -63,7 +63,7 @@ class Graph:
     outputs: tuple[Operand, ...]
 
     def nodes(self) -> Iterator[Node]:
-        """Every node, those of nested graphs too."""
+        """Yield every node, those of nested graphs too."""
         for step in self.steps:
             yield step.node
             for value in step.node.attrs.values():

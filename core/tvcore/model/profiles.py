@@ -25,7 +25,7 @@ PROFILES = (
 
 
 def profile_names(words: Iterable[str]) -> tuple[str, ...]:
-    """The words as profile names, whatever their case."""
+    """Turn words in either case into profile names, and refuse an unknown one."""
     names = tuple(word.strip().upper() for word in words)
     for name in names:
         if name not in PROFILES:
@@ -39,7 +39,7 @@ def parse_profile(text: str) -> Profile:
 
 
 def both(first: Profile, second: Profile) -> Profile:
-    """What is needed to have `first` and `second`."""
+    """Combine two requirements into the one that meets both."""
     if not first or not second:
         return ()
     choices = {frozenset(one + other) for one in first for other in second}
@@ -48,5 +48,5 @@ def both(first: Profile, second: Profile) -> Profile:
 
 
 def selects(chosen: tuple[str, ...], profile: Profile) -> bool:
-    """Whether a backend with the `chosen` profiles must run a case. No choice selects all."""
+    """Say whether a backend with the `chosen` profiles must run a case. No choice selects all."""
     return not chosen or any(set(needed) <= set(chosen) for needed in profile)

@@ -19,7 +19,7 @@ _KEPT_BYTES = 1 << 24
 
 
 def slabs(shape: Shape, most: int = SLAB) -> Iterator[Slab]:
-    """Runs of at most `most` neighbouring elements, in order. A small tensor is one, `...`."""
+    """Yield runs of at most `most` neighbouring elements, in order. A small tensor is `...`."""
     if math.prod(shape) <= most:
         yield ...
         return
@@ -36,12 +36,12 @@ def slabs(shape: Shape, most: int = SLAB) -> Iterator[Slab]:
 
 
 def shape_of(slab: Slab, shape: Shape) -> Shape:
-    """That of `cut`, for an array of this shape."""
+    """Return the shape of the part that `cut` takes from an array of this shape."""
     return tuple(cut(np.broadcast_to(0, shape), slab).shape)
 
 
 def cut(array: Array, slab: Slab) -> Array:
-    """The part that meets `slab`, of an array that broadcasts to the whole tensor."""
+    """Return the part that meets `slab`, of an array that broadcasts to the whole tensor."""
     if slab is ... or not array.ndim:
         return array
     pairs = zip(slab[-array.ndim :], array.shape, strict=True)

@@ -21,7 +21,7 @@ _SHARES_A_THREAD = 4
 
 @contextmanager
 def connect(address: str, shared: Path) -> Iterator["Cluster"]:
-    """The workers must see the current folder, and the path `shared`."""
+    """Connect to a Dask scheduler, whose workers must see the current folder and `shared`."""
     try:
         from distributed import Client
     except ImportError:
@@ -45,11 +45,11 @@ class Cluster:
 
     @property
     def shares(self) -> int:
-        """Into how many calls to cut some work: each costs an interpreter's start."""
+        """The number of calls to split some work into. Each costs an interpreter's start."""
         return self._threads() * _SHARES_A_THREAD
 
     def as_completed(self, calls: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
-        """Each call's number and result."""
+        """Make the calls on the cluster, and yield each one's index and result as it finishes."""
         from distributed import wait
 
         submit = partial(self._client.submit, cluster_task.run, pure=False, retries=_RETRIES)
@@ -66,11 +66,11 @@ class Cluster:
                     del pending[future]
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        """As the built-in does."""
+        """Apply `function` to each item on the cluster, and yield the results in order."""
         listed = list(items)
         size = len(listed) // self.shares + 1
         batches = (listed[start : start + size] for start in range(0, len(listed), size))
-        calls = [partial(_map_all, function, batch) for batch in batches]
+        calls: list[Callable[[], Any]] = [partial(list, map(function, batch)) for batch in batches]
         early, due = {}, 0
         for at, results in self.as_completed(calls):
             early[at] = results
@@ -79,7 +79,7 @@ class Cluster:
                 due += 1
 
     def _threads(self) -> int:
-        """Wait until there are some."""
+        """Count the workers' threads, and wait for a worker if there is none."""
         deadline = time.monotonic() + _PATIENCE
         while time.monotonic() < deadline:
             with _troubles():
@@ -89,10 +89,6 @@ class Cluster:
         raise UserError(
             f"--cluster: there was no worker for {_PATIENCE:g} s; start one with: dask worker"
         )
-
-
-def _map_all(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
-    return list(map(function, items))
 
 
 def _result(future: Any) -> Any:

@@ -18,7 +18,7 @@ _state = SimpleNamespace(busy=False, stopped=False)
 
 
 class Pool:
-    """No process starts until there is work. Each calls `start` first."""
+    """A pool of processes that start only when there is work. Each calls `start` first."""
 
     def __init__(self, jobs: int, start: Callable[[], None]) -> None:
         context = multiprocessing.get_context("spawn")
@@ -33,7 +33,7 @@ class Pool:
         return futures
 
     def close(self) -> None:
-        """To kill a worker as it answers would hang the executor, so it is asked first."""
+        """Stop the workers. They are asked first: to kill one as it answers hangs the executor."""
         try:
             self._signal(signal.SIGINT)
             self._executor.shutdown(cancel_futures=True)

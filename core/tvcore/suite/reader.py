@@ -57,7 +57,7 @@ def file_digest(path: Path) -> str:
 
 
 def manifest_digest(manifest: dict[str, Any]) -> str:
-    """Covers all else in the manifest, and through it every file."""
+    """Hash all of the manifest but its digest, and through it every file of the suite."""
     rest = {key: value for key, value in manifest.items() if key != "digest"}
     return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
 
@@ -95,7 +95,7 @@ class Suite:
                 raise ValueError("its digest does not match")
             parts = tuple(Part(**part) for part in manifest["parts"])
             tier, seed, tiles = manifest["tier"], manifest["seed"], manifest.get("tiles", ())
-            if not isinstance(tier, str) or any(type(each) is not int for each in (seed, *tiles)):
+            if not isinstance(tier, str) or set(map(type, (seed, *tiles))) != {int}:
                 raise ValueError("its tier, seed or tiles are of the wrong kind")
             return Suite(folder, tier, seed, manifest["digest"], parts, tuple(tiles))
         except json.JSONDecodeError as error:

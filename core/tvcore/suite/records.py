@@ -42,7 +42,7 @@ class Encoder:
             {
                 "name": data.name,
                 "inputs": [self._tensor(array) for array in data.inputs],
-                "outputs": [self._expected(each) for each in data.outputs],
+                "outputs": [self._expected(output) for output in data.outputs],
             }
             for data in case.data
         ]
@@ -67,10 +67,10 @@ class Encoder:
         return key
 
     def _real(self, array: Array) -> Stored:
-        """Float64 values take half the room where float32 holds them exactly."""
+        """Store float64 values, as float32 if that holds them exactly."""
         with np.errstate(all="ignore"):
             parts = (array[slab] for slab in slabs(array.shape))
-            same = all(((e.astype(np.float32) == e) | (e != e)).all() for e in parts)
+            same = all(((part.astype(np.float32) == part) | np.isnan(part)).all() for part in parts)
             return self._tensor(array.astype(np.float32) if same else array)
 
     def _expected(self, expected: Expected) -> Record:
@@ -97,8 +97,8 @@ class Encoder:
 
     def _operands(self, subject: Node | Graph) -> Record:
         return {
-            "inputs": [self._operand(each) for each in subject.inputs],
-            "outputs": [self._operand(each) for each in subject.outputs],
+            "inputs": [self._operand(operand) for operand in subject.inputs],
+            "outputs": [self._operand(operand) for operand in subject.outputs],
         }
 
     def _node(self, node: Node) -> Record:
@@ -115,9 +115,9 @@ class Encoder:
         if isinstance(value, Graph):
             return {"graph": self._graph(value)}
         if isinstance(value, dict):
-            return {name: self._value(each) for name, each in value.items()}
+            return {name: self._value(item) for name, item in value.items()}
         if isinstance(value, list):
-            return [self._value(each) for each in value]
+            return [self._value(item) for item in value]
         if isinstance(value, float) and not math.isfinite(value):
             return {"float": str(value)}  # JSON has no infinity and no NaN.
         return value
@@ -186,9 +186,9 @@ class Decoder:
         return Graph(record["name"], inputs, steps, outputs)
 
     def _values(self, values: Record) -> dict[str, Any]:
-        return {name: self._value(each) for name, each in values.items()}
+        return {name: self._value(item) for name, item in values.items()}
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, dict):
             return self._graph(value["graph"]) if "graph" in value else float(value["float"])
-        return [self._value(each) for each in value] if isinstance(value, list) else value
+        return [self._value(item) for item in value] if isinstance(value, list) else value

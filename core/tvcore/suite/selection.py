@@ -39,7 +39,7 @@ class Entry:
     type: str = ""
 
     def belongs_to(self, op: str) -> bool:
-        """Whether `--op` selects it by this name."""
+        """Say whether `--op` selects this case by the name `op`."""
         return op == self.op or (op in STRUCTURAL and op in self.ops)
 
 
@@ -63,7 +63,7 @@ class Filter:
 
 
 def select(suite: Suite, wanted: Filter) -> tuple[Entry, ...]:
-    """The wanted cases in suite order, from parts that have been verified."""
+    """Verify the parts that hold the wanted cases, and return those cases in suite order."""
     known = {part.op for part in suite.parts}
     structural = STRUCTURAL.intersection(wanted.ops)
     for op in wanted.ops:
@@ -99,7 +99,7 @@ def read_cases(suite: Suite, selected: Iterable[Entry]) -> Iterator[Case]:
 
 
 def entries(suite: Suite, number: int) -> Iterator[Entry]:
-    """The cases of one part."""
+    """Yield an entry for each case in one part of the suite."""
     part = suite.parts[number]
     reader = suite.read(part)
     for index in range(part.cases):
@@ -111,12 +111,12 @@ def entries(suite: Suite, number: int) -> Iterator[Entry]:
             record["id"],
             part.op,
             tuple(record.get("ops", ())),
-            frozenset(each["type"] for each in operands),
-            sum(math.prod(each["shape"]) for each in operands),
+            frozenset(operand["type"] for operand in operands),
+            sum(math.prod(operand["shape"]) for operand in operands),
             _modes(record),
             tuple(map(tuple, record["profile"])),
             "rule" not in record,
-            min((each["type"] for each in operands), key="bool".__eq__, default=""),
+            min((operand["type"] for operand in operands), key="bool".__eq__, default=""),
         )
 
 

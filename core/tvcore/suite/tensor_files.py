@@ -24,8 +24,8 @@ _LEAST_MAPPED = 1 << 26
 
 
 def pieces(tensors: Mapping[str, Array]) -> Iterator[bytes | memoryview]:
-    """The file for these C-ordered tensors. The library would hold it in memory, twice over."""
-    ordered = sorted(tensors.items(), key=lambda each: (_ORDER[each[1].dtype], each[0]))
+    """Yield the bytes of a file of C-ordered tensors. The library would copy them all twice."""
+    ordered = sorted(tensors.items(), key=lambda item: (_ORDER[item[1].dtype], item[0]))
     header, end = {}, 0
     for key, array in ordered:
         start, end = end, end + array.nbytes
@@ -38,7 +38,7 @@ def pieces(tensors: Mapping[str, Array]) -> Iterator[bytes | memoryview]:
 
 
 def open_tensors(path: Path) -> Callable[[str], Array]:
-    """Gives a tensor by its key. Those of a large file stay on the disk until they are used."""
+    """Return a function that reads a tensor by its key. A large file is mapped, not read."""
     checked = safe_open(path, framework="numpy")
     if path.stat().st_size < _LEAST_MAPPED:
         return checked.get_tensor

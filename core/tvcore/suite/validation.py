@@ -13,13 +13,13 @@ from tvcore.suite.records import Record
 
 
 def check_record(record: Record, op: str) -> None:
-    """The fields that cases are selected by, which are read without the tensors."""
+    """Check the fields that cases are selected by, which are read without the tensors."""
     subject = record["graph" if op == GRAPH else "node"]
     _require(("graph" in record) != ("node" in record), "it is both a node and a graph")
     _require(op == GRAPH or subject["op"] == op, "it is in another operator's part")
     lists = record["ops" if op == GRAPH else "inplace"], subject["inputs"], subject["outputs"]
-    _require(all(isinstance(each, list) for each in lists), "a list is missing")
-    needs = [name for each in record["profile"] for name in each]
+    _require(all(isinstance(items, list) for items in lists), "a list is missing")
+    needs = [name for choice in record["profile"] for name in choice]
     _require_text([record["id"], record.get("rule", ""), *record.get("ops", ()), *needs])
     for operand in [*subject["inputs"], *subject["outputs"]]:
         _require(operand["type"] in TYPES, "an operand has an unknown type")
@@ -27,28 +27,29 @@ def check_record(record: Record, op: str) -> None:
 
 
 def check_case(case: Case) -> None:
-    """A backend must not be blamed for data that does not fit, nor pass for want of any."""
+    """Check that a case has data that fits it, or a backend could be wrongly blamed or passed."""
     subject = case.subject
     _require(bool(case.data) != bool(case.rule), "it needs either data sets or a broken rule")
     _require(type(case.calls) is int and case.calls > 0, "it is never called")
-    _require(all(each in range(len(subject.inputs)) for each in case.inplace), "no such input")
-    _require_text([each.name for each in subject.inputs + subject.outputs])
-    _require_text([each.name for each in case.data])
+    _require(all(index in range(len(subject.inputs)) for index in case.inplace), "no such input")
+    _require_text([operand.name for operand in subject.inputs + subject.outputs])
+    _require_text([data.name for data in case.data])
     if isinstance(subject, Graph):
         _check_wiring(subject)
     for data in case.data:
-        shapes = [each.shape for each in subject.inputs]
-        _require([each.shape for each in data.inputs] == shapes, "an input has another shape")
-        for each in data.outputs:
-            _check_expected(each)
+        shapes = [operand.shape for operand in subject.inputs]
+        _require([array.shape for array in data.inputs] == shapes, "an input has another shape")
+        for output in data.outputs:
+            _check_expected(output)
         if isinstance(subject, Node):
-            declared = [(each.type, each.shape) for each in subject.outputs]
-            stored = [(each.type, each.value.shape) for each in data.outputs]
+            declared = [(operand.type, operand.shape) for operand in subject.outputs]
+            stored = [(output.type, output.value.shape) for output in data.outputs]
             _require(stored == declared, "the expected outputs are not those of the node")
         else:
-            names = {each.name for each in data.outputs}
+            names = {output.name for output in data.outputs}
+            own = [operand.name for operand in subject.outputs]
             for call in range(case.calls):
-                due = {tensor_name(subject, subject, call, each.name) for each in subject.outputs}
+                due = {tensor_name(subject, subject, call, name) for name in own}
                 _require(bool(due) and due <= names, "an output of the graph is not expected")
 
 
@@ -63,7 +64,7 @@ def _check_expected(expected: Expected) -> None:
 
 
 def _check_wiring(graph: Graph) -> None:
-    made = {each.name for each in graph.inputs}
+    made = {operand.name for operand in graph.inputs}
     for step in graph.steps:
         _require_text([step.node.op, *step.outputs])
         _require(made.issuperset(step.inputs), "a step reads a tensor that nothing has made")
@@ -74,7 +75,7 @@ def _check_wiring(graph: Graph) -> None:
 
 
 def _require_text(values: Sequence[object]) -> None:
-    _require(all(isinstance(each, str) for each in values), "a name is not text")
+    _require(all(isinstance(value, str) for value in values), "a name is not text")
 
 
 def _require(holds: bool, problem: str) -> None:

@@ -58,7 +58,7 @@ def publish(stage: Path, parts: Sequence[Part], facts: dict[str, Any]) -> None:
     manifest["digest"] = manifest_digest(manifest)
     (stage / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     names = {name for part in parts for name in part.files}
-    for name in (each for each in names if (stage / each).exists()):
+    for name in [name for name in names if (stage / name).exists()]:
         (folder / name).parent.mkdir(exist_ok=True)
         (stage / name).replace(folder / name)
     (stage / MANIFEST).replace(folder / MANIFEST)
@@ -70,7 +70,7 @@ def publish(stage: Path, parts: Sequence[Part], facts: dict[str, Any]) -> None:
 
 
 def refuse_foreign(folder: Path) -> None:
-    """Only a suite, or an empty folder, is ever replaced."""
+    """Refuse to write to a folder that is neither a suite nor empty."""
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -86,8 +86,8 @@ def refuse_foreign(folder: Path) -> None:
 
 
 def _holds_only_remains(folder: Path) -> bool:
-    """What a first build leaves if it is stopped, or a suite whose manifest is ruined."""
+    """Say whether a folder holds only parts, as a stopped build or a ruined manifest leaves."""
     parts = [path for pattern in _PART_GLOBS for path in folder.glob(pattern)]
     if parts:
         return all(file_digest(path).startswith(path.stem) for path in parts)
-    return all(each.is_dir() and not any(each.iterdir()) for each in folder.iterdir())
+    return all(entry.is_dir() and not any(entry.iterdir()) for entry in folder.iterdir())

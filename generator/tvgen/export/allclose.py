@@ -15,40 +15,41 @@ _RTOLS = [2.0**-power for power in range(1, 25)]
 
 
 def tolerance(outputs: Sequence[Expected]) -> tuple[float, float]:
-    """The tightest pair, or NotImplementedError if no pair is both fair and of use."""
-    inexact = [each for each in outputs if each.unit is not None]
+    """Find the tightest rtol and atol. NotImplementedError if none is both fair and of use."""
+    inexact = [output for output in outputs if output.unit is not None]
     if not inexact:
         return 0.0, 0.0
-    size, reach = (np.concatenate(each) for each in zip(*map(_reach, inexact), strict=True))
+    size, reach = (np.concatenate(arrays) for arrays in zip(*map(_reach, inexact), strict=True))
     if not reach.any() and all(map(_is_rounded, inexact)):
         return 0.0, 0.0
-    usual = any(TYPES[each.type].is_float and not _is_rounded(each) for each in inexact)
+    usual = any(TYPES[output.type].is_float and not _is_rounded(output) for output in inexact)
     least_rtol, least_atol = (_USUAL_RTOL, _USUAL_ATOL) if usual else (0.0, 0.0)
     pairs = [
         (rtol, float((reach - rtol * size).max(initial=least_atol)))
-        for rtol in (least_rtol, *(each for each in _RTOLS if each > least_rtol))
+        for rtol in (least_rtol, *(rtol for rtol in _RTOLS if rtol > least_rtol))
     ]
     tiny = np.finfo(np.float64).tiny
     rtol, atol = min(pairs, key=lambda pair: np.log(pair[1] + pair[0] * size + tiny).sum())
     if size.any() and (size <= atol + rtol * size).all():
         raise NotImplementedError("one rtol and one atol for all elements would pass zeros")
     # The runner works out the tolerance in the tensor's own type, and rounds on the way.
-    floats = [TYPES[each.type] for each in inexact if TYPES[each.type].is_float]
-    step = max((2.0**-each.fraction_bits for each in floats), default=0.0)
-    least = max((each.smallest_normal * 2.0**-each.fraction_bits for each in floats), default=0.0)
+    floats = [TYPES[output.type] for output in inexact if TYPES[output.type].is_float]
+    step = max((2.0**-traits.fraction_bits for traits in floats), default=0.0)
+    subnormals = (traits.smallest_normal * 2.0**-traits.fraction_bits for traits in floats)
+    least = max(subnormals, default=0.0)
     return rtol * (1 + 2 * step), atol * (1 + 2 * step) + least
 
 
 def _is_rounded(expected: Expected) -> bool:
-    """Whether the result is rounded once, which needs no leave from ONNX to be asked for."""
+    """Say whether the result is rounded only once, which any ONNX runtime can be held to."""
     return expected.limit[1] <= 0.5
 
 
 def _reach(expected: Expected) -> tuple[Array, Array]:
-    """Each finite result's magnitude, and the furthest that an accepted value lies from it."""
+    """Return each finite result's magnitude, and the furthest an accepted value lies from it."""
     expected = replace(expected, flushed=None)
     value, low, high = (
-        np.ravel(each).astype(np.float64) for each in (right_value(expected), *ends_of(expected))
+        np.ravel(array).astype(np.float64) for array in (right_value(expected), *ends_of(expected))
     )
     finite, may_be_nan = np.isfinite(value), np.ravel(expected.range.nan)
     bounded = np.isfinite(low) & np.isfinite(high) & ~may_be_nan

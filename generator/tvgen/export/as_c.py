@@ -41,7 +41,7 @@ class Format(Writer):
         operands = node.inputs + node.outputs
         for operand in operands:
             TYPES[operand.type].code("c")
-        if any(len(each.shape) > _MOST_AXES for each in operands):
+        if any(len(operand.shape) > _MOST_AXES for operand in operands):
             raise NotImplementedError(f"a tensor in C has at most {_MOST_AXES} axes")
         if self._header.op != case.op:
             self._flush()
@@ -107,11 +107,11 @@ class _Header:
             return _braces(_text(name), len(text.encode(errors=_UNENCODABLE)), 0, 0, _text(text))
         if values.dtype.kind == "f":
             return _braces(_text(name), values.size, 0, self._floats(values), 0)
-        ints = self._list("int64_t", [str(int(each)) for each in values])
+        ints = self._list("int64_t", [str(int(value)) for value in values])
         return _braces(_text(name), values.size, ints, 0, 0)
 
     def _floats(self, values: Array) -> str:
-        """They are set through their bits, as C has no literal for infinity or NaN."""
+        """Define an array of doubles by their bits, as C has no literal for infinity or NaN."""
         if not values.size:
             return "0"
         bits = _braces(*map(hex, values.astype(np.float64).view(np.uint64).tolist()))
@@ -155,6 +155,6 @@ def _braces(*fields: object) -> str:
 
 
 def _text(text: str) -> str:
-    """A string literal. Users' text goes nowhere else in the C."""
+    """Write a C string literal. Users' text goes nowhere else in the C."""
     content = text.encode(errors=_UNENCODABLE)
     return '"' + "".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in content) + '"'

@@ -33,7 +33,7 @@ class Format(Writer):
             return name
 
         inputs = [save(f"input_{number}.npy", array) for number, array in enumerate(data.inputs)]
-        described = [_output(number, each, save) for number, each in enumerate(outputs)]
+        described = [_output(number, output, save) for number, output in enumerate(outputs)]
         write_json(
             folder / "data.json", {"name": data.name, "inputs": inputs, "outputs": described}
         )
@@ -41,7 +41,7 @@ class Format(Writer):
 
 
 def _describe(folder: Path, case: Case) -> None:
-    """The suite's own record of the case, with a file for each constant."""
+    """Write the suite's own record of the case, with a file for each constant."""
     encoder = Encoder()
     record = encoder.case(Case(case.id, case.subject, case.params, case.profile, calls=case.calls))
     del record["data"]

@@ -39,7 +39,7 @@ class Format(Writer):
             | {"data_type": TYPES[output.type].code("tosa"), "shape": output.shape}
             for output, expected in zip(graph.outputs, outputs, strict=True)
         }
-        needs_bounds = any(each["mode"] in NEED_BOUNDS for each in rules.values())
+        needs_bounds = any(entry["mode"] in NEED_BOUNDS for entry in rules.values())
         facts = {
             "expected_failure": False,
             "test_requirements": _requirements(case) | {"bounds_file_required": needs_bounds},
@@ -65,8 +65,8 @@ class Format(Writer):
     ) -> str:
         # A shape cannot be a graph's input, so each test has its own as a constant.
         operands = tuple(
-            replace(each, value=array) if each.type == "shape" else each
-            for each, array in zip(graph.inputs, inputs, strict=True)
+            replace(operand, value=array) if operand.type == "shape" else operand
+            for operand, array in zip(graph.inputs, inputs, strict=True)
         )
         flatbuffer = serialize(replace(graph, inputs=operands))
         folder, files = self.new_folder(path), {}
@@ -82,7 +82,7 @@ class Format(Writer):
             "tosa_file": "test.tosa",
             "ifm_name": list(files),
             "ifm_file": list(files.values()),
-            "ofm_name": [each.name for each in graph.outputs],
+            "ofm_name": [operand.name for operand in graph.outputs],
             "ofm_file": [folders.output_file(number) for number in range(len(graph.outputs))],
         }
         write_json(folder / "desc.json", description | facts)
@@ -104,7 +104,7 @@ def _flushing_shows(expected: Expected) -> bool:
 
 
 def _requirements(case: Case) -> dict[str, Any]:
-    """Arm's runner selects a test by any one of its profiles, and by all of its extensions."""
+    """List a test's profiles, of which Arm's runner needs one, and the extensions it needs."""
     choices = [{f"tosa-{name.lower()}" for name in choice} for choice in case.profile] or [set()]
     profiles = {name for choice in choices for name in choice if name.startswith("tosa-pro")}
     return {

@@ -31,9 +31,9 @@ def replacing(folder: Path) -> Iterator[Path]:
         _list(stage / _UNFINISHED, [*_files(folder), *_files(new)])
         (stage / _UNFINISHED).replace(folder / _UNFINISHED)
         # The index is the first to go and the last to come, so half an export has none.
-        leaving = [(each, old / each.name) for each in _index_first(folder)]
+        leaving = [(entry, old / entry.name) for entry in _index_first(folder)]
         try:
-            _move_all(leaving + [(each, folder / each.name) for each in _index_first(new)[::-1]])
+            _move_all(leaving + [(entry, folder / entry.name) for entry in _index_first(new)[::-1]])
         finally:
             if (folder / INDEX).exists() or not _index_first(folder):
                 (folder / _UNFINISHED).unlink()
@@ -44,12 +44,12 @@ def _list(path: Path, names: Iterable[str]) -> None:
 
 
 def _index_first(folder: Path) -> list[Path]:
-    contents = (each for each in folder.iterdir() if each.name not in (_STAGE, _UNFINISHED))
-    return sorted(contents, key=lambda each: each.name != INDEX)
+    contents = (entry for entry in folder.iterdir() if entry.name not in (_STAGE, _UNFINISHED))
+    return sorted(contents, key=lambda entry: entry.name != INDEX)
 
 
 def _files(folder: Path, prefix: str = "") -> Iterator[str]:
-    """All but folders, in order. A link counts as a file."""
+    """Yield the path of every file under `folder`, in order. A link counts as a file."""
     with os.scandir(folder) as found:
         entries = sorted(found, key=lambda entry: entry.name)
     for entry in entries:
@@ -60,7 +60,7 @@ def _files(folder: Path, prefix: str = "") -> Iterator[str]:
 
 
 def _refuse_foreign(folder: Path) -> None:
-    if all(each.name == _STAGE for each in folder.iterdir()):
+    if all(entry.name == _STAGE for entry in folder.iterdir()):
         return
     index, listing = folder / INDEX, folder / _LISTING
     if (folder / _UNFINISHED).is_file():

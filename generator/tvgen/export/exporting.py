@@ -21,14 +21,14 @@ VERSION = 1
 
 @dataclass
 class Account:
-    """A test is a data set, or an invalid node. Each is named by its case's id and its own name."""
+    """The tests that an export wrote and left out. A test is a data set, or an invalid node."""
 
     written: list[dict[str, Any]] = field(default_factory=list)
     left_out: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     losses: list[str] = field(default_factory=list)
 
     def reasons(self) -> Iterator[str]:
-        """Why tests were left out, the most common reason first."""
+        """Yield the reasons why tests were left out, the most common first."""
         for reason, tests in sorted(self.left_out.items(), key=lambda item: -len(item[1])):
             yield f"{len(tests):>8,}  {reason}"
 
@@ -40,17 +40,17 @@ def export(
     folder: Path,
     advance: Callable[[int], None],
 ) -> Account:
-    kind = _writer(format)
-    account, weakened = Account(losses=list(kind.losses)), 0
+    writer_class = _writer(format)
+    account, weakened = Account(losses=list(writer_class.losses)), 0
     with replacing(folder) as root:
-        writer = kind(root)
+        writer = writer_class(root)
         for case in read_cases(suite, sorted(selection, key=lambda entry: entry.op)):
             weakened += _export_case(writer, case, account)
             advance(1)
         if not account.written:
             problem = f"the format {format} can express none of these cases; choose other ones"
             raise UserError("\n".join([problem, *account.reasons()]))
-        if weakened and not kind.keeps_variance:
+        if weakened and not writer_class.keeps_variance:
             account.losses.append(f"TOSA's limits on variance and bias (tests: {weakened:,})")
         writer.finish()
         write_json(root / INDEX, _index(suite, format, account))
@@ -69,7 +69,7 @@ def _writer(format: str) -> type[Writer]:
 
 
 def _export_case(writer: Writer, case: Case, account: Account) -> int:
-    """Return how many of the data sets written have a limit on variance."""
+    """Export one case, and count the data sets written that have a limit on variance."""
 
     def attempt(write: Callable[[], str], **names: str) -> bool:
         test = {"id": case.id, **names}
@@ -85,7 +85,7 @@ def _export_case(writer: Writer, case: Case, account: Account) -> int:
     done = [
         data for data in case.data if attempt(partial(writer.write, case, data), data=data.name)
     ]
-    return sum(any(each.variance is not None for each in outputs(case, data)) for data in done)
+    return sum(any(output.variance is not None for output in outputs(case, data)) for data in done)
 
 
 def _index(suite: Suite, format: str, account: Account) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from tvcore.model.case import Case, DataSet
 
 
 class Writer(ABC):
-    """Fills the folder `root`.
+    """A writer fills the folder `root` with tests in one format.
 
     Its methods return the path written, or leave no file and raise NotImplementedError with the
     reason why the format cannot express what they were given.

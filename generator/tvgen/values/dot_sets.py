@@ -15,7 +15,7 @@ _SEED = 0x705A5E75
 
 
 def _sequence(number: int, start: int, count: int) -> Array:
-    """Values from -1 to 1 of the generator r -> r * m + 1, which sums the powers of m."""
+    """Draw values from -1 to 1 from the generator r -> r * m + 1, which sums the powers of m."""
     factor = (8 * number + 1) * _SEED % (1 << 32)
     powers = np.cumprod(np.full(start + count, factor, np.uint32), dtype=np.uint32)
     states = (np.cumsum(powers, dtype=np.uint32) + np.uint32(1))[start:]
@@ -24,20 +24,20 @@ def _sequence(number: int, start: int, count: int) -> Array:
 
 
 def largest_factor(input: ElementType, output: ElementType) -> float:
-    """The largest input value whose square the output type holds."""
+    """Return the largest input value whose square the output type holds."""
     root = np.array(min(math.sqrt(output.highest), input.highest))
     return float(root - root % input.ulp(root))
 
 
 def dot_set(number: int, role: int, terms: Array, length: int, most: float, start: int) -> Array:
-    """One operand of a set. `terms` has each element's place in its sum of `length` terms.
+    """Draw one operand of a set. `terms` has each element's place in its sum of `length` terms.
 
     `start` counts the elements of earlier operands in the same role.
     """
 
-    def drawn(offset: int, each: int = 1) -> list[Array]:
-        values = _sequence(3 * number + offset, start * each, terms.size * each)
-        return [values[part::each].reshape(terms.shape) for part in range(each)]
+    def drawn(offset: int, streams: int = 1) -> list[Array]:
+        values = _sequence(3 * number + offset, start * streams, terms.size * streams)
+        return [values[part::streams].reshape(terms.shape) for part in range(streams)]
 
     scale = most / math.sqrt(length)
     if number == 1:

@@ -64,30 +64,31 @@ def pattern(function: Pattern) -> Pattern:
 def draw_constant(
     stream: Stream, name: str, type: str, shape: Shape, low: Any = None, high: Any = None
 ) -> Array:
-    """The spec language's `draw`."""
+    """Fill a constant operand with a named pattern, for the spec language's `draw`."""
     if name not in PATTERNS:
         raise ValueError(unknown("pattern", name, PATTERNS))
     if math.prod(shape) > _MOST_CONSTANT:
         raise ValueError(f"a constant of {_MOST_CONSTANT} elements is the limit")
-    kind = element_type(type)
-    low, high = kind.lowest if low is None else low, kind.highest if high is None else high
-    target = Target(kind, tuple(shape), low, high, stream)
+    traits = element_type(type)
+    low, high = traits.lowest if low is None else low, traits.highest if high is None else high
+    target = Target(traits, tuple(shape), low, high, stream)
     with np.errstate(all="ignore"):
         return widen(target.store(PATTERNS[name](target)))
 
 
 @cache
 def special_values(type: str) -> Array:
-    """The values at which a type's behaviour changes."""
-    kind = TYPES[type]
-    if kind.is_float:
-        least = kind.smallest_normal * 2.0**-kind.fraction_bits
-        sizes = [0, 1, least, kind.smallest_normal - least, kind.smallest_normal, kind.highest]
-        sizes += [math.inf] * kind.has_infinity
+    """List the values at which a type's behaviour changes."""
+    traits = TYPES[type]
+    if traits.is_float:
+        normal = traits.smallest_normal
+        least = normal * 2.0**-traits.fraction_bits
+        sizes = [0, 1, least, normal - least, normal, traits.highest]
+        sizes += [math.inf] * traits.has_infinity
         signed = [sign * float(size) for size in sizes for sign in (1, -1)]
-        held = [value for value in signed if kind.is_signed or value >= kind.lowest]
-        return np.array([math.nan] * kind.has_nan + held)
-    low, high = int(kind.lowest), int(kind.highest)
+        held = [value for value in signed if traits.is_signed or value >= traits.lowest]
+        return np.array([math.nan] * traits.has_nan + held)
+    low, high = int(traits.lowest), int(traits.highest)
     values = {low, low + 1, -2, -1, 0, 1, 2, (low + high + 1) // 2, high - 1, high}
     return np.array(sorted(value for value in values if low <= value <= high))
 
@@ -146,11 +147,11 @@ def random(target: Target) -> Any:
 @pattern
 def wide(target: Target) -> Any:
     """Every magnitude: each finite float if there is room, and integers of every length."""
-    kind, stream = target.type, target.stream
-    if not kind.is_float:
-        return _within(target) >> stream.below(kind.bits, target.shape)
-    codes = stream.shuffled(1 << kind.bits, target.shape).astype(f"u{kind.dtype.itemsize}")
-    values = widen(codes.view(kind.dtype))
+    traits, stream = target.type, target.stream
+    if not traits.is_float:
+        return _within(target) >> stream.below(traits.bits, target.shape)
+    codes = stream.shuffled(1 << traits.bits, target.shape).astype(f"u{traits.dtype.itemsize}")
+    values = widen(codes.view(traits.dtype))
     return np.where(np.isfinite(values), values, uniform(target))
 
 
@@ -163,10 +164,10 @@ def small(target: Target) -> Any:
 @pattern
 def halves(target: Target) -> Any:
     """Multiples of one half, and the floats next to them: rounding ties of both signs."""
-    kind, stream = target.type, target.stream
-    reach = 2 << stream.below(max(kind.fraction_bits, 1), target.shape)
+    traits, stream = target.type, target.stream
+    reach = 2 << stream.below(max(traits.fraction_bits, 1), target.shape)
     ties = (stream.below(2 * reach + 1, target.shape) - reach) / 2
-    return ties + jitter(target) * coin(target) * kind.ulp(np.asarray(ties))
+    return ties + jitter(target) * coin(target) * traits.ulp(np.asarray(ties))
 
 
 @pattern
@@ -184,15 +185,15 @@ def all_negative(target: Target) -> Any:
 @pattern
 def close(target: Target) -> Any:
     """Neighbours of one large value, the same in all operands: only full precision parts them."""
-    kind, steps = target.type, target.stream.below(5, target.shape) - 2
-    if not kind.is_float:
-        high = int(kind.highest)
+    traits, steps = target.type, target.stream.below(5, target.shape) - 2
+    if not traits.is_float:
+        high = int(traits.highest)
         base = high // 2 + target.common % (high // 2 + 1) - 2
-        return (-base if kind.is_signed and target.common >> 50 & 1 else base) + steps
-    last_place = 2.0 ** (target.common % 5 - kind.fraction_bits)
-    fraction = (target.common >> 8) % (1 << kind.fraction_bits)
+        return (-base if traits.is_signed and target.common >> 50 & 1 else base) + steps
+    last_place = 2.0 ** (target.common % 5 - traits.fraction_bits)
+    fraction = (target.common >> 8) % (1 << traits.fraction_bits)
     sign = -1 if target.common >> 50 & 1 else 1
-    return sign * ((1 << kind.fraction_bits) + fraction + steps) * last_place
+    return sign * ((1 << traits.fraction_bits) + fraction + steps) * last_place
 
 
 @pattern
@@ -205,11 +206,11 @@ def extremes(target: Target) -> Any:
 @pattern
 def edges(target: Target) -> Any:
     """Powers of two of both signs and their neighbours, where a narrower type ends."""
-    kind = target.type
-    most = min(int(kind.highest).bit_length(), 48)
+    traits = target.type
+    most = min(int(traits.highest).bit_length(), 48)
     codes = target.stream.shuffled(6 * most, target.shape)
     values = (1 << codes // 6) * (codes % 2 * 2 - 1)
-    step = np.maximum(kind.ulp(np.asarray(values * 1.0)) / 2, 0.5) if kind.is_float else 1
+    step = np.maximum(traits.ulp(np.asarray(values * 1.0)) / 2, 0.5) if traits.is_float else 1
     return values + (codes // 2 % 3 - 1) * step
 
 
@@ -240,14 +241,14 @@ def rare_specials(target: Target) -> Any:
 @pattern
 def any_nans(target: Target) -> Any:
     """Among random values, NaNs with one bit of payload or all: signalling ones too."""
-    kind = target.type
-    if not kind.has_infinity:
+    traits = target.type
+    if not traits.has_infinity:
         return specials(target)
     values = target.store(random(target))
-    bits = values.view(f"u{kind.dtype.itemsize}")
-    infinities = np.where(coin(target), np.inf, -np.inf).astype(kind.dtype).view(bits.dtype)
-    places = target.stream.shuffled(kind.fraction_bits + 1, target.shape)
-    payloads = (1 << places) - (places == kind.fraction_bits)
+    bits = values.view(f"u{traits.dtype.itemsize}")
+    infinities = np.where(coin(target), np.inf, -np.inf).astype(traits.dtype).view(bits.dtype)
+    places = target.stream.shuffled(traits.fraction_bits + 1, target.shape)
+    payloads = (1 << places) - (places == traits.fraction_bits)
     np.copyto(bits, infinities | payloads, "unsafe", ~target.one_in(4))
     return values
 

@@ -24,7 +24,7 @@ class Stream:
         self._bits = np.random.PCG64(int.from_bytes(hashlib.sha256(key.encode()).digest()[:16]))
 
     def raw(self, shape: Shape) -> Array:
-        """Whole numbers of 63 bits."""
+        """Draw whole numbers of 63 bits."""
         bits = self._bits.random_raw(math.prod(shape))
         bits >>= _ONE
         return bits.view(np.int64).reshape(shape)
@@ -40,11 +40,11 @@ class Stream:
         return int(self._bits.random_raw()) % count
 
     def uniform(self, shape: Shape) -> Array:
-        """From 0 up to 1."""
+        """Draw real numbers from 0 up to 1."""
         return np.asarray((self.raw(shape) >> 10) * 2.0**-53)
 
     def shuffled(self, count: int, shape: Shape) -> Array:
-        """Numbers below `count`, each of them at least once if there is room."""
+        """Draw numbers below `count`, each of them at least once if there is room."""
         size = math.prod(shape)
         if size < count:
             return self.below(count, shape)

@@ -14,7 +14,7 @@ _BYTES_PER_THREAD = 1 << 21
 
 
 def copy(view: Array) -> Array:
-    """A C-ordered copy of any view: transposed, reversed, sliced or broadcast."""
+    """Make a C-ordered copy of any view: transposed, reversed, sliced or broadcast."""
     if view.nbytes < _LARGE_BYTES:
         return view.copy()
     source = view.reshape(_merged_shape(view))
@@ -32,7 +32,7 @@ def copy(view: Array) -> Array:
 
 
 def _merged_shape(view: Array) -> list[int]:
-    """The shape without axes of length 1, and with axes that continue each other as one."""
+    """Drop the axes of length 1 from a shape, and merge those that continue each other."""
     shape: list[int] = []
     previous = None
     for length, stride in zip(view.shape, view.strides, strict=True):
@@ -43,7 +43,7 @@ def _merged_shape(view: Array) -> list[int]:
 
 
 def as_contiguous(values: Array, dtype: type) -> Array:
-    """`values` in C order and as `dtype`, copied only if need be."""
+    """Return `values` in C order and as `dtype`, copied only if need be."""
     if values.nbytes < _LARGE_BYTES or values.dtype == dtype:
         return np.ascontiguousarray(values, dtype)
     target: Array = np.empty(values.shape, dtype)
@@ -52,7 +52,7 @@ def as_contiguous(values: Array, dtype: type) -> Array:
 
 
 def assign(target: Array, source: Array) -> None:
-    """`target[...] = source`, for equal shapes."""
+    """Copy `source` into `target`, which has the same shape."""
 
     def work(start: int, stop: int) -> None:
         part = (*[slice(None)] * axis, slice(start, stop))

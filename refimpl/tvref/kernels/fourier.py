@@ -18,7 +18,7 @@ _TERMS_PER_THREAD = 1 << 20
 def transform(
     first: Array, second: Array, weights: Array, columns: int, skip_real: bool = False
 ) -> Array:
-    """Weighted sums of two [N, H, W] planes, as [2, N, H, columns]. H and W are powers of two.
+    """Transform two [N, H, W] planes into [2, N, H, columns]. H and W are powers of two.
 
     `weights[turn, part]` holds the factors of the two planes in one part of the result, at an
     angle of `turn / len(weights)` of the circle. With `skip_real`, the imaginary part leaves out

@@ -8,12 +8,12 @@ P = ParamSpec("P")
 
 
 def reads(element: str, rank: int = 1) -> str:
-    """Numba's name for a C-ordered array that may be read-only."""
+    """Return Numba's name for a C-ordered array that may be read-only."""
     return f"Array({element}, {rank}, 'C', readonly=True)"
 
 
 def writes(element: str, rank: int = 1) -> str:
-    """Numba's name for a writable C-ordered array."""
+    """Return Numba's name for a writable C-ordered array."""
     return f"Array({element}, {rank}, 'C')"
 
 

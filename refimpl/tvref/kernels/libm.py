@@ -51,7 +51,7 @@ exp, log, sin, cos, tanh, erf = map(_elementwise, _UNARY)
 
 
 def power(bases: Array, exponents: Array) -> Array:
-    """`bases ** exponents`, broadcast."""
+    """Raise `bases` to `exponents`, with broadcasting."""
     out = np.empty(np.broadcast_shapes(bases.shape, exponents.shape))
     bases, exponents = np.broadcast_to(bases, out.shape), np.broadcast_to(exponents, out.shape)
     _power(bases.ravel(), exponents.ravel(), out.reshape(-1))

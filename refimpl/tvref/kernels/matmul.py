@@ -25,7 +25,7 @@ _IS_X86: bool = _TRIPLE.startswith("x86")
 
 
 def _tile_bytes() -> int:
-    """The widest row of a tile that leaves registers for a row of B and an element of A."""
+    """Find the widest row of a tile that leaves registers for a row of B and an element of A."""
     if "+avx512f" in _FEATURES:
         return 256  # The tile takes 24 of 32 registers.
     if "+avx" in _FEATURES or not _IS_X86:
@@ -39,7 +39,7 @@ _PRODUCTS_PER_THREAD = 1 << 23
 
 
 def matmul_float64(a: Array, b: Array) -> Array:
-    """`a[N, H, C] @ b[N, C, W]` in float64.
+    """Compute `a[N, H, C] @ b[N, C, W]` in float64.
 
     Each output sums its products in ascending order, so every tile and thread count gives the
     same bits. So does a CPU that cannot fuse, if the products are exact, as float32's are.
@@ -48,12 +48,12 @@ def matmul_float64(a: Array, b: Array) -> Array:
 
 
 def pairs_pay(products: int) -> bool:
-    """Whether `matmul_int32` gains enough on `matmul_float64` to be worth compiling."""
+    """Say whether `matmul_int32` gains enough on `matmul_float64` to be worth compiling."""
     return _IS_X86 and products >= 1 << 24
 
 
 def matmul_int32(a: Array, b: Array) -> Array:
-    """`a[N, H, C] @ b[N, C, W]` in int32, for values that fit int16.
+    """Compute `a[N, H, C] @ b[N, C, W]` in int32, for values that fit int16.
 
     Neighbours along C share a 32-bit word, because x86 multiplies and adds such pairs at once.
     """
@@ -124,14 +124,14 @@ _INDEX, _INT32, _INT16 = ir.IntType(64), ir.IntType(32), ir.IntType(16)
 
 
 def _tile_row(context: Any, array: Any) -> Any:
-    """The vector type that holds one row of a tile of this type of array."""
+    """Return the vector type that holds one row of a tile of this type of array."""
     return ir.VectorType(
         context.get_data_type(array.dtype), _TILE_BYTES * 8 // array.dtype.bitwidth
     )
 
 
-def _element(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+def _element(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
 
 
 def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -139,7 +139,7 @@ def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
 
 
 def _multiply_add(builder: Any, factor: Any, row: Any, total: Any) -> Any:
-    """`total + factor * row`. An integer is a pair of int16, and its product a sum of two."""
+    """Emit `total + factor * row`. An integer is a pair of int16, and its product a sum of two."""
     vector, lanes = row.type, row.type.count
     spread = _pick(builder, builder.insert_element(vector(None), factor, _INT32(0)), [0] * lanes)
     if vector.element != _INT32:

@@ -47,7 +47,7 @@ def stream_line(_: Any, target: Any, source: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         line = ir.VectorType(ir.IntType(64), LINE // 8).as_pointer()
-        to, origin = (builder.inttoptr(each, line) for each in values)
+        to, origin = (builder.inttoptr(value, line) for value in values)
         store = builder.store(builder.load(origin, align=1), to, align=LINE)
         store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
 

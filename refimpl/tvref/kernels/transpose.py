@@ -36,7 +36,7 @@ def zip_rows(target: Array, rows: Array, columns: int, width: int, threads: int)
 
 
 def _planes(array: Array, axis: int) -> Array:
-    """The address of each plane."""
+    """List the address of each plane."""
     addresses = np.array([array.ctypes.data], np.intp)
     for other in range(array.ndim - 1):
         if other != axis:
@@ -49,7 +49,7 @@ def _planes(array: Array, axis: int) -> Array:
 def _transpose(
     sources: Array, targets: Array, rows: Array, pitch: int, columns: int, width: int, threads: int
 ) -> None:
-    """A plane's rows start at the offsets `rows`, and its target's lie `pitch` bytes apart."""
+    """Transpose planes whose rows start at the offsets `rows`, into rows `pitch` bytes apart."""
     tile = _tile(width)
     height = min(-(-rows.size // tile) * tile, _RUN_BYTES // width)
     breadth = _BLOCK_BYTES // (height * width * _WIDEST_TILE) * _WIDEST_TILE

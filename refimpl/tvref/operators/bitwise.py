@@ -88,7 +88,7 @@ def logical_right_shift(input1: Array, input2: Array, *, node: Node) -> Array:
 
 
 def _checked_width(shift: Array, node: Node) -> int:
-    """The width of the node's type, which every shift must be below."""
+    """Return the width of the node's type, and refuse a shift that is not below it."""
     bits = TYPES[node.inputs[0].type].bits
     require_between(shift, 0, bits - 1, "a shift")
     return bits

@@ -39,7 +39,7 @@ def resize(
 def _neighbours(
     outputs: int, inputs: int, numerator: int, denominator: int, offset: int
 ) -> tuple[_Side, _Side]:
-    """The inputs before and after each output's position. Their weights sum to `numerator`."""
+    """Find the inputs on either side of each output, with weights that sum to `numerator`."""
     index, past = np.divmod(np.arange(outputs) * denominator + offset, numerator)
     before, after = saturate(index, 0, inputs - 1), saturate(index + 1, 0, inputs - 1)
     return _Side(before, numerator - past), _Side(after, past)

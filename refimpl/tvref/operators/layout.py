@@ -22,7 +22,7 @@ def concat(*input1: Array, axis: int) -> Array:
 def stack(*input1: Array, axis: int) -> Array:
     """Join equal-shaped tensors along a new axis."""
     shape = (*input1[0].shape[:axis], 1, *input1[0].shape[axis:])
-    return join([each.reshape(shape) for each in input1], axis)
+    return join([tensor.reshape(shape) for tensor in input1], axis)
 
 
 @stored_operator

@@ -16,16 +16,16 @@ def avg_pool2d(
     *, kernel: list[int], stride: list[int], pad: list[int], node: Node,
 ) -> Array:  # fmt: skip
     """The mean of each window. Integers multiply by a fixed-point reciprocal of the count."""
-    kind = TYPES[node.outputs[0].type]
+    traits = TYPES[node.outputs[0].type]
 
     def mean(patches: Array, inside: Array) -> Array:
         count = inside.sum(axis=1, keepdims=True)
-        if kind.is_float:
-            return np.asarray(ordered_sum(patches, 2, kind.name)[:, :, 0] / count)
+        if traits.is_float:
+            return np.asarray(ordered_sum(patches, 2, traits.name)[:, :, 0] / count)
         bits = bit_length(count - 1)
         reciprocal = (((1 << 30) + 1) << bits) // count
         scaled = scale_32(ordered_sum(patches, 2, "int32")[:, :, 0], reciprocal, 30 + bits)
-        return saturate(scaled + output_zp, kind.lowest, kind.highest)
+        return saturate(scaled + output_zp, traits.lowest, traits.highest)
 
     return map_windows(input - input_zp, sliding(node, kernel, pad, stride), 0, mean)
 
@@ -35,8 +35,9 @@ def max_pool2d(
     input: Array, *, kernel: list[int], stride: list[int], pad: list[int], nan_mode: str, node: Node
 ) -> Array:
     """The largest value in each window."""
-    kind = TYPES[node.outputs[0].type]
-    never_wins = kind.lowest if not kind.is_float else np.nan if nan_mode == "IGNORE" else -np.inf
+    traits = TYPES[node.outputs[0].type]
+    weakest_float = np.nan if nan_mode == "IGNORE" else -np.inf
+    never_wins = weakest_float if traits.is_float else traits.lowest
     axes = sliding(node, kernel, pad, stride)
     return map_windows(
         input, axes, never_wins, lambda patches, _: largest(patches, 2, nan_mode)[:, :, 0]

@@ -21,11 +21,11 @@ def abs_(input1: Array, *, node: Node) -> Array:
 @elementwise_operator
 def negate(input1: Array, input1_zp: Array, output_zp: Array, *, node: Node) -> Array:
     """The opposite. Integers move between zero points, and saturate."""
-    kind = TYPES[node.outputs[0].type]
-    if kind.is_float:
+    traits = TYPES[node.outputs[0].type]
+    if traits.is_float:
         return -input1
     return saturate(
-        fitting(input1_zp[0] - input1 + output_zp[0], "int32"), kind.lowest, kind.highest
+        fitting(input1_zp[0] - input1 + output_zp[0], "int32"), traits.lowest, traits.highest
     )
 
 

@@ -65,8 +65,8 @@ class Builder:
         return self._add(op, inputs, result, domain=CONTRIB, **attrs)
 
     def _add(self, op: str, inputs: Sequence[Value | None], result: Any, **attrs: Any) -> Value:
-        output = self.fresh(result or next(each.dtype for each in inputs if each))
-        names = [each.name if each else "" for each in inputs]
+        output = self.fresh(result or next(value.dtype for value in inputs if value))
+        names = [value.name if value else "" for value in inputs]
         self.nodes.append(helper.make_node(op, names, [output.name], **attrs))
         return output
 

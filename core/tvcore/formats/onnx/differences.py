@@ -17,10 +17,10 @@ _OPERATORS = "https://onnx.ai/onnx/operators/onnx__{}.html"
 
 @dataclass(frozen=True)
 class Difference:
-    """Both functions take a node with one of `ops`, and its inputs as float64 or int64.
+    """One way in which a right ONNX runtime may miss TOSA's result for one of `ops`.
 
-    `where` marks the elements that it can touch. `limits` says what they may become, in the keys
-    of a backend's stated differences.
+    Given a node and its inputs as float64 or int64, `where` marks the elements that it can touch,
+    and `limits` says what they may become, in the keys of a backend's stated differences.
     """
 
     summary: str
@@ -47,8 +47,8 @@ def _unbounded(node: Node, inputs: list[Array]) -> Array:
 
 
 def _wrapped_or_saturated(node: Node, inputs: list[Array]) -> dict[str, Any]:
-    exact, kind = _unbounded(node, inputs), TYPES[node.outputs[0].type]
-    return {"values": [exact.astype(kind.dtype), exact.clip(kind.lowest, kind.highest)]}
+    exact, traits = _unbounded(node, inputs), TYPES[node.outputs[0].type]
+    return {"values": [exact.astype(traits.dtype), exact.clip(traits.lowest, traits.highest)]}
 
 
 def _neighbours(node: Node, inputs: list[Array], axis: int) -> tuple[Array, Array]:
@@ -155,12 +155,12 @@ def touched(node: Node, inputs: Sequence[Array]) -> Iterator[tuple[Difference, A
 
 
 def differences(subject: Node | Graph, data: DataSet) -> list[Difference]:
-    """Those that this data set meets, for a subject that `to_model` takes."""
+    """List the differences that a data set meets, for a subject that `to_model` takes."""
     if isinstance(subject, Node):
         return [difference for difference, _ in touched(subject, data.inputs)]
     walk = _Replay(subject, data)
     walk.call(data.inputs)
-    return [each for each in DIFFERENCES if each in walk.met]
+    return [difference for difference in DIFFERENCES if difference in walk.met]
 
 
 class _Replay(Walk[Array]):
@@ -169,7 +169,7 @@ class _Replay(Walk[Array]):
     def __init__(self, graph: Graph, data: DataSet) -> None:
         super().__init__(graph)
         self.met: set[Difference] = set()
-        self._tensors = {each.name: each.value for each in data.outputs}
+        self._tensors = {output.name: output.value for output in data.outputs}
 
     def hold(self, array: Array) -> Array:
         return array

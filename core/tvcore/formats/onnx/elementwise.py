@@ -41,12 +41,12 @@ def _same(b: Builder, node: Node, *inputs: Value) -> Value:
 def _mul(b: Builder, node: Node, first: Value, second: Value, _: Value) -> Value:
     if known(node.inputs[2]).any():
         raise NotImplementedError("ONNX's Mul has no rounding shift")
-    return b.op("Mul", *(b.cast(each, node.outputs[0].dtype) for each in (first, second)))
+    return b.op("Mul", *(b.cast(value, node.outputs[0].dtype) for value in (first, second)))
 
 
 @converts("negate")
 def _negate(b: Builder, node: Node, input: Value, *_: Value) -> Value:
-    input_zp, output_zp = (known(each)[0] for each in node.inputs[1:])
+    input_zp, output_zp = (known(operand)[0] for operand in node.inputs[1:])
     if not (input_zp or output_zp):
         return b.op("Neg", input)
     return encode(b, b.op("Neg", decode(b, input, 1, input_zp)), 1, output_zp, input.dtype)
@@ -66,7 +66,7 @@ def _clamp(b: Builder, node: Node, input: Value) -> Value:
 @converts("logical_left_shift", "logical_right_shift")
 def _shift(b: Builder, node: Node, input: Value, amount: Value) -> Value:
     # BitShift takes unsigned types alone, and Cast keeps the bits.
-    unsigned = (b.cast(each, f"u{input.dtype.itemsize}") for each in (input, amount))
+    unsigned = (b.cast(value, f"u{input.dtype.itemsize}") for value in (input, amount))
     direction = "LEFT" if "left" in node.op else "RIGHT"
     return b.cast(b.op("BitShift", *unsigned, direction=direction), input.dtype)
 

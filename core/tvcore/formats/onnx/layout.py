@@ -20,7 +20,7 @@ def _concat(b: Builder, node: Node, *inputs: Value) -> Value:
 @converts("stack")
 def _stack(b: Builder, node: Node, *inputs: Value) -> Value:
     axis = node.attrs["axis"]
-    return b.op("Concat", *(b.unsqueeze(each, axis) for each in inputs), axis=axis)
+    return b.op("Concat", *(b.unsqueeze(value, axis) for value in inputs), axis=axis)
 
 
 @converts("dim")
@@ -43,7 +43,7 @@ def _by_shape(b: Builder, node: Node, input: Value, shape: Value) -> Value:
 @converts("reverse")
 def _reverse(b: Builder, node: Node, input: Value) -> Value:
     start_end_axis_step = -1, np.iinfo(np.int64).min, node.attrs["axis"], -1
-    return b.op("Slice", input, *(b.constant([each]) for each in start_end_axis_step))
+    return b.op("Slice", input, *(b.constant([number]) for number in start_end_axis_step))
 
 
 @converts("slice", "slice_shape")

@@ -23,7 +23,7 @@ from tvcore.model.types import TYPES, Array
 
 
 def to_model(subject: Node | Graph, for_runtime: bool = False) -> onnx.ModelProto:
-    """The model, or NotImplementedError with the reason why ONNX cannot express `subject`.
+    """Build the ONNX model, or raise NotImplementedError with the reason why there is none.
 
     Constants are inside it, and `feeds` gives its inputs. Its outputs are those of `subject`, in
     their order, layout and storage type. `for_runtime` allows ONNX Runtime's own operators, and
@@ -49,7 +49,7 @@ def to_model(subject: Node | Graph, for_runtime: bool = False) -> onnx.ModelProt
 
 
 def feeds(subject: Node | Graph, inputs: Sequence[Array]) -> dict[str, Array]:
-    """The model's inputs by name, from one array for each operand."""
+    """Name the arrays that the model takes as inputs, given one for each operand."""
     return {
         f"input_{number}": array
         for number, (operand, array) in enumerate(zip(subject.inputs, inputs, strict=True))
@@ -58,12 +58,12 @@ def feeds(subject: Node | Graph, inputs: Sequence[Array]) -> dict[str, Array]:
 
 
 def _drop_unread(graph: onnx.GraphProto) -> None:
-    """Runtimes warn of constants that nothing reads, such as zero points of 0."""
+    """Remove the nodes that nothing reads, such as zero points of 0, as runtimes warn of them."""
 
     def read(graph: onnx.GraphProto) -> set[str]:
-        names = {each.name for each in graph.output}
+        names = {output.name for output in graph.output}
         for node in graph.node:
-            names.update(node.input, *(read(each.g) for each in node.attribute))
+            names.update(node.input, *(read(attribute.g) for attribute in node.attribute))
         return names
 
     wanted = read(graph)
@@ -75,7 +75,7 @@ def _drop_unread(graph: onnx.GraphProto) -> None:
 def _outputs(
     b: Builder, values: Sequence[Value], operands: Sequence[Operand]
 ) -> list[onnx.ValueInfoProto]:
-    """Each output must be made by a node of its own graph, and be listed only once."""
+    """Declare a graph's outputs. ONNX wants each made by a node of that graph, and listed once."""
     free = {name for node in b.nodes for name in node.output}
     listed = []
     for value, operand in zip(values, operands, strict=True):
@@ -86,15 +86,16 @@ def _outputs(
 
 
 def _inline(b: Builder, graph: Graph, passed: Sequence[Value]) -> list[Value]:
-    constants = [b.constant(each.value, each.dtype) for each in graph.inputs[len(passed) :]]
+    embedded = graph.inputs[len(passed) :]
+    constants = [b.constant(operand.value, operand.dtype) for operand in embedded]
     return evaluate(graph, [*passed, *constants], lambda step, given: convert(b, step.node, given))
 
 
 def _flow(
     b: Builder, node: Node, op: str, inputs: list[str], **graphs: onnx.GraphProto
 ) -> list[Value]:
-    outputs = [b.fresh(each.dtype) for each in node.outputs]
-    made = helper.make_node(op, inputs, [each.name for each in outputs])
+    outputs = [b.fresh(operand.dtype) for operand in node.outputs]
+    made = helper.make_node(op, inputs, [value.name for value in outputs])
     made.attribute.extend(helper.make_attribute(name, graph) for name, graph in graphs.items())
     b.nodes.append(made)
     return outputs
@@ -114,20 +115,20 @@ def _cond_if(b: Builder, node: Node, condition: Value, *inputs: Value) -> list[V
 
 @converts("while_loop")
 def _while_loop(b: Builder, node: Node, *inputs: Value) -> list[Value]:
-    """Loop's body gives the next condition, so the condition appears before it and in it."""
+    """Add a Loop. Its body gives the next condition, so the condition is before it and in it."""
 
     def condition(b: Builder, values: Sequence[Value]) -> Value:
         return b.reshape(_inline(b, node.attrs["cond_graph"], values)[0], ())
 
     inner = b.nested()
     counters = [declared(inner.fresh(dtype), ()) for dtype in (np.int64, np.bool_)]
-    before = [inner.fresh(each.dtype) for each in inputs]
+    before = [inner.fresh(value.dtype) for value in inputs]
     after = _inline(inner, node.attrs["body_graph"], before)
     again = declared(condition(inner, after), ())
     outputs = [again, *_outputs(inner, after, node.outputs)]
     carried = [
-        declared(each, operand.shape) for each, operand in zip(before, node.inputs, strict=True)
+        declared(value, operand.shape) for value, operand in zip(before, node.inputs, strict=True)
     ]
     body = helper.make_graph(inner.nodes, "body", counters + carried, outputs)
-    names = ["", condition(b, inputs).name, *(each.name for each in inputs)]
+    names = ["", condition(b, inputs).name, *(value.name for value in inputs)]
     return _flow(b, node, "Loop", names, body=body)

@@ -16,12 +16,12 @@ _ON_REALS = {
 
 
 def coding(b: Builder, scale: Any, zero: Any, dtype: Any) -> tuple[Value, Value]:
-    """The two operands by which ONNX says what a tensor's integers mean."""
+    """Add the scale and the zero point by which ONNX says what a tensor's integers mean."""
     return b.constant(scale, np.float32), b.constant(np.full(np.shape(scale), zero), dtype)
 
 
 def decode(b: Builder, value: Value, scale: Any, zero: Any) -> Value:
-    """Several scales are those of the last axis."""
+    """Dequantise a tensor to float32. Several scales are those of the last axis."""
     operands = coding(b, scale, zero, value.dtype)
     return b.op("DequantizeLinear", value, *operands, result=np.float32, axis=-1)
 
@@ -38,7 +38,7 @@ def float_scale(b: Builder, multiplier: Operand, shift: Operand) -> Array:
 
 @converts(*_ON_REALS)
 def _on_reals(b: Builder, node: Node, first: Value, second: Value) -> Value:
-    """Without a quantised operator, this is the form that runtimes fuse into their own."""
+    """Dequantise, compute and quantise: the form that runtimes fuse into their own operators."""
     op, dtype = _ON_REALS[node.op], node.outputs[0].dtype
 
     def meaning(name: str) -> tuple[float, int]:

@@ -17,7 +17,7 @@ def _sides(pad: list[int]) -> list[int]:
 
 
 def _zero_points(b: Builder, operands: tuple[Operand, ...]) -> list[Value]:
-    return [b.constant(known(each)[0], each.dtype) for each in operands]
+    return [b.constant(known(operand)[0], operand.dtype) for operand in operands]
 
 
 @converts("matmul")
@@ -38,9 +38,9 @@ def _gemmlowp(b: Builder, node: Node, left: Value, right: Value, bias: Value, *_
 
 
 def _requantised(b: Builder, node: Node, left: Value, right: Value, bias: Value) -> Value:
-    """QLinearMatMul has no bias. A 1x1 QLinearConv has, with a group for each right matrix."""
+    """Express gemmlowp as a grouped 1x1 QLinearConv, because QLinearMatMul has no bias."""
     (groups, depth, width), output = node.inputs[1].shape, node.outputs[0]
-    left_zp, right_zp, output_zp = (known(node.inputs[each])[0] for each in (3, 4, 7))
+    left_zp, right_zp, output_zp = (known(node.inputs[place])[0] for place in (3, 4, 7))
     scales = np.resize(float_scale(b, *node.inputs[5:7]), groups * width)
 
     def swapped(value: Value, before: Shape, after: Shape) -> Value:
@@ -77,12 +77,12 @@ def _conv(b: Builder, node: Node, input: Value, weight: Value, bias: Value, *_: 
         zeros = _zero_points(b, node.inputs[3:])
         sums = b.op("ConvInteger", input, weight, *zeros, result=output.dtype, **window)
         return b.op("Add", b.transpose(sums, channels_last), bias)
-    operands = b.cast(input, output.dtype), b.cast(weight, output.dtype), _each(b, node, bias)
+    operands = b.cast(input, output.dtype), b.cast(weight, output.dtype), _full_bias(b, node, bias)
     return b.transpose(b.op("Conv", *operands, **window), channels_last)
 
 
-def _each(b: Builder, node: Node, bias: Value) -> Value:
-    """A bias for each channel."""
+def _full_bias(b: Builder, node: Node, bias: Value) -> Value:
+    """Expand a bias of one element to one for each output channel."""
     channels = node.outputs[0].shape[-1:]
     return bias if node.inputs[2].shape == channels else b.op("Expand", bias, b.constant(channels))
 
@@ -98,9 +98,9 @@ def _transpose_conv(
     weight = b.cast(b.transpose(weight, (3, 0, 1, 2)), dtype)
     top, left, bottom, right = sides = _sides(node.attrs["out_pad"])
     if top <= 0 and left <= 0 and bottom < strides[0] and right < strides[1]:
-        window = {"pads": [max(-each, 0) for each in sides], "strides": strides}
+        window = {"pads": [max(-side, 0) for side in sides], "strides": strides}
         window["output_padding"] = [max(bottom, 0), max(right, 0)]
-        full = b.op("ConvTranspose", input, weight, _each(b, node, bias), **window)
+        full = b.op("ConvTranspose", input, weight, _full_bias(b, node, bias), **window)
         return b.transpose(full, _NHWC)
     # ConvTranspose cannot grow its output that far, and the border holds the bias alone.
     sums = b.transpose(b.op("ConvTranspose", input, weight, strides=strides), _NHWC)
@@ -129,7 +129,7 @@ def _pool(b: Builder, node: Node, input: Value, *_: Value) -> Value:
 def _resize(b: Builder, node: Node, input: Value, *_: Value) -> Value:
     if node.outputs[0].type != node.inputs[0].type:
         raise NotImplementedError("ONNX's Resize has no unscaled integer result")
-    if not (grids := [each for each in _grids(node, 0) if each in _grids(node, 1)]):
+    if not (grids := [grid for grid in _grids(node, 0) if grid in _grids(node, 1)]):
         raise NotImplementedError("ONNX's Resize has no such offset and border")
     sampling: dict[str, Any] = {"mode": "nearest", "nearest_mode": "round_prefer_ceil"}
     if node.attrs["mode"] == "BILINEAR":
@@ -141,7 +141,7 @@ def _resize(b: Builder, node: Node, input: Value, *_: Value) -> Value:
 
 
 def _grids(node: Node, axis: int) -> list[str]:
-    """ONNX's coordinate transformations that sample this axis where the node does."""
+    """List ONNX's coordinate transformations that sample this axis where the node does."""
     inputs, outputs = node.inputs[0].shape[1 + axis], node.outputs[0].shape[1 + axis]
     numerator, denominator = known(node.inputs[1]).reshape(2, 2)[axis]
     steps = np.arange(outputs)
@@ -163,7 +163,7 @@ def _grids(node: Node, axis: int) -> list[str]:
 @converts("fft2d", "rfft2d")
 def _fourier(b: Builder, node: Node, *parts: Value) -> list[Value]:
     inverse, (_, height, width) = int(node.attrs.get("inverse", 0)), node.inputs[0].shape
-    signal = b.op("Concat", *(b.unsqueeze(each, 3) for each in parts), axis=3)
+    signal = b.op("Concat", *(b.unsqueeze(part, 3) for part in parts), axis=3)
     signal = b.op("DFT", signal, None, b.constant(2), inverse=inverse, onesided=len(parts) == 1)
     signal = b.op("DFT", signal, None, b.constant(1), inverse=inverse)
     if inverse:  # ONNX divides by the size, which is a power of two.
