@@ -80,4 +80,5 @@ def _held(value: Any, element: ElementType) -> bool | int | float | None:
 def _range(element: ElementType) -> str:
     if element.kind == "bool":
         return "give true or false"
-    return f"give a {'' if element.is_float else 'whole '}number from {element.lowest} to {element.highest}"
+    number = "number" if element.is_float else "whole number"
+    return f"give a {number} from {element.lowest} to {element.highest}"

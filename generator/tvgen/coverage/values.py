@@ -102,7 +102,7 @@ class Values:
         for (name, type), seen in self._codes.items():
             element = TYPES[type]
             bits = element.bits if element.is_float else 8 * element.dtype.itemsize
-            codes = np.arange(1 << bits).astype(f"u{kind.dtype.itemsize}")
+            codes = np.arange(1 << bits).astype(f"u{element.dtype.itemsize}")
             with np.errstate(invalid="ignore"):
                 values = widen(codes.view(element.dtype))
             finite = (values >= element.lowest) & (values <= element.highest)
