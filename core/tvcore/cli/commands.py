@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,6 +13,7 @@ import click
 
 from tvcore.cli.help import Decorator, completing
 from tvcore.errors import UserError, printable
+from tvcore.model.precision import PRECISIONS, read_declarations
 from tvcore.model.profiles import PROFILES, profile_names
 from tvcore.parallel.processes import CORES
 
@@ -96,13 +98,19 @@ def only_one(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
     return values[0] if values else None
 
 
-def read_profiles(
-    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+def _read_words(
+    read: Callable[[Iterable[str]], tuple[str, ...]],
+    context: click.Context,
+    option: click.Parameter,
+    values: tuple[str, ...],
 ) -> tuple[str, ...]:
     try:
-        return profile_names(split_commas(context, option, values))
+        return read(split_commas(context, option, values))
     except UserError as error:
         raise click.BadParameter(str(error)) from None
+
+
+read_profiles = partial(_read_words, profile_names)
 
 
 def operators_in_suite(context: click.Context) -> list[str]:
@@ -140,6 +148,15 @@ profile_option = click.option(
     callback=read_profiles,
     shell_complete=completing(PROFILES),
     help="Only what these TOSA profiles and extensions require, as in PRO-INT,EXT-INT16.",
+)
+precision_option = click.option(
+    "--precision",
+    "precisions",
+    metavar="[OP=]NAME",
+    multiple=True,
+    callback=partial(_read_words, read_declarations),
+    shell_complete=completing(PRECISIONS),
+    help=f"What the kernels may also do: {', '.join(PRECISIONS)}. Repeats or takes commas.",
 )
 cluster_option = click.option(
     "--cluster",

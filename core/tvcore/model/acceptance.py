@@ -7,14 +7,17 @@ import numpy as np
 
 def accepts(
     actual: Any, bits: int, value: Any, low: Any = None, high: Any = None,
-    nan: Any = False, zero: Any = False, signed: Any = None,
+    nan: Any = False, zero: Any = False, signed: Any = None, ties: Any = None,
 ) -> Any:  # fmt: skip
     """Mark the right elements of `actual`, whose type has `bits`. Without `low`, it is exact.
 
     `nan` and `zero` say where these pass too, and `signed` where a zero needs the sign of `value`.
+    With `ties`, each element is an index into its last axis, and equal labels there are as good.
     """
     if bits == 1:
         actual = actual.view(np.uint8) != 0
+    if ties is not None:
+        return _picks_alike(actual, value, ties)
     if low is None:
         return actual == value
     with np.errstate(invalid="ignore"):
@@ -25,6 +28,16 @@ def accepts(
     if signed is not None:
         right &= ~(signed & (wide == 0) & (np.signbit(wide) != np.signbit(value)))
     return right
+
+
+def _picks_alike(actual: Any, value: Any, ties: Any) -> Any:
+    inside = np.clip(actual, 0, ties.shape[-1] - 1)
+    alike = np.take_along_axis(ties, inside, -1) == np.take_along_axis(ties, value, -1)
+    order = np.argsort(actual, axis=-1, kind="stable")
+    is_first = np.ones(actual.shape, bool)
+    rises = np.diff(np.take_along_axis(actual, order, -1)) != 0
+    np.put_along_axis(is_first, order[..., 1:], rises, -1)
+    return (inside == actual) & alike & is_first
 
 
 def spread(actual: Any, value: Any, unit: Any, variance: float, unbiased: bool) -> str | None:

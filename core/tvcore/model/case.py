@@ -34,6 +34,10 @@ class Case:
     # How often a graph is called on each data set; its variables last from call to call.
     calls: int = 1
     rule: str | None = None
+    # The freedoms of `--precision` that can widen its bounds, and the keys of those sets of them
+    # whose bounds it holds.
+    freedoms: tuple[str, ...] = ()
+    built_for: tuple[str, ...] = ()
 
     @property
     def op(self) -> str:

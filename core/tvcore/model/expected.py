@@ -1,7 +1,7 @@
 """The results that a right backend may give for one tensor."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -42,6 +42,14 @@ class Expected:
     unbiased: bool = False
     # The other right answer: that for inputs whose subnormals were flushed to zero.
     flushed: "Expected | None" = None
+    # Whether zero is wrong for a subnormal result, even in a type that may be flushed.
+    keeps_subnormals: bool = False
+    # For indices into a last axis: a label for each place there. An index may be exchanged for
+    # another of the same label, so long as no row has one twice.
+    ties: Array | None = None
+    # What takes its place under `--precision`, by key. Where one that the case was built for is
+    # absent, nothing changes.
+    declared: "dict[str, Expected]" = field(default_factory=dict)
 
     @cached_property
     def reference(self) -> Array:
@@ -63,7 +71,9 @@ class Expected:
             free = np.where(nan, traits.is_float and not traits.has_nan, ~np.isfinite(units))
             near = np.where(free, -np.inf, np.abs(reference) - units * self.limit[0])
             far = np.where(free, np.inf, np.abs(reference) + units * self.limit[1])
-            zero = (near < traits.smallest_normal) & traits.may_flush
+            zero = (near < traits.smallest_normal) & (
+                traits.may_flush and not self.keeps_subnormals
+            )
             if traits.has_nan:
                 near, far = (
                     np.where(np.abs(end) > traits.highest, end * np.inf, end) for end in (near, far)
@@ -83,7 +93,8 @@ class Expected:
         """Return the arguments of `acceptance.accepts` for this answer, less the flushed one."""
         traits = TYPES[self.type]
         if self.unit is None and not traits.is_float:
-            return {"bits": traits.bits, "value": self.value}
+            ties = {} if self.ties is None else {"ties": self.ties}
+            return {"bits": traits.bits, "value": self.value, **ties}
         signed = {"signed": self.units == 0} if self.signed_zero else {}
         return {"bits": traits.bits, "value": self.reference, **self.range._asdict(), **signed}
 
@@ -93,10 +104,14 @@ class Expected:
             return self
         unit = cut(self.unit, slab) if isinstance(self.unit, np.ndarray) else self.unit
         flushed = self.flushed and self.flushed.part(slab)
-        return replace(self, value=self.value[slab], unit=unit, flushed=flushed)
+        ties = None if self.ties is None else self.ties[slab[:-1]]
+        return replace(
+            self, value=self.value[slab], unit=unit, flushed=flushed, ties=ties, declared={}
+        )
 
     def parts(self) -> Iterator[tuple[Slab, "Expected"]]:
-        return ((slab, self.part(slab)) for slab in slabs(self.value.shape))
+        most = SLAB if self.ties is None else max(SLAB, self.value.shape[-1])
+        return ((slab, self.part(slab)) for slab in slabs(self.value.shape, most))
 
     def accepts_all(self, actual: Array) -> bool:
         """Say whether every element is right, much sooner than `accepts` if they are."""
@@ -129,7 +144,7 @@ class Expected:
 
     def accepts(self, actual: Array) -> Array:
         """Mark the elements of `actual` that are right results."""
-        if self.value.size > SLAB:
+        if self.value.size > SLAB and self.ties is None:
             whole = np.empty(self.value.shape, np.bool_)
             for slab, part in self.parts():
                 whole[slab] = part.accepts(cut(actual, slab))

@@ -19,7 +19,7 @@ from tvcore.suite.validation import check_case, check_record
 
 MANIFEST = "manifest.json"
 FORMAT = "tvgen-suite"
-VERSION = 1
+VERSION = 2
 
 _PART_FILE = re.compile(r"\w+/\w+\.(jsonl|safetensors)", re.ASCII)
 _MOST_MANIFEST = 64 << 20
@@ -73,6 +73,7 @@ class Suite:
     parts: tuple[Part, ...]
     # The tile widths that its sizes are set around.
     tiles: tuple[int, ...] = ()
+    version: int = VERSION
 
     @staticmethod
     def open(folder: Path) -> "Suite":
@@ -97,7 +98,8 @@ class Suite:
             tier, seed, tiles = manifest["tier"], manifest["seed"], manifest.get("tiles", ())
             if not isinstance(tier, str) or set(map(type, (seed, *tiles))) != {int}:
                 raise ValueError("its tier, seed or tiles are of the wrong kind")
-            return Suite(folder, tier, seed, manifest["digest"], parts, tuple(tiles))
+            digest, version = manifest["digest"], manifest["version"]
+            return Suite(folder, tier, seed, digest, parts, tuple(tiles), version)
         except json.JSONDecodeError as error:
             where = f"{path}:{error.lineno}:{error.colno}"
             raise UserError(f"{where}: damaged manifest ({error.msg}); {_REBUILD}") from None

@@ -38,6 +38,8 @@ class Encoder:
             record |= {"node": self._node(case.subject), "inplace": case.inplace}
         if case.rule:
             record["rule"] = case.rule
+        if case.freedoms:
+            record |= {"freedoms": case.freedoms, "built_for": case.built_for}
         record["data"] = [
             {
                 "name": data.name,
@@ -87,6 +89,12 @@ class Encoder:
             record |= {"variance": expected.variance, "unbiased": expected.unbiased}
         if expected.flushed:
             record["flushed"] = self._expected(expected.flushed)
+        if expected.keeps_subnormals:
+            record["keeps_subnormals"] = True
+        if expected.ties is not None:
+            record["ties"] = self._tensor(expected.ties)
+        if declared := expected.declared:
+            record["declared"] = {key: self._expected(other) for key, other in declared.items()}
         return record
 
     def _operand(self, operand: Operand) -> Record:
@@ -141,6 +149,8 @@ class Decoder:
             tuple(record.get("inplace", ())),
             record.get("calls", 1),
             record.get("rule"),
+            tuple(record.get("freedoms", ())),
+            tuple(record.get("built_for", ())),
         )
 
     def _data(self, record: Record, operands: tuple[Operand, ...]) -> DataSet:
@@ -165,6 +175,9 @@ class Decoder:
             record.get("variance"),
             record.get("unbiased", False),
             self._expected(record["flushed"]) if "flushed" in record else None,
+            record.get("keeps_subnormals", False),
+            self._tensor(record["ties"]) if "ties" in record else None,
+            {key: self._expected(other) for key, other in record.get("declared", {}).items()},
         )
 
     def _operand(self, record: Record) -> Operand:

@@ -21,6 +21,7 @@ def check_record(record: Record, op: str) -> None:
     _require(all(isinstance(items, list) for items in lists), "a list is missing")
     needs = [name for choice in record["profile"] for name in choice]
     _require_text([record["id"], record.get("rule", ""), *record.get("ops", ()), *needs])
+    _require_text([*record.get("freedoms", ()), *record.get("built_for", ())])
     for operand in [*subject["inputs"], *subject["outputs"]]:
         _require(operand["type"] in TYPES, "an operand has an unknown type")
         _require(all(type(size) is int for size in operand["shape"]), "a size is no whole number")
@@ -59,8 +60,12 @@ def _check_expected(expected: Expected) -> None:
     _require(min(near, far, expected.variance or 0) >= 0, "a limit is below zero")
     if isinstance(expected.unit, np.ndarray) and expected.unit.shape != expected.value.shape:
         np.broadcast_to(expected.unit, expected.value.shape)
-    if expected.flushed:
-        _check_expected(expected.flushed)
+    if (ties := expected.ties) is not None:
+        inside = (expected.value >= 0) & (expected.value < ties.shape[-1])
+        _require(ties.shape[:-1] == expected.value.shape[:-1] and inside.all(), "ties do not fit")
+    for other in filter(None, (expected.flushed, *expected.declared.values())):
+        _require(other.value.shape == expected.value.shape, "two answers differ in shape")
+        _check_expected(other)
 
 
 def _check_wiring(graph: Graph) -> None:
