@@ -17,7 +17,7 @@ from arm_departures import UNDEFINED_TEST
 from arm_tests import OPERATORS, Listed, official, quick, sample
 from arm_verifier import ModelRefused, reference_passes
 from nudging import AGREE, UNEXPLAINED, nudged_sample, verdicts
-from tvref.registry import Undefined
+from tvref.undefined import Undefined
 
 # Under a cap, tests with more elements than this are taken last.
 _LARGE = 100_000

@@ -17,6 +17,7 @@ from tvcore.cli.commands import (
     cluster_option,
     jobs_option,
     op_option,
+    precision_option,
     profile_option,
     split_commas,
     suite_argument,
@@ -66,6 +67,7 @@ def _takes_job(command: Callable[..., None]) -> Callable[..., None]:
     )
     @op_option(lambda _: [GRAPH, *references()])
     @profile_option
+    @precision_option
     @click.option(
         "--tile",
         "tiles",
@@ -84,12 +86,13 @@ def _takes_job(command: Callable[..., None]) -> Callable[..., None]:
         tier: str,
         ops: tuple[str, ...],
         profiles: tuple[str, ...],
+        precisions: tuple[str, ...],
         tiles: tuple[int, ...],
         seed: int,
         jobs: int,
         **others: Any,
     ) -> None:
-        settings = Settings(tier, tiles, seed, profiles)
+        settings = Settings(tier, tiles, seed, profiles, precisions)
         command(Job(Catalog.open(specs), ops, settings, jobs), **others)
 
     return with_job

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tvcore.model.types import TYPES, Array
-from tvref.registry import require
+from tvref.undefined import require
 
 
 def require_between(values: Array, lowest: float, highest: float, what: str) -> None:

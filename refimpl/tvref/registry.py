@@ -13,18 +13,9 @@ import numpy as np
 from tvcore.model.node import Node
 from tvcore.model.types import Array, widen
 from tvref import operators
+from tvref.bounded import Arithmetic, Bounded
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-class Undefined(ValueError):
-    """The inputs touch what TOSA leaves undefined, so no result is the right one."""
-
-
-def require(condition: Any, what: str) -> None:
-    """Refuse inputs unless `condition` holds for every element; `what` says what went wrong."""
-    if np.count_nonzero(condition) < np.size(condition):  # Far quicker than `all` on few values.
-        raise Undefined(what)
 
 
 @dataclass(frozen=True)
@@ -36,22 +27,33 @@ class Reference:
     product for the sum that scales its error (coefficients by magnitude, padding multiplied).
     It returns an array or a tuple of them. Inexact results are float64 and not yet rounded.
     If it is `elementwise`, each result depends only on the operands' elements that broadcast to it.
+    If it `states_roundings`, it takes and returns `Bounded` arrays, and itself marks the steps that
+    a kernel may round to the tensor's type.
     """
 
     function: Callable[..., Any]
     stored: bool = False
     elementwise: bool = False
+    states_roundings: bool = False
 
     @cached_property
     def _keywords(self) -> frozenset[str]:
         return frozenset(inspect.signature(self.function).parameters)
 
     def __call__(self, node: Node, inputs: Sequence[Array], bound: bool = False) -> list[Array]:
+        if self.states_roundings:
+            exact = [Bounded.exactly(array, Arithmetic(is_exact=True)) for array in inputs]
+            return [result.value for result in self.call(node, exact)]
+        results = self.call(node, inputs if self.stored else list(map(widen, inputs)), bound)
+        return list(map(np.asarray, results))
+
+    def call(self, node: Node, arguments: Sequence[Any], bound: bool = False) -> list[Any]:
+        """Call the function on `arguments` as they are, and list whatever it returns."""
         offered = {"node": node, "bound": bound, **node.attrs}
         keywords = {name: value for name, value in offered.items() if name in self._keywords}
         with np.errstate(all="ignore"):
-            result = self.function(*(inputs if self.stored else map(widen, inputs)), **keywords)
-        return [np.asarray(array) for array in (result if isinstance(result, tuple) else [result])]
+            result = self.function(*arguments, **keywords)
+        return list(result) if isinstance(result, tuple) else [result]
 
 
 _REGISTERED: dict[str, Reference] = {}
@@ -72,6 +74,12 @@ def elementwise_operator(function: F) -> F:
 def stored_operator(function: F) -> F:
     """Register an operator that takes its inputs as stored, to save a copy, or as float64."""
     _REGISTERED[function.__name__.rstrip("_")] = Reference(function, stored=True)
+    return function
+
+
+def derived_operator(function: F) -> F:
+    """Register an operator whose formula runs on `Bounded` arrays, and so gives its own bound."""
+    _REGISTERED[function.__name__] = Reference(function, states_roundings=True)
     return function
 
 

@@ -12,5 +12,7 @@ data:
   - cancelling: {input1: close, input2: -close}
   - ties: {input2: "ulp(input1, T) * small / 2", when: is_float(T)}
   - extremes: {input1: small}
-accuracy: {ulp: 0.5}
+accuracy:
+  - {ulp: 1, when: T == bfloat16, precision: arm}
+  - {ulp: 0.5}
 monotonic: true

@@ -28,5 +28,7 @@ data:
       input1: (2 * small + 1) * 2**half
       input2: (2 * small + 1) * 2**(shift - 1 - half) + jitter * coin
       when: shift > 0
-accuracy: {ulp: 0.5}
+accuracy:
+  - {ulp: 1, when: T == bfloat16, precision: arm}
+  - {ulp: 0.5}
 monotonic: true

@@ -36,6 +36,11 @@ data:
       when: not is_float(T)
   - extremes: {when: not is_float(T)}
   - few_terms: {B: "where(abs(uniform) < 2 / C, random, B_zp)"}
+  # These sums are exact under every precision, so that each term shows.
+  - whole_terms:
+      A: plus_minus
+      B: plus_minus * ((position(B.shape, 1) % max(C // 2, 1) == 0) | (abs(uniform) < 8 / C) | last)
+      when: is_float(T) and not is_fp8
   - positive: {when: is_float(T)}
   - close: {when: is_float(T)}
   - special_A: {A: "where(abs(uniform) < 0.7 / C, specials, random)", when: is_float(T)}
@@ -48,6 +53,7 @@ cases:
   - {N: 1, H: 32, C: 131, W: 32}
   - {N: 1, H: 67, C: 65, W: 69, T: [int8, float32]}
   - {N: 1, H: 2, C: 4099, W: 3, T: [int8, int16]}  # Sums past 2**24.
+  - {N: 1, H: 2, C: 4096, W: 9, T: float32}
 accuracy:
   dot_product:
     length: C

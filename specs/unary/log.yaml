@@ -7,3 +7,4 @@ data:
 accuracy:
   bound: epsilon(T) * max(5 * abs(result), 0.5)
   exact_at_specials: true
+monotonic: true

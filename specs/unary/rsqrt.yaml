@@ -4,3 +4,4 @@ extends: [_unary, _floats]
 data:
   - random: {input1: abs(random)}
 accuracy: {ulp: 2, exact_at_specials: true}
+monotonic: true

@@ -12,7 +12,8 @@ from arm_departures import UNDEFINED_TEST
 from arm_tests import OPERATORS, PROFILES, official, quick, sample
 from arm_verifier import reference_passes, run
 from operator_table import LISTED
-from tvref.registry import Undefined, references
+from tvref.registry import references
+from tvref.undefined import Undefined
 
 pytestmark = pytest.mark.tools
 

@@ -1,6 +1,7 @@
 """Makes a planned case's graph, and checks each step against its operator's spec."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -24,7 +25,8 @@ from tvgen.spec.model import (
     StepSpec,
     check_size,
 )
-from tvref.registry import Undefined, references
+from tvref.registry import references
+from tvref.undefined import Undefined
 
 # For each structural operator: the names of its inputs (the last may repeat), attributes, output.
 _SIGNATURES = {
@@ -43,6 +45,14 @@ class GraphBinding:
     graph: Graph
     bindings: dict[Node, Binding]
     profile: Profile
+
+    def under(self, freedoms: Collection[str]) -> "GraphBinding":
+        bindings = {node: binding.under(freedoms) for node, binding in self.bindings.items()}
+        return replace(self, bindings=bindings)
+
+    @property
+    def freedoms(self) -> set[str]:
+        return {freedom for binding in self.bindings.values() for freedom in binding.freedoms}
 
 
 def bind_graph(spec: GraphSpec, scope: Scope, catalog: Catalog) -> GraphBinding:
@@ -137,6 +147,8 @@ def _check_attrs(op: str, attrs: dict[str, Any], wanted: tuple[str, ...]) -> dic
 
 def _named(specs: tuple[OperandSpec, ...], operands: list[Operand]) -> tuple[Operand, ...]:
     """Give tensors the names of the operands that they are; a list takes all that are spare."""
+    if specs and specs[-1].condition and len(operands) < len(specs):
+        specs = specs[:-1]
     spare = len(operands) - len(specs)
     names = [each for each in specs for _ in range(1 + spare if each.loop else 1)]
     if len(names) != len(operands):

@@ -1,20 +1,22 @@
 """Makes a planned case's node, and reads a spec's names back off any node."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from tvcore.errors import UserError
 from tvcore.model.node import Node, Operand
+from tvcore.model.precision import name_of, op_of
 from tvcore.model.profiles import Profile, both
 from tvcore.model.types import TYPES, Array, ElementType, Shape, widen
 from tvcore.userfiles.expression import with_lists, with_tuples
 from tvcore.userfiles.scope import Scope
 from tvgen.spec.model import OperandSpec, OperatorSpec, TypeRow, shape_rule
 from tvgen.spec.space import MOST_RANK
+from tvref.bounded import Precision
 
 
 def make_operands(specs: Sequence[OperandSpec], scope: Scope) -> tuple[Operand, ...]:
@@ -22,8 +24,8 @@ def make_operands(specs: Sequence[OperandSpec], scope: Scope) -> tuple[Operand, 
 
 
 def _operands(spec: OperandSpec, scope: Scope) -> Iterator[Operand]:
-    type = spec.type_name(scope)
     for shape in spec.shapes(scope):
+        type = spec.type_name(scope)
         if len(shape) > MOST_RANK:
             spec.place.fail(f'"{spec.name}" has rank {len(shape)}; TOSA allows {MOST_RANK}')
         value = _constant(spec, spec.value(scope), type, shape) if spec.value else None
@@ -81,6 +83,7 @@ class Binding:
     spec: OperatorSpec
     node: Node
     names: dict[str, Any]
+    precision: Precision = field(default_factory=Precision)
 
     @staticmethod
     def of(spec: OperatorSpec, node: Node) -> "Binding":
@@ -89,6 +92,16 @@ class Binding:
             for each in declared:
                 _bind(each, [operand for operand in found if operand.name == each.name], names)
         return Binding(spec, node, names)
+
+    def under(self, freedoms: Collection[str]) -> "Binding":
+        """The same node, with those of the `freedoms` declared that are for its operator."""
+        names = frozenset(name_of(each) for each in freedoms if op_of(each) == self.node.op)
+        return replace(self, precision=Precision(names, self.precision.asked))
+
+    @property
+    def freedoms(self) -> set[str]:
+        """Those that would have widened a bound worked out so far."""
+        return {f"{self.node.op}={name}" for name in self.precision.asked}
 
     def scope(self, inputs: Sequence[Array] = ()) -> Scope:
         """With `inputs`, the names of the other operands stand for their values too."""
@@ -110,9 +123,11 @@ class Binding:
                     yield name
             except UserError as error:
                 errors.append(error)
+        single = {operand.name for operand in self.node.inputs + self.node.outputs}
+        single -= {each.name for each in self.spec.operands if each.loop}
         for each in self.spec.operands:
             with suppress(UserError):  # Its sizes may come from names that no node shows.
-                if not each.loop and each.shape(scope) != self.names[f"{each.name}.shape"]:
+                if each.name in single and each.shape(scope) != self.names[f"{each.name}.shape"]:
                     broken = True
                     yield shape_rule(each.name)
         if errors and not broken:
@@ -143,6 +158,9 @@ def _bind(spec: OperandSpec, operands: list[Operand], names: dict[str, Any]) -> 
         if operand.type != wanted:
             raise Mismatch(f'"{spec.name}" must be {wanted}, not {operand.type}')
     if spec.loop:
+        return
+    if spec.condition and not operands:
+        names[f"{spec.name}.shape"] = ()
         return
     (operand,) = operands
     names[f"{spec.name}.shape"] = operand.shape

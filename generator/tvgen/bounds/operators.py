@@ -1,7 +1,5 @@
 """Runs the reference on one node, and turns the spec's accuracy into accepted ranges."""
 
-import math
-import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,19 +10,18 @@ import numpy as np
 from tvcore.model.expected import Expected
 from tvcore.model.node import Operand
 from tvcore.model.slabs import slabs
-from tvcore.model.types import TYPES, Array, element_type, widen
+from tvcore.model.types import TYPES, Array, widen
 from tvcore.userfiles.scope import Scope, Variable
 from tvgen.bind.nodes import Binding
+from tvgen.bounds import derived, dot_products
 from tvgen.bounds.checks import check_finite, check_reachable
+from tvgen.bounds.reference import results, with_own_bounds
 from tvgen.bounds.slabs import in_slabs, is_worth_cutting
+from tvgen.bounds.ties import tie_labels
 from tvgen.spec.accuracy import RESULT
-from tvgen.spec.model import Accuracy, DotProduct
-from tvgen.values import dot_sets
-from tvref.registry import Undefined
+from tvgen.spec.model import Accuracy
+from tvref.undefined import Undefined
 
-# TOSA's limits on a dot product, for each rounding in it: on one error, and on their variance.
-_ERROR_LIMIT = 2.0
-_VARIANCE_LIMIT = 4 * 0.4
 # A unit too small to admit another value, which still leaves the sign of a zero open.
 _NEARLY_NO_ERROR = float(np.finfo(np.float64).smallest_normal)
 
@@ -32,8 +29,13 @@ _NEARLY_NO_ERROR = float(np.finfo(np.float64).smallest_normal)
 def expect(binding: Binding, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
     """The accepted outputs. `dot_set` is the number of TOSA's data set, if `inputs` are one."""
     with np.errstate(all="ignore"):
+        if any(accuracy.is_derived for accuracy in binding.spec.accuracy):
+            node = binding.node
+            ranges = map(derived.stored, node.outputs, derived.carry(binding, inputs))
+            return list(map(rounded, map(derived.expected_of, node.outputs, ranges)))
         outputs = _accepted(binding, inputs, dot_set, flush=False)
-        if not any(map(_has_subnormals, binding.node.inputs, inputs)):
+        may_flush = all(accuracy.may_flush for accuracy in binding.spec.accuracy)
+        if not (may_flush and any(map(_has_subnormals, binding.node.inputs, inputs))):
             return outputs
         others = _accepted(binding, inputs, dot_set, flush=True)
         return [
@@ -97,32 +99,12 @@ def _adds_nothing(first: Expected, second: Expected) -> bool:
     return all(same(a.value, b.value) and same(a.units, b.units) for a, b in pairs)
 
 
-def results(binding: Binding, inputs: Sequence[Array], magnitudes: bool = False) -> list[Array]:
-    """The reference's outputs, checked against those that the spec declares."""
-    spec, node = binding.spec, binding.node
-    try:
-        found = spec.reference(node, inputs, magnitudes)
-    except Undefined:
-        raise
-    except (Exception, SystemExit) as error:
-        last = traceback.extract_tb(error.__traceback__)[-1]
-        spec.place.fail(
-            f"the reference raised {type(error).__name__}: {error} ({last.filename}:"
-            f"{last.lineno}); make its arguments and the spec's inputs and attrs agree"
-        )
-    shapes = [list(each.shape) for each in found], [list(each.shape) for each in node.outputs]
-    if shapes[0] != shapes[1] or any(each.dtype.kind in "OUSc" for each in found):
-        (spec.outputs[0].place if spec.outputs else spec.place).fail(
-            f"the reference gives the shapes {shapes[0]}, and the spec {shapes[1]}; "
-            "return one array of numbers for each output, or correct the spec"
-        )
-    return found
-
-
 def accuracy_of(binding: Binding, output: Operand) -> Accuracy | None:
     """None means exact. Without a `when`, an accuracy applies to float outputs."""
     for each in binding.spec.accuracy:
-        if each.when.holds(binding.scope()) if each.when else TYPES[output.type].is_float:
+        is_general = TYPES[output.type].is_float or each.is_derived or each.is_returned
+        applies = each.when.holds(binding.scope()) if each.when else is_general
+        if applies and (not each.precision or binding.precision.allows(each.precision)):
             return each
     return None
 
@@ -131,12 +113,16 @@ def unrounded(
     binding: Binding, inputs: Sequence[Array], dot_set: int | None = None
 ) -> list[Expected]:
     """As `expect`, but exact results stay as the reference gave them, and none is flushed."""
+    if any(accuracy.is_returned for accuracy in binding.spec.accuracy):
+        return _returned(binding, inputs)
     outputs = []
     for index, (output, value) in enumerate(
         zip(binding.node.outputs, results(binding, inputs), strict=True)
     ):
         accuracy, element = accuracy_of(binding, output), TYPES[output.type]
-        expected = Expected(output.name, output.type, value)
+        keeps = accuracy is not None and not accuracy.may_flush
+        expected = Expected(output.name, output.type, value, keeps_subnormals=keeps)
+        expected = _with_ties(binding, inputs, expected) if accuracy is None else expected
         if accuracy is None or accuracy.ulp == (0, 0):
             outputs.append(replace(expected, signed_zero=accuracy is None and element.is_float))
             continue
@@ -144,10 +130,12 @@ def unrounded(
         if accuracy.ulp:
             unit: Array | Literal["ulp"] = "ulp" if element.is_float else np.array(1.0)
             expected = replace(expected, unit=unit, limit=accuracy.ulp)
-        elif accuracy.dot_product:
-            sizes = magnitudes(binding, accuracy.dot_product, inputs)
+        elif dot := accuracy.dot_product:
+            sizes = dot_products.magnitudes(binding, dot, inputs)
             total = results(binding, sizes, magnitudes=True)[index]
-            expected = dot_product(binding, accuracy.dot_product, expected, total, dot_set)
+            accumulator = dot_products.accumulator_of(binding, dot)
+            expected = dot_products.dot_product(binding, dot, expected, total, accumulator, dot_set)
+            expected = dot_products.as_declared(binding, dot, inputs, expected, index)
         else:
             expected = replace(expected, unit=_formula(binding, accuracy, inputs, expected.value))
         if accuracy.exact_at_specials:
@@ -156,6 +144,25 @@ def unrounded(
                 expected = _exact_where(expected, special)
         outputs.append(expected)
     return outputs
+
+
+def _returned(binding: Binding, inputs: Sequence[Array]) -> list[Expected]:
+    pairs = with_own_bounds(binding, list(map(widen, inputs)))
+    return [
+        Expected(output.name, output.type, value if unit is None else value * 1.0, unit)
+        for output, (value, unit) in zip(binding.node.outputs, pairs, strict=True)
+    ]
+
+
+def _with_ties(binding: Binding, inputs: Sequence[Array], expected: Expected) -> Expected:
+    for accuracy in binding.spec.accuracy:
+        if name := accuracy.ties.get(expected.name):
+            source = inputs[[operand.name for operand in binding.node.inputs].index(name)]
+            try:
+                return replace(expected, ties=tie_labels(source, expected.value))
+            except (IndexError, ValueError):
+                accuracy.place.fail(f'"{expected.name}" must index the last axis of "{name}"')
+    return expected
 
 
 def check_bounds(binding: Binding, inputs: Sequence[Array], outputs: Sequence[Expected]) -> None:
@@ -184,46 +191,6 @@ def _formula(binding: Binding, accuracy: Accuracy, inputs: Sequence[Array], valu
 def _exact_where(expected: Expected, special: Array | np.bool_) -> Expected:
     unit = np.where(special, 0.0, np.maximum(expected.units, _NEARLY_NO_ERROR))
     return replace(expected, unit=unit, signed_zero=True)
-
-
-def magnitudes(binding: Binding, dot: DotProduct, inputs: Sequence[Array]) -> list[Array]:
-    """The operands from which a dot product's bound is computed."""
-    floor = TYPES[binding.node.inputs[0].type].smallest_normal
-    sizes = [
-        np.asarray(np.maximum(np.abs(widen(array)), floor)) if each.name in dot.operands else array
-        for each, array in zip(binding.node.inputs, inputs, strict=True)
-    ]
-    if dot.local_bound and not dot.local_bound.holds(binding.scope()):
-        roles = [dot.operands.get(each.name, (None,))[0] for each in binding.node.inputs]
-        places = [place for place, role in enumerate(roles) if role == dot_sets.INPUT]
-        largest = np.max([sizes[place].max() for place in places])
-        for place in places:
-            sizes[place] = np.full(sizes[place].shape, largest)
-    return sizes
-
-
-def dot_product(
-    binding: Binding, dot: DotProduct, expected: Expected, total: Array, dot_set: int | None = None
-) -> Expected:
-    """`total` is the operator's result on the magnitudes."""
-    scope, element = binding.scope(), TYPES[expected.type]
-    try:
-        finer = element_type(dot.accumulator(scope)).fraction_bits - element.fraction_bits
-    except ValueError as error:
-        dot.accumulator.place.fail(str(error))
-    has_bias = any(role == dot_sets.BIAS for role, _ in dot.operands.values())
-    roundings = math.ceil(dot.length.whole(scope) / 2 ** (finer / 2)) + has_bias
-    half_step = 2.0 ** (-1 - element.fraction_bits)
-    limit = _ERROR_LIMIT * roundings
-    fits = np.isfinite(widen(np.asarray(total * (1 + limit * half_step)).astype(element.dtype)))
-    unit = np.where(fits, np.maximum(total * half_step, element.smallest_normal), np.inf)
-    return replace(
-        expected,
-        unit=unit,
-        limit=(limit, limit),
-        variance=None if dot_set is None else _VARIANCE_LIMIT * roundings,
-        unbiased=dot_set in dot_sets.UNBIASED_SETS,
-    )
 
 
 def rounded(expected: Expected) -> Expected:

@@ -23,7 +23,8 @@ def in_slabs(
     node, shape, whole = binding.node, binding.node.outputs[0].shape, None
     for slab in slabs(shape, 2 * SLAB):
         smaller = replace(node, inputs=_cut(node.inputs, slab), outputs=_cut(node.outputs, slab))
-        part = compute(Binding.of(binding.spec, smaller), [cut(each, slab) for each in inputs])
+        cut_down = replace(Binding.of(binding.spec, smaller), precision=binding.precision)
+        part = compute(cut_down, [cut(each, slab) for each in inputs])
         if whole is None:
             whole = replace(part, value=np.empty(shape, part.value.dtype))
             if isinstance(part.unit, np.ndarray) and part.unit.ndim:

@@ -9,8 +9,9 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from tvcore.errors import UserError
-from tvcore.model.case import Case
+from tvcore.errors import UserError, unknown
+from tvcore.model.case import GRAPH, Case
+from tvcore.model.precision import op_of
 from tvcore.model.profiles import selects
 from tvcore.parallel.processes import CORES, Pool
 from tvgen.cases.assembly import Draft, draft, finish
@@ -18,6 +19,7 @@ from tvgen.plan.choices import Settings
 from tvgen.plan.planner import Planned
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import Spec
+from tvref.registry import references
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 # The specs of one operator, or of one graph. Only they can give the same case.
@@ -35,6 +37,11 @@ class Job:
 
     @property
     def specs(self) -> list[Spec]:
+        for op in filter(None, map(op_of, self.settings.precisions)):
+            if op not in (
+                known := {*references(), *(spec.op for spec in self.catalog.select(()))} - {GRAPH}
+            ):
+                raise UserError(f"--precision: {unknown('operator', op, known)}")
         return self.catalog.select(self.ops)
 
     @property

@@ -45,6 +45,7 @@ def facts(
         "seed": settings.seed,
         "tiles": settings.tiles,
         "profiles": settings.profiles,
+        "precisions": settings.precisions,
         "specs": [{"name": spec.place.path.stem, "sha256": _digest(spec)} for spec in specs],
         "origins": [{"key": key, **vars(each), "parts": len(each.parts)} for key, each in made],
     }

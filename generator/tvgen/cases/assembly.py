@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -17,12 +17,13 @@ from tvcore.model.types import TYPES, Array, widen
 from tvcore.userfiles.expression import with_lists
 from tvcore.userfiles.scope import Scope
 from tvgen.bind.attributes import WrongAttribute, with_typed_attributes
-from tvgen.bind.graphs import bind_graph
+from tvgen.bind.graphs import GraphBinding, bind_graph
 from tvgen.bind.nodes import Binding, make_node
-from tvgen.bounds.graphs import Ambiguous, expect_graph
+from tvgen.bounds.graphs import expect_graph
 from tvgen.bounds.operators import accuracy_of, expect
 from tvgen.cases.inputs import draw
 from tvgen.cases.memory_limit import check_memory
+from tvgen.cases.precisions import with_precisions
 from tvgen.plan.choices import Choices, Settings
 from tvgen.plan.covering import MODEST
 from tvgen.plan.planner import Planned
@@ -32,7 +33,8 @@ from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import GraphSpec, OperatorSpec, Recipe, Spec
 from tvgen.values import dot_sets
 from tvgen.values.stream import Stream
-from tvref.registry import Undefined
+from tvref.bounded import Ambiguous
+from tvref.undefined import Undefined
 
 # A case with more elements than this gets the spec's first two data sets alone.
 LARGE = 20_000
@@ -40,6 +42,10 @@ LARGE = 20_000
 CANNOT_FAIL = "its bound would pass an output of zeros"
 _LEAST_SETS = 2
 _REDRAWS = 12
+# A case of up to this many elements holds the bounds for each name of `--precision`, asked for or
+# not, so that a report can say under which its failure would pass.
+_HINTED = MODEST
+_DOT_SETS = {f"dot_product_{number}": number for number in dot_sets.SETS}
 
 
 @dataclass(frozen=True)
@@ -50,8 +56,28 @@ class Draft:
     planned: Planned
     scope: Scope
     case: Case
-    expect: Callable[[Sequence[Array]], list[Expected]]
     binding: Binding | None = None
+    graph: GraphBinding | None = None
+
+    def expect(self, inputs: Sequence[Array]) -> list[Expected]:
+        return self.expect_under((), DataSet("", tuple(inputs), ()))
+
+    def expect_under(self, freedoms: Collection[str], data: DataSet) -> list[Expected]:
+        if self.binding:
+            own = any(recipe.name == data.name for recipe in self.spec.data)
+            number = None if own else _DOT_SETS.get(data.name)
+            return expect(self.binding.under(freedoms), data.inputs, number)
+        assert self.graph and isinstance(self.spec, GraphSpec)
+        return expect_graph(self.spec, self.graph.under(freedoms), data.inputs)
+
+    def with_data(self, data: Sequence[DataSet], settings: Settings) -> Case:
+        """The case with data sets whose outputs came from `expect`."""
+        freedoms = (
+            tuple(sorted(subject.freedoms)) if (subject := self.binding or self.graph) else ()
+        )
+        case = replace(self.case, data=tuple(data), freedoms=freedoms)
+        is_hinted = self.planned.elements <= _HINTED
+        return with_precisions(case, settings.precisions, is_hinted, self.expect_under)
 
 
 def draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
@@ -79,11 +105,11 @@ def _draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -
         case = Case(
             planned.id, graph_binding.graph, params, graph_binding.profile, calls=spec.calls
         )
-        return Draft(spec, planned, scope, case, partial(expect_graph, spec, graph_binding))
+        return Draft(spec, planned, scope, case, graph=graph_binding)
     assert isinstance(spec, OperatorSpec)
     if invalid := planned.invalid:
         case = Case(planned.id, invalid.node, params, invalid.profile, rule=invalid.rule)
-        return Draft(spec, planned, scope, case, lambda _: [])
+        return Draft(spec, planned, scope, case)
     try:
         binding = with_typed_attributes(Binding.of(spec, make_node(spec, scope)))
     except WrongAttribute as error:
@@ -101,7 +127,7 @@ def _draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -
         )
     inplace = _inplace(spec, binding.node)
     case = Case(planned.id, binding.node, params, binding.profile(), inplace=inplace)
-    return Draft(spec, planned, scope, case, partial(expect, binding), binding)
+    return Draft(spec, planned, scope, case, binding)
 
 
 def _inplace(spec: OperatorSpec, node: Node) -> tuple[int, ...]:
@@ -117,13 +143,14 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
     """Add the data sets. None if the bound is so loose that no two of them can fail."""
     check_memory(draft.spec, draft.planned, draft.case, draft.binding)
     with blaming_user(draft.spec.sources, draft.planned.stated):
-        return _finish(draft, settings)
+        if draft.case.rule:
+            return draft.case
+        data = _data_sets(draft, settings)
+        return None if data is None else draft.with_data(data, settings)
 
 
-def _finish(draft: Draft, settings: Settings) -> Case | None:
+def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     spec, case = draft.spec, draft.case
-    if case.rule:
-        return case
     recipes = [each for each in spec.data if not each.when or each.when.holds(draft.scope)]
     recipes = recipes or [Recipe("random", "random", {}, None)]
     if draft.planned.plain_values:
@@ -154,9 +181,9 @@ def _finish(draft: Draft, settings: Settings) -> Case | None:
         return None
     # Where small values all round to one result, an element in the wrong place would pass.
     if draft.planned.plain_values and all(map(_is_uniform, data)):
-        own = _finish(replace(draft, planned=replace(draft.planned, plain_values=False)), settings)
-        data += [each for each in own.data if each.name != "small"] if own else []
-    return replace(case, data=tuple(data))
+        aimed = replace(draft, planned=replace(draft.planned, plain_values=False))
+        data += [each for each in _data_sets(aimed, settings) or () if each.name != "small"]
+    return data
 
 
 @dataclass
@@ -244,7 +271,7 @@ def _dot_sets(binding: Binding) -> Iterator[DataSet]:
     if dot is None or math.prod(node.outputs[0].shape) < dot_sets.LEAST_OUTPUTS:
         return
     most = dot_sets.largest_factor(TYPES[node.inputs[0].type], TYPES[node.outputs[0].type])
-    for number in dot_sets.SETS:
+    for name, number in _DOT_SETS.items():
         inputs, before = [], Counter[int]()
         for each in node.inputs:
             if each.name not in dot.operands:
@@ -261,4 +288,4 @@ def _dot_sets(binding: Binding) -> Iterator[DataSet]:
             before[role] += terms.size
         outputs = expect(binding, inputs, number)
         if not zeros_wrongly_pass(outputs):
-            yield DataSet(f"dot_product_{number}", tuple(inputs), tuple(outputs))
+            yield DataSet(name, tuple(inputs), tuple(outputs))

@@ -83,16 +83,15 @@ class _Drawing:
 
     def _values(self, place: int, shape: Shape, scope: Scope) -> Array:
         element, name = TYPES[self._operands[place].type], self._operands[place].name
-        target = Target(
-            element, shape, element.lowest, element.highest, self._stream, place, self._common
-        )
+        ends, axis = (element.lowest, element.highest), self._axis(len(shape))
+        target = Target(element, shape, *ends, self._stream, place, self._common, axis)
         limits = self._spec.limits.get(name, ())
         limits = tuple(each for each in limits if not each.when or each.when.holds(self._plan))
         for limit in limits:
             if limit.span:
                 target = self._narrowed(target, scope, *limit.span)
         built = self._recipe.inputs.get(name)
-        pattern = PATTERNS[self._recipe.default]
+        pattern = PATTERNS[self._recipe.patterns.get(name, self._recipe.default)]
         values = self._built(built, target, scope) if built else pattern(target)
         stored = target.store(values)
         for limit in limits:
@@ -100,6 +99,11 @@ class _Drawing:
                 own = Scope({name: widen(stored)}, outer=scope)
                 stored = target.store(self._built(limit.then, target, own))
         return stored
+
+    def _axis(self, rank: int) -> int:
+        """Rows run along the spec's `axis`, if it has one that fits, or else along the last."""
+        axis = self._plan["axis"] if "axis" in self._spec.space.variables else -1
+        return axis if type(axis) is int and -rank <= axis < rank else -1
 
     def _narrowed(self, target: Target, scope: Scope, low: Expression, high: Expression) -> Target:
         """An element that is broadcast must suit every element that it meets."""

@@ -15,6 +15,7 @@ from tvcore.model.types import Array, element_type
 from tvcore.userfiles.cost import check_length, check_limit, product
 from tvcore.userfiles.scope import Scope
 from tvgen.values.patterns import draw_constant
+from tvgen.values.rows import one_per_row
 from tvgen.values.stream import Stream
 
 _MOST_PERMUTED = 6
@@ -80,6 +81,11 @@ def _position(shape: tuple[int, ...], axis: int) -> Array:
     return np.arange(shape[axis]).reshape(put((1,) * len(shape), axis, shape[axis]))
 
 
+def _one_per_row(shape: tuple[int, ...], axis: int, start: int = 0) -> Array:
+    check_limit(math.prod(shape), _MOST_POSITIONS, "a tensor of {} elements")
+    return one_per_row(shape, axis, start)
+
+
 def _distinct(indices: Array, count: int) -> Array:
     """Move repeats in each row to indices below `count` that the row leaves unused."""
     check_limit(count, _MOST_POSITIONS, "an axis of {}")
@@ -139,6 +145,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "finite": np.isfinite,
     "where": np.where,
     "position": _position,
+    "one_per_row": _one_per_row,
     "distinct": _distinct,
     # Lists.
     "len": len,

@@ -32,6 +32,7 @@ class Settings:
     tiles: tuple[int, ...] = DEFAULT_TILES
     seed: int = 0
     profiles: tuple[str, ...] = ()
+    precisions: tuple[str, ...] = ()
 
     @property
     def tails(self) -> tuple[int, ...]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from tvcore.errors import UserError
 from tvcore.model.case import Case, DataSet
-from tvgen.bounds.graphs import Ambiguous
 from tvgen.build.job import Job
 from tvgen.cases.assembly import LARGE, Draft, draft, finish
 from tvgen.explore.lookup import latest_plan
@@ -15,7 +14,8 @@ from tvgen.language.functions import put
 from tvgen.shrink import parameters, values
 from tvgen.shrink.oracle import Failure, Oracle
 from tvgen.spec.model import ROW
-from tvref.registry import Undefined
+from tvref.bounded import Ambiguous
+from tvref.undefined import Undefined
 
 # One run of the checker tries at most this many cases, or this many elements.
 _MOST_CASES = 100

@@ -4,6 +4,8 @@ import ast
 from collections.abc import Collection
 from dataclasses import replace
 
+from tvcore.errors import unknown
+from tvcore.model.precision import PRECISIONS
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import Expression
 from tvgen.language.reading import SPEC_LANGUAGE, definition, expression, literal, optional
@@ -46,20 +48,26 @@ _KEYS = {
     "let": Key(named(VALUE), "Names for parts of the bound."),
     "dot_product": Key(schema_of(_DOT_PRODUCT_KEYS), "TOSA's bound for a sum of products."),
     "exact_at_specials": Key(FLAG, "Whether zero, infinity and NaN must give exact results."),
+    "flushes": Key(FLAG, "Whether subnormal inputs and results may become zero. They may."),
+    "ties": Key(named(TEXT), "Outputs of indices, each with the input whose equal values tie."),
+    "precision": Key({"enum": list(PRECISIONS)}, "The --precision under which this applies."),
     "when": WHEN,
 }
-ACCURACY = either({"const": "exact"}, some(schema_of(_KEYS)))
+_WORDS = ("exact", "derived", "returned")
+ACCURACY = either({"enum": list(_WORDS)}, some(schema_of(_KEYS)))
 
 
 def read_accuracy(
-    item: Item, inputs: Collection[str], names: Collection[str]
+    item: Item, inputs: Collection[str], outputs: Collection[str], names: Collection[str]
 ) -> tuple[Accuracy, ...]:
     """Alternatives, of which the first that applies counts. Where none does, it is exact."""
     if isinstance(item.value, str):
-        if item.text() != "exact":
-            item.place.fail('write "exact", or a mapping with ulp, bound or dot_product')
-        return ()
-    return tuple(_accuracy(each, inputs, names) for each in item.items())
+        if (word := item.text()) not in _WORDS:
+            problem = unknown("accuracy", word, _WORDS)
+            item.place.fail(f"{problem} (or write a mapping with ulp, bound or dot_product)")
+        found = Accuracy(item.place, is_derived=word == "derived", is_returned=word == "returned")
+        return () if word == "exact" else (found,)
+    return tuple(_accuracy(each, inputs, outputs, names) for each in item.items())
 
 
 def _ulps(item: Item) -> float:
@@ -69,7 +77,9 @@ def _ulps(item: Item) -> float:
     return float(value)
 
 
-def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Accuracy:
+def _accuracy(
+    item: Item, inputs: Collection[str], outputs: Collection[str], names: Collection[str]
+) -> Accuracy:
     keys = read_keys(item, _KEYS)
     if len(keys.keys() & _MEASURES) != 1:
         item.place.fail(f"give exactly one of {', '.join(_MEASURES)}")
@@ -77,6 +87,7 @@ def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Ac
         keys["toward_zero"].key.fail('"toward_zero" is a number of ULPs; use it with "ulp"')
     local = keys["let"].mapping() if "let" in keys else {}
     inner = [*names, *local, RESULT]
+    ties = keys["ties"].mapping(outputs) if "ties" in keys else {}
     ulp = None
     if "ulp" in keys:
         ulp = _ulps(keys.get("toward_zero", keys["ulp"])), _ulps(keys["ulp"])
@@ -88,6 +99,11 @@ def _accuracy(item: Item, inputs: Collection[str], names: Collection[str]) -> Ac
         _dot_product(keys["dot_product"], inputs, names) if "dot_product" in keys else None,
         {name: definition(each, inner) for name, each in local.items()},
         "exact_at_specials" in keys and keys["exact_at_specials"].flag(),
+        precision=keys["precision"].choice("precision", PRECISIONS)
+        if "precision" in keys
+        else None,
+        may_flush="flushes" not in keys or keys["flushes"].flag(),
+        ties={name: source.choice("input", inputs) for name, source in ties.items()},
     )
     if not accuracy.bound:
         return accuracy

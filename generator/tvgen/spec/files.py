@@ -6,11 +6,13 @@ from functools import cache
 from pathlib import Path
 
 from tvcore.errors import UserError, unknown
+from tvcore.model.case import GRAPH
 from tvcore.userfiles.document import Item, read_document
 from tvcore.userfiles.spec_sources import SPEC_ENDINGS, built_in_folder, specs_in, yaml_files
 from tvgen.spec.keys import (
     Keys,
 )
+from tvgen.spec.migrations import RENAMED_GRAPHS, means_graph
 
 _MOST_EXTENDED = 32
 
@@ -66,7 +68,12 @@ def read_source(path: Path, keys: Keys, through: tuple[Path, ...] = ()) -> Sourc
         if len(files) + len(ancestors) > _MOST_EXTENDED:
             entry.place.fail(f"a spec may extend {_MOST_EXTENDED} files in all; merge some")
         source = read_source(parent, keys, ancestors)
-        merged = _merge(merged, source.document.mapping(), keys)
+        inherited, name = source.document.mapping(), parent.stem
+        was_graph = name in RENAMED_GRAPHS and is_built_in(parent) and not is_built_in(path)
+        if was_graph and "/" not in entry.text() and means_graph(name, own, inherited):
+            source = read_source(built_in_files()[RENAMED_GRAPHS[name][0]], keys, ancestors)
+            inherited = source.document.mapping() | {GRAPH: replace(entry, value=name)}
+        merged = _merge(merged, inherited, keys)
         files += source.files
     return Source(replace(document, value=_merge(merged, own, keys)), frozenset(own), tuple(files))
 

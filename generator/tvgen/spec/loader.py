@@ -59,7 +59,7 @@ from tvgen.spec.space import (
 )
 from tvgen.spec.steps import BODY_KEYS, read_graph
 from tvgen.spec.type_rows import read_profile, read_rows
-from tvgen.spec.values import DATA, LIMITS, read_data, read_limits
+from tvgen.spec.values import DATA, LIMITS, general_data, read_data, read_limits
 from tvgen.spec.window import WINDOW_KEYS, add_window, window_names
 from tvref.registry import references
 
@@ -185,6 +185,10 @@ def _operator(source: Source) -> OperatorSpec:
     node_names = [*attrs, *_node_names(inputs + outputs)]
     reference, files = find_reference(keys["op"], keys.given.get("ref"))
     common["sources"] += files
+    output_names = [each.name for each in outputs]
+    accuracy = read_accuracy(keys["accuracy"], input_names, output_names, node_names)
+    if "data" not in keys.given and any(each.is_derived or each.is_returned for each in accuracy):
+        common["data"] = general_data(inputs)
     return OperatorSpec(
         **common,
         outputs=outputs,
@@ -198,7 +202,7 @@ def _operator(source: Source) -> OperatorSpec:
             read_profile(name, need)[0][0]: expression(need, node_names)
             for name, need in keys["needs"].mapping().items()
         },
-        accuracy=read_accuracy(keys["accuracy"], input_names, node_names),
+        accuracy=accuracy,
         monotonic="monotonic" in keys.given and keys["monotonic"].flag(),
         inplace=inplace,
         reference=reference,

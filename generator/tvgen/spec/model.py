@@ -103,7 +103,7 @@ class Space:
 
 @dataclass(frozen=True)
 class OperandSpec:
-    """`T[N, *rest]`, with `= value` for a constant or `for name in list` for a list operand."""
+    """`T[N, *rest]`, then `= value` for a constant, `for name in list` or `if condition`."""
 
     name: str
     place: Place
@@ -115,6 +115,8 @@ class OperandSpec:
     scalar: bool = False
     value: Expression | None = None
     loop: tuple[str, str] | None = None
+    # For an optional operand, when it is there.
+    condition: Expression | None = None
 
     def type_name(self, scope: Scope) -> str:
         try:
@@ -123,7 +125,9 @@ class OperandSpec:
             self.place.fail(str(error))
 
     def shapes(self, scope: Scope) -> list[Shape]:
-        """One shape, or one for each element of a list operand."""
+        """One shape, one for each element of a list operand, or none if it is absent."""
+        if self.condition and not self.condition.holds(scope):
+            return []
         scopes = [scope]
         if self.loop:
             name, source = self.loop
@@ -158,6 +162,8 @@ class Recipe:
     default: str
     inputs: dict[str, Expression]
     when: Expression | None
+    # The inputs that take a pattern other than `default`.
+    patterns: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -171,7 +177,7 @@ class DotProduct:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """One of `ulp`, `bound` and `dot_product`; none of them means exact."""
+    """One of `ulp`, `bound`, `dot_product`, `is_derived` and `is_returned`; none means exact."""
 
     place: Place
     when: Expression | None = None
@@ -182,6 +188,14 @@ class Accuracy:
     exact_at_specials: bool = False
     # The same with 0 for each `inf` by which the bound says that anything goes.
     without_inf: "Accuracy | None" = None
+    # Whether the bound follows from the reference's formula, or the reference returns it.
+    is_derived: bool = False
+    is_returned: bool = False
+    # The name of `--precision` without which this entry is passed over.
+    precision: str | None = None
+    may_flush: bool = True
+    # For an output of indices, the input in whose last axis they may pick any equal value.
+    ties: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def read_operand(name: str, text: str, place: Place, names: Collection[str]) -> 
             type = element_type(type).name
         except ValueError as error:
             place.fail(f"{error}, or define it in types")
-    value = loop = None
+    value = loop = condition = None
     if rest.startswith("="):
         at = place.shifted(len(text) - len(rest[1:].lstrip()))
         value = SPEC_LANGUAGE.compile(parse(rest[1:], at), at, names)
@@ -79,15 +79,24 @@ def read_operand(name: str, text: str, place: Place, names: Collection[str]) -> 
         if found[2] not in names:
             place.fail(unknown("name", found[2], names))
         loop, names = (found[1], found[2]), [*names, found[1]]
+    elif rest.startswith("if "):
+        at = place.shifted(len(text) - len(rest[2:].lstrip()))
+        condition = SPEC_LANGUAGE.compile(parse(rest[2:], at), at, names)
     elif rest:
-        place.fail(f'cannot read "{rest}"; after the sizes, write "= value" or "for x in list"')
+        forms = '"= value", "for x in list" or "if condition"'
+        place.fail(f'cannot read "{rest}"; after the sizes, write {forms}')
     shape = SPEC_LANGUAGE.compile(sizes, place.shifted(text.index("[")), names)
     axes = _axis_names(sizes)
-    return OperandSpec(name, place, text, type, shape, axes, shape.text == "[1]", value, loop)
+    is_scalar = shape.text == "[1]"
+    return OperandSpec(name, place, text, type, shape, axes, is_scalar, value, loop, condition)
 
 
 def read_operands(item: Item, names: Collection[str]) -> tuple[OperandSpec, ...]:
-    return tuple(
+    operands = tuple(
         read_operand(checked_name(name, entry.key), entry.text(), entry.place, names)
         for name, entry in item.mapping().items()
     )
+    for operand in operands[:-1]:
+        if operand.condition:
+            operand.place.fail("only the last operand may be optional; move this one to the end")
+    return operands

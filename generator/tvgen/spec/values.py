@@ -18,6 +18,7 @@ from tvgen.spec.keys import (
 from tvgen.spec.model import INDEX, Limit, OperandSpec, Recipe
 from tvgen.spec.space import checked_name
 from tvgen.values.patterns import PATTERNS
+from tvgen.values.rows import GENERAL, GENERAL_FOR_OTHERS
 
 _DEFAULT = ("random", "specials")
 _PATTERN = either(*({"const": name, "description": f.__doc__} for name, f in PATTERNS.items()))
@@ -59,6 +60,19 @@ def read_data(
             default = name if checked_name(name, body.key) in PATTERNS else "random"
             recipes[name] = Recipe(name, default, built, optional(keys, "when", names))
     return tuple(recipes.values()) or tuple(Recipe(name, name, {}, None) for name in _DEFAULT)
+
+
+def general_data(inputs: Sequence[OperandSpec]) -> tuple[Recipe, ...]:
+    """Data sets that aim at the usual faults of fused kernels, whatever the operator."""
+    first, *others = _drawn(inputs) or [""]
+    recipes = [Recipe(name, "random", {}, None, {first: name}) for name in GENERAL]
+    for name in GENERAL_FOR_OTHERS if others else ():
+        recipes.append(Recipe(f"others_{name}", "random", {}, None, dict.fromkeys(others, name)))
+    if others:  # For attention, these are equal scores, with a value that shows each key alone.
+        for name in ("zeros", "few_in_row"):
+            patterns = {first: name, others[-1]: "one_hot_rows"}
+            recipes.append(Recipe(f"{name}_then_one_hot", "random", {}, None, patterns))
+    return tuple(recipes)
 
 
 def read_limits(

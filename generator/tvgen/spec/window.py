@@ -28,6 +28,7 @@ _LISTS = {
     "dilation": Key(DOMAIN, "The gap between taps on each axis."),
     "pad": Key(DOMAIN, "The padding on each side of each axis."),
     "out_pad": Key(DOMAIN, "In place of pad, for a transposed window."),
+    "spare": Key(DOMAIN, "The inputs that lie past the last window on each axis."),
 }
 _OVER = Key(VALUE, "The axes' names. For H, this defines KH, IH and OH.", required=True)
 WINDOW_KEYS = {"over": _OVER, **_LISTS}
@@ -80,8 +81,13 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     def stride(scope: Scope) -> int:
         return int(scope.element("stride", index))
 
+    def spare(scope: Scope) -> int:
+        return int(scope.element("spare", index)) if "spare" in keys else 0
+
     def positions(scope: Scope, size: int) -> int:
-        return 1 - (first(scope) - size) // max(stride(scope), 1)
+        if "spare" in keys and derived in scope[GIVEN]:
+            return 1 + (scope[derived] - first(scope)) // max(stride(scope), 1)
+        return 1 - (first(scope) + spare(scope) - size) // max(stride(scope), 1)
 
     def levels(scope: Scope) -> tuple[int, ...]:
         if derived in scope[GIVEN]:
@@ -96,7 +102,7 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
         if transposed or value < positions(scope, 1):
             return value >= positions(scope, 1)
         before, step = scope.element("pad", 2 * index), max(stride(scope), 1)
-        inputs, gap = first(scope) + (value - 1) * step, dilation(scope)
+        inputs, gap = first(scope) + (value - 1) * step + spare(scope), dilation(scope)
         for tap in range(max(scope.element("kernel", index), 1)):
             position = max(-((tap * gap - before) // step), 0)
             if position < value and position * step + tap * gap - before < inputs:
@@ -104,7 +110,7 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
         return False
 
     def size(scope: Scope) -> int:
-        return first(scope) + (int(scope[chosen]) - 1) * stride(scope)
+        return first(scope) + (int(scope[chosen]) - 1) * stride(scope) + spare(scope)
 
     def implied(given: dict[str, Any]) -> dict[str, Any]:
         """A stated KH is the kernel's height too."""

@@ -27,6 +27,8 @@ class Target:
     # Its place among the operands, and a number that all of one data set have in common.
     place: int = 0
     common: int = 0
+    # The axis along which its rows run.
+    axis: int = -1
 
     @property
     def size(self) -> int:

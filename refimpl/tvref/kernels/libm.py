@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -36,22 +37,27 @@ def _power(bases: Array, exponents: Array, out: Array) -> None:
         out[index] = math.pow(bases[index], exponents[index])
 
 
-def _elementwise(name: str) -> Callable[[Array], Array]:
+def _elementwise(name: str) -> Callable[[Any], Any]:
     which = _UNARY.index(name)
 
-    def apply(values: Array) -> Array:
+    def apply(values: Any) -> Any:
+        if not isinstance(values, np.ndarray | np.generic):  # It carries its error.
+            return values.__array_function__(apply, (), (values,), {})
         out = np.empty(values.shape)
         _unary(which, values.ravel(), out.reshape(-1))
         return out
 
+    apply.__name__ = name
     return apply
 
 
 exp, log, sin, cos, tanh, erf = map(_elementwise, _UNARY)
 
 
-def power(bases: Array, exponents: Array) -> Array:
+def power(bases: Any, exponents: Any) -> Any:
     """Raise `bases` to `exponents`, with broadcasting."""
+    if not isinstance(bases, np.ndarray | np.generic):
+        return bases**exponents
     out = np.empty(np.broadcast_shapes(bases.shape, exponents.shape))
     bases, exponents = np.broadcast_to(bases, out.shape), np.broadcast_to(exponents, out.shape)
     _power(bases.ravel(), exponents.ravel(), out.reshape(-1))

@@ -12,7 +12,8 @@ from tvref.integers import (
     shift_rounding,
 )
 from tvref.kernels import libm
-from tvref.registry import elementwise_operator, require
+from tvref.registry import elementwise_operator
+from tvref.undefined import require
 
 
 @elementwise_operator

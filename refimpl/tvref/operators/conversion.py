@@ -12,7 +12,8 @@ from tvref.integers import (
     scale_16,
     scale_32,
 )
-from tvref.registry import elementwise_operator, require
+from tvref.registry import elementwise_operator
+from tvref.undefined import require
 
 
 @elementwise_operator

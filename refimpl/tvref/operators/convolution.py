@@ -1,66 +1,79 @@
 """Convolutions, as matrix products of windows and weights."""
 
+from typing import Any
+
 import numpy as np
 
 from tvcore.model.node import Node
 from tvcore.model.types import TYPES, Array
+from tvref.bounded import Bounded
+from tvref.bounded.products import before_bias, sum_of_products
 from tvref.folds import dot
 from tvref.integers import fitting
-from tvref.registry import operator
+from tvref.registry import derived_operator, operator
 from tvref.windows import Axis, map_windows, sliding
+from tvref.winograd import with_winograd
 
 
 @operator
 def conv2d(
     input: Array, weight: Array, bias: Array, input_zp: Array, weight_zp: Array,
-    *, pad: list[int], stride: list[int], dilation: list[int], node: Node, bound: bool,
+    *, node: Node, bound: bool,
 ) -> Array:  # fmt: skip
     """Convolve `input[N, ..., IC]` with `weight[OC, ..., IC]`."""
-    axes = sliding(node, weight.shape[1:-1], pad, stride, dilation)
-    return _convolve(input - input_zp, _one_group(weight - weight_zp), bias, axes, node, bound)
+    return _convolve(input - input_zp, weight - weight_zp, bias, node, bound)
 
 
 @operator
-def conv3d(
-    *inputs: Array, pad: list[int], stride: list[int], dilation: list[int], node: Node, bound: bool
-) -> Array:
+def conv3d(*inputs: Array, node: Node, bound: bool) -> Array:
     """As `conv2d`, over depth, height and width."""
-    return conv2d(*inputs, pad=pad, stride=stride, dilation=dilation, node=node, bound=bound)
+    return conv2d(*inputs, node=node, bound=bound)
 
 
 @operator
-def depthwise_conv2d(
-    input: Array, weight: Array, bias: Array, input_zp: Array, weight_zp: Array,
-    *, pad: list[int], stride: list[int], dilation: list[int], node: Node, bound: bool,
-) -> Array:  # fmt: skip
+def depthwise_conv2d(*inputs: Array, node: Node, bound: bool) -> Array:
     """Convolve each channel with its own M filters in `weight[KH, KW, C, M]`."""
-    axes = sliding(node, weight.shape[:2], pad, stride, dilation)
-    filters = (weight - weight_zp).reshape(-1, 1, *weight.shape[2:]).transpose(2, 0, 1, 3)
-    return _convolve(input - input_zp, filters, bias, axes, node, bound)
+    return conv2d(*inputs, node=node, bound=bound)
 
 
 @operator
-def transpose_conv2d(
-    input: Array, weight: Array, bias: Array, input_zp: Array, weight_zp: Array,
-    *, out_pad: list[int], stride: list[int], node: Node, bound: bool,
-) -> Array:  # fmt: skip
+def transpose_conv2d(*inputs: Array, node: Node, bound: bool) -> Array:
     """Add a copy of the kernel for each input pixel, with the copies `stride` apart."""
-    sizes = input.shape[1:3], node.outputs[0].shape[1:3], weight.shape[1:3], out_pad[::2]
-    axes = tuple(
+    return conv2d(*inputs, node=node, bound=bound)
+
+
+@derived_operator
+def grouped_conv2d(input: Bounded, weight: Bounded, bias: Bounded, *, node: Node) -> Bounded:
+    """Convolve each run of IC / groups channels with its own run of the filters."""
+    total = sum_of_products(lambda *arrays: _convolve(*arrays, node=node), (input, weight), [bias])
+    return before_bias(with_winograd(total, input, *layout(node, weight)), bias)
+
+
+# TOSA's operators whose first two operands `layout` describes.
+CONVOLUTIONS = (conv2d, conv3d, depthwise_conv2d, transpose_conv2d)
+
+
+def layout(node: Node, weight: Any) -> tuple[Any, tuple[Axis, ...]]:
+    """Return `filters[groups, taps, inputs of a group, outputs of a group]`, and how they slide."""
+    attrs, kernel = node.attrs, weight.shape[1:-1]
+    if node.op == "depthwise_conv2d":
+        kernel = weight.shape[:2]
+        filters = weight.reshape(-1, 1, *weight.shape[2:]).transpose(2, 0, 1, 3)
+    else:
+        groups = attrs.get("groups", 1)
+        filters = weight.reshape(groups, len(weight) // groups, -1, weight.shape[-1])
+        filters = filters.transpose(0, 2, 3, 1)
+    if node.op != "transpose_conv2d":
+        return filters, sliding(node, kernel, attrs["pad"], attrs["stride"], attrs["dilation"])
+    sizes = node.inputs[0].shape[1:3], node.outputs[0].shape[1:3], kernel, attrs["out_pad"][::2]
+    return filters, tuple(
         Axis(inputs, outputs, taps, before, dilation=-1, spacing=step)
-        for inputs, outputs, taps, before, step in zip(*sizes, stride, strict=True)
+        for inputs, outputs, taps, before, step in zip(*sizes, attrs["stride"], strict=True)
     )
-    return _convolve(input - input_zp, _one_group(weight - weight_zp), bias, axes, node, bound)
 
 
-def _one_group(weight: Array) -> Array:
-    return weight.reshape(1, len(weight), -1, weight.shape[-1]).transpose(0, 2, 3, 1)
-
-
-def _convolve(
-    values: Array, filters: Array, bias: Array, axes: tuple[Axis, ...], node: Node, bound: bool
-) -> Array:
-    """Apply `filters[groups, taps, inputs of a group, outputs of a group]`, and add the bias."""
+def _convolve(values: Array, weight: Array, bias: Array, node: Node, bound: bool = False) -> Array:
+    filters, axes = layout(node, weight)
     result_type = node.outputs[0].type
     groups, _, group_inputs, group_outputs = filters.shape
     if node.inputs[0].type == "int8":  # Each pixel is copied once for every tap, so keep it small.

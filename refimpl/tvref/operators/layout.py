@@ -9,7 +9,8 @@ from tvref.integers import (
     require_between,
 )
 from tvref.kernels.copying import assign, copy, join
-from tvref.registry import require, stored_operator
+from tvref.registry import stored_operator
+from tvref.undefined import require
 
 
 @stored_operator

@@ -1,12 +1,18 @@
 """Matrix products."""
 
+from typing import Any
+
 import numpy as np
 
 from tvcore.model.node import Node
 from tvcore.model.types import TYPES, Array
+from tvref.bounded import Bounded
+from tvref.bounded.products import before_bias, matrix_product, sum_of_products
+from tvref.bounded.steps import rounded
 from tvref.folds import dot
 from tvref.integers import fitting, saturate, scale_32
-from tvref.registry import operator, stored_operator
+from tvref.operators.gating import gelu
+from tvref.registry import derived_operator, operator, stored_operator
 
 
 @stored_operator
@@ -29,3 +35,13 @@ def gemmlowp(
     multiplier, shift, output_zp = requantize
     scaled = scale_32(total, multiplier, shift, node.attrs["rounding_mode"] == "DOUBLE_ROUND")
     return saturate(scaled + output_zp, node.attrs["min_val"], node.attrs["max_val"])
+
+
+@derived_operator
+def linear(input: Bounded, weight: Bounded, bias: Bounded, *, activation: str) -> Any:
+    """`activation(input[M, K] @ weight[N, K].T + bias[N])`."""
+    total = sum_of_products(lambda x, w, b: matrix_product(x, w.T) + b, (input, weight), [bias])
+    total = before_bias(total, bias)
+    if activation == "GELU":
+        return gelu(rounded(total), approximate="NONE")
+    return np.maximum(total, 0) if activation == "RELU" else total

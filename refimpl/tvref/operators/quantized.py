@@ -7,7 +7,8 @@ import numpy as np
 
 from tvcore.model.node import Node
 from tvcore.model.types import Array
-from tvref.registry import elementwise_operator, require
+from tvref.registry import elementwise_operator
+from tvref.undefined import require
 
 
 @elementwise_operator

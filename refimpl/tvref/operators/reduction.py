@@ -1,11 +1,15 @@
-"""Reductions along one axis, which all but `argmax` keep with length 1."""
+"""Reductions, scans and selections along one axis. Of the reductions, only `argmax` drops it."""
+
+from typing import Any
 
 import numpy as np
 
 from tvcore.model.node import Node
 from tvcore.model.types import Array
+from tvref.bounded import Bounded
 from tvref.folds import first_largest, largest, ordered_sum
-from tvref.registry import operator
+from tvref.registry import derived_operator, operator
+from tvref.undefined import require
 
 
 @operator
@@ -48,3 +52,27 @@ def reduce_product(input: Array, *, axis: int) -> Array:
 def reduce_sum(input: Array, *, axis: int, node: Node) -> Array:
     """The sum, in ascending order."""
     return ordered_sum(input, axis, node.outputs[0].type)
+
+
+@derived_operator
+def reduce_mean(input: Bounded, *, axis: int) -> Any:
+    """The mean."""
+    return input.mean(axis, keepdims=True)
+
+
+@derived_operator
+def cumsum(input: Bounded, *, axis: int, exclusive: bool, reverse: bool) -> Any:
+    """The sum up to each element, or from it if `reverse`; without it if `exclusive`."""
+    way = slice(None, None, -1 if reverse else 1)
+    terms = input.swapaxes(axis, 0)[way]
+    if exclusive:
+        terms = np.concatenate([np.zeros_like(terms[:1]), terms[:-1]])
+    return terms.cumsum(0)[way].swapaxes(0, axis)
+
+
+@operator
+def top_k(input: Array, *, k: int) -> tuple[Array, Array]:
+    """The largest values of each row in falling order, and their indices. Of ties, the first."""
+    require(~np.isnan(input), "an input is NaN")
+    indices = np.argsort(-input, kind="stable")[..., :k]
+    return np.take_along_axis(input, indices, -1), indices

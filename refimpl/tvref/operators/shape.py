@@ -8,7 +8,8 @@ from tvref.integers import (
     fitting,
     require_between,
 )
-from tvref.registry import operator, require, stored_operator
+from tvref.registry import operator, stored_operator
+from tvref.undefined import require
 
 
 @operator

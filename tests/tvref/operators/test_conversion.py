@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from reference_calls import assert_same, call, ints
-from tvref.registry import Undefined
+from tvref.undefined import Undefined
 
 
 @pytest.mark.parametrize(

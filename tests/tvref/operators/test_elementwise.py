@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from reference_calls import assert_same, call, ints
-from tvref.registry import Undefined
+from tvref.undefined import Undefined
 
 MIN, MAX = -(2**31), 2**31 - 1
 IGNORE, PROPAGATE = {"nan_mode": "IGNORE"}, {"nan_mode": "PROPAGATE"}

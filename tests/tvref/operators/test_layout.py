@@ -6,7 +6,7 @@ import pytest
 from reference_calls import call, ints
 from tvcore.model.types import TYPES
 from tvref.kernels import copying
-from tvref.registry import Undefined
+from tvref.undefined import Undefined
 
 DTYPES = [*(TYPES[name].dtype for name in ("float8_e5m2", "bfloat16", "float32")), np.dtype("d")]
 

@@ -9,7 +9,7 @@ import pytest
 
 from reference_calls import assert_same, call, ints
 from tvref.kernels.matmul import matmul_int32
-from tvref.registry import Undefined
+from tvref.undefined import Undefined
 
 # N, H, C, W: around the tile (6 rows, 4 to 64 columns) and the block (516 by 256 by 128).
 SIZES = [

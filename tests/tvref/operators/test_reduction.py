@@ -3,7 +3,7 @@ from math import inf, nan
 import pytest
 
 from reference_calls import assert_same, call
-from tvref.registry import Undefined
+from tvref.undefined import Undefined
 
 MAX = 2**31 - 1
 ROWS = [[1, nan, 5, nan], [nan, -inf, nan, -inf], [nan] * 4, [-0.0, 0, -1, 0], [2, 7, 7, 1]]

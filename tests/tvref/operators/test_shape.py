@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from reference_calls import call
-from tvref.registry import Undefined
+from tvref.undefined import Undefined
 
 MAX = 2**31 - 1
 

@@ -5,7 +5,7 @@ import pytest
 
 from reference_calls import assert_same, call, ints
 from tvref import windows
-from tvref.registry import Undefined
+from tvref.undefined import Undefined
 
 
 def naive_convolution(input, weight, shape, pad, stride, dilation):

@@ -1,4 +1,4 @@
-graph: softmax
+graph: softmax_steps
 summary: Softmax along the last axis, from TOSA's operators.
 types:
   - {T: [float32, float16], profile: PRO-FP}

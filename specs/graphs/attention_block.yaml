@@ -1,4 +1,4 @@
-graph: attention
+graph: attention_block
 summary: >
   A MobileBERT-like attention block with two heads, which stack joins: projections, a masked
   softmax, a residual connection, and a scale and shift in place of normalisation.

@@ -1,0 +1,169 @@
+"""Rules for sums in any order, and for the statistics that are made of them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tvcore.model.types import Array, ElementType
+from tvref.bounded.arithmetic import FLOAT32, ULP, rounding_error
+from tvref.bounded.array import Bounded, CannotCarry, rule
+from tvref.bounded.steps import either, opened, operands, spanning, step
+
+Axes = int | tuple[int, ...] | None
+
+
+def quantum(x: Bounded) -> float:
+    """Return the largest power of two that divides every element, or 0 if `x` is inexact."""
+    if x.arithmetic.rounds_every_step or not x.is_exact:
+        return 0.0
+    fractions, exponents = np.frexp(x.value[np.isfinite(x.value) & (x.value != 0)])
+    bits = (fractions * 2.0**53).astype(np.int64)
+    return float(np.ldexp((bits & -bits).astype(np.float64), exponents - 53).min(initial=2.0**64))
+
+
+def is_summed_exactly(reach: Array, quantum: float, accumulator: ElementType) -> Array:
+    """Mark the sums of multiples of `quantum` that are exact in any order.
+
+    `reach` is the sum of the terms' magnitudes.
+    """
+    is_normal = quantum >= accumulator.smallest_normal
+    return np.asarray((reach <= quantum / rounding_error(accumulator)) & is_normal)
+
+
+def underflow(accumulator: ElementType) -> float:
+    """Return the most that a tiny term or partial sum loses. Only float32 ones are flushed."""
+    flushed = accumulator is FLOAT32
+    return accumulator.smallest_normal * (1 if flushed else rounding_error(accumulator))
+
+
+def _summed(x: Bounded, fold: Callable[[Array], Array], is_running: bool = False) -> Bounded:
+    """`fold` adds terms up, and keeps the rank."""
+    low, high = fold(x.low), fold(x.high)
+    accumulator = x.arithmetic.accumulator()
+    if x.arithmetic.is_exact and accumulator is FLOAT32:
+        return spanning(fold(x.value), (low, high), [x.map(fold)])
+    sizes, unit = x.size_bound, rounding_error(accumulator)
+    reach = fold(sizes)
+    # An addition loses at most a unit of the whole reach, and at most its smaller term. So zeros
+    # and tiny terms cost little, and the bound stays tight on long sparse rows.
+    shares = sizes != 0 if is_running else np.fmin(sizes / (unit * reach), sizes != 0)
+    error = unit * fold(shares.astype(np.float64))
+    floor = fold(np.minimum(sizes, underflow(accumulator)))
+    is_lossless = is_summed_exactly(reach, quantum(x), accumulator)
+
+    def lowered(total: Array, terms: Array) -> Array:
+        size = fold(np.where(np.isfinite(terms), np.abs(terms), 0))
+        lower = np.where(is_lossless, total, total - error * size - floor)
+        return np.where(total >= size, np.maximum(lower, 0), lower)
+
+    ends = lowered(low, x.low), -lowered(-high, -x.high)
+    overflows = reach * (1 + error) > accumulator.highest
+    result = spanning(fold(x.value), ends, [Bounded(low, low, high, x.arithmetic)])
+    return step(opened(result, overflows | ((error >= 1) & ~is_lossless)), 0)
+
+
+def _without(kept: Bounded, axis: Axes, keepdims: bool) -> Bounded:
+    return kept if keepdims else kept.map(partial(np.squeeze, axis=axis))
+
+
+@rule("sum")
+def total(x: Any, axis: Axes = None, *, keepdims: bool = False) -> Bounded:
+    [x] = operands(x)
+    return _without(_summed(x, partial(np.sum, axis=axis, keepdims=True)), axis, keepdims)
+
+
+@rule("cumsum")
+def _cumsum(x: Any, axis: int | None = None) -> Bounded:
+    return _summed(operands(x)[0], partial(np.cumsum, axis=axis), is_running=True)
+
+
+@rule("mean")
+def mean(x: Any, axis: Axes = None, *, keepdims: bool = False) -> Bounded:
+    [x] = operands(x)
+    count = x.size // np.sum(x.value, axis).size
+    # A kernel may divide each term, or the sum.
+    result = total(x / count, axis, keepdims=keepdims)
+    return either(total(x, axis, keepdims=keepdims) / count, result)
+
+
+def running_mean(x: Bounded, axis: Axes) -> Bounded:
+    """Return a mean, of the same rank, that may also be updated term by term, as Welford's is."""
+    result = mean(x, axis, keepdims=True)
+    reach = np.mean(x.size_bound, axis, keepdims=True)
+    ends = x.map(partial(np.mean, axis=axis, keepdims=True))
+    # Unlike a sum, it is rounded at a term of zero too.
+    return either(result, ends.off_by((x.size // reach.size / 2 + 8) * ULP * reach))
+
+
+def variance(x: Bounded, centre: Bounded, centred: Bounded, axis: Axes) -> Bounded:
+    """Return the variance, of the same rank: in two passes, by Welford's method or in one pass.
+
+    `centre` is the mean, and `centred` is `x` less that.
+    """
+    two_pass = mean(centred * centred, axis, keepdims=True)
+    one_pass = running_mean(x * x, axis) - centre * centre
+    low = np.where(one_pass.is_open, -np.inf, np.maximum(one_pass.low, 0))
+    return either(two_pass, Bounded(one_pass.value, low, one_pass.high, x.arithmetic))
+
+
+@rule("var")
+def _var(x: Any, axis: Axes = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
+    [x] = operands(x)
+    centre = running_mean(x, axis)
+    result, count = variance(x, centre, x - centre, axis), x.size // centre.size
+    return _without(result * count / (count - ddof) if ddof else result, axis, keepdims)
+
+
+@rule("norm")
+def _norm(x: Bounded, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Any:
+    is_matrix = x.ndim > 1 if axis is None else not isinstance(axis, int)
+    if ord in (None, "fro") or (ord == 2 and not is_matrix):
+        return np.sqrt(total(x * x, axis, keepdims=keepdims))
+    if is_matrix or ord not in (1, np.inf):
+        raise CannotCarry(f"np.linalg.norm with ord={ord}")
+    return (total if ord == 1 else np.max)(abs(x), axis, keepdims=keepdims)
+
+
+def _running_product(x: Any, axis: int | None) -> Bounded:
+    [x] = operands(x)
+    rows = x.flatten() if axis is None else np.moveaxis(x, axis, 0)  # type: ignore[assignment]
+    products, gap = rows.copy(), 1
+    while gap < len(products):
+        products[gap:] = products[gap:] * products[:-gap]
+        gap *= 2
+    # In some order, the large or the small factors alone may leave float32's range.
+    sizes = np.abs(rows.value)
+    extremes = (np.cumprod(pick(np.where(sizes > 0, sizes, 1), 1), 0) for pick in _PICKS)
+    leaves = np.any(
+        [(end > FLOAT32.highest) | (end < FLOAT32.smallest_normal) for end in extremes], 0
+    )
+    result: Any = opened(products, leaves)
+    return result if axis is None else np.moveaxis(result, 0, axis)  # type: ignore[no-any-return]
+
+
+_PICKS: Sequence[np.ufunc] = np.maximum, np.minimum
+
+
+@rule("prod")
+def _prod(x: Any, axis: Axes = None, *, keepdims: bool = False) -> Bounded:
+    result: Any = x
+    for one in range(x.ndim) if axis is None else np.atleast_1d(axis).tolist():
+        result = np.take(_running_product(result, one), [-1], one)
+    return _without(result, axis, keepdims)
+
+
+rule("cumprod")(lambda x, axis=None: _running_product(x, axis))
+rule("std")(lambda *arguments, **keywords: np.sqrt(_var(*arguments, **keywords)))
+rule("add.reduce")(lambda x, axis=0, keepdims=False: total(x, axis, keepdims=keepdims))
+rule("add.accumulate")(lambda x, axis=0: _cumsum(x, axis))
+rule("trace")(lambda x, *where, **keywords: total(np.diagonal(x, *where, **keywords), -1))
+rule("count_nonzero")(lambda x, axis=None, keepdims=False: total(x != 0, axis, keepdims=keepdims))
+
+
+@rule("diff")
+def _diff(x: Any, n: int = 1, axis: int = -1) -> Any:
+    for _ in range(n):
+        x = np.delete(x, 0, axis) - np.delete(x, -1, axis)
+    return x

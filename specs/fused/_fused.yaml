@@ -1,0 +1,3 @@
+types:
+  - {T: [float32, float16, bfloat16]}
+accuracy: derived

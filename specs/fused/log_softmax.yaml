@@ -1,0 +1,3 @@
+op: log_softmax
+summary: The logarithm of a softmax.
+extends: softmax

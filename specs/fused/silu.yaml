@@ -1,0 +1,3 @@
+op: silu
+summary: x times its sigmoid.
+extends: _gated
