@@ -1,0 +1,1 @@
+"""Right and wrong fused kernels, and how several checks judge them."""
