@@ -19,8 +19,9 @@ _GATE_ULPS = 16
 
 
 def _gated(x: Bounded, gate: Bounded) -> Bounded:
-    # The error is relative to x, so the gate's function may be as far off at 0 as it is at 1.
-    error = (_GATE_ULPS * ULP + x.arithmetic.narrowing) / 2
+    # The error is relative to x, whichever way a kernel arranges the steps: so the gate may be as
+    # far off near 0 as it is near 1.
+    error = _GATE_ULPS * ULP / 2 + 1.25 * x.arithmetic.narrowing
     gate = either(gate, Bounded(*[gate.value] * 3, x.arithmetic).off_by(error))
     # A kernel may halve x first, which rounds it if it is tiny.
     floor = x.arithmetic.type.smallest_normal * x.arithmetic.narrowing * (x.value != 0)
