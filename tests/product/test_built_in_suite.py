@@ -15,7 +15,7 @@ import pytest
 
 from building import cases_of
 from operator_table import LISTED, ROWS, required_results
-from tvcheck.backends.opencl.families import plan
+from tvcheck.backends.opencl.families import program_for
 from tvcore.model.interpreter import ENUM_TYPES, STRUCTURAL
 from tvcore.model.node import Graph
 from tvcore.model.profiles import parse_profile
@@ -70,7 +70,7 @@ def test_opencl_passes_a_share_of_smoke_in_every_mode(smoke, tmp_path):
 
 def test_opencl_has_a_kernel_for_each_smoke_case_of_a_listed_operator(smoke):
     nodes = [case.subject for case in cases_of(smoke) if case.op in LISTED and not case.rule]
-    assert {node.op for node in nodes if plan(node).source} == LISTED - STRUCTURAL
+    assert {node.op for node in nodes if program_for(node).source} == LISTED - STRUCTURAL
 
 
 @pytest.mark.slow

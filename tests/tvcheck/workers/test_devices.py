@@ -76,7 +76,7 @@ def test_a_gpu_gets_few_workers_unless_told_otherwise(kind, jobs, wanted, monkey
     source = f"""
         from tvcheck.backends.opencl import OpenCL
         from tvcheck.backends.opencl import devices
-        devices._kind = lambda device: "{kind}"
+        devices._device_class = lambda device: "{kind}"
     """
     monkeypatch.setattr(pool, "CORES", 8)
     config = RunConfig(
