@@ -198,7 +198,7 @@ def test_a_case_has_two_data_sets_unless_nothing_can_vary(smoke):
 
 def test_the_operator_page_is_right_about_each_spec_that_it_lists():
     text = (ROOT / "docs" / "operators.md").read_text()
-    shown = set(re.findall(r"\(\.\./(specs/\S+)\)", text))
+    shown = set(re.findall(r"\(\.\./(specs/\S+?)\)", text))
     specs = Catalog.open([]).select([])
     files = {ROOT / name for name in shown}
     specs = [s for s in specs if s.place.path in files or getattr(s, "op", None) in LISTED]
