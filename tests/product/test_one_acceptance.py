@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import replace
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -15,7 +16,7 @@ from tvcheck.repro.steps import answers
 from tvcore import Node, Operand
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
-from tvcore.model.types import TYPES
+from tvcore.model.types import TYPES, Codes, _float, _integer
 from tvgen.export import as_c
 from tvgen.export.accepted import MINUS_ZERO, NAN, PLUS_ZERO, accepted
 
@@ -135,7 +136,15 @@ def test_poison_is_refused_wherever_some_poison_would_be(traits):
             assert hopeless[at] or not part.accepts(chosen)
 
 
-def test_the_c_program_agrees(tmp_path):
+def test_the_c_program_agrees(tmp_path, monkeypatch):
+    # These two have nothing but a row and a number.
+    new = (
+        _integer("trial_unsigned", np.uint16, 16, "", Codes(c=100)),
+        _float("trial_fnuz", ml_dtypes.float8_e4m3fnuz, "", Codes(c=101)),
+    )
+    for row in new:
+        monkeypatch.setitem(TYPES, row.name, row)
+    numbers = [f"-DTV_{row.name.upper()}={row.codes.c}" for row in new]
     (root := tmp_path / "out").mkdir()
     writer, lines, verdicts = as_c.Format(root), [], []
     in_c = [row for row in TYPES.values() if row.codes.c]
@@ -147,7 +156,8 @@ def test_the_c_program_agrees(tmp_path):
             lines.append(f"{number} 0 0 {' '.join(map(str, bits_of(actual)))}\n")
             verdicts.append("".join(str(int(right)) for right in expected.accepts(actual)))
     writer.finish()
-    assert run(compiled(root, PROBE, main=False), "".join(lines)).stdout.split() == verdicts
+    program = compiled(root, PROBE, *numbers, main=False)
+    assert run(program, "".join(lines)).stdout.split() == verdicts
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,9 @@ def _full_group(report: Report, group: Group) -> Iterator[str]:
     yield f"  smallest  {entry.id}, mode {mode}"
     lines = wording.details(outcome)
     if len(lines) > _MOST_DETAILS:
-        lines[_MOST_DETAILS - 3 : -2] = ["..."]
+        # A compiler's log has its first error in the middle, and that outweighs a line of the end.
+        error = [line for line in lines[_MOST_DETAILS - 3 : -1] if "error:" in line][:1]
+        lines[_MOST_DETAILS - 3 : len(error) - 2] = [*error, "..."]
     yield from (_INDENT + clipped(line, 2 * WIDTH - len(_INDENT)) for line in lines)
     yield f"  rerun     {report.config.rerun(entry.id, mode)}"
     if group in report.reproducers:

@@ -46,7 +46,7 @@ def ends_of(expected: Expected) -> tuple[Array, Array]:
     bottom, top = (-np.inf, np.inf) if traits.has_infinity else (traits.lowest, traits.highest)
     low, high = np.maximum(low, bottom), np.minimum(high, top)
     low, high = np.where(low <= high, low, top), np.where(low <= high, high, bottom)
-    return _inward(low, traits, 1), _inward(high, traits, -1)
+    return _inward(low, traits, top), _inward(high, traits, bottom)
 
 
 def right_value(expected: Expected) -> Array:
@@ -62,12 +62,12 @@ def right_value(expected: Expected) -> Array:
     return np.where(replace(expected, flushed=None).accepts(nearest), nearest, inside)
 
 
-def _inward(ends: Array, traits: ElementType, direction: int) -> Array:
-    """Round float64 values to a float type: up if `direction` is 1, and down if it is -1."""
-    with np.errstate(over="ignore"):
+def _inward(ends: Array, traits: ElementType, limit: float) -> Array:
+    """Round float64 values to a float type, towards its highest or its lowest value, `limit`."""
+    with np.errstate(all="ignore"):
         nearest = ends.astype(traits.dtype)
-    wide = nearest.astype(np.float64)
-    outside = wide * direction < ends * direction
-    step = np.where(np.signbit(wide), -direction, direction) * outside
-    bits = f"u{traits.dtype.itemsize}"
-    return np.asarray(nearest.view(bits) + step).astype(bits).view(traits.dtype)
+        wide, following = (
+            nearest.astype(np.float64),
+            np.nextafter(nearest, traits.dtype.type(limit)),
+        )
+    return np.where(wide < ends if limit >= traits.highest else wide > ends, following, nearest)

@@ -12,7 +12,7 @@ from tvcore.formats.folders import word
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.node import Node, Operand
-from tvcore.model.types import TYPES, Array
+from tvcore.model.types import TYPES, Array, ElementType
 from tvgen.export.accepted import accepted
 from tvgen.export.writer import Writer
 
@@ -59,6 +59,10 @@ class Format(Writer):
         lines = [
             f"#define TV_ARENA_BYTES {self._arena}",
             f"#define TV_MOST_OPERANDS {self._operands}",
+            "static const tv_traits tv_types[] = {",
+            *(f"  [{row.codes.c}] = {_traits(row)}," for row in TYPES.values() if row.codes.c),
+            "};",
+            "static const tv_traits *tv_traits_of(tv_type type) { return &tv_types[type]; }",
             *(f'#include "{path}"' for path in self._headers),
             "static const tv_case *const tv_cases[] = {",
             *(f"  {pointer}," for pointer in self._cases),
@@ -73,6 +77,16 @@ class Format(Writer):
             with path.open("w") as file:
                 file.writelines(self._header.lines)
             self._headers.append(self._header.path)
+
+
+def _traits(row: ElementType) -> str:
+    """Write a type's `tv_traits`, by which check.h orders, judges and poisons its elements."""
+    top = largest = nan = 0
+    if row.is_float:
+        largest = int(np.array(row.highest, row.dtype).view(f"u{row.dtype.itemsize}"))
+        top, sign = largest + row.has_infinity, 1 << row.bits - 1
+        nan = max(sign - 1, top + 1)  # With no magnitude to spare, it is the pattern of -0.
+    return _braces(int(row.is_float), int(row.is_signed), *map(hex, (top, largest, nan)))
 
 
 def _room(operand: Operand) -> int:

@@ -1,8 +1,13 @@
 import math
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import tvcheck
 from tvcheck.backends.cpu import Cpu
 from worked_examples import OURS, TOSA, bf16, dims, example, f32, i8, i32, node_of
 
@@ -67,3 +72,11 @@ def test_unequal_shapes_fail_their_assertion():
 def test_an_unknown_operator_is_unsupported():
     with pytest.raises(NotImplementedError, match="custom"):
         Cpu().prepare(node_of("custom", [], []))
+
+
+def test_a_new_module_is_found_without_being_listed(tmp_path):
+    copy = shutil.copytree(Path(tvcheck.__file__).parent, tmp_path / "tvcheck")
+    (copy / "backends/cpu/new.py").write_text("from .registry import *\nOPERATORS['new'] = abs")
+    (copy / "backends/shape_inference/new.py").write_text("from .rules import *\nRULES['new'] = 1")
+    program = "from tvcheck.backends.cpu import *; OPERATORS['new']; shape_inference.RULES['new']"
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

@@ -28,3 +28,13 @@ def test_ten_thousand_failures_of_many_causes_fit_on_one_screen(log, suite):
     assert sum(len(line) // 101 + 1 for line in text.splitlines()) <= 40
     assert "--backend mine.py:run --mode plain -k op_a/int32/1x1,pad=0-0\n" in text
     assert "more causes" in text and "10,080 crash" in text
+
+
+def test_a_long_log_keeps_the_compilers_first_error(suite):
+    log = "build failed\n\nBuild on a device:\nerror: k.cl:3: no x\nerror: k.cl:9: no y\na\nb\nend"
+    outcome = Outcome("crash", log, phase="prepare")
+    results = (Result(select(suite, Filter())[0], "plain", outcome),)
+    run = Run("", MODES[:1], {}, results, 0, False, 1.0)
+    text = summary(Report(RunConfig(suite, "opencl"), run, diagnose(suite, results)))
+    shown = ["prepare", "crash: build failed", "error: k.cl:3: no x", "...", "end"]
+    assert "".join(f"{'':12}{line}\n" for line in shown) in text

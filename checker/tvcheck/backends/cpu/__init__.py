@@ -4,20 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tvcheck.backends import KernelFunction, shape_inference
-from tvcheck.backends.cpu import (  # noqa: F401  (they fill OPERATORS)
-    conversion,
-    dot_products,
-    elementwise,
-    image,
-    layout,
-    quantized,
-    reductions,
-    shape_values,
-)
+from tvcheck.backends import KernelFunction, import_submodules, shape_inference
 from tvcheck.backends.cpu.registry import OPERATORS, keywords_for
 from tvcore import Node
 from tvcore.model.types import TYPES, Array, Shape
+
+import_submodules(__name__)
 
 
 class Cpu:

@@ -1,14 +1,11 @@
 """Shape inference for the mode `validate`, written apart from the specs that it checks."""
 
-from tvcheck.backends.shape_inference import (  # noqa: F401  (they fill RULES)
-    elementwise,
-    layout,
-    shape_values,
-    tensor,
-)
+from tvcheck.backends import import_submodules
 from tvcheck.backends.shape_inference.rules import RULES, require
 from tvcore import Node
 from tvcore.model.types import Shape
+
+import_submodules(__name__)
 
 
 def infer(node: Node) -> list[Shape]:

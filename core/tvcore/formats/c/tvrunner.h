@@ -178,10 +178,11 @@ static inline void *tv_at(const tv_tensor *tensor, int64_t index)
 static inline int64_t tv_int_at(const tv_tensor *tensor, int64_t index)
 {
     const void *element = tv_at(tensor, index);
+    const int is_unsigned = tensor->type == TV_UINT8;
     switch (tensor->element_size) {
-    case 1: return tensor->type == TV_UINT8 ? *(const uint8_t *)element : *(const int8_t *)element;
-    case 2: return *(const int16_t *)element;
-    case 4: return *(const int32_t *)element;
+    case 1: return is_unsigned ? *(const uint8_t *)element : *(const int8_t *)element;
+    case 2: return is_unsigned ? *(const uint16_t *)element : *(const int16_t *)element;
+    case 4: return is_unsigned ? (int64_t)*(const uint32_t *)element : *(const int32_t *)element;
     default: return *(const int64_t *)element;
     }
 }

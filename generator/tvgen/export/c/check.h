@@ -10,6 +10,16 @@
 
 enum { TV_NAN = 1, TV_PLUS_ZERO = 2, TV_MINUS_ZERO = 4 };
 
+/* An element type's traits. Only a float has the bit patterns: its greatest magnitude that is not
+ * a NaN, its greatest finite one, and a NaN, which in some types takes the place of -0. */
+typedef struct {
+  int is_float, is_signed;
+  uint64_t top, largest, nan;
+} tv_traits;
+
+/* The export defines this in cases.h, from its table of types. */
+static const tv_traits *tv_traits_of(tv_type type);
+
 /* `low` and `high` hold `ranges` tensors of bit patterns; an element may lie in any range.
  * A float's NaNs and zeros are judged by `flags` alone. */
 typedef struct {
@@ -69,37 +79,27 @@ static void tv_store(void *tensor, size_t size, size_t at, uint64_t bits) {
   for (size_t i = 0; i < size; i++) ((unsigned char *)tensor)[at * size + i] = element.bytes[i];
 }
 
-static int tv_is_float(const tv_operand *operand) { return operand->type >= TV_FLOAT8_E4M3; }
+static int tv_is_float(const tv_operand *operand) { return tv_traits_of(operand->type)->is_float; }
 
 static uint64_t tv_sign(const tv_operand *operand) {
   return (uint64_t)1 << (8 * operand->item_size - 1);
-}
-
-/* A float's greatest magnitude that is not a NaN. */
-static uint64_t tv_top(tv_type type) {
-  switch (type) {
-    case TV_FLOAT8_E4M3: return 0x7e;
-    case TV_FLOAT8_E5M2: return 0x7c;
-    case TV_FLOAT16: return 0x7c00;
-    case TV_BFLOAT16: return 0x7f80;
-    default: return 0x7f800000;
-  }
 }
 
 /* An unsigned number that orders bit patterns as their values. */
 static uint64_t tv_order(const tv_operand *operand, uint64_t bits) {
   uint64_t sign = tv_sign(operand);
   if (operand->type == TV_BOOL) return bits != 0;
-  if (operand->type == TV_UINT8) return bits;
+  if (!tv_traits_of(operand->type)->is_signed) return bits;
   if (tv_is_float(operand) && (bits & sign)) return ~bits & (sign - 1);
   return bits ^ sign;
 }
 
 static int tv_accepts(const tv_operand *operand, const tv_accepted *accepted, size_t at,
                       uint64_t bits) {
+  const tv_traits *traits = tv_traits_of(operand->type);
   uint64_t order = tv_order(operand, bits), magnitude = bits & (tv_sign(operand) - 1);
-  if (tv_is_float(operand)) {
-    if (magnitude > tv_top(operand->type)) return accepted->flags[at] & TV_NAN;
+  if (traits->is_float) {
+    if (magnitude > traits->top || bits == traits->nan) return accepted->flags[at] & TV_NAN;
     if (magnitude == 0) return accepted->flags[at] & (bits ? TV_MINUS_ZERO : TV_PLUS_ZERO);
   }
   for (size_t range = 0; range < accepted->ranges; range++, at += operand->count) {
@@ -112,12 +112,10 @@ static int tv_accepts(const tv_operand *operand, const tv_accepted *accepted, si
 
 /* NaN (bytes of 0xa5 for integers), the largest value, or the most negative. */
 static uint64_t tv_poison(const tv_operand *operand, size_t kind) {
-  uint64_t sign = tv_sign(operand), largest = sign - 1;
+  const tv_traits *traits = tv_traits_of(operand->type);
+  uint64_t sign = tv_sign(operand), largest = traits->is_float ? traits->largest : sign - 1;
   if (operand->type == TV_BOOL) return kind == 1;
-  if (tv_is_float(operand)) {
-    largest = tv_top(operand->type) - (operand->type != TV_FLOAT8_E4M3);
-    return kind == 0 ? sign - 1 : kind == 1 ? largest : sign | largest;
-  }
+  if (traits->is_float) return kind == 0 ? traits->nan : kind == 1 ? largest : sign | largest;
   return kind == 0 ? 0xa5a5a5a5a5a5a5a5u & (sign | largest) : kind == 1 ? largest : sign;
 }
 

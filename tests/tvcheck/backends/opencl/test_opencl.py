@@ -8,6 +8,7 @@ import pytest
 
 from tvcheck.backends.opencl import OpenCL
 from tvcheck.backends.opencl.families import program_for
+from tvcheck.backends.opencl.source import render
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import TYPES
 
@@ -260,3 +261,8 @@ def test_a_kernels_stray_writes_reach_the_host():
 def test_a_failed_build_carries_the_compilers_log():
     with pytest.raises(cl.Error, match="misspelt"):
         altered("get_global_id(0)", "misspelt").prepare(node_of("identity", [ZERO], [ZERO]))
+
+
+@pytest.mark.parametrize("template", ["integer", "rescale"])
+def test_the_integer_templates_compile_for_an_unsigned_type(template):
+    assert OpenCL().build(render(template, T="uint8", M="int32")).num_kernels

@@ -1,20 +1,14 @@
 """Lowers our operators to LiteRT's, or raises `NotImplementedError` where it has no equivalent."""
 
-from tvcheck.backends.litert.operators import (  # noqa: F401  They fill the tables.
-    elementwise,
-    integers,
-    layout,
-    products,
-    quantized,
-    resize,
-    windows,
-)
+from tvcheck.backends import import_submodules
 from tvcheck.backends.litert.operators.registry import LOWERINGS, WEIGHTS
 from tvcheck.backends.litert.tensors import Tensor
 from tvcore import Node
 from tvcore.model.types import TYPES
 
-__all__ = ["WEIGHTS", "express"]
+__all__ = ["WEIGHTS", "lower"]
+
+import_submodules(__name__)
 
 
 def lower(node: Node) -> tuple[Tensor, ...]:
