@@ -21,10 +21,11 @@ from typing import NamedTuple
 from tvcheck.audit.backend import Faulty
 from tvcheck.audit.fault import Fault
 from tvcheck.audit.faults import FAULTS
+from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.facts import case_facts, read_cases
 from tvcheck.diagnosis.groups import Group, diagnose
 from tvcheck.diagnosis.patterns import NO_PATTERN
-from tvcheck.diagnosis.terms import ALWAYS, Facts, holds
+from tvcheck.diagnosis.terms import ALWAYS, Facts
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.heartbeat import Heartbeat
 from tvcheck.harness.partners import Partners
@@ -113,11 +114,11 @@ class Library:
         own = [each for each in self.cases(fault) if each.entry.id in ran]
         failed = {result.entry.id for result in results if result.outcome.failed} & ran
         triggered = {each.entry.id for each in own if fault.triggers(each.case.subject)}
-        met = {
-            each.entry.id
-            for each in own
-            if each.entry.op in group.ops and holds(group.condition, each.facts)
-        }
+        met: set[str] = set()
+        for op in group.ops:
+            cases = [each for each in own if each.entry.op == op]
+            rows = FactTable([each.facts for each in cases], ()).where(group.condition)
+            met.update(each.entry.id for row, each in enumerate(cases) if rows >> row & 1)
         if not failed <= met:
             return Agreement(0, 0, 0)
         both = len(met & triggered)

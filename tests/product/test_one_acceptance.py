@@ -10,9 +10,8 @@ import pytest
 from c_programs import PROBE, compiled, run
 from trial_types import TRIAL_TYPES
 from tvcheck.compare import poison
-from tvcheck.repro.encoding import Encoder
 from tvcheck.repro.folders import script_text
-from tvcheck.repro.steps import answers
+from tvcheck.repro.steps import ScriptEncoder, answers
 from tvcore import Node, Operand
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
@@ -101,8 +100,8 @@ def test_a_reproducer_agrees(traits):
     script = {"__name__": __name__, "__file__": __file__}
     exec(script_text(), script)
     for expected, actual, right in trials(traits):
-        encoder = Encoder()
-        arguments = "y", actual, list(answers(expected, encoder.tensor)), encoder.tensors
+        encoder = ScriptEncoder()
+        arguments = "y", actual, list(answers(expected, encoder.key)), encoder.tensors
         if right.all():
             script["judge"](*arguments)
             continue

@@ -6,12 +6,12 @@ from click.testing import CliRunner
 
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Filter, read_cases, select
-from tvgen.export.command import export_command
+from tvgen.cli import main
 
 
 def export(suite, format, folder, *options):
-    arguments = [str(suite), "--format", format, "-o", str(folder), *options]
-    return CliRunner().invoke(export_command, arguments, catch_exceptions=False)
+    arguments = ["export", str(suite), "--format", format, "-o", str(folder), *options]
+    return CliRunner().invoke(main, arguments, catch_exceptions=False)
 
 
 def exported(suite, format, folder, *options):

@@ -1,18 +1,17 @@
 """The backend `cpu`, with faults put in."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from tvcheck.audit.call import Call, NodeView
 from tvcheck.audit.fault import Fault
 from tvcheck.audit.interpreter import Interpreter
+from tvcheck.backends import KernelFunction
 from tvcheck.backends.cpu import Cpu
 from tvcore import Graph, Node
 from tvcore.model.types import Array, Shape
-
-Kernel = Callable[[Sequence[Array], Sequence[Array]], None]
 
 
 class Faulty(Cpu):
@@ -23,7 +22,7 @@ class Faulty(Cpu):
         self._in_inference = [fault for fault in faults if "validate" in fault.modes]
         self._shared: dict[Any, Any] = {}
 
-    def prepare(self, node: Node) -> Kernel:
+    def prepare(self, node: Node) -> KernelFunction:
         action = _action(self._in_kernels, node)
         if action is None:
             return super().prepare(node)
@@ -38,9 +37,9 @@ class Faulty(Cpu):
 
         return kernel
 
-    def prepare_graph(self, graph: Graph) -> Kernel:
-        kernel: Kernel = (_action(self._in_kernels, graph) or Interpreter)(graph, self._shared)
-        return kernel
+    def prepare_graph(self, graph: Graph) -> KernelFunction:
+        interpreter = _action(self._in_kernels, graph) or Interpreter
+        return cast(KernelFunction, interpreter(graph, self._shared))
 
     def infer(self, node: Node) -> list[Shape]:
         action = _action(self._in_inference, node)

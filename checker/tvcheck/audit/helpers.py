@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tvcheck.api import allocation
 from tvcheck.audit.call import Call, NodeView
-from tvcheck.backends.cpu.integers import bit_length, centred, saturate, scale
+from tvcheck.backends.cpu.image import mean
+from tvcheck.backends.cpu.integers import centred, saturate
 from tvcore.model.types import Array
 
 
@@ -86,11 +87,7 @@ def pool_counts(call: Call) -> Array:
 
 
 def pool_means(call: Call, sums: Array, counts: Array) -> Array:
-    if call.is_float:
-        return np.asarray(sums / counts.astype(np.float32))
-    bits = bit_length(counts - 1)
-    means = scale(sums, ((2**30 + 1) << bits) // counts, 30 + bits)
-    return saturate(means + int(call.arguments[2][0]), call.out_type)
+    return mean(sums, counts, call.arguments[2], call.out_type)
 
 
 def resized(call: Call, locate: Callable[[Array, int], tuple[Array, Array]]) -> Array:
@@ -113,6 +110,11 @@ def resized(call: Call, locate: Callable[[Array, int], tuple[Array, Array]]) -> 
 
 def is_signed_rescale(n: NodeView) -> bool:
     return not n.input_unsigned and not n.output_unsigned
+
+
+def is_single_round(n: NodeView) -> bool:
+    """Whether it is a signed rescale that rounds once."""
+    return is_signed_rescale(n) and n.rounding_mode == "SINGLE_ROUND"
 
 
 def rescale_products(call: Call) -> tuple[Array, Array]:

@@ -14,6 +14,9 @@ from tvcore.model.types import TYPES, Array
 class Interpreter:
     """A kernel for one graph. `shared` lasts as long as the backend."""
 
+    # A fault must not hang the audit, so a loop that it makes endless is cut short.
+    most_trips = 100_000
+
     def __init__(self, graph: Graph, shared: dict[Any, Any]) -> None:
         self.graph, self.shared = graph, shared
         self.variables: dict[str, Array] = {}
@@ -59,8 +62,7 @@ class Interpreter:
         return self.run(node.attrs["then_graph" if taken else "else_graph"], inputs)
 
     def loop(self, node: Node, values: list[Array]) -> list[Array]:
-        # A fault must not hang the audit, so a loop that it makes endless is cut short.
-        for _ in range(100_000):
+        for _ in range(self.most_trips):
             if not self.holds(node, values):
                 break
             values = self.iterate(node, values)

@@ -19,8 +19,6 @@ from tvcore.errors import unknown
 from tvcore.model.profiles import PROFILES
 from tvcore.suite.selection import MODES
 
-_PATH = click.Path(path_type=Path)
-
 
 @dataclass(frozen=True)
 class Options:
@@ -108,7 +106,7 @@ def _list_devices(context: click.Context, _: click.Parameter, wanted: bool) -> N
 
 
 def _path(*names: str, metavar: str, help: str) -> Decorator:
-    return click.option(*names, metavar=metavar, type=_PATH, help=help)
+    return click.option(*names, metavar=metavar, type=commands.PATH, help=help)
 
 
 _WHAT_RUNS = (
@@ -209,7 +207,7 @@ _OTHER_JOBS = (
     click.option(
         "--merge",
         metavar="PATH",
-        type=_PATH,
+        type=commands.PATH,
         multiple=True,
         help="Join the JSON reports of all shards. A file or a folder; repeats.",
     ),

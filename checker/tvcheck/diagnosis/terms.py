@@ -36,12 +36,6 @@ class Term(NamedTuple):
     test: str
     value: Value
 
-    def holds(self, facts: Facts) -> bool:
-        found = facts.get(self.fact)
-        if found is None or isinstance(found, str) != isinstance(self.value, str):
-            return False
-        return bool(TESTS[self.test](found, self.value))
-
     @property
     def is_size_guard(self) -> bool:
         """Whether the term says only that a tensor is not tiny."""
@@ -90,10 +84,6 @@ def all_terms(condition: Condition) -> Clause:
 
 def shared_terms(condition: Condition) -> list[Term]:
     return [term for term in condition[0] if all(term in clause for clause in condition)]
-
-
-def holds(condition: Condition, facts: Facts) -> bool:
-    return any(all(term.holds(facts) for term in clause) for clause in condition)
 
 
 def expand_tail_terms(condition: Condition) -> Condition:

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
 from itertools import islice
-from typing import NamedTuple
 
 from tvcheck.compare.judge import Judge
 from tvcheck.harness.adapter import Backend
@@ -26,11 +25,6 @@ _MOST_DEATHS = 2
 
 # Calling it runs the node once more.
 Partner = Callable[[], object]
-
-
-class _Loaded(NamedTuple):
-    node: Node
-    call: Call
 
 
 class Partners:
@@ -72,7 +66,7 @@ class Partners:
         turn = zlib.crc32(case.id.encode()) % (len(same) or 1)
         same = same[turn:] + same[:turn]
         yield from sorted(
-            same, key=lambda entry: self._loaded(entry.address).node.attrs == node.attrs
+            same, key=lambda entry: self._loaded(entry.address)[0].attrs == node.attrs
         )
         for number, part in enumerate(self._suite.parts):
             if part.op == node.op:
@@ -118,9 +112,9 @@ class Partners:
                 groups.setdefault(entry.types, []).append(entry)
         return {types: group[:_SMALLEST] for types, group in groups.items()}
 
-    def _load(self, address: Address) -> _Loaded:
+    def _load(self, address: Address) -> tuple[Node, Call]:
         case = self._reader(self._suite.parts[address[0]]).case(address[1])
         assert isinstance(case.subject, Node)
         call, data = Call(case.subject), case.data[-1]
         call.load(data.inputs, [Judge(expected) for expected in data.outputs], 0)
-        return _Loaded(case.subject, call)
+        return case.subject, call

@@ -9,9 +9,7 @@ from tvcheck.harness.adapter import Backend
 from tvcheck.harness.heartbeat import Heartbeat
 from tvcheck.harness.partners import Partners
 from tvcheck.harness.sanitizer import Findings
-from tvcheck.results.outcome import (
-    Outcome,
-)
+from tvcheck.results.outcome import Outcome
 
 
 @dataclass(frozen=True)

@@ -32,13 +32,7 @@ from tvcheck.harness.modes import (
 from tvcheck.harness.partners import Partner
 from tvcheck.harness.setup import Harness
 from tvcheck.harness.threads import invoke_together
-from tvcheck.results.outcome import (
-    Difference,
-    Evidence,
-    Outcome,
-    OutcomeError,
-    UnsupportedMode,
-)
+from tvcheck.results.outcome import Difference, Evidence, Outcome, OutcomeError, UnsupportedMode
 from tvcore import Graph, Node
 from tvcore.errors import UserError
 from tvcore.model.case import Case, DataSet
@@ -205,11 +199,8 @@ class StepRunner:
 
         It may decline what it is `asked` about, but not once it has taken that.
         """
-        heartbeat, findings, taken = (
-            self._harness.heartbeat,
-            self._harness.findings,
-            self._state.taken,
-        )
+        heartbeat, findings = self._harness.heartbeat, self._harness.findings
+        taken = self._state.taken
         was_taken = asked in taken
         if findings:
             findings.take()  # These are a partner's.

@@ -7,10 +7,7 @@ from tvcheck.harness import modes
 from tvcheck.harness.dumps import Dump
 from tvcheck.harness.setup import Harness
 from tvcheck.harness.step_runner import CaseState, Spot, StepRunner
-from tvcheck.results.outcome import (
-    PASS,
-    Outcome,
-)
+from tvcheck.results.outcome import PASS, Outcome
 from tvcore import Graph
 from tvcore.model.case import Case
 
@@ -45,10 +42,8 @@ class Trial:
         is_taken = nodes.follow(modes.node_by_node(self.case, "plain", (blamed or PASS).data))
         if not blamed:
             return
-        node, note = (
-            "",
-            "node by node, the graph passes" if is_taken else "it cannot be run node by node",
-        )
+        node = ""
+        note = "node by node, the graph passes" if is_taken else "it cannot be run node by node"
         if nodes.failures:
             node, note = nodes.failures[0].node, f"node by node: {nodes.failures[0].message}"
         traced = replace(blamed, message=f"{blamed.message}; {note}", node=node)

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -25,12 +26,13 @@ from tvcheck.reports.wording import details, support
 from tvcheck.repro.steps import Recording
 from tvcheck.results.outcome import Result, Run
 from tvcore.errors import printable, writing_to
-from tvcore.model import acceptance
+from tvcore.model import acceptance, node
 from tvcore.model.case import Case
 from tvcore.suite.reader import file_digest
 from tvcore.suite.selection import Address
 
 _SCRIPT = Path(__file__).with_name("replay.py")
+_IMPORTS = re.compile(r"(^from tvcore\..*\n)+", re.MULTILINE)
 # A digest of all else in a reproducer, which shows whether anyone has edited it.
 _SEAL = ".digest"
 _PATIENCE = 300.0
@@ -109,9 +111,9 @@ def _write_case(folder: Path, config: RunConfig, result: Result) -> None:
 
 
 def script_text() -> str:
-    """Return replay.py with the text of the one module of ours that it imports."""
-    line = f"from {acceptance.__name__} import accepts, spread\n"
-    return _SCRIPT.read_text(encoding="utf-8").replace(line, inspect.getsource(acceptance))
+    """Return replay.py with the text of the modules of ours that it imports, in their place."""
+    pasted = "".join(_IMPORTS.sub("", inspect.getsource(module)) for module in (acceptance, node))
+    return _IMPORTS.sub(lambda _: pasted, _SCRIPT.read_text(encoding="utf-8"))
 
 
 def _from_anywhere(backend: str) -> str:

@@ -7,6 +7,8 @@ The exit status is 1 if the backend fails, 0 if it passes, and 2 if it cannot ru
 case.json lists the nodes and the calls, and data.npz holds their arrays.
 """
 
+from __future__ import annotations
+
 import faulthandler
 import inspect
 import json
@@ -18,69 +20,30 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from importlib import import_module, metadata
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from tvcore.model.acceptance import accepts, spread
+from tvcore.model.node import Graph, Node, Operand, Step  # noqa: F401
 
 HERE = Path(__file__).resolve().parent
 # The child's exit statuses. No backend that ends its process is likely to choose them.
 PASSED, FAILED, UNABLE = 90, 91, 92
 Record = dict[str, Any]
+# Where an Operand finds its dtype. It is filled as the case is read.
+TYPES: Record = {}
 
 
 class Failure(Exception):
     pass
-
-
-@dataclass(frozen=True, eq=False)
-class Operand:
-    name: str
-    shape: Any
-    type: str
-    value: Any
-    dtype: Any
-
-    def __str__(self) -> str:
-        sizes = "?" if self.shape is None else ", ".join(map(str, self.shape))
-        return f"{self.type}[{sizes}]"
-
-
-@dataclass(frozen=True, eq=False)
-class Node:
-    op: str
-    attrs: Record
-    inputs: tuple[Operand, ...]
-    outputs: tuple[Operand, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Step:
-    node: Node
-    inputs: tuple[str, ...]
-    outputs: tuple[str, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Graph:
-    name: str
-    inputs: tuple[Operand, ...]
-    steps: tuple[Step, ...]
-    outputs: tuple[Operand, ...]
-
-    def nodes(self) -> Iterator[Node]:
-        for step in self.steps:
-            yield step.node
-            for value in step.node.attrs.values():
-                yield from value.nodes() if isinstance(value, Graph) else ()
 
 
 class Buffer:
@@ -139,8 +102,9 @@ class Replay:
         dtype = np.dtype(
             name if name in np.sctypeDict else getattr(import_module("ml_dtypes"), name)
         )
-        value = self.arrays[record["value"]].view(dtype) if record["value"] else None
-        return Operand(record["name"], tuple(record["shape"]), record["type"], value, dtype)
+        TYPES[record["type"]] = SimpleNamespace(dtype=dtype)
+        value = self.arrays[record["value"]].view(dtype) if "value" in record else None
+        return Operand(record["name"], tuple(record["shape"]), record["type"], value)
 
     def follow(self, step: Record) -> None:
         if "prepare" in step:
@@ -175,7 +139,7 @@ class Replay:
         return kernel
 
     def infer(self, node: Node, rule: str | None, hide_shapes: bool) -> None:
-        unset = tuple(replace(each, shape=None) for each in node.outputs)
+        unset = tuple(replace(each, shape=None) for each in node.outputs)  # type: ignore[arg-type]
         try:
             shapes = self.backend.infer(replace(node, outputs=unset) if hide_shapes else node)
         except ValueError as refusal:

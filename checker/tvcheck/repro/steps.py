@@ -1,6 +1,7 @@
 """Writes down a mode's steps, in the form that the script `replay` can follow."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +11,31 @@ from tvcheck.config import RunConfig
 from tvcheck.harness import modes
 from tvcheck.harness.calls import layouts
 from tvcheck.harness.modes import Infer, Interleave, Invoke, Meet, Prepare, Step, Together
-from tvcheck.repro.encoding import Encoder
 from tvcheck.results.outcome import Outcome
 from tvcore import Graph, Node
 from tvcore.model.case import Case
 from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Array
-from tvcore.suite.records import Record
+from tvcore.suite.records import Encoder, Record
 
 # The checker runs each round once, but a script that fails only now and then convinces nobody.
 _TIMES = 10
+
+
+class ScriptEncoder(Encoder):
+    """Encodes as a suite does, but with each array whole and each attribute as it is."""
+
+    def subject(self, subject: Node | Graph) -> Record:
+        return self._node(subject) if isinstance(subject, Node) else self._graph(subject)
+
+    def key(self, array: Array) -> str:
+        return self._key(array)
+
+    _tensor = key
+
+    def _value(self, attrs: Any) -> Record:
+        nested = {name: value for name, value in attrs.items() if isinstance(value, Graph)}
+        return {**attrs, **{name: self._graph(graph) for name, graph in nested.items()}}
 
 
 class Recording:
@@ -27,16 +43,12 @@ class Recording:
 
     def __init__(self, config: RunConfig, case: Case, partners: Sequence[Case]) -> None:
         self._config, self._case, self._partners = config, case, partners
-        self._encoder = Encoder()
-        self.key = self._encoder.tensor
+        self._encoder = ScriptEncoder()
+        self.key, self.arrays = self._encoder.key, self._encoder.tensors
         self._subjects: list[Node | Graph] = []
         # The place in `_subjects` of each one's latest kernel, and a name for each set of buffers.
         self._kernels: dict[Node | Graph, int] = {}
         self._buffers: dict[Hashable, int] = {}
-
-    @property
-    def arrays(self) -> dict[str, Array]:
-        return self._encoder.tensors
 
     def record(self, mode: str, outcome: Outcome) -> Record:
         case, whole = self._case, []

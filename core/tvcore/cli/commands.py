@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,6 +20,7 @@ CANNOT_RUN = 2
 INTERRUPTED = 130
 # As a shell reports a program that SIGPIPE ended. Click would exit with 1, a failed kernel.
 CLOSED_PIPE = 141
+PATH = click.Path(path_type=Path)
 JOBS = click.IntRange(1, 1024)
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
@@ -67,6 +69,15 @@ def discard_output() -> None:
         except OSError:
             with Path(os.devnull).open("wb") as nowhere:
                 os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """Import a module that needs optional packages, or say which extra `purpose` needs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        remedy = f'install it with: pip install ".[{extra}]"'
+        raise UserError(f"{purpose} needs an extra ({error}); {remedy}") from error
 
 
 class Group(click.Group):
@@ -123,7 +134,7 @@ def op_option(known: Callable[[click.Context], Iterable[str]] = operators_in_sui
     )
 
 
-suite_argument = click.argument("suite", type=click.Path(path_type=Path), default="vectors")
+suite_argument = click.argument("suite", type=PATH, default="vectors")
 text_option = click.option(
     "-k",
     "text",

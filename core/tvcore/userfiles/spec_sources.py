@@ -48,7 +48,7 @@ def record_sources(suite: Path, files: Iterable[Path], folders: Iterable[Path]) 
 
     def note(section: str, path: Path, content: object) -> None:
         owner = "built_in" if path.is_relative_to(roots["built_in"]) else "own"
-        record[owner][section][_relative(path, roots[owner])] = content
+        record[owner][section][os.path.relpath(path, roots[owner])] = content
 
     for file in files:
         note("files", file.parent.resolve() / file.name, _digest(file))
@@ -123,11 +123,6 @@ def _digest(file: Path) -> str | None:
 
 def _listing(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in specs_in(folder)]
-
-
-def _relative(path: Path, root: Path) -> str:
-    same_drive = path.drive == root.drive
-    return (Path(os.path.relpath(path, root)) if same_drive else path).as_posix()
 
 
 def _shown(path: Path) -> str:

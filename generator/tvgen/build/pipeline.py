@@ -1,7 +1,7 @@
 """A build: keep what has not changed, plan and make the rest, and publish it all as a suite."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -35,10 +35,9 @@ class Summary:
 
 def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
     keys = {family: key_of(job, family) for family in job.families}
-    with (
-        staging(folder) as stage,
-        _cluster_map(cluster, stage) if cluster else workers(job) as parallel_map,
-    ):
+    with staging(folder) as stage, ExitStack() as stack:
+        enter = stack.enter_context
+        parallel_map = enter(connect(cluster, stage)).map if cluster else enter(workers(job))
         # Noted first, so that an edit during the build counts as a change.
         files = {path for spec in specs_used(job, job.specs) for path in spec.sources}
         sources = record_sources(folder, files, job.catalog.folders)
@@ -97,9 +96,3 @@ def _write(job: Job, stage: Path, batch: Batch) -> Made:
     dropped = [f"{plan.id} ({CANNOT_FAIL})" for plan, case in made if plan.stated and not case]
     data_sets = sum(len(case.data) for case in cases)
     return Made(parts, data_sets, len(made) - len(cases), (*batch.dropped, *dropped))
-
-
-@contextmanager
-def _cluster_map(address: str, stage: Path) -> Iterator[Map]:
-    with connect(address, stage) as cluster:
-        yield cluster.map

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tvcore.cli.commands import clean_errors, op_option, profile_option, suite_argument, text_option
+from tvcore.cli.commands import PATH, op_option, profile_option, suite_argument, text_option
 from tvcore.cli.help import examples
 from tvcore.cli.progress import progress
 from tvcore.errors import count
@@ -14,7 +14,6 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Filter, select
 from tvgen.export.exporting import FORMATS, Account, export
 
-_PATH = click.Path(path_type=Path)
 _MOST_REASONS = 12
 
 
@@ -25,7 +24,7 @@ _MOST_REASONS = 12
     "-o",
     "--output",
     metavar="DIR",
-    type=_PATH,
+    type=PATH,
     required=True,
     help="A new or empty folder, or an earlier export to replace.",
 )
@@ -41,17 +40,16 @@ def export_command(
     profiles: tuple[str, ...],
 ) -> None:
     """Write a suite as .npy files, as C, or as TOSA or ONNX tests."""
-    with clean_errors():
-        opened, wanted = Suite.open(suite), Filter(ops, text, profiles)
-        selection = select(opened, wanted)
-        with progress("exporting", len(selection)) as advance:
-            account = export(opened, selection, format, output, advance)
-        cases = len({test["id"] for test in account.written})
-        click.echo(
-            f"{output}: {count(len(account.written), 'test')} from "
-            f"{cases:,} of {count(len(selection), 'case')}, as {format}"
-        )
-        click.echo("\n".join(_shortfall(account, output / INDEX)))
+    opened, wanted = Suite.open(suite), Filter(ops, text, profiles)
+    selection = select(opened, wanted)
+    with progress("exporting", len(selection)) as advance:
+        account = export(opened, selection, format, output, advance)
+    cases = len({test["id"] for test in account.written})
+    click.echo(
+        f"{output}: {count(len(account.written), 'test')} from "
+        f"{cases:,} of {count(len(selection), 'case')}, as {format}"
+    )
+    click.echo("\n".join(_shortfall(account, output / INDEX)))
 
 
 def _shortfall(account: Account, index: Path) -> Iterator[str]:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from tvcore.cli.commands import import_extra
 from tvcore.errors import UserError
 from tvcore.formats.folders import FORMAT, INDEX, outputs
 from tvcore.model.case import Case
@@ -40,7 +40,8 @@ def export(
     folder: Path,
     advance: Callable[[int], None],
 ) -> Account:
-    writer_class = _writer(format)
+    module = import_extra(f"tvgen.export.as_{format}", format, f"the format {format}")
+    writer_class: type[Writer] = module.Format
     account, weakened = Account(losses=list(writer_class.losses)), 0
     with replacing(folder) as root:
         writer = writer_class(root)
@@ -55,17 +56,6 @@ def export(
         writer.finish()
         write_json(root / INDEX, _index(suite, format, account))
     return account
-
-
-def _writer(format: str) -> type[Writer]:
-    try:
-        writer: type[Writer] = import_module(f"tvgen.export.as_{format}").Format
-    except ImportError as error:
-        raise UserError(
-            f"the format {format} needs an extra ({error}); "
-            f'install it with: pip install ".[{format}]"'
-        ) from error
-    return writer
 
 
 def _export_case(writer: Writer, case: Case, account: Account) -> int:

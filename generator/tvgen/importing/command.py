@@ -3,12 +3,11 @@
 import hashlib
 import re
 import shlex
-from importlib import import_module
 from pathlib import Path
 
 import click
 
-from tvcore.cli.commands import clean_errors, split_commas
+from tvcore.cli.commands import PATH, import_extra, split_commas
 from tvcore.cli.help import examples
 from tvcore.errors import UserError, count
 from tvgen.importing.model import Model, escaped
@@ -16,7 +15,6 @@ from tvgen.importing.node_map import map_nodes
 from tvgen.importing.output import REPORT, report, require_empty, spec_files, summary, write_files
 from tvgen.plan.planner import MOST_ELEMENTS
 
-_PATH = click.Path(path_type=Path)
 _USUAL_ELEMENTS = 1 << 24
 _MOST_REASONS = 20
 _EXTRAS = {"onnx": "onnx", "tflite": "litert"}
@@ -34,12 +32,12 @@ def _dims(context: click.Context, option: click.Parameter, values: tuple[str, ..
 
 
 @click.command("import", epilog=examples("tvgen import bert.onnx --dim batch=1,sequence=128"))
-@click.argument("model", type=_PATH)
+@click.argument("model", type=PATH)
 @click.option(
     "-o",
     "--output",
     metavar="DIR",
-    type=_PATH,
+    type=PATH,
     help="A new or empty folder.  [default: the model's name, then _specs]",
 )
 @click.option(
@@ -61,25 +59,24 @@ def import_command(
     model: Path, output: Path | None, dims: dict[str, int], max_elements: int
 ) -> None:
     """Write specs with the shapes that an .onnx or .tflite model uses."""
-    with clean_errors():
-        folder = output or Path(re.sub(r"\W", "_", model.stem) + "_specs")
-        require_empty(folder)
-        content = model.read_bytes()
-        read = _read(model, content, dims)
-        found = map_nodes(read, max_elements)
-        if not found.cases:
-            raise UserError("\n".join([f"{model}: no node gives a case", *summary(found)]))
-        words = ["tvgen", "import", escaped(model.name)]
-        words += [word for name, size in read.sizes.items() for word in ("--dim", f"{name}={size}")]
-        words += ["--max-elements", str(max_elements)] * (max_elements != _USUAL_ELEMENTS)
-        files = spec_files(found, model)
-        account = report(found, shlex.join(words), hashlib.sha256(content).hexdigest())
-        write_files(folder, files | {REPORT: account})
-        sizes = "".join(f", {name}={size}" for name, size in read.sizes.items())
-        cases = count(len(found.cases), "case")
-        click.echo(f"{folder}: {cases} in {count(len(files), 'spec')}{sizes}")
-        click.echo("\n".join(summary(found, _MOST_REASONS)))
-        click.echo(f"next  {shlex.join(['tvgen', 'build', str(folder)])}")
+    folder = output or Path(re.sub(r"\W", "_", model.stem) + "_specs")
+    require_empty(folder)
+    content = model.read_bytes()
+    read = _read(model, content, dims)
+    found = map_nodes(read, max_elements)
+    if not found.cases:
+        raise UserError("\n".join([f"{model}: no node gives a case", *summary(found)]))
+    words = ["tvgen", "import", escaped(model.name)]
+    words += [word for name, size in read.sizes.items() for word in ("--dim", f"{name}={size}")]
+    words += ["--max-elements", str(max_elements)] * (max_elements != _USUAL_ELEMENTS)
+    files = spec_files(found, model)
+    account = report(found, shlex.join(words), hashlib.sha256(content).hexdigest())
+    write_files(folder, files | {REPORT: account})
+    sizes = "".join(f", {name}={size}" for name, size in read.sizes.items())
+    cases = count(len(found.cases), "case")
+    click.echo(f"{folder}: {cases} in {count(len(files), 'spec')}{sizes}")
+    click.echo("\n".join(summary(found, _MOST_REASONS)))
+    click.echo(f"next  {shlex.join(['tvgen', 'build', str(folder)])}")
 
 
 def _read(path: Path, content: bytes, dims: dict[str, int]) -> Model:
@@ -88,13 +85,8 @@ def _read(path: Path, content: bytes, dims: dict[str, int]) -> Model:
         raise UserError(f"{path}: this is a Git LFS pointer; fetch the model with: git lfs pull")
     if format not in _EXTRAS:
         raise UserError(f"{path}: this is no model that tvgen reads; give an .onnx or .tflite file")
-    try:
-        reader = import_module(f"tvgen.importing.from_{format}")
-    except ImportError as error:
-        raise UserError(
-            f"{path}: reading this needs an extra ({error}); "
-            f'install it with: pip install ".[{_EXTRAS[format]}]"'
-        ) from error
+    module = f"tvgen.importing.from_{format}"
+    reader = import_extra(module, _EXTRAS[format], f"{path}: reading this")
     try:
         model: Model = reader.read(content, path.parent, dims)
     except UserError as error:

@@ -20,15 +20,7 @@ from tvgen.plan.sweeps import Sweeps
 from tvgen.spec.blame import blaming_user
 from tvgen.spec.broadcast import FULL, pattern_factor
 from tvgen.spec.files import is_built_in
-from tvgen.spec.model import (
-    MOST_CASES,
-    MOST_TENSOR_BYTES,
-    ROW,
-    OperatorSpec,
-    Pin,
-    Spec,
-    check_size,
-)
+from tvgen.spec.model import MOST_CASES, MOST_TENSOR_BYTES, ROW, OperatorSpec, Pin, Spec, check_size
 from tvgen.spec.space import MOST_RANK
 
 MOST_ELEMENTS = 1 << 32

@@ -17,7 +17,7 @@ from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.facts import case_facts
 from tvcheck.diagnosis.patterns import find_pattern
 from tvcheck.diagnosis.search import Sample
-from tvcheck.diagnosis.terms import Term, holds, phrases
+from tvcheck.diagnosis.terms import Term, phrases
 from tvcheck.results.outcome import Element, Mismatch, Outcome, Result
 from tvcore import Node, Operand
 from tvcore.model.case import Case
@@ -62,8 +62,8 @@ def test_a_condition_joins_a_type_and_an_attribute(suite):
     [group] = diagnosed(suite, adds_one_if_padded)
     assert group.when == "type == int32 and pad[0] > 0"
     assert group.pattern == "off by one, always too high"
-    assert holds(group.condition, {"type": "int32", "pad[0]": 2})
-    assert not holds(group.condition, {"type": "int32"})
+    table = FactTable([{"type": "int32", "pad[0]": 2}, {"type": "int32"}], ())
+    assert table.where(group.condition) == 0b01
 
 
 def test_a_condition_may_relate_two_elements(suite):
@@ -379,4 +379,4 @@ def test_broadcast_axes_are_merged_as_a_kernel_would():
 
 
 def test_a_term_is_false_of_a_fact_of_another_sort():
-    assert not Term("fill", ">", 0).holds({"fill": "ZERO"})
+    assert not FactTable([{"fill": "ZERO"}], ()).mask(Term("fill", ">", 0))

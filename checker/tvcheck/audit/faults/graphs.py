@@ -104,12 +104,7 @@ class LoopReturnsOtherBuffer(Interpreter):
 class TripCountInAByte(Interpreter):
     """A loop ends after 255 iterations."""
 
-    def loop(self, node: Node, values: list[Array]) -> list[Array]:
-        for _ in range(255):
-            if not self.holds(node, values):
-                break
-            values = self.iterate(node, values)
-        return values
+    most_trips = 255
 
 
 @graph_fault(

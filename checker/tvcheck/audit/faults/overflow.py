@@ -47,10 +47,7 @@ def int48_sum_in_32_bits(call: Call, x: Array, weight: Array, bias: Array, *_: A
     return round_trip(call.right() - bias, np.int32) + bias
 
 
-@fault(
-    "avg_pool2d",
-    lambda n: n.type == "int8" and n.terms > 256,
-)
+@fault("avg_pool2d", lambda n: n.type == "int8" and n.terms > 256)
 def large_window_sum_in_16_bits(call: Call, *_: Array) -> Output:
     """The sum of an 8-bit window runs in 16 bits."""
     return pool_means(call, round_trip(pool_sums(call), np.int16), pool_counts(call))

@@ -6,7 +6,7 @@ import numpy as np
 
 from tvcheck.audit.call import Call, NodeView
 from tvcheck.audit.fault import Output, fault
-from tvcheck.audit.helpers import is_signed_rescale, rescale_output, rescale_products, round_trip
+from tvcheck.audit.helpers import is_single_round, rescale_output, rescale_products, round_trip
 from tvcheck.backends.cpu.integers import bit_length, rounding_shift, saturate
 from tvcore.model.types import TYPES, Array
 
@@ -76,10 +76,7 @@ def no_left_shift(call: Call, x: Array, multiplier: Array, shift: Array, *_: Arr
     return call.right(x, multiplier, shift.clip(31, 62))
 
 
-@fault(
-    "rescale",
-    lambda n: is_signed_rescale(n) and n.rounding_mode == "SINGLE_ROUND" and max(_shifts(n)) > 32,
-)
+@fault("rescale", lambda n: is_single_round(n) and max(_shifts(n)) > 32)
 def rounding_constant_in_32_bits(call: Call, *_: Array) -> Output:
     """The half to add is a 32-bit 1 shifted left, so it is lost above a shift of 32."""
     product, shift = rescale_products(call)

@@ -9,7 +9,7 @@ from tvcheck.audit.call import Call, NodeView
 from tvcheck.audit.fault import Output, fault
 from tvcheck.audit.helpers import (
     drop_bits,
-    is_signed_rescale,
+    is_single_round,
     pool_counts,
     pool_means,
     pool_windows,
@@ -149,15 +149,7 @@ def multiplier_in_16_bits(call: Call, x: Array, multiplier: Array, *_: Array) ->
     return call.right(x, multiplier & -(2**16))
 
 
-@fault(
-    "rescale",
-    lambda n: (
-        is_signed_rescale(n)
-        and n.rounding_mode == "SINGLE_ROUND"
-        and n.out_type == "int8"
-        and n.scale32
-    ),
-)
+@fault("rescale", lambda n: is_single_round(n) and n.out_type == "int8" and n.scale32)
 def rescale_in_float32(call: Call, *_: Array) -> Output:
     """The product is rounded to float32 before it is shifted."""
     product, shift = rescale_products(call)

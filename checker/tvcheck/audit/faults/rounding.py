@@ -7,6 +7,7 @@ from tvcheck.audit.fault import Output, fault
 from tvcheck.audit.helpers import (
     drop_bits,
     is_signed_rescale,
+    is_single_round,
     pool_counts,
     pool_sums,
     rescale_output,
@@ -20,10 +21,6 @@ from tvcore.model.types import TYPES, Array
 
 def _to_integer(n: NodeView) -> bool:
     return n.is_float and TYPES[n.out_type].kind == "int"
-
-
-def _rounds_once(n: NodeView) -> bool:
-    return is_signed_rescale(n) and n.rounding_mode == "SINGLE_ROUND"
 
 
 def _half_away(x: Array, shift: Array) -> Array:
@@ -125,13 +122,13 @@ def magic_number_rounding(call: Call, x: Array) -> Output:
     return call.right(x + magic - magic)
 
 
-@fault("rescale", _rounds_once)
+@fault("rescale", is_single_round)
 def rescale_ties_away(call: Call, *_: Array) -> Output:
     """Negative ties go away from zero, and not upwards."""
     return rescale_output(call, _half_away(*rescale_products(call)))
 
 
-@fault("rescale", _rounds_once)
+@fault("rescale", is_single_round)
 def rescale_ties_to_even(call: Call, *_: Array) -> Output:
     """Ties go to even, and not upwards."""
     product, shift = rescale_products(call)

@@ -17,11 +17,7 @@ def _ranks(n: NodeView) -> set[int]:
 
 
 def _is_valid(n: NodeView) -> bool:
-    try:
-        shape_inference.infer(n.node)
-    except ValueError:
-        return False
-    return True
+    return shape_inference.is_valid(n.node)
 
 
 def _only_output_is_wrong(n: NodeView) -> bool:

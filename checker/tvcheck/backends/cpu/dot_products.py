@@ -1,5 +1,7 @@
 """Matrix products, convolutions and Fourier transforms. Sums are in float32 or int64."""
 
+from functools import partial
+
 import numpy as np
 
 from tvcheck.backends.cpu.integers import centred
@@ -42,6 +44,7 @@ def matmul(a: Array, b: Array, a_zp: Array, b_zp: Array) -> Array:
 
 
 def _conv(
+    is_depthwise: bool,
     x: Array,
     weight: Array,
     bias: Array,
@@ -53,31 +56,18 @@ def _conv(
     dilation: list[int],
     out: Operand,
 ) -> Array:
-    windows = _windows(centred(x, x_zp), weight.shape[1:-1], out, pad, stride, dilation)
-    filters = centred(weight, weight_zp).reshape(len(weight), -1)
-    sums = windows.reshape(-1, filters.shape[1]) @ filters.T
+    kernel = weight.shape[:2] if is_depthwise else weight.shape[1:-1]
+    windows = _windows(centred(x, x_zp), kernel, out, pad, stride, dilation)
+    filters = centred(weight, weight_zp)
+    if is_depthwise:
+        sums = np.einsum("nyxhwc,hwcm->nyxcm", windows, filters)
+    else:
+        sums = windows.reshape(-1, filters[0].size) @ filters.reshape(len(filters), -1).T
     return np.asarray(sums.reshape(out.shape) + bias)
 
 
-OPERATORS.update(conv2d=_conv, conv3d=_conv)
-
-
-@operator
-def depthwise_conv2d(
-    x: Array,
-    weight: Array,
-    bias: Array,
-    x_zp: Array,
-    weight_zp: Array,
-    *,
-    pad: list[int],
-    stride: list[int],
-    dilation: list[int],
-    out: Operand,
-) -> Array:
-    windows = _windows(centred(x, x_zp), weight.shape[:2], out, pad, stride, dilation)
-    sums = np.einsum("nyxhwc,hwcm->nyxcm", windows, centred(weight, weight_zp))
-    return np.asarray(sums.reshape(out.shape) + bias)
+OPERATORS["conv2d"] = OPERATORS["conv3d"] = partial(_conv, False)
+OPERATORS["depthwise_conv2d"] = partial(_conv, True)
 
 
 @operator

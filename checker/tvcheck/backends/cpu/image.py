@@ -9,7 +9,7 @@ from tvcheck.backends.cpu.elementwise import LARGER
 from tvcheck.backends.cpu.integers import bit_length, centred, saturate, scale
 from tvcheck.backends.cpu.registry import operator
 from tvcore import Operand
-from tvcore.model.types import Array
+from tvcore.model.types import TYPES, Array
 
 
 def _pool(
@@ -48,12 +48,17 @@ def avg_pool2d(
 ) -> Array:
     sums = _pool(np.add, centred(x, input_zp), kernel, stride, pad)
     counts = _pool(np.add, np.ones((1, *x.shape[1:3], 1), np.int64), kernel, stride, pad)
-    if x.dtype == np.float32:
+    return mean(sums, counts, output_zp, out.type)
+
+
+def mean(sums: Array, counts: Array, output_zp: Array, type_name: str) -> Array:
+    """Divide a pool's sums by their counts, for an output of the named type."""
+    if TYPES[type_name].is_float:
         return np.asarray(sums / counts.astype(np.float32))
     # TOSA fixes the 31-bit reciprocal that stands for the division.
     bits = bit_length(counts - 1)
     means = scale(sums, ((2**30 + 1) << bits) // counts, 30 + bits)
-    return saturate(means + int(output_zp[0]), out.type)
+    return saturate(means + int(output_zp[0]), type_name)
 
 
 @operator

@@ -54,13 +54,14 @@ def _decode(x: Array, step: float, zero_point: int) -> Array:
     return np.asarray((x.astype(np.float32) - np.float32(zero_point)) * np.float32(step))
 
 
-OPERATORS.update(
-    quantized_add=partial(_on_reals, np.add),
-    quantized_sub=partial(_on_reals, np.subtract),
-    quantized_mul=partial(_on_reals, np.multiply),
-    quantized_div=partial(_on_reals, np.divide),
-    quantized_maximum=partial(_on_reals, np.maximum),
-    quantized_minimum=partial(_on_reals, np.minimum),
-    quantized_equal=partial(_on_reals, np.equal),
-    quantized_greater=partial(_on_reals, np.greater),
-)
+ON_REALS: dict[str, np.ufunc] = {
+    "quantized_add": np.add,
+    "quantized_sub": np.subtract,
+    "quantized_mul": np.multiply,
+    "quantized_div": np.divide,
+    "quantized_maximum": np.maximum,
+    "quantized_minimum": np.minimum,
+    "quantized_equal": np.equal,
+    "quantized_greater": np.greater,
+}
+OPERATORS.update({op: partial(_on_reals, function) for op, function in ON_REALS.items()})

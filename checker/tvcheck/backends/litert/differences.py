@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tvcheck.backends.cpu.quantized import ON_REALS
 from tvcore import Node
 from tvcore.formats import alternatives
 from tvcore.model.types import TYPES, Array, widen
@@ -42,14 +43,6 @@ _NARROW_SUMS = {
     "reason": "LiteRT cannot be asked to sum float16 values in float32",
     "source": f"{_LITERT}/converter/schema/schema.fbs",
 }
-_ON_REALS = {
-    "quantized_add": np.add,
-    "quantized_sub": np.subtract,
-    "quantized_mul": np.multiply,
-    "quantized_div": np.divide,
-    "quantized_maximum": np.maximum,
-    "quantized_minimum": np.minimum,
-}
 
 
 def differences(node: Node, inputs: Sequence[Array], xnnpack: bool) -> list[dict[str, Any]]:
@@ -62,7 +55,7 @@ def differences(node: Node, inputs: Sequence[Array], xnnpack: bool) -> list[dict
 def _of_litert(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
     if alternatives.is_requantised(node):
         yield _ROUNDING | {"values": alternatives.requantised(node, inputs, _slack(node))}
-    elif node.op in _ON_REALS:
+    elif node.op in ON_REALS and node.outputs[0].type != "bool":
         yield _ROUNDING | {"values": _steps_around(node, inputs)}
     elif node.op == "cast" and alternatives.may_round_twice(node):
         yield _DOUBLE_ROUNDING | {"values": [alternatives.by_way_of_float32(node, inputs[0])]}
@@ -102,5 +95,5 @@ def _steps_around(node: Node, inputs: Sequence[Array]) -> list[Array]:
         (array - attrs[f"{name}_zp"]) * attrs[f"{name}_scale"]
         for array, name in zip(inputs, ("input1", "input2"), strict=True)
     )
-    exact = _ON_REALS[node.op](first, second) / attrs["output_scale"] + attrs["output_zp"]
+    exact = ON_REALS[node.op](first, second) / attrs["output_scale"] + attrs["output_zp"]
     return [end.clip(output.lowest, output.highest) for end in (np.floor(exact), np.ceil(exact))]

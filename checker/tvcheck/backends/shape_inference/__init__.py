@@ -24,3 +24,11 @@ def infer(node: Node) -> list[Shape]:
             f"{output.name} has the shape {output.shape}, but must have {shape}",
         )
     return [shape] * len(node.outputs)
+
+
+def is_valid(node: Node) -> bool:
+    try:
+        infer(node)
+    except ValueError:
+        return False
+    return True

@@ -20,7 +20,8 @@ def infer(node: Node) -> list[Shape]:
         proposed = zip(node.outputs, shape_inference.infer(node), strict=True)
         node = replace(node, outputs=tuple(replace(out, shape=shape) for out, shape in proposed))
     # Some checks are made only while the model computes, so the node is run.
-    kernel = Kernel(as_graph(node), isolated=_may_crash(node))
+    # Our rules decide only where the model runs, since it may crash on an invalid node.
+    kernel = Kernel(as_graph(node), isolated=not shape_inference.is_valid(node))
     reply = kernel.run([stand_in(operand) for operand in node.inputs])
     is_refused = _REFUSAL.search(reply.log)
     if reply.status < 0 and not is_refused:
@@ -29,12 +30,3 @@ def infer(node: Node) -> list[Shape]:
     if is_refused or (reply.status and not reply.unpredictable):
         raise ValueError(f"the model refuses it: {reply.message}")
     return [output.shape for output in node.outputs]
-
-
-def _may_crash(node: Node) -> bool:
-    """Whether our rules refuse the node. This decides where the model runs, not the verdict."""
-    try:
-        shape_inference.infer(node)
-    except ValueError:
-        return True
-    return False

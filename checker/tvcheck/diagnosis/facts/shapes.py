@@ -4,8 +4,7 @@ import math
 from itertools import combinations, groupby
 
 from tvcheck.diagnosis.terms import FactItems
-from tvcore import Node
-from tvcore.model.node import Operand
+from tvcore import Node, Operand
 from tvcore.model.types import Shape
 
 

@@ -17,9 +17,9 @@ def _stablehlo(op: str, *inputs: Tensor) -> Tensor:
     return apply(f"STABLEHLO_{op}", *whole)
 
 
-@lowers("bitwise_and")
-def bitwise_and(node: Node, a: Tensor, b: Tensor) -> Tensor:
-    return _stablehlo("AND", a, b)
+@lowers("bitwise_and", "logical_left_shift")
+def only_in_stablehlo(node: Node, a: Tensor, b: Tensor) -> Tensor:
+    return _stablehlo("AND" if node.op == "bitwise_and" else "SHIFT_LEFT", a, b)
 
 
 @lowers("bitwise_or")
@@ -31,11 +31,6 @@ def bitwise_or(node: Node, a: Tensor, b: Tensor) -> Tensor:
 @lowers("bitwise_not")
 def bitwise_not(node: Node, x: Tensor) -> Tensor:
     return apply("BITWISE_XOR", x, constant(-1, x.type))
-
-
-@lowers("logical_left_shift")
-def logical_left_shift(node: Node, x: Tensor, shift: Tensor) -> Tensor:
-    return _stablehlo("SHIFT_LEFT", x, shift)
 
 
 @lowers("logical_right_shift")

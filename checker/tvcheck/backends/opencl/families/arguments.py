@@ -21,8 +21,8 @@ def single(source: str, name: str, items: int, *arguments: Argument) -> Program:
     return Program(source, (launch(name, items, *arguments),))
 
 
-def output(node: Node, index: int = 0) -> Tensor:
-    return Tensor(len(node.inputs) + index)
+def output(node: Node) -> Tensor:
+    return Tensor(len(node.inputs))
 
 
 def size(operand: Operand) -> int:
