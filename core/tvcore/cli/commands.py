@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,6 +22,7 @@ CANNOT_RUN = 2
 INTERRUPTED = 130
 # As a shell reports a program that SIGPIPE ended. Click would exit with 1, a failed kernel.
 CLOSED_PIPE = 141
+PATH = click.Path(path_type=Path)
 JOBS = click.IntRange(1, 1024)
 SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
@@ -69,6 +71,15 @@ def discard_output() -> None:
         except OSError:
             with Path(os.devnull).open("wb") as nowhere:
                 os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """Import a module that needs optional packages, or say which extra `purpose` needs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        remedy = f'install it with: pip install ".[{extra}]"'
+        raise UserError(f"{purpose} needs an extra ({error}); {remedy}") from error
 
 
 class Group(click.Group):
@@ -131,7 +142,7 @@ def op_option(known: Callable[[click.Context], Iterable[str]] = operators_in_sui
     )
 
 
-suite_argument = click.argument("suite", type=click.Path(path_type=Path), default="vectors")
+suite_argument = click.argument("suite", type=PATH, default="vectors")
 text_option = click.option(
     "-k",
     "text",
