@@ -1,3 +1,4 @@
 types:
   - {T: [float32, float16, bfloat16]}
+data_per_case: 6
 accuracy: derived

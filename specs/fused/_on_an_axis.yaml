@@ -3,7 +3,7 @@ extends: _fused
 vary:
   rank: 1..6
   axis: range(rank)
-  shape: {rank: rank, tails: [axis, -1]}
+  shape: {rank: rank, tails: [axis, -1], rows: true}
 derive:
   length: shape[axis]
   place: position(shape, axis)

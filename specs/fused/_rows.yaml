@@ -3,8 +3,10 @@ extends: _fused
 vary:
   rank: 0..3
   outer: {rank: rank}
-  C: tails
+  C: {values: tails, where: value > 1}  # A row of one would hide faults on the other axes.
 derive:
   modest: product(outer) * C < 30000
 inputs:
   input: T[*outer, C]
+fast_paths:
+  - {C: 1}

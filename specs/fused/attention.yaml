@@ -6,7 +6,7 @@ vary:
   G: small
   sharing: {values: [1, 2, 3, 4], up_to: 32}  # Query heads for each key head.
   S: tails
-  L: tails
+  L: {values: tails, where: value > 1}  # With one key, the scores do not matter.
   D: {values: tails, up_to: 576}
   E: {values: tails, up_to: 576}
   gain: [1, 0.3, 2.5]
@@ -127,6 +127,7 @@ cover:
   - B > 1, G > 1, sharing > 1, masking, mask_batch, mask_heads
 fast_paths:
   - {S: 1}
+  - {L: 1}
   - {D: 64, E: 64}
 cases:
   # Prompts, whose queries and keys both span several tiles.

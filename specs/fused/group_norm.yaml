@@ -4,7 +4,7 @@ extends: [_fused, _norm]
 vary:
   N: small
   H: small
-  W: tails
+  W: {values: tails, where: value > 1}  # A group of one would hide faults on the other axes.
   groups: {values: [1, 2, 3, 8], up_to: 320}
   run: tails
 derive:
@@ -43,6 +43,7 @@ cover:
   - T, N > 1, groups > 1, run > 1, H > 1
 fast_paths:
   - {run: 1}  # An instance norm.
+  - {H: 1, W: 1}
 cases:
   - {N: 2, H: 5, W: 7, groups: 32, run: 4, epsilon: 1.0e-6}
   - {N: 2, H: 4, W: 4, groups: 32, run: 10}

@@ -12,13 +12,10 @@ from tvcore.model.expected import Expected
 from tvcore.model.node import Graph, Node, Operand, Step
 from tvcore.model.slabs import HUGE, slabs
 from tvcore.model.types import TYPES, Array, file_dtype
+from tvcore.suite import compact
+from tvcore.suite.compact import Stored
 
 Record = dict[str, Any]
-# A tensor's key; or for one with few different values, the keys of a table and of indices into it.
-Stored = str | list[str]
-
-_MOST_IN_TABLE = 256
-_LEAST_FOR_TABLE = 512
 
 
 class Encoder:
@@ -51,15 +48,7 @@ class Encoder:
         return record
 
     def _tensor(self, array: Array) -> Stored:
-        if array.itemsize > 1 and _LEAST_FOR_TABLE <= array.size <= HUGE:
-            bits = np.ravel(array).view(f"u{array.itemsize}")
-            if len(set(bits[:_LEAST_FOR_TABLE].tolist())) <= _MOST_IN_TABLE:
-                ordered = np.sort(bits)
-                table = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-                if table.size <= _MOST_IN_TABLE:
-                    indices = np.searchsorted(table, bits).astype(np.uint8).reshape(array.shape)
-                    return [self._key(table.view(array.dtype)), self._key(indices)]
-        return self._key(array)
+        return compact.store(array, self._key)
 
     def _key(self, array: Array) -> str:
         array = np.asarray(array, order="C").view(file_dtype(array.dtype))
@@ -81,7 +70,7 @@ class Encoder:
             record["value"] = self._tensor(expected.value)
         else:
             record["value"] = self._real(expected.value)
-            record["unit"] = unit if isinstance(unit, str) else self._real(unit)
+            record["unit"] = unit if isinstance(unit, str) else self._real(_as_float32(unit))
             record["limit"] = expected.limit
         if expected.signed_zero:
             record["signed_zero"] = True
@@ -131,6 +120,16 @@ class Encoder:
         return value
 
 
+def _as_float32(units: Array) -> Array:
+    """Round up to float32, which halves their size, if that changes none by a millionth."""
+    if units.size > HUGE:
+        return units
+    with np.errstate(all="ignore"):
+        short = units.astype(np.float32)
+        short = np.where(short < units, np.nextafter(short, np.float32(np.inf)), short)
+        return units if (short > units * (1 + 2.0**-22)).any() else short.astype(np.float64)
+
+
 class Decoder:
     """Turns records back into cases, whose arrays are read-only."""
 
@@ -159,7 +158,7 @@ class Decoder:
         return DataSet(record["name"], inputs, tuple(map(self._expected, record["outputs"])))
 
     def _tensor(self, key: Stored, type: str | None = None) -> Array:
-        array = self._read(key) if isinstance(key, str) else self._read(key[0])[self._read(key[1])]
+        array = compact.load(key, self._read)
         array.flags.writeable = False
         return array.view(TYPES[type].dtype) if type else array
 

@@ -11,7 +11,7 @@ from tvgen.bind.nodes import Binding
 from tvgen.bounds.reference import check_outputs, explained
 from tvref.bounded import Ambiguous, Arithmetic, Bounded
 from tvref.bounded.arithmetic import FLOAT32
-from tvref.bounded.steps import operands
+from tvref.bounded.steps import operand
 
 # A bound is stored with so few bits of fraction that a table of 256 usually holds all of them.
 _BOUND_BITS = 4
@@ -21,20 +21,20 @@ _LEAST_BOUND = 2.0**-149
 def arithmetic_of(binding: Binding, is_exact: bool = False) -> Arithmetic:
     """The kernel's type is `T`, or failing that the first float among its outputs and inputs."""
     node = binding.node
-    names = [binding.names.get("T"), *(operand.type for operand in node.outputs + node.inputs)]
+    names = [binding.names.get("T"), *(tensor.type for tensor in node.outputs + node.inputs)]
     types = (TYPES[name] for name in names if isinstance(name, str) and name in TYPES)
     type = next((type for type in types if type.is_float), FLOAT32)
     every_step = not (is_exact or binding.spec.reference.states_roundings)
     return Arithmetic(type, binding.precision, every_step, is_exact)
 
 
-def loaded(operand: Operand, tensor: Array | Bounded, arithmetic: Arithmetic) -> Bounded:
+def loaded(input: Operand, tensor: Array | Bounded, arithmetic: Arithmetic) -> Bounded:
     """An input as a kernel reads it: a subnormal may have become zero."""
     if isinstance(tensor, Bounded):
         tensor = Bounded(tensor.value, tensor.low, tensor.high, arithmetic).map(np.copy)
     else:
         tensor = Bounded.exactly(tensor, arithmetic)
-    element = TYPES[operand.type]
+    element = TYPES[input.type]
     return tensor.flushable(element.smallest_normal) if element.may_flush else tensor
 
 
@@ -44,14 +44,13 @@ def carry(
     """The range of each output before it is stored. With `is_exact`, steps add no error."""
     arithmetic = arithmetic_of(binding, is_exact)
     pairs = zip(binding.node.inputs, inputs, strict=True)
-    arguments = [loaded(operand, tensor, arithmetic) for operand, tensor in pairs]
+    arguments = [loaded(input, tensor, arithmetic) for input, tensor in pairs]
     with explained(binding):
         found = binding.spec.reference.call(binding.node, arguments)
         found = [each if isinstance(each, Bounded) else np.asarray(each) for each in found]
     check_outputs(binding, found)
-    any_float = Bounded.exactly(0.0, arithmetic)
     return [
-        operands(each, any_float)[0] if TYPES[output.type].is_float else _whole(each, arithmetic)
+        operand(each, arithmetic) if TYPES[output.type].is_float else _whole(each, arithmetic)
         for output, each in zip(binding.node.outputs, found, strict=True)
     ]
 
@@ -88,7 +87,12 @@ def expected_of(output: Operand, result: Bounded) -> Expected:
         short = widen(value.astype(np.float32))
         value = np.where(np.isinf(short), value, short)
     radius = Bounded(value, result.low, result.high, result.arithmetic).radius
-    return Expected(output.name, output.type, value, shortened(radius))
+    return within(output.name, output.type, value, shortened(radius))
+
+
+def within(name: str, type: str, value: Array, radius: Array) -> Expected:
+    """Accept anything where the radius is infinite, even if the value is NaN."""
+    return Expected(name, type, np.where(np.isnan(value) & np.isinf(radius), 0.0, value), radius)
 
 
 def shortened(bound: Array) -> Array:

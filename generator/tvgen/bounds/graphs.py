@@ -66,9 +66,13 @@ class _Reference(Walk[_Tensor]):
             self._spec.place.fail(
                 f"a run makes over {_MOST_TENSORS:,} tensors; end its loop sooner"
             )
-        radius = None if value.range is None else value.range.radius
-        signed = value.signed_zero and radius is None and TYPES[operand.type].is_float
-        self.expected.append(Expected(name, operand.type, value.value, radius, signed_zero=signed))
+        if value.range is None:
+            signed = value.signed_zero and TYPES[operand.type].is_float
+            self.expected.append(Expected(name, operand.type, value.value, signed_zero=signed))
+        else:
+            self.expected.append(
+                derived.within(name, operand.type, value.value, value.range.radius)
+            )
 
     def execute(self, node: Node, inputs: list[_Tensor], names: list[str]) -> list[_Tensor]:
         binding = self._binding.bindings[node]

@@ -29,7 +29,7 @@ _NEARLY_NO_ERROR = float(np.finfo(np.float64).smallest_normal)
 def expect(binding: Binding, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
     """The accepted outputs. `dot_set` is the number of TOSA's data set, if `inputs` are one."""
     with np.errstate(all="ignore"):
-        if any(accuracy.is_derived for accuracy in binding.spec.accuracy):
+        if binding.spec.is_derived:
             node = binding.node
             ranges = map(derived.stored, node.outputs, derived.carry(binding, inputs))
             return list(map(rounded, map(derived.expected_of, node.outputs, ranges)))
@@ -113,7 +113,7 @@ def unrounded(
     binding: Binding, inputs: Sequence[Array], dot_set: int | None = None
 ) -> list[Expected]:
     """As `expect`, but exact results stay as the reference gave them, and none is flushed."""
-    if any(accuracy.is_returned for accuracy in binding.spec.accuracy):
+    if binding.spec.is_returned:
         return _returned(binding, inputs)
     outputs = []
     for index, (output, value) in enumerate(

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,6 +31,7 @@ from tvgen.plan.planner import Planned
 from tvgen.plan.stated import check_overrides
 from tvgen.spec.blame import blaming_user
 from tvgen.spec.catalog import Catalog
+from tvgen.spec.files import is_built_in
 from tvgen.spec.model import GraphSpec, OperatorSpec, Recipe, Spec
 from tvgen.values import dot_sets
 from tvgen.values.stream import Stream
@@ -43,8 +45,9 @@ CANNOT_FAIL = "its bound would pass an output of zeros"
 _LEAST_SETS = 2
 _REDRAWS = 12
 # A case of up to this many elements holds the bounds for each name of `--precision`, asked for or
-# not, so that a report can say under which its failure would pass.
-_HINTED = MODEST
+# not, so that a report can say under which its failure would pass. Of the many in the larger tiers
+# of a built-in spec, a share is enough.
+_MOST_HINTED, _HINTED_SHARE = 2048, 4
 _DOT_SETS = {f"dot_product_{number}": number for number in dot_sets.SETS}
 
 
@@ -76,7 +79,9 @@ class Draft:
             tuple(sorted(subject.freedoms)) if (subject := self.binding or self.graph) else ()
         )
         case = replace(self.case, data=tuple(data), freedoms=freedoms)
-        is_hinted = self.planned.elements <= _HINTED
+        is_sampled = settings.tier != "smoke" and is_built_in(self.spec.place.path)
+        is_hinted = self.planned.elements <= _MOST_HINTED
+        is_hinted &= not is_sampled or _turn(self.planned) % _HINTED_SHARE == 0
         return with_precisions(case, settings.precisions, is_hinted, self.expect_under)
 
 
@@ -153,6 +158,8 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     spec, case = draft.spec, draft.case
     recipes = [each for each in spec.data if not each.when or each.when.holds(draft.scope)]
     recipes = recipes or [Recipe("random", "random", {}, None)]
+    if not draft.planned.stated and settings.tier != "full":
+        recipes = _in_turn(recipes, spec.data_per_case, _turn(draft.planned) // _HINTED_SHARE)
     if draft.planned.plain_values:
         recipes = [Recipe(name, "small", {}, None) for name in ("small", "small_again")]
     if settings.tier == "smoke":
@@ -184,6 +191,18 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
         aimed = replace(draft, planned=replace(draft.planned, plain_values=False))
         data += [each for each in _data_sets(aimed, settings) or () if each.name != "small"]
     return data
+
+
+def _turn(planned: Planned) -> int:
+    """A number that tells one case from the next, whatever the seed."""
+    return zlib.crc32(planned.id.encode())
+
+
+def _in_turn(recipes: list[Recipe], count: int, turn: int) -> list[Recipe]:
+    """The first two recipes, and so many of the others that there are `count`."""
+    first, others = recipes[:_LEAST_SETS], recipes[_LEAST_SETS:]
+    wanted = count - _LEAST_SETS
+    return first + [each for at, each in enumerate(others) if (at + turn) % len(others) < wanted]
 
 
 @dataclass

@@ -91,6 +91,9 @@ _COMMON_KEYS = {
         "Data sets: a pattern, or a name with an expression for some inputs.",
         extending="appends",
     ),
+    "data_per_case": Key(
+        VALUE, "A case that is not explicit gets so many: the first two, and others in turn."
+    ),
     "limits": Key(LIMITS, "What each input's values stay within.", extending="merges"),
     "cover": Key(
         some(VALUE),
@@ -226,9 +229,7 @@ def _graph(source: Source) -> GraphSpec:
     keys = _TopLevel(source, _GRAPH_KEYS)
     common, names = _common(keys, keys[GRAPH], ())
     nested = keys["graphs"].mapping()
-    calls = expression(keys["calls"], ()).whole(Scope({})) if "calls" in keys.given else 1
-    if not 1 <= calls <= _MOST_CALLS:
-        keys["calls"].place.fail(f"a graph may be called 1 to {_MOST_CALLS} times")
+    calls = _count(keys, "calls", 1, _MOST_CALLS, 1)
     graphs: dict[str, GraphBody] = {}
     for name, item in nested.items():
         if checked_name(name, item.key) in (*names, common["name"]):
@@ -236,6 +237,13 @@ def _graph(source: Source) -> GraphSpec:
         graphs[name] = read_graph(name, read_keys(item, BODY_KEYS), [*names, *graphs])
     main = read_graph(common["name"], keys.given, [*names, *graphs])
     return GraphSpec(**common, main=main, graphs=graphs, calls=calls)
+
+
+def _count(keys: _TopLevel, key: str, least: int, most: int, default: int) -> int:
+    count = expression(keys[key], ()).whole(Scope({})) if key in keys.given else default
+    if not least <= count <= most:
+        keys[key].place.fail(f'"{key}" is {count}; make it {least} to {most}')
+    return count
 
 
 def _common(
@@ -256,6 +264,7 @@ def _common(
         "inputs": inputs,
         "limits": read_limits(keys["limits"], inputs, names),
         "data": read_data(keys["data"], inputs, names),
+        "data_per_case": _count(keys, "data_per_case", 2, _MOST_NAMES, _MOST_NAMES),
         "cover": tuple(_terms(entry, names) for entry in keys["cover"].items()),
         "cases": read_pins(keys["cases"], space, rows, "cases" in own),
         "fast_paths": read_pins(keys["fast_paths"], space, rows, "fast_paths" in own),

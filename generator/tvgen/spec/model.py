@@ -241,6 +241,8 @@ class Spec:
     inputs: tuple[OperandSpec, ...]
     limits: dict[str, tuple[Limit, ...]]
     data: tuple[Recipe, ...]
+    # How many of them a case gets, unless it is explicit.
+    data_per_case: int
     cover: tuple[tuple[Expression, ...], ...]
     cases: tuple[Pin, ...]
     fast_paths: tuple[Pin, ...]
@@ -271,6 +273,14 @@ class OperatorSpec(Spec):
     @property
     def operands(self) -> tuple[OperandSpec, ...]:
         return self.inputs + self.outputs
+
+    @property
+    def is_derived(self) -> bool:
+        return any(accuracy.is_derived for accuracy in self.accuracy)
+
+    @property
+    def is_returned(self) -> bool:
+        return any(accuracy.is_returned for accuracy in self.accuracy)
 
     def rule_text(self, name: str) -> str:
         if name in self.rules:

@@ -14,6 +14,7 @@ from tvcore.userfiles.expression import Expression
 from tvcore.userfiles.scope import Scope, Variable
 from tvgen.language.reading import definition, expression, optional, span
 from tvgen.spec.keys import (
+    FLAG,
     VALUE,
     Key,
     either,
@@ -45,6 +46,7 @@ _LIST_KEYS = {
 _SHAPE_KEYS = {
     "rank": Key(VALUE, "A shape's rank."),
     TAILS: Key(VALUE, "Its axes that kernels tile."),
+    "rows": Key(FLAG, "Whether the first of those stays above 1 while another axis is made long."),
 }
 VARIABLE = either(DOMAIN, schema_of(_LIST_KEYS), schema_of(_SHAPE_KEYS))
 
@@ -264,6 +266,8 @@ def _add_shape(space: Space, name: str, item: Item, names: Collection[str]) -> N
     rank = expression(keys["rank"], names)
     listed = [expression(each, names) for each in keys[TAILS].items()] if TAILS in keys else []
 
+    has_rows = "rows" in keys and keys["rows"].flag()
+
     def count(scope: Scope) -> int:
         if not 0 <= (found := rank.whole(scope)) <= MOST_RANK:
             rank.place.fail(f"the rank is {found}; TOSA allows 0 to {MOST_RANK}")
@@ -291,6 +295,7 @@ def _add_shape(space: Space, name: str, item: Item, names: Collection[str]) -> N
             admits=lambda scope, value: True,
             tiled=index < len(listed),
             outer=index > 2,
+            companion=f"{name}#0" if index and has_rows else None,
         )
 
     def element(scope: Scope, axis: int) -> Any:

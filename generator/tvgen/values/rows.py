@@ -107,7 +107,7 @@ def row_level(target: Target) -> Any:
 @_for_floats
 def lone_peaks(target: Target) -> Any:
     """In each row, one element far above the others, in turn in each lane, tail and block."""
-    return np.where(row_peak(target), 120 + 8 * row_level(target), assorted(target) / 4)
+    return np.where(row_peak(target), 120 + 8 * row_level(target), row_level(target))
 
 
 @_for_floats
@@ -115,7 +115,7 @@ def stray_peaks(target: Target) -> Any:
     """The same at random places, and along a random axis."""
     axis = target.stream.pick(max(len(target.shape), 1))
     start = target.stream.pick(target.size + 2)
-    return np.where(one_per_row(target.shape, axis, start), 120, assorted(target) / 4)
+    return np.where(one_per_row(target.shape, axis, start), 120, uniform(target).flat[0])
 
 
 @_for_floats

@@ -78,7 +78,7 @@ class Bounded(NDArrayOperatorsMixin):
 
     @property
     def is_exact(self) -> bool:
-        return not (self.low < self.high).any()
+        return not np.count_nonzero(self.low < self.high)
 
     @property
     def is_open(self) -> Array:
@@ -88,7 +88,7 @@ class Bounded(NDArrayOperatorsMixin):
     def radius(self) -> Array:
         """The furthest that the range reaches from the value. It is infinite if that is unknown."""
         reach = np.maximum(self.value - self.low, self.high - self.value)
-        if np.isfinite(reach).all():
+        if np.count_nonzero(np.isfinite(reach)) == reach.size:
             return np.asarray(reach)
         is_nan = np.isnan(self.value) & np.isnan(self.low)
         is_sure = is_nan | ((self.low == self.value) & (self.high == self.value))
@@ -186,7 +186,7 @@ class Bounded(NDArrayOperatorsMixin):
 def finite_size(values: Array) -> Array:
     """Return the magnitudes, with zero for infinity and NaN."""
     sizes = np.abs(values)
-    return sizes if sizes.max(initial=0) < np.inf else np.where(sizes < np.inf, sizes, 0)
+    return np.where(sizes < np.inf, sizes, 0)
 
 
 def substituted(arguments: Any, part: Callable[[Bounded], Any]) -> Any:
@@ -207,9 +207,12 @@ def bounded_in(arguments: Any) -> list[Bounded]:
 
 
 def _call(name: str, plain: Callable[..., Any], arguments: Any, keywords: dict[str, Any]) -> Any:
-    operands = bounded_in((arguments, keywords))
-    if all(not operand.is_float and operand.is_exact for operand in operands):
-        result = plain(*substituted(arguments, Bounded.certain), **substituted(keywords, np.array))
+    has_float = any(isinstance(x, Bounded) and x.is_float for x in arguments)
+    operands = [] if has_float else bounded_in((arguments, keywords))
+    if operands and all(not operand.is_float and operand.is_exact for operand in operands):
+        result = plain(
+            *substituted(arguments, Bounded.certain), **substituted(keywords, Bounded.certain)
+        )
         # Any call on whole numbers that gives whole numbers is exact.
         if isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "biu":
             return Bounded.exactly(result, operands[0].arithmetic)

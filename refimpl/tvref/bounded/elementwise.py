@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from tvcore.model.types import Array, widen
-from tvref.bounded.arithmetic import ULP
+from tvref.bounded.arithmetic import ULP, Arithmetic
 from tvref.bounded.array import Bounded, bounded_in, rule
-from tvref.bounded.steps import either, opened, operands, spanning, step
+from tvref.bounded.steps import either, opened, operand, operands, spanning, step
 from tvref.kernels import libm
 
 Function = Callable[..., Array]
@@ -196,8 +196,12 @@ def _compare(holds: Callable[[Array, Array], Array], *arguments: Any) -> Bounded
 
 def _truths(*arguments: Any) -> list[Bounded]:
     arithmetic = bounded_in(arguments)[0].arithmetic
-    found = (x if isinstance(x, Bounded) else Bounded.exactly(x, arithmetic) for x in arguments)
-    return [x if x.dtype == np.bool_ else _not(_equal(x, 0)) for x in found]
+    return [_truth(argument, arithmetic) for argument in arguments]
+
+
+def _truth(x: Any, arithmetic: Arithmetic) -> Bounded:
+    x = x if isinstance(x, Bounded) else Bounded.exactly(x, arithmetic)
+    return x if x.dtype == np.bool_ else _not(_equal(x, 0))  # type: ignore[no-any-return]
 
 
 @rule("logical_not", "invert")
@@ -236,8 +240,12 @@ rule("isnan")(lambda x: _not(abs(x) <= np.inf))
 
 @rule("where")
 def _where(condition: Any, yes: Any, no: Any) -> Bounded:
-    condition, *branches = operands(condition, yes, no)
-    [truth], (yes, no) = _truths(condition), branches
+    arithmetic = bounded_in((condition, yes, no))[0].arithmetic
+    truth, yes, no = (
+        _truth(condition, arithmetic),
+        operand(yes, arithmetic),
+        operand(no, arithmetic),
+    )
     ends = [
         np.where(chosen, first, second)
         for chosen in (truth.low, truth.high)

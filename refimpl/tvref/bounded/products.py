@@ -71,15 +71,18 @@ def before_bias(total: Bounded, bias: Bounded) -> Bounded:
 def _narrowed(factor: Bounded) -> Bounded:
     """Let a kernel round or cut a factor to a declared format, unless that holds it exactly."""
     error: Any = 0.0
-    fractions = np.frexp(finite_size(factor.value))[0]
+    precision = factor.arithmetic.precision
     for name, bits in FACTOR_BITS.items():
+        if name in precision.asked - precision.declared:
+            continue
+        fractions = np.frexp(finite_size(factor.value))[0]
         is_lossy = (factor.low < factor.high) | (np.ldexp(fractions, bits + 1) % 1 != 0)
-        if is_lossy.any() and factor.arithmetic.precision.allows(name):
+        if is_lossy.any() and precision.allows(name):
             size = factor.size_bound
             lost = 2.0**-bits * np.maximum(size, FLOAT32.smallest_normal)
             lost = np.where(size * (1 + 2.0**-bits) > FLOAT32.highest, np.inf, lost)
             error = np.maximum(error, np.where(is_lossy, lost, 0.0))
-    return factor.off_by(error) if np.any(error) else factor
+    return factor.off_by(error) if np.count_nonzero(error) else factor
 
 
 def matrix_product(a: Array, b: Array) -> Array:
@@ -87,11 +90,11 @@ def matrix_product(a: Array, b: Array) -> Array:
     left, right = np.atleast_2d(a), b[:, None] if b.ndim == 1 else b
     if left.shape[-1] != right.shape[-2]:
         raise ValueError(f"the shapes {a.shape} and {b.shape} have no matrix product")
-    batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
-    stacks = (
-        np.broadcast_to(x, batch + x.shape[-2:]).reshape(-1, *x.shape[-2:]) for x in (left, right)
-    )
-    product = dot(next(stacks), next(stacks), "float32")
+    if (batch := left.shape[:-2]) != right.shape[:-2]:
+        batch = np.broadcast_shapes(batch, right.shape[:-2])
+        left, right = (np.broadcast_to(x, batch + x.shape[-2:]) for x in (left, right))
+    left, right = (x.reshape(-1, *x.shape[-2:]) for x in (left, right))
+    product = dot(left, right, "float32")
     return product.reshape(*batch, *a.shape[-2:-1], *b.shape[1:][-1:])
 
 
