@@ -13,6 +13,7 @@ _HEAD = """\
 
 `make docs` writes this page from the specs. Semantics and accuracy are those of TOSA 1.0.2; the
 shape operators come from its 1.1 draft, and rows marked "ours" are outside TOSA.
+[Fused operators](fused.md) defines that family.
 **A pass here is not Arm's certification**: only Arm's own conformance suite decides that.
 
 Besides its named rules, each operand must have the shape that it is declared with.
@@ -59,8 +60,13 @@ def _section(spec: Spec) -> Iterator[str]:
         "Attributes": [_attribute(spec, name) for name in spec.attrs],
         "Rules": [f"{name} `{rule.text}`" for name, rule in spec.rules.items()],
         "Needs": [f"{name} if `{when.text}`" for name, when in spec.needs.items()],
-        "Accuracy": [*map(_accuracy, spec.accuracy), "else exact" if spec.accuracy else "exact"],
+        "Accuracy": [
+            *map(_accuracy, spec.accuracy * (not spec.is_derived)),
+            "else exact" if spec.accuracy else "exact",
+        ],
     }
+    if spec.is_derived:
+        lines["Accuracy"] = ["[derived](derived.md) from its formula"]
     for label, parts in lines.items():
         if parts:
             yield f"- **{label}:** {'; '.join(parts)}"
@@ -94,6 +100,9 @@ def _accuracy(accuracy: Accuracy) -> str:
         text = f"within {outward:g} ulp" if outward else "exact but for the sign of zero"
         text += f" ({inward:g} toward zero)" * (inward != outward)
     text += ", and exact at zeros and infinities" * accuracy.exact_at_specials
+    text += ", and no subnormal is flushed" * (not accuracy.may_flush)
+    text += f" under `--precision {accuracy.precision}`" * bool(accuracy.precision)
+    text += "".join(f", and `{name}` may pick any equal value" for name in accuracy.ties)
     return f"if `{accuracy.when.text}`, {text}" if accuracy.when else f"for floats, {text}"
 
 

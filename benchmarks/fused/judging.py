@@ -1,6 +1,8 @@
-"""Runs kernels on a built suite, and judges them as `tvcheck` does in the mode `plain`."""
+"""Trials of a kernel: inputs, and a check of its outputs. Ours come from a built suite."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,28 @@ import numpy as np
 from tvcore.model.case import Case
 from tvcore.model.expected import Expected
 from tvcore.model.node import Node
-from tvcore.model.precision import FINITE, key_of
+from tvcore.model.precision import key_of
 from tvcore.model.types import Array
 from tvcore.suite.reader import Suite
 
 Run = Callable[[list[Array], dict[str, Any]], list[Array]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    node: Node
+    inputs: Sequence[Array]
+    accepts: Callable[[list[Array]], bool]
+
+    def refuses(self, run: Run) -> bool:
+        try:
+            with np.errstate(all="ignore"):
+                found = run([array.copy() for array in self.inputs], dict(self.node.attrs))
+        except NotImplementedError:
+            return False
+        pairs = zip(found, self.node.outputs, strict=True)
+        return not self.accepts([np.reshape(array, output.shape) for array, output in pairs])
 
 
 def valid_cases(suite: Suite, op: str) -> Iterator[Case]:
@@ -21,30 +40,17 @@ def valid_cases(suite: Suite, op: str) -> Iterator[Case]:
         yield from (case for case in map(reader.case, range(part.cases)) if case.data)
 
 
-def outputs_of(run: Run, node: Node, inputs: Iterable[Array]) -> list[Array]:
-    with np.errstate(all="ignore"):
-        outputs = run([array.copy() for array in inputs], dict(node.attrs))
-    return [np.asarray(got).reshape(o.shape) for got, o in zip(outputs, node.outputs, strict=True)]
-
-
-def failure(run: Run, case: Case, precision: str | None = None) -> str | None:
-    """Describe the first data set that the kernel fails, if it fails one."""
-    assert isinstance(case.subject, Node) and precision != FINITE
-    key = key_of([precision or ""], case.freedoms)
-    if key and key not in case.built_for:
-        raise ValueError(f"the suite lacks the bounds for --precision {precision}")
+def our_trials(case: Case, precision: str = "") -> Iterator[Trial]:
+    """Judge each data set as `tvcheck --mode plain` does."""
+    assert isinstance(case.subject, Node)
+    if (key := key_of([precision], case.freedoms)) and key not in case.built_for:
+        raise ValueError(f"the suite was built without --precision {precision}")
     for data in case.data:
-        try:
-            outputs = outputs_of(run, case.subject, data.inputs)
-        except NotImplementedError:
-            return None
-        for plain, actual in zip(data.outputs, outputs, strict=True):
-            expected = plain.declared.get(key, plain)
-            if not expected.accepts_all(actual) or expected.spread(actual):
-                return f"{case.id}, data set {data.name}: {_first_wrong(expected, actual)}"
-    return None
+        expected = [output.declared.get(key, output) for output in data.outputs]
+        name = f"{case.id}, data set {data.name}"
+        yield Trial(name, case.subject, data.inputs, partial(_accepts, expected))
 
 
-def _first_wrong(expected: Expected, actual: Array) -> str:
-    at = np.unravel_index(np.argmin(expected.accepts(actual)), actual.shape)
-    return f"expected {expected.reference[at]:.9g} ± {expected.units[at]:.3g}, got {actual[at]}"
+def _accepts(expected: Sequence[Expected], outputs: list[Array]) -> bool:
+    pairs = zip(expected, outputs, strict=True)
+    return all(one.accepts_all(output) and not one.spread(output) for one, output in pairs)

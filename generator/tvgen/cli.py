@@ -166,9 +166,9 @@ def build_command(job: Job, output: Path, cluster: str | None) -> None:
 @_command("lint", "my_op.yaml")
 @_takes_job
 def lint_command(job: Job) -> None:
-    """Check specs without writing a suite."""
-    if problems := lint(job):
-        raise UserError("\n".join(problems))
+    """Check specs without writing a suite, and print how wide their bounds are."""
+    for line in lint(job):
+        click.echo(line)
     click.echo(f"no problems in {len(job.specs)} spec{'s' * (len(job.specs) != 1)}")
 
 

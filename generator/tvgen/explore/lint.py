@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tvcore.cli.progress import progress
 from tvcore.errors import UserError
 from tvgen.build.job import Job, workers
-from tvgen.cases.assembly import LARGE, Draft, draft, finish
+from tvgen.cases.assembly import CANNOT_FAIL, LARGE, Draft, draft, finish
 from tvgen.cases.memory_limit import check_memory
+from tvgen.explore.widths import widths
 from tvgen.plan.planner import plan
 from tvgen.spec.files import is_built_in
 from tvgen.spec.loader import load_spec
@@ -16,26 +18,27 @@ from tvgen.spec.model import ROW
 
 
 def lint(job: Job) -> list[str]:
-    """The first problem in each spec, or in each file that cannot be read."""
-    problems = [problem for path in job.catalog.paths if (problem := _problem(load_spec, path))]
-    if not problems:
-        paths = [spec.place.path for spec in job.specs]
+    """Return the widths of the specs' bounds, or raise the first problem in each spec."""
+    checked = [_checked(load_spec, path) for path in job.catalog.paths]
+    if not any(isinstance(outcome, UserError) for outcome in checked):
+        checked, paths = [], [spec.place.path for spec in job.specs]
         with workers(job) as parallel_map, progress("checking", len(paths)) as advance:
-            for problem in parallel_map(partial(_problem, _try, job), paths):
-                problems += [problem] if problem else []
+            for outcome in parallel_map(partial(_checked, _try, job), paths):
+                checked.append(outcome)
                 advance(1)
-    return list(dict.fromkeys(problems))
+    if problems := [str(outcome) for outcome in checked if isinstance(outcome, UserError)]:
+        raise UserError("\n".join(dict.fromkeys(problems)))
+    return [line for lines in checked for line in lines]
 
 
-def _problem(check: Callable[..., object], *arguments: object) -> str | None:
+def _checked(check: Callable[..., Any], *arguments: object) -> Any:
     try:
-        check(*arguments)
+        return check(*arguments)
     except UserError as error:
-        return str(error)
-    return None
+        return error
 
 
-def _try(job: Job, path: Path) -> None:
+def _try(job: Job, path: Path) -> list[str]:
     """Make every node, and the data sets of a case for each row of types and of those stated."""
     spec = load_spec(path)
     samples: dict[object, Draft] = {}
@@ -49,5 +52,12 @@ def _try(job: Job, path: Path) -> None:
             samples[planned.row[ROW]] = drafted
         if is_small and planned.stated and not is_built_in(planned.stated.place.path):
             samples[planned.id] = drafted
-    for drafted in {sample.case.id: sample for sample in samples.values()}.values():
-        finish(drafted, job.settings)
+    drafts = {sample.case.id: sample for sample in samples.values()}.values()
+    cases = [finish(drafted, job.settings) for drafted in drafts]
+    lines = [*widths(filter(None, cases))]
+    lines += [
+        f"left out, since {CANNOT_FAIL}: {d.case.id}"
+        for d, c in zip(drafts, cases, strict=True)
+        if not c
+    ]
+    return [f"{spec.name}: {line}" for line in lines]
