@@ -71,6 +71,25 @@ OPERATORS["depthwise_conv2d"] = partial(_conv, True)
 
 
 @operator
+def grouped_conv2d(
+    x: Array,
+    weight: Array,
+    bias: Array,
+    *,
+    groups: int,
+    pad: list[int],
+    stride: list[int],
+    dilation: list[int],
+    out: Operand,
+) -> Array:
+    windows = _windows(x, weight.shape[1:3], out, pad, stride, dilation)
+    by_group = np.moveaxis(windows.reshape(*windows.shape[:-1], groups, -1), -2, 0)
+    filters = weight.reshape(groups, -1, weight[0].size)
+    sums = by_group.reshape(groups, -1, weight[0].size) @ filters.swapaxes(1, 2)
+    return np.asarray(sums.swapaxes(0, 1).reshape(out.shape) + bias)
+
+
+@operator
 def transpose_conv2d(
     x: Array,
     weight: Array,

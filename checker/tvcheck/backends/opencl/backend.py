@@ -2,7 +2,7 @@
 
 import struct
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyopencl as cl
@@ -10,7 +10,7 @@ import pyopencl as cl
 from tvcheck.backends import KernelFunction, shape_inference
 from tvcheck.backends.opencl import compiler, devices
 from tvcheck.backends.opencl.families import program_for
-from tvcheck.backends.opencl.program import GROUP_SIZE, Argument, Launch, Scratch, Tensor
+from tvcheck.backends.opencl.program import Argument, Launch, Program, Scratch, Tensor
 from tvcheck.backends.opencl.transfer import Transfer
 from tvcore.model.node import Node
 from tvcore.model.types import Array, Shape
@@ -76,17 +76,15 @@ class OpenCL:
         return shape_inference.infer(node)
 
     def prepare(self, node: Node) -> KernelFunction:
-        program = program_for(node)
         launches = [
-            (self._kernel(program.source, launch), launch, list(map(_pack, launch.arguments)))
-            for launch in program.launches
-            if launch.items  # A shape value may be empty, and a launch may not.
+            (kernel, launch, list(map(_pack, launch.arguments)))
+            for kernel, launch in self._fitted(program_for(node))
         ]
 
         def run(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
             arrays, transfer = [*inputs, *outputs], Transfer(self._queue, self._context)
             events = [
-                self._enqueue(kernel, launch.global_size, _bind(arguments, arrays, transfer))
+                self._enqueue(kernel, launch, _bind(arguments, arrays, transfer))
                 for kernel, launch, arguments in launches
             ]
             if events:
@@ -99,15 +97,25 @@ class OpenCL:
         program = program_for(node)
         try:
             source = str(self.build(program.source).get_info(cl.program_info.SOURCE))
+            fitted = [launch for _, launch in self._fitted(program)]
         except cl.Error:  # The failure to build may be what is reported.
-            source = ""
+            source, fitted = "", list(program.launches)
         launches = [
-            f"{launch.entry}: global size {launch.global_size}, local size {GROUP_SIZE}\n"
+            f"{launch.entry}: global size {launch.global_size}, local size {launch.group_size}\n"
             f"  arguments: {', '.join(map(repr, launch.arguments))}\n"
-            for launch in program.launches
+            for launch in fitted
         ]
         legend = "Tensors count inputs and then outputs. Each fills a pointer and its Rows.\n"
         return {"kernels.cl": source or program.source, "launches.txt": "".join(launches) + legend}
+
+    def _fitted(self, program: Program) -> Iterator[tuple[cl.Kernel, Launch]]:
+        """Yield each launch with its kernel, in work groups that the device can give it."""
+        device = self._context.devices[0]
+        for launch in program.launches:
+            if launch.items:  # A shape value may be empty, and a launch may not.
+                kernel = self._kernel(program.source, launch)
+                most = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
+                yield kernel, launch.within(min(most, device.max_work_item_sizes[0]))
 
     def _kernel(self, source: str, launch: Launch) -> cl.Kernel:
         key = source, launch.entry
@@ -119,7 +127,10 @@ class OpenCL:
                 self._kernels[key].set_scalar_arg_dtypes(_signature(launch))
             return self._kernels[key]
 
-    def _enqueue(self, kernel: cl.Kernel, size: int, values: list[cl.Buffer | bytes]) -> cl.Event:
+    def _enqueue(
+        self, kernel: cl.Kernel, launch: Launch, values: list[cl.Buffer | bytes]
+    ) -> cl.Event:
         with self._lock:
             kernel.set_args(*values)
-            return cl.enqueue_nd_range_kernel(self._queue, kernel, (size,), (GROUP_SIZE,))
+            sizes = (launch.global_size,), (launch.group_size,)
+            return cl.enqueue_nd_range_kernel(self._queue, kernel, *sizes)

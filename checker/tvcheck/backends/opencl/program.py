@@ -1,10 +1,15 @@
 """What to run for a node, as plain values. Nothing here touches a device."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 TILE = 8
-# One size for all kernels: PoCL compiles a kernel again for each local size that it meets.
+# Work groups come in few sizes, since PoCL compiles a kernel again for each that it meets.
+# Every device must offer this one.
 GROUP_SIZE = TILE * TILE
+# For kernels that give a row to each work group. They work at any power of two between these.
+SMALLEST_GROUP, LARGEST_GROUP = 16, 128
+# The keys that attention's work groups take at a time, and the columns of values that they hold.
+KEY_TILE, VALUE_TILE = 32, 256
 MAX_RANK = 6
 
 
@@ -40,10 +45,18 @@ class Launch:
     entry: str
     items: int
     arguments: tuple[Argument, ...]
+    group_size: int = GROUP_SIZE
 
     @property
     def global_size(self) -> int:
-        return -(-self.items // GROUP_SIZE) * GROUP_SIZE
+        return -(-self.items // self.group_size) * self.group_size
+
+    def within(self, limit: int) -> "Launch":
+        """Return a launch of as many work groups, of GROUP_SIZE if these exceed `limit`."""
+        if self.group_size <= max(limit, GROUP_SIZE):
+            return self
+        groups = self.global_size // self.group_size
+        return replace(self, items=groups * GROUP_SIZE, group_size=GROUP_SIZE)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tvcheck.backends.opencl.program import MAX_RANK, TILE
+from tvcheck.backends.opencl.program import KEY_TILE, LARGEST_GROUP, MAX_RANK, TILE, VALUE_TILE
 from tvcore.model.types import TYPES, ElementType
 
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
@@ -38,7 +38,8 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.globals.update(types=_TYPES, TILE=TILE, MAX_RANK=MAX_RANK)
+_TEMPLATES.globals.update(types=_TYPES, TILE=TILE, MAX_RANK=MAX_RANK, LARGEST_GROUP=LARGEST_GROUP)
+_TEMPLATES.globals.update(KEY_TILE=KEY_TILE, VALUE_TILE=VALUE_TILE)
 
 
 @cache

@@ -69,3 +69,10 @@ def zero_points(*operands: Operand) -> None:
     for operand in operands:
         (value,) = constant(operand, 1)
         require(operand.type == "int8" or value == 0, f"{operand.name} must be 0 unless it is int8")
+
+
+def require_groups(node: Node, *channels: int) -> None:
+    groups = node.attrs["groups"]
+    require(groups >= 1, "groups must be 1 or more")
+    for count in channels:
+        require(count % groups == 0, f"{groups} groups do not divide {count} channels")

@@ -8,6 +8,7 @@ from tvcheck.backends.shape_inference.rules import (
     constant,
     match,
     require,
+    require_groups,
     rule,
     zero_points,
 )
@@ -44,19 +45,22 @@ def _gemmlowp(node: Node) -> Shape:
     return size["N"], size["H"], size["W"]
 
 
-def _positions(span: int, step: int) -> int:
-    """Count the positions that lie `step` apart from one end of `span` to the other."""
-    require(span % step == 0, f"steps of {step} do not end on the last position, {span} away")
+def _positions(span: int, step: int, *, exact: bool = True) -> int:
+    """Count the positions that lie `step` apart in `span`. If `exact`, the last is at its end."""
+    ends = not exact or span % step == 0
+    require(ends, f"steps of {step} do not end on the last position, {span} away")
     return span // step + 1
 
 
-def _window_counts(node: Node, kernel: Sequence[int], dilation: Sequence[int]) -> list[int]:
+def _window_counts(
+    node: Node, kernel: Sequence[int], dilation: Sequence[int], *, exact: bool = True
+) -> list[int]:
     """Count the windows along each spatial axis of the first input."""
     pad = attribute(node, "pad", 2 * len(kernel), least=0)
     stride = attribute(node, "stride", len(kernel), least=1)
     padded = map(sum, zip(pad[::2], node.inputs[0].shape[1:-1], pad[1::2], strict=True))
     return [
-        _positions(size - 1 - (taps - 1) * gap, step)
+        _positions(size - 1 - (taps - 1) * gap, step, exact=exact)
         for size, taps, gap, step in zip(padded, kernel, dilation, stride, strict=True)
     ]
 
@@ -94,6 +98,17 @@ def _depthwise_conv(node: Node) -> Shape:
     taps = size["KH"], size["KW"]
     positions = _window_counts(node, taps, attribute(node, "dilation", 2, least=1))
     return _convolved(node, positions, size["C"] * size["M"])
+
+
+@rule("grouped_conv2d")
+def _grouped_conv(node: Node) -> Shape:
+    size = match(node.inputs, "N IH IW IC", "OC KH KW GC", "OC")
+    require_groups(node, size["IC"], size["OC"])
+    run = size["IC"] // node.attrs["groups"]
+    require(size["GC"] == run, f"weight must have the {run} channels of one group")
+    dilation = attribute(node, "dilation", 2, least=1)
+    positions = _window_counts(node, (size["KH"], size["KW"]), dilation, exact=False)
+    return (size["N"], *positions, size["OC"])
 
 
 @rule("transpose_conv2d")

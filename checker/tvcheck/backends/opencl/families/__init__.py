@@ -1,12 +1,19 @@
 """Builds the program for a node, with one module for each family of operators."""
 
-from tvcheck.backends.opencl.families import elementwise, layout, products, reductions, windows
+from tvcheck.backends.opencl.families import (
+    elementwise,
+    fused,
+    layout,
+    products,
+    reductions,
+    windows,
+)
 from tvcheck.backends.opencl.families.arguments import Builders
 from tvcheck.backends.opencl.program import MAX_RANK, Program
 from tvcheck.backends.opencl.source import STORAGE
 from tvcore.model.node import Node
 
-_FAMILIES = elementwise, layout, products, reductions, windows
+_FAMILIES = elementwise, fused, layout, products, reductions, windows
 _BUILDERS: Builders = {op: build for family in _FAMILIES for op, build in family.BUILDERS.items()}
 
 

@@ -3,7 +3,15 @@
 from collections.abc import Callable, Iterable
 from math import prod
 
-from tvcheck.backends.opencl.program import MAX_RANK, TILE, Argument, Launch, Program, Tensor
+from tvcheck.backends.opencl.program import (
+    GROUP_SIZE,
+    MAX_RANK,
+    TILE,
+    Argument,
+    Launch,
+    Program,
+    Tensor,
+)
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import Shape, widen
 
@@ -11,9 +19,9 @@ from tvcore.model.types import Shape, widen
 Builders = dict[str, Callable[[Node], Program]]
 
 
-def launch(name: str, items: int, *arguments: Argument) -> Launch:
+def launch(name: str, items: int, *arguments: Argument, group_size: int = GROUP_SIZE) -> Launch:
     # The suffix keeps names such as `abs` and `select` apart from OpenCL's built-ins.
-    return Launch(f"{name}_kernel", items, arguments)
+    return Launch(f"{name}_kernel", items, arguments, group_size)
 
 
 def single(source: str, name: str, items: int, *arguments: Argument) -> Program:

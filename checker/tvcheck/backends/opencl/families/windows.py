@@ -25,7 +25,8 @@ def _spatial(node: Node, *fields: Sequence[int]) -> list[tuple[int, ...]]:
     return list(zip(*sizes, *fields, strict=True))
 
 
-def _windows(node: Node, kernel: Sequence[int]) -> list[tuple[int, ...]]:
+def window_structs(node: Node, kernel: Sequence[int]) -> list[tuple[int, ...]]:
+    """Make the kernels' struct `Window` for each spatial axis."""
     pad = node.attrs["out_pad" if node.op == "transpose_conv2d" else "pad"]
     dilation = node.attrs.get("dilation", [1] * len(kernel))
     return _spatial(node, kernel, node.attrs["stride"], pad[::2], dilation)
@@ -34,7 +35,8 @@ def _windows(node: Node, kernel: Sequence[int]) -> list[tuple[int, ...]]:
 def _convolution(node: Node) -> Program:
     values, weight, bias, input_zp, weight_zp = node.inputs
     result, name = node.outputs[0], node.op
-    windows = _windows(node, weight.shape[:2] if name == "depthwise_conv2d" else weight.shape[1:-1])
+    kernel = weight.shape[:2] if name == "depthwise_conv2d" else weight.shape[1:-1]
+    windows = window_structs(node, kernel)
     if name == "conv2d":
         name, windows = "conv3d", [_FLAT, *windows]
     source = render("conv", T=values.type, W=weight.type, U=result.type)
@@ -51,7 +53,8 @@ def _per_channel(node: Node, template: str, name: str, *parameters: Argument) ->
 
 
 def _pool(node: Node) -> Program:
-    windows, zero_points = _windows(node, node.attrs["kernel"]), map(scalar, node.inputs[1:])
+    windows = window_structs(node, node.attrs["kernel"])
+    zero_points = map(scalar, node.inputs[1:])
     return _per_channel(node, "pool", node.op, *windows, *nan_mode(node), *zero_points)
 
 
