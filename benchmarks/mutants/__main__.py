@@ -54,7 +54,10 @@ def _sanitize(mutant: Mutant, suites: list[Suite], launches: Launches, ledger: L
 @click.option("-k", "text", default="", metavar="TEXT", help="Only mutants whose id holds TEXT.")
 @click.option("--survivors", "again", is_flag=True, help="Keep the catches of earlier builds.")
 @click.option("--seed", default=SEED, help="Draw another sample of mutants.")
-def main(folders: tuple[Path, ...], output: Path, text: str, again: bool, seed: int) -> None:
+@click.option("--fused", is_flag=True, help="Mutate the kernels of the fused operators instead.")
+def main(
+    folders: tuple[Path, ...], output: Path, text: str, again: bool, seed: int, fused: bool
+) -> None:
     """Run mutants of the OpenCL kernels on suites. Exits 1 if a target is missed."""
     with clean_errors():
         suites = [Suite.open(folder) for folder in folders]
@@ -62,7 +65,7 @@ def main(folders: tuple[Path, ...], output: Path, text: str, again: bool, seed: 
             raise UserError("two suites have the same tier and seed; give each once")
         output.mkdir(parents=True, exist_ok=True)
         ledger, court = Ledger(output / "results.jsonl", again), Court(output.resolve() / "pocl")
-        launches, listed = Launches(suites), labels()
+        launches, listed = Launches(suites, fused), {} if fused else labels()
         drawn = [
             each for group in sample(launches.kernels(), QUOTA, seed).values() for each in group
         ]

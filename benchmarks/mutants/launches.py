@@ -12,7 +12,8 @@ from tvcore.suite.reader import Suite
 
 from .mutator import Kernel
 
-_FAMILIES = "elementwise", "layout", "products", "reductions", "windows"
+# The families whose sample has labels. More kernels would change the draw of shared helpers.
+_LABELLED = "elementwise", "layout", "products", "reductions", "windows"
 
 
 class Address(NamedTuple):
@@ -25,14 +26,14 @@ class Address(NamedTuple):
 
 
 class Launches:
-    """The cases of each kernel, in each of some suites."""
+    """The cases of each kernel, in each of some suites: of the fused kernels, or of the others."""
 
-    def __init__(self, suites: list[Suite]) -> None:
+    def __init__(self, suites: list[Suite], fused: bool) -> None:
         self._cases: dict[tuple[str, str], dict[Suite, list[Address]]] = defaultdict(dict)
         self._names: dict[str, tuple[str, str]] = {}
         # A program does not say which template its source came from, so record each render.
         with ExitStack() as stack:
-            for family in _FAMILIES:
+            for family in ("fused",) if fused else _LABELLED:
                 stack.enter_context(patch(f"{families.__name__}.{family}.render", self._render))
             for suite in suites:
                 self._add(suite)
@@ -60,6 +61,8 @@ class Launches:
                 try:
                     program = families.program_for(node)
                 except NotImplementedError:
+                    continue
+                if program.source not in self._names:
                     continue
                 elements = sum(math.prod(each.shape) for each in node.inputs + node.outputs)
                 for entry in {launch.entry for launch in program.launches if launch.items}:
