@@ -38,7 +38,7 @@ def _declared(node: Node) -> str:
 class Function:
     def __init__(self, node: Node) -> None:
         self.node, self.name = node, _declared(node)
-        self.is_helper = text(node).startswith("static")
+        self.is_helper = not self.name.endswith("_kernel")
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -153,6 +153,14 @@ def test_a_long_row_takes_a_smaller_work_group_where_the_device_has_a_limit():
     assert [(each.group_size, each.global_size) for each in fitted] == [(128, 384), (64, 192)]
 
 
+@pytest.mark.slow
+def test_work_groups_that_run_at_once_have_their_own_local_memory():
+    rows = np.random.default_rng(0).permuted(np.tile([1, 2, 3], (60_000, 1)), axis=1)
+    values, indices = f32([[3, 2]] * len(rows)), i32(np.argsort(-rows)[:, :2])
+    each = example("top_k", [f32(rows)], values, indices, k=2)
+    each.check(each.run(opened(OpenCL)))
+
+
 def compare_across_tiles():
     """Hold `opencl` against `cpu` on sizes just past the kernels' tiles."""
     random = np.random.default_rng(0)
