@@ -141,7 +141,7 @@ class Cases:
         if is_narrowed:
             session.tasks = [task for task in session.tasks if task in self._found]
         run = session.conclude(self._found, problems, interrupted, self._error)
-        return decide(self.config, run, ["what pytest ran"] * is_narrowed), run
+        return decide(session.config, run, ["what pytest ran"] * is_narrowed), run
 
 
 def _report_failure(session: pytest.Session, text: str) -> None:
@@ -179,6 +179,7 @@ class _Test(pytest.Item):
         if outcome.failed:
             lines = [
                 *wording.details(outcome),
+                *wording.would_pass(outcome),
                 f"rerun: {self._cases.session.config.rerun(entry.id, mode)}",
             ]
             pytest.fail(printable("\n".join(lines)), pytrace=False)

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from tvcheck.compare.excuses import Excuses
 from tvcheck.compare.tolerances import Tolerances
 from tvcheck.results.earlier import Earlier
 from tvcheck.results.outcome import NOT_CHOSEN
+from tvcore.model.precision import read_declarations
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Filter
 
@@ -39,6 +41,8 @@ class RunConfig:
     sanitize: bool = False
     timeout: float = TIMEOUT
     excuses: Excuses = field(default_factory=Excuses)
+    # Those of the excuses' declarations that only the backend makes.
+    backend_precision: tuple[str, ...] = ()
     # Empty for those that the backend promises.
     modes: tuple[str, ...] = ()
     selection: Filter = field(default_factory=Filter)
@@ -72,6 +76,8 @@ class RunConfig:
         cases = sorted(selection.ops), selection.text, sorted(selection.profiles)
         backend = ["--backend", self.backend, *self.option_words]
         timeout = f"{self.timeout:g}" * (self.timeout != TIMEOUT)
+        precision = self.excuses.precision
+        given = [word for word in precision if word not in self.backend_precision]
         return {
             "suite": Setting(self.suite.digest, []),
             "backend": Setting(
@@ -86,6 +92,7 @@ class RunConfig:
                 tolerances and sorted(map(str, tolerances.rules.values())),
                 _option("--tolerances", tolerances and tolerances.path),
             ),
+            "--precision": Setting(precision, _option("--precision", ",".join(given))),
             "--timeout": Setting(timeout, _option("--timeout", timeout), False),
             "--sanitize": Setting(self.sanitize, ["--sanitize"] * self.sanitize),
             "--require": Setting(sorted(require), _option("--require", ",".join(require))),
@@ -93,6 +100,17 @@ class RunConfig:
                 known and known.digest, _option("--expect", known and known.path), False
             ),
         }
+
+    def declaring(self, declarations: Collection[str]) -> "RunConfig":
+        """The configuration with the backend's own declarations of precision too."""
+        added = set(declarations).difference(self.excuses.precision)
+        return replace(
+            self,
+            excuses=replace(
+                self.excuses, precision=tuple(sorted({*self.excuses.precision, *added}))
+            ),
+            backend_precision=tuple(sorted({*self.backend_precision, *added})),
+        )
 
     @property
     def results(self) -> Path | None:
@@ -136,7 +154,11 @@ class RunConfig:
         suite, tolerances = self.suite, self.excuses.tolerances
         about = {"digest": suite.digest, "tier": suite.tier, "seed": suite.seed}
         return {
-            "backend": {"name": self.backend, "options": self.options},
+            "backend": {
+                "name": self.backend,
+                "options": self.options,
+                "precision": self.backend_precision,
+            },
             "suite": {"path": str(suite.folder), **about},
             "config": self.settings_file and str(self.settings_file),
             "selection": None if self.rerun_failed else asdict(self.selection),
@@ -144,6 +166,7 @@ class RunConfig:
             "timeout": self.timeout if math.isfinite(self.timeout) else None,
             "sanitize": self.sanitize,
             "tolerances": tolerances and tolerances.encode(),
+            "precision": self.excuses.precision,
             "require": self.excuses.require,
         }
 
@@ -156,6 +179,7 @@ class RunConfig:
             raise ValueError(f"there is no shard {index}/{count}")
         tolerances = report["tolerances"] and Tolerances.decode(report["tolerances"])
         was_chosen = NOT_CHOSEN in report["modes_left_out"].values()
+        precision = read_declarations(report.get("precision", ()))
         return RunConfig(
             suite,
             str(backend["name"]),
@@ -163,7 +187,8 @@ class RunConfig:
             report["device"],
             report["sanitize"],
             float(report["timeout"] or "inf"),
-            Excuses(tolerances, require=tuple(report["require"])),
+            Excuses(tolerances, require=tuple(report["require"]), precision=precision),
+            read_declarations(backend.get("precision", ())),
             tuple(report["modes"]) if was_chosen else (),
             Filter(
                 tuple(chosen["ops"]), str(chosen["text"]), tuple(chosen["profiles"]), (index, count)

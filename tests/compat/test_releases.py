@@ -9,6 +9,7 @@ import pytest
 from building import build, cases_of
 from checking import reported, tvcheck
 from surface import surface
+from tvcore.suite.reader import Suite
 
 RELEASES = sorted(Path(__file__).parent.glob("v[0-9]*"))
 
@@ -20,6 +21,10 @@ def earlier(request, tmp_path, monkeypatch):
     return json.loads(Path("report.json").read_text())
 
 
+def lines(suite, part):
+    return (suite.folder / part.records).read_text().splitlines()
+
+
 def told(report):
     fields = ("id", "op", "mode", "status", "expected", "actual")
     return [[each.get(name) for name in fields] for each in report["results"]]
@@ -27,6 +32,26 @@ def told(report):
 
 def test_nothing_has_left_the_public_surface(earlier):
     assert set(Path("surface.txt").read_text().splitlines()) - set(surface()) == set()
+
+
+def test_the_suite_of_format_1_opens_whole():
+    suite = Suite.open(Path(__file__).parent / "v1/suite")
+    suite.verify(suite.parts)
+    stored = [json.loads(line) for part in suite.parts for line in lines(suite, part)]
+    cases = cases_of(suite)
+    assert (suite.version, len(cases)) == (1, 18)
+    for case, record in zip(cases, stored, strict=True):
+        assert (case.id, case.freedoms, case.built_for) == (record["id"], (), ())
+        names = [[output["name"] for output in data["outputs"]] for data in record["data"]]
+        assert [[output.name for output in data.outputs] for data in case.data] == names
+
+
+def test_a_suite_of_format_1_serves_finite_and_says_how_to_build_the_rest(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "v1", tmp_path / "release"))
+    assert tvcheck("--expect=known.yaml", "--precision=finite,conv2d=tf32").exit_code == 0
+    result = tvcheck("--precision=matmul=tf32")
+    assert result.exit_code == 2
+    assert "--precision matmul=tf32 -o suite" in result.stderr
 
 
 def test_its_backend_gets_the_same_results_on_its_suite(earlier, tmp_path):

@@ -1,6 +1,7 @@
 """Every form of the rule that accepts a value gives the judge's verdict, in every element type."""
 
 import itertools
+import re
 from dataclasses import replace
 
 import ml_dtypes
@@ -14,6 +15,7 @@ from tvcheck.repro.folders import script_text
 from tvcheck.repro.steps import ScriptEncoder, answers
 from tvcore import Node, Operand
 from tvcore.model.case import Case, DataSet
+from tvcore.model.declared import expected_under
 from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Codes, _float, _integer
 from tvgen.export import as_c
@@ -41,20 +43,35 @@ def landmarks(traits):
     return np.array(values, float)
 
 
+def case_of(expected, inputs=()):
+    operands = tuple(Operand("x", array.shape, "float32") for array in inputs)
+    node = Node("op", {}, operands, (Operand("y", expected.value.shape, expected.type),))
+    return Case("op/y", node, {}, (), (DataSet("data", inputs, (expected,)),))
+
+
+def under_finite(expected, input=1.0):
+    case = case_of(expected, (np.float32([input]),))
+    return expected_under(["finite"], case, case.data[0], expected)
+
+
 def expectations(traits):
     """Exact answers, answers in ulps and answers in units, at special values and between them."""
     random, marks = np.random.default_rng(7), landmarks(traits)
     stored = marks if traits.is_float else marks.clip(traits.lowest, traits.highest)
     exact = Expected("y", traits.name, stored.astype(traits.dtype), signed_zero=traits.is_float)
     yield exact
+    yield under_finite(exact, np.nan)
     if traits.kind == "bool":
         return
     values = np.append(marks, random.choice(marks, 8) * random.uniform(0.4, 1.6, 8))
     units = random.choice([0, 0.25, 1, 40, np.inf], values.size)
     in_units = Expected("y", traits.name, values, units, (1.0, 2.0))
     yield in_units
+    yield from (under_finite(expected) for expected in (exact, in_units))
     yield replace(in_units, flushed=replace(in_units, value=random.permutation(values)))
     if traits.is_float:
+        yield replace(exact, keeps_subnormals=True)
+        yield replace(in_units, keeps_subnormals=True)
         yield replace(in_units, signed_zero=True)
         yield replace(in_units, unit="ulp", limit=(0.5, 0.5))
         yield replace(in_units, unit="ulp", limit=(0.0, 2.0))
@@ -96,18 +113,22 @@ def test_the_quick_path_agrees(traits):
     assert seen == {True, False}
 
 
-def test_a_reproducer_agrees(traits):
+def check_reproducer(trials):
     script = {"__name__": __name__, "__file__": __file__}
     exec(script_text(), script)
-    for expected, actual, right in trials(traits):
+    for expected, actual, right in trials:
         encoder = ScriptEncoder()
         arguments = "y", actual, list(answers(expected, encoder.key)), encoder.tensors
         if right.all():
             script["judge"](*arguments)
             continue
-        words = rf"y: {(~right).sum()} of {right.size} wrong; at \[{right.argmin()}\]"
-        with pytest.raises(script["Failure"], match=words):
+        words = f"y: {(~right).sum()} of {right.size} wrong; at {np.argwhere(~right)[0].tolist()}"
+        with pytest.raises(script["Failure"], match=re.escape(words)):
             script["judge"](*arguments)
+
+
+def test_a_reproducer_agrees(traits):
+    check_reproducer(trials(traits))
 
 
 def test_the_exported_ranges_agree(traits):
@@ -135,6 +156,32 @@ def test_poison_is_refused_wherever_some_poison_would_be(traits):
             assert hopeless[at] or not part.accepts(chosen)
 
 
+# The top three of [9, 5, 9, 5, 5] and of [1, 2, 3, 4, 4].
+TIED = Expected(
+    "y",
+    "int32",
+    np.int32([[0, 2, 1], [3, 4, 2]]),
+    ties=np.int32([[0, 1, 0, 1, 1], [3, 2, 1, 0, 0]]),
+)
+
+
+def picks():
+    """Every first row with indices from -1 to 5, over a second row that repeats some of them."""
+    for row in itertools.product(range(-1, 6), repeat=3):
+        yield np.int32([row, [4, 3, 2]])
+        yield np.int32([[2, 0, 4], row])
+
+
+def test_tied_indices_are_right_in_any_order_but_only_once():
+    right = {tuple(map(tuple, pick.tolist())) for pick in picks() if TIED.accepts_all(pick)}
+    firsts = {(*top, third) for top in ((0, 2), (2, 0)) for third in (1, 3, 4)}
+    assert right == {(first, (4, 3, 2)) for first in firsts} | {((2, 0, 4), (3, 4, 2))}
+    check_reproducer((TIED, pick, TIED.accepts(pick)) for pick in picks())
+    for kind in range(poison.KINDS):
+        filled = np.frombuffer(poison.wrong_values(TIED, kind), np.int32).reshape(2, 3)
+        assert not TIED.accepts(filled).any()
+
+
 def test_the_c_program_agrees(tmp_path, monkeypatch):
     # These two have nothing but a row and a number.
     new = (
@@ -147,13 +194,12 @@ def test_the_c_program_agrees(tmp_path, monkeypatch):
     (root := tmp_path / "out").mkdir()
     writer, lines, verdicts = as_c.Format(root), [], []
     in_c = [row for row in TYPES.values() if row.codes.c]
-    for number, expected in enumerate(itertools.chain(*map(expectations, in_c))):
-        node = Node("op", {}, (), (Operand("y", expected.value.shape, expected.type),))
-        data = DataSet("data", (), (expected,))
-        writer.write(Case(f"op/{number}", node, {}, (), (data,)), data)
-        for actual in results(expected):
-            lines.append(f"{number} 0 0 {' '.join(map(str, bits_of(actual)))}\n")
-            verdicts.append("".join(str(int(right)) for right in expected.accepts(actual)))
+    for number, expected in enumerate(itertools.chain([TIED], *map(expectations, in_c))):
+        case = case_of(expected)
+        writer.write(case, case.data[0])
+        for actual in picks() if expected is TIED else results(expected):
+            lines.append(f"{number} 0 0 {' '.join(map(str, bits_of(actual).flat))}\n")
+            verdicts.append("".join(str(int(right)) for right in expected.accepts(actual).flat))
     writer.finish()
     program = compiled(root, PROBE, *numbers, main=False)
     assert run(program, "".join(lines)).stdout.split() == verdicts

@@ -12,6 +12,7 @@ import pytest
 
 from checking import tvcheck
 from clusters import loopback_cluster
+from declared_cases import allowing
 from planted import BACKEND, is_green, plant, spot, verdict
 from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, ADD_SCALAR, GREATER, write_suite
 from tvcheck import cli
@@ -20,7 +21,8 @@ from tvcore.formats import folders
 pytestmark = pytest.mark.tools
 
 # Each shard holds a case that is never at fault, so that it has a pass to show.
-SPOILT, CASES = (ADD, ADD_ROW), (ADD, ADD_ROW, ADD_SCALAR, ADD_FLOAT, GREATER)
+SPOILT = tuple(allowing(case, {"add=tf32": 1}) for case in (ADD, ADD_ROW))
+CASES = (*SPOILT, ADD_SCALAR, ADD_FLOAT, GREATER)
 # What each fault needs an entry's `status` to name. Outputs on a disk can show the first three.
 NEEDS = {
     "1": {"fail"},
@@ -32,7 +34,9 @@ NEEDS = {
     "abort": {"crash"},
 }
 SAVED = "1", "100", "skip"
-SEEDS = range(12)
+# Further scenarios, each with a second fault, whether a profile is required, and who declares.
+DECLARED = {13: ("1", False, "user"), 15: ("100", False, "backend"), 17: ("1", True, "backend")}
+SEEDS = [*range(12), *DECLARED]
 
 
 @dataclass
@@ -42,10 +46,13 @@ class Scenario:
     entries: list
     is_tolerant: bool
     is_required: bool
+    # Who declares tf32, under which an error of 1 is right: "user", "backend" or nobody.
+    declarer: str = ""
 
     @property
     def options(self):
         given = {"--tolerances=own.yaml": self.is_tolerant, "--require=PRO-INT": self.is_required}
+        given["--precision=tf32"] = self.declarer == "user"
         return ["--expect=known.yaml", *(option for option in given if given[option])]
 
     @property
@@ -56,7 +63,7 @@ class Scenario:
 
     def _is_excused(self, case, data):
         fault = self.faults[case, data]
-        if fault == "1" and self.is_tolerant and not self.is_required:
+        if fault == "1" and (self.is_tolerant or self.declarer) and not self.is_required:
             return True
         covered = set()
         for entry in self.entries:
@@ -71,6 +78,14 @@ class Scenario:
 
 
 def draw(seed):
+    if seed in DECLARED:
+        faults = {(SPOILT[0], "small"): "1", (SPOILT[1], "signs"): DECLARED[seed][0]}
+        entries = [{"reason": "r", "data": "elsewhere"}]
+        return Scenario(faults, None, entries, False, *DECLARED[seed][1:])
+    return draw_faults(seed)
+
+
+def draw_faults(seed):
     """Most faults get an entry that fits them, which is then sometimes changed in one key."""
     rng = random.Random(seed)
     kinds = SAVED if seed % 2 else list(NEEDS)
@@ -142,10 +157,12 @@ def from_saved_outputs(scenario):
             if fault != "skip":
                 output.flat[0] += output.dtype.type(int(fault))
                 np.save(folder / "output_0.npy", output)
-    return verdict("--results=out", *scenario.options)
+    return verdict(
+        "--results=out", *scenario.options, *["--precision=tf32"] * bool(scenario.declarer)
+    )
 
 
-def under_pytest(options):
+def under_pytest(options, is_declared):
     arguments = f"--tvcheck={' '.join([*BACKEND, *options])}", "--junitxml=p.xml", "-rf"
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *arguments], capture_output=True, text=True
@@ -154,6 +171,7 @@ def under_pytest(options):
     found = {line.removeprefix("FAILED tvcheck::").partition("[")[0] for line in lines}
     assert (done.returncode, is_green("p.xml")) == (bool(found), not found), done.stdout
     assert f"tvcheck: {'FAIL' if found else 'PASS'}: " in done.stdout
+    assert ("; with --precision tf32" in done.stdout) == is_declared
     return found
 
 
@@ -163,16 +181,18 @@ def test_every_way_to_run_gives_the_verdict_that_the_rules_do(seed, cluster, tmp
     scenario = draw(seed)
     write_suite(Path("vectors"), CASES)
     declined = {spot(scenario.declined): "decline"} if scenario.declined else {}
-    plant({spot(*where): fault for where, fault in scenario.faults.items()} | declined)
+    declared = {"precision": ["tf32"]} if scenario.declarer == "backend" else {}
+    plant({spot(*where): fault for where, fault in scenario.faults.items()} | declined | declared)
     Path("known.yaml").write_text(json.dumps(scenario.entries))
     Path("own.yaml").write_text("add: {int32: {ulp: 1}}")
     options = scenario.options
 
     live = verdict(*BACKEND, *options)
     assert unexcused(live) == scenario.unexcused
+    assert live["verdict"]["scope"]["precision"] == ["tf32"] * bool(scenario.declarer)
     assert in_shards(options) == live
     assert resumed(options, monkeypatch) == live
     assert verdict(*BACKEND, *options, "--cluster", cluster) == live
-    assert under_pytest(options) == scenario.unexcused
+    assert under_pytest(options, bool(scenario.declarer)) == scenario.unexcused
     if seed % 2:
         assert unexcused(from_saved_outputs(scenario)) == scenario.unexcused

@@ -7,17 +7,21 @@ STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 # For each line "case data output bits...", it prints which elements are accepted.
 PROBE = r"""
 #include <stdio.h>
+#include <stdlib.h>
 #include "check.h"
 #include "cases.h"
 int main(void) {
   size_t c, d, o;
   while (scanf("%zu %zu %zu", &c, &d, &o) == 3) {
     const tv_operand *operand = &tv_cases[c]->operands[tv_cases[c]->input_count + o];
+    void *tensor = calloc(operand->count + 1, operand->item_size);
     for (size_t at = 0; at < operand->count; at++) {
       unsigned long long bits;
       if (scanf("%llu", &bits) != 1) return 1;
-      putchar(tv_accepts(operand, &tv_cases[c]->data[d].outputs[o], at, bits) ? '1' : '0');
+      tv_store(tensor, operand->item_size, at, bits);
+      putchar(tv_is_right(operand, &tv_cases[c]->data[d].outputs[o], tensor, at) ? '1' : '0');
     }
+    free(tensor);
     putchar('\n');
   }
   return 0;

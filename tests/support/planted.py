@@ -18,6 +18,7 @@ FUNCTIONS = {"add": np.add, "sub": np.subtract, "greater": np.greater}
 
 class Planted:
     lost = False
+    precision = FAULTS.get("precision")
 
     def __init__(self):
         with open("starts", "a") as file:

@@ -31,6 +31,7 @@ from tvcore.errors import UserError, printable
 from tvcore.parallel.processes import CORES
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Filter, select
+from tvcore.userfiles.declarations import misspelt
 
 
 class _Check(Command):
@@ -80,7 +81,10 @@ def _check(options: Options) -> int:
         with progress("checking", len(entries)) as advance:
             run = run_cases(config, entries, advance, journal)
         config = replace(config, device=None) if run.ignores_device else config
-        return _conclude(options, config, run, journal)
+        # A backend may serve several suites, so an operator that this one lacks is only noted.
+        for complaint in misspelt(config.suite, run.precision):
+            _say(f"the backend's precision: not used here: {complaint}")
+        return _conclude(options, config.declaring(run.precision), run, journal)
 
 
 def _merge(options: Options) -> int:

@@ -15,6 +15,7 @@ from tvcheck.results.earlier import Earlier, read_report
 from tvcore.errors import UserError, unknown
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Entry, Filter, select
+from tvcore.userfiles.declarations import refuse_misspelt
 
 
 def configure(options: Options) -> RunConfig:
@@ -25,6 +26,7 @@ def configure(options: Options) -> RunConfig:
         raise UserError("--sanitize runs on Oclgrind's own device; leave out --device")
     has_device = not options.sanitize and not options.results
     suite = Suite.open(options.suite)
+    refuse_misspelt(suite, options.precisions)
     earlier = read_report(options.rerun_failed) if options.rerun_failed else None
     # A mode that failed may be one that the backend does not promise.
     failed = {mode for _, mode in earlier.failures} if earlier and not options.results else ()
@@ -39,6 +41,7 @@ def configure(options: Options) -> RunConfig:
             _tolerances(options.tolerances, suite) if options.tolerances else None,
             read_known_failures(options.expect) if options.expect else None,
             options.require,
+            options.precisions,
         ),
         modes=options.modes or tuple(mode for mode in MODES if mode in failed),
         selection=Filter(options.ops, options.text, options.profiles, options.shard),

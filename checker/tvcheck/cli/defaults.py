@@ -51,7 +51,7 @@ def _unwanted(typed: set[str], names: set[str]) -> tuple[set[str], str]:
     if "audit" in typed:
         return names - _AUDIT, "--audit runs backends of its own"
     if "merge" in typed:
-        others = {"results", "tolerances", "fail_fast"}
+        others = {"results", "tolerances", "precisions", "fail_fast"}
         return _RUNNING | _FROM_RUNS | _CASES | others, "--merge only joins the shards' results"
     if "results" in typed:
         return _RUNNING | _FROM_RUNS, "--results runs no backend"

@@ -48,6 +48,7 @@ class Options:
     no_config: bool
     # What passes.
     tolerances: Path | None
+    precisions: tuple[str, ...]
     expect: Path | None
     require: tuple[str, ...]
     # What is written.
@@ -179,6 +180,7 @@ _HOW = (
 )
 _WHAT_PASSES = (
     _path("--tolerances", metavar="FILE", help="Judge by your own bounds."),
+    commands.precision_option,
     _path("--expect", metavar="FILE", help="Known failures, which do not fail the run."),
     click.option(
         "--require",

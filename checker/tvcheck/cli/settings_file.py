@@ -19,7 +19,7 @@ _REPORT_KEY = re.compile(r"""^\s*(json|junit|html)\s*=\s*["']([^"'\n\0]+)""", re
 # Each is an option's long name, but for the first.
 _KEYS = (
     *("suite", "backend", "option", "kernels", "device", "sanitize", "op", "profile", "mode"),
-    *("jobs", "timeout", "fail-fast", "cluster", "tolerances", "expect", "require"),
+    *("jobs", "timeout", "fail-fast", "cluster", "tolerances", "precision", "expect", "require"),
     *("json", "junit", "html", "repro", "baseline"),
 )
 

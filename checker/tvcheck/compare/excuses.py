@@ -1,4 +1,4 @@
-"""What excuses a failure: tolerances, stated differences and known failures, under `--require`.
+"""What excuses a failure under `--require`: precisions, tolerances, differences, known failures.
 
 An outcome records every failure of its case. So these rules need nothing else, and give the same
 answer for a live result, a resumed one and a shard's.
@@ -6,13 +6,16 @@ answer for a live result, a resumed one and a shard's.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from tvcheck.compare.judge import Judge
 from tvcheck.compare.known_failures import KnownFailure, KnownFailures
 from tvcheck.compare.tolerances import Tolerances
 from tvcheck.results.outcome import PASS, Difference, Outcome, Result
-from tvcore.model.case import Case
+from tvcore.model.case import Case, DataSet
+from tvcore.model.declared import LEFT_OPEN, expected_under, is_left_open
 from tvcore.model.expected import Expected
+from tvcore.model.precision import NARROWEST_FIRST, key_of
 from tvcore.model.profiles import selects
 from tvcore.suite.selection import Entry
 
@@ -25,14 +28,32 @@ class Excuses:
     known: KnownFailures | None = None
     # The profiles whose cases must run and meet the specs, but for known failures.
     require: tuple[str, ...] = ()
+    # The declarations of `--precision`, with the backend's own.
+    precision: tuple[str, ...] = ()
 
     def is_required(self, case: Entry | Case) -> bool:
         return bool(self.require) and selects(self.require, case.profile)
 
-    def judge(self, case: Case, expected: Expected) -> Judge:
-        """The judge of one output, with the tolerance that applies to it."""
+    def declarations(self, case: Entry | Case) -> tuple[str, ...]:
+        """The declarations that count for a case."""
+        return () if self.is_required(case) else self.precision
+
+    def judge(self, case: Case, data: DataSet, expected: Expected) -> Judge:
+        """The judge of one output, with the tolerance and the declarations that apply to it."""
         own = self.tolerances.find(case.op, expected.type) if self.tolerances else None
-        return Judge(expected, own, strict=own is not None and self.is_required(case))
+        if self.is_required(case):
+            return Judge(expected, own, strict=own is not None)
+        declared = expected_under(self.precision, case, data, expected)
+        return Judge(expected, own, False, declared, partial(self._wider, case, data, expected))
+
+    def _wider(self, case: Case, data: DataSet, expected: Expected) -> dict[str, Expected]:
+        """The output's bound under each further name that changes it, if the suite holds that."""
+        found, now = {}, expected_under(self.precision, case, data, expected)
+        for name in NARROWEST_FIRST:
+            more = *self.precision, name
+            if name not in self.precision and key_of(more, case.freedoms) in ("", *case.built_for):
+                found[name] = expected_under(more, case, data, expected)
+        return {name: bound for name, bound in found.items() if bound is not now}
 
     def covering(self, case: Entry | Case, mode: str, failure: Outcome) -> list[KnownFailure]:
         """The entries that cover one failure between them: none, unless every symptom has one."""
@@ -57,6 +78,8 @@ class Excuses:
                 difference = Difference(first.reason, first.source)
             else:
                 known = first.reason
+        if failure.passes_under and (failure.symptoms != ("values",) or self.is_required(case)):
+            failure = replace(failure, passes_under=())
         if (known, difference) == (failure.known, failure.difference):
             return failure
         return replace(failure, known=known, difference=difference)
@@ -64,6 +87,7 @@ class Excuses:
     def combine(self, case: Entry | Case, mode: str, outcomes: Sequence[Outcome]) -> Outcome:
         """One outcome for a case in a mode, from those of its parts. The worst is put first."""
         tolerated = any(outcome.tolerated for outcome in outcomes)
+        widened = any(outcome.widened for outcome in outcomes)
         parts = [
             self.mark(case, mode, part) if part.failed else part
             for outcome in outcomes
@@ -71,14 +95,28 @@ class Excuses:
             if part.status != "pass"
         ]
         if not parts:
-            return replace(PASS, tolerated=True) if tolerated else PASS
+            return (
+                Outcome("pass", tolerated=tolerated, widened=widened)
+                if tolerated or widened
+                else PASS
+            )
         first = min(parts, key=_rank)
         others = tuple(_brief(part) for part in parts if part is not first)
         unfinished = any(outcome.unfinished for outcome in outcomes)
         if unfinished and first.excuse:
             message = f"{first.message.removesuffix(_UNFINISHED).rstrip()}\n{_UNFINISHED}"
             first = replace(first, message=message, known="", difference=None)
-        return replace(first, others=others, unfinished=unfinished, tolerated=tolerated)
+        return replace(
+            first, others=others, unfinished=unfinished, tolerated=tolerated, widened=widened
+        )
+
+    def conclude(self, case: Case, mode: str, outcomes: Sequence[Outcome]) -> Outcome:
+        """As `combine`, but a case in which any values would have passed is no pass."""
+        outcome, declarations = self.combine(case, mode, outcomes), self.declarations(case)
+        has_passed = outcome.status == "pass" and mode != "validate"
+        if has_passed and all(is_left_open(declarations, case, data) for data in case.data):
+            return replace(outcome, status="unsupported", message=LEFT_OPEN, unjudged=True)
+        return outcome
 
     def review(self, modes: Collection[str], result: Result) -> Result:
         """The result as the reports show it. `modes` are those of the run."""
@@ -89,12 +127,15 @@ class Excuses:
         if outcome is PASS or outcome.is_unexpected or not self.is_required(entry):
             return Result(entry, mode, outcome)
         profiles = ",".join(self.require)
+        if outcome.unjudged:  # The shards noted whether it met the spec's own bounds.
+            outcome = replace(outcome, status="pass", message="", unjudged=False)
         # Only the simplest mode counts, since a profile does not ask for strides or threads.
         if outcome.status == "unsupported" and mode == next(m for m in entry.modes if m in modes):
             message = f"unsupported, but required by {profiles}\n{outcome.message}".strip()
             outcome = replace(outcome, status="fail", message=message, symptoms=("unsupported",))
-        elif outcome.tolerated:  # The shards were judged without --require.
-            message = f"it passes only under tolerances, which do not count for {profiles}"
+        elif outcome.tolerated or outcome.widened:  # The shards were judged without --require.
+            excuse = "tolerances" if outcome.tolerated else "declarations of precision"
+            message = f"it passes only under {excuse}, which do not count for {profiles}"
             outcome = Outcome("fail", message, others=tuple(map(_brief, outcome.failures)))
         return Result(entry, mode, outcome)
 

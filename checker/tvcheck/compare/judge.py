@@ -1,16 +1,19 @@
 """Decides whether one tensor is right, and describes it if not."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
-from tvcheck.compare import poison
+from tvcheck.compare import poison, ties
 from tvcheck.compare.buffers import LARGE, Bytes
 from tvcheck.compare.tolerances import Tolerance
 from tvcheck.results.extent import Extent, measure
-from tvcheck.results.outcome import Element, Mismatch, Outcome
+from tvcheck.results.outcome import PASS, Element, Mismatch, Outcome
 from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Array
 
-_PASS, _TOLERATED = Outcome("pass"), Outcome("pass", tolerated=True)
 # These tell any two float32 values apart, and any two float64 values.
 _DIGITS, _ALL_DIGITS = 9, 17
 
@@ -18,21 +21,28 @@ _DIGITS, _ALL_DIGITS = 9, 17
 class Judge:
     """For one output of one data set. Every mode asks it, so it remembers its work.
 
-    With `strict`, the tolerance may only narrow what the spec accepts.
+    With `strict`, the tolerance may only narrow what the spec accepts. `declared` is the spec's
+    bound under `--precision`, and `wider` gives those under further names, to try on a failure.
     """
 
     def __init__(
-        self, expected: Expected, tolerance: Tolerance | None = None, strict: bool = False
+        self,
+        expected: Expected,
+        tolerance: Tolerance | None = None,
+        strict: bool = False,
+        declared: Expected | None = None,
+        wider: Callable[[], dict[str, Expected]] = dict,
     ) -> None:
-        self._spec = expected
-        self._own = tolerance.apply(expected) if tolerance else expected
+        self._plain, self._spec = expected, declared or expected
+        self._tolerance, self._find_wider = tolerance, wider
+        self._own = self._with_tolerance(self._spec)
         # The bounds by which a wrong tensor is described.
         self.expected = self._spec if strict else self._own
         self._poison: dict[int, bytes] = {}
         self._remembers = expected.value.nbytes < LARGE
         # Bytes that are known to pass or fail: most backends give the same ones each time.
         is_exact = self._remembers and expected.unit is None
-        self._passed = (expected.value.tobytes() if is_exact else None), _PASS
+        self._passed = (expected.value.tobytes() if is_exact else None), PASS
         self._failed: dict[int | None, tuple[bytes, Outcome]] = {}
 
     def poison(self, kind: int) -> bytes:
@@ -56,25 +66,43 @@ class Judge:
             return self._failed[kind][1]
         actual = self.array(contents)
         if failure := _failure(self.expected, actual, kind):
-            outcome = failure
-        elif self._own is self._spec:
-            outcome = _PASS
-        elif self.expected is self._spec:
-            outcome = _failure(self._own, actual, kind) or _PASS
+            names = (name for name, bound in self._wider.items() if _meets(bound, actual))
+            outcome = replace(failure, passes_under=tuple(names))
+        elif self.expected is not self._own:
+            outcome = _failure(self._own, actual, kind) or PASS
+        elif self._own is not self._spec and not _meets(self._spec, actual):
+            outcome = Outcome("pass", tolerated=True)
+        elif self._spec is not self._plain and not _meets(self._plain, actual):
+            outcome = Outcome("pass", widened=True)
         else:
-            meets_spec = self._spec.accepts_all(actual) and not self._spec.spread(actual)
-            outcome = _PASS if meets_spec else _TOLERATED
+            outcome = PASS
         if self._remembers and outcome.failed:
             self._failed[kind] = bytes(contents), outcome
         elif self._remembers:
             self._passed = bytes(contents), outcome
         return outcome
 
+    @cached_property
+    def _wider(self) -> dict[str, Expected]:
+        return {name: self._with_tolerance(bound) for name, bound in self._find_wider().items()}
+
+    def _with_tolerance(self, expected: Expected) -> Expected:
+        return self._tolerance.apply(expected) if self._tolerance else expected
+
+
+def _meets(expected: Expected, actual: Array) -> bool:
+    return expected.accepts_all(actual) and not expected.spread(actual)
+
 
 def _failure(expected: Expected, actual: Array, kind: int | None) -> Outcome | None:
     if not expected.accepts_all(actual):
         mismatch, extent = _mismatch(expected, actual, kind)
         message = f"{mismatch.wrong} of {mismatch.total} elements of {expected.name} wrong"
+        if (
+            expected.ties is not None
+            and ties.has_right_label(expected, actual)[mismatch.first.index]
+        ):
+            message += f"; a row has the index {mismatch.first.actual} twice"
         return Outcome("fail", message, mismatch, symptoms=("values",), extent=extent)
     if excess := expected.spread(actual):
         message = f"each element of {expected.name} is in range, but {excess}"
@@ -120,6 +148,8 @@ def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> El
     # A bool's poison is the only wrong value that there is, so it proves nothing.
     untouched &= expected.type != "bool"
     value, text = (_text(each.item(), is_float, digits) for each in (right.value, found))
+    if expected.ties is not None:
+        value, accepted = ties.describe(expected, actual, index)
     return Element(index, value, text, accepted, untouched)
 
 

@@ -43,7 +43,7 @@ def _is_surely_wrong(expected: Expected, poison: bytes) -> bool:
     """A quick test that no element accepts this poison."""
     traits, unit = TYPES[expected.type], expected.unit
     if not traits.is_float:
-        return unit is None and poison not in expected.value.tobytes()
+        return unit is None and expected.ties is None and poison not in expected.value.tobytes()
     if not traits.is_signed:  # Its lowest value is a small one.
         return False
     with np.errstate(all="ignore"):

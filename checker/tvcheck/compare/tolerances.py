@@ -33,6 +33,8 @@ class Tolerance:
         return f"{subject}: {self.measure} {self.amount:g}"
 
     def apply(self, expected: Expected) -> Expected:
+        if expected.ties is not None:  # An index near a right one is not nearly right.
+            return expected
         flushed = expected.flushed and self.apply(expected.flushed)
         if self.measure == "scale":
             near, far = (end * self.amount for end in expected.limit)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tvcheck.compare.ties import has_right_label
 from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Array, ElementType
 
@@ -20,6 +21,7 @@ ORDER = (
     STALE,
     UNSTEADY,
     LEAKY,
+    _REPEATED := "an index is given twice",
     _LOST_NAN := "a NaN is lost",
     _ZERO_SIGN := "a zero has the wrong sign",
     _NEW_NAN := "NaN where a number is right",
@@ -61,6 +63,8 @@ def values(
     if any(other.accepts(actual)[wrong].all() for other in others):
         # One value over and over, such as zero, may well be a coincidence.
         signs[STALE] = full if np.unique(actual[wrong].astype(np.float64)).size > 1 else 0.0
+    if expected.ties is not None and has_right_label(expected, actual).all():
+        return signs | {_REPEATED: full}
     right, found = expected.reference[wrong], actual[wrong].astype(np.float64)
     with np.errstate(all="ignore"):
         tests = _floats(right, found) if traits.is_float else _integers(traits, right, found)

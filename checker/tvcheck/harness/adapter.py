@@ -1,7 +1,7 @@
 """Gives function backends and class backends one face."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from tvcheck.loading import load_backend
 from tvcheck.results.outcome import OutcomeError
 from tvcore import Graph, Node
 from tvcore.errors import UserError, unknown
+from tvcore.model.precision import read_declarations
 from tvcore.model.types import Array
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES
@@ -47,6 +48,7 @@ class Backend:
             _refuse_misspelt_members(self.target)
         # The other modes are variations on plain, and some apply to few cases.
         self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
+        self.precision = _declared(self.target)
         self.description = str(getattr(self.target, "describe", str)())
 
     @staticmethod
@@ -111,6 +113,18 @@ class Backend:
             raise OutcomeError("unsupported", str(error)) from None
         for output, array in zip(outputs, _arrays(node, returned), strict=True):
             output[...] = array
+
+
+def _declared(target: object) -> tuple[str, ...]:
+    """Read the backend's `precision`. A function may be wrapped with its options."""
+    words = getattr(target.func if isinstance(target, partial) else target, "precision", None) or ()
+    words = [words] if isinstance(words, str) else words
+    if not isinstance(words, Collection) or not all(isinstance(word, str) for word in words):
+        raise UserError(f'the backend\'s precision is {words!r:.80}; write: precision = ["tf32"]')
+    try:
+        return read_declarations(part for word in words for part in word.split(","))
+    except UserError as error:
+        raise UserError(f"the backend's precision: {error}") from None
 
 
 def _refuse_misspelt_members(target: object) -> None:

@@ -140,16 +140,26 @@ class Call:
 
 def of_outputs(decided: Sequence[Outcome]) -> Outcome:
     """One outcome for all the outputs of a call. It describes the first wrong one."""
+    if all(outcome is PASS for outcome in decided):
+        return PASS
     failures = [outcome for outcome in decided if outcome.failed]
+    tolerated = any(outcome.tolerated for outcome in decided)
+    widened = any(outcome.widened for outcome in decided)
     if not failures:
-        return next((outcome for outcome in decided if outcome.tolerated), PASS)
+        return Outcome("pass", tolerated=tolerated, widened=widened)
     extent = reduce(or_, (failure.extent for failure in failures if failure.extent), Extent())
     symptoms = dict.fromkeys(symptom for failure in failures for symptom in failure.symptoms)
     return replace(
         failures[0],
         symptoms=tuple(symptoms),
         extent=extent if "values" in symptoms else None,
-        tolerated=any(outcome.tolerated for outcome in decided),
+        tolerated=tolerated,
+        widened=widened,
+        passes_under=tuple(
+            name
+            for name in failures[0].passes_under
+            if all(name in failure.passes_under for failure in failures)
+        ),
     )
 
 

@@ -36,6 +36,7 @@ from tvcheck.results.outcome import Difference, Evidence, Outcome, OutcomeError,
 from tvcore import Graph, Node
 from tvcore.errors import UserError
 from tvcore.model.case import Case, DataSet
+from tvcore.model.declared import is_left_open
 from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Array, Shape
 
@@ -141,10 +142,14 @@ class StepRunner:
         call = self._load(step)
         self._attempt(step.subject, call.invoke, kernel)
         self._is_state_sound = self._examine(step, call, kernel)
-        if step.node and self._is_state_sound:
+        # What `finite` leaves open may be no valid input to the next node, such as an index.
+        if step.node and self._is_state_sound and not self._is_left_open(step.data):
             # In a loop, a node may read what it wrote last time, so keep a copy.
             for judge, contents in zip(call.judges, call.contents, strict=True):
                 self._made[judge.expected.name] = judge.array(bytes(contents))
+
+    def _is_left_open(self, data: DataSet) -> bool:
+        return is_left_open(self._harness.excuses.declarations(self._case), self._case, data)
 
     def _together(self, step: Together) -> None:
         first, names = step.calls[0], dict.fromkeys(share.data.name for share in step.calls)
@@ -234,12 +239,12 @@ class StepRunner:
             if step.buffers is not None:
                 self._buffers[step.buffers] = call
         inputs = [self._value(value, step.data) for value in step.inputs]
-        call.load(inputs, list(map(self._judge, step.outputs)), step.poison)
+        call.load(inputs, [self._judge(step.data, output) for output in step.outputs], step.poison)
         return call
 
-    def _judge(self, expected: Expected) -> Judge:
+    def _judge(self, data: DataSet, expected: Expected) -> Judge:
         if expected not in self._state.judges:
-            self._state.judges[expected] = self._harness.excuses.judge(self._case, expected)
+            self._state.judges[expected] = self._harness.excuses.judge(self._case, data, expected)
         return self._state.judges[expected]
 
     def _value(self, value: Value, data: DataSet) -> Array:
@@ -265,7 +270,7 @@ class StepRunner:
             for judge, contents in zip(call.judges, call.contents, strict=True):
                 self._dump.write(step.data, judge.expected.name, judge.array(contents))
         if not outcome.failed:
-            if outcome.tolerated and outcome not in self.outcomes:
+            if (outcome.tolerated or outcome.widened) and outcome not in self.outcomes:
                 self.outcomes.append(outcome)
             return True
         # A kernel that writes astray may bring the worker down if it runs again.
@@ -306,7 +311,14 @@ class StepRunner:
     def _record(self, outcome: Outcome, explain: Callable[[str], Evidence] | None = None) -> None:
         """Keep a failure. Only one that may head the result is worth gathering evidence for."""
         spot = self._data, self._node
-        key = spot, outcome.status, outcome.symptoms, outcome.extent, outcome.claim
+        key = (
+            spot,
+            outcome.status,
+            outcome.symptoms,
+            outcome.extent,
+            outcome.claim,
+            outcome.passes_under,
+        )
         if key in self._seen:
             return
         self._seen.add(key)

@@ -29,7 +29,7 @@ class Trial:
             runner.follow(modes.node_by_node(case, mode))
         elif is_graph and (runner.failures or dump):
             self._trace(runner, mode, dump)
-        outcome = harness.excuses.combine(case, mode, runner.outcomes)
+        outcome = harness.excuses.conclude(case, mode, runner.outcomes)
         return replace(outcome, shape_values=dump.shape_values) if dump else outcome
 
     def _trace(self, whole: StepRunner, mode: str, dump: Dump | None) -> None:

@@ -84,6 +84,8 @@ def _group(report: Report, group: Group) -> dict[str, Any]:
         "smallest": _key(group.smallest),
         "rerun": report.config.rerun(group.smallest.entry.id, group.smallest.mode),
     }
+    if remedy := report.remedies.get(group):
+        record["precision"] = remedy._asdict()
     if found := report.reproducers.get(group):
         record["reproducer"] = {"path": str(found.folder), "confirmed": found.confirmed}
     return record

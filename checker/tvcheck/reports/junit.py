@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tvcheck.config import RunConfig
 from tvcheck.reports.report import Report
-from tvcheck.reports.wording import details, stale
+from tvcheck.reports.wording import details, stale, would_pass
 from tvcheck.results.outcome import Result
 from tvcore.errors import printable
 
@@ -61,6 +61,7 @@ def _properties(report: Report) -> dict[str, str]:
         "changed_specs": ",".join(report.changed_specs),
         "modes_left_out": ",".join(run.left_out),
         "tolerances": excuses.tolerances,
+        "precision": ",".join(excuses.precision),
         "config": config.settings_file,
         "require": ",".join(excuses.require),
         "expect": excuses.known and excuses.known.path,
@@ -77,9 +78,13 @@ def _case(config: RunConfig, result: Result) -> Element:
     elif outcome.failed:
         tag = "failure" if outcome.status == "fail" else "error"
         problem = SubElement(case, tag, type=outcome.status, message=outcome.message)
-        problem.text = "\n".join([*details(outcome), f"rerun: {config.rerun(entry.id, mode)}"])
+        rerun = f"rerun: {config.rerun(entry.id, mode)}"
+        problem.text = "\n".join([*details(outcome), *would_pass(outcome), rerun])
     elif outcome.status == "unsupported":
         SubElement(case, "skipped", message=outcome.message or "unsupported")
     elif outcome.tolerated and (tolerances := config.excuses.tolerances):
         SubElement(case, "system-out").text = f"passes only under {tolerances.path}"
+    elif outcome.widened:
+        declared = ",".join(config.excuses.precision)
+        SubElement(case, "system-out").text = f"passes only under --precision {declared}"
     return case

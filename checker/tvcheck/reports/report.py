@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import Group
+from tvcheck.diagnosis.precision import Remedy, remedy
 from tvcheck.results.earlier import Changes
 from tvcheck.results.outcome import Run
 from tvcheck.session.stale_entries import Use, uses
@@ -40,6 +41,12 @@ class Report:
     @cached_property
     def uses(self) -> tuple[Use, ...]:
         return tuple(uses(self.config, self.run))
+
+    @cached_property
+    def remedies(self) -> dict[Group, Remedy]:
+        """For each cause that a name of `--precision` would excuse in some case, that name."""
+        found = ((group, remedy(self.config.excuses, group.results)) for group in self.groups)
+        return {group: named for group, named in found if named}
 
     @cached_property
     def changed_specs(self) -> tuple[str, ...]:

@@ -67,11 +67,8 @@ def _group_lines(report: Report, room: int) -> list[str]:
     lines: list[str] = []
     for index, group in enumerate(report.groups):
         full = [*_full_group(report, group), ""]
-        if (
-            lines
-            and _count_rows([*lines, *full, *_brief_groups(report.groups[index + 1 :])]) > room
-        ):
-            return lines + _brief_groups(report.groups[index:])
+        if lines and _count_rows([*lines, *full, *_brief_groups(report, index + 1)]) > room:
+            return lines + _brief_groups(report, index)
         lines += full
     return lines
 
@@ -82,6 +79,8 @@ def _full_group(report: Report, group: Group) -> Iterator[str]:
     yield _field("  when", group.when, 3)
     yield _field("", wording.support(group))
     yield _field("  pattern", group.pattern)
+    if group in report.remedies:
+        yield _field("  precision", wording.remedy(report.remedies[group]))
     yield f"  smallest  {entry.id}, mode {mode}"
     lines = wording.details(outcome)
     if len(lines) > _MOST_DETAILS:
@@ -94,10 +93,12 @@ def _full_group(report: Report, group: Group) -> Iterator[str]:
         yield f"  repro     {wording.reproducer(*report.reproducers[group])}"
 
 
-def _brief_groups(groups: Sequence[Group]) -> list[str]:
-    lines = []
+def _brief_groups(report: Report, start: int) -> list[str]:
+    lines, groups = [], report.groups[start:]
     for group in groups[:_MOST_BRIEF]:
         cases = count(group.failing, "case")
+        if found := report.remedies.get(group):
+            cases += f" ({found.passing:,} would pass under --precision {found.name})"
         lines.append(clipped(f"FAIL {_listing(group.ops, 30)}: {cases}; {group.when}", WIDTH))
     if not lines:
         return []
@@ -124,6 +125,8 @@ def _run_details(report: Report) -> Iterator[str]:
         tolerated = count(run.tolerated, "result")
         yield _field("tolerances", f"not the specs', but from {tolerances}")
         yield _field("", f"{tolerated} passed only thanks to them")
+    if config.excuses.precision:
+        yield _field("precision", wording.declared(config, run))
     if config.excuses.require:
         yield _field("required", wording.required(config, run))
     if known:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import NO_CONDITION, Group
+from tvcheck.diagnosis.precision import Remedy, names_that_pass
 from tvcheck.results.earlier import Changes, Earlier
 from tvcheck.results.outcome import Difference, Element, Outcome, Result, Run
 from tvcheck.session.stale_entries import Use
@@ -65,6 +66,31 @@ def required(config: RunConfig, run: Run) -> str:
     cases = {entry.id for entry, _, _ in run.results if config.excuses.is_required(entry)}
     profiles = ",".join(config.excuses.require)
     return f"{profiles}, to which {count(len(cases), 'case')} of this run belong"
+
+
+def declared(config: RunConfig, run: Run) -> str:
+    words = [
+        word + " (the backend's)" * (word in config.backend_precision)
+        for word in config.excuses.precision
+    ]
+    return f"{', '.join(words)}; {count(run.widened, 'result')} would fail without"
+
+
+def remedy(found: Remedy) -> str:
+    """Word what would become of a cause's cases under a name of `--precision`."""
+    name, passing, untried, failing = found
+    cases = "this case" if passing == 1 else f"all {passing:,} cases"
+    if untried or failing:
+        cases = f"{passing:,} of these {passing + untried + failing:,} cases"
+    text = f"{cases} would pass under --precision {name}"
+    text += f"; {failing:,} would still fail" * bool(failing)
+    return text + f"; to try {untried:,} more, give tvgen build that option" * bool(untried)
+
+
+def would_pass(outcome: Outcome) -> list[str]:
+    """Return a line with the narrowest name of `--precision` that excuses a result, if any does."""
+    names = names_that_pass(failure for failure in outcome.failures if failure.is_unexpected)
+    return [f"it would pass under --precision {name}" for name in names[:1]]
 
 
 def defaults(config: RunConfig) -> str:

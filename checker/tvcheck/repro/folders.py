@@ -178,6 +178,7 @@ def _readme(
         f"operator  {', '.join(group.ops)}",
         f"backend   {config.title}{': ' * bool(run.description)}{run.description}",
         f"suite     {config.suite.tier} tier, seed {config.suite.seed}, {config.suite.digest}",
+        *([f"precision {', '.join(config.excuses.precision)}"] if config.excuses.precision else []),
         f"when      {group.when}",
         f"          {support(group)}",
         f"pattern   {group.pattern}",

@@ -215,6 +215,8 @@ def judge(name: str, made: Any, answers: list[Record], arrays: Record) -> None:
     if wrong.any():
         at = tuple(np.argwhere(wrong)[0].tolist())
         values = f"expected {float(criteria[0]['value'][at]):.15g}, got {float(made[at]):.15g}"
+        if "ties" in criteria[0] and made[at] in made[at[:-1]][: at[-1]]:
+            values = f"the row has the index {made[at]} a second time"
         raise Failure(f"{name}: {wrong.sum()} of {wrong.size} wrong; at {list(at)} {values}")
     if all("spread" in answer and spread(made, **loaded(answer["spread"])) for answer in answers):
         raise Failure(f"{name}: each element is in range, but the errors are too large in sum")

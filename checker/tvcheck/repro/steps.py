@@ -43,6 +43,7 @@ class Recording:
 
     def __init__(self, config: RunConfig, case: Case, partners: Sequence[Case]) -> None:
         self._config, self._case, self._partners = config, case, partners
+        self._owners = {data: owner for owner in (case, *partners) for data in owner.data}
         self._encoder = ScriptEncoder()
         self.key, self.arrays = self._encoder.key, self._encoder.tensors
         self._subjects: list[Node | Graph] = []
@@ -108,7 +109,7 @@ class Recording:
             ],
             "values": [self._value(value) for value in step.inputs],
             "outputs": [
-                {"layout": layout, **self._output(expected, step.poison)}
+                {"layout": layout, **self._output(step, expected)}
                 for expected, layout in zip(step.outputs, outputs, strict=True)
             ],
         }
@@ -120,9 +121,9 @@ class Recording:
         """A name that starts with = stands for an earlier node's result."""
         return f"={value}" if isinstance(value, str) else self.key(value)
 
-    def _output(self, expected: Expected, kind: int) -> Record:
-        judge = self._config.excuses.judge(self._case, expected)
-        before = self.key(judge.array(judge.poison(kind)))
+    def _output(self, step: Invoke, expected: Expected) -> Record:
+        judge = self._config.excuses.judge(self._owners[step.data], step.data, expected)
+        before = self.key(judge.array(judge.poison(step.poison)))
         right = list(answers(judge.expected, self.key))
         return {"name": expected.name, "before": before, "right": right}
 

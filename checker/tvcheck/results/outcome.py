@@ -91,6 +91,12 @@ class Outcome:
     unfinished: bool = False
     # Some values pass under the vendor's tolerances, and would not under the spec's.
     tolerated: bool = False
+    # Some values pass under a declared precision, and would not without it.
+    widened: bool = False
+    # The case ran without harm, but `finite` left all its results open. It counts as unsupported.
+    unjudged: bool = False
+    # The names of `--precision` under each of which this failure would have passed.
+    passes_under: tuple[str, ...] = ()
     # The run-time values of shape tensors, as lines of text, when tensors are dumped.
     shape_values: tuple[str, ...] = ()
     evidence: Evidence | None = None
@@ -181,6 +187,8 @@ class Run:
     files: dict[str, str] = field(default_factory=dict)
     # A default named a device, which the backend has no use for.
     ignores_device: bool = False
+    # What the backend itself declares, in the words of `--precision`.
+    precision: tuple[str, ...] = ()
 
     @property
     def counts(self) -> dict[str, int]:
@@ -197,6 +205,13 @@ class Run:
         """How many results pass only under the vendor's tolerances."""
         return sum(
             result.outcome.tolerated and result.outcome.status == "pass" for result in self.results
+        )
+
+    @property
+    def widened(self) -> int:
+        """How many results pass only under a declared precision."""
+        return sum(
+            result.outcome.widened and result.outcome.status == "pass" for result in self.results
         )
 
     @property

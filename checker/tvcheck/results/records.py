@@ -24,6 +24,7 @@ Record = dict[str, Any]
 DAMAGE = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 
 _TEXTS = ("message", "data", "phase", "node")
+_FLAGS = ("unfinished", "tolerated", "widened", "unjudged")
 _BY_MESSAGE: dict[str, Symptom] = {
     **dict.fromkeys(("overrun", "underrun", "padding overwritten", "input changed"), "overrun"),
     "Oclgrind": "sanitizer",
@@ -35,7 +36,7 @@ def encode(outcome: Outcome, pictures: bool = False) -> Record:
     record: Record = {"status": outcome.status}
     if outcome is PASS:
         return record
-    for name in (*_TEXTS, "symptoms", "unfinished", "tolerated", "partners", "known"):
+    for name in (*_TEXTS, *_FLAGS, "symptoms", "passes_under", "partners", "known"):
         if value := getattr(outcome, name):
             record[name] = value
     for name, stated in (("difference", outcome.difference), ("claim", outcome.claim)):
@@ -71,6 +72,9 @@ def decode(record: Record) -> Outcome:
         phase,
         node,
         tolerated=bool(record.get("tolerated")),
+        widened=bool(record.get("widened")),
+        unjudged=bool(record.get("unjudged")),
+        passes_under=tuple(map(str, record.get("passes_under", ()))),
         evidence=_evidence(record) if "evidence" in record else None,
         partners=tuple((int(part), int(index)) for part, index in record.get("partners", ())),
         claim=Difference(**record["claim"]) if "claim" in record else None,

@@ -18,6 +18,7 @@ from tvcheck.workers.protocol import Hello
 from tvcore.errors import UserError
 from tvcore.parallel.cluster import connect
 from tvcore.suite.selection import MODES, Address, Entry, Task
+from tvcore.userfiles.declarations import how_to_build, lacks_bounds
 
 _MOST_CASES = 400
 
@@ -44,9 +45,9 @@ class Session:
     """The tasks of a run, and what is made of their outcomes. pytest runs them one at a time."""
 
     def __init__(self, config: RunConfig, entries: Sequence[Entry], workers: Workers) -> None:
-        self.config, self.workers = config, workers
-        self._started = time.monotonic()
+        self.workers, self._started = workers, time.monotonic()
         self.hello = workers.greet()
+        self.config = config = config.declaring(self.hello.precision)
         if self.hello.ignores_device and "device" in config.typed:
             raise UserError("this backend takes no device; leave out --device, or see its --option")
         if self.hello.ignores_device:
@@ -66,6 +67,7 @@ class Session:
                 mode for mode in MODES if any(mode in entry.modes for entry in entries)
             )
             raise UserError(f"no mode that is run applies to these cases; give --mode of {wanted}")
+        self._refuse_missing_bounds()
 
     def review(self, task: Task, outcome: Outcome) -> Result:
         result = Result(self.entries[task[0]], task[1], outcome)
@@ -107,7 +109,23 @@ class Session:
             self.hello.code,
             own_files(joined([*self.earlier_files, *self.workers.files])),
             self.hello.ignores_device,
+            self.hello.precision,
         )
+
+    def _refuse_missing_bounds(self) -> None:
+        """Stop if the backend takes a case that was built without its declared bounds."""
+        suite, excuses = self.config.suite, self.config.excuses
+        if not excuses.precision:
+            return
+        judged = dict.fromkeys(address for address, mode in self.tasks if mode != "validate")
+        lacking = [
+            entry
+            for entry in map(self.entries.__getitem__, judged)
+            if lacks_bounds(suite, entry, excuses.declarations(entry))
+        ]
+        # A rerun has left each case only the modes in which it failed.
+        if lacking and self._takes_any([replace(entry, modes=("plain",)) for entry in lacking]):
+            raise UserError(how_to_build(suite, lacking, excuses.precision))
 
     def _takes_any(self, entries: Sequence[Entry]) -> bool:
         """Try cases from outside the run, the smallest first. Their outcomes are not kept."""
@@ -140,6 +158,7 @@ def run_cases(
     """
     with _workers(config, journal is not None) as workers:
         session = Session(config, entries, workers)
+        config = config.declaring(session.hello.precision)
         earlier = journal.begin(config, session.hello, workers.files) if journal else {}
         session.earlier_files = journal.stamps if journal else []
         found = {

@@ -60,7 +60,7 @@ class SavedOutputs:
             outcomes.append(
                 replace(outcome, data=step.data.name, phase=outcome.phase or step.phase)
             )
-        return self._config.excuses.combine(case, mode, outcomes)
+        return self._config.excuses.conclude(case, mode, outcomes)
 
     def _judge(self, case: Case, data: DataSet, number: int, expected: Expected) -> Outcome:
         path = self._folder / folders.data_folder(case, data) / folders.output_file(number)
@@ -70,7 +70,7 @@ class SavedOutputs:
             # The folder has a line of its own, so that like failures are grouped.
             message = f"{error.outcome.message}\nin {path.parent}"
             return replace(error.outcome, message=message, phase="read the output")
-        judge = self._config.excuses.judge(case, expected)
+        judge = self._config.excuses.judge(case, data, expected)
         if (outcome := judge.decide(contents)).mismatch:
             evidence = gather(judge, contents, 0, case, data, None, self._config.pictures)
             return replace(outcome, evidence=evidence)

@@ -8,6 +8,7 @@ from tvcheck.config import RunConfig
 from tvcheck.results.outcome import NOT_PROMISED, Run
 from tvcheck.session.demands import has_run
 from tvcore.cli.commands import CANNOT_RUN, INTERRUPTED
+from tvcore.model.declared import LEFT_OPEN
 
 Word = Literal["PASS", "FAIL", "INTERRUPTED", "STOPPED"]
 
@@ -27,6 +28,9 @@ class Scope:
     op_cases: int
     # The options that narrowed the run.
     narrowing: tuple[str, ...]
+    # The declarations of `--precision`, and the profiles for which they do not count.
+    precision: tuple[str, ...] = ()
+    undeclared_profiles: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         text = "covers nothing"
@@ -34,7 +38,10 @@ class Scope:
             names = ", ".join(self.ops[:_MOST_NAMED]) + ", ..." * (len(self.ops) > _MOST_NAMED)
             text = f"covers {len(self.ops):,} of {self.suite_ops:,} operators ({names})"
             text += f", {self.cases:,} of their {self.op_cases:,} cases"
-        return text + f"; only {' '.join(self.narrowing)}" * bool(self.narrowing)
+        text += f"; only {' '.join(self.narrowing)}" * bool(self.narrowing)
+        text += f"; with --precision {','.join(self.precision)}" * bool(self.precision)
+        profiles = ",".join(self.undeclared_profiles)
+        return text + f", but not for {profiles}" * bool(profiles)
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,9 @@ def _why_empty(config: RunConfig, run: Run) -> Iterator[str]:
             for result in run.results
             if result.outcome.status == "unsupported"
         )
-        if words := next(filter(None, declined), ""):
+        if any(result.outcome.unjudged for result in run.results):
+            yield f"no result was judged, since {LEFT_OPEN}"
+        elif words := next(filter(None, declined), ""):
             yield f"no kernel ran on data; the backend said: {words.splitlines()[0]}"
         elif all(result.mode == "validate" for result in run.results):
             yield "no kernel ran on data; to check shape inference alone, give --mode validate"
@@ -126,4 +135,6 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
         sum(op in ops for op in taken.values()),
         sum(part.cases for part in parts if part.op in ops),
         tuple(words),
+        config.excuses.precision,
+        config.excuses.require if config.excuses.precision else (),
     )

@@ -68,7 +68,7 @@ class _Worker:
             self._backend,
             heartbeat,
             self._partners,
-            config.excuses,
+            config.declaring(self._backend.precision).excuses,
             config.dump,
             Findings() if config.sanitize else None,
             diagnose=True,
@@ -105,6 +105,7 @@ class _Worker:
             self._files.first_stamps(backend.target) if start.watches_files else None,
             tuple(backend.unused_kernels(start.config.suite)) if start.is_first else (),
             bool(start.config.device) and not chosen and not self._may_read_device(),
+            backend.precision,
         )
 
     def _may_read_device(self) -> bool:
@@ -139,7 +140,7 @@ class _Worker:
         self._partners.part = address[0]
         self._partners.met.clear()
         outcome = self._trial[1].run(mode, skipped)
-        if mode == "plain" and outcome.status == "unsupported":
+        if mode == "plain" and outcome.status == "unsupported" and not outcome.unjudged:
             self._declined = outcome
         if outcome.failed:
             return replace(outcome, partners=tuple(dict.fromkeys(self._partners.met)))

@@ -200,6 +200,8 @@ class Pool:
                 f'a worker got "{now}", but the run began on "{was}"; name one with --device, '
                 "or use fewer workers if it is short of memory"
             )
+        if hello.precision != first.precision:
+            raise UserError("two workers' backends declare different precisions; make them agree")
         if hello.code != first.code:
             raise UserError("the backend's code has changed during the run; run it again")
 

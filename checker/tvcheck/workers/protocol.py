@@ -33,6 +33,7 @@ class Hello(NamedTuple):
     unused_kernels: tuple[str, ...] = ()
     # It was given a device, and nothing in it could have read that.
     ignores_device: bool = False
+    precision: tuple[str, ...] = ()
 
 
 class Batch(NamedTuple):

@@ -7,6 +7,7 @@ suite stores the bounds for a set of freedoms under a key, which joins them with
 from collections.abc import Collection, Iterable
 
 from tvcore.errors import UserError, unknown
+from tvcore.model.case import GRAPH
 
 # The one name that needs no bounds of its own, since the data shows where it applies.
 FINITE = "finite"
@@ -19,6 +20,8 @@ PRECISIONS = {
     FINITE: "assume that no input or result is infinite or NaN",
     "arm": "use the two wider bounds of the TOSA 1.1 draft",
 }
+# The order in which reports suggest them, by how much each usually lets pass.
+NARROWEST_FIRST = (FINITE, "arm", "winograd", "tf32", "half", "bfloat16", "int8")
 
 
 def read_declarations(words: Iterable[str]) -> tuple[str, ...]:
@@ -30,6 +33,8 @@ def read_declarations(words: Iterable[str]) -> tuple[str, ...]:
             raise UserError(unknown("precision", name, PRECISIONS))
         if equals and not op:
             raise UserError(f'"{word}" names no operator; write NAME or OP=NAME')
+        if op == GRAPH:
+            raise UserError(f'"{word}": {GRAPH} is no operator; name one in it, or write {name}')
         found.add(op + equals + name.lower())
     return tuple(sorted(found))
 

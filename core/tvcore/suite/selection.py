@@ -1,13 +1,14 @@
 """Which cases of a suite to run, and which modes apply to each."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 from tvcore.errors import UserError, unknown
 from tvcore.model.case import GRAPH, Case
 from tvcore.model.interpreter import STRUCTURAL
+from tvcore.model.precision import key_of
 from tvcore.model.profiles import Profile, selects
 from tvcore.suite.reader import Suite
 from tvcore.suite.records import Record
@@ -37,10 +38,17 @@ class Entry:
     valid: bool = True
     # The type that it is filed under: the first, but for the condition of a select.
     type: str = ""
+    # As in `Case`.
+    freedoms: tuple[str, ...] = ()
+    built_for: tuple[str, ...] = ()
 
     def belongs_to(self, op: str) -> bool:
         """Say whether `--op` selects this case by the name `op`."""
         return op == self.op or (op in STRUCTURAL and op in self.ops)
+
+    def is_built_for(self, declarations: Collection[str]) -> bool:
+        """Say whether the case holds the bounds that these declarations need, if they need any."""
+        return key_of(declarations, self.freedoms) in ("", *self.built_for)
 
 
 @dataclass(frozen=True)
@@ -117,6 +125,8 @@ def entries(suite: Suite, number: int) -> Iterator[Entry]:
             tuple(map(tuple, record["profile"])),
             "rule" not in record,
             min((operand["type"] for operand in operands), key="bool".__eq__, default=""),
+            tuple(record.get("freedoms", ())),
+            tuple(record.get("built_for", ())),
         )
 
 

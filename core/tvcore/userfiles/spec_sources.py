@@ -6,7 +6,7 @@ The record is a file beside the manifest, so that a suite's digest is the same f
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +78,26 @@ def changed_specs(suite: Suite) -> tuple[str, ...]:
         return tuple(sorted(map(_shown, changed)))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError):
         return ()
+
+
+def own_specs(suite: Suite, built: Collection[str]) -> tuple[list[str], set[str]]:
+    """The user's folders and files that hold the `built` specs, and the names of all specs there.
+
+    Both are empty if the suite has no usable record, or only built-in specs.
+    """
+    try:
+        record, root = json.loads((suite.folder / SOURCES).read_bytes())["own"], suite.folder
+        folders = {root / name: specs for name, specs in record["folders"].items()}
+        names = {Path(spec).stem for specs in folders.values() for spec in specs}
+        files = [
+            file
+            for file in map(root.joinpath, record["files"])
+            if file.suffix != ".py" and file.stem in built and file.stem not in names
+        ]
+        paths = [_shown(path.resolve()) for path in (*folders, *files)]
+        return paths, names | {file.stem for file in files}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError):
+        return [], set()
 
 
 def _roots(suite: Path) -> dict[str, Path]:

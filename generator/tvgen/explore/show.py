@@ -7,6 +7,7 @@ import numpy as np
 from tvcore.model.case import Case
 from tvcore.model.expected import Expected
 from tvcore.model.node import Graph, Node, Operand
+from tvcore.model.precision import freedoms_in
 from tvcore.model.types import Array, widen
 
 
@@ -36,6 +37,10 @@ def describe(case: Case, whole: bool) -> Iterator[str]:
         for expected in data.outputs:
             yield tensor(f"expected {expected.name}", expected.value)
             yield f"    {_accuracy(expected)}"
+            if expected.ties is not None:
+                yield tensor("  labels", expected.ties)
+            for key, declared in expected.declared.items():
+                yield f"    under --precision {','.join(freedoms_in(key))}: {_accuracy(declared)}"
 
 
 def _operands(operands: tuple[Operand, ...]) -> str:
@@ -67,7 +72,9 @@ def _graph(graph: Graph) -> Iterator[str]:
 
 
 def _accuracy(expected: Expected) -> str:
-    if expected.unit is None:
+    if expected.ties is not None:
+        text = "exact, or another index with the same label; no row may have one twice"
+    elif expected.unit is None:
         text = "exact"
     elif isinstance(expected.unit, str):
         text = f"within {max(expected.limit):g} ulp"
@@ -76,4 +83,5 @@ def _accuracy(expected: Expected) -> str:
         text = (
             f"within {np.nanmin(bounds, initial=np.inf):.3g} to {np.nanmax(bounds, initial=0):.3g}"
         )
+    text += ", with subnormals kept" * expected.keeps_subnormals
     return text + (", or as with subnormal inputs flushed" if expected.flushed else "")

@@ -23,7 +23,7 @@ class Accepted(NamedTuple):
 
 
 def accepted(expected: Expected) -> Accepted:
-    """Work out the ranges and flags that accept just what `expected.accepts` does."""
+    """Work out the ranges and flags that accept just what `expected.accepts` does, ties aside."""
     traits, shape = TYPES[expected.type], expected.value.shape
     choices = [expected, expected.flushed] if expected.flushed else [expected]
     low, high = (np.stack(ends) for ends in zip(*map(ends_of, choices), strict=True))
@@ -33,6 +33,13 @@ def accepted(expected: Expected) -> Accepted:
             if traits.has_nan if flag == NAN else traits.lowest <= 0:
                 flags[expected.accepts(np.full(shape, value, traits.dtype))] |= flag
     return Accepted(low, high, flags)
+
+
+def tie_labels(expected: Expected) -> Array:
+    """Return the labels of tied places as int32, whatever type the suite has them in."""
+    assert expected.ties is not None
+    labels = np.unique(expected.ties, return_inverse=True)[1]
+    return labels.reshape(expected.ties.shape).astype(np.int32)
 
 
 def ends_of(expected: Expected) -> tuple[Array, Array]:

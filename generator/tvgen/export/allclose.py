@@ -16,6 +16,8 @@ _RTOLS = [2.0**-power for power in range(1, 25)]
 
 def tolerance(outputs: Sequence[Expected]) -> tuple[float, float]:
     """Find the tightest rtol and atol. NotImplementedError if none is both fair and of use."""
+    if any(output.ties is not None for output in outputs):
+        raise NotImplementedError("tied values leave a choice of index, which no tolerance can say")
     inexact = [output for output in outputs if output.unit is not None]
     if not inexact:
         return 0.0, 0.0

@@ -13,7 +13,7 @@ from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import TYPES, Array, ElementType
-from tvgen.export.accepted import accepted
+from tvgen.export.accepted import accepted, tie_labels
 from tvgen.export.writer import Writer
 
 _GUARD = 64  # As in check.h.
@@ -146,7 +146,10 @@ class _Header:
     def _accepted(self, expected: Expected) -> str:
         low, high, flags = accepted(expected)
         special = self._bits(flags) if TYPES[expected.type].is_float else 0
-        return _braces(len(low), self._bits(low), self._bits(high), special)
+        ties: tuple[object, ...] = 0, 0
+        if expected.ties is not None:
+            ties = expected.ties.shape[-1], self._bits(tie_labels(expected))
+        return _braces(len(low), self._bits(low), self._bits(high), special, *ties)
 
     def _bits(self, array: Array) -> str:
         type, content = f"uint{8 * array.itemsize}_t", array.tobytes()

@@ -11,13 +11,14 @@ from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.types import Array, file_dtype
 from tvcore.suite.records import Encoder
-from tvgen.export.accepted import accepted, right_value
+from tvgen.export.accepted import accepted, right_value, tie_labels
 from tvgen.export.writer import Writer, write_json
 
 
 class Format(Writer):
     losses = ("guards, poison, and all modes but plain",)
     keeps_variance = False
+    is_judged_later = True
 
     def write(self, case: Case, data: DataSet) -> str:
         outputs = folders.outputs(case, data)
@@ -57,6 +58,8 @@ def _output(number: int, expected: Expected, save: Callable[[str, Array], str]) 
         "result": folders.output_file(number),
         "expected": save(f"expected_{number}.npy", right_value(expected)),
     }
+    if expected.ties is not None:
+        record["ties"] = save(f"ties_{number}.npy", tie_labels(expected))
     low, high, flags = accepted(expected)
     if flags.any() or len(low) > 1 or not np.array_equal(low, high):
         record["low"] = save(f"low_{number}.npy", low)

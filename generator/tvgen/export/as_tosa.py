@@ -25,6 +25,7 @@ class Format(Writer):
         "the suite's expected values: Arm's runner computes its own, and applies its own bounds",
         "guards, poison, and all modes but plain and validate",
     )
+    keeps_precision = False
 
     def write(self, case: Case, data: DataSet) -> str:
         graph, outputs = _graph(case), folders.outputs(case, data)

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from tvcore.cli.commands import PATH, op_option, profile_option, suite_argument, text_option
+from tvcore.cli.commands import (
+    PATH,
+    op_option,
+    precision_option,
+    profile_option,
+    suite_argument,
+    text_option,
+)
 from tvcore.cli.help import examples
 from tvcore.cli.progress import progress
 from tvcore.errors import count
@@ -31,6 +38,7 @@ _MOST_REASONS = 12
 @op_option()
 @text_option
 @profile_option
+@precision_option
 def export_command(
     suite: Path,
     format: str,
@@ -38,12 +46,13 @@ def export_command(
     ops: tuple[str, ...],
     text: str,
     profiles: tuple[str, ...],
+    precisions: tuple[str, ...],
 ) -> None:
     """Write a suite as .npy files, as C, or as TOSA or ONNX tests."""
     opened, wanted = Suite.open(suite), Filter(ops, text, profiles)
     selection = select(opened, wanted)
     with progress("exporting", len(selection)) as advance:
-        account = export(opened, selection, format, output, advance)
+        account = export(opened, selection, format, output, advance, precisions)
     cases = len({test["id"] for test in account.written})
     click.echo(
         f"{output}: {count(len(account.written), 'test')} from "

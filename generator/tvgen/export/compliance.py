@@ -23,6 +23,8 @@ _UNBIASED_SET = 3
 
 
 def rule(subject: Node | Graph, inputs: Sequence[Array], expected: Expected) -> dict[str, Any]:
+    if expected.ties is not None:
+        raise NotImplementedError("Arm's verifier allows no choice among tied indices")
     if isinstance(subject, Graph):
         if expected.unit is not None:
             raise NotImplementedError("Arm's verifier has no bound for a chain of inexact nodes")

@@ -1,7 +1,7 @@
 """Passes each data set to a format's writer, and keeps account of what it could not take."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,10 @@ from tvcore.cli.commands import import_extra
 from tvcore.errors import UserError
 from tvcore.formats.folders import FORMAT, INDEX, outputs
 from tvcore.model.case import Case
+from tvcore.model.declared import LEFT_OPEN, data_under, is_left_open
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Entry, read_cases
+from tvcore.userfiles.declarations import how_to_build, lacks_bounds, refuse_misspelt
 from tvgen.export.destination import replacing
 from tvgen.export.writer import Writer, write_json
 
@@ -39,14 +41,20 @@ def export(
     format: str,
     folder: Path,
     advance: Callable[[int], None],
+    declarations: tuple[str, ...] = (),
 ) -> Account:
+    refuse_misspelt(suite, declarations)
+    if lacking := [entry for entry in selection if lacks_bounds(suite, entry, declarations)]:
+        raise UserError(how_to_build(suite, lacking, declarations))
     module = import_extra(f"tvgen.export.as_{format}", format, f"the format {format}")
     writer_class: type[Writer] = module.Format
     account, weakened = Account(losses=list(writer_class.losses)), 0
     with replacing(folder) as root:
         writer = writer_class(root)
         for case in read_cases(suite, sorted(selection, key=lambda entry: entry.op)):
-            weakened += _export_case(writer, case, account)
+            weakened += _export_case(
+                writer, _declared(writer, case, declarations, account), account
+            )
             advance(1)
         if not account.written:
             problem = f"the format {format} can express none of these cases; choose other ones"
@@ -54,8 +62,24 @@ def export(
         if weakened and not writer_class.keeps_variance:
             account.losses.append(f"TOSA's limits on variance and bias (tests: {weakened:,})")
         writer.finish()
-        write_json(root / INDEX, _index(suite, format, account))
+        write_json(root / INDEX, _index(suite, format, declarations, account))
     return account
+
+
+def _declared(writer: Writer, case: Case, declarations: tuple[str, ...], account: Account) -> Case:
+    """The case with its declared bounds, less the data sets for which the format has none."""
+    kept = []
+    for data in case.data:
+        declared, reason = data_under(declarations, case, data), ""
+        if not writer.is_judged_later and is_left_open(declarations, case, data):
+            reason = LEFT_OPEN
+        elif not writer.keeps_precision and declared is not data:
+            reason = "the format's runner cannot be given the bounds of --precision"
+        if reason:
+            account.left_out.setdefault(reason, []).append({"id": case.id, "data": data.name})
+        else:
+            kept.append(declared)
+    return replace(case, data=tuple(kept))
 
 
 def _export_case(writer: Writer, case: Case, account: Account) -> int:
@@ -78,12 +102,15 @@ def _export_case(writer: Writer, case: Case, account: Account) -> int:
     return sum(any(output.variance is not None for output in outputs(case, data)) for data in done)
 
 
-def _index(suite: Suite, format: str, account: Account) -> dict[str, Any]:
+def _index(
+    suite: Suite, format: str, declarations: Sequence[str], account: Account
+) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": VERSION,
         "as": format,
         "suite": {"digest": suite.digest, "tier": suite.tier, "seed": suite.seed},
+        "precision": declarations,
         "not_carried": account.losses,
         "left_out": [
             {"reason": reason, "count": len(tests), "tests": tests}

@@ -18,6 +18,10 @@ class Writer(ABC):
     # What the format loses even of the data sets that it holds.
     losses: ClassVar[tuple[str, ...]]
     keeps_variance: ClassVar[bool] = True
+    # Whether its runner can be told the bounds of `--precision`.
+    keeps_precision: ClassVar[bool] = True
+    # Whether `tvcheck --results` reads it back, and so needs even the data sets that show nothing.
+    is_judged_later: ClassVar[bool] = False
 
     def __init__(self, root: Path) -> None:
         self.root = root

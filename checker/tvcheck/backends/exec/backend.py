@@ -34,6 +34,7 @@ class Exec:
         weakref.finalize(self, self._runner.close)
         hello = self._runner.hello
         self.modes = hello.modes - ({"concurrent"} if hello.most_calls < THREADS else set())
+        self.precision = hello.precision
         # A checksum of the runner's code, or "" if it gives none.
         self.runner_build = hello.build
 

@@ -19,6 +19,7 @@ _MODE_BITS = {"plain": 1, "repeat": 2, "concurrent": 4, "strided": 8, "inplace":
 _INTEGERS, _FLOATS, _TEXT = 1, 2, 3
 _NO_RANK = 0xFFFFFFFF
 _BUILD = re.compile(r" ?\[build ([0-9A-Fa-f]+)\]\Z")
+_PRECISION = re.compile(r"\[precision ([^\]]*)\]")
 
 
 class Request(IntEnum):
@@ -42,6 +43,11 @@ class Hello(NamedTuple):
     description: str
     # A checksum of the runner's code, if it gives one.
     build: str
+
+    @property
+    def precision(self) -> list[str]:
+        """What the description declares, as in `[precision tf32,finite]`."""
+        return _PRECISION.findall(self.description)
 
 
 class View(NamedTuple):

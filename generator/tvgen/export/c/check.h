@@ -21,11 +21,15 @@ typedef struct {
 static const tv_traits *tv_traits_of(tv_type type);
 
 /* `low` and `high` hold `ranges` tensors of bit patterns; an element may lie in any range.
- * A float's NaNs and zeros are judged by `flags` alone. */
+ * A float's NaNs and zeros are judged by `flags` alone.
+ * With `ties`, an element is an index into a row of `places` labels. Any index with the label of
+ * the one in `low` is right, unless its row has given it before. */
 typedef struct {
   size_t ranges;
   const void *low, *high;
   const uint8_t *flags;
+  size_t places;
+  const uint32_t *ties;
 } tv_accepted;
 
 typedef struct {
@@ -94,10 +98,18 @@ static uint64_t tv_order(const tv_operand *operand, uint64_t bits) {
   return bits ^ sign;
 }
 
+static size_t tv_row_length(const tv_operand *operand) { return operand->shape[operand->rank - 1]; }
+
+/* Whether element `at` may have these bits, whatever the others have. */
 static int tv_accepts(const tv_operand *operand, const tv_accepted *accepted, size_t at,
                       uint64_t bits) {
   const tv_traits *traits = tv_traits_of(operand->type);
   uint64_t order = tv_order(operand, bits), magnitude = bits & (tv_sign(operand) - 1);
+  if (accepted->ties) {
+    const uint32_t *labels = accepted->ties + at / tv_row_length(operand) * accepted->places;
+    return order >= tv_order(operand, 0) && bits < accepted->places &&
+           labels[bits] == labels[tv_load(accepted->low, operand->item_size, at)];
+  }
   if (traits->is_float) {
     if (magnitude > traits->top || bits == traits->nan) return accepted->flags[at] & TV_NAN;
     if (magnitude == 0) return accepted->flags[at] & (bits ? TV_MINUS_ZERO : TV_PLUS_ZERO);
@@ -108,6 +120,21 @@ static int tv_accepts(const tv_operand *operand, const tv_accepted *accepted, si
       return 1;
   }
   return 0;
+}
+
+static int tv_is_repeated(const tv_operand *operand, const tv_accepted *accepted,
+                          const void *tensor, size_t at) {
+  size_t size = operand->item_size;
+  if (!accepted->ties) return 0;
+  for (size_t before = at - at % tv_row_length(operand); before < at; before++)
+    if (tv_load(tensor, size, before) == tv_load(tensor, size, at)) return 1;
+  return 0;
+}
+
+static int tv_is_right(const tv_operand *operand, const tv_accepted *accepted, const void *tensor,
+                       size_t at) {
+  return tv_accepts(operand, accepted, at, tv_load(tensor, operand->item_size, at)) &&
+         !tv_is_repeated(operand, accepted, tensor, at);
 }
 
 /* NaN (bytes of 0xa5 for integers), the largest value, or the most negative. */

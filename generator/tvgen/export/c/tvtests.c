@@ -161,7 +161,7 @@ static int output_is_right(const tv_case *test, const tv_data *data, size_t i, s
   const unsigned char *tensor = tensors[test->input_count + i];
   size_t size = operand->item_size, wrong = 0, first = 0;
   for (size_t at = 0; at < operand->count; at++)
-    if (!tv_accepts(operand, accepted, at, tv_load(tensor, size, at)) && !wrong++) first = at;
+    if (!tv_is_right(operand, accepted, tensor, at) && !wrong++) first = at;
   if (!wrong) return 1;
 
   uint64_t bits = tv_load(tensor, size, first);
@@ -170,12 +170,15 @@ static int output_is_right(const tv_case *test, const tv_data *data, size_t i, s
   say_count(" has ", wrong), say_count(" of ", operand->count);
   say_count(" wrong; element ", first), say_bits(" is ", bits, size);
   if (operand->type != TV_BOOL && bits == tv_wrong(operand, accepted, first, kind)) say(" (poison)");
-  if (tv_is_float(operand) && (accepted->flags[first] & TV_NAN) &&
+  if (tv_accepts(operand, accepted, first, bits)) {
+    say(", which its row has twice");
+  } else if (tv_is_float(operand) && (accepted->flags[first] & TV_NAN) &&
       tv_order(operand, low) > tv_order(operand, high)) {
     say(", expected NaN");
   } else {
     say_bits(", expected ", low, size);
     if (high != low) say_bits(" to ", high, size);
+    if (accepted->ties) say(" or an index tied with it");
   }
   say("\n");
   return 0;

@@ -18,6 +18,7 @@ from tvcheck.backends.exec import connection, messages
 from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.frames import FrameReader, ProtocolError
 from tvcheck.backends.exec.sanitizer_reports import Findings, Scanner
+from tvcheck.harness.adapter import Backend
 from tvcore.errors import UserError
 from tvcore.formats import C_HEADER
 from tvcore.model.types import TYPES
@@ -51,6 +52,11 @@ def mock(greeting, then="listen()"):
 
 def saying(data):
     return f"say({data!r}); listen()"
+
+
+def test_a_runner_declares_its_precision_in_its_description():
+    greeting = hello(text=b"board [precision tf32, add=half] [build 1f]")
+    assert Backend(Exec(mock(greeting))).precision == ("add=half", "tf32")
 
 
 def test_a_node_is_laid_out_as_the_manual_says():

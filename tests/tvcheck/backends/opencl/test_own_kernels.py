@@ -241,3 +241,10 @@ def test_the_sanitizer_sees_a_read_past_a_tensor(describe, tmp_path):
     wrong, *_ = results = report["results"]
     assert [each["status"] for each in results] == ["fail"] * 4 + ["pass"] * 4
     assert "Invalid read of size 4" in wrong["message"] and "past = a[count]" in wrong["message"]
+
+
+def test_a_recipe_declares_a_precision_for_its_own_operators(describe):
+    kernels = Kernels(describe(op="[add, sub]", precision="[half, TF32]"))
+    assert sorted(kernels.precision) == ["add=half", "add=tf32", "sub=half", "sub=tf32"]
+    with pytest.raises(UserError, match=r'add.yaml:7:12: unknown precision "tf23"; did you mean'):
+        Kernels(describe(precision="tf23"))

@@ -36,6 +36,7 @@ class Kernels:
     def __init__(self, folder: Path) -> None:
         self._folder, self._recipes = folder, read_recipes(folder)
         self.modes = {"plain", "repeat"}.union(*(each.modes for each in self._recipes))
+        self.precision = [word for recipe in self._recipes for word in recipe.precision]
         self._context = devices.choose()
         self._queue = cl.CommandQueue(self._context)
         self._builder = Builder(self._context)

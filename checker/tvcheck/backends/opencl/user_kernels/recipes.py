@@ -10,11 +10,12 @@ from tvcheck.backends.opencl.user_kernels.arguments import NUMBER_TYPE, Argument
 from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcore import Node
 from tvcore.errors import UserError, unknown
+from tvcore.model.precision import PRECISIONS
 from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item, read_document
 
 _REQUIRED = ("entry", "op", "types", "args", "global")
-_KEYS = (*_REQUIRED, "when", "local", "source", "options", "defines", "modes")
+_KEYS = (*_REQUIRED, "when", "local", "source", "options", "defines", "modes", "precision")
 _MODES = ("plain", "repeat", "strided", "inplace")
 _MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _SIGNS_OF_RECIPE = [re.compile(rf"\b{key}\W?\s*:".encode()) for key in ("entry", "global")]
@@ -39,6 +40,8 @@ class Recipe:
     options: list[str]
     defines: dict[str, NodeExpression]
     modes: list[str]
+    # Its declarations, each as `OP=NAME`.
+    precision: list[str]
 
     @property
     def label(self) -> str:
@@ -132,6 +135,7 @@ def _recipe(item: Item, path: Path) -> Recipe:
     ops = list(dict.fromkeys(word.lower() for each in listed("op") for word in _words(each)))
     if not ops:
         keys["op"].key.fail('"op" is empty; give it a value')
+    precisions = _choices(keys["precision"], "precision", PRECISIONS) if listed("precision") else []
     return Recipe(
         keys,
         source,
@@ -145,6 +149,7 @@ def _recipe(item: Item, path: Path) -> Recipe:
         [each.text() for each in listed("options")],
         dict(_defines(keys["defines"])) if "defines" in keys else {},
         _choices(keys["modes"], "mode", _MODES) if listed("modes") else [],
+        [f"{op}={name}" for op in ops for name in precisions],
     )
 
 
@@ -153,7 +158,8 @@ def _words(item: Item) -> list[str]:
 
 
 def _choices(item: Item, what: str, known: Collection[str]) -> list[str]:
-    chosen = [(type_name(word.lower()), each) for each in item.items() for word in _words(each)]
+    spelt = type_name if what == "type" else str  # The precision half is not the type float16.
+    chosen = [(spelt(word.lower()), each) for each in item.items() for word in _words(each)]
     if not chosen:
         item.key.fail(f"this names no {what}; choose from {', '.join(known)}")
     for word, each in chosen:
