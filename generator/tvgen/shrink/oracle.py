@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tvcore.errors import UserError
 from tvcore.model.case import Case
@@ -45,10 +45,25 @@ class Oracle:
     def command(self, folder: Path) -> list[str]:
         return [str(folder), *self.arguments, *(("--mode", self.mode) if self.mode else ())]
 
+    def declarations(self, case: Case) -> tuple[str, ...]:
+        """The precisions that the checker goes by. The backend may have declared some."""
+        # With no freedoms, the case cannot lack the bounds for any.
+        report = self._report([replace(case, data=case.data[:1], freedoms=())])
+        return tuple(report["precision"])
+
     def failures(self, cases: Sequence[Case]) -> dict[int, Failure]:
         """By place in `cases`, the first failure of each that fails in the way sought."""
-        if not cases:
-            return {}
+        found: dict[int, Failure] = {}
+        for each in self._report(cases)["results"] if cases else ():
+            if each["status"] in _FAILED and self.status in (None, each["status"]):
+                message = each.get("message", "")
+                if "expected" in each:
+                    message += f": expected {each['expected']}, got {each['actual']}"
+                failure = Failure(each["mode"], each["status"], each.get("data", ""), message)
+                found.setdefault(int(each["id"][1:]), failure)
+        return found
+
+    def _report(self, cases: Sequence[Case]) -> Any:
         with tempfile.TemporaryDirectory() as name:
             suite, report = Path(name, "suite"), Path(name, "report.json")
             self.write([replace(case, id=f"#{at}") for at, case in enumerate(cases)], suite)
@@ -61,13 +76,4 @@ class Oracle:
             )
             if done.returncode not in (0, 1) or not report.is_file():
                 raise UserError(f"tvcheck {shlex.join(self.arguments)}: {done.stderr.strip()}")
-            results = json.loads(report.read_bytes())["results"]
-        found: dict[int, Failure] = {}
-        for each in results:
-            if each["status"] in _FAILED and self.status in (None, each["status"]):
-                message = each.get("message", "")
-                if "expected" in each:
-                    message += f": expected {each['expected']}, got {each['actual']}"
-                failure = Failure(each["mode"], each["status"], each.get("data", ""), message)
-                found.setdefault(int(each["id"][1:]), failure)
-        return found
+            return json.loads(report.read_bytes())

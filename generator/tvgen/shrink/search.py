@@ -48,6 +48,12 @@ def shrink(
     if case is None or case.rule:
         raise UserError(f"{start.case.id} has no data to shrink; choose a valid case")
     oracle = replace(oracle, company=tuple(_company(job, start)))
+    if given := job.settings.precisions:
+        oracle = replace(oracle, arguments=(*oracle.arguments, "--precision", ",".join(given)))
+    if case.freedoms and (declared := oracle.declarations(case)) != given:
+        job = replace(job, settings=replace(job.settings, precisions=declared))
+        oracle = replace(oracle, settings=job.settings, company=tuple(_company(job, start)))
+        case = start.with_data(case.data, job.settings)
     if not (failure := oracle.failures([case]).get(0)):
         raise UserError(
             f"the backend does not fail on {case.id}; give the id of a failing case, "
@@ -105,7 +111,7 @@ def _with_data(job: Job, drafted: Draft, found: Found) -> Iterator[Case]:
         numbered = (
             replace(each, name=f"{each.name.split('#')[0]}#{at}") for at, each in enumerate(sets)
         )
-        yield replace(drafted.case, data=tuple(numbered))
+        yield drafted.with_data(list(numbered), job.settings)
 
 
 def _data_set(drafted: Draft, name: str, inputs: values.Inputs) -> list[DataSet]:
@@ -147,7 +153,7 @@ def _with_edits(found: Found, place: int, group: list[values.Edit], oracle: Orac
 
     def attempt(choices: list[list[values.Edit]]) -> dict[int, Found]:
         cases = {
-            at: replace(found.case, data=put(data, place, each))
+            at: found.draft.with_data(put(data, place, each), oracle.settings)
             for at, edits in enumerate(choices)
             for each in _data_set(
                 found.draft, data[place].name, values.edited(data[place].inputs, edits)

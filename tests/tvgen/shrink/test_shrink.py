@@ -73,3 +73,22 @@ def test_without_a_failure_nothing_is_written(tmp_path, backend, message):
     result = tvgen("shrink", id, "--backend", f"kernels.py:{backend}")
     assert (result.exit_code, message in result.stderr) == (2, True)
     assert not (tmp_path / "shrunk").exists()
+
+
+@pytest.mark.slow
+def test_a_failure_is_shrunk_under_the_backends_own_precision(tmp_path):
+    source = """
+        import numpy as np
+
+        def run(node, inputs):
+            a, b = ((x.view(np.uint32) & 0xFFFFE000).view(np.float32) for x in inputs[:2])
+            return a[..., :4] @ b[:, :4]
+
+        run.precision = "tf32"
+    """
+    write_spec(tmp_path, source, "kernels.py")
+    ids = tvgen("list", "--op", "matmul", "--tier", "smoke").stdout.split()
+    id = next(each for each in ids if each.startswith("matmul/float32/") and "C=17" in each)
+    case = shrunk(tmp_path, id, "run")
+    # Under the plain bounds, a product of one term would fail already.
+    assert (case.subject.inputs[0].shape, "matmul=tf32" in case.built_for) == ((1, 1, 5), True)
