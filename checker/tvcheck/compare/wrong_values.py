@@ -64,7 +64,7 @@ def values(
         # One value over and over, such as zero, may well be a coincidence.
         signs[STALE] = full if np.unique(actual[wrong].astype(np.float64)).size > 1 else 0.0
     if expected.ties is not None and has_right_label(expected, actual).all():
-        return signs | {_REPEATED: full}
+        return signs | {_REPEATED: 2.0 * _ENOUGH}  # One such element leaves no doubt.
     right, found = expected.reference[wrong], actual[wrong].astype(np.float64)
     with np.errstate(all="ignore"):
         tests = _floats(right, found) if traits.is_float else _integers(traits, right, found)
