@@ -173,7 +173,7 @@ static int output_is_right(const tv_case *test, const tv_data *data, size_t i, s
   if (tv_accepts(operand, accepted, first, bits)) {
     say(", which its row has twice");
   } else if (tv_is_float(operand) && (accepted->flags[first] & TV_NAN) &&
-      tv_order(operand, low) > tv_order(operand, high)) {
+             tv_order(operand, low) > tv_order(operand, high)) {
     say(", expected NaN");
   } else {
     say_bits(", expected ", low, size);
