@@ -1,4 +1,4 @@
 types:
   - {T: [float32, float16, bfloat16]}
-data_per_case: 6
+data_per_case: 5
 accuracy: derived

@@ -1,5 +1,6 @@
-"""Forms in which a tensor with few different values, or long runs of one, takes little room."""
+"""Forms in which a tensor with few different values, long runs or a period takes little room."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +9,12 @@ import numpy as np
 from tvcore.model.slabs import HUGE
 from tvcore.model.types import Array
 
-# A tensor's key; the keys of a table and of indices into it; or its shape and its runs.
+# A tensor's key; the keys of a table and of indices into it; or its shape, with values that
+# stand for runs or that repeat.
 Stored = str | list[str] | dict[str, Any]
+
+# A prime, so that an index that wraps at a power of two lands on another value.
+PERIOD = 1021
 
 _LEAST_SIZE = 512
 _LEAST_MEAN_RUN = 8
@@ -20,6 +25,8 @@ def store(array: Array, key_of: Callable[[Array], str]) -> Stored:
     if not _LEAST_SIZE <= array.size <= HUGE:
         return key_of(array)
     bits = np.ravel(array).view(f"u{array.itemsize}")
+    if array.size > 2 * PERIOD and np.array_equal(bits[PERIOD:], bits[:-PERIOD]):
+        return {"shape": array.shape, "values": store(bits[:PERIOD].view(array.dtype), key_of)}
     is_new = np.append(True, bits[1:] != bits[:-1])
     if np.count_nonzero(is_new) * _LEAST_MEAN_RUN <= array.size:
         starts = np.flatnonzero(is_new)
@@ -39,8 +46,11 @@ def store(array: Array, key_of: Callable[[Array], str]) -> Stored:
 
 def load(stored: Stored, read: Callable[[str], Array]) -> Array:
     if isinstance(stored, dict):
-        lengths = read(stored["lengths"])
-        if lengths.sum() > HUGE:
-            raise ValueError("a tensor's runs are too long")
-        return np.repeat(load(stored["values"], read), lengths).reshape(stored["shape"])
+        values, shape = load(stored["values"], read), stored["shape"]
+        lengths = read(stored["lengths"]) if "lengths" in stored else None
+        if math.prod(shape) > HUGE or (lengths is not None and lengths.sum() > HUGE):
+            raise ValueError("a tensor in a compact form is too large")
+        if lengths is None:
+            return np.resize(values, shape)
+        return np.repeat(values, lengths).reshape(shape)
     return read(stored) if isinstance(stored, str) else read(stored[0])[read(stored[1])]

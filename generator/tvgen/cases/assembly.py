@@ -34,6 +34,7 @@ from tvgen.spec.catalog import Catalog
 from tvgen.spec.files import is_built_in
 from tvgen.spec.model import GraphSpec, OperatorSpec, Recipe, Spec
 from tvgen.values import dot_sets
+from tvgen.values.patterns import small_repeating
 from tvgen.values.stream import Stream
 from tvref.bounded import Ambiguous
 from tvref.undefined import Undefined
@@ -161,7 +162,9 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     if not draft.planned.stated and settings.tier != "full":
         recipes = _in_turn(recipes, spec.data_per_case, _turn(draft.planned) // _HINTED_SHARE)
     if draft.planned.plain_values:
-        recipes = [Recipe(name, "small", {}, None) for name in ("small", "small_again")]
+        recipes = [
+            Recipe(name, small_repeating.__name__, {}, None) for name in ("small", "small_again")
+        ]
     if settings.tier == "smoke":
         large = draft.planned.elements > (LARGE if spec.only_cases else MODEST)
     else:
@@ -185,12 +188,12 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
         *(_dot_sets(draft.binding) if draft.binding and draft.planned.stated and not large else ()),
     ]
     if len(data) < _LEAST_SETS and sets.dropped:
-        return None
+        data = []
     # Where small values all round to one result, an element in the wrong place would pass.
     if draft.planned.plain_values and all(map(_is_uniform, data)):
         aimed = replace(draft, planned=replace(draft.planned, plain_values=False))
         data += [each for each in _data_sets(aimed, settings) or () if each.name != "small"]
-    return data
+    return data or None
 
 
 def _turn(planned: Planned) -> int:

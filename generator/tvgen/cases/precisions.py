@@ -9,6 +9,7 @@ import numpy as np
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.precision import freedoms_in, key_of, name_of
+from tvgen.bounds.derived import within
 from tvref.bounded import Ambiguous
 
 # Gives a data set's accepted outputs under some freedoms.
@@ -46,7 +47,7 @@ def _with_declared(data: DataSet, keys: Sequence[str], expect: ExpectUnder) -> D
 
 
 def _anything(expected: Expected) -> Expected:
-    return Expected(expected.name, expected.type, expected.reference, np.array(np.inf))
+    return within(expected.name, expected.type, expected.reference, np.array(np.inf))
 
 
 def _is_same(plain: Expected | None, other: Expected | None) -> bool:

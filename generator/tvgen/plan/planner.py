@@ -106,10 +106,8 @@ class _Planner:
         rows = [*sweeps.awkward(), *sweeps.rows()]
         for row in (*rows, *self._covered(rows)):
             yield self._planned(self._free, row)
-        # A derived bound on a long row of plain values is too wide to show one term.
-        is_plain = not (isinstance(spec, OperatorSpec) and spec.is_derived)
         for row in sweeps.counters():
-            yield self._planned(self._free, row, plain_values=is_plain)
+            yield self._planned(self._free, row, plain_values=True)
         for pin in spec.fast_paths:
             yield from self._fast_path(pin)
         if isinstance(spec, OperatorSpec):

@@ -10,6 +10,7 @@ import numpy as np
 
 from tvcore.errors import unknown
 from tvcore.model.types import TYPES, Array, ElementType, Shape, element_type, widen
+from tvcore.suite.compact import PERIOD
 from tvgen.values.stream import Stream
 
 _MOST_CONSTANT = 1 << 24
@@ -161,6 +162,12 @@ def wide(target: Target) -> Any:
 def small(target: Target) -> Any:
     """Whole numbers from -3 to 3: many are tied, and float sums of them are exact."""
     return target.stream.below(7, target.shape) - 3
+
+
+@pattern
+def small_repeating(target: Target) -> Any:
+    """The same, repeated with a prime period, so that a long tensor takes little room."""
+    return np.resize(target.stream.below(7, (PERIOD,)) - 3, target.shape)
 
 
 @pattern
