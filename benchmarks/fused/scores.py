@@ -1,7 +1,7 @@
 """Finds which kernels a check refuses."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Protocol
 
 from benchmarks.fused.judging import Run, Trial, valid_cases
@@ -33,7 +33,7 @@ def refused(
         left = [kernel for kernel in kernels if kernel.op == op]
         for trial in _trials(suite, op, check):
             for kernel in left:
-                with suppress(Exception) if unfaulted else suppress():
+                with suppress(Exception) if unfaulted else nullcontext():
                     if trial.refuses(kernel.run) and not (
                         unfaulted and trial.refuses(unfaulted[op])
                     ):

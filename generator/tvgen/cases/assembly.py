@@ -81,7 +81,7 @@ class Draft:
         )
         case = replace(self.case, data=tuple(data), freedoms=freedoms)
         is_sampled = settings.tier != "smoke" and is_built_in(self.spec.place.path)
-        is_hinted = self.planned.elements <= _MOST_HINTED
+        is_hinted = settings.hints and self.planned.elements <= _MOST_HINTED
         is_hinted &= not is_sampled or _turn(self.planned) % _HINTED_SHARE == 0
         return with_precisions(case, settings.precisions, is_hinted, self.expect_under)
 

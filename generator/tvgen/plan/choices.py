@@ -33,6 +33,8 @@ class Settings:
     seed: int = 0
     profiles: tuple[str, ...] = ()
     precisions: tuple[str, ...] = ()
+    # Whether small cases also hold the bounds of the precisions that were not asked for.
+    hints: bool = True
 
     @property
     def tails(self) -> tuple[int, ...]:

@@ -86,7 +86,7 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
 
     def positions(scope: Scope, size: int) -> int:
         if "spare" in keys and derived in scope[GIVEN]:
-            return 1 + (scope[derived] - first(scope)) // max(stride(scope), 1)
+            return 1 + (int(scope[derived]) - first(scope)) // max(stride(scope), 1)
         return 1 - (first(scope) + spare(scope) - size) // max(stride(scope), 1)
 
     def levels(scope: Scope) -> tuple[int, ...]:

@@ -129,7 +129,7 @@ def _power(*arguments: Any) -> Bounded:
     size = float(exponent.size_bound.max())
     if size <= 4 and exponent.is_exact and not (exponent.value % 0.5).any():
         # Products, a root and a reciprocal will do.
-        further = (exponent.value % 1).any() + (exponent.value < 0).any() * 1
+        further = int((exponent.value % 1).any()) + int((exponent.value < 0).any())
         return step(result, size + 3 * further, max(size - 1, 0) + further)
     logarithm = np.abs(libm.log(np.asarray(np.clip(result.size_bound, 2.0**-126, 2.0**128))))
     return step(result, 16 + 4 * logarithm)
@@ -201,7 +201,7 @@ def _truths(*arguments: Any) -> list[Bounded]:
 
 def _truth(x: Any, arithmetic: Arithmetic) -> Bounded:
     x = x if isinstance(x, Bounded) else Bounded.exactly(x, arithmetic)
-    return x if x.dtype == np.bool_ else _not(_equal(x, 0))  # type: ignore[no-any-return]
+    return x if x.dtype == np.bool_ else _not(_equal(x, 0))
 
 
 @rule("logical_not", "invert")

@@ -66,7 +66,7 @@ def step(x: Bounded, ulps: Any = 1.0, roundings: float = 1) -> Bounded:
     return Bounded(x.value, low, high, x.arithmetic)
 
 
-def rounded(x: Bounded) -> Bounded:
+def rounded(x: Any) -> Any:
     """Let a kernel round this step to the tensor's type. It may underflow, but not overflow."""
     if not (error := x.arithmetic.narrowing):
         return x

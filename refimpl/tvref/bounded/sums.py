@@ -126,24 +126,19 @@ def _norm(x: Bounded, ord: Any = None, axis: Axes = None, keepdims: bool = False
     return (total if ord == 1 else np.max)(abs(x), axis, keepdims=keepdims)
 
 
-def _running_product(x: Any, axis: int | None) -> Bounded:
+def _running_product(x: Any, axis: int | None) -> Any:
     [x] = operands(x)
-    rows = x.flatten() if axis is None else np.moveaxis(x, axis, 0)  # type: ignore[assignment]
+    rows: Any = x.flatten() if axis is None else np.moveaxis(x, axis, 0)
     products, gap = rows.copy(), 1
     while gap < len(products):
         products[gap:] = products[gap:] * products[:-gap]
         gap *= 2
     # In some order, the large or the small factors alone may leave float32's range.
-    sizes = np.abs(rows.value)
-    extremes = (np.cumprod(pick(np.where(sizes > 0, sizes, 1), 1), 0) for pick in _PICKS)
-    leaves = np.any(
-        [(end > FLOAT32.highest) | (end < FLOAT32.smallest_normal) for end in extremes], 0
-    )
-    result: Any = opened(products, leaves)
-    return result if axis is None else np.moveaxis(result, 0, axis)  # type: ignore[no-any-return]
-
-
-_PICKS: Sequence[np.ufunc] = np.maximum, np.minimum
+    sizes = np.where(rows.value == 0, 1, np.abs(rows.value))
+    overflows = np.cumprod(np.maximum(sizes, 1), 0) > FLOAT32.highest
+    underflows = np.cumprod(np.minimum(sizes, 1), 0) < FLOAT32.smallest_normal
+    products = opened(products, overflows | underflows)
+    return products if axis is None else np.moveaxis(products, 0, axis)
 
 
 @rule("prod")

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from tvcore.model.types import Array
 from tvref.kernels.jit import kernel, reads, writes
+
+# An array, or one that carries its error.
+Values = TypeVar("Values")
 
 _UNARY = ("exp", "log", "sin", "cos", "tanh", "erf")
 
@@ -37,7 +40,7 @@ def _power(bases: Array, exponents: Array, out: Array) -> None:
         out[index] = math.pow(bases[index], exponents[index])
 
 
-def _elementwise(name: str) -> Callable[[Any], Any]:
+def _elementwise(name: str) -> Callable[[Values], Values]:
     which = _UNARY.index(name)
 
     def apply(values: Any) -> Any:
@@ -54,10 +57,10 @@ def _elementwise(name: str) -> Callable[[Any], Any]:
 exp, log, sin, cos, tanh, erf = map(_elementwise, _UNARY)
 
 
-def power(bases: Any, exponents: Any) -> Any:
+def power(bases: Any, exponents: Any) -> Array:
     """Raise `bases` to `exponents`, with broadcasting."""
     if not isinstance(bases, np.ndarray | np.generic):
-        return bases**exponents
+        return cast(Array, bases**exponents)
     out = np.empty(np.broadcast_shapes(bases.shape, exponents.shape))
     bases, exponents = np.broadcast_to(bases, out.shape), np.broadcast_to(exponents, out.shape)
     _power(bases.ravel(), exponents.ravel(), out.reshape(-1))

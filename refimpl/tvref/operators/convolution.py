@@ -1,5 +1,6 @@
 """Convolutions, as matrix products of windows and weights."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def transpose_conv2d(*inputs: Array, node: Node, bound: bool) -> Array:
 @derived_operator
 def grouped_conv2d(input: Bounded, weight: Bounded, bias: Bounded, *, node: Node) -> Bounded:
     """Convolve each run of IC / groups channels with its own run of the filters."""
-    total = sum_of_products(lambda *arrays: _convolve(*arrays, node=node), (input, weight), [bias])
+    total = sum_of_products(partial(_convolve, node=node), (input, weight), [bias])
     return before_bias(with_winograd(total, input, *layout(node, weight)), bias)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from tvref.bounded import Bounded
 from tvref.bounded.arithmetic import ULP
-from tvref.bounded.steps import either, opened, rounded
+from tvref.bounded.steps import either, exact, opened, rounded
 from tvref.kernels import libm
 from tvref.registry import derived_operator
 
@@ -22,7 +22,7 @@ def _gated(x: Bounded, gate: Bounded) -> Bounded:
     # The error is relative to x, whichever way a kernel arranges the steps: so the gate may be as
     # far off near 0 as it is near 1.
     error = _GATE_ULPS * ULP / 2 + 1.25 * x.arithmetic.narrowing
-    gate = either(gate, Bounded(*[gate.value] * 3, x.arithmetic).off_by(error))
+    gate = either(gate, exact(gate).off_by(error))
     # A kernel may halve x first, which rounds it if it is tiny.
     floor = x.arithmetic.type.smallest_normal * x.arithmetic.narrowing * (x.value != 0)
     return opened((x * gate).off_by(2 * floor), np.isinf(x.value))

@@ -10,7 +10,7 @@ from tvref.bounded.steps import rounded
 from tvref.registry import derived_operator
 
 
-def _parts(x: Bounded, axis: int) -> tuple[Bounded, Bounded, Bounded]:
+def _parts(x: Any, axis: int) -> tuple[Bounded, Bounded, Bounded]:
     """Each element less the maximum, its exponential, and the sum of those."""
     centred = rounded(below_peak(x, axis))
     weights = rounded(np.exp(centred))
