@@ -130,6 +130,13 @@ def _window_sizes(node: Node) -> Array:
     return window_sums(node, [np.ones(node.inputs[0].shape)])
 
 
+def causal_mask(node: Node) -> Array:
+    """Mark the keys that each query of a causal `attention` sees, if its mask hides none."""
+    queries, keys = (np.arange(operand.shape[2]) for operand in node.inputs[:2])
+    behind = queries[:, None] + node.attrs["offset"] - keys
+    return np.asarray((behind >= 0) & (behind < (node.attrs["window"] or np.inf)))
+
+
 def is_requantised(node: Node) -> bool:
     """Say whether the node scales integer sums or values to a narrow integer type."""
     is_narrow = node.op in ("gemmlowp", "avg_pool2d") and node.outputs[0].type != "int32"

@@ -6,6 +6,7 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
 
 from tvcheck.backends.litert.tensors import Tensor
 from tvcore.model.types import TYPES, Array
@@ -18,10 +19,13 @@ _TABLES = {
     "CONCATENATION": "Concatenation",
     "CONV_2D": "Conv2D",
     "CONV_3D": "Conv3D",
+    "CUMSUM": "Cumsum",
     "DEPTHWISE_CONV_2D": "DepthwiseConv2D",
     "FULLY_CONNECTED": "FullyConnected",
     "GATHER": "Gather",
+    "GELU": "Gelu",
     "MAX_POOL_2D": "Pool2D",
+    "MEAN": "Reducer",
     "PACK": "Pack",
     "REDUCE_ALL": "Reducer",
     "REDUCE_ANY": "Reducer",
@@ -31,6 +35,7 @@ _TABLES = {
     "RESIZE_BILINEAR": "ResizeBilinear",
     "RESIZE_NEAREST_NEIGHBOR": "ResizeNearestNeighbor",
     "SHAPE": "Shape",
+    "SOFTMAX": "Softmax",
     "STABLEHLO_SCATTER": "StablehloScatter",
     "SUM": "Reducer",
     "TRANSPOSE_CONV": "TransposeConv",
@@ -74,7 +79,14 @@ def stored(array: Array, type: str) -> Array:
     return array.view(np.uint8) if is_bytes else array
 
 
+def _is_custom(op: str) -> bool:
+    return "." in op
+
+
 def _code(op: str) -> Any:
+    if _is_custom(op):
+        code = schema.BuiltinOperator.CUSTOM
+        return schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=code, customCode=op)
     code = getattr(schema.BuiltinOperator, op)
     older = min(code, schema.BuiltinOperator.PLACEHOLDER_FOR_GREATER_OP_CODES)
     version = 2 if op == "BROADCAST_TO" else 1  # It has no version 1.
@@ -126,12 +138,15 @@ class _Buffer:
 
 
 def _operator(result: Tensor, ops: list[str], index: dict[Tensor, int]) -> Any:
+    further = [tensor for tensor in index if tensor.is_further and result in tensor.inputs]
     operator = schema.OperatorT(
         opcodeIndex=ops.index(result.op),
         inputs=[index[tensor] for tensor in result.inputs],
-        outputs=[index[result]],
+        outputs=[index[tensor] for tensor in (result, *further)],
     )
-    if result.op in _TABLES:
+    if _is_custom(result.op):
+        operator.customOptions = list(flexbuffers.Dumps(result.options))
+    elif result.op in _TABLES:
         name = f"{_TABLES[result.op]}Options"
         fields = {
             key: getattr(_ENUMS[key], value) if key in _ENUMS else value

@@ -23,7 +23,9 @@ _NO_KERNEL = re.compile(
     r"|zero_point != 0 |_offset != 0\.0 "
 )
 # The reductions refuse a type without a word.
-_SILENT = re.compile(r"Node number \d+ \((SUM|REDUCE_\w+)\) failed to prepare")
+_SILENT = re.compile(r"Node number \d+ \((SUM|MEAN|REDUCE_\w+)\) failed to prepare")
+_UNRESOLVED = "Encountered unresolved custom op"
+_NOT_DELEGATED = "LiteRT has no kernel for {}, and no delegate took this node"
 _SOURCE_LINE = re.compile(r"\S+\.cc:\d+ ")
 
 
@@ -43,6 +45,8 @@ class Kernel:
         except (RuntimeError, ValueError) as error:
             if _SILENT.match(str(error)) and node.inputs[0].type in ("float16", "bfloat16"):
                 raise NotImplementedError(f"LiteRT does not reduce {node.inputs[0].type}") from None
+            if _UNRESOLVED in str(error):
+                raise NotImplementedError(_NOT_DELEGATED.format(node.op)) from None
             if not _NO_KERNEL.search(str(error)):
                 raise
             answer = _SOURCE_LINE.sub("", str(error)).partition("Node number")[0]

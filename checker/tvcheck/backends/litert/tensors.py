@@ -27,6 +27,8 @@ class Tensor:
     axis: int = 0
     # The operator only converts a layout for another one, so any target may run it.
     converts: bool = False
+    # It has no operator of its own, but is a further result of the one that makes its input.
+    is_further: bool = False
 
     @property
     def array(self) -> Array:
@@ -55,12 +57,27 @@ def apply(
     return result if type else result.quantised(*first.scales, zero_point=first.zero_point)
 
 
+def further_result(first: Tensor, type: str) -> Tensor:
+    """Give the operator that makes `first` one more result, of the same shape."""
+    return Tensor(type, first.shape, inputs=(first,), is_further=True)
+
+
 def cast(x: Tensor, type: str) -> Tensor:
     return x if x.type == type else apply("CAST", x, type=type)
 
 
 def reshape(x: Tensor, shape: Sequence[int]) -> Tensor:
     return apply("RESHAPE", x, constant(shape), shape=shape)
+
+
+def swap_axes(x: Tensor, first: int, second: int) -> Tensor:
+    """Convert a layout by exchanging two axes."""
+    order = list(range(len(x.shape)))
+    if order[first] == order[second]:
+        return x
+    order[first], order[second] = order[second], order[first]
+    shape = [x.shape[axis] for axis in order]
+    return replace(apply("TRANSPOSE", x, constant(order), shape=shape), converts=True)
 
 
 def crop(x: Tensor, start: Sequence[int], shape: Sequence[int]) -> Tensor:

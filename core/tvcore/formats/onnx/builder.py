@@ -1,9 +1,9 @@
 """Gathers ONNX nodes, and refuses a type that an ONNX operator does not take."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import onnx
@@ -12,9 +12,9 @@ from onnx import helper, numpy_helper
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import TYPES, Array
 
-OPSET = 22
-IR_VERSION = 10
+LEAST_OPSET = 22
 CONTRIB = "com.microsoft"
+NCHW, NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
 class Value(NamedTuple):
@@ -33,30 +33,34 @@ def declared(value: Value, shape: Sequence[int]) -> onnx.ValueInfoProto:
 
 
 @cache
-def _takes(op: str, place: int, dtype: np.dtype[Any]) -> bool:
-    formal = onnx.defs.get_schema(op, OPSET).inputs
+def _takes(op: str, opset: int, place: int, dtype: np.dtype[Any]) -> bool:
+    formal = onnx.defs.get_schema(op, opset).inputs
     name = onnx.TensorProto.DataType.Name(element(dtype)).lower()
     return f"tensor({name})" in formal[min(place, len(formal) - 1)].types
 
 
 class Builder:
-    """The nodes of one graph. Nested graphs share `names`, as ONNX wants every name unique."""
+    """The nodes of one graph. A nested graph shares the model's names and its opset."""
 
-    def __init__(self, for_runtime: bool, names: Iterator[str] | None = None) -> None:
-        self.for_runtime = for_runtime
-        self.names = names or (f"t{number}" for number in itertools.count())
+    def __init__(self, for_runtime: bool, main: "Builder | None" = None) -> None:
+        self.for_runtime, self.opset = for_runtime, LEAST_OPSET
+        self._main: Builder = main or self
+        self._names = (f"t{number}" for number in itertools.count())
         self.nodes: list[onnx.NodeProto] = []
 
     def nested(self) -> "Builder":
-        return Builder(self.for_runtime, self.names)
+        return Builder(self.for_runtime, self._main)
+
+    def require_opset(self, opset: int) -> None:
+        self._main.opset = max(self._main.opset, opset)
 
     def fresh(self, dtype: Any) -> Value:
-        return Value(next(self.names), np.dtype(dtype))
+        return Value(next(self._main._names), np.dtype(dtype))
 
     def op(self, op: str, *inputs: Value | None, result: Any = None, **attrs: Any) -> Value:
         """Add a node with one output, of type `result` or else that of the first input."""
         for place, value in enumerate(inputs):
-            if value and not _takes(op, place, value.dtype):
+            if value and not _takes(op, self._main.opset, place, value.dtype):
                 raise NotImplementedError(f"ONNX's {op} takes no {value.dtype.name}")
         return self._add(op, inputs, result, **attrs)
 
@@ -68,6 +72,12 @@ class Builder:
         output = self.fresh(result or next(value.dtype for value in inputs if value))
         names = [value.name if value else "" for value in inputs]
         self.nodes.append(helper.make_node(op, names, [output.name], **attrs))
+        return output
+
+    def further_output(self, dtype: Any) -> Value:
+        """Give the latest node one more output."""
+        output = self.fresh(dtype)
+        self.nodes[-1].output.append(output.name)
         return output
 
     def constant(self, values: Any, dtype: Any = np.int64) -> Value:
@@ -97,11 +107,12 @@ def known(operand: Operand) -> Array:
 
 # It takes a builder, the node and the node's inputs, and gives its output or a list of them.
 Conversion = Callable[..., Value | list[Value]]
+F = TypeVar("F", bound=Conversion)
 CONVERSIONS: dict[str, Conversion] = {}
 
 
-def converts(*ops: str) -> Callable[[Conversion], Conversion]:
-    def register(conversion: Conversion) -> Conversion:
+def converts(*ops: str) -> Callable[[F], F]:
+    def register(conversion: F) -> F:
         CONVERSIONS.update(dict.fromkeys(ops, conversion))
         return conversion
 

@@ -26,6 +26,7 @@ _REDUCTIONS = {
     "reduce_all": "ReduceMin",
     "reduce_any": "ReduceMax",
     "reduce_max": "ReduceMax",
+    "reduce_mean": "ReduceMean",
     "reduce_min": "ReduceMin",
     "reduce_product": "ReduceProd",
     "reduce_sum": "ReduceSum",

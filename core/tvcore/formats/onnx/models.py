@@ -6,17 +6,15 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from tvcore.formats.onnx import elementwise, layout, quantized, tensor  # noqa: F401 (they register)
-from tvcore.formats.onnx.builder import (
-    CONTRIB,
-    IR_VERSION,
-    OPSET,
-    Builder,
-    Value,
-    convert,
-    converts,
-    declared,
+from tvcore.formats.onnx import (  # noqa: F401 (they register)
+    attention,
+    elementwise,
+    fused,
+    layout,
+    quantized,
+    tensor,
 )
+from tvcore.formats.onnx.builder import CONTRIB, Builder, Value, convert, converts, declared
 from tvcore.model.interpreter import evaluate
 from tvcore.model.node import Graph, Node, Operand
 from tvcore.model.types import TYPES, Array
@@ -42,9 +40,10 @@ def to_model(subject: Node | Graph, for_runtime: bool = False) -> onnx.ModelProt
     )
     graph = helper.make_graph(b.nodes, "main", inputs, _outputs(b, results, subject.outputs))
     _drop_unread(graph)
-    opsets = [helper.make_opsetid("", OPSET), *[helper.make_opsetid(CONTRIB, 1)] * for_runtime]
+    opsets = [helper.make_opsetid("", b.opset), *[helper.make_opsetid(CONTRIB, 1)] * for_runtime]
+    ir_version = helper.find_min_ir_version_for(opsets[:1])
     return helper.make_model(
-        graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="tvgen"
+        graph, opset_imports=opsets, ir_version=ir_version, producer_name="tvgen"
     )
 
 

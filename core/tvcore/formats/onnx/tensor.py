@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.formats.onnx.builder import Builder, Value, converts, known
+from tvcore.formats.onnx.builder import NCHW, NHWC, Builder, Value, converts, known
 from tvcore.formats.onnx.quantized import coding, decode, encode, float_scale
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import Shape
-
-_NCHW, _NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
 def _sides(pad: list[int]) -> list[int]:
@@ -60,7 +58,7 @@ def _requantised(b: Builder, node: Node, left: Value, right: Value, bias: Value)
     return b.op("Clip", swapped(product, (groups, width, -1), output.shape), *ends)
 
 
-@converts("conv2d", "conv3d", "depthwise_conv2d")
+@converts("conv2d", "conv3d", "depthwise_conv2d", "grouped_conv2d")
 def _conv(b: Builder, node: Node, input: Value, weight: Value, bias: Value, *_: Value) -> Value:
     attrs, output = node.attrs, node.outputs[0]
     last = len(output.shape) - 1
@@ -73,6 +71,8 @@ def _conv(b: Builder, node: Node, input: Value, weight: Value, bias: Value, *_: 
         weight = b.reshape(b.transpose(weight, (2, 3, 0, 1)), (-1, 1, height, width))
     else:
         weight = b.transpose(weight, channels_first)
+    if node.op == "grouped_conv2d":
+        window["group"] = attrs["groups"]
     if input.dtype.kind == "i":
         zeros = _zero_points(b, node.inputs[3:])
         sums = b.op("ConvInteger", input, weight, *zeros, result=output.dtype, **window)
@@ -94,16 +94,16 @@ def _transpose_conv(
     if input.dtype.kind == "i":
         raise NotImplementedError("ONNX's ConvTranspose takes no integers")
     dtype, strides = node.outputs[0].dtype, node.attrs["stride"]
-    input = b.cast(b.transpose(input, _NCHW), dtype)
+    input = b.cast(b.transpose(input, NCHW), dtype)
     weight = b.cast(b.transpose(weight, (3, 0, 1, 2)), dtype)
     top, left, bottom, right = sides = _sides(node.attrs["out_pad"])
     if top <= 0 and left <= 0 and bottom < strides[0] and right < strides[1]:
         window = {"pads": [max(-side, 0) for side in sides], "strides": strides}
         window["output_padding"] = [max(bottom, 0), max(right, 0)]
         full = b.op("ConvTranspose", input, weight, _full_bias(b, node, bias), **window)
-        return b.transpose(full, _NHWC)
+        return b.transpose(full, NHWC)
     # ConvTranspose cannot grow its output that far, and the border holds the bias alone.
-    sums = b.transpose(b.op("ConvTranspose", input, weight, strides=strides), _NHWC)
+    sums = b.transpose(b.op("ConvTranspose", input, weight, strides=strides), NHWC)
     sums = b.op("Pad", sums, b.constant([0, top, left, 0, 0, bottom, right, 0]))
     return b.op("Add", sums, bias)
 
@@ -115,7 +115,7 @@ def _pool(b: Builder, node: Node, input: Value, *_: Value) -> Value:
     window["pads"] = _sides(attrs["pad"])
 
     def pooled(value: Value) -> Value:
-        return b.transpose(b.op(op, b.transpose(value, _NCHW), **window), _NHWC)
+        return b.transpose(b.op(op, b.transpose(value, NCHW), **window), NHWC)
 
     if op == "MaxPool" or input.dtype.kind != "i" or not b.for_runtime:
         return pooled(input)
@@ -135,9 +135,9 @@ def _resize(b: Builder, node: Node, input: Value, *_: Value) -> Value:
     if node.attrs["mode"] == "BILINEAR":
         sampling = {"mode": "linear"}
     sampling["coordinate_transformation_mode"] = grids[0]
-    sizes = b.constant([node.outputs[0].shape[axis] for axis in _NCHW])
-    resized = b.op("Resize", b.transpose(input, _NCHW), None, None, sizes, **sampling)
-    return b.transpose(resized, _NHWC)
+    sizes = b.constant([node.outputs[0].shape[axis] for axis in NCHW])
+    resized = b.op("Resize", b.transpose(input, NCHW), None, None, sizes, **sampling)
+    return b.transpose(resized, NHWC)
 
 
 def _grids(node: Node, axis: int) -> list[str]:

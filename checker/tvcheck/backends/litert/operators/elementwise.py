@@ -27,6 +27,7 @@ _REDUCTIONS = {
     "reduce_all": "REDUCE_ALL",
     "reduce_any": "REDUCE_ANY",
     "reduce_max": "REDUCE_MAX",
+    "reduce_mean": "MEAN",
     "reduce_min": "REDUCE_MIN",
     "reduce_product": "REDUCE_PROD",
     "reduce_sum": "SUM",

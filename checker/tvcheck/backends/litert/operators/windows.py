@@ -76,17 +76,18 @@ def _bias(node: Node, bias: Tensor) -> Tensor:
     return constant(np.broadcast_to(bias.array, output.shape[-1]), bias.type)
 
 
-@lowers("conv2d", "depthwise_conv2d", "conv3d", weights=_WEIGHTS)
+@lowers("conv2d", "grouped_conv2d", "depthwise_conv2d", "conv3d", weights=_WEIGHTS)
 def convolution(node: Node, x: Tensor, weight: Tensor, bias: Tensor, *zeros: Tensor) -> Tensor:
     bias, filters = _bias(node, bias), weight.array
     options = _by_axis("stride{}", node.attrs["stride"])
     options |= _by_axis("dilation{}Factor", node.attrs["dilation"])
-    if node.op == "conv2d":
-        op = "CONV_2D"
-    elif node.op == "conv3d":
+    op = "CONV_2D"  # It finds the number of groups from the filter's shape.
+    if node.op == "conv3d":
         op, filters = "CONV_3D", np.moveaxis(filters, 0, -1)
-    else:
-        options["depthMultiplier"] = filters.shape[-1]
+    elif node.op == "depthwise_conv2d" or node.attrs.get("groups") == x.shape[-1] > 1:
+        if node.op == "grouped_conv2d":
+            filters = np.moveaxis(filters, 0, -1)
+        options["depthMultiplier"] = bias.shape[0] // x.shape[-1]
         op, filters = "DEPTHWISE_CONV_2D", filters.reshape(1, *filters.shape[:2], -1)
     x, padding = _padded(node, x)
     weight, shape = constant(filters, weight.type), node.outputs[0].shape
