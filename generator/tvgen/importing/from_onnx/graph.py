@@ -140,7 +140,7 @@ class _Walker:
                 with suppress(OverflowError, TypeError):
                     value = _shape_value(layer)
                     return [Tensor(name, "int64", value.shape, True, value)]
-        inferred = {} if lost_at else self._inference.types(node, layer.inputs)
+        inferred = {} if lost_at else self._inference.types(node, layer)
         constant = (
             all(tensor.constant for tensor in layer.inputs)
             and not layer.op.startswith(_RANDOM)

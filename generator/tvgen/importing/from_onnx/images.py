@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tvcore.model.types import Shape
-from tvgen.importing.lowering import layout, windows
+from tvgen.importing.lowering import fused, layout, windows
 from tvgen.importing.lowering.resize import resize
 from tvgen.importing.lowering.windows import Window
 from tvgen.importing.model import CaseEntry, Entries, Layer, Rule, Tensor, Unmapped
@@ -16,7 +16,8 @@ _BY_AXIS = ("shape", "shape1", "shape2", "shape3", "before", "after", "size", "s
 # Operators for which the order of the elements in memory matters.
 _ORDERED = (
     *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Tile", "Expand"),
-    *("Gather", "MatMul", "Gemm", "ArgMax"),
+    *("Gather", "MatMul", "Gemm", "ArgMax", "TopK", "Attention", "RotaryEmbedding"),
+    *("LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"),
 )
 
 
@@ -74,6 +75,11 @@ def _pool(op: str, layer: Layer) -> Entries:
     return windows.pool(op, x, y, window, counted)
 
 
+def _group_norm(layer: Layer) -> Entries:
+    groups = layer.attrs.get("num_groups", layer.x.shape[1])  # An instance norm has one a channel.
+    return fused.group_norm(_image(layer.x), groups, layer.attrs.get("epsilon", 1e-5))
+
+
 def _resize(layer: Layer) -> Entries:
     attrs, is_old = layer.attrs, layer.attrs["opset"] < 11
     mode = attrs.get("mode", "nearest")
@@ -101,6 +107,7 @@ IMAGE_RULES: dict[str, Rule] = {
     "ConvTranspose": _conv_transpose,
     **dict.fromkeys(("AveragePool", "GlobalAveragePool"), partial(_pool, "avg_pool2d")),
     **dict.fromkeys(("MaxPool", "GlobalMaxPool"), partial(_pool, "max_pool2d")),
+    **dict.fromkeys(("GroupNormalization", "InstanceNormalization"), _group_norm),
     **dict.fromkeys(("Resize", "Upsample"), _resize),
     "DepthToSpace": _depth_to_space,
     "SpaceToDepth": lambda n: [layout.space_to_depth(_image(n.x), n.attrs["blocksize"])],

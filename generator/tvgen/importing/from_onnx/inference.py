@@ -9,9 +9,10 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-from tvcore.model.types import TYPES
+from tvcore.model.types import TYPES, Shape
+from tvgen.importing.from_onnx.contrib import CONTRIB_RULES, output_shapes
 from tvgen.importing.from_onnx.quantised import QLINEAR
-from tvgen.importing.model import Tensor, escaped
+from tvgen.importing.model import Layer, Tensor, escaped
 
 _RENAMED = {row.codes.onnx: row.name for row in TYPES.values() if row.is_float}
 _RENAMED["DOUBLE"] = "float64"
@@ -21,7 +22,7 @@ _STANDARD = ("", "ai.onnx")
 # ONNX Runtime had these before ONNX did.
 _ADOPTED = ("QuantizeLinear", "DequantizeLinear", "Gelu")
 # ONNX divides by these unchecked, which would end the process.
-_DIVISORS = ("strides", "blocksize", "group", "num_outputs")
+_DIVISORS = ("strides", "blocksize", "group", "num_outputs", "q_num_heads", "kv_num_heads")
 
 
 def element_name(code: int) -> str:
@@ -39,12 +40,14 @@ class Inference:
         plain = node.domain in _STANDARD or adopted
         return escaped(node.op_type) if plain else f"{escaped(node.domain)}.{escaped(node.op_type)}"
 
-    def types(
-        self, node: onnx.NodeProto, inputs: Sequence[Tensor]
-    ) -> dict[str, onnx.ValueInfoProto]:
+    def types(self, node: onnx.NodeProto, layer: Layer) -> dict[str, onnx.ValueInfoProto]:
         """Infer the outputs' types, or none if ONNX lacks the operator or refuses the node."""
         with suppress(Exception):  # ONNX's C++ raises classes that share no other base.
-            op = self.op(node)
+            op, inputs = layer.op, layer.inputs
+            if op in CONTRIB_RULES:
+                return _like_input(node, layer, output_shapes(layer))
+            if op == "GroupNormalization":  # ONNX has no inference for it.
+                return _like_input(node, layer, {0: layer.x.shape})
             if node.domain in _STANDARD:
                 return _infer(node, op, inputs, self.opset)
             if op in _ADOPTED:
@@ -82,6 +85,17 @@ class Inference:
                 for name, v in zip(node.output, map(np.asarray, values), strict=True)
             ]
         return None
+
+
+def _like_input(
+    node: onnx.NodeProto, layer: Layer, shapes: dict[int, Shape]
+) -> dict[str, onnx.ValueInfoProto]:
+    """Give the outputs at these places these shapes, and the first input's type."""
+    return {
+        name: helper.make_tensor_value_info(name, _CODES[layer.x.element], shapes[place])
+        for place, name in enumerate(node.output)
+        if name and place in shapes
+    }
 
 
 def _renamed(node: onnx.NodeProto, op: str, inputs: Sequence[Tensor]) -> onnx.NodeProto:

@@ -4,8 +4,10 @@ import math
 from dataclasses import replace
 from functools import partial
 
+from tvgen.importing.from_onnx.contrib import CONTRIB_RULES
+from tvgen.importing.from_onnx.fused import FUSED_RULES
 from tvgen.importing.from_onnx.images import IMAGE_RULES
-from tvgen.importing.lowering import composite, elementwise, layout, matrix
+from tvgen.importing.lowering import composite, elementwise, fused, layout, matrix
 from tvgen.importing.lowering.elementwise import binary, binary_op, clamping, table_or, unary
 from tvgen.importing.lowering.quantised import convert
 from tvgen.importing.model import Entries, Layer, Quantisation, Rule, Unmapped, require_value
@@ -55,9 +57,15 @@ def _clip(layer: Layer) -> Entries:
 def _gemm(layer: Layer) -> Entries:
     attrs, bias = layer.attrs, layer.optional(2)
     turned = (bool(attrs.get("transA")), bool(attrs.get("transB")))
-    yield from matrix.product(layer.x, layer.inputs[1], layer.y, bias, turned)
-    if layer.x.is_float and attrs.get("alpha", 1) != 1:
-        yield binary_op("mul", layer.y, (1, *layer.y.shape))
+    x, weight, y = layer.x, layer.inputs[1], layer.y
+    # A constant is taken to be transposed before the model runs.
+    is_linear = x.is_float and not turned[0] and (turned[1] or weight.constant)
+    if is_linear and (not bias or bias.shape in (y.shape[1:], (1, y.shape[1]))):
+        yield fused.linear(x, weight, y)
+    else:
+        yield from matrix.product(x, weight, y, bias, turned)
+    if x.is_float and attrs.get("alpha", 1) != 1:
+        yield binary_op("mul", y, (1, *y.shape))
     if bias and not bias.constant and attrs.get("beta", 1) != 1:
         yield binary_op("mul", bias, bias.shape)
 
@@ -83,29 +91,11 @@ def _argmax(layer: Layer) -> Entries:
     return composite.along("argmax", layer.x, [layer.attrs.get("axis", 0)])
 
 
-def _softmax(layer: Layer) -> Entries:
-    x, is_old = layer.x, layer.attrs["opset"] < 13
-    axis = x.axis(layer.attrs.get("axis", 1 if is_old else -1))
-    if is_old:  # It ran over all axes from this one on.
-        x = replace(x, shape=(*x.shape[:axis], math.prod(x.shape[axis:])))
-    return composite.softmax(x, axis, log=layer.rule_op == "LogSoftmax")
-
-
-def _layer_norm(layer: Layer) -> Entries:
-    x, bias = layer.x, layer.optional(2)
-    axes = list(range(x.axis(layer.attrs.get("axis", -1)), x.rank))
-    yield from composite.normalise(x, axes, centred=layer.op == "LayerNormalization")
-    yield from composite.affine(x, layer.inputs[1].shape, bias.shape if bias else None)
-
-
-def _channel_norm(layer: Layer) -> Entries:
+def _batch_norm(layer: Layer) -> Entries:
     x = layer.x
     if layer.attrs.get("training_mode"):
         raise Unmapped("it is in training mode")
-    if layer.op == "InstanceNormalization":
-        yield from composite.normalise(x, list(range(2, x.rank)), centred=True)
-    channels = (*x.shape[1:2], *[1] * (x.rank - 2))
-    yield from composite.affine(x, channels, channels)
+    return composite.affine(x, (*x.shape[1:2], *[1] * (x.rank - 2)))
 
 
 def _dynamic_quantise(layer: Layer) -> Entries:
@@ -142,6 +132,8 @@ def _pad(layer: Layer) -> Entries:
 
 RULES: dict[str, Rule | str] = {
     **IMAGE_RULES,
+    **FUSED_RULES,
+    **CONTRIB_RULES,
     **{name: unary(op) for name, op in _UNARY.items()},
     **{name: table_or(unary(name.lower())) for name in _CURVES},
     **{name: binary(op) for name, op in _BINARY.items()},
@@ -150,18 +142,15 @@ RULES: dict[str, Rule | str] = {
     **dict.fromkeys(("Tile", "Expand"), layout.tile),
     **dict.fromkeys(("Cast", "CastLike"), elementwise.cast),
     **dict.fromkeys(("QuantizeLinear", "DequantizeLinear"), convert),
-    **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
-    **dict.fromkeys(("LayerNormalization", "RMSNormalization"), _layer_norm),
-    **dict.fromkeys(("BatchNormalization", "InstanceNormalization"), _channel_norm),
     **dict.fromkeys(("If", "Loop", "Scan"), "control flow; the nodes inside it are not read"),
     **dict.fromkeys(("Shape", "Size", "Range", "ConstantOfShape"), "its sizes depend on the data"),
     "ArgMax": _argmax,
+    "BatchNormalization": _batch_norm,
     "Clip": _clip,
     "Concat": lambda n: layout.concat(n.inputs, n.y, n.attrs["axis"]),
     "DynamicQuantizeLinear": _dynamic_quantise,
     "Elu": composite.elu,
     "Gather": lambda n: layout.gather(n.x, n.inputs[1], n.attrs.get("axis", 0)),
-    "Gelu": lambda n: composite.gelu(n.x, n.attrs.get("approximate") == "tanh"),
     "Gemm": _gemm,
     "HardSigmoid": table_or(composite.hard_sigmoid),
     "HardSwish": table_or(composite.hard_swish),

@@ -7,7 +7,7 @@ from functools import partial
 from ai_edge_litert.schema_py_generated import Padding
 
 from tvcore.model.types import Shape
-from tvgen.importing.lowering import composite, elementwise, layout, matrix, windows
+from tvgen.importing.lowering import composite, elementwise, fused, layout, matrix, windows
 from tvgen.importing.lowering.elementwise import binary, clamping, table_or, unary
 from tvgen.importing.lowering.quantised import convert
 from tvgen.importing.lowering.resize import resize
@@ -69,7 +69,15 @@ def _pool(op: str, layer: Layer) -> Entries:
 
 
 def _fully_connected(layer: Layer) -> Entries:
+    if layer.x.is_float and layer.attrs["activation"] == "RELU":
+        return iter([fused.linear(layer.x, layer.inputs[1], layer.y, "RELU")])
+    return _activated(_product, layer)
+
+
+def _product(layer: Layer) -> Entries:
     weight = layer.inputs[1]
+    if layer.x.is_float:
+        return iter([fused.linear(layer.x, weight, layer.y)])
     rows = replace(layer.x, shape=(math.prod(layer.x.shape) // weight.shape[1], weight.shape[1]))
     return matrix.product(rows, weight, layer.y, layer.optional(2), (False, True))
 
@@ -92,6 +100,11 @@ def _second(layer: Layer, what: str = "the axes") -> list[int]:
 
 def _reduce(op: str, layer: Layer) -> Entries:
     return composite.reduce(op, layer.x, layer.y, _second(layer))
+
+
+def _cumsum(layer: Layer) -> Entries:
+    (axis,), attrs = _second(layer, "the axis"), layer.attrs
+    return fused.cumsum(layer.x, axis, attrs.get("exclusive", 0), attrs.get("reverse", 0))
 
 
 def _pad(layer: Layer) -> Entries:
@@ -162,23 +175,23 @@ _PLAIN: dict[str, Rule] = {
     "BATCH_MATMUL": _batch_matmul,
     "CAST": elementwise.cast,
     "CONCATENATION": lambda n: layout.concat(n.inputs, n.y, n.attrs.get("axis", 0)),
+    "CUMSUM": _cumsum,
     "DEPTH_TO_SPACE": lambda n: [layout.depth_to_space(n.x, n.attrs["blockSize"])],
     "ELU": table_or(composite.elu),
     "EMBEDDING_LOOKUP": lambda n: layout.gather(n.inputs[1], n.x, 0),
-    "FULLY_CONNECTED": _fully_connected,
     "GATHER": _gather,
-    "GELU": table_or(lambda n: composite.gelu(n.x, bool(n.attrs.get("approximate")))),
+    "GELU": table_or(lambda n: fused.gelu(n.x, bool(n.attrs.get("approximate")))),
     "HARD_SWISH": table_or(composite.hard_swish),
-    "L2_NORMALIZATION": lambda n: composite.normalise(n.x, [-1], centred=False, mean=False),
+    "L2_NORMALIZATION": composite.l2_normalise,
     "LEAKY_RELU": table_or(composite.leaky_relu),
     "LOGISTIC": table_or(unary("sigmoid")),
-    "LOG_SOFTMAX": lambda n: composite.softmax(n.x, -1, log=True),
+    "LOG_SOFTMAX": lambda n: fused.softmax(n.x, -1, log=True),
     "MAX_POOL_2D": partial(_pool, "max_pool2d"),
     "PACK": _pack,
     "PRELU": composite.leaky_relu,
     "REVERSE_V2": _reverse,
     "SLICE": _slice,
-    "SOFTMAX": lambda n: composite.softmax(n.x, -1, scaled=n.attrs.get("beta", 1) != 1),
+    "SOFTMAX": lambda n: fused.softmax(n.x, -1, scaled=n.attrs.get("beta", 1) != 1),
     "SPACE_TO_DEPTH": lambda n: [layout.space_to_depth(n.x, n.attrs["blockSize"])],
     "SPLIT": partial(_split, 1, 0),
     "SPLIT_V": partial(_split, 0, 2),
@@ -186,11 +199,13 @@ _PLAIN: dict[str, Rule] = {
     "SQUARE": table_or(composite.square),
     "SQUARED_DIFFERENCE": composite.squared_difference,
     "STRIDED_SLICE": _strided_slice,
+    "TOPK_V2": lambda n: fused.top_k(n.x, n.y),
     "TRANSPOSE": lambda n: [layout.transpose(n.x, _second(n))],
     "TRANSPOSE_CONV": _transpose_conv,
     "UNPACK": lambda n: layout.split(n.x, n.attrs.get("axis", 0), [1] * len(n.outputs)),
 }
 RULES: dict[str, Rule | str] = {
     **{name: partial(_activated, rule) for name, rule in _PLAIN.items()},
+    "FULLY_CONNECTED": _fully_connected,
     **dict.fromkeys(_CALLS, "it calls a subgraph, whose nodes are counted apart"),
 }

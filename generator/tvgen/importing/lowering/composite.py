@@ -1,4 +1,4 @@
-"""Reductions, activations and normalisations, as the TOSA operators that they are made of."""
+"""Reductions, and the operators that we lack, as the TOSA operators that they are made of."""
 
 import math
 from collections.abc import Iterable
@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from tvcore.model.types import Shape
+from tvgen.importing.lowering import fused
 from tvgen.importing.lowering.elementwise import aligned, binary_op, clamp, unary_op
-from tvgen.importing.lowering.quantised import requantise, rescale
-from tvgen.importing.model import Entries, Layer, Tensor, Unmapped, entry
+from tvgen.importing.lowering.quantised import needs_floats, requantise, rescale
+from tvgen.importing.model import Entries, Layer, Tensor, entry
 
 _ZERO = np.zeros(1, np.int64)
 
@@ -38,44 +39,26 @@ def reduce(op: str, x: Tensor, y: Tensor, axes: list[int]) -> Entries:
         yield from requantise(x, wide)
         yield from along("reduce_sum", wide, axes)
         yield rescale("int32", np.array([x.scale / count]), y, kept)
+    elif op == "mean" and x.is_float:
+        yield from fused.mean(x, axes)
     else:
         yield from along("reduce_sum", x, axes)
         if op == "mean":
-            yield binary_op("mul" if x.is_float else "intdiv", x, kept)
+            yield binary_op("intdiv", x, kept)
 
 
-def _needs_floats(x: Tensor) -> None:
-    if not x.is_float:
-        raise Unmapped("each runtime has fixed-point steps of its own for this, and TOSA has none")
-
-
-def softmax(x: Tensor, axis: int, log: bool = False, scaled: bool = False) -> Entries:
-    _needs_floats(x)
-    kept = _reduced(x, [axis])
-    yield from [binary_op("mul", x, x.shape)] * scaled
-    yield from along("reduce_max", x, [axis])
-    yield from (binary_op("sub", x, x.shape, kept), unary_op("exp", x))
-    yield from along("reduce_sum", x, [axis])
-    yield unary_op("log" if log else "reciprocal", x, kept)
-    yield binary_op("sub" if log else "mul", x, x.shape, kept)
-
-
-def normalise(x: Tensor, axes: list[int], centred: bool, mean: bool = True) -> Entries:
-    """Divide by the root of the mean of the squares, or of their sum."""
-    _needs_floats(x)
-    kept = _reduced(x, axes)
-    if centred:
-        yield binary_op("sub", x, x.shape, kept)
-    yield binary_op("mul", x, x.shape, x.shape)
-    yield from reduce("mean" if mean else "reduce_sum", x, x, axes)
-    yield from (binary_op("add" if mean else "maximum", x, kept), unary_op("rsqrt", x, kept))
+def l2_normalise(layer: Layer) -> Entries:
+    x, kept = layer.x, _reduced(layer.x, [-1])
+    needs_floats(x)
+    yield from square(layer)
+    yield from along("reduce_sum", x, [-1])
+    yield from (binary_op("maximum", x, kept), unary_op("rsqrt", x, kept))
     yield binary_op("mul", x, x.shape, kept)
 
 
-def affine(x: Tensor, scale: Shape, bias: Shape | None) -> Entries:
-    yield binary_op("mul", x, x.shape, scale)
-    if bias is not None:
-        yield binary_op("add", x, x.shape, bias)
+def affine(x: Tensor, shape: Shape = ()) -> Entries:
+    """Multiply by a scale, and add a bias of the same shape."""
+    yield from (binary_op(op, x, x.shape, shape) for op in ("mul", "add"))
 
 
 def sqrt(layer: Layer) -> Entries:
@@ -88,20 +71,13 @@ def square(layer: Layer) -> Entries:
 
 def squared_difference(layer: Layer) -> Entries:
     if layer.x.quantisation:
-        _needs_floats(layer.x)
+        needs_floats(layer.x)
     yield binary_op("sub", layer.x, layer.x.shape, layer.inputs[1].shape)
     yield from square(layer)
 
 
-def gelu(x: Tensor, by_tanh: bool) -> Entries:
-    yield from affine(x, (), ())
-    yield from (unary_op("tanh" if by_tanh else "erf", x), binary_op("mul", x, x.shape, x.shape))
-    if by_tanh:
-        yield binary_op("add", x, x.shape, x.shape)
-
-
 def hard_sigmoid(layer: Layer) -> Entries:
-    yield from affine(layer.x, (), ())
+    yield from affine(layer.x)
     yield from clamp(layer.x, 0, 1)
 
 
@@ -122,7 +98,7 @@ def _by_sign(x: Tensor) -> Entries:
 
 def leaky_relu(layer: Layer) -> Entries:
     """Lower a leaky ReLU, whose slope is an attribute or a second input."""
-    _needs_floats(layer.x)
+    needs_floats(layer.x)
     slope = layer.optional(1)
     yield binary_op("mul", layer.x, layer.x.shape, slope.shape if slope else ())
     yield from _by_sign(layer.x)

@@ -27,6 +27,11 @@ def rescale(type: str, scales: Array, y: Tensor, shape: Shape, zero_point: int =
     return entry("rescale", **values, **points, multipliers=multiplier, shifts=bits - exponent)
 
 
+def needs_floats(x: Tensor) -> None:
+    if not x.is_float:
+        raise Unmapped("each runtime has fixed-point steps of its own for this, and TOSA has none")
+
+
 def _is_dynamic(x: Tensor) -> bool:
     return bool(x.quantisation and x.quantisation.zero_points is None and not x.constant)
 

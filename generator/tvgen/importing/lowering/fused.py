@@ -1,0 +1,95 @@
+"""The fused operators, which a float node keeps whole."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from tvcore.model.types import Shape
+from tvgen.importing.lowering.elementwise import binary_op, unary_op
+from tvgen.importing.lowering.layout import transpose
+from tvgen.importing.lowering.quantised import deviations, needs_floats
+from tvgen.importing.model import CaseEntry, Entries, Tensor, entry
+
+_MOST_ROW_RANK = 4
+
+
+def float32(number: float) -> float:
+    """Return the shortest decimal that reads back as the same float32."""
+    return float(str(np.float32(number)))
+
+
+def softmax(x: Tensor, axis: int, log: bool = False, scaled: bool = False) -> Entries:
+    needs_floats(x)
+    yield from [binary_op("mul", x, x.shape)] * scaled
+    yield entry("log_softmax" if log else "softmax", T=x.type, shape=x.shape, axis=x.axis(axis))
+
+
+def _rows(leading: Shape, length: int) -> Shape:
+    """Return the shape of rows of this length, with the first axes joined if there are too many."""
+    spare = len(leading) + 1 - _MOST_ROW_RANK
+    if spare > 0:
+        leading = (math.prod(leading[: spare + 1]), *leading[spare + 1 :])
+    return (*leading, length)
+
+
+def row_norm(op: str, x: Tensor, axis: int, epsilon: float) -> Entries:
+    """Make a `layer_norm` or an `rms_norm` over all the axes from `axis` on."""
+    needs_floats(x)
+    axis = x.axis(axis)
+    shape = _rows(x.shape[:axis], math.prod(x.shape[axis:]))
+    yield entry(op, T=x.type, shape=shape, epsilon=float32(epsilon))
+
+
+def group_norm(x: Tensor, groups: int, epsilon: float) -> Entries:
+    """Normalise a tensor that has its channels last, and any number of spatial axes."""
+    needs_floats(x)
+    batches, *others, width, channels = x.shape if x.rank > 2 else (x.shape[0], 1, x.shape[1])
+    sizes = {"N": batches, "H": math.prod(others), "W": width, "C": channels}
+    yield entry("group_norm", T=x.type, **sizes, groups=groups, epsilon=float32(epsilon))
+
+
+def gelu(x: Tensor, by_tanh: bool) -> Entries:
+    yield entry("gelu", T=x.type, shape=x.shape, approximate="TANH" if by_tanh else "NONE")
+
+
+def swish(x: Tensor, alpha: float) -> Entries:
+    """Lower x * sigmoid(alpha * x)."""
+    if alpha == 1:
+        yield unary_op("silu", x)
+    else:
+        yield from (binary_op("mul", x, x.shape), unary_op("sigmoid", x))
+        yield binary_op("mul", x, x.shape, x.shape)
+
+
+def mean(x: Tensor, axes: Iterable[int]) -> Entries:
+    """Take a float mean, with one case for each run of neighbouring axes. The rank is kept."""
+    shape, chosen = list(x.shape), set(map(x.axis, axes))
+    for axis in sorted(chosen):
+        if axis + 1 in chosen:
+            shape[axis + 1] *= shape[axis]
+        else:
+            yield entry("reduce_mean", T=x.type, shape=tuple(shape), axis=axis)
+        shape[axis] = 1
+
+
+def cumsum(x: Tensor, axis: int, exclusive: bool, reverse: bool) -> Entries:
+    flags = {"exclusive": bool(exclusive), "reverse": bool(reverse)}
+    yield entry("cumsum", T=x.type, shape=x.shape, axis=x.axis(axis), **flags)
+
+
+def top_k(x: Tensor, y: Tensor, axis: int = -1) -> Entries:
+    axis = x.axis(axis)
+    others = [other for other in range(x.rank) if other != axis]
+    if axis != x.rank - 1:
+        yield transpose(x, [*others, axis])
+    shape = _rows(tuple(x.shape[other] for other in others), x.shape[axis])
+    yield entry("top_k", T=x.type, shape=shape, k=y.shape[axis])
+
+
+def linear(x: Tensor, weight: Tensor, y: Tensor, activation: str = "NONE") -> CaseEntry:
+    """Make a float `linear`. Every axis of `y` but its last counts as rows."""
+    rows = math.prod(y.shape[:-1])
+    sizes = {"M": rows, "K": math.prod(x.shape) // rows, "N": y.shape[-1]}
+    note = ", ".join(deviations(x, weight))
+    return entry("linear", note, T=x.type, **sizes, activation=activation)
