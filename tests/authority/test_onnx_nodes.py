@@ -23,7 +23,9 @@ UNFIT = {
 
 def operands(arrays):
     # The suite has no 64-bit types, and a reference computes in them whatever the node says.
-    names = ({"float64": "float32", "int64": "int32"}.get(a.dtype.name, a.dtype.name) for a in arrays)
+    names = (
+        {"float64": "float32", "int64": "int32"}.get(a.dtype.name, a.dtype.name) for a in arrays
+    )
     return tuple(Operand("x", a.shape, name) for a, name in zip(arrays, names, strict=True))
 
 

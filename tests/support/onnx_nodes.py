@@ -73,7 +73,9 @@ def _group_norm(attrs, ys, x, scale, bias):
 
 
 def _gelu(attrs, ys, x):
-    return Call("gelu", [x], {"approximate": attrs.get("approximate", b"none").decode().upper()}, ys)
+    return Call(
+        "gelu", [x], {"approximate": attrs.get("approximate", b"none").decode().upper()}, ys
+    )
 
 
 def _swish(attrs, ys, x):

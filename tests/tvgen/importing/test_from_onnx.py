@@ -20,11 +20,17 @@ def test_nodes_between_convolutions_have_their_channels_last(onnx_file, imported
     }
 
 
-def test_a_grouped_convolution_of_a_sequence_is_one_group_on_one_row(onnx_file, imported):
+def test_a_grouped_convolution_of_a_sequence_has_one_row(onnx_file, imported):
     found = imported(onnx_file("float[2,6,9] x", "y = Conv<group=2>(x, w, b)", w=(8, 3, 5), b=(8,)))
-    image = {"N": 2, "IH": 1, "IW": 9, "IC": 3, "OC": 4}
-    assert found.cases == {"conv2d": [{**F32, **image, "kernel": [1, 5]}]}
-    assert "# Conv y (one of 2 groups)\n" in (found.folder / "conv2d.yaml").read_text()
+    image = {"N": 2, "IH": 1, "IW": 9, "groups": 2, "group_in": 3, "group_out": 4}
+    assert found.cases == {"grouped_conv2d": [{**F32, **image, "kernel": [1, 5]}]}
+
+
+def test_a_grouped_convolution_of_integers_is_one_group(onnx_file, imported):
+    body, weight = "y = ConvInteger<group=2>(x, w)", np.ones((8, 3, 1, 1), np.int8)
+    found = imported(onnx_file("int8[1,6,2,2] x", body, outputs="int32 y", w=weight))
+    assert (found.cases["conv2d"][0]["IC"], found.cases["conv2d"][0]["OC"]) == (3, 4)
+    assert "# ConvInteger y (one of 2 groups)\n" in (found.folder / "conv2d.yaml").read_text()
 
 
 def test_padding_that_a_mean_counts_is_a_case_of_its_own(onnx_file, imported):
@@ -78,12 +84,11 @@ def test_an_if_on_a_size_gives_the_branch_that_is_taken(onnx_file, imported):
     assert imported(model, "--dim", "n=10").cases.keys() == {"log", "abs"}
 
 
-def test_softmax_is_lowered_and_early_opsets_flatten(onnx_file, imported):
+def test_a_softmax_of_an_early_opset_flattens(onnx_file, imported):
     new = imported(onnx_file("float[2,3,4] x", "y = Softmax<axis=1>(x)", 13)).cases
-    assert new.keys() == {"reduce_max", "sub", "exp", "reduce_sum", "reciprocal", "mul"}
-    assert new["mul"] == [{**F32, "shape1": [2, 3, 4], "shape2": [2, 1, 4]}]
+    assert new == {"softmax": [{**F32, "shape": [2, 3, 4], "axis": 1}]}
     old = imported(onnx_file("float[2,3,4] x", "y = Softmax<axis=1>(x)", 11)).cases
-    assert old["reduce_sum"] == [{**F32, "shape": [2, 12], "axis": 1}]
+    assert old == {"softmax": [{**F32, "shape": [2, 12], "axis": 1}]}
 
 
 def test_equal_nodes_are_one_case_that_names_them(onnx_file, imported):

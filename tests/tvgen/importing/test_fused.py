@@ -55,7 +55,7 @@ def test_top_k_along_another_axis_is_transposed_first(onnx_file, imported):
 def test_a_layer_norm_after_a_convolution_keeps_its_axis(onnx_file, imported):
     body = "c = Conv(x, w)  n = LayerNormalization(c, v)  y = Softmax<axis=1>(c)"
     cases = imported(onnx_file("float[1,3,5,7] x", body, w=(4, 3, 1, 1), v=(7,))).cases
-    assert cases["layer_norm"][0]["shape"] == [1, 4, 5, 7]
+    assert cases["layer_norm"][0]["outer"] == [1, 4, 5]
     assert (cases["softmax"][0]["shape"], cases["softmax"][0]["axis"]) == ([1, 5, 7, 4], 3)
 
 
@@ -94,7 +94,11 @@ def test_attention_with_a_cache_keeps_its_result(onnx_file, imported, groups, no
     (case,) = imported(model).built("attention")
     q, k, v, *mask = case.data[0].inputs
     feeds = {"q": joined(q), "k": joined(k[:, :, 4:]), "v": joined(v[:, :, 4:])}
-    feeds |= {"pk": k[:, :, :4], "pv": v[:, :, :4], "m": mask[0] if mask else np.zeros((1, 1, 3, 7), "f4")}
+    feeds |= {
+        "pk": k[:, :, :4],
+        "pv": v[:, :, :4],
+        "m": mask[0] if mask else np.zeros((1, 1, 3, 7), "f4"),
+    }
     (y,) = onnxruntime.InferenceSession(model).run(["y"], feeds)
     np.testing.assert_allclose(joined(case.data[0].outputs[0].value), y, rtol=1e-3, atol=1e-4)
 
@@ -106,7 +110,7 @@ def test_attention_with_a_cache_keeps_its_result(onnx_file, imported, groups, no
         ("y = Attention(x, x, x, , , , one)", "one length for all batches"),
         ("y = Attention<q_num_heads=0, kv_num_heads=0>(v, v, v)", "shapes are not known"),
         ("y = com.microsoft.MultiHeadAttention<num_heads=0>(v, v, v)", "shapes are not known"),
-        ("y = GroupNormalization<num_groups=3>(x, v, v)", "group_norm"),
+        ("y = GroupNormalization<num_groups=3>(x, v, v)", "do not divide its channels"),
     ],
 )
 def test_what_a_fused_operator_lacks_is_named(onnx_file, imported, node, reason):
@@ -136,6 +140,6 @@ def test_tflites_operators_stay_whole(flat, imported):
         "gelu": [whole | {"approximate": "TANH"}],
         "reduce_mean": [whole | {"axis": 0}, whole | {"shape": [1, 3, 5], "axis": 2}],
         "cumsum": [whole | {"axis": 1, "exclusive": True, "reverse": False}],
-        "top_k": [whole | {"k": 2}],
+        "top_k": [{"T": "float32", "outer": [2, 3], "C": 5, "wanted": 2}],
     }
     assert found.passes_on_cpu()

@@ -62,6 +62,13 @@ def test_an_onnx_convolution_keeps_its_result(onnx_file, imported, attrs):
     assert_same(y, by_onnx(model, uncut(found, x, (1, 8, 9, 3)), w=np.moveaxis(w, -1, 1), b=b))
 
 
+def test_a_grouped_convolution_keeps_the_pixels_that_it_does_not_read(onnx_file, imported):
+    inputs = "float[1,4,8,9] x, float[6,2,3,2] w, float[6] b"
+    model = onnx_file(inputs, "y = Conv<group=2, strides=[3, 4], pads=[1, 0, 0, 0]>(x, w, b)")
+    (x, w, b), y = first_set(imported(model), "grouped_conv2d")
+    assert_same(y, by_onnx(model, x, w=np.moveaxis(w, -1, 1), b=b))
+
+
 def test_a_group_for_each_channel_is_depthwise(onnx_file, imported):
     inputs = "float[1,3,5,6] x, float[6,1,3,2] w, float[6] b"
     model = onnx_file(inputs, "y = Conv<group=3>(x, w, b)")

@@ -41,7 +41,9 @@ def _further_limits(b: Builder, node: Node) -> list[Value]:
     def keys_that_are(op: str, shift: int) -> Value:
         return b.op(op, b.constant(keys), b.constant(queries[:, None] + shift), result=np.bool_)
 
-    limits = [("LessOrEqual", offset)] * (offset < 0) + [("Greater", offset - window)] * (window > 0)
+    limits = [("LessOrEqual", offset)] * (offset < 0) + [("Greater", offset - window)] * (
+        window > 0
+    )
     return [keys_that_are(*limit) for limit in limits]
 
 

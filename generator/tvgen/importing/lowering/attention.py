@@ -1,10 +1,11 @@
 """Attention and rotary embeddings."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from tvcore.model.types import Shape
 from tvgen.importing.lowering.fused import float32
-from tvgen.importing.model import CaseEntry, Tensor, entry
+from tvgen.importing.model import CaseEntry, Tensor, Unmapped, entry
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,25 @@ def heads_first(x: Tensor, heads: int) -> Shape:
 
 def attention(type: str, query: Shape, value: Shape, scores: Scores) -> CaseEntry:
     (b, h, s, d), (_, g, length, e), mask = query, value, scores.mask
-    values = {"B": b, "H": h, "G": g, "S": s, "L": length, "D": d, "E": e}
+    if h % g:
+        raise Unmapped("its key heads do not divide its query heads")
+    values: dict[str, Any] = {"B": b, "G": g, "sharing": h // g, "S": s, "L": length}
+    values |= {"D": d, "E": e, "scale": None if scores.scale is None else float32(scores.scale)}
+    values["softcap"] = float32(scores.softcap) or None
+    if scores.causal:
+        values |= {"causal": True, "offset": scores.offset, "window": scores.window or None}
+    if mask:
+        batches, heads, _, _ = (1,) * (4 - mask.rank) + mask.shape
+        values["masking"] = "BOOLEAN" if mask.element == "bool" else "ADDED"
+        values |= {"mask_batch": batches > 1 or None, "mask_heads": heads > 1 or None}
     return entry("attention", T=type, **values)
 
 
 def rope(x: Tensor, heads: int, turned: int, interleaved: bool) -> CaseEntry:
     """Turn the first `turned` elements of each head, or all of them if that is 0."""
     b, h, s, d = heads_first(x, heads)
-    return entry("rope", T=x.type, B=b, S=s, H=h, D=d, R=turned or d, interleaved=bool(interleaved))
+    pairs = (turned or d) // 2
+    if 2 * pairs > d:
+        raise Unmapped("it turns more elements than a head has")
+    sizes = {"B": b, "S": s, "H": h, "pairs": pairs, "rest": d - 2 * pairs}
+    return entry("rope", T=x.type, **sizes, interleaved=bool(interleaved))

@@ -9,9 +9,9 @@ from tvcore.model.types import Shape
 from tvgen.importing.lowering.elementwise import binary_op, unary_op
 from tvgen.importing.lowering.layout import transpose
 from tvgen.importing.lowering.quantised import deviations, needs_floats
-from tvgen.importing.model import CaseEntry, Entries, Tensor, entry
+from tvgen.importing.model import CaseEntry, Entries, Tensor, Unmapped, entry
 
-_MOST_ROW_RANK = 4
+_MOST_OUTER = 3
 
 
 def float32(number: float) -> float:
@@ -25,28 +25,29 @@ def softmax(x: Tensor, axis: int, log: bool = False, scaled: bool = False) -> En
     yield entry("log_softmax" if log else "softmax", T=x.type, shape=x.shape, axis=x.axis(axis))
 
 
-def _rows(leading: Shape, length: int) -> Shape:
-    """Return the shape of rows of this length, with the first axes joined if there are too many."""
-    spare = len(leading) + 1 - _MOST_ROW_RANK
-    if spare > 0:
-        leading = (math.prod(leading[: spare + 1]), *leading[spare + 1 :])
-    return (*leading, length)
+def _outer(sizes: Shape) -> Shape:
+    """Join the first of the axes that count rows, if there are too many."""
+    joined = len(sizes) - _MOST_OUTER + 1
+    return (math.prod(sizes[:joined]), *sizes[joined:]) if joined > 1 else sizes
 
 
 def row_norm(op: str, x: Tensor, axis: int, epsilon: float) -> Entries:
     """Make a `layer_norm` or an `rms_norm` over all the axes from `axis` on."""
     needs_floats(x)
     axis = x.axis(axis)
-    shape = _rows(x.shape[:axis], math.prod(x.shape[axis:]))
-    yield entry(op, T=x.type, shape=shape, epsilon=float32(epsilon))
+    outer, length = _outer(x.shape[:axis]), math.prod(x.shape[axis:])
+    yield entry(op, T=x.type, outer=outer, C=length, epsilon=float32(epsilon))
 
 
 def group_norm(x: Tensor, groups: int, epsilon: float) -> Entries:
     """Normalise a tensor that has its channels last, and any number of spatial axes."""
     needs_floats(x)
     batches, *others, width, channels = x.shape if x.rank > 2 else (x.shape[0], 1, x.shape[1])
-    sizes = {"N": batches, "H": math.prod(others), "W": width, "C": channels}
-    yield entry("group_norm", T=x.type, **sizes, groups=groups, epsilon=float32(epsilon))
+    if channels % groups:
+        raise Unmapped("its groups do not divide its channels")
+    sizes = {"N": batches, "H": math.prod(others), "W": width}
+    sizes |= {"groups": groups, "run": channels // groups}
+    yield entry("group_norm", T=x.type, **sizes, epsilon=float32(epsilon))
 
 
 def gelu(x: Tensor, by_tanh: bool) -> Entries:
@@ -83,8 +84,8 @@ def top_k(x: Tensor, y: Tensor, axis: int = -1) -> Entries:
     others = [other for other in range(x.rank) if other != axis]
     if axis != x.rank - 1:
         yield transpose(x, [*others, axis])
-    shape = _rows(tuple(x.shape[other] for other in others), x.shape[axis])
-    yield entry("top_k", T=x.type, shape=shape, k=y.shape[axis])
+    outer = _outer(tuple(x.shape[other] for other in others))
+    yield entry("top_k", T=x.type, outer=outer, C=x.shape[axis], wanted=y.shape[axis])
 
 
 def linear(x: Tensor, weight: Tensor, y: Tensor, activation: str = "NONE") -> CaseEntry:

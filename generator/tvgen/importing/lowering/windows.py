@@ -53,11 +53,14 @@ def _sides(before: Shape, after: Shape) -> Shape:
 
 
 def _fitted(
-    x: Tensor, y: Tensor, window: Window, channels: dict[str, int]
+    x: Tensor, y: Tensor, window: Window, channels: dict[str, int], even: bool = True
 ) -> tuple[Entries, dict[str, Any]]:
-    """Return a slice that cuts off the pixels that no window reads, and the case's values."""
+    """Return a slice that cuts off the pixels that no window reads, and the case's values.
+
+    Nothing is cut off for an operator whose strides need not come out `even`.
+    """
     # TOSA's strides must come out even, so padding that no window reads is left out too.
-    after = window.after(x, y)
+    after = tuple(side if even else max(side, 0) for side in window.after(x, y))
     sizes = [size + min(more, 0) for size, more in zip(x.shape[1:-1], after, strict=True)]
     if min(sizes) < 1:
         raise Unmapped("its windows read nothing but padding")
@@ -86,6 +89,11 @@ def convolution(
     if x.rank not in ((4,) if transposed else (4, 5)):
         raise Unmapped(f"TOSA has no such convolution in {x.rank - 2} dimensions")
     inputs, outputs = x.shape[-1] // groups, y.shape[-1] // groups
+    if x.is_float and x.rank == 4 and groups > 1 and inputs > 1 and not transposed:
+        channels = {"groups": groups, "group_in": inputs, "group_out": outputs}
+        _, values = _fitted(x, y, window, channels, even=False)
+        yield entry("grouped_conv2d", ", ".join(deviations(x, weight)), T=x.type, **values)
+        return
     spec, channels = f"conv{x.rank - 2}d", {"IC": inputs, "OC": outputs}
     notes = [f"one of {groups} groups"] * (groups > 1)
     if transposed:
