@@ -76,7 +76,7 @@
 
 - reason: "float16_softmax: fmaxf is not linked."
   op: graph
-  id: "graph/softmax/float16/*"
+  id: "graph/softmax_steps/float16/*"
   status: crash
 
 - reason: "fp8_to_float16: no conversion between the two compiles."

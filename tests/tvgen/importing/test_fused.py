@@ -23,22 +23,64 @@ def near(epsilon):
     "x,node,op,shapes,attrs",
     [
         ("2,3,4", "LogSoftmax<axis=-2>(x)", "log_softmax", [(2, 3, 4)], {"axis": 1}),
-        ("2,3,4", "LayerNormalization<axis=1>(x, s)", "layer_norm", [(2, 12), (12,), (12,)], near(1e-5)),
-        ("2,3,1,2,4", "RMSNormalization<epsilon=1e-6>(x, v)", "rms_norm", [(6, 1, 2, 4), (4,)], near(1e-6)),
+        (
+            "2,3,4",
+            "LayerNormalization<axis=1>(x, s)",
+            "layer_norm",
+            [(2, 12), (12,), (12,)],
+            near(1e-5),
+        ),
+        (
+            "2,3,1,2,4",
+            "RMSNormalization<epsilon=1e-6>(x, v)",
+            "rms_norm",
+            [(6, 1, 2, 4), (4,)],
+            near(1e-6),
+        ),
         ("3,4", "SimplifiedLayerNormalization(x, v)", "rms_norm", [(3, 4), (4,)], near(1e-5)),
-        ("2,4,3,5", "GroupNormalization<num_groups=2>(x, v, v)", "group_norm", [(2, 3, 5, 4), (4,), (4,)], {"groups": 2, **near(1e-5)}),
-        ("2,4,7", "InstanceNormalization(x, v, v)", "group_norm", [(2, 1, 7, 4), (4,), (4,)], {"groups": 4, **near(1e-5)}),
+        (
+            "2,4,3,5",
+            "GroupNormalization<num_groups=2>(x, v, v)",
+            "group_norm",
+            [(2, 3, 5, 4), (4,), (4,)],
+            {"groups": 2, **near(1e-5)},
+        ),
+        (
+            "2,4,7",
+            "InstanceNormalization(x, v, v)",
+            "group_norm",
+            [(2, 1, 7, 4), (4,), (4,)],
+            {"groups": 4, **near(1e-5)},
+        ),
         ("5", 'Gelu<approximate="tanh">(x)', "gelu", [(5,)], {"approximate": "TANH"}),
         ("5", "com.microsoft.FastGelu(x)", "gelu", [(5,)], {"approximate": "TANH"}),
         ("5", "Swish(x)", "silu", [(5,)], {}),
         ("5", "com.microsoft.QuickGelu<alpha=1.0>(x)", "silu", [(5,)], {}),
         ("2,3", "Gemm(x, s, v)", "linear", [(2, 3), (4, 3), (4,)], {"activation": "NONE"}),
         ("2,3,4,5", "ReduceMean(x, axes)", "reduce_mean", [(2, 1, 12, 5)], {"axis": 2}),
-        ("2,3", "CumSum<reverse=1>(x, one)", "cumsum", [(2, 3)], {"axis": 1, "exclusive": False, "reverse": True}),
-        ("2,3,16", "RotaryEmbedding<num_heads=2, rotary_embedding_dim=4>(x, t, t)", "rope", [(2, 3, 2, 8), (2, 3, 2), (2, 3, 2)], {"interleaved": False}),
-        ("1,2,16", "com.microsoft.RotaryEmbedding<interleaved=1>(x, one, s, s)", "rope", [(1, 2, 2, 8), (1, 2, 4), (1, 2, 4)], {"interleaved": True}),
+        (
+            "2,3",
+            "CumSum<reverse=1>(x, one)",
+            "cumsum",
+            [(2, 3)],
+            {"axis": 1, "exclusive": False, "reverse": True},
+        ),
+        (
+            "2,3,16",
+            "RotaryEmbedding<num_heads=2, rotary_embedding_dim=4>(x, t, t)",
+            "rope",
+            [(2, 3, 2, 8), (2, 3, 2), (2, 3, 2)],
+            {"interleaved": False},
+        ),
+        (
+            "1,2,16",
+            "com.microsoft.RotaryEmbedding<interleaved=1>(x, one, s, s)",
+            "rope",
+            [(1, 2, 2, 8), (1, 2, 4), (1, 2, 4)],
+            {"interleaved": True},
+        ),
     ],
-)  # fmt: skip
+)
 def test_an_onnx_node_gives_one_case(onnx_file, imported, x, node, op, shapes, attrs):
     weights = {"s": (3, 4), "v": (4,), "t": (2, 3, 2), "axes": [1, -2], "one": 1}
     found = imported(onnx_file(f"float[{x}] x", f"y = {node}", 24, **weights))
@@ -82,10 +124,18 @@ def joined(array):
     [
         (2, "Attention<q_num_heads=4, kv_num_heads=2, is_causal=1>(q, k, v, m, pk, pv)"),
         (2, "Attention<q_num_heads=4, kv_num_heads=2, scale=0.5, softcap=2.0>(q, k, v, , pk, pv)"),
-        (4, "com.microsoft.MultiHeadAttention<num_heads=4, unidirectional=1>(q, k, v, , , m, pk, pv)"),
-        (2, "com.microsoft.GroupQueryAttention<num_heads=4, kv_num_heads=2, local_window_size=2>(q, k, v, pk, pv, last, total)"),
+        (
+            4,
+            "com.microsoft.MultiHeadAttention<num_heads=4, unidirectional=1>"
+            "(q, k, v, , , m, pk, pv)",
+        ),
+        (
+            2,
+            "com.microsoft.GroupQueryAttention<num_heads=4, kv_num_heads=2, local_window_size=2>"
+            "(q, k, v, pk, pv, last, total)",
+        ),
     ],
-)  # fmt: skip
+)
 def test_attention_with_a_cache_keeps_its_result(onnx_file, imported, groups, node):
     new, past = f"float[1,3,{8 * groups}]", f"float[1,{groups},4,8]"
     inputs = f"float[1,3,32] q, {new} k, {new} v, {past} pk, {past} pv, float[1,1,3,7] m"
