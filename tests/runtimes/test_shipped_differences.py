@@ -53,6 +53,7 @@ HALVES = {"input1_scale": 0.5, "input2_scale": 0.5, "output_scale": 1}
 HALVES |= {"input1_zp": 0, "input2_zp": 0, "output_zp": 0}
 PRODUCT = {"rounding_mode": "SINGLE_ROUND", "min_val": -128, "max_val": 127}
 NO_MARGIN = constant("shape", 0, 0)
+ONLY_KEY = f32([3], (1, 1, 1, 1))
 
 # Each holds a worked example, a result that is allowed instead, and results that are not.
 # fmt: off
@@ -107,6 +108,11 @@ ONNX = {
                         [0, 0], [1e-6, 0], [-1e-8, 0]),
     "no tie": (example("rescale", [i8([2, 5]), *QUARTER, ZERO8, ZERO8], i8([1, 1]), **RESCALE),
                [0, 1], [1, 2]),
+    # The first group is level, and the second is not.
+    "a lost variance": (
+        example("group_norm", [f32([999, 999, 1, 3], (1, 1, 1, 4)), f32([1] * 4), f32([0] * 4)],
+                f32([0, 0, -1, 1], (1, 1, 1, 4)), groups=2, epsilon=1e-12),
+        [nan, nan, -1, 1], [5, 5, -1, 1], [0, 0, nan, nan]),
 }
 # 255 * 127 * 2 is 64770, which saturates to 32767. The second column stays within 16 bits.
 SATURATED = example(
@@ -122,6 +128,15 @@ LITERT = {
                 f32([inf, nan], ROW), **IN_FLOAT32 | {"stride": [1, 2]}),
         [inf, -inf], [inf, 0], [-inf, nan]),
     "a narrow sum": NARROW_SUM,
+    "a tiny softmax": (example("softmax", [f32([0, -87])], f32([1, 1.6e-38]), axis=0),
+                       [1, 2.3e-38], [1, 1e-30], [0.999, 1.6e-38]),
+    "a float16 GELU": (example("gelu", [f16([-8, -20])], f16([0, 0]), approximate="TANH"),
+                       [-0.004, 0], [-0.02, 0], [0, -0.004]),
+    # The first query sees no key, and the second sees one.
+    "no key": (
+        example("attention", [f32([1, 1], (1, 1, 2, 1)), ONLY_KEY, ONLY_KEY],
+                f32([0, 3], (1, 1, 2, 1)), scale=1, softcap=0, causal=True, offset=-1, window=0),
+        [nan, 3], [3, 3], [0, nan]),
 }
 # fmt: on
 CASES = [

@@ -34,6 +34,21 @@ _SIGMOID_TAIL = {
     "source": f"{_XNNPACK}/test/unary-ops.h",
     "within": 2.0**-125,
 }
+_SOFTMAX_TAIL = {
+    "reason": "XNNPACK bounds only its softmax's absolute error, and flushes terms of tiny results",
+    "source": f"{_XNNPACK}/test/subgraph/softmax.cc",
+    "within": 2.0**-125,
+}
+_HALF_GELU = {
+    "reason": "XNNPACK allows its float16 GELU by tanh an absolute error of ten epsilons",
+    "source": f"{_XNNPACK}/test/unary-ops.h",
+    "within": 10 * 2.0**-10,
+}
+_NO_KEY = {
+    "reason": "LiteRT's attention is a plain softmax, which is NaN for a query that sees no key",
+    "source": f"{_LITERT}/delegates/xnnpack/xnnpack_delegate.cc",
+    "values": [np.nan],
+}
 _CLIPPING = {
     "reason": "XNNPACK clips this operator's results, and leaves open what that makes of a NaN",
     "source": f"{_XNNPACK}/include/xnnpack.h",
@@ -71,12 +86,26 @@ def _of_xnnpack(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]
         yield _LOG_NEAR_ONE | {"where": (inputs[0] > 0.5) & (inputs[0] < 2)}
     elif (node.op, node.inputs[0].type) == ("sigmoid", "float32"):
         yield _SIGMOID_TAIL | {"where": inputs[0] < -70}
+    elif (node.op, node.inputs[0].type) == ("softmax", "float32"):
+        peaks = inputs[0].max(node.attrs["axis"], keepdims=True)
+        yield _SOFTMAX_TAIL | {"where": (inputs[0] < peaks - 70) & (inputs[0] > -np.inf)}
+    elif (node.attrs.get("approximate"), node.inputs[0].type) == ("TANH", "float16"):
+        yield _HALF_GELU | {"where": (inputs[0] < 0) & (inputs[0] >= -10)}
+    elif node.op == "attention":
+        yield _NO_KEY | {"where": _sees_no_key(node, inputs)}
     elif node.op == "max_pool2d":
         yield _CLIPPING | {"where": alternatives.reads_a_nan(node, inputs)}
     elif node.op in ("avg_pool2d", "conv2d", "depthwise_conv2d"):
         yield _CLIPPING | {"where": np.isnan(alternatives.window_sums(node, inputs))}
         if node.op != "conv2d" and alternatives.accumulates_wider(node):
             yield _NARROW_SUMS | {"within": alternatives.narrow_sum_error(node, inputs)}
+
+
+def _sees_no_key(node: Node, inputs: Sequence[Array]) -> Array:
+    seen = alternatives.causal_mask(node) | (not node.attrs["causal"])
+    for mask in inputs[3:]:
+        seen = seen & (mask != 0 if node.inputs[3].type == "bool" else mask > -np.inf)
+    return np.asarray(~seen.any(-1, keepdims=True))
 
 
 def _slack(node: Node) -> float:

@@ -83,6 +83,16 @@ def _rounding_of_a_sum(_: Node, inputs: list[Array]) -> dict[str, Any]:
     return {"output": 1, "within": total * stages * alternatives.EPSILON}
 
 
+def _variance_is_lost(node: Node, inputs: list[Array]) -> Array:
+    """Mark the groups whose variance and epsilon are within the rounding of their mean square."""
+    batches, height, width, channels = inputs[0].shape
+    run = channels // node.attrs["groups"]
+    groups = inputs[0].reshape(batches, height * width, -1, run)
+    error = 2 * (height * width * run + 1) * alternatives.EPSILON * (groups**2).mean((1, 3))
+    lost = groups.var((1, 3)) + node.attrs["epsilon"] <= error
+    return np.repeat(lost, run, axis=1)[:, None, None]
+
+
 NARROW_ACCUMULATOR = Difference(
     "ONNX cannot ask for an accumulator that is wider than the result",
     f"{_OPERATORS.format('Conv')}, {_OPERATORS.format('AveragePool')}",
@@ -133,6 +143,13 @@ DIFFERENCES = (
         ("rfft2d",),
         _real_terms,
         _rounding_of_a_sum,
+    ),
+    Difference(
+        "ONNX defines a group's variance as a difference of two means, which may fall below zero",
+        _OPERATORS.format("GroupNormalization"),
+        ("group_norm",),
+        _variance_is_lost,
+        lambda *_: {"values": [np.nan]},
     ),
     Difference(
         "ONNX requantises by a float scale, and rounds a tie to even",

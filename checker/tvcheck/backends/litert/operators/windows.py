@@ -26,8 +26,20 @@ def _padding(widths: list[int], wide: Shape, narrow: Shape, stride: list[int]) -
     return "SAME" if is_same else None
 
 
+def _read_widths(node: Node) -> list[int]:
+    """Return the padding that windows read, which is less where a stride does not come out even."""
+    widths = list(node.attrs["pad"])
+    if node.op == "grouped_conv2d":
+        sizes, taps, counts = (x.shape[1:3] for x in (*node.inputs[:2], *node.outputs))
+        for axis in 0, 1:
+            step, gap = node.attrs["stride"][axis], node.attrs["dilation"][axis]
+            reach = (counts[axis] - 1) * step + (taps[axis] - 1) * gap + 1
+            widths[2 * axis + 1] = max(reach - sizes[axis] - widths[2 * axis], 0)
+    return widths
+
+
 def _padded(node: Node, x: Tensor, fill: Tensor | None = None) -> tuple[Tensor, str]:
-    widths = node.attrs["pad"]
+    widths = _read_widths(node)
     if padding := _padding(widths, x.shape, node.outputs[0].shape, node.attrs["stride"]):
         return x, padding
     return replace(pad(x, [0, 0, *widths, 0, 0], fill), converts=True), "VALID"
