@@ -29,6 +29,13 @@
   expected: nan
   actual: 3.4028235e38
 
+- reason: "builtin_clamps_to_finite: so does an infinite sum of products."
+  op: linear
+  id: "*/float32/*"
+  data: infinite_input
+  expected: [-inf, inf]
+  actual: [-3.4028235e38, 3.4028235e38]
+
 - reason: "builtin_depthwise_hangs: it never returns with more than 4832 output channels."
   op: depthwise_conv2d
   id: "*/float32/*,C=32787,*"

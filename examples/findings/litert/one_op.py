@@ -23,7 +23,10 @@ class Tensor:
 
 
 def load(target, op, inputs, output=None, options=None):
-    """An interpreter with its inputs set. By default the output is like the first input."""
+    """An interpreter with its inputs set. By default the output is like the first input.
+
+    `options` is an operator's table, or a custom operator's bytes.
+    """
     operands = [x if isinstance(x, Tensor) else Tensor(x) for x in (*inputs, output or inputs[0])]
     *given, last = range(len(operands))
     tensors, buffers = [], [schema.BufferT()]
@@ -36,14 +39,18 @@ def load(target, op, inputs, output=None, options=None):
         if each.constant:
             tensors[-1].buffer = len(buffers)
             buffers.append(schema.BufferT(data=np.frombuffer(each.array.tobytes(), np.uint8)))
-    operator = schema.OperatorT(inputs=given, outputs=[last], builtinOptions=options)
-    if options:
+    operator, is_custom = schema.OperatorT(inputs=given, outputs=[last]), not op.isupper()
+    if is_custom:
+        operator.customOptions = list(options)
+    elif options:
+        operator.builtinOptions = options
         table = options.__class__.__name__.removesuffix("T")
         operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
     fed = [index for index in given if not operands[index].constant]
     graph = schema.SubGraphT(tensors=tensors, inputs=fed, outputs=[last], operators=[operator])
-    code = getattr(schema.BuiltinOperator, op)
+    code = getattr(schema.BuiltinOperator, "CUSTOM" if is_custom else op)
     codes = [schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=min(code, 127))]
+    codes[0].customCode = op if is_custom else None
     model = schema.ModelT(version=3, operatorCodes=codes, subgraphs=[graph], buffers=buffers)
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")

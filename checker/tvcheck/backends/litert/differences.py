@@ -40,7 +40,7 @@ _SOFTMAX_TAIL = {
     "within": 2.0**-125,
 }
 _HALF_GELU = {
-    "reason": "XNNPACK allows its float16 GELU by tanh an absolute error of ten epsilons",
+    "reason": "XNNPACK allows its float16 GELU an absolute error of ten epsilons",
     "source": f"{_XNNPACK}/test/unary-ops.h",
     "within": 10 * 2.0**-10,
 }
@@ -89,8 +89,8 @@ def _of_xnnpack(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]
     elif (node.op, node.inputs[0].type) == ("softmax", "float32"):
         peaks = inputs[0].max(node.attrs["axis"], keepdims=True)
         yield _SOFTMAX_TAIL | {"where": (inputs[0] < peaks - 70) & (inputs[0] > -np.inf)}
-    elif (node.attrs.get("approximate"), node.inputs[0].type) == ("TANH", "float16"):
-        yield _HALF_GELU | {"where": (inputs[0] < 0) & (inputs[0] >= -10)}
+    elif (node.op, node.inputs[0].type) == ("gelu", "float16"):
+        yield _HALF_GELU | {"where": np.abs(inputs[0]) <= 10}
     elif node.op == "attention":
         yield _NO_KEY | {"where": _sees_no_key(node, inputs)}
     elif node.op == "max_pool2d":
