@@ -36,6 +36,13 @@
   expected: [-inf, inf]
   actual: [-3.4028235e38, 3.4028235e38]
 
+- reason: "builtin_clamps_to_finite: so does a convolution's infinity, and a depthwise one's NaN."
+  op: grouped_conv2d
+  id: "*/float32/*"
+  data: not_finite
+  expected: [-inf, inf, nan]
+  actual: [-3.4028235e38, 3.4028235e38]
+
 - reason: "builtin_depthwise_hangs: it never returns with more than 4832 output channels."
   op: depthwise_conv2d
   id: "*/float32/*,C=32787,*"

@@ -11,6 +11,12 @@
   data: special_input
   actual: [nan, -inf]
 
+- reason: "xnnpack_depthwise_spreads_nan: and in one whose groups have one channel."
+  op: grouped_conv2d
+  id: "*,group_in=1,group_out=1,*"
+  data: not_finite
+  actual: [nan, -inf]
+
 - reason: "xnnpack_matmul_loses_nan: a NaN becomes -inf."
   op: matmul
   id: "*/float16-float16/*"

@@ -23,7 +23,9 @@ XNNPACK_OPS = """
     identity log matmul max_pool2d maximum minimum mul negate pad quantized_add quantized_mul
     quantized_sub reciprocal reduce_max reduce_min reduce_sum reshape resize rsqrt sigmoid sin
     slice sub tanh transpose transpose_conv2d
+    attention gelu grouped_conv2d linear reduce_mean softmax
 """.split()  # noqa: SIM905
+FUSED_WITHOUT_A_KERNEL = {"attention", "group_norm", "layer_norm", "rms_norm", "rope", "silu", "swiglu"}
 ONE = constant("int8", 1)
 SCALES = {"input1_scale": 0.5, "input1_zp": 0, "input2_scale": 0.25, "input2_zp": 0}
 
@@ -41,7 +43,8 @@ def test_xnnpack_has_no_failure_on_the_smoke_tier_but_the_known_ones(tmp_path, s
 
 def test_the_built_in_kernels_have_no_failure_but_the_known_ones(tmp_path, smoke):
     counts, others = passes_of("builtin", tmp_path, smoke)
-    assert others == {"assert_equal_shape", "clz", "erf", "fft2d"} and counts.total() >= 1900
+    assert others - FUSED_WITHOUT_A_KERNEL == {"assert_equal_shape", "clz", "erf", "fft2d"}
+    assert counts.total() >= 1900 and not FUSED_WITHOUT_A_KERNEL & set(counts)
 
 
 def test_a_node_that_the_delegate_leaves_is_unsupported_only_under_xnnpack():

@@ -85,7 +85,7 @@ def narrow_sum_error(node: Node, inputs: Sequence[Array]) -> Array:
 
 
 def window_sums(node: Node, inputs: Sequence[Array]) -> Array:
-    """Sum each window of one of `WINDOW_SUMS`, with any weights and bias. Padding is zero."""
+    """Sum each window of a convolution or a mean, with any weights and bias. Padding is zero."""
     if node.op == "transpose_conv2d":
         return np.asarray(_spread(node, *inputs[:2]) + inputs[2])
     padded, sums = np.pad(inputs[0], _widths(node)), np.zeros(node.outputs[0].shape)
@@ -96,8 +96,11 @@ def window_sums(node: Node, inputs: Sequence[Array]) -> Array:
         for tap, place in _taps(node, weight.shape[:2]):
             sums += (padded[place][..., None] * weight[tap]).reshape(sums.shape)
     else:
+        groups, run = node.attrs.get("groups", 1), weight.shape[-1]
         for tap, place in _taps(node, weight.shape[1:-1]):
-            sums += np.einsum("...i,oi->...o", padded[place], weight[:, *tap])
+            pixels = padded[place].reshape(-1, groups, run)
+            filters = weight[:, *tap].reshape(groups, -1, run)
+            sums += np.einsum("pgi,goi->pgo", pixels, filters).reshape(sums.shape)
     return np.asarray(sums + bias)
 
 

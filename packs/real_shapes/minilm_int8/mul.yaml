@@ -8,11 +8,6 @@ cases:
   - {T: float32, shape1: [1, 128, 384], shape2: [1, 1, 1]}
   # Mul /Mul
   - {T: float32, shape1: [1, 1, 1, 128], shape2: [1, 1, 1, 1]}
-  # ReduceMean /embeddings/LayerNorm/ReduceMean
-  # ReduceMean /embeddings/LayerNorm/ReduceMean_1
-  # ReduceMean /encoder/layer.0/attention/output/LayerNorm/ReduceMean
-  # and 23 more ReduceMean
-  - {T: float32, shape1: [1, 128, 1], shape2: [1, 1, 1]}
   # Div /embeddings/LayerNorm/Div
   # Div /encoder/layer.0/attention/output/LayerNorm/Div
   # Div /encoder/layer.0/output/LayerNorm/Div
@@ -33,11 +28,6 @@ cases:
   # Div /encoder/layer.2/attention/self/Div
   # and 3 more Div
   - {T: float32, shape1: [1, 12, 128, 128], shape2: [1, 1, 1, 1]}
-  # Softmax /encoder/layer.0/attention/self/Softmax
-  # Softmax /encoder/layer.1/attention/self/Softmax
-  # Softmax /encoder/layer.2/attention/self/Softmax
-  # and 3 more Softmax
-  - {T: float32, shape1: [1, 12, 128, 128], shape2: [1, 12, 128, 1]}
   # Mul /encoder/layer.0/intermediate/dense/MatMul_quant_scales_mul
   # Mul /encoder/layer.1/intermediate/dense/MatMul_quant_scales_mul
   # Mul /encoder/layer.2/intermediate/dense/MatMul_quant_scales_mul

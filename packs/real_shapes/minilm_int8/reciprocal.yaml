@@ -6,8 +6,3 @@ cases:
   # Sqrt /encoder/layer.0/attention/output/LayerNorm/Sqrt
   # and 12 more Div, 11 more Sqrt
   - {T: float32, shape: [1, 128, 1]}
-  # Softmax /encoder/layer.0/attention/self/Softmax
-  # Softmax /encoder/layer.1/attention/self/Softmax
-  # Softmax /encoder/layer.2/attention/self/Softmax
-  # and 3 more Softmax
-  - {T: float32, shape: [1, 12, 128, 1]}

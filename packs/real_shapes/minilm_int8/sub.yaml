@@ -11,8 +11,3 @@ cases:
   # Sub /encoder/layer.0/output/LayerNorm/Sub
   # and 10 more Sub
   - {T: float32, shape1: [1, 128, 384], shape2: [1, 128, 1]}
-  # Softmax /encoder/layer.0/attention/self/Softmax
-  # Softmax /encoder/layer.1/attention/self/Softmax
-  # Softmax /encoder/layer.2/attention/self/Softmax
-  # and 3 more Softmax
-  - {T: float32, shape1: [1, 12, 128, 128], shape2: [1, 12, 128, 1]}

@@ -16,5 +16,3 @@ cases:
   # Add /mobilenet_v2/layer.13/Add
   # Add /mobilenet_v2/layer.14/Add
   - {T: float32, shape1: [1, 7, 7, 160], shape2: [1, 7, 7, 160]}
-  # Gemm /classifier/Gemm
-  - {T: float32, shape1: [1, 1, 1001], shape2: [1, 1, 1001]}

@@ -91,14 +91,23 @@ def _of_xnnpack(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]
         yield _SOFTMAX_TAIL | {"where": (inputs[0] < peaks - 70) & (inputs[0] > -np.inf)}
     elif (node.op, node.inputs[0].type) == ("gelu", "float16"):
         yield _HALF_GELU | {"where": np.abs(inputs[0]) <= 10}
+    elif (node.attrs.get("activation"), node.inputs[0].type) == ("GELU", "float16"):
+        yield _HALF_GELU | {"where": np.abs(inputs[0] @ inputs[1].T + inputs[2]) <= 10}
     elif node.op == "attention":
         yield _NO_KEY | {"where": _sees_no_key(node, inputs)}
     elif node.op == "max_pool2d":
         yield _CLIPPING | {"where": alternatives.reads_a_nan(node, inputs)}
-    elif node.op in ("avg_pool2d", "conv2d", "depthwise_conv2d"):
+    elif node.op in ("avg_pool2d", "conv2d", "depthwise_conv2d", "grouped_conv2d"):
         yield _CLIPPING | {"where": np.isnan(alternatives.window_sums(node, inputs))}
-        if node.op != "conv2d" and alternatives.accumulates_wider(node):
+        if _sums_narrowly(node):
             yield _NARROW_SUMS | {"within": alternatives.narrow_sum_error(node, inputs)}
+
+
+def _sums_narrowly(node: Node) -> bool:
+    """Say whether XNNPACK has a float16 sum here: in a mean, or with one input channel a filter."""
+    if node.op == "grouped_conv2d":
+        return node.inputs[0].type == "float16" and node.inputs[1].shape[-1] == 1
+    return node.op != "conv2d" and alternatives.accumulates_wider(node)
 
 
 def _sees_no_key(node: Node, inputs: Sequence[Array]) -> Array:

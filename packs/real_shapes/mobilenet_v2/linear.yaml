@@ -1,5 +1,5 @@
 # Written by tvgen import, from mobilenet_v2.onnx.
-extends: matmul
+extends: linear
 cases:
   # Gemm /classifier/Gemm
-  - {T: float32, N: 1, H: 1, C: 1280, W: 1001}
+  - {T: float32, M: 1, K: 1280, N: 1001, activation: NONE}

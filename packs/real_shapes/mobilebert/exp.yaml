@@ -1,8 +1,0 @@
-# Written by tvgen import, from mobilebert.onnx.
-extends: exp
-cases:
-  # Softmax /mobilebert/encoder/layer.0/attention/self/Softmax
-  # Softmax /mobilebert/encoder/layer.1/attention/self/Softmax
-  # Softmax /mobilebert/encoder/layer.2/attention/self/Softmax
-  # and 21 more Softmax
-  - {T: float32, shape: [1, 4, 128, 128]}
