@@ -13,9 +13,16 @@
 
 - reason: "xnnpack_depthwise_spreads_nan: and in one whose groups have one channel."
   op: grouped_conv2d
-  id: "*,group_in=1,group_out=1,*"
+  id: "*/float32/*,group_in=1,group_out=1,*"
   data: not_finite
-  actual: [nan, -inf]
+  actual: nan
+
+# These data sets meet the stated difference on float16 sums too, so some wrong values are finite.
+- reason: "xnnpack_depthwise_spreads_nan: there float16 clips the NaN to -inf."
+  op: grouped_conv2d
+  id: "*/float16/*,group_in=1,group_out=1,*"
+  data: not_finite
+  actual: -inf to 100
 
 - reason: "xnnpack_matmul_loses_nan: a NaN becomes -inf."
   op: matmul

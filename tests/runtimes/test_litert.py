@@ -25,7 +25,15 @@ XNNPACK_OPS = """
     slice sub tanh transpose transpose_conv2d
     attention gelu grouped_conv2d linear reduce_mean softmax
 """.split()  # noqa: SIM905
-FUSED_WITHOUT_A_KERNEL = {"attention", "group_norm", "layer_norm", "rms_norm", "rope", "silu", "swiglu"}
+FUSED_WITHOUT_A_KERNEL = {
+    "attention",
+    "group_norm",
+    "layer_norm",
+    "rms_norm",
+    "rope",
+    "silu",
+    "swiglu",
+}
 ONE = constant("int8", 1)
 SCALES = {"input1_scale": 0.5, "input1_zp": 0, "input2_scale": 0.25, "input2_zp": 0}
 
