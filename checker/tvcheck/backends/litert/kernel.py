@@ -17,10 +17,10 @@ from tvcore.model.types import Array
 # How LiteRT says that it has no kernel for an operator, a type, a rank or int16's zero point.
 _NO_KERNEL = re.compile(
     r"not (currently )?supported|[Uu]nsupported (data type|by op)|Does not support type"
-    r"|only supports FLOAT32|supported currently, got|Unknown input type|Output type is \d+, requires"
+    r"|only supports FLOAT32|Unknown input type|Output type is \d+, requires"
     r"|type == kTfLite\w+ was not true|type != kTfLiteFloat32 |is_supported_type was not true"
     r"|PadKernelMaxDimensionCount|input_channels <= INT16_MAX|Didn't find op for builtin opcode"
-    r"|zero_point != 0 |_offset != 0\.0 "
+    r"|zero_point != 0 |_offset != 0\.0 |supported currently, got"
 )
 # The reductions refuse a type without a word.
 _SILENT = re.compile(r"Node number \d+ \((SUM|MEAN|REDUCE_\w+)\) failed to prepare")

@@ -1,6 +1,7 @@
 """Attention, as the custom operator that XNNPACK's delegate takes. LiteRT has no kernel for it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +21,8 @@ def attention(
         mask = _select(mask, zero, hidden)
     if node.attrs["causal"]:
         mask = _select(constant(causal_mask(node), "bool"), mask or zero, hidden)
-    inputs = [swap_axes(x, 1, 2) for x in (query, key, value)] + [mask] * bool(mask)
-    options = {"scale": float(node.attrs["scale"])}
+    inputs = [swap_axes(x, 1, 2) for x in (query, key, value)] + ([mask] if mask else [])
+    options: dict[str, Any] = {"scale": float(node.attrs["scale"])}
     if node.attrs["softcap"] > 0:
         options["logit_cap"] = float(node.attrs["softcap"])
     shape = (*inputs[0].shape[:3], value.shape[3])
