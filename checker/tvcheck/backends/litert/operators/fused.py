@@ -7,8 +7,11 @@ from tvcore import Node
 
 @lowers("softmax", "log_softmax")
 def softmax(node: Node, x: Tensor) -> Tensor:
-    axis, options = node.attrs["axis"], {"beta": 1.0} if node.op == "softmax" else {}
-    return swap_axes(apply(node.op.upper(), swap_axes(x, axis, -1), **options), axis, -1)
+    rows = swap_axes(x, node.attrs["axis"], -1)
+    result = (
+        apply("SOFTMAX", rows, beta=1.0) if node.op == "softmax" else apply("LOG_SOFTMAX", rows)
+    )
+    return swap_axes(result, node.attrs["axis"], -1)
 
 
 @lowers("gelu")
