@@ -11,6 +11,19 @@
   data: special_input
   actual: [nan, -inf]
 
+- reason: "xnnpack_depthwise_spreads_nan: and in one whose groups have one channel."
+  op: grouped_conv2d
+  id: "*/float32/*,group_in=1,group_out=1,*"
+  data: not_finite
+  actual: nan
+
+# These data sets meet the stated difference on float16 sums too, so some wrong values are finite.
+- reason: "xnnpack_depthwise_spreads_nan: there float16 clips the NaN to -inf."
+  op: grouped_conv2d
+  id: "*/float16/*,group_in=1,group_out=1,*"
+  data: not_finite
+  actual: -inf to 100
+
 - reason: "xnnpack_matmul_loses_nan: a NaN becomes -inf."
   op: matmul
   id: "*/float16-float16/*"
@@ -78,3 +91,16 @@
   data: specials
   expected: [inf, nan]
   actual: 88 to 89
+
+# These data sets meet the stated difference within 10 of zero too.
+- reason: "xnnpack_gelu_float16_slope: by tanh, the result keeps falling with x."
+  op: gelu
+  id: "*/float16/*,approximate=TANH"
+  data: [past_exp, specials, to_saturation, wide]
+  expected: [-0.01 to -0, nan]
+  actual: -inf to -0.001
+
+- reason: "xnnpack_attention_mixes_batches: with one key head, all batches share their keys."
+  op: attention
+  id: ["*/float32/B=2*,G=1,*", "*/float32/B=3*,G=1,*"]
+  status: [fail, crash, timeout]

@@ -26,8 +26,20 @@ def _padding(widths: list[int], wide: Shape, narrow: Shape, stride: list[int]) -
     return "SAME" if is_same else None
 
 
+def _read_widths(node: Node) -> list[int]:
+    """Return the padding that windows read, which is less where a stride does not come out even."""
+    widths = list(node.attrs["pad"])
+    if node.op == "grouped_conv2d":
+        sizes, taps, counts = (x.shape[1:3] for x in (*node.inputs[:2], *node.outputs))
+        for axis in 0, 1:
+            step, gap = node.attrs["stride"][axis], node.attrs["dilation"][axis]
+            reach = (counts[axis] - 1) * step + (taps[axis] - 1) * gap + 1
+            widths[2 * axis + 1] = max(reach - sizes[axis] - widths[2 * axis], 0)
+    return widths
+
+
 def _padded(node: Node, x: Tensor, fill: Tensor | None = None) -> tuple[Tensor, str]:
-    widths = node.attrs["pad"]
+    widths = _read_widths(node)
     if padding := _padding(widths, x.shape, node.outputs[0].shape, node.attrs["stride"]):
         return x, padding
     return replace(pad(x, [0, 0, *widths, 0, 0], fill), converts=True), "VALID"
@@ -76,17 +88,18 @@ def _bias(node: Node, bias: Tensor) -> Tensor:
     return constant(np.broadcast_to(bias.array, output.shape[-1]), bias.type)
 
 
-@lowers("conv2d", "depthwise_conv2d", "conv3d", weights=_WEIGHTS)
+@lowers("conv2d", "grouped_conv2d", "depthwise_conv2d", "conv3d", weights=_WEIGHTS)
 def convolution(node: Node, x: Tensor, weight: Tensor, bias: Tensor, *zeros: Tensor) -> Tensor:
     bias, filters = _bias(node, bias), weight.array
     options = _by_axis("stride{}", node.attrs["stride"])
     options |= _by_axis("dilation{}Factor", node.attrs["dilation"])
-    if node.op == "conv2d":
-        op = "CONV_2D"
-    elif node.op == "conv3d":
+    op = "CONV_2D"  # It finds the number of groups from the filter's shape.
+    if node.op == "conv3d":
         op, filters = "CONV_3D", np.moveaxis(filters, 0, -1)
-    else:
-        options["depthMultiplier"] = filters.shape[-1]
+    elif node.op == "depthwise_conv2d" or node.attrs.get("groups") == x.shape[-1] > 1:
+        if node.op == "grouped_conv2d":
+            filters = np.moveaxis(filters, 0, -1)
+        options["depthMultiplier"] = bias.shape[0] // x.shape[-1]
         op, filters = "DEPTHWISE_CONV_2D", filters.reshape(1, *filters.shape[:2], -1)
     x, padding = _padded(node, x)
     weight, shape = constant(filters, weight.type), node.outputs[0].shape
