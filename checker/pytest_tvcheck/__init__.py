@@ -8,6 +8,7 @@ __all__: list[str] = []
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("tvcheck").addoption(
         "--tvcheck",
+        action="append",
         metavar="ARGUMENTS",
         help="Add a test for each case and mode that tvcheck would run with these arguments.",
     )

@@ -12,12 +12,14 @@ import pytest
 from tvcheck.cli import main
 from tvcheck.cli.configure import configure, selected_cases
 from tvcheck.cli.defaults import settle
+from tvcheck.cli.destinations import set_aside_earlier_reports
 from tvcheck.reports import wording
 from tvcheck.results import records
 from tvcheck.results.outcome import Result, Run
 from tvcheck.session.run import Session
 from tvcheck.session.verdict import Verdict, decide
 from tvcheck.workers.pool import Pool
+from tvcore.cli.help import only_one
 from tvcore.errors import UserError, printable
 from tvcore.suite.selection import Task
 from tvcore.userfiles.spec_sources import changed_specs
@@ -49,8 +51,11 @@ class Cases:
     Outcomes travel on pytest's reports, so under pytest-xdist they all reach the main process.
     """
 
-    def __init__(self, arguments: str) -> None:
-        with _usage_errors(), main.make_context(_NAME, shlex.split(arguments), obj=self) as context:
+    def __init__(self, arguments: list[str]) -> None:
+        with _usage_errors(), main.make_context(_NAME, shlex.split(arguments[-1])) as context:
+            # This run writes none of the settings file's reports, and they would outlive it.
+            set_aside_earlier_reports(context.params)
+            only_one("it", arguments)
             options = settle(context, _NOT_HERE, "pytest runs the cases and writes the reports")
             self.config = configure(options)
             self._entries = selected_cases(self.config)

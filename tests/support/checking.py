@@ -23,7 +23,9 @@ def with_kernel(kernel):
 
 
 def tvcheck(*arguments):
-    return CliRunner().invoke(main, ["-j1", *map(str, arguments)], catch_exceptions=False)
+    words = list(map(str, arguments))
+    jobs = [] if any(word.startswith(("-j", "--jobs")) for word in words) else ["-j1"]
+    return CliRunner().invoke(main, [*jobs, *words], catch_exceptions=False)
 
 
 def reported(folder, *arguments):

@@ -13,7 +13,7 @@ import click
 
 from tvcheck.cli.configure import configure, selected_cases
 from tvcheck.cli.defaults import settle
-from tvcheck.cli.destinations import check_destinations, set_aside_earlier_reports
+from tvcheck.cli.destinations import REPORTS, check_destinations, set_aside_earlier_reports
 from tvcheck.cli.options import SECTIONS, Options, declare
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import diagnose, group_by_operator
@@ -40,9 +40,13 @@ class _Check(Command):
             with commands.clean_errors():
                 return super().parse_args(ctx, args[:])
         except click.UsageError:
-            lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
-            if ctx.obj is None:  # The pytest plug-in passes itself, and writes no reports.
-                set_aside_earlier_reports(self.make_context(None, args, None, **lenient).params)
+            lenient = self.make_context(
+                None, args[:], None, resilient_parsing=True, ignore_unknown_options=True
+            )
+            set_aside_earlier_reports(lenient.params)
+            for option, values in self.single_options(lenient, args).items():
+                for value in values[:-1] if option.name in REPORTS else ():
+                    set_aside_earlier_reports(lenient.params | {str(option.name): Path(value)})
             raise
 
 

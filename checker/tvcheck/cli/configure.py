@@ -74,11 +74,10 @@ def _backend(options: Options) -> str:
 
 
 def _baseline(options: Options) -> Earlier | None:
-    """Read the baseline. One that this run replaces has been moved aside by now."""
+    """Read the baseline. It may have been moved aside, by this run or an earlier one."""
     if not (path := options.baseline):
         return None
-    is_replaced = options.json_path and options.json_path.resolve() == path.resolve()
-    is_aside = is_replaced and not path.exists() and files.previous(path).exists()
+    is_aside = not path.exists() and files.is_report(files.previous(path))
     return read_report(path, files.previous(path) if is_aside else path)
 
 

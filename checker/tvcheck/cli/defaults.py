@@ -7,6 +7,7 @@ from click.core import ParameterSource
 
 from tvcheck.cli.options import Options
 from tvcheck.cli.settings_file import find_settings_file, settings_above
+from tvcore.cli.help import only_one
 from tvcore.errors import UserError
 
 _BACKEND = {"backend", "kernels", "backend_options"}
@@ -27,6 +28,7 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     for option in context.command.params:
         if option.name in typed and option.name in unwanted:
             raise UserError(f"{reason}; leave out {option.opts[0]}")
+    only_one("--device", {given["device"], dict(given["backend_options"]).get("device")} - {None})
     if given["no_config"] or not (file := find_settings_file()):
         if not given["no_config"] and (above := settings_above()):
             click.echo(f"{above}: not read, since it is not in the current folder", err=True)

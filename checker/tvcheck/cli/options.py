@@ -14,7 +14,7 @@ from tvcheck.config import TIMEOUT
 from tvcheck.loading import GROUP
 from tvcheck.workers.caches import provide_cache
 from tvcore.cli import commands
-from tvcore.cli.help import Decorator, completing, completion_option
+from tvcore.cli.help import Decorator, completing, completion_option, only_one
 from tvcore.errors import unknown
 from tvcore.model.profiles import PROFILES
 from tvcore.suite.selection import MODES
@@ -79,6 +79,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> obj
         if not equals or not (key := key.strip().replace("-", "_")).isidentifier():
             raise click.BadParameter(f'expected KEY=VALUE, as in threads=2; found "{pair}"')
         pairs.append((key, value.strip()))
+        only_one(f"--option {key}", (text for name, text in pairs if name == key))
     return tuple(pairs)
 
 
@@ -135,8 +136,6 @@ _WHAT_RUNS = (
         "--kernels",
         metavar="DIR",
         type=click.Path(),
-        multiple=True,
-        callback=commands.only_one,
         help="Short for --backend kernels:DIR: your own .cl files, each with a YAML file.",
     ),
     click.option("--sanitize", is_flag=True, help="Run an OpenCL backend under Oclgrind."),

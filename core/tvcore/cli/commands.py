@@ -100,13 +100,6 @@ def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...])
     return tuple(dict.fromkeys(words))
 
 
-def only_one(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> str | None:
-    """Refuse an option that is given two values. Click would keep the last in silence."""
-    if len(set(values)) > 1:
-        raise click.BadParameter("it takes one value; run the command once for each")
-    return values[0] if values else None
-
-
 def read_profiles(
     context: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> tuple[str, ...]:
@@ -136,12 +129,7 @@ def op_option(known: Callable[[click.Context], Iterable[str]] = operators_in_sui
 
 suite_argument = click.argument("suite", type=PATH, default="vectors")
 text_option = click.option(
-    "-k",
-    "text",
-    metavar="TEXT",
-    multiple=True,
-    callback=lambda *given: only_one(*given) or "",
-    help="Only cases whose id holds TEXT.",
+    "-k", "text", metavar="TEXT", default="", help="Only cases whose id holds TEXT."
 )
 profile_option = click.option(
     "--profile",

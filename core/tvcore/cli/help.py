@@ -1,6 +1,7 @@
 """What makes the two commands pleasant to type: help in sections, examples, and completion."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from itertools import groupby
 from typing import Any
 
@@ -11,12 +12,39 @@ Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 _SHELLS = ("bash", "zsh", "fish")
 
 
+def only_one(name: str, values: Iterable[object]) -> None:
+    """Refuse an option that is given two values. A parser would keep the last in silence."""
+    if len(set(values)) > 1:
+        raise click.UsageError(f"{name} takes one value; run the command once for each")
+
+
 class Command(click.Command):
-    """A command with help in sections. `sections` has each heading by its first option's name."""
+    """A command that drops no option's value, and has its help in sections.
+
+    `sections` has each heading by its first option's name.
+    """
 
     def __init__(self, *args: Any, sections: Mapping[str, str] | None = None, **kwargs: Any):
         super().__init__(*args, **kwargs)
         self._sections = sections or {}
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            for option, values in self.single_options(ctx, args).items():
+                only_one(option.opts[-1], values)
+        return super().parse_args(ctx, args)
+
+    def single_options(self, ctx: click.Context, args: list[str]) -> dict[click.Option, list[str]]:
+        """All the values typed for each option that takes only one."""
+        parser, single = click.Command(None, add_help_option=False).make_parser(ctx), []
+        for option in self.get_params(ctx):
+            repeating = copy(option)
+            if isinstance(option, click.Option) and not (option.is_flag or option.multiple):
+                repeating.multiple = True
+                single.append(option)
+            repeating.add_to_parser(parser, ctx)
+        found = parser.parse_args(args[:])[0]
+        return {option: found[str(option.name)] for option in single if option.name in found}
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         heading, rows = "Options", []

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from tvcore.cli.commands import PATH, op_option, profile_option, suite_argument, text_option
-from tvcore.cli.help import examples
+from tvcore.cli.help import Command, examples
 from tvcore.cli.progress import progress
 from tvcore.errors import count
 from tvcore.formats.folders import INDEX
@@ -17,7 +17,9 @@ from tvgen.export.exporting import FORMATS, Account, export
 _MOST_REASONS = 12
 
 
-@click.command("export", epilog=examples("tvgen export --format c --op add,matmul -o tests"))
+@click.command(
+    "export", cls=Command, epilog=examples("tvgen export --format c --op add,matmul -o tests")
+)
 @suite_argument
 @click.option("--format", type=click.Choice(FORMATS), required=True, help="What to write.")
 @click.option(

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from tvcore.cli.commands import PATH, import_extra, split_commas
-from tvcore.cli.help import examples
+from tvcore.cli.help import Command, examples
 from tvcore.errors import UserError, count
 from tvgen.importing.model import Model, escaped
 from tvgen.importing.node_map import map_nodes
@@ -31,7 +31,9 @@ def _dims(context: click.Context, option: click.Parameter, values: tuple[str, ..
     return sizes
 
 
-@click.command("import", epilog=examples("tvgen import bert.onnx --dim batch=1,sequence=128"))
+@click.command(
+    "import", cls=Command, epilog=examples("tvgen import bert.onnx --dim batch=1,sequence=128")
+)
 @click.argument("model", type=PATH)
 @click.option(
     "-o",

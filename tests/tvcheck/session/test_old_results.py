@@ -86,12 +86,13 @@ def test_shards_of_different_code_are_not_merged():
 
 
 @pytest.mark.parametrize(
-    "slip", ["--backend=gone.py:run", "--require=PRO-ITN", "--no-such-option", "missing_suite"]
+    "slip",
+    ["--backend=gone.py:run", "--require=PRO-ITN", "--no-such-option", "missing_suite", "--json=b"],
 )
 def test_a_run_that_cannot_start_leaves_no_earlier_report(slip):
     assert passes(*BACKEND)
     green = Path("r.json").read_text()
-    assert tvcheck(*BACKEND, slip, *REPORTS).exit_code == 2
+    assert tvcheck(*([] if "gone" in slip else BACKEND), *REPORTS, slip).exit_code == 2
     assert sorted(path.suffix for path in Path().glob("r.*")) == [".previous"] * 3
     assert Path("r.json.previous").read_text() == green
 
@@ -171,3 +172,12 @@ def test_a_closed_pipe_changes_no_exit_status_and_leaves_no_journal(faults):
     done = subprocess.run([*COMMAND, *BACKEND, "--json=r.json"], stdout=writer)
     os.close(writer)
     assert (done.returncode, Path("r.json.journal").exists()) == (len(faults), False)
+
+
+def test_pytest_leaves_no_earlier_report_and_keeps_the_baseline():
+    Path("tvcheck.toml").write_text('json = "r.json"\njunit = "r.xml"')
+    assert tvcheck(*BACKEND).exit_code == 0
+    plant({spot(ADD): "decline"})
+    arguments = f"--tvcheck={' '.join(BACKEND)} --baseline r.json"
+    assert subprocess.run([sys.executable, "-m", "pytest", arguments]).returncode == 1
+    assert sorted(path.suffix for path in Path().glob("r.*")) == [".previous"] * 2

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from building import tvgen
 from checking import backend_file, tvcheck
 from planted import BACKEND, is_green, passes, plant, reasons, spot, verdict
 from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, NODES, write_suite
@@ -205,3 +206,34 @@ def test_an_option_that_would_be_ignored_is_refused():
     with Path("mine.py").open("a") as file:
         file.write("assert os.environ['TVCHECK_DEVICE'] == 'gpu'")
     assert passes(*BACKEND, "--device=gpu")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--backend=cpu",
+        "--expect=a --expect=b",
+        "--shard=1/2 --shard=2/2",
+        "-j1 --jobs=2",
+        "--option=a=1 --option=a=2",
+        "--device=a --option=device=b",
+    ],
+)
+def test_an_option_with_two_values_is_refused(words):
+    result = tvcheck(*BACKEND, *words.split())
+    assert (result.exit_code, "takes one value" in result.stderr) == (2, True), result.stderr
+
+
+def test_an_option_may_repeat_its_value():
+    assert passes(*BACKEND, *BACKEND)
+
+
+@pytest.mark.parametrize("command", ["build", "export", "import"])
+def test_the_generator_refuses_two_values_too(command):
+    assert "--output takes one value" in tvgen(command, "-o", "a", "-o", "b").stderr
+
+
+def test_pytest_refuses_two_sets_of_arguments():
+    command = [sys.executable, "-m", "pytest", "--tvcheck=--backend cpu", "--tvcheck=--op add"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "takes one value" in done.stderr) == (4, True)
