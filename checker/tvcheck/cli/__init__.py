@@ -21,7 +21,7 @@ from tvcheck.reports import files, json_report, junit, page, terminal
 from tvcheck.reports.report import Report
 from tvcheck.repro.folders import write_reproducers
 from tvcheck.results.outcome import Run
-from tvcheck.session.journal import Journal, open_journal
+from tvcheck.session.journal import Journal, is_foreign, open_journal
 from tvcheck.session.merge import merge
 from tvcheck.session.run import run_cases
 from tvcore.cli import commands
@@ -80,6 +80,8 @@ def main(**_: Any) -> None:
 def _check(options: Options) -> int:
     config = configure(options)
     entries, path = selected_cases(config), _journal_path(options)
+    if path and is_foreign(path):
+        files.keep_foreign_file(path)
     with open_journal(path, options.resume, _say) if path else nullcontext() as journal:
         with progress("checking", len(entries)) as advance:
             run = run_cases(config, entries, advance, journal)

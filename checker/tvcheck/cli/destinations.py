@@ -48,7 +48,9 @@ def check_destinations(options: Options) -> Options:
             click.echo(f"{path}: not written, since {reader} reads it", err=True)
             options = replace(options, **{field: None})  # type: ignore[arg-type]
         elif reader:
-            raise UserError(f"{path}: {reader} reads this file; give {option} another name")
+            raise UserError(
+                f"{path}: writing it would replace what {reader} reads; give {option} another name"
+            )
         elif _is_other_file(path, endings):
             raise UserError(f"{path}: this is no report; remove it, or give {option} another name")
     for option, folder in (("--dump-intermediates", options.dump), ("--repro", options.repro)):
@@ -67,8 +69,10 @@ def _is_other_file(path: Path, endings: tuple[str, ...]) -> bool:
 
 
 def _input_named(path: Path, field: str, given: Mapping[str, Any]) -> str:
-    """The option under which the command reads this file, if it does."""
+    """The option under which the command reads this file or its `.previous`, if it does."""
     for option, read in _inputs(given):
+        if read.resolve() == files.previous(path):
+            return option
         # A run may be compared with the report that it replaces.
         if read.resolve() == path.resolve() and (option, field) != ("--baseline", "json_path"):
             return option

@@ -52,6 +52,8 @@ def set_aside(path: Path) -> None:
     if not is_report(path):
         return
     with suppress(OSError):  # The check that the new report can be written will tell.
+        if os.path.lexists(previous(path)) and not is_report(previous(path)):
+            keep_foreign_file(previous(path))
         if previous(path).exists() and _PARTIAL.search(_head(path)):
             path.resolve().unlink()
         else:
@@ -68,7 +70,7 @@ def write_report(path: Path, text: str, is_whole: bool = True) -> None:
     try:
         draft.write_text(text, encoding="utf-8")
         if _head(target) and not is_report(target):
-            _keep_foreign_file(target)
+            keep_foreign_file(target)
         draft.replace(target)
     except OSError as error:
         raise UserError(f"{path}: cannot write the report ({error.strerror})") from None
@@ -78,11 +80,11 @@ def write_report(path: Path, text: str, is_whole: bool = True) -> None:
         previous(path).unlink()
 
 
-def _keep_foreign_file(path: Path) -> None:
-    """Move a file that is no report of ours to a name that no run touches."""
+def keep_foreign_file(path: Path) -> None:
+    """Move a file that is not ours to a name that no run touches."""
     names = (Path(f"{path}.replaced{number or ''}") for number in count())
-    kept = path.rename(next(name for name in names if not name.exists()))
-    click.echo(f"{path}: this was no report, and is kept as {kept.name}", err=True)
+    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+    click.echo(f"{path}: tvcheck did not write this, so it is kept as {kept.name}", err=True)
 
 
 def is_stream(path: Path) -> bool:

@@ -6,6 +6,7 @@ backend's files, or the problems found at the run's end.
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from tvcore.suite.selection import Task
 from tvcore.userfiles.document import Place
 
 _SYNC_SECONDS = 5.0
+_START = re.compile(rb'\{"suite": "[0-9a-f]{64}", "backend": \[')
 
 
 class Journal:
@@ -114,6 +116,14 @@ def _changed_code(stamps: Stamps, hello: Hello) -> str:
         path for path, found in loaded if found and path not in stamps and not path.endswith("/")
     ]
     return f"the backend now uses {added[0]}" if added else ""
+
+
+def is_foreign(path: Path) -> bool:
+    """Whether something other than a journal has a journal's name."""
+    if not path.is_file():
+        return path.exists()
+    with path.open("rb") as file:
+        return bool(head := file.read(100)) and not _START.match(head)
 
 
 @contextmanager

@@ -181,3 +181,16 @@ def test_pytest_leaves_no_earlier_report_and_keeps_the_baseline():
     arguments = f"--tvcheck={' '.join(BACKEND)} --baseline r.json"
     assert subprocess.run([sys.executable, "-m", "pytest", arguments]).returncode == 1
     assert sorted(path.suffix for path in Path().glob("r.*")) == [".previous"] * 2
+
+
+@pytest.mark.parametrize("name", ["r.json.previous", "r.json.journal"])
+def test_a_file_in_the_way_of_a_journal_or_an_earlier_report_is_kept(name):
+    Path(name).write_text("mine")
+    assert passes(*BACKEND) and passes(*BACKEND, "--resume")
+    assert [path.read_text() for path in Path().glob("*.replaced*")] == ["mine"]
+
+
+def test_an_input_named_like_an_earlier_report_is_not_removed():
+    tvcheck(*BACKEND, "--json=r.json.previous")
+    assert tvcheck(*BACKEND, "--baseline=r.json.previous", *REPORTS).exit_code == 2
+    assert Path("r.json.previous").exists()
