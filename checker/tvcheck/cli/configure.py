@@ -1,20 +1,21 @@
 """From the options to a run's configuration and its cases."""
 
 import os
-from pathlib import Path
+from collections.abc import Mapping
 
 import click
 
 from tvcheck.cli.options import Options
 from tvcheck.compare.excuses import Excuses
 from tvcheck.compare.known_failures import read_known_failures
-from tvcheck.compare.tolerances import Tolerances, read_tolerances
+from tvcheck.compare.tolerances import read_tolerances
 from tvcheck.config import RunConfig
 from tvcheck.reports import files
 from tvcheck.results.earlier import Earlier, read_report
-from tvcore.errors import UserError, unknown
+from tvcore.errors import UserError, printable, unknown
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Entry, Filter, select
+from tvcore.userfiles.document import Place
 
 
 def configure(options: Options) -> RunConfig:
@@ -35,11 +36,7 @@ def configure(options: Options) -> RunConfig:
         device=device or os.environ.get("TVCHECK_DEVICE") if has_device else None,
         sanitize=options.sanitize,
         timeout=options.timeout,
-        excuses=Excuses(
-            _tolerances(options.tolerances, suite) if options.tolerances else None,
-            read_known_failures(options.expect) if options.expect else None,
-            options.require,
-        ),
+        excuses=_excuses(options, suite),
         modes=options.modes or tuple(mode for mode in MODES if mode in failed),
         selection=Filter(options.ops, options.text, options.profiles, options.shard),
         typed=options.typed,
@@ -81,10 +78,20 @@ def _baseline(options: Options) -> Earlier | None:
     return read_report(path, files.previous(path) if is_aside else path)
 
 
-def _tolerances(path: Path, suite: Suite) -> Tolerances:
-    """Read tolerances. A file may serve several suites, so a missing operator is only noted."""
-    tolerances, known = read_tolerances(path), {part.op for part in suite.parts}
-    for op, place in {rule.op: rule.place for rule in tolerances.rules.values()}.items():
-        if op not in known:
-            click.echo(f"{place}: not used here: {unknown('operator', op, known)}", err=True)
-    return tolerances
+def _excuses(options: Options, suite: Suite) -> Excuses:
+    """Read the excuses. A file may serve several suites, so a missing operator is only noted."""
+    tolerances = read_tolerances(options.tolerances) if options.tolerances else None
+    known = read_known_failures(options.expect) if options.expect else None
+    ops = {part.op for part in suite.parts}
+
+    def note(places: Mapping[str, Place], words: str) -> None:
+        for op in sorted(places.keys() - ops):
+            click.echo(
+                printable(f"{places[op]}: {words}: {unknown('operator', op, ops)}"), err=True
+            )
+
+    if tolerances:
+        note({rule.op: rule.place for rule in tolerances.rules.values()}, "not used here")
+    if known:
+        note({op: entry.place for entry in known.entries for op in entry.ops}, "no case here")
+    return Excuses(tolerances, known, options.require)

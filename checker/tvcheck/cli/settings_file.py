@@ -16,6 +16,8 @@ from tvcore.userfiles.document import Place, read_text, remedy_for_pasted
 
 _OWN, _PROJECT = Path("tvcheck.toml"), Path("pyproject.toml")
 _REPORT_KEY = re.compile(r"""^\s*(json|junit|html)\s*=\s*["']([^"'\n\0]+)""", re.MULTILINE)
+_YAML_OR_JSON_KEY = re.compile(r"""([\w-]+)["']?[ \t]*:""")
+_KEYS_OF_OTHER_FILES = ("summary", "reason", "steps", "script", "entry", "types", "faults")
 # Each is an option's long name, but for the first.
 _KEYS = (
     *("suite", "backend", "option", "kernels", "device", "sanitize", "op", "profile", "mode"),
@@ -85,8 +87,10 @@ def find_settings_file() -> SettingsFile | None:
         )
     if not own:
         with suppress(PermissionError):
-            for path in (path for path in Path().iterdir() if _is_misnamed(path.name)):
-                raise UserError(f"{path}: settings are read only from {_OWN}; rename the file")
+            for path in (path for path in Path().iterdir() if _is_misnamed(path)):
+                raise UserError(
+                    f"{path}: settings are read only from {_OWN}; rename the file, and write it in TOML"
+                )
     return own or project
 
 
@@ -113,9 +117,15 @@ def named_reports() -> dict[str, Path]:
     return found
 
 
-def _is_misnamed(name: str) -> bool:
-    stem, _, ending = name.removesuffix(".txt").rpartition(".")
-    return ending.lower() in ("toml", "ini", "cfg") and _is_like_ours(stem)
+def _is_misnamed(path: Path) -> bool:
+    stem, _, ending = path.name.lower().removesuffix(".txt").rpartition(".")
+    if not _is_like_ours(stem):
+        return False
+    if ending in ("yaml", "yml", "json") and path.is_file():
+        # A report, known failures or a pipeline may have such a name too.
+        keys = set(_YAML_OR_JSON_KEY.findall(path.read_text("utf-8-sig", "replace")))
+        return not keys.isdisjoint(_KEYS) and keys.isdisjoint(_KEYS_OF_OTHER_FILES)
+    return ending in ("toml", "ini", "cfg")
 
 
 def _is_like_ours(name: str) -> bool:

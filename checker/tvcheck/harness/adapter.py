@@ -19,6 +19,7 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES
 
 _DEFAULT_MODES = ("plain", "repeat")
+_NO_VALUE = 'the backend\'s modes has no value; write: modes = {"plain", "repeat"}'
 
 
 class Backend:
@@ -114,21 +115,43 @@ class Backend:
 
 
 def _refuse_misspelt_members(target: object) -> None:
-    """Refuse an optional member under a wrong name, which would switch its checks off."""
-    members = {name: inspect.getattr_static(target, name, None) for name in dir(target)}
-    methods = [name for name, value in members.items() if inspect.isfunction(value)]
-    for wanted in ("prepare_graph", "differences"):
-        for name in () if wanted in members else get_close_matches(wanted, methods, cutoff=0.9):
-            if not name.startswith("_"):
-                raise UserError(f"the backend's method {name} is never called; name it {wanted}")
-    if hasattr(target, "modes"):
-        return
-    if "modes" in members or "modes" in inspect.get_annotations(type(target)):
-        raise UserError('the backend\'s modes has no value; write: modes = {"plain", "repeat"}')
-    for name, value in members.items():
-        is_listing = isinstance(value, set | frozenset | list | tuple) and "mode" in name.lower()
-        if is_listing and value and all(isinstance(word, str) and word in MODES for word in value):
-            raise UserError(f"the backend's {name} is never read; name it modes")
+    """Refuse an optional member under a wrong name, which would switch its checks off.
+
+    Beside or beneath the right name, a similar one is a helper. Above it, it fails to override.
+    """
+    promised = getattr(target, "modes", None)
+    unseen = {"prepare_graph", "infer", "differences", "attachments", "describe", "modes"}
+    for owner in (target, *type(target).__mro__):
+        members = getattr(owner, "__dict__", {})
+        unseen -= members.keys()
+        annotation = members.get("__annotations__", {}).get("modes")
+        if "modes" in unseen and annotation and (promised is None or _mode_names(annotation)):
+            raise UserError(_NO_VALUE)
+        for name, value in members.items():
+            if "modes" in unseen and "mode" in name.lower() and _is_unread(value, promised):
+                raise UserError(f"the backend's {name} is never read; name it modes")
+            if inspect.isroutine(value) and not name.startswith("_"):
+                for wanted in get_close_matches(name.lower(), unseen - {"modes"}, cutoff=0.88):
+                    raise UserError(
+                        f"the backend's method {name} is never called; name it {wanted}, "
+                        "or start a helper's name with _"
+                    )
+    if promised is None and "modes" not in unseen:
+        raise UserError(_NO_VALUE)
+
+
+def _mode_names(value: object) -> set[str]:
+    """The modes that a value lists, if it lists nothing else."""
+    words = value if isinstance(value, set | frozenset | list | tuple) else [value]
+    return set(words) if all(isinstance(word, str) and word in MODES for word in words) else set()
+
+
+def _is_unread(value: object, promised: object) -> bool:
+    """Whether a value lists modes, and they are not the ones that will run."""
+    listed = _mode_names(value)
+    if isinstance(value, str):
+        return not listed <= {"plain", *_mode_names(promised or _DEFAULT_MODES)}
+    return bool(listed) and listed != _mode_names(promised)
 
 
 def _accepted(target: Any, options: Mapping[str, str]) -> dict[str, str]:

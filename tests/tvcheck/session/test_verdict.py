@@ -146,6 +146,9 @@ def test_pytest_fails_for_the_same_reasons(processes):
         ({"pyproject.toml": "\n[tvcheck]\njobs = 1"}, "pyproject.toml:2:1: [tvcheck] is not read"),
         ({"pyproject.toml": "[tool.tvchek]\njobs = 1"}, "[tool.tvchek] is not read"),
         ({"tvchek.toml": "jobs = 1"}, "rename the file"),
+        ({"tvcheck.yaml": "backend: cpu"}, "write it in TOML"),
+        ({".tvcheck.yml": "tvcheck:\n  require: [PRO-INT]"}, "write it in TOML"),
+        ({"tvcheck.json": '{"require": ["PRO-INT"]}'}, "write it in TOML"),
         ({".tvcheck.toml": "jobs = 1"}, "rename the file"),
     ],
 )
@@ -154,6 +157,20 @@ def test_settings_that_would_not_be_read_are_refused(files, words):
         Path(name).write_text(text)
     result = tvcheck(*BACKEND)
     assert (result.exit_code, words in result.stderr) == (2, True), result.stderr
+
+
+def test_a_report_or_known_failures_may_be_named_after_the_command():
+    Path("tvcheck.yaml").write_text("- {reason: r, op: add}")
+    tvcheck("--audit", "--op=greater", "--json=tvcheck.json")
+    for _ in range(2):
+        assert tvcheck(*BACKEND, "--expect=tvcheck.yaml").exit_code == 0
+        tvcheck(*BACKEND, "--json=tvcheck.json")
+
+
+def test_a_misspelt_operator_in_known_failures_is_noted_in_a_narrowed_run():
+    Path("k.yaml").write_text("- {reason: r, op: [add, clmap]}")
+    said = tvcheck(*BACKEND, "--op=add", "--expect=k.yaml").stderr
+    assert 'k.yaml:1:3: no case here: unknown operator "clmap"; did you mean "clamp"?' in said
 
 
 def test_settings_that_are_passed_over_are_named(monkeypatch):
@@ -190,14 +207,30 @@ def test_a_mode_that_is_no_longer_promised_fails_against_the_baseline():
     [
         ("modes = {'validate'}", "has no method infer"),
         ("def prepare_grpah(self, graph): ...", "name it prepare_graph"),
+        ("def prepareGraph(self, graph): ...", "name it prepare_graph"),
+        ("Differences = staticmethod(lambda node, inputs: ())", "name it differences"),
+        ("Modes = 'inplace'", "name it modes"),
         ("MODES = {'inplace'}", "name it modes"),
         ("modes: {'inplace'}", "modes has no value"),
     ],
 )
-def test_a_member_that_would_go_unread_is_refused(member, words):
-    source = f"class Mine:\n    mode = 'fast'\n    def prepare(self, node): ...\n    {member}"
+@pytest.mark.parametrize("base", ["pass", "modes = {'plain'}; prepare_graph = differences = print"])
+def test_a_member_that_would_go_unread_is_refused(member, words, base):
+    source = f"class Base: {base}\n"
+    source += (
+        f"class Mine(Base):\n    mode = 'fast'\n    def prepare(self, node): ...\n    {member}"
+    )
     result = tvcheck("--backend", backend_file(Path(), source, "Mine"))
     assert (result.exit_code, words in result.stderr) == (2, True), result.stderr
+
+
+def test_a_helper_beside_or_beneath_the_right_name_is_not_refused():
+    with Path("mine.py").open("a") as file:
+        file.write(
+            "Planted.ALL_MODES, Planted.difference = {'strided'}, print\n"
+            "class Mine(Planted): modes, differences, prepare_node = {'plain'}, print, print"
+        )
+    assert passes("--backend=mine.py:Mine")
 
 
 def test_an_option_that_would_be_ignored_is_refused():

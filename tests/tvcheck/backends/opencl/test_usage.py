@@ -140,6 +140,16 @@ def test_recipes_in_sub_folders_are_read_last_and_other_yaml_is_left_alone(tmp_p
     assert paths == [tmp_path / name for name in ("z.yaml", "deep/listed.yml", "deep/er/a.yaml")]
 
 
+@pytest.mark.parametrize("key", ["entry", "op", "types", "args", "global", "source"])
+def test_a_misspelt_key_does_not_hide_a_recipe_in_a_sub_folder(key, tmp_path):
+    write_recipe(tmp_path / "z", {})
+    (tmp_path / "deep").mkdir()
+    text = "".join(f"{name}: {value}\n" for name, value in (KEYS | {"source": "../z.cl"}).items())
+    (tmp_path / "deep" / "a.yaml").write_text(text.replace(f"{key}:", f"{key}x:"))
+    with pytest.raises(UserError, match=f'did you mean "{key}"'):
+        read_recipes(tmp_path)
+
+
 def test_the_enum_values_are_those_of_the_built_in_specs():
     def values(paths):
         specs = "".join(map(Path.read_text, paths))

@@ -17,7 +17,8 @@ _REQUIRED = ("entry", "op", "types", "args", "global")
 _KEYS = (*_REQUIRED, "when", "local", "source", "options", "defines", "modes")
 _MODES = ("plain", "repeat", "strided", "inplace")
 _MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_SIGNS_OF_RECIPE = [re.compile(rf"\b{key}\W?\s*:".encode()) for key in ("entry", "global")]
+_KEY = re.compile(r"(\w+)\W?\s*:")
+_NAMES_SOURCE = re.compile(r"\bsource\W?\s*:\s*\S+\.cl\b")
 # A reproducer holds a copy of its kernel.
 _REPRODUCER = "repro.py"
 
@@ -114,8 +115,10 @@ def _looks_like_recipe(path: Path) -> bool:
     """A sub-folder may hold YAML for other purposes, such as specs or a pipeline."""
     if path.with_suffix(".cl").is_file():
         return True
-    text = path.read_bytes() if path.is_file() else b""
-    return all(sign.search(text) for sign in _SIGNS_OF_RECIPE)
+    text = path.read_text("utf-8", "replace").lower() if path.is_file() else ""
+    keys = set(_KEY.findall(text)) & {*_REQUIRED, "local", "defines"}
+    # No one key is needed, since any may be misspelt.
+    return len(keys) >= (2 if _NAMES_SOURCE.search(text) else 4) or {"entry", "global"} <= keys
 
 
 def _recipe(item: Item, path: Path) -> Recipe:
