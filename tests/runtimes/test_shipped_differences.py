@@ -98,6 +98,11 @@ NARROW_SUM = (
     example("depthwise_conv2d", [f16([2048, 1, 1], ROW), f16([1, 1, 1], (1, 3, 1, 1)), f16([0]),
                                  HALF_ZERO, HALF_ZERO], f16([2050], ROW), **IN_FLOAT32),
     [2048], [2040], [inf])
+# In float16, 60000 + 60000 - 60000 overflows.
+OVERFLOWING_SUM = (
+    example("depthwise_conv2d", [f16([6e4, 6e4, -6e4], ROW), f16([1, 1, 1], (1, 3, 1, 1)), f16([0]),
+                                 HALF_ZERO, HALF_ZERO], f16([6e4], ROW), **IN_FLOAT32),
+    [inf])
 ONNX = {
     "a cast out of range": (example("cast", [f32([200, 100])], i8([127, 100])),
                             [-56, 100], [-56, 101]),
@@ -122,6 +127,7 @@ LITERT = {
                 f32([inf, nan], ROW), **IN_FLOAT32 | {"stride": [1, 2]}),
         [inf, -inf], [inf, 0], [-inf, nan]),
     "a narrow sum": NARROW_SUM,
+    "an overflowing sum": OVERFLOWING_SUM,
 }
 # fmt: on
 CASES = [
@@ -129,7 +135,7 @@ CASES = [
     for backend, table in {
         OnnxRuntime: BOTH | ONNX,
         LiteRT: BOTH | LITERT,
-        OnAGpu: {"a narrow sum": NARROW_SUM},
+        OnAGpu: {"a narrow sum": NARROW_SUM, "an overflowing sum": OVERFLOWING_SUM},
     }.items()
     for name, (worked, allowed, *faulty) in table.items()
 ]

@@ -1,5 +1,6 @@
 """Decides whether a backend's stated differences from TOSA account for its wrong values."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -49,7 +50,9 @@ def _allows(claim: Mapping[str, Any], expected: Expected, actual: Array) -> Arra
         wide = actual.astype(np.float64)
         if (within := claim.get("within")) is not None:
             excess = np.maximum(expected.range.low - wide, wide - expected.range.high)
-            allowed &= (excess <= within) | np.equal(within, np.inf)
+            # An infinity from NumPy's arithmetic, as in 1e-6 * abs(x), was not meant as "anything".
+            is_unlimited = type(within) is float and within == math.inf
+            allowed &= is_unlimited or (excess <= within) & np.less(within, np.inf)
         if (between := claim.get("between")) is not None:
             low, high = (np.asarray(end, np.float64) for end in between)
             allowed &= (low <= wide) & (wide <= high)

@@ -76,7 +76,9 @@ def _of_xnnpack(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]
     elif node.op in ("avg_pool2d", "conv2d", "depthwise_conv2d"):
         yield _CLIPPING | {"where": np.isnan(alternatives.window_sums(node, inputs))}
         if node.op != "conv2d" and alternatives.accumulates_wider(node):
-            yield _NARROW_SUMS | {"within": alternatives.narrow_sum_error(node, inputs)}
+            error = alternatives.narrow_sum_error(node, inputs)
+            yield _NARROW_SUMS | {"within": error}
+            yield _NARROW_SUMS | {"where": np.isinf(error)}  # A sum that can overflow.
 
 
 def _slack(node: Node) -> float:

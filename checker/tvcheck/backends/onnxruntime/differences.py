@@ -37,7 +37,9 @@ def _claims(node: Node, inputs: list[Array], on_cpu: bool) -> Iterator[dict[str,
     for difference, where in touched(node, inputs):
         if difference is not NARROW_ACCUMULATOR or not on_cpu:  # The CPU sums in float32.
             stated = {"reason": difference.summary, "source": difference.source, "where": where}
-            yield stated | difference.limits(node, inputs)
+            yield stated | (limits := difference.limits(node, inputs))
+            if difference is NARROW_ACCUMULATOR:  # A sum that can overflow may be anything.
+                yield stated | {"where": where & np.isinf(limits["within"])}
     if node.op == "sigmoid":
         yield _SIGMOID | {"where": (inputs[0] < 0) & (inputs[0] > -np.inf)}
     types = [operand.type for operand in node.inputs[:2]]
