@@ -1,8 +1,9 @@
-"""Finds a backend by its name, file, module or command. Only workers do this.
+"""Finds a backend by its name, file, module or command. Only workers load one.
 
 The scripts of reproducers that users have kept import `load_backend` from here, so it must stay.
 """
 
+import os
 import sys
 from importlib import import_module, metadata, util
 from pathlib import Path
@@ -39,6 +40,27 @@ def load_backend(text: str) -> object:
         offered = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise UserError(f"{source}: {unknown('function or class', name, offered)}")
     return getattr(module, name)
+
+
+def is_same_backend(first: str, second: str) -> bool:
+    """Whether two values of `--backend` name one backend, however their paths are spelt."""
+    return _identity(first) == _identity(second)
+
+
+def _identity(text: str) -> list[str]:
+    def real(path: str) -> str:
+        return os.path.realpath(os.path.expanduser(path))  # noqa: PTH111
+
+    kind, _, rest = text.partition(":")
+    if kind == "exec":
+        return [
+            kind,
+            *(real(word) if os.path.lexists(real(word)) else word for word in rest.split()),
+        ]
+    if kind == "kernels":
+        return [kind, real(rest)]
+    source, _, name = text.rpartition(":")
+    return [real(source if source.endswith(".py") else f"{source.replace('.', '/')}.py"), name]
 
 
 def _import(name: str) -> ModuleType:

@@ -1,12 +1,13 @@
 """Settles the options: those that were typed, and defaults from a file for the rest."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import click
 from click.core import ParameterSource
 
 from tvcheck.cli.options import Options
 from tvcheck.cli.settings_file import find_settings_file, settings_above
+from tvcheck.loading import is_same_backend
 from tvcore.cli.help import only_one
 from tvcore.errors import UserError
 
@@ -35,7 +36,9 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
         return Options(**given, typed=frozenset(typed))
     decided = (typed - {"backend_options"}) | set(unwanted)
     # The file's options are for the file's backend.
-    if any(given[name] != file.table.get(name) for name in typed & {"backend", "kernels"}):
+    if typed & {"backend", "kernels"} and not is_same_backend(
+        _backend(given), _backend(file.table)
+    ):
         decided |= _BACKEND
     if "sanitize" in typed or "device" in dict(given["backend_options"]):
         decided.add("device")
@@ -47,6 +50,11 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     return Options(
         **given | values, typed=frozenset(typed), settings_file=file.path, unused_keys=unused
     )
+
+
+def _backend(values: Mapping[str, object]) -> str:
+    kernels = values.get("kernels")
+    return str(f"kernels:{kernels}" if kernels else values.get("backend")).replace("\0", "")
 
 
 def _unwanted(typed: set[str], names: set[str]) -> tuple[set[str], str]:

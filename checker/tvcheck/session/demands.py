@@ -30,9 +30,12 @@ def unmet(config: RunConfig, results: Sequence[Result], takes_any: Probe) -> dic
     for op in config.selection.ops:
         if not any(entry.belongs_to(op) for entry in ran.values()):
             found[f"--op {op}"] = _why_no_operator(config, op, results, takes_any)
-    for profile in config.excuses.require:
-        if not any(_needs(config, profile, entry) for entry in ran.values()):
-            found[f"--require {profile}"] = _why_no_profile(config, profile, results, takes_any)
+    named = {"--profile": config.selection.profiles, "--require": config.excuses.require}
+    for option, chosen in named.items():
+        for profile in chosen:
+            if not any(_needs(chosen, profile, entry) for entry in ran.values()):
+                reason = _why_no_profile(config, chosen, profile, results, takes_any)
+                found[f"{option} {profile}"] = reason
     # One shard or a rerun may hold only the kernels that do not promise a mode.
     if ran and not config.rerun_failed and config.selection.shard == (1, 1):
         for mode in config.modes:
@@ -64,21 +67,21 @@ def _why_no_operator(config: RunConfig, op: str, results: Sequence[Result], prob
 
 
 def _why_no_profile(
-    config: RunConfig, profile: str, results: Sequence[Result], probe: Probe
+    config: RunConfig, chosen: Sequence[str], profile: str, results: Sequence[Result], probe: Probe
 ) -> str:
     """Why nothing ran under a profile. Empty if only narrowing kept it from running."""
     near = [
         entry for entry in _all_entries(config) if any(profile in names for names in entry.profile)
     ]
-    if cases := [entry for entry in near if _needs(config, profile, entry)]:
+    if cases := [entry for entry in near if _needs(chosen, profile, entry)]:
         return _why_declined(config, cases, results, probe)
     if not near:
         return "nothing ran, since the suite has no case of it; build its operators too"
     lacking = min(
         (set(names) for entry in near for names in entry.profile if profile in names), key=len
     )
-    lacking -= set(config.excuses.require)
-    return f"nothing ran, since its cases need {','.join(sorted(lacking))} as well; require both"
+    lacking -= set(chosen)
+    return f"nothing ran, since its cases need {','.join(sorted(lacking))} as well; name both"
 
 
 def _why_declined(
@@ -102,10 +105,9 @@ def _takes_none(declined: Iterable[Outcome]) -> str:
     return f"nothing ran, since the backend takes none of its cases{quoted}"
 
 
-def _needs(config: RunConfig, profile: str, entry: Entry) -> bool:
-    """Whether the case is required, and this profile is part of the reason."""
-    required = set(config.excuses.require)
-    return any(profile in names and required.issuperset(names) for names in entry.profile)
+def _needs(chosen: Sequence[str], profile: str, entry: Entry) -> bool:
+    """Whether the chosen profiles select the case, and this one is part of the reason."""
+    return any(profile in names and set(chosen).issuperset(names) for names in entry.profile)
 
 
 def _all_entries(config: RunConfig) -> Iterator[Entry]:

@@ -11,6 +11,7 @@ from building import tvgen
 from checking import backend_file, tvcheck
 from planted import BACKEND, is_green, passes, plant, reasons, spot, verdict
 from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, NODES, write_suite
+from tvcheck.loading import is_same_backend
 
 INFERS = """
     class Mine:
@@ -180,15 +181,32 @@ def test_settings_that_are_passed_over_are_named(monkeypatch):
     assert "../tvcheck.toml: not read" in tvcheck(".", "--backend=cpu", "-k", ADD.id).stderr
 
 
-def test_the_files_options_apply_to_its_backend_even_if_that_is_typed():
+@pytest.mark.parametrize("typed", ["mine.py:run", "./mine.py:run", "mine:run"])
+def test_the_files_options_apply_to_its_backend_even_if_that_is_typed(typed):
     source = """
         def run(node, inputs, error="0", other=""):
             return inputs[0] + inputs[1] + int(error)
     """
     backend_file(Path(), source)
     Path("tvcheck.toml").write_text('backend = "mine.py:run"\noption = ["error=1"]')
-    assert not passes("-k", ADD.id, "--backend=mine.py:run", "--option=other=1")
+    assert not passes("-k", ADD.id, "--backend", typed, "--option=other=1")
     assert passes("-k", ADD.id, "--option=error=0")
+
+
+def test_one_backend_has_many_spellings():
+    assert is_same_backend("kernels:vectors/", f"kernels:{Path.cwd()}/vectors")
+    assert is_same_backend("exec:python mine.py -v", "exec:python ./mine.py -v")
+    assert not is_same_backend("exec:python mine.py -v", "exec:python mine.py")
+    assert not is_same_backend("mine.py:run", "vectors/mine.py:run")
+    assert not is_same_backend("cpu", "opencl")
+
+
+def test_each_selected_profile_must_run_but_is_judged_before_narrowing():
+    both = *BACKEND, "--profile=PRO-INT,PRO-FP"
+    assert passes(*both, "-k", ADD.id) and passes(*both, "--shard=1/7")
+    assert "--profile EXT-FFT: nothing ran" in reasons(*both, "--profile=EXT-FFT")
+    plant({spot(ADD_FLOAT): "decline"})
+    assert "--profile PRO-FP: nothing ran, since the backend takes none" in reasons(*both)
 
 
 def test_a_chosen_mode_in_which_nothing_ran_fails_the_run():
