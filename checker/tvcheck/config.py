@@ -79,7 +79,9 @@ class RunConfig:
             ),
             "number of shards": Setting(selection.shard[1], []),
             "shard": Setting(selection.shard[0], [], False),
-            "selection": Setting((*cases, earlier and sorted(earlier.failures)), []),
+            "selection": Setting(
+                (*cases, earlier and sorted(earlier.failures | earlier.pending)), []
+            ),
             "set of modes": Setting(sorted(self.modes), _option("--mode", ",".join(self.modes))),
             "--device": Setting(self.device, _option("--device", self.device), False),
             "--tolerances": Setting(

@@ -11,7 +11,7 @@ from tvcheck.compare.known_failures import read_known_failures
 from tvcheck.compare.tolerances import read_tolerances
 from tvcheck.config import RunConfig
 from tvcheck.reports import files
-from tvcheck.results.earlier import Earlier, read_report
+from tvcheck.results.earlier import Earlier, read_baseline, read_report
 from tvcore.errors import UserError, printable, unknown
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Entry, Filter, select
@@ -28,7 +28,7 @@ def configure(options: Options) -> RunConfig:
     suite = Suite.open(options.suite)
     earlier = read_report(options.rerun_failed) if options.rerun_failed else None
     # A mode that failed may be one that the backend does not promise.
-    failed = {mode for _, mode in earlier.failures} if earlier and not options.results else ()
+    failed = earlier.modes_to_rerun if earlier and not options.results else ()
     return RunConfig(
         suite,
         backend,
@@ -75,7 +75,7 @@ def _baseline(options: Options) -> Earlier | None:
     if not (path := options.baseline):
         return None
     is_aside = not path.exists() and files.is_report(files.previous(path))
-    return read_report(path, files.previous(path) if is_aside else path)
+    return read_baseline(path, files.previous(path) if is_aside else path)
 
 
 def _excuses(options: Options, suite: Suite) -> Excuses:

@@ -154,7 +154,11 @@ _WHICH_CASES = (
         help=f"Of {', '.join(MODES)}.  [default: those that the backend promises]",
     ),
     click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Share I of N."),
-    _path("--rerun-failed", metavar="REPORT", help="Only what failed in this JSON report."),
+    _path(
+        "--rerun-failed",
+        metavar="REPORT",
+        help="Only what failed or never ran in this JSON report.",
+    ),
 )
 _HOW = (
     click.option(

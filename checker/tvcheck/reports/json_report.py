@@ -6,8 +6,9 @@ from typing import Any
 from tvcheck.diagnosis.groups import Group
 from tvcheck.reports.report import Report
 from tvcheck.results import records
-from tvcheck.results.earlier import VERSION
+from tvcheck.results.earlier import VERSION, Key
 from tvcheck.results.outcome import Result
+from tvcheck.session.verdict import once_promised
 
 
 def render(report: Report) -> str:
@@ -28,6 +29,7 @@ def render(report: Report) -> str:
         "expect": _expect(report),
         "baseline": _baseline(report),
     }
+    carried = baseline.carried(run.results) if (baseline := report.config.baseline) else {}
     lists = {
         "differences": [
             stated._asdict() | {"ops": sorted({r.entry.op for r in found}), "results": len(found)}
@@ -35,6 +37,11 @@ def render(report: Report) -> str:
         ],
         "groups": [_group(report, group) for group in report.groups],
         "results": [_result(report, result) for result in run.results],
+        "pending": [
+            {"id": id, "modes": list(modes)}
+            for id, modes in _by_case(dict.fromkeys(run.pending, "")).items()
+        ],
+        "carried": [{"id": id, "statuses": found} for id, found in _by_case(carried).items()],
     }
     fields = [f" {json.dumps(name)}: {json.dumps(value)}" for name, value in head.items()]
     for name, items in lists.items():
@@ -42,6 +49,13 @@ def render(report: Report) -> str:
         lines = ",".join(f"\n  {json.dumps(item)}" for item in items)
         fields.append(f' "{name}": [{lines}\n ]')
     return "{\n" + ",\n".join(fields) + "\n}\n"
+
+
+def _by_case(values: dict[Key, str]) -> dict[str, dict[str, str]]:
+    cases: dict[str, dict[str, str]] = {}
+    for (id, mode), value in values.items():
+        cases.setdefault(id, {})[mode] = value
+    return cases
 
 
 def _expect(report: Report) -> dict[str, Any] | None:
@@ -63,7 +77,8 @@ def _baseline(report: Report) -> dict[str, Any] | None:
         for name, change in report.changes._asdict().items()
     }
     same_suite = baseline.digest == report.config.suite.digest
-    return {"path": str(baseline.path), "same_suite": same_suite, **changes}
+    promised = once_promised(report.config)
+    return {"path": str(baseline.path), "same_suite": same_suite, "promised": promised, **changes}
 
 
 def _key(result: Result) -> dict[str, str]:

@@ -14,6 +14,11 @@ from tvcore.suite.selection import MODES, Entry
 
 VERSION = 1
 
+# A result's id and mode.
+Key = tuple[str, str]
+
+_EXCUSED = "excused"
+_FAILED = {*FAILED, _EXCUSED}
 _REMEDY = "give a file that tvcheck --json wrote"
 
 
@@ -31,26 +36,43 @@ class Earlier:
     path: Path
     # The suite's.
     digest: str
-    # By id and mode.
-    statuses: dict[tuple[str, str], str]
+    # A failure with an excuse has the status "excused" here.
+    statuses: dict[Key, str]
     # The results that the backend declined, even if `--require` made failures of them.
-    declined: frozenset[tuple[str, str]]
+    declined: frozenset[Key]
     # Its backend's name, and the modes that it promised, as far as the report shows.
     backend: str
     promised: tuple[str, ...]
+    # What a run that was cut short did not reach. If the report does not list that, it is every
+    # result that the report lacks in the modes `unlisted`.
+    pending: frozenset[Key] = frozenset()
+    unlisted: tuple[str, ...] = ()
 
     @property
-    def failures(self) -> set[tuple[str, str]]:
+    def failures(self) -> set[Key]:
+        return {key for key, status in self.statuses.items() if status in _FAILED}
+
+    @property
+    def unexcused(self) -> set[Key]:
         return {key for key, status in self.statuses.items() if status in FAILED}
 
+    @property
+    def modes_to_rerun(self) -> set[str]:
+        return {mode for _, mode in self.failures | self.pending}.union(self.unlisted)
+
     def narrow(self, entries: Sequence[Entry]) -> tuple[Entry, ...]:
-        """The cases that failed in this report, each with only the modes in which it did."""
-        if not (failures := self.failures):
+        """The cases that failed or never ran, each with only the modes in which that was so."""
+        if not self.modes_to_rerun:
             raise UserError(f"{self.path}: nothing failed there; leave out --rerun-failed")
+        listed = self.failures | self.pending
+
+        def is_due(key: Key) -> bool:
+            return key in listed or (key[1] in self.unlisted and key not in self.statuses)
+
         found = tuple(
             replace(entry, modes=modes)
             for entry in entries
-            if (modes := tuple(mode for mode in entry.modes if (entry.id, mode) in failures))
+            if (modes := tuple(mode for mode in entry.modes if is_due((entry.id, mode))))
         )
         if not found:
             raise UserError(
@@ -64,11 +86,11 @@ class Earlier:
         failing, fixed, unsupported, still = [], [], [], 0
         for result in results:
             before, now = self.statuses.get((result.entry.id, result.mode)), result.outcome.status
-            if now in FAILED and before in FAILED:
+            if now in FAILED and before in _FAILED:
                 still += 1
             elif now in FAILED:
                 failing.append(result)
-            elif now == "pass" and before in FAILED:
+            elif now == "pass" and before in _FAILED:
                 fixed.append(result)
             elif (
                 now == "unsupported"
@@ -79,24 +101,65 @@ class Earlier:
         missing = self.failures - {(result.entry.id, result.mode) for result in results}
         return Changes(tuple(failing), tuple(fixed), tuple(unsupported), still, len(missing))
 
-
-def read_report(path: Path, stored: Path | None = None) -> Earlier:
-    """Read a JSON report. `stored` is where it lies, if it has been moved aside."""
-    with report_fields(stored or path) as report:
-        statuses = {
-            (result["id"], result["mode"]): result["status"] for result in report["results"]
+    def carried(self, results: Sequence[Result]) -> dict[Key, str]:
+        """What the backend once took, and `results` lack or decline. The next baseline needs it."""
+        taken = {(entry.id, mode) for entry, mode, outcome in results if not outcome.declined}
+        return {
+            key: status
+            for key, status in self.statuses.items()
+            if key not in taken and key not in self.declined
         }
-        for (id, mode), status in statuses.items():
-            if mode not in MODES or status not in get_args(Status):
-                raise ValueError(f"{id!r} has the mode {mode!r} and the status {status!r}")
-        declined = frozenset(
-            (result["id"], result["mode"])
-            for result in report["results"]
-            if result["status"] != "pass" and decode(result).declined
+
+
+def read_report(path: Path) -> Earlier:
+    """Read what a JSON report says of its own run."""
+    with report_fields(path) as report:
+        return _own_run(path, report)
+
+
+def read_baseline(path: Path, stored: Path) -> Earlier:
+    """Read a JSON report, with what it carries from its baseline. It now lies at `stored`."""
+    with report_fields(stored) as report:
+        own = _own_run(path, report)
+        carried = {
+            (str(case["id"]), mode): str(status)
+            for case in report.get("carried", ())
+            for mode, status in case["statuses"].items()
+        }
+        promised = {*own.promised, *(report.get("baseline") or {}).get("promised", ())}
+        return replace(
+            own,
+            statuses=own.statuses | carried,
+            declined=own.declined.difference(carried),
+            promised=tuple(mode for mode in MODES if mode in promised),
         )
-        was_chosen = NOT_CHOSEN in report.get("modes_left_out", {}).values()
-        backend = str(report["backend"]["name"]), () if was_chosen else tuple(report["modes"])
-        return Earlier(path, str(report["suite"]["digest"]), statuses, declined, *backend)
+
+
+def _own_run(path: Path, report: dict[str, Any]) -> Earlier:
+    statuses, declined = {}, set()
+    for result in report["results"]:
+        id, mode, status = result["id"], result["mode"], result["status"]
+        if mode not in MODES or status not in get_args(Status):
+            raise ValueError(f"{id!r} has the mode {mode!r} and the status {status!r}")
+        is_excused = status in FAILED and ("known" in result or "difference" in result)
+        statuses[str(id), mode] = _EXCUSED if is_excused else status
+        if status != "pass" and decode(result).declined:
+            declined.add((str(id), mode))
+    pending = (
+        (str(case["id"]), str(mode)) for case in report.get("pending", ()) for mode in case["modes"]
+    )
+    modes = tuple(map(str, report["modes"]))
+    was_chosen = NOT_CHOSEN in report.get("modes_left_out", {}).values()
+    return Earlier(
+        path,
+        str(report["suite"]["digest"]),
+        statuses,
+        frozenset(declined),
+        str(report["backend"]["name"]),
+        () if was_chosen else modes,
+        frozenset(pending),
+        modes if report.get("partial") and "pending" not in report else (),
+    )
 
 
 @contextmanager

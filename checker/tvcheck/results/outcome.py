@@ -181,6 +181,8 @@ class Run:
     files: dict[str, str] = field(default_factory=dict)
     # A default named a device, which the backend has no use for.
     ignores_device: bool = False
+    # The id and mode of each result that `not_run` counts.
+    pending: tuple[tuple[str, str], ...] = ()
 
     @property
     def counts(self) -> dict[str, int]:

@@ -9,9 +9,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tvcheck.config import RunConfig
+from tvcheck.results.earlier import Key
 from tvcheck.results.outcome import Outcome, Result
 from tvcore.errors import UserError
 from tvcore.suite.selection import Entry, Filter, entries, select
+
+ACCEPT = "to accept that, write the report once without --baseline"
 
 # Whether the backend takes any of these cases, which are not part of the run.
 Probe = Callable[[Sequence[Entry]], bool]
@@ -43,11 +46,24 @@ def unmet(config: RunConfig, results: Sequence[Result], takes_any: Probe) -> dic
             if outcomes and all(outcome.declined for outcome in outcomes):
                 found[f"--mode {mode}"] = _takes_none(outcomes)
     if (earlier := config.rerun_failed) and earlier.digest != config.suite.digest:
-        ids = {entry.id for entry in _all_entries(config)}
-        if gone := sorted({id for id, _ in earlier.failures} - ids):
-            reason = f"this suite lacks {len(gone):,} of its failing cases, such as {gone[0]}"
-            found[f"--rerun-failed {earlier.path}"] = f"{reason}; use the suite that it ran on"
+        found[f"--rerun-failed {earlier.path}"] = _why_gone(config, earlier.failures)
+    if baseline := config.baseline:
+        # A run that failed must not come to pass because its failing cases have left the suite.
+        ops, text = config.selection.ops, config.selection.text
+        missed = baseline.unexcused - {(result.entry.id, result.mode) for result in results}
+        due = {key for key in missed if text in key[0] and (not ops or key[0].split("/")[0] in ops)}
+        if due and (reason := _why_gone(config, due)):
+            found[f"--baseline {baseline.path}"] = f"{reason}, or, {ACCEPT}"
     return {name: f"{name}: {reason}" for name, reason in found.items() if reason}
+
+
+def _why_gone(config: RunConfig, failures: Iterable[Key]) -> str:
+    """Say that the suite lacks some earlier failures' cases. Empty if it has them all."""
+    gone = {id for id, _ in failures} - {entry.id for entry in _all_entries(config)}
+    if not gone:
+        return ""
+    reason = f"this suite lacks {len(gone):,} of its failing cases, such as {min(gone)}"
+    return f"{reason}; use the suite that it ran on"
 
 
 def _why_no_operator(config: RunConfig, op: str, results: Sequence[Result], probe: Probe) -> str:

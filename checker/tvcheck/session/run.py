@@ -107,6 +107,9 @@ class Session:
             self.hello.code,
             own_files(joined([*self.earlier_files, *self.workers.files])),
             self.hello.ignores_device,
+            tuple(
+                (self.entries[at].id, mode) for at, mode in self.tasks if (at, mode) not in found
+            ),
         )
 
     def _takes_any(self, entries: Sequence[Entry]) -> bool:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tvcheck.config import RunConfig
+from tvcheck.loading import is_same_backend
 from tvcheck.results.outcome import NOT_PROMISED, Run
-from tvcheck.session.demands import has_run
+from tvcheck.session.demands import ACCEPT, has_run
 from tvcore.cli.commands import CANNOT_RUN, INTERRUPTED
 
 Word = Literal["PASS", "FAIL", "INTERRUPTED", "STOPPED"]
@@ -91,19 +92,28 @@ def _why_empty(config: RunConfig, run: Run) -> Iterator[str]:
 
 
 def _regressions(config: RunConfig, run: Run) -> Iterator[str]:
+    # Of one file, the baseline knows more.
     earlier_runs = {
-        earlier.path: earlier for earlier in (config.baseline, config.rerun_failed) if earlier
+        earlier.path: earlier for earlier in (config.rerun_failed, config.baseline) if earlier
     }
     for path, earlier in earlier_runs.items():
         if lost := earlier.compare(run.results).newly_unsupported:
             yield (
                 f"the backend now declines {len(lost):,} of the results that it gave in {path}, "
                 f"such as {lost[0].entry.id}, mode {lost[0].mode}"
-            )
-    if (baseline := config.baseline) and baseline.backend == config.backend:
-        for mode in baseline.promised:
-            if run.left_out.get(mode) == NOT_PROMISED:
-                yield f"the backend no longer promises the mode {mode}, as in {baseline.path}"
+            ) + f"; {ACCEPT}" * (earlier is config.baseline)
+    for mode in once_promised(config):
+        if config.baseline and run.left_out.get(mode) == NOT_PROMISED:
+            path = config.baseline.path
+            yield f"the backend no longer promises the mode {mode}, as in {path}; {ACCEPT}"
+
+
+def once_promised(config: RunConfig) -> tuple[str, ...]:
+    """The modes that the baseline holds this backend to."""
+    baseline = config.baseline
+    return (
+        baseline.promised if baseline and is_same_backend(baseline.backend, config.backend) else ()
+    )
 
 
 def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:

@@ -105,6 +105,52 @@ def test_failures_that_the_suite_has_lost_are_not_fixed():
     assert "lacks 1 of its failing cases" in reasons(*BACKEND, "--rerun-failed=before.json")
 
 
+@pytest.mark.parametrize("between", ["", "-k greater", "--fail-fast", "--require=PRO-FP"])
+def test_a_rolling_baseline_forgets_nothing_until_it_is_written_anew(between):
+    rolling = *BACKEND, "--baseline=r.json"
+    assert passes(*BACKEND)
+    plant({spot(ADD_FLOAT): "decline", spot(ADD, "small"): "1"})
+    verdict(*rolling, *between.split())
+    plant({spot(ADD_FLOAT): "decline"})
+    for _ in range(2):
+        assert f"such as {ADD_FLOAT.id}, mode plain; to accept" in reasons(*rolling)
+    assert passes(*BACKEND) and passes(*rolling)
+
+
+def test_a_rolling_baseline_remembers_the_promised_modes():
+    assert passes(*BACKEND[:2]) and passes(*BACKEND, "--baseline=r.json")
+    with Path("mine.py").open("a") as file:
+        file.write("Planted.modes = {'plain'}")
+    for _ in range(2):
+        assert "no longer promises" in reasons("--backend=./mine.py:Planted", "--baseline=r.json")
+
+
+def test_a_baselines_failure_may_leave_the_suite_only_if_it_was_excused():
+    plant({spot(ADD, "small"): "1"})
+    Path("k.yaml").write_text("- {reason: r, op: add}")
+    tvcheck(*BACKEND, "--expect=k.yaml", "--json=excused.json")
+    assert not passes(*BACKEND)
+    write_suite(Path("vectors"), NODES[1:])
+    assert passes(*BACKEND, "--baseline=r.json", "--op=greater")
+    for _ in range(2):
+        assert "lacks 1 of its failing cases" in reasons(*BACKEND, "--baseline=r.json")
+    assert passes(*BACKEND, "--baseline=excused.json")
+
+
+@pytest.mark.parametrize("lists_pending", [True, False])
+def test_a_rerun_also_runs_what_was_never_reached(lists_pending):
+    plant({spot(ADD_ROW, "small"): "1", spot(ADD_FLOAT, "halves"): "1"})
+    report = verdict(*BACKEND, "--op=add", "--fail-fast")
+    if not lists_pending:
+        del report["pending"]
+    Path("cut.json").write_text(json.dumps(report))
+    plant({spot(ADD_FLOAT, "halves"): "1"})
+    again = verdict(*BACKEND[:2], "--rerun-failed=cut.json")
+    ran = {result["id"]: result["status"] for result in again["results"]}
+    assert (ran.get(ADD.id), ran[ADD_ROW.id], ran[ADD_FLOAT.id]) == (None, "pass", "fail")
+    assert (len(ran) == 3) == lists_pending
+
+
 def test_an_unused_kernel_fails_even_a_narrowed_run():
     assert tvcheck("--init", "opencl", "k").exit_code == 0
     options = "--kernels=k", "--mode=plain", "-k", ADD_FLOAT.id
