@@ -83,6 +83,9 @@ def _check(options: Options) -> int:
     if path and is_foreign(path):
         files.keep_foreign_file(path)
     with open_journal(path, options.resume, _say) if path else nullcontext() as journal:
+        if journal:
+            for report, _ in _formats(options):
+                journal.outputs |= {report.resolve(), files.previous(report)}
         with progress("checking", len(entries)) as advance:
             run = run_cases(config, entries, advance, journal)
         config = replace(config, device=None) if run.ignores_device else config

@@ -19,10 +19,13 @@ from typing import Any
 import tvcheck
 import tvcore
 from tvcheck.api import SOURCE_ENDINGS
+from tvcheck.harness.child_files import child_files
 from tvcore.suite.reader import Suite, file_digest
 
 # A stamp for each file, by its path. None marks one that the run itself has written.
 Stamps = dict[str, str | None]
+
+LISTING = "/*"
 
 # An installer changes these, and with them their times. They are too large to read on each run.
 _INSTALLED = (
@@ -40,17 +43,26 @@ _SCAN_SECONDS = 1.0
 
 
 def stamp(path: str) -> str:
-    """Text that changes when the file does. A path that ends in / is a folder of modules."""
+    """Text that changes when the file does.
+
+    A path that ends in / is a folder of modules, and one that ends in /* a folder's listing.
+    """
     try:
+        if path.endswith(LISTING):
+            return "/".join(_names(path[:-1]))
         if path.endswith("/") and not path.startswith(_INSTALLED):
-            names = (file.name for file in Path(path).iterdir() if file.suffix in _MODULE_ENDINGS)
-            return hashlib.sha256(os.fsencode("/".join(sorted(names)))).hexdigest()
+            names = (name for name in _names(path) if Path(name).suffix in _MODULE_ENDINGS)
+            return hashlib.sha256(os.fsencode("/".join(names))).hexdigest()
         if not path.startswith(_INSTALLED):
             return file_digest(Path(path))
         status = Path(path).stat()
         return f"{status.st_size} {status.st_mtime_ns}"
     except OSError:
         return "missing"
+
+
+def is_folder(path: str) -> bool:
+    return path.endswith(("/", LISTING))
 
 
 def joined(reports: Iterable[Stamps]) -> Stamps:
@@ -71,7 +83,7 @@ def own_files(stamps: Stamps) -> dict[str, str]:
     return {
         path: digest
         for path, digest in sorted(stamps.items())
-        if digest and not path.endswith("/") and not absolute(path).startswith(_INSTALLED + _OURS)
+        if digest and not is_folder(path) and not absolute(path).startswith(_INSTALLED + _OURS)
         if path.startswith("./") or (_MODULE_ENDINGS | SOURCE_ENDINGS) & set(Path(path).suffixes)
     }
 
@@ -90,6 +102,9 @@ class Fingerprint:
         self._known = {str(folder / name) for part in suite.parts for name in part.files}
         self._opened: list[tuple[str, bool]] = []
         self._written: set[str] = set()
+        # The commands that it has started, each with its folder, and those not yet searched.
+        self._commands: set[tuple[tuple[str, ...], str]] = set()
+        self._unsearched: list[tuple[tuple[str, ...], str]] = []
         self._modules, self._scanned = 0, 0.0
         if watches:
             sys.addaudithook(self._audit)
@@ -121,7 +136,9 @@ class Fingerprint:
     def first_stamps(self, backend: object) -> Stamps:
         """Stamp the files that loading the backend used, and the sources beside its own."""
         file = getattr(sys.modules.get(_module_name(backend)), "__file__", None)
-        beside = Path(file).parent.iterdir() if file else ()
+        beside = (
+            [Path(file).parent / name for name in _names(f"{Path(file).parent}")] if file else ()
+        )
         sources = (str(path.absolute()) for path in beside if path.suffix in SOURCE_ENDINGS)
         self._opened += [(path, False) for path in (*sources, *_named_files(backend))]
         # A module that appears later may be imported in place of a fallback.
@@ -130,6 +147,10 @@ class Fingerprint:
 
     def new_stamps(self) -> Stamps:
         """Stamp the files that have come into use since the last call."""
+        while self._unsearched:
+            before = len(self._opened)
+            found = child_files(*self._unsearched.pop(), _INSTALLED)
+            self._opened[before:] = [(path, False) for path in found]  # Less the search's own.
         is_due = time.monotonic() - self._scanned > _SCAN_SECONDS
         if not (self._opened or is_due or len(sys.modules) != self._modules):
             return {}
@@ -143,7 +164,9 @@ class Fingerprint:
         paths -= self._known
         self._known |= paths
         stamps: Stamps = {
-            path: None if self._is_new(path) and not path.endswith(".py") else stamp(path)
+            path: None
+            if not path.endswith((".py", LISTING)) and self._is_new(path)
+            else stamp(path)
             for path in filter(self._is_code, paths)
         }
         self._opened.clear()  # Taking the stamps has opened files too.
@@ -154,9 +177,21 @@ class Fingerprint:
             self._note(arguments[0], arguments[2] & os.O_ACCMODE != os.O_RDONLY)
         elif event == "ctypes.dlopen":
             self._scanned = 0.0
-        elif event == "subprocess.Popen":
-            for word in arguments[1]:
-                self._note(word, False)
+        elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
+            # Imports list the folders of the path, whose modules have a stamp of their own.
+            caller = sys._getframe(1).f_code.co_filename
+            if caller != __file__ and "importlib" not in caller:
+                self._note(os.fsdecode(arguments[0] or ".") + LISTING, False)
+        elif event in ("subprocess.Popen", "os.posix_spawn", "os.system"):
+            words = arguments[:1] if event == "os.system" else arguments[1]
+            folder = arguments[2] if event == "subprocess.Popen" else None
+            with suppress(OSError, TypeError):  # The call itself will say what is wrong.
+                command = (
+                    tuple(map(os.fsdecode, words)),
+                    str(Path(os.fsdecode(folder or ".")).absolute()),
+                )
+                self._unsearched += {command} - self._commands
+                self._commands.add(command)
 
     def _note(self, name: object, is_written: bool) -> None:
         if isinstance(name, str | bytes | os.PathLike):
@@ -165,7 +200,9 @@ class Fingerprint:
 
     def _is_code(self, path: str) -> bool:
         is_cached = path.startswith(f"{self._cache}/") and not path.startswith(_INSTALLED)
-        return not is_cached and not _NOT_CODE.search(path) and os.path.isfile(path)  # noqa: PTH113
+        if is_cached or _NOT_CODE.search(path):
+            return False
+        return not path.startswith(_INSTALLED) if path.endswith(LISTING) else os.path.isfile(path)  # noqa: PTH113
 
     def _is_new(self, path: str) -> bool:
         """Whether a file has been written since the run began."""
@@ -190,6 +227,10 @@ def open_files(process: Path) -> Iterator[str]:
             with suppress(OSError):
                 if int(descriptor.name) > 2:
                     yield str(descriptor.readlink())
+
+
+def _names(folder: str) -> list[str]:
+    return sorted(os.listdir(folder))  # noqa: PTH208
 
 
 def _module_name(backend: object) -> str:

@@ -8,14 +8,14 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
 
 from tvcheck.config import RunConfig
-from tvcheck.harness.fingerprint import Stamps, absolute, joined, stamp
+from tvcheck.harness.fingerprint import LISTING, Stamps, absolute, is_folder, joined, stamp
 from tvcheck.results import records
 from tvcheck.results.outcome import Outcome
 from tvcheck.workers.protocol import Hello
@@ -36,6 +36,8 @@ class Journal:
         self._synced = time.monotonic()
         self._files: list[Stamps] = []
         self._written = 0
+        # The command's own files, which may come and go in a folder that the backend lists.
+        self.outputs = {path.resolve()}
         # What the earlier run had found, if its outcomes still stand.
         self.stamps: list[Stamps] = []
         self.problems: list[str] = []
@@ -102,19 +104,24 @@ class Journal:
             except records.DAMAGE:
                 remedy = "remove this line, or leave out --resume to start afresh"
                 Place(self._path, number).fail(f"damaged journal; {remedy}")
-        return outcomes, _changed_code(joined(self.stamps), hello) if outcomes else ""
+        return outcomes, _changed_code(joined(self.stamps), hello, self.outputs) if outcomes else ""
 
 
-def _changed_code(stamps: Stamps, hello: Hello) -> str:
+def _changed_code(stamps: Stamps, hello: Hello, outputs: Collection[Path]) -> str:
     if hello.is_hidden:
         return "the runner is on another machine, and does not say which build it is"
     for path, earlier in stamps.items():
-        if earlier and stamp(absolute(path)) != earlier:
+        if earlier is None or (now := stamp(absolute(path))) == earlier:
+            continue
+        if not path.endswith(LISTING):
             return f"{path} has changed"
+        for name in sorted({*now.split("/")} ^ {*earlier.split("/")}):
+            file = path[:-1] + name
+            is_written = stamps.get(file, "") is None or Path(file).resolve() in outputs
+            if name not in ("", "__pycache__") and not is_written:
+                return f"the files in {path[:-1]} have changed"
     loaded = joined([hello.files or {}]).items()
-    added = [
-        path for path, found in loaded if found and path not in stamps and not path.endswith("/")
-    ]
+    added = [path for path, found in loaded if found and path not in stamps and not is_folder(path)]
     return f"the backend now uses {added[0]}" if added else ""
 
 

@@ -63,6 +63,43 @@ def test_resume_starts_afresh_if_any_of_the_backends_code_has_changed(changed):
     assert ("starting afresh" if changed else "going on after") in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("reads", "changed"),
+    [
+        ("subprocess.run('sh tools/build.sh', shell=True)", "tools/build.sh"),
+        ("subprocess.run(['sh', 'build.sh'], cwd='tools')", "tools/flags"),
+        ("os.system('cd tools && sh build.sh > log')", "tools/beside.h"),
+        ("os.system('cat kernels/*.txt')", "kernels/new.txt"),
+        ("glob.glob('kernels/*.txt')", "kernels/new.txt"),
+        ("os.listdir('kernels')", "kernels/new.txt"),
+        ("glob.glob('*.txt')", "new.txt"),
+    ],
+)
+def test_resume_sees_what_a_script_names_and_what_a_folder_holds(reads, changed):
+    source = f"""
+        import glob, os, subprocess
+        def run(node, inputs):
+            if node.op != "add":
+                os.kill(os.getppid(), 9 * ('"task"' in open("r.json.journal").read()))
+                raise NotImplementedError
+            {reads}
+            return inputs[0] + inputs[1]
+    """
+    options = "--backend", backend_file(Path(), source), "--mode=plain", "--json=r.json", "--resume"
+    for name in ("tools/build.sh", "tools/flags", "tools/beside.h", "kernels/old.txt"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("test -f flags")
+
+    def start():
+        return subprocess.run([*COMMAND, *options], capture_output=True, text=True).stderr
+
+    start()
+    Path("r.json.previous").touch()
+    assert "going on after" in start()
+    Path(changed).write_text("true")
+    assert "starting afresh" in start()
+
+
 def test_shards_that_used_different_files_are_not_merged():
     options = "--backend", backend_file(Path(), LAZY), "--mode=plain"
     Path("kernel.txt").write_text("0")
