@@ -89,7 +89,7 @@ def find_settings_file() -> SettingsFile | None:
         with suppress(PermissionError):
             for path in (path for path in Path().iterdir() if _is_misnamed(path)):
                 raise UserError(
-                    f"{path}: settings are read only from {_OWN}; rename the file, and write it in TOML"
+                    f"{path}: only {_OWN} is read; rename the file, and write it in TOML"
                 )
     return own or project
 

@@ -143,7 +143,8 @@ def _refuse_misspelt_members(target: object) -> None:
 def _mode_names(value: object) -> set[str]:
     """The modes that a value lists, if it lists nothing else."""
     words = value if isinstance(value, set | frozenset | list | tuple) else [value]
-    return set(words) if all(isinstance(word, str) and word in MODES for word in words) else set()
+    are_modes = all(isinstance(word, str) and word in MODES for word in words)
+    return set(map(str, words)) if are_modes else set()
 
 
 def _is_unread(value: object, promised: object) -> bool:

@@ -25,7 +25,7 @@ from tvcore.suite.selection import Task
 from tvcore.userfiles.document import Place
 
 _SYNC_SECONDS = 5.0
-_START = re.compile(rb'\{"suite": "[0-9a-f]{64}", "backend": \[')
+_START = re.compile(rb'\{"suite": "[0-9a-f]{64}", "')
 
 
 class Journal:

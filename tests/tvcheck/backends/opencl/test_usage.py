@@ -11,6 +11,7 @@ from tiny_suites import ADD, ADD_INVALID, CHAIN, CLAMP_NARROW, GREATER, LOOP, op
 from tvcheck.backends.opencl.user_kernels.backend import Kernels
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
 from tvcheck.backends.opencl.user_kernels.usage import ENUMS, unused_kernels
+from tvcore.errors import UserError
 from tvcore.suite.reader import PartReader, Suite
 
 KEYS = {"entry": "mine", "op": "add", "types": "int32", "args": "[input1, output]", "global": "1"}
