@@ -78,7 +78,7 @@ def test_a_killed_run_goes_on_from_a_torn_journal_to_the_same_reports():
     ],
 )
 def test_another_setting_starts_afresh(other, words):
-    result = tvcheck(*BACKEND, other, "--json=r.json", "--resume")
+    result = tvcheck(*BACKEND[2 * (words == "backend") :], other, "--json=r.json", "--resume")
     assert f"starting afresh, since that run had another {words}" in result.stderr
     assert not json.loads(Path("r.json").read_text())["partial"]
 
