@@ -64,10 +64,10 @@ def test_an_export_that_fills_the_disk_at_any_point_leaves_the_old_one(disk, tmp
         assert files_of(disk.outside / "out") == before
 
 
-def check(disk, folder, *words, cases=20):
+def check(disk, folder, *words, cases=20, jobs=1):
     cases = [binary("add", size, {"ones": ([1], [2], [3])}) for size in range(cases)]
     suite, backend = write_suite(folder / "suite", cases), backend_file(folder, WRONG)
-    words = suite, "-j1", "--mode=plain", "--backend", backend, *words
+    words = suite, f"-j{jobs}", "--mode=plain", "--backend", backend, *words
     return run("tvcheck", *words, under=disk.under)
 
 
@@ -107,7 +107,7 @@ def test_a_full_disk_under_dumps_or_reproducers_is_no_crash(disk, tmp_path, opti
 def test_a_full_temporary_folder_is_not_the_backends_fault(disk, tmp_path):
     disk.leave(1)
     under = [*disk.under, (temporary_in, disk.inside)]
-    done = check(disk._replace(under=under), tmp_path, "-j2")
+    done = check(disk._replace(under=under), tmp_path, jobs=2)
     assert (done.status, done.output.startswith(f"{disk.inside}: {FULL}")) == (2, True)
 
 

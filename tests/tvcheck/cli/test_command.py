@@ -178,7 +178,8 @@ def test_options_select_cases(wanted, ids, suite):
     ],
 )
 def test_bad_options_exit_2_with_the_cause(options, message, suite, tmp_path):
-    result = tvcheck(suite, "--backend", "cpu", *options.format(tmp_path).split())
+    backend = [] if "--backend" in options else ["--backend", "cpu"]
+    result = tvcheck(suite, *backend, *options.format(tmp_path).split())
     assert result.exit_code == 2 and message in result.output
 
 
