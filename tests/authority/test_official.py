@@ -11,7 +11,7 @@ import pytest
 from arm_departures import UNDEFINED_TEST
 from arm_tests import OPERATORS, PROFILES, official, quick, sample
 from arm_verifier import reference_passes, run
-from operator_table import LISTED
+from operator_table import FUSED, LISTED
 from tvref.registry import references
 from tvref.undefined import Undefined
 
@@ -33,7 +33,7 @@ def test_one_of_arms_tests_is_undefined():
 
 
 def test_only_our_own_operators_and_const_shape_lack_official_tests():
-    untested = (references().keys() & LISTED) - set(OPERATORS)
+    untested = (references().keys() & LISTED) - FUSED - set(OPERATORS)
     missing = {op for op in untested if not op.startswith("quantized_")}
     assert missing == {"const_shape", "gemmlowp", "stack"}
 

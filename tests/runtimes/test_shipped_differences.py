@@ -99,6 +99,11 @@ NARROW_SUM = (
     example("depthwise_conv2d", [f16([2048, 1, 1], ROW), f16([1, 1, 1], (1, 3, 1, 1)), f16([0]),
                                  HALF_ZERO, HALF_ZERO], f16([2050], ROW), **IN_FLOAT32),
     [2048], [2040], [inf])
+# In float16, 60000 + 60000 - 60000 overflows.
+OVERFLOWING_SUM = (
+    example("depthwise_conv2d", [f16([6e4, 6e4, -6e4], ROW), f16([1, 1, 1], (1, 3, 1, 1)), f16([0]),
+                                 HALF_ZERO, HALF_ZERO], f16([6e4], ROW), **IN_FLOAT32),
+    [inf])
 ONNX = {
     "a cast out of range": (example("cast", [f32([200, 100])], i8([127, 100])),
                             [-56, 100], [-56, 101]),
@@ -128,8 +133,6 @@ LITERT = {
                 f32([inf, nan], ROW), **IN_FLOAT32 | {"stride": [1, 2]}),
         [inf, -inf], [inf, 0], [-inf, nan]),
     "a narrow sum": NARROW_SUM,
-    "a tiny softmax": (example("softmax", [f32([0, -87])], f32([1, 1.6e-38]), axis=0),
-                       [1, 2.3e-38], [1, 1e-30], [0.999, 1.6e-38]),
     "a float16 GELU": (example("gelu", [f16([-8, -20])], f16([0, 0]), approximate="TANH"),
                        [-0.004, 0], [-0.02, 0], [0, -0.004]),
     # The first query sees no key, and the second sees one.
@@ -137,6 +140,7 @@ LITERT = {
         example("attention", [f32([1, 1], (1, 1, 2, 1)), ONLY_KEY, ONLY_KEY],
                 f32([0, 3], (1, 1, 2, 1)), scale=1, softcap=0, causal=True, offset=-1, window=0),
         [nan, 3], [3, 3], [0, nan]),
+    "an overflowing sum": OVERFLOWING_SUM,
 }
 # fmt: on
 CASES = [
@@ -144,7 +148,7 @@ CASES = [
     for backend, table in {
         OnnxRuntime: BOTH | ONNX,
         LiteRT: BOTH | LITERT,
-        OnAGpu: {"a narrow sum": NARROW_SUM},
+        OnAGpu: {"a narrow sum": NARROW_SUM, "an overflowing sum": OVERFLOWING_SUM},
     }.items()
     for name, (worked, allowed, *faulty) in table.items()
 ]

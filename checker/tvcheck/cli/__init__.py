@@ -13,7 +13,7 @@ import click
 
 from tvcheck.cli.configure import configure, selected_cases
 from tvcheck.cli.defaults import settle
-from tvcheck.cli.destinations import check_destinations, set_aside_earlier_reports
+from tvcheck.cli.destinations import REPORTS, check_destinations, set_aside_earlier_reports
 from tvcheck.cli.options import SECTIONS, Options, declare
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import diagnose, group_by_operator
@@ -21,7 +21,7 @@ from tvcheck.reports import files, json_report, junit, page, terminal
 from tvcheck.reports.report import Report
 from tvcheck.repro.folders import write_reproducers
 from tvcheck.results.outcome import Run
-from tvcheck.session.journal import Journal, open_journal
+from tvcheck.session.journal import Journal, is_foreign, open_journal
 from tvcheck.session.merge import merge
 from tvcheck.session.run import run_cases
 from tvcore.cli import commands
@@ -41,9 +41,13 @@ class _Check(Command):
             with commands.clean_errors():
                 return super().parse_args(ctx, args[:])
         except click.UsageError:
-            lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
-            if ctx.obj is None:  # The pytest plug-in passes itself, and writes no reports.
-                set_aside_earlier_reports(self.make_context(None, args, None, **lenient).params)
+            lenient = self.make_context(
+                None, args[:], None, resilient_parsing=True, ignore_unknown_options=True
+            )
+            set_aside_earlier_reports(lenient.params)
+            for option, values in self.single_options(lenient, args).items():
+                for value in values[:-1] if option.name in REPORTS else ():
+                    set_aside_earlier_reports(lenient.params | {str(option.name): Path(value)})
             raise
 
 
@@ -77,7 +81,12 @@ def main(**_: Any) -> None:
 def _check(options: Options) -> int:
     config = configure(options)
     entries, path = selected_cases(config), _journal_path(options)
+    if path and is_foreign(path):
+        files.keep_foreign_file(path)
     with open_journal(path, options.resume, _say) if path else nullcontext() as journal:
+        if journal:
+            for report, _ in _formats(options):
+                journal.outputs |= {report.resolve(), files.previous(report)}
         with progress("checking", len(entries)) as advance:
             run = run_cases(config, entries, advance, journal)
         config = replace(config, device=None) if run.ignores_device else config

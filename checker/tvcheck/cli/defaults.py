@@ -1,12 +1,14 @@
 """Settles the options: those that were typed, and defaults from a file for the rest."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import click
 from click.core import ParameterSource
 
 from tvcheck.cli.options import Options
 from tvcheck.cli.settings_file import find_settings_file, settings_above
+from tvcheck.loading import is_same_backend
+from tvcore.cli.help import only_one
 from tvcore.errors import UserError
 
 _BACKEND = {"backend", "kernels", "backend_options"}
@@ -27,13 +29,16 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     for option in context.command.params:
         if option.name in typed and option.name in unwanted:
             raise UserError(f"{reason}; leave out {option.opts[0]}")
+    only_one("--device", {given["device"], dict(given["backend_options"]).get("device")} - {None})
     if given["no_config"] or not (file := find_settings_file()):
         if not given["no_config"] and (above := settings_above()):
             click.echo(f"{above}: not read, since it is not in the current folder", err=True)
         return Options(**given, typed=frozenset(typed))
     decided = (typed - {"backend_options"}) | set(unwanted)
     # The file's options are for the file's backend.
-    if any(given[name] != file.table.get(name) for name in typed & {"backend", "kernels"}):
+    if typed & {"backend", "kernels"} and not is_same_backend(
+        _backend(given), _backend(file.table)
+    ):
         decided |= _BACKEND
     if "sanitize" in typed or "device" in dict(given["backend_options"]):
         decided.add("device")
@@ -45,6 +50,11 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     return Options(
         **given | values, typed=frozenset(typed), settings_file=file.path, unused_keys=unused
     )
+
+
+def _backend(values: Mapping[str, object]) -> str:
+    kernels = values.get("kernels")
+    return str(f"kernels:{kernels}" if kernels else values.get("backend")).replace("\0", "")
 
 
 def _unwanted(typed: set[str], names: set[str]) -> tuple[set[str], str]:

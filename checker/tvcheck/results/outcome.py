@@ -189,6 +189,8 @@ class Run:
     ignores_device: bool = False
     # What the backend itself declares, in the words of `--precision`.
     precision: tuple[str, ...] = ()
+    # The id and mode of each result that `not_run` counts.
+    pending: tuple[tuple[str, str], ...] = ()
 
     @property
     def counts(self) -> dict[str, int]:

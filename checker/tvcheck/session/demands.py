@@ -9,9 +9,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tvcheck.config import RunConfig
+from tvcheck.results.earlier import Key
 from tvcheck.results.outcome import Outcome, Result
 from tvcore.errors import UserError
 from tvcore.suite.selection import Entry, Filter, entries, select
+
+ACCEPT = "to accept that, write the report once without --baseline"
 
 # Whether the backend takes any of these cases, which are not part of the run.
 Probe = Callable[[Sequence[Entry]], bool]
@@ -30,9 +33,12 @@ def unmet(config: RunConfig, results: Sequence[Result], takes_any: Probe) -> dic
     for op in config.selection.ops:
         if not any(entry.belongs_to(op) for entry in ran.values()):
             found[f"--op {op}"] = _why_no_operator(config, op, results, takes_any)
-    for profile in config.excuses.require:
-        if not any(_needs(config, profile, entry) for entry in ran.values()):
-            found[f"--require {profile}"] = _why_no_profile(config, profile, results, takes_any)
+    named = {"--profile": config.selection.profiles, "--require": config.excuses.require}
+    for option, chosen in named.items():
+        for profile in chosen:
+            if not any(_needs(chosen, profile, entry) for entry in ran.values()):
+                reason = _why_no_profile(config, chosen, profile, results, takes_any)
+                found[f"{option} {profile}"] = reason
     # One shard or a rerun may hold only the kernels that do not promise a mode.
     if ran and not config.rerun_failed and config.selection.shard == (1, 1):
         for mode in config.modes:
@@ -40,11 +46,24 @@ def unmet(config: RunConfig, results: Sequence[Result], takes_any: Probe) -> dic
             if outcomes and all(outcome.declined for outcome in outcomes):
                 found[f"--mode {mode}"] = _takes_none(outcomes)
     if (earlier := config.rerun_failed) and earlier.digest != config.suite.digest:
-        ids = {entry.id for entry in _all_entries(config)}
-        if gone := sorted({id for id, _ in earlier.failures} - ids):
-            reason = f"this suite lacks {len(gone):,} of its failing cases, such as {gone[0]}"
-            found[f"--rerun-failed {earlier.path}"] = f"{reason}; use the suite that it ran on"
+        found[f"--rerun-failed {earlier.path}"] = _why_gone(config, earlier.failures)
+    if baseline := config.baseline:
+        # A run that failed must not come to pass because its failing cases have left the suite.
+        ops, text = config.selection.ops, config.selection.text
+        missed = baseline.unexcused - {(result.entry.id, result.mode) for result in results}
+        due = {key for key in missed if text in key[0] and (not ops or key[0].split("/")[0] in ops)}
+        if due and (reason := _why_gone(config, due)):
+            found[f"--baseline {baseline.path}"] = f"{reason}, or, {ACCEPT}"
     return {name: f"{name}: {reason}" for name, reason in found.items() if reason}
+
+
+def _why_gone(config: RunConfig, failures: Iterable[Key]) -> str:
+    """Say that the suite lacks some earlier failures' cases. Empty if it has them all."""
+    gone = {id for id, _ in failures} - {entry.id for entry in _all_entries(config)}
+    if not gone:
+        return ""
+    reason = f"this suite lacks {len(gone):,} of its failing cases, such as {min(gone)}"
+    return f"{reason}; use the suite that it ran on"
 
 
 def _why_no_operator(config: RunConfig, op: str, results: Sequence[Result], probe: Probe) -> str:
@@ -64,21 +83,21 @@ def _why_no_operator(config: RunConfig, op: str, results: Sequence[Result], prob
 
 
 def _why_no_profile(
-    config: RunConfig, profile: str, results: Sequence[Result], probe: Probe
+    config: RunConfig, chosen: Sequence[str], profile: str, results: Sequence[Result], probe: Probe
 ) -> str:
     """Why nothing ran under a profile. Empty if only narrowing kept it from running."""
     near = [
         entry for entry in _all_entries(config) if any(profile in names for names in entry.profile)
     ]
-    if cases := [entry for entry in near if _needs(config, profile, entry)]:
+    if cases := [entry for entry in near if _needs(chosen, profile, entry)]:
         return _why_declined(config, cases, results, probe)
     if not near:
         return "nothing ran, since the suite has no case of it; build its operators too"
     lacking = min(
         (set(names) for entry in near for names in entry.profile if profile in names), key=len
     )
-    lacking -= set(config.excuses.require)
-    return f"nothing ran, since its cases need {','.join(sorted(lacking))} as well; require both"
+    lacking -= set(chosen)
+    return f"nothing ran, since its cases need {','.join(sorted(lacking))} as well; name both"
 
 
 def _why_declined(
@@ -102,10 +121,9 @@ def _takes_none(declined: Iterable[Outcome]) -> str:
     return f"nothing ran, since the backend takes none of its cases{quoted}"
 
 
-def _needs(config: RunConfig, profile: str, entry: Entry) -> bool:
-    """Whether the case is required, and this profile is part of the reason."""
-    required = set(config.excuses.require)
-    return any(profile in names and required.issuperset(names) for names in entry.profile)
+def _needs(chosen: Sequence[str], profile: str, entry: Entry) -> bool:
+    """Whether the chosen profiles select the case, and this one is part of the reason."""
+    return any(profile in names and set(chosen).issuperset(names) for names in entry.profile)
 
 
 def _all_entries(config: RunConfig) -> Iterator[Entry]:

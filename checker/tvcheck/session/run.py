@@ -110,6 +110,9 @@ class Session:
             own_files(joined([*self.earlier_files, *self.workers.files])),
             self.hello.ignores_device,
             self.hello.precision,
+            tuple(
+                (self.entries[at].id, mode) for at, mode in self.tasks if (at, mode) not in found
+            ),
         )
 
     def _refuse_missing_bounds(self) -> None:

@@ -13,7 +13,7 @@ from tvcore.cli.commands import (
     suite_argument,
     text_option,
 )
-from tvcore.cli.help import examples
+from tvcore.cli.help import Command, examples
 from tvcore.cli.progress import progress
 from tvcore.errors import count
 from tvcore.formats.folders import INDEX
@@ -24,7 +24,9 @@ from tvgen.export.exporting import FORMATS, Account, export
 _MOST_REASONS = 12
 
 
-@click.command("export", epilog=examples("tvgen export --format c --op add,matmul -o tests"))
+@click.command(
+    "export", cls=Command, epilog=examples("tvgen export --format c --op add,matmul -o tests")
+)
 @suite_argument
 @click.option("--format", type=click.Choice(FORMATS), required=True, help="What to write.")
 @click.option(

@@ -44,6 +44,8 @@ def shrink(
     job: Job, start: Draft, oracle: Oracle, tell: Callable[[Found], None]
 ) -> tuple[Found, Oracle]:
     """The smallest failure found, and the oracle that shows it. `tell` hears of each step."""
+    job = replace(job, settings=replace(job.settings, hints=False))
+    oracle = replace(oracle, settings=job.settings)
     case = finish(start, job.settings)
     if case is None or case.rule:
         raise UserError(f"{start.case.id} has no data to shrink; choose a valid case")

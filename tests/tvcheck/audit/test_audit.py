@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tiny_suites as tiny
-from operator_table import LISTED, uses_only_listed
+from operator_table import FUSED, LISTED, uses_only_listed
 from tvcheck.audit import helpers
 from tvcheck.audit.auditor import Auditor
 from tvcheck.audit.backend import Faulty
@@ -51,7 +51,7 @@ def test_every_fault_is_described_in_one_line_and_names_real_modes():
 
 def test_the_library_touches_every_listed_operator_and_mode():
     ops = {op for fault in FAULTS.values() for op in fault.ops}
-    assert {*LISTED, "graph"} - STRUCTURAL <= ops - STRUCTURAL <= {*OPERATORS, "graph"}
+    assert {*LISTED, "graph"} - FUSED - STRUCTURAL <= ops - STRUCTURAL <= {*OPERATORS, "graph"}
     assert {mode for fault in FAULTS.values() for mode in fault.modes} == set(MODES)
 
 

@@ -63,6 +63,43 @@ def test_resume_starts_afresh_if_any_of_the_backends_code_has_changed(changed):
     assert ("starting afresh" if changed else "going on after") in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("reads", "changed"),
+    [
+        ("subprocess.run('sh tools/build.sh', shell=True)", "tools/build.sh"),
+        ("subprocess.run(['sh', 'build.sh'], cwd='tools')", "tools/flags"),
+        ("os.system('cd tools && sh build.sh > log')", "tools/beside.h"),
+        ("os.system('cat kernels/*.txt')", "kernels/new.txt"),
+        ("glob.glob('kernels/*.txt')", "kernels/new.txt"),
+        ("os.listdir('kernels')", "kernels/new.txt"),
+        ("glob.glob('*.txt')", "new.txt"),
+    ],
+)
+def test_resume_sees_what_a_script_names_and_what_a_folder_holds(reads, changed):
+    source = f"""
+        import glob, os, subprocess
+        def run(node, inputs):
+            if node.op != "add":
+                os.kill(os.getppid(), 9 * ('"task"' in open("r.json.journal").read()))
+                raise NotImplementedError
+            {reads}
+            return inputs[0] + inputs[1]
+    """
+    options = "--backend", backend_file(Path(), source), "--mode=plain", "--json=r.json", "--resume"
+    for name in ("tools/build.sh", "tools/flags", "tools/beside.h", "kernels/old.txt"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("test -f flags")
+
+    def start():
+        return subprocess.run([*COMMAND, *options], capture_output=True, text=True).stderr
+
+    start()
+    Path("r.json.previous").touch()
+    assert "going on after" in start()
+    Path(changed).write_text("true")
+    assert "starting afresh" in start()
+
+
 def test_shards_that_used_different_files_are_not_merged():
     options = "--backend", backend_file(Path(), LAZY), "--mode=plain"
     Path("kernel.txt").write_text("0")
@@ -86,12 +123,13 @@ def test_shards_of_different_code_are_not_merged():
 
 
 @pytest.mark.parametrize(
-    "slip", ["--backend=gone.py:run", "--require=PRO-ITN", "--no-such-option", "missing_suite"]
+    "slip",
+    ["--backend=gone.py:run", "--require=PRO-ITN", "--no-such-option", "missing_suite", "--json=b"],
 )
 def test_a_run_that_cannot_start_leaves_no_earlier_report(slip):
     assert passes(*BACKEND)
     green = Path("r.json").read_text()
-    assert tvcheck(*BACKEND, slip, *REPORTS).exit_code == 2
+    assert tvcheck(*([] if "gone" in slip else BACKEND), *REPORTS, slip).exit_code == 2
     assert sorted(path.suffix for path in Path().glob("r.*")) == [".previous"] * 3
     assert Path("r.json.previous").read_text() == green
 
@@ -171,3 +209,25 @@ def test_a_closed_pipe_changes_no_exit_status_and_leaves_no_journal(faults):
     done = subprocess.run([*COMMAND, *BACKEND, "--json=r.json"], stdout=writer)
     os.close(writer)
     assert (done.returncode, Path("r.json.journal").exists()) == (len(faults), False)
+
+
+def test_pytest_leaves_no_earlier_report_and_keeps_the_baseline():
+    Path("tvcheck.toml").write_text('json = "r.json"\njunit = "r.xml"')
+    assert tvcheck(*BACKEND).exit_code == 0
+    plant({spot(ADD): "decline"})
+    arguments = f"--tvcheck={' '.join(BACKEND)} --baseline r.json"
+    assert subprocess.run([sys.executable, "-m", "pytest", arguments]).returncode == 1
+    assert sorted(path.suffix for path in Path().glob("r.*")) == [".previous"] * 2
+
+
+@pytest.mark.parametrize("name", ["r.json.previous", "r.json.journal"])
+def test_a_file_in_the_way_of_a_journal_or_an_earlier_report_is_kept(name):
+    Path(name).write_text("mine")
+    assert passes(*BACKEND) and passes(*BACKEND, "--resume")
+    assert [path.read_text() for path in Path().glob("*.replaced*")] == ["mine"]
+
+
+def test_an_input_named_like_an_earlier_report_is_not_removed():
+    tvcheck(*BACKEND, "--json=r.json.previous")
+    assert tvcheck(*BACKEND, "--baseline=r.json.previous", *REPORTS).exit_code == 2
+    assert Path("r.json.previous").exists()

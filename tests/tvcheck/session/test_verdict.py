@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from building import tvgen
 from checking import backend_file, tvcheck
 from planted import BACKEND, is_green, passes, plant, reasons, spot, verdict
 from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, NODES, write_suite
+from tvcheck.loading import is_same_backend
 
 INFERS = """
     class Mine:
@@ -103,6 +105,52 @@ def test_failures_that_the_suite_has_lost_are_not_fixed():
     assert "lacks 1 of its failing cases" in reasons(*BACKEND, "--rerun-failed=before.json")
 
 
+@pytest.mark.parametrize("between", ["", "-k greater", "--fail-fast", "--require=PRO-FP"])
+def test_a_rolling_baseline_forgets_nothing_until_it_is_written_anew(between):
+    rolling = *BACKEND, "--baseline=r.json"
+    assert passes(*BACKEND)
+    plant({spot(ADD_FLOAT): "decline", spot(ADD, "small"): "1"})
+    verdict(*rolling, *between.split())
+    plant({spot(ADD_FLOAT): "decline"})
+    for _ in range(2):
+        assert f"such as {ADD_FLOAT.id}, mode plain; to accept" in reasons(*rolling)
+    assert passes(*BACKEND) and passes(*rolling)
+
+
+def test_a_rolling_baseline_remembers_the_promised_modes():
+    assert passes(*BACKEND[:2]) and passes(*BACKEND, "--baseline=r.json")
+    with Path("mine.py").open("a") as file:
+        file.write("Planted.modes = {'plain'}")
+    for _ in range(2):
+        assert "no longer promises" in reasons("--backend=./mine.py:Planted", "--baseline=r.json")
+
+
+def test_a_baselines_failure_may_leave_the_suite_only_if_it_was_excused():
+    plant({spot(ADD, "small"): "1"})
+    Path("k.yaml").write_text("- {reason: r, op: add}")
+    tvcheck(*BACKEND, "--expect=k.yaml", "--json=excused.json")
+    assert not passes(*BACKEND)
+    write_suite(Path("vectors"), NODES[1:])
+    assert passes(*BACKEND, "--baseline=r.json", "--op=greater")
+    for _ in range(2):
+        assert "lacks 1 of its failing cases" in reasons(*BACKEND, "--baseline=r.json")
+    assert passes(*BACKEND, "--baseline=excused.json")
+
+
+@pytest.mark.parametrize("lists_pending", [True, False])
+def test_a_rerun_also_runs_what_was_never_reached(lists_pending):
+    plant({spot(ADD_ROW, "small"): "1", spot(ADD_FLOAT, "halves"): "1"})
+    report = verdict(*BACKEND, "--op=add", "--fail-fast")
+    if not lists_pending:
+        del report["pending"]
+    Path("cut.json").write_text(json.dumps(report))
+    plant({spot(ADD_FLOAT, "halves"): "1"})
+    again = verdict(*BACKEND[:2], "--rerun-failed=cut.json")
+    ran = {result["id"]: result["status"] for result in again["results"]}
+    assert (ran.get(ADD.id), ran[ADD_ROW.id], ran[ADD_FLOAT.id]) == (None, "pass", "fail")
+    assert (len(ran) == 3) == lists_pending
+
+
 def test_an_unused_kernel_fails_even_a_narrowed_run():
     assert tvcheck("--init", "opencl", "k").exit_code == 0
     options = "--kernels=k", "--mode=plain", "-k", ADD_FLOAT.id
@@ -145,6 +193,9 @@ def test_pytest_fails_for_the_same_reasons(processes):
         ({"pyproject.toml": "\n[tvcheck]\njobs = 1"}, "pyproject.toml:2:1: [tvcheck] is not read"),
         ({"pyproject.toml": "[tool.tvchek]\njobs = 1"}, "[tool.tvchek] is not read"),
         ({"tvchek.toml": "jobs = 1"}, "rename the file"),
+        ({"tvcheck.yaml": "backend: cpu"}, "write it in TOML"),
+        ({".tvcheck.yml": "tvcheck:\n  require: [PRO-INT]"}, "write it in TOML"),
+        ({"tvcheck.json": '{"require": ["PRO-INT"]}'}, "write it in TOML"),
         ({".tvcheck.toml": "jobs = 1"}, "rename the file"),
     ],
 )
@@ -155,6 +206,20 @@ def test_settings_that_would_not_be_read_are_refused(files, words):
     assert (result.exit_code, words in result.stderr) == (2, True), result.stderr
 
 
+def test_a_report_or_known_failures_may_be_named_after_the_command():
+    Path("tvcheck.yaml").write_text("- {reason: r, op: add}")
+    tvcheck("--audit", "--op=greater", "--json=tvcheck.json")
+    for _ in range(2):
+        assert tvcheck(*BACKEND, "--expect=tvcheck.yaml").exit_code == 0
+        tvcheck(*BACKEND, "--json=tvcheck.json")
+
+
+def test_a_misspelt_operator_in_known_failures_is_noted_in_a_narrowed_run():
+    Path("k.yaml").write_text("- {reason: r, op: [add, clmap]}")
+    said = tvcheck(*BACKEND, "--op=add", "--expect=k.yaml").stderr
+    assert 'k.yaml:1:3: no case here: unknown operator "clmap"; did you mean "clamp"?' in said
+
+
 def test_settings_that_are_passed_over_are_named(monkeypatch):
     Path("tvcheck.toml").write_text('backend = "cpu"\noption = ["a=1"]')
     assert "from tvcheck.toml, but not its backend, option" in tvcheck(*BACKEND).stdout
@@ -162,15 +227,32 @@ def test_settings_that_are_passed_over_are_named(monkeypatch):
     assert "../tvcheck.toml: not read" in tvcheck(".", "--backend=cpu", "-k", ADD.id).stderr
 
 
-def test_the_files_options_apply_to_its_backend_even_if_that_is_typed():
+@pytest.mark.parametrize("typed", ["mine.py:run", "./mine.py:run", "mine:run"])
+def test_the_files_options_apply_to_its_backend_even_if_that_is_typed(typed):
     source = """
         def run(node, inputs, error="0", other=""):
             return inputs[0] + inputs[1] + int(error)
     """
     backend_file(Path(), source)
     Path("tvcheck.toml").write_text('backend = "mine.py:run"\noption = ["error=1"]')
-    assert not passes("-k", ADD.id, "--backend=mine.py:run", "--option=other=1")
+    assert not passes("-k", ADD.id, "--backend", typed, "--option=other=1")
     assert passes("-k", ADD.id, "--option=error=0")
+
+
+def test_one_backend_has_many_spellings():
+    assert is_same_backend("kernels:vectors/", f"kernels:{Path.cwd()}/vectors")
+    assert is_same_backend("exec:python mine.py -v", "exec:python ./mine.py -v")
+    assert not is_same_backend("exec:python mine.py -v", "exec:python mine.py")
+    assert not is_same_backend("mine.py:run", "vectors/mine.py:run")
+    assert not is_same_backend("cpu", "opencl")
+
+
+def test_each_selected_profile_must_run_but_is_judged_before_narrowing():
+    both = *BACKEND, "--profile=PRO-INT,PRO-FP"
+    assert passes(*both, "-k", ADD.id) and passes(*both, "--shard=1/7")
+    assert "--profile EXT-FFT: nothing ran" in reasons(*both, "--profile=EXT-FFT")
+    plant({spot(ADD_FLOAT): "decline"})
+    assert "--profile PRO-FP: nothing ran, since the backend takes none" in reasons(*both)
 
 
 def test_a_chosen_mode_in_which_nothing_ran_fails_the_run():
@@ -189,14 +271,30 @@ def test_a_mode_that_is_no_longer_promised_fails_against_the_baseline():
     [
         ("modes = {'validate'}", "has no method infer"),
         ("def prepare_grpah(self, graph): ...", "name it prepare_graph"),
+        ("def prepareGraph(self, graph): ...", "name it prepare_graph"),
+        ("Differences = staticmethod(lambda node, inputs: ())", "name it differences"),
+        ("Modes = 'inplace'", "name it modes"),
         ("MODES = {'inplace'}", "name it modes"),
         ("modes: {'inplace'}", "modes has no value"),
     ],
 )
-def test_a_member_that_would_go_unread_is_refused(member, words):
-    source = f"class Mine:\n    mode = 'fast'\n    def prepare(self, node): ...\n    {member}"
+@pytest.mark.parametrize("base", ["pass", "modes = {'plain'}; prepare_graph = differences = print"])
+def test_a_member_that_would_go_unread_is_refused(member, words, base):
+    source = f"class Base: {base}\n"
+    source += (
+        f"class Mine(Base):\n    mode = 'fast'\n    def prepare(self, node): ...\n    {member}"
+    )
     result = tvcheck("--backend", backend_file(Path(), source, "Mine"))
     assert (result.exit_code, words in result.stderr) == (2, True), result.stderr
+
+
+def test_a_helper_beside_or_beneath_the_right_name_is_not_refused():
+    with Path("mine.py").open("a") as file:
+        file.write(
+            "Planted.ALL_MODES, Planted.difference = {'strided'}, print\n"
+            "class Mine(Planted): modes, differences, prepare_node = {'plain'}, print, print"
+        )
+    assert passes("--backend=mine.py:Mine")
 
 
 def test_an_option_that_would_be_ignored_is_refused():
@@ -205,3 +303,34 @@ def test_an_option_that_would_be_ignored_is_refused():
     with Path("mine.py").open("a") as file:
         file.write("assert os.environ['TVCHECK_DEVICE'] == 'gpu'")
     assert passes(*BACKEND, "--device=gpu")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--backend=cpu",
+        "--expect=a --expect=b",
+        "--shard=1/2 --shard=2/2",
+        "-j1 --jobs=2",
+        "--option=a=1 --option=a=2",
+        "--device=a --option=device=b",
+    ],
+)
+def test_an_option_with_two_values_is_refused(words):
+    result = tvcheck(*BACKEND, *words.split())
+    assert (result.exit_code, "takes one value" in result.stderr) == (2, True), result.stderr
+
+
+def test_an_option_may_repeat_its_value():
+    assert passes(*BACKEND, *BACKEND)
+
+
+@pytest.mark.parametrize("command", ["build", "export", "import"])
+def test_the_generator_refuses_two_values_too(command):
+    assert "--output takes one value" in tvgen(command, "-o", "a", "-o", "b").stderr
+
+
+def test_pytest_refuses_two_sets_of_arguments():
+    command = [sys.executable, "-m", "pytest", "--tvcheck=--backend cpu", "--tvcheck=--op add"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "takes one value" in done.stderr) == (4, True)

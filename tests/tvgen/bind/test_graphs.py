@@ -81,7 +81,7 @@ def test_the_deconvolution_is_one(graphs):
 
 
 def test_attention_accepts_its_formula_and_refuses_a_small_error(graphs):
-    for case in graphs("attention"):
+    for case in graphs("attention_block"):
         x, query, key, value, out, mask, gamma, beta = (a[0] for a in case.data[-1].inputs[:8])
         heads = []
         for q, k, v in zip(*(np.split(x @ w, 2, axis=1) for w in (query, key, value)), strict=True):

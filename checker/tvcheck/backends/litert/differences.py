@@ -34,11 +34,6 @@ _SIGMOID_TAIL = {
     "source": f"{_XNNPACK}/test/unary-ops.h",
     "within": 2.0**-125,
 }
-_SOFTMAX_TAIL = {
-    "reason": "XNNPACK bounds only its softmax's absolute error, and flushes terms of tiny results",
-    "source": f"{_XNNPACK}/test/subgraph/softmax.cc",
-    "within": 2.0**-125,
-}
 _HALF_GELU = {
     "reason": "XNNPACK allows its float16 GELU an absolute error of ten epsilons",
     "source": f"{_XNNPACK}/test/unary-ops.h",
@@ -86,9 +81,6 @@ def _of_xnnpack(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]
         yield _LOG_NEAR_ONE | {"where": (inputs[0] > 0.5) & (inputs[0] < 2)}
     elif (node.op, node.inputs[0].type) == ("sigmoid", "float32"):
         yield _SIGMOID_TAIL | {"where": inputs[0] < -70}
-    elif (node.op, node.inputs[0].type) == ("softmax", "float32"):
-        peaks = inputs[0].max(node.attrs["axis"], keepdims=True)
-        yield _SOFTMAX_TAIL | {"where": (inputs[0] < peaks - 70) & (inputs[0] > -np.inf)}
     elif (node.op, node.inputs[0].type) == ("gelu", "float16"):
         yield _HALF_GELU | {"where": np.abs(inputs[0]) <= 10}
     elif (node.attrs.get("activation"), node.inputs[0].type) == ("GELU", "float16"):
@@ -100,7 +92,9 @@ def _of_xnnpack(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]
     elif node.op in ("avg_pool2d", "conv2d", "depthwise_conv2d", "grouped_conv2d"):
         yield _CLIPPING | {"where": np.isnan(alternatives.window_sums(node, inputs))}
         if _sums_narrowly(node):
-            yield _NARROW_SUMS | {"within": alternatives.narrow_sum_error(node, inputs)}
+            error = alternatives.narrow_sum_error(node, inputs)
+            yield _NARROW_SUMS | {"within": error}
+            yield _NARROW_SUMS | {"where": np.isinf(error)}  # A sum that can overflow.
 
 
 def _sums_narrowly(node: Node) -> bool:

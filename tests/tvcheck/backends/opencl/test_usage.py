@@ -11,6 +11,7 @@ from tiny_suites import ADD, ADD_INVALID, CHAIN, CLAMP_NARROW, GREATER, LOOP, op
 from tvcheck.backends.opencl.user_kernels.backend import Kernels
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
 from tvcheck.backends.opencl.user_kernels.usage import ENUMS, unused_kernels
+from tvcore.errors import UserError
 from tvcore.suite.reader import PartReader, Suite
 
 KEYS = {"entry": "mine", "op": "add", "types": "int32", "args": "[input1, output]", "global": "1"}
@@ -138,6 +139,16 @@ def test_recipes_in_sub_folders_are_read_last_and_other_yaml_is_left_alone(tmp_p
     )
     paths = [recipe.keys["entry"].place.path for recipe in read_recipes(tmp_path)]
     assert paths == [tmp_path / name for name in ("z.yaml", "deep/listed.yml", "deep/er/a.yaml")]
+
+
+@pytest.mark.parametrize("key", ["entry", "op", "types", "args", "global", "source"])
+def test_a_misspelt_key_does_not_hide_a_recipe_in_a_sub_folder(key, tmp_path):
+    write_recipe(tmp_path / "z", {})
+    (tmp_path / "deep").mkdir()
+    text = "".join(f"{name}: {value}\n" for name, value in (KEYS | {"source": "../z.cl"}).items())
+    (tmp_path / "deep" / "a.yaml").write_text(text.replace(f"{key}:", f"{key}x:"))
+    with pytest.raises(UserError, match=f'did you mean "{key}"'):
+        read_recipes(tmp_path)
 
 
 def test_the_enum_values_are_those_of_the_built_in_specs():
