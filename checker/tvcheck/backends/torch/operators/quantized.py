@@ -21,12 +21,13 @@ def _on_quantized(function: Operator) -> Operator:
         input2_zp: int,
         output_scale: float | None = None,
         output_zp: int = 0,
+        out: Tensor,
     ) -> Tensor:
         require(a.dtype != torch.int16, "quantised 16-bit type")
         a = torch._make_per_tensor_quantized_tensor(a, input1_scale, input1_zp)
         b = torch._make_per_tensor_quantized_tensor(b, input2_scale, input2_zp)
         if output_scale is None:
-            return function(a, b)
+            return function(a, b, out=out)
         return function(a, b, output_scale, output_zp).int_repr()
 
     return apply
