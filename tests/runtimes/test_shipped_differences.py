@@ -9,6 +9,7 @@ from tiny_suites import exact
 from tvcheck.backends.cpu import Cpu
 from tvcheck.backends.litert import LiteRT
 from tvcheck.backends.onnxruntime import OnnxRuntime, differences
+from tvcheck.backends.torch import Torch
 from tvcheck.compare.differences import covering
 from tvcore.formats.alternatives import WINDOW_SUMS, window_sums
 from tvcore.model.types import widen
@@ -27,6 +28,7 @@ from worked_examples import (
     f32,
     i8,
     i32,
+    tensor,
     u8,
 )
 
@@ -123,12 +125,24 @@ LITERT = {
         [inf, -inf], [inf, 0], [-inf, nan]),
     "a narrow sum": NARROW_SUM,
 }
+TORCH = {
+    "two roundings": BOTH["two roundings"],
+    "a cast out of range": ONNX["a cast out of range"],
+    "an overflow": ONNX["an overflow"],
+    "a cast that saturates": (
+        example("cast", [f32([-500, nan])], tensor("float8_e4m3", [nan, nan])),
+        [-448, nan], [448, nan], [-448, 448]),
+    "a step that overflows": (
+        example("gelu", [f32([2e38, 1e38])], f32([2e38, 1e38]), approximate="NONE"),
+        [inf, 1e38], [nan, 1e38], [inf, inf]),
+}
 # fmt: on
 CASES = [
     pytest.param(backend, worked, allowed, faulty, id=f"{backend.__name__}: {name}")
     for backend, table in {
         OnnxRuntime: BOTH | ONNX,
         LiteRT: BOTH | LITERT,
+        Torch: TORCH,
         OnAGpu: {"a narrow sum": NARROW_SUM},
     }.items()
     for name, (worked, allowed, *faulty) in table.items()

@@ -26,6 +26,10 @@ _WRAPS = {
     "reason": "PyTorch does not say what the opposite of the lowest integer is",
     "source": _PAGE.format("neg"),
 }
+_OVERFLOWS = {
+    "reason": "In PyTorch, a step that overflows may make a finite result infinite",
+    "source": "https://docs.pytorch.org/docs/stable/notes/numerical_accuracy.html#extremal-values",
+}
 
 
 def differences(node: Node, inputs: Sequence[Array]) -> list[dict[str, Any]]:
@@ -40,6 +44,9 @@ def _claims(node: Node, inputs: list[Array]) -> Iterator[dict[str, Any]]:
         yield from _casts(node, inputs[0])
     if node.op == "negate" and not output.is_float:
         yield _WRAPS | {"where": inputs[0] == output.lowest, "values": [output.lowest]}
+    if node.op == "gelu" and node.attrs["approximate"] == "NONE":
+        # oneDNN halves x * (1 + erf) last, in float32.
+        yield _OVERFLOWS | {"where": inputs[0] >= 2.0**127, "values": [np.inf]}
 
 
 def _casts(node: Node, input: Array) -> Iterator[dict[str, Any]]:

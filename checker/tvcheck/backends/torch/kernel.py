@@ -20,6 +20,8 @@ _NO_KERNEL = re.compile(r"not implemented for '\w+'")
 class Kernel:
     def __init__(self, settings: Settings, node: Node) -> None:
         self._device, call = settings.device, bind(node)
+        if settings.compiles and node.op.startswith("quantized_"):
+            raise NotImplementedError("torch.compile does not take quantised tensors")
         _decline_if_missing(call, node, self._device)
         self._call = _compiled(call) if settings.compiles else call
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tvcheck.backends.torch.operators.registry import operator, require
+from tvcheck.backends.torch.operators.registry import operator
 
 
 @operator
@@ -31,7 +31,8 @@ def rms_norm(x: Tensor, scale: Tensor, *, epsilon: float) -> Tensor:
 
 @operator
 def group_norm(x: Tensor, scale: Tensor, bias: Tensor, *, groups: int, epsilon: float) -> Tensor:
-    return functional.group_norm(x.movedim(-1, 1), groups, scale, bias, epsilon).movedim(1, -1)
+    # `functional.group_norm` calls this, after refusing a lone value as useless for training.
+    return torch.group_norm(x.movedim(-1, 1), groups, scale, bias, epsilon).movedim(1, -1)
 
 
 @operator
@@ -71,8 +72,7 @@ def attention(
     offset: int,
     window: int,
 ) -> Tensor:
-    require(softcap <= 0, "scaled_dot_product_attention with a soft cap")
-    is_causal = causal and offset == window == 0 and mask is None
+    is_causal = causal and offset == window == 0 and mask is None and softcap <= 0
     if causal and not is_causal:
         seen = query.new_ones(query.size(2), key.size(2), dtype=torch.bool).tril(offset)
         seen = seen.triu(offset - window + 1) if window else seen
@@ -80,10 +80,23 @@ def attention(
             mask = seen
         else:
             mask = mask.masked_fill(~seen, -math.inf if mask.is_floating_point() else False)
+    if softcap > 0:
+        return _capped_attention(query * scale, key, value, mask, softcap)
     is_grouped = query.size(1) != key.size(1)
     return functional.scaled_dot_product_attention(
         query, key, value, mask, is_causal=is_causal, scale=scale, enable_gqa=is_grouped
     )
+
+
+def _capped_attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, softcap: float
+) -> Tensor:
+    key, value = (x.repeat_interleave(query.size(1) // x.size(1), 1) for x in (key, value))
+    scores = torch.tanh(query @ key.mT / softcap) * softcap
+    if mask is not None:
+        scores = scores + mask if mask.is_floating_point() else scores.masked_fill(~mask, -math.inf)
+    sees_nothing = scores.isneginf().all(-1, keepdim=True)
+    return torch.softmax(scores, -1).masked_fill(sees_nothing, 0) @ value
 
 
 @operator
