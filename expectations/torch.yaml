@@ -10,3 +10,15 @@
   id: "erf/bfloat16/*"
   within: 3e-7
   expected: -1e-4 to 1e-4
+
+# These two need a CPU with avx512_bf16, and are stale on any other.
+# The first needs a stride above 1 too, which a pattern cannot say.
+- reason: "strided_bfloat16_conv: with a stride and one column of output, terms are lost."
+  op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]
+  id: ["*/bfloat16/*,OW=1", "*/bfloat16/*,OW=1,*"]
+
+- reason: "oneDNN's bfloat16 convolution spreads a NaN to windows that do not hold it."
+  op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]
+  id: "*/bfloat16/*"
+  data: [special_input, not_finite]
+  actual: nan

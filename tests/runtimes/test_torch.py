@@ -24,7 +24,7 @@ WITHOUT_A_FORM = {
     *(f"quantized_{op}" for op in ("div", "maximum", "minimum", "sub")),
 }
 # oneDNN picks its kernels by the CPU.
-NEED_BFLOAT16_INSTRUCTIONS = set()
+DEPEND_ON_THE_CPU = {"strided_bfloat16_conv"}
 
 
 def test_the_smoke_tier_has_no_failure_but_the_known_ones(tmp_path, smoke):
@@ -140,4 +140,4 @@ def test_each_finding_shows_its_fault(finding, capsys):
     with pytest.raises(SystemExit) as ended:
         runpy.run_path(runtime_runs.ROOT / f"examples/findings/torch/{finding}.py")
     assert capsys.readouterr().out.startswith("right ")
-    assert ended.value.code == 1 or finding in NEED_BFLOAT16_INSTRUCTIONS
+    assert ended.value.code == 1 or finding in DEPEND_ON_THE_CPU
