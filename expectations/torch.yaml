@@ -11,6 +11,12 @@
   within: 3e-7
   expected: -1e-4 to 1e-4
 
+- reason: "log_softmax_float16_overflows: a sum of exponentials beyond 65,504 gives -inf."
+  op: log_softmax
+  id: "log_softmax/float16/*"
+  expected: -100 to -11
+  actual: -inf
+
 # These two need a CPU with avx512_bf16, and are stale on any other.
 # The first needs a stride above 1 too, which a pattern cannot say.
 - reason: "strided_bfloat16_conv: with a stride and one column of output, terms are lost."
