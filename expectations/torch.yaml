@@ -1,0 +1,30 @@
+# PyTorch 2.13.0, eager, on x86-64. Each name is a script in examples/findings/torch.
+
+- reason: "max_pool_of_int8_raises: channels-last pooling counts pixels in the element's own type."
+  op: max_pool2d
+  id: ["max_pool2d/int8/*", "max_pool2d/int16/*"]
+  status: crash
+
+- reason: "erf_of_small_bfloat16: an approximation with an absolute error loses small results."
+  op: erf
+  id: "erf/bfloat16/*"
+  within: 3e-7
+  expected: -1e-4 to 1e-4
+
+- reason: "log_softmax_float16_overflows: a sum of exponentials beyond 65,504 gives -inf."
+  op: log_softmax
+  id: "log_softmax/float16/*"
+  expected: -100 to -11
+  actual: -inf
+
+# These two need a CPU with avx512_bf16, and are stale on any other.
+# The first needs a stride above 1 too, which a pattern cannot say.
+- reason: "strided_bfloat16_conv: with a stride and one column of output, terms are lost."
+  op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]
+  id: ["*/bfloat16/*,OW=1", "*/bfloat16/*,OW=1,*"]
+
+- reason: "oneDNN's bfloat16 convolution spreads a NaN to windows that do not hold it."
+  op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]
+  id: "*/bfloat16/*"
+  data: [special_input, not_finite]
+  actual: nan
