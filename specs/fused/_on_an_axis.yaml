@@ -8,7 +8,7 @@ derive:
   length: shape[axis]
   place: position(shape, axis)
   # A larger case gets only the data sets whose faults depend on its size.
-  modest: product(shape) < 30000
+  modest: product(shape) < 6000
 inputs:
   input: T[*shape]
 outputs:

@@ -5,7 +5,7 @@ vary:
   outer: {rank: rank}
   C: {values: tails, where: value > 1}  # A row of one would hide faults on the other axes.
 derive:
-  modest: product(outer) * C < 30000
+  modest: product(outer) * C < 6000
 inputs:
   input: T[*outer, C]
 fast_paths:

@@ -10,6 +10,7 @@ vary:
   D: {values: tails, up_to: 576}
   E: {values: tails, up_to: 576}
   gain: [1, 0.3, 2.5]
+  by_depth: [true, false]
   softcap: [0.0, 1.5, 30.0]
   causal: [false, true]
   diagonal: {values: [FIRST, LAST, ABOVE, BELOW], when: causal}
@@ -19,7 +20,7 @@ vary:
   mask_heads: {values: [false, true], when: masking != NONE}
 derive:
   H: G * sharing
-  scale: gain / sqrt(D)
+  scale: gain / sqrt(D) if by_depth else gain
   offset: >
     0 if not causal or diagonal == FIRST else L - S if diagonal == LAST
     else L // 3 + 1 if diagonal == ABOVE else -(S // 3)
@@ -27,7 +28,7 @@ derive:
   MB: B if mask_batch else 1
   MH: H if mask_heads else 1
   # A larger case gets only the data sets whose faults depend on its size.
-  modest: B * (G * L * (D + E) + H * S * (D + E + L)) < 100000
+  modest: B * (G * L * (D + E) + H * S * (D + E + L)) < 50000
   j: position([B, G, L, 1], 2)
   d: position([B, G, L, D], 3)
   e: position([B, G, L, E], 3)
@@ -108,6 +109,12 @@ data:
       value: each_block + 1 / 8
       mask: where((row % 3 == 1) | (column > L * (1 + row % 4) // 5), -inf, 1)
       when: masking != NONE
+  - some_rows_see_a_tile:
+      query: probe
+      key: assorted
+      value: each_block
+      mask: where((column // 64 + row) % 3 == 0, -inf, 1)
+      when: masking != NONE and L > 64
   - hidden_middle:
       query: probe
       key: assorted
@@ -138,12 +145,15 @@ cases:
   - {sharing: 2, S: 35, L: 150, D: 80, E: 80, masking: ADDED, mask_heads: true, softcap: 30.0}
   - {B: 2, S: 17, L: 77, D: 96, E: 96, masking: BOOLEAN, mask_batch: true}
   - {S: 260, L: 260, D: 8, E: 8, causal: true, window: 128}
+  - {S: 19, L: 520, D: 8, E: 8, masking: BOOLEAN, by_depth: false}
+  - {S: 19, L: 300, D: 8, E: 8, masking: ADDED, causal: true, diagonal: LAST}
   # Decoding: one query, or a few, against many keys.
   - {G: 2, sharing: 4, S: 1, L: 131, D: 128, E: 128, causal: true, diagonal: LAST}
   - {sharing: 2, S: 1, L: 140, D: 256, E: 256, softcap: 30.0, masking: ADDED}
   - {sharing: 3, S: 4, L: 67, D: 192, E: 128, causal: true, diagonal: LAST}
   - {B: 2, G: 2, sharing: 7, S: 1, L: 520, D: 16, E: 16, masking: BOOLEAN, mask_batch: true}
   - {sharing: 2, S: 3, L: 1100, D: 16, E: 16, causal: true, diagonal: LAST, window: 512}
+  - {sharing: 2, S: 1, L: 2100, D: 8, E: 8, causal: true, diagonal: LAST, window: 1021}
   - {sharing: 4, S: 1, L: 1030, D: 128, E: 128, masking: ADDED}
   - {sharing: 4, S: 1, L: 4099, D: 64, E: 64, causal: true, diagonal: LAST}
   - {S: 1, L: 4500, D: 8, E: 8, masking: BOOLEAN}

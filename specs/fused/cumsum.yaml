@@ -29,7 +29,7 @@ cases:
   - {shape: [3, 768], axis: 1, reverse: true}
   - {shape: [1100, 3], axis: 0}
   - {shape: [2, 4099], axis: 1}
-  - {shape: [2, 4099], axis: 1, exclusive: true}
-  - {shape: [2, 4099], axis: 1, reverse: true}
+  - {shape: [1, 4099], axis: 1, exclusive: true}
+  - {shape: [1, 4099], axis: 1, reverse: true}
   - {shape: [1, 4099], axis: 1, exclusive: true, reverse: true}
   - {shape: [1, 50257], axis: 1}

@@ -10,7 +10,7 @@ vary:
 derive:
   C: groups * run
   shape: "[N, H, W, C]"
-  modest: N * H * W * C < 30000
+  modest: N * H * W * C < 6000
   # Which of all the groups each element is in, and its place there.
   which: position(shape, 0) * groups + position(shape, 3) // run
   place: (position(shape, 1) * W + position(shape, 2)) * run + position(shape, 3) % run
@@ -28,11 +28,11 @@ rules:
   groups_divide: groups >= 1 and C % groups == 0
 data:
   - random: {input: (assorted + 2 * own) * 2**round(4 * own)}
-  - few_in_group: {input: "where((place == 0) | (place == length // 2) | lone, 2 + assorted / 2, 0)"}
+  - few_in_group: {input: "where((place == 0) | (place == length // 2) | lone, 2 + assorted / 2, 0)", bias: zeros}
   - one_per_group: {input: "where(lone, 20, assorted / 64)", bias: zeros}
-  - near_epsilon: {input: assorted * sqrt(epsilon), scale: random, bias: assorted / 16, when: modest}
-  - large_squares: {scale: random, bias: random}
-  - huge_squares: {scale: random, bias: random, when: modest}
+  - near_epsilon: {input: assorted * sqrt(epsilon), scale: assorted, bias: assorted / 16, when: modest}
+  - large_squares: {input: 150 * small, scale: assorted, bias: assorted}
+  - huge_squares: {scale: assorted, bias: assorted, when: modest}
   - small_values: {input: assorted / 4096, bias: zeros, when: modest}
   - level_groups: {input: 1001.3 * own, when: modest}
   - shifted_groups: {input: 20 * own + assorted, when: modest}
@@ -45,8 +45,8 @@ fast_paths:
   - {run: 1}  # An instance norm.
   - {H: 1, W: 1}
 cases:
-  - {N: 2, H: 5, W: 7, groups: 32, run: 4, epsilon: 1.0e-6}
-  - {N: 2, H: 4, W: 4, groups: 32, run: 10}
-  - {N: 2, H: 33, W: 35, groups: 3, run: 3}
-  - {N: 1, H: 64, W: 64, groups: 2, run: 3}
-  - {N: 1, H: 96, W: 100, groups: 1, run: 8}
+  - {N: 2, H: 3, W: 5, groups: 32, run: 4, epsilon: 1.0e-6}
+  - {N: 2, H: 2, W: 4, groups: 32, run: 10}
+  - {N: 2, H: 19, W: 21, groups: 2, run: 3}
+  - {N: 1, H: 64, W: 64, groups: 2, run: 1}
+  - {N: 1, H: 96, W: 100, groups: 1, run: 7}

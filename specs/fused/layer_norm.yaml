@@ -5,7 +5,7 @@ inputs:
   bias: T[C]
 data:
   - random: {input: (assorted + 2 * row_level) * 2**round(4 * row_level)}
-  - near_epsilon: {input: assorted * sqrt(epsilon), scale: random, bias: assorted / 16}
+  - near_epsilon: {input: assorted * sqrt(epsilon), scale: assorted, bias: assorted / 16}
   - below_epsilon: {input: assorted * sqrt(epsilon) / 8, bias: zeros, when: modest}
   - small_values: {input: assorted / 4096, bias: zeros, when: modest}
   - one_per_row: {input: "where(row_peak, 20, assorted / 64)", bias: zeros}

@@ -7,7 +7,7 @@ vary:
   N: tails
   activation: [NONE, RELU, GELU]
 derive:
-  modest: (M + N) * K < 30000
+  modest: (M + N) * K < 20000 and M * N < 5000
 inputs:
   input: T[M, K]
   weight: T[N, K]
@@ -38,8 +38,13 @@ cases:
   - {M: 17, K: 19, N: 33, activation: GELU}
   - {M: 32, K: 64, N: 32, activation: RELU}
   - {M: 67, K: 131, N: 69}
-  - {M: 5, K: 768, N: 33, activation: GELU}
-  - {M: 1, K: 4096, N: 16}
-  - {M: 4, K: 4099, N: 9, activation: RELU}
+  # Two axes at once past the blocks that kernels split them into.
+  - {M: 40, K: 1100, N: 5}
+  - {M: 3, K: 530, N: 70}
+  - {M: 290, K: 5, N: 70, activation: RELU}
+  # The depths of real layers.
+  - {M: 5, K: 768, N: 17, activation: GELU}
+  - {M: 1, K: 4096, N: 8}
+  - {M: 4, K: 4099, N: 5, activation: RELU}
   - {M: 2, K: 11008, N: 4, activation: GELU}
   - {M: 1, K: 16, N: 4099, activation: RELU}

@@ -25,8 +25,13 @@ cases:
   - {shape: [70, 67], axis: 1}
   - {shape: [17, 3, 19], axis: 1}
   - {shape: [2, 49, 67], axis: 1}
-  - {shape: [9, 768], axis: 1}
+  - {shape: [6, 768], axis: 1}
   - {shape: [1100, 9], axis: 0}
-  - {shape: [4, 4096], axis: 1}
+  - {shape: [2, 4096], axis: 1}
   - {shape: [4099, 3], axis: 0}
-  - {shape: [2, 70001], axis: 1}
+  - {shape: [1, 70001], axis: 1}
+  # Rows of an odd length start at every alignment. Kernels change their method with the length.
+  - {shape: [4, 263], axis: 1}
+  - {shape: [4, 521], axis: 1}
+  - {shape: [4, 1031], axis: 1}
+  - {shape: [2, 2053], axis: 1}

@@ -7,17 +7,17 @@ outputs:
   output: T[*outer, C]
 data:
   - random: {input: assorted * 2**round(4 * row_level)}
-  - few_in_row: {scale: random}
+  - few_in_row: {scale: assorted}
   - one_per_row: {input: "where(row_peak, 20, assorted / 64)"}
-  - near_epsilon: {input: assorted * sqrt(epsilon), scale: random}
-  - large_squares: {scale: random}
-  - huge_squares: {scale: random, when: modest}
-  - tiny_squares: {scale: random, when: modest}
+  - near_epsilon: {input: assorted * sqrt(epsilon), scale: assorted}
+  - large_squares: {scale: assorted}
+  - huge_squares: {scale: assorted, when: modest}
+  - tiny_squares: {scale: assorted, when: modest}
   - below_epsilon: {input: assorted * sqrt(epsilon) / 8, when: modest}
   - small_values: {input: assorted / 4096, when: modest}
-  - level_rows: {scale: random}
-  - shifted_rows: {scale: random, when: modest}
-  - rising_rows: {scale: random, when: modest}
+  - level_rows: {scale: assorted}
+  - shifted_rows: {scale: assorted, when: modest}
+  - rising_rows: {scale: assorted, when: modest}
   - one_outlier: {input: "where(any_peak, 30000, assorted)", scale: assorted, when: modest}
   - zero_rows: {input: "where(row_level < 0.5, 0, assorted)", when: modest}
   - large_scale: {input: 100 * assorted, scale: 300 * assorted, when: modest}
@@ -25,11 +25,15 @@ data:
 cover:
   - T, epsilon, C > 16
 cases:
-  - {outer: [70], C: 67}
-  - {outer: [2, 3, 4], C: 128, epsilon: 1.0e-6}
-  - {outer: [9], C: 768, epsilon: 1.0e-12}
-  - {outer: [5], C: 1031, epsilon: 1.0e-6}
-  - {outer: [4], C: 4096}
-  - {outer: [3], C: 5120, epsilon: 1.0e-6}
-  - {outer: [3], C: 8201}
-  - {outer: [2], C: 18432}
+  - {outer: [38], C: 35}
+  - {outer: [2, 3, 2], C: 128, epsilon: 1.0e-6}
+  - {outer: [4], C: 768, epsilon: 1.0e-12}
+  - {outer: [2], C: 4096}
+  - {outer: [2], C: 5120, epsilon: 1.0e-6}
+  - {outer: [1], C: 18432}
+  # Rows of an odd length start at every alignment. Kernels change their method with the length.
+  - {outer: [4], C: 263}
+  - {outer: [3], C: 521, epsilon: 1.0e-6}
+  - {outer: [3], C: 1031, epsilon: 1.0e-6}
+  - {outer: [2], C: 2053}
+  - {outer: [2], C: 8201}

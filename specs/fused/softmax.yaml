@@ -16,7 +16,7 @@ data:
   - far_above: {when: modest}
   - stray_peaks: {input: "where(any_peak, 100, -20)"}
   - masked: {input: "where(coin | any_peak, assorted, -inf)", when: modest}
-  - masked_start: {input: "where(place < floor((length - 1) * (3 + row_level) / 4 + 0.99), -inf, assorted)"}
+  - masked_start: {input: "where(place < floor((length - 1) * (3 + row_level) / 4 + 0.99), -inf, row_ramp)"}
   - masked_end: {input: "where(place > (length - 1) * (1 + row_level) / 4, -inf, assorted)", when: modest}
   - one_seen: {input: "where(any_peak, assorted - 30, -inf)", when: modest}
   - steep_fall: {input: -120 * row_ramp, when: modest}
@@ -32,10 +32,15 @@ cases:
   - {shape: [17, 3, 19], axis: 1}
   - {shape: [2, 67, 35], axis: 1}
   - {shape: [2, 3, 8, 64], axis: 3}
-  - {shape: [9, 768], axis: 1}
+  - {shape: [6, 768], axis: 1}
   - {shape: [1100, 5], axis: 0}
-  - {shape: [5, 1031], axis: 1}
-  - {shape: [4, 4096], axis: 1}
-  - {shape: [3, 8201], axis: 1}
-  - {shape: [2, 32000], axis: 1}
+  - {shape: [3, 4096], axis: 1}
+  - {shape: [1, 32000], axis: 1}
   - {shape: [1, 151936], axis: 1}
+  # Rows of an odd length start at every alignment. Kernels change their method with the length.
+  - {shape: [4, 131], axis: 1}
+  - {shape: [4, 263], axis: 1}
+  - {shape: [4, 521], axis: 1}
+  - {shape: [4, 1031], axis: 1}
+  - {shape: [2, 2053], axis: 1}
+  - {shape: [2, 8201], axis: 1}

@@ -2,7 +2,7 @@ op: top_k
 summary: The largest values of each row in falling order, and their indices.
 extends: _rows
 vary:
-  wanted: {values: [1, 2, 5, 16], up_to: 1024}
+  wanted: {values: [1, 2, 5, 16], up_to: 4096}
 derive:
   k: min(wanted, C)
 outputs:
@@ -35,7 +35,7 @@ cases:
   - {outer: [2, 5], C: 64, wanted: 8}
   - {outer: [3], C: 300, wanted: 300}
   - {outer: [3], C: 1100, wanted: 130}
-  - {outer: [2], C: 4099, wanted: 1024}
-  - {outer: [2], C: 32000, wanted: 40}
+  - {outer: [2], C: 2900, wanted: 2050}
+  - {outer: [1], C: 32000, wanted: 40}
   - {outer: [1], C: 151936, wanted: 50}
 accuracy: {ulp: 0, flushes: false, ties: {indices: input}}
