@@ -59,7 +59,7 @@ def peer_trials(peer: str, case: Case) -> Iterator[Trial]:
 
 def _drawn(operand: Operand, rng: np.random.Generator, is_normal: bool) -> Array:
     shape = operand.shape
-    values = rng.standard_normal(shape) if is_normal else rng.uniform(-1, 1, shape)
+    values: Array = rng.standard_normal(shape) if is_normal else rng.uniform(-1, 1, shape)
     if operand.name in ("cos", "sin"):
         values = np.cos(rng.uniform(0, 2 * np.pi, shape))
     elif operand.name == "mask":

@@ -47,7 +47,7 @@ def rescaled(weights: Bounded, centred: Bounded, axis: int) -> Bounded:
     return Bounded(weights.value, low, high, weights.arithmetic)
 
 
-def denominator(weights: Bounded, x: Bounded, axis: int) -> Bounded:
+def denominator(weights: Bounded, x: Bounded, axis: int) -> Any:
     """Return each row's sum of weights, whose logarithm a kernel may add to the maximum of `x`."""
     result = total(weights, axis, keepdims=True)
     peak = np.abs(x.value.max(axis, keepdims=True))

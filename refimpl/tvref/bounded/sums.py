@@ -1,6 +1,6 @@
 """Rules for sums in any order, and for the statistics that are made of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -127,8 +127,7 @@ def _norm(x: Bounded, ord: Any = None, axis: Axes = None, keepdims: bool = False
 
 
 def _running_product(x: Any, axis: int | None) -> Any:
-    [x] = operands(x)
-    rows: Any = x.flatten() if axis is None else np.moveaxis(x, axis, 0)
+    rows: Any = operands(x)[0].flatten() if axis is None else operands(x)[0].swapaxes(axis, 0)
     products, gap = rows.copy(), 1
     while gap < len(products):
         products[gap:] = products[gap:] * products[:-gap]
@@ -138,7 +137,7 @@ def _running_product(x: Any, axis: int | None) -> Any:
     overflows = np.cumprod(np.maximum(sizes, 1), 0) > FLOAT32.highest
     underflows = np.cumprod(np.minimum(sizes, 1), 0) < FLOAT32.smallest_normal
     products = opened(products, overflows | underflows)
-    return products if axis is None else np.moveaxis(products, 0, axis)
+    return products if axis is None else products.swapaxes(0, axis)
 
 
 @rule("prod")

@@ -24,7 +24,8 @@ def erf(input: Array) -> Array:
 @elementwise_operator
 def sigmoid(input: Array) -> Array:
     """The logistic function."""
-    return 1 / (1 + libm.exp(-input))
+    powers: Array = libm.exp(-input)
+    return 1 / (1 + powers)
 
 
 @elementwise_operator

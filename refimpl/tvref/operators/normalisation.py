@@ -11,12 +11,12 @@ from tvref.bounded.sums import Axes, running_mean, variance
 from tvref.registry import derived_operator
 
 
-def _divided(x: Bounded, mean_square: Bounded, epsilon: float) -> Bounded:
+def _divided(x: Bounded, mean_square: Bounded, epsilon: float) -> Any:
     deviation = rounded(np.sqrt(mean_square + epsilon))
     return rounded(x * rounded(1 / deviation))
 
 
-def _standardised(x: Bounded, axis: Axes, epsilon: float) -> Bounded:
+def _standardised(x: Bounded, axis: Axes, epsilon: float) -> Any:
     mean = running_mean(x, axis)
     centred = rounded(x - mean)
     # Folded into x * a + b, the subtraction comes after x and the mean have each been scaled.

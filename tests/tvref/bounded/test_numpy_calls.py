@@ -26,7 +26,7 @@ FORMULAS = [
     "x @ w.T + np.dot(x, w.T) + np.matmul(x[None], w.transpose())[0] + np.tensordot(x, w, (1, 1))",
     "x @ w[0] + w[:, 0] @ np.outer(x[:, 1], w[:, 2]) + x.dot(w[1])",
     "np.einsum('ij,kj,k->i', x, w, w[:, 0]) + np.einsum('ij->i', x, optimize=True)",
-    "np.concatenate([-x[:, 4:], x[:, :4]], axis=-1) * np.stack([w[:, ::2], w[:, 1::2]], -1).reshape(6, 8)",
+    "np.concatenate([-x[:, 4:], x[:, :4]], axis=-1) * np.stack([w[::2], w[1::2]], 1).reshape(6, 8)",
     "np.hstack(np.split(x, 2, axis=1)[::-1]) + np.roll(np.flip(w, 1), 1, 0) + np.tril(x)",
     "np.pad(x, ((0, 0), (1, 1)))[:, 2:] + np.repeat(w[:3], 2, 0) + np.tile(w[:, :4], (1, 2))",
     "np.swapaxes(x.reshape((2, 3, 8)), 0, 1).flatten() + np.expand_dims(w, 0).squeeze().ravel()",
@@ -35,9 +35,11 @@ FORMULAS = [
     "np.where(np.arange(8) < ids[:, None], x, -np.inf).max(0, initial=-9) + x.min(0) + x.prod(0)",
     "np.cumsum(x, 1) + w.cumprod(1) + np.sort(x, -1) + np.maximum.accumulate(x, 1)",
     "x.astype(x.dtype).sum(1, dtype=x.dtype) + np.add.reduce(w, 1) + np.diff(x)[:, 0]",
-    "np.zeros_like(x) + np.ones_like(w) * np.full_like(x, 2) + np.nan_to_num(x) + x.argmax(1)[:, None]",
+    "np.zeros_like(x) + np.ones_like(w) * np.full_like(x, 2) + np.nan_to_num(x)",
+    "x + x.argmax(1)[:, None]",
     "np.round(x * 4).astype(np.int32) / 4 + np.floor(w) + np.isfinite(x) + np.count_nonzero(x)",
-    "np.lib.stride_tricks.sliding_window_view(x, 3, 1).mean(-1) + np.convolve(x[0], w[0, :3], 'valid')",
+    "np.lib.stride_tricks.sliding_window_view(x, 3, 1).mean(-1)",
+    "np.convolve(x[0], w[0, :3], 'valid')",
 ]  # fmt: skip
 
 
