@@ -20,6 +20,8 @@ data:
   - small: {when: modest}
   - close: {when: modest}
   - level_rows
+  # A selection by radix or by histogram finds the whole row in one bucket.
+  - crowded: {input: 1 + epsilon(T) * row_ends}
   - rising: {input: "position(input.shape, -1) - C"}
   - falling: {input: "-position(input.shape, -1)", when: modest}
   - one_lane: {input: "where(position(input.shape, -1) % 64 == 3, positive, all_negative)", when: modest}
