@@ -13,7 +13,10 @@ import right_backends
 from operator_table import required_results
 from right_backends import FORMULAS, SUMMING, Forward
 from right_sums import Arithmetic, forward
-from tvcore.suite.reader import Suite
+from tvgen.build.job import Job
+from tvgen.plan.choices import Settings
+from tvgen.plan.planner import plan
+from tvgen.spec.catalog import Catalog
 
 pytestmark = pytest.mark.slow
 
@@ -29,15 +32,15 @@ def build(folder, *options):
 
 
 @pytest.fixture(scope="module")
-def dot_product_cases(tmp_path_factory):
+def dot_product_cases():
     """The standard tier's cases that have TOSA's data sets, with those sets alone."""
     ops = "matmul,depthwise_conv2d,reduce_sum,fft2d,rfft2d"
-    suite = Suite.open(build(tmp_path_factory.mktemp("standard") / "suite", "--op", ops))
+    job = Job(Catalog.open([]), tuple(ops.split(",")), Settings(hints=False))
     cases = []
-    for part in suite.parts:
-        reader = suite.read(part)
-        for case in map(reader.case, range(part.cases)):
-            if data := [each for each in case.data if each.name.startswith("dot_product")]:
+    for spec in job.specs:
+        # Only explicit cases get those sets.
+        for _, case in job.cases(spec, (p for p in plan(spec, job.settings) if p.stated)):
+            if case and (data := [d for d in case.data if d.name.startswith("dot_product")]):
                 cases.append(replace(case, data=tuple(data)))
     assert {case.op for case in cases} == set(ops.split(","))
     return cases

@@ -88,7 +88,7 @@ def test_a_missing_file_is_named(folder):
 
 
 def test_a_later_format_asks_for_an_upgrade(folder):
-    rewrite(folder, lambda manifest: manifest.update(version=2))
+    rewrite(folder, lambda manifest: manifest.update(version=3))
     with pytest.raises(UserError, match="upgrade tvgen"):
         opened(folder)
 
