@@ -14,7 +14,8 @@ from tvcore.model.case import GRAPH, Case
 from tvcore.model.precision import op_of
 from tvcore.model.profiles import selects
 from tvcore.parallel.processes import CORES, Pool
-from tvgen.cases.assembly import Draft, draft, finish
+from tvgen.cases.assembly import finish
+from tvgen.cases.drafts import Draft, draft
 from tvgen.plan.choices import Settings
 from tvgen.plan.planner import Planned
 from tvgen.spec.catalog import Catalog

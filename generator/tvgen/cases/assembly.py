@@ -1,38 +1,26 @@
-"""Turns a planned case into a whole one: its node or graph, and its data sets."""
+"""Gives a drafted case its data sets."""
 
 import hashlib
 import math
-import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
-from tvcore.model.node import Node
 from tvcore.model.slabs import HUGE
 from tvcore.model.types import TYPES, Array, widen
-from tvcore.userfiles.expression import with_lists
-from tvcore.userfiles.scope import Scope
-from tvgen.bind.attributes import WrongAttribute, with_typed_attributes
-from tvgen.bind.graphs import GraphBinding, bind_graph
-from tvgen.bind.nodes import Binding, make_node
-from tvgen.bounds.graphs import expect_graph
+from tvgen.bind.nodes import Binding
 from tvgen.bounds.operators import accuracy_of, expect
+from tvgen.cases.drafts import Draft
 from tvgen.cases.inputs import draw
 from tvgen.cases.memory_limit import check_memory
-from tvgen.cases.precisions import with_precisions
-from tvgen.plan.choices import Choices, Settings
+from tvgen.plan.choices import Settings
 from tvgen.plan.covering import MODEST
-from tvgen.plan.planner import Planned
-from tvgen.plan.stated import check_overrides
 from tvgen.spec.blame import blaming_user
-from tvgen.spec.catalog import Catalog
-from tvgen.spec.files import is_built_in
-from tvgen.spec.model import GraphSpec, OperatorSpec, Recipe, Spec
+from tvgen.spec.model import Recipe
 from tvgen.values import dot_sets
 from tvgen.values.patterns import small_repeating
 from tvgen.values.stream import Stream
@@ -45,104 +33,6 @@ LARGE = 20_000
 CANNOT_FAIL = "its bound would pass an output of zeros"
 _LEAST_SETS = 2
 _REDRAWS = 12
-# A case of up to this many elements holds the bounds for each name of `--precision`, asked for or
-# not, so that a report can say under which its failure would pass. Of the many in the larger tiers
-# of a built-in spec, a share is enough.
-_MOST_HINTED, _HINTED_SHARE = 2048, 4
-_DOT_SETS = {f"dot_product_{number}": number for number in dot_sets.SETS}
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A case without its data sets, and what is needed to make them."""
-
-    spec: Spec
-    planned: Planned
-    scope: Scope
-    case: Case
-    binding: Binding | None = None
-    graph: GraphBinding | None = None
-
-    def expect(self, inputs: Sequence[Array]) -> list[Expected]:
-        return self.expect_under((), DataSet("", tuple(inputs), ()))
-
-    def expect_under(self, freedoms: Collection[str], data: DataSet) -> list[Expected]:
-        if self.binding:
-            own = any(recipe.name == data.name for recipe in self.spec.data)
-            number = None if own else _DOT_SETS.get(data.name)
-            return expect(self.binding.under(freedoms), data.inputs, number)
-        assert self.graph and isinstance(self.spec, GraphSpec)
-        return expect_graph(self.spec, self.graph.under(freedoms), data.inputs)
-
-    def with_data(self, data: Sequence[DataSet], settings: Settings) -> Case:
-        """The case with data sets whose outputs came from `expect`."""
-        freedoms = (
-            tuple(sorted(subject.freedoms)) if (subject := self.binding or self.graph) else ()
-        )
-        case = replace(self.case, data=tuple(data), freedoms=freedoms)
-        is_sampled = settings.tier != "smoke" and is_built_in(self.spec.place.path)
-        is_hinted = settings.hints and self.planned.elements <= _MOST_HINTED
-        is_hinted &= not is_sampled or _turn(self.planned) % _HINTED_SHARE == 0
-        return with_precisions(case, settings.precisions, is_hinted, self.expect_under)
-
-
-def draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
-    """None for a tentative case that breaks a rule."""
-    with blaming_user(spec.sources, planned.stated):
-        drafted = _draft(spec, planned, settings, catalog)
-        if drafted and (pin := planned.stated):
-            choices = Choices(spec, settings, planned.given)
-            check_overrides(choices, pin, planned.row, partial(_make, spec, catalog))
-    return drafted
-
-
-def _make(spec: Spec, catalog: Catalog, scope: Scope) -> object:
-    if isinstance(spec, GraphSpec):
-        return bind_graph(spec, scope, catalog)
-    assert isinstance(spec, OperatorSpec)
-    return make_node(spec, scope)
-
-
-def _draft(spec: Spec, planned: Planned, settings: Settings, catalog: Catalog) -> Draft | None:
-    scope = planned.scope(spec, settings)
-    params = {name: with_lists(value) for name, value in planned.params.items()}
-    if isinstance(spec, GraphSpec):
-        graph_binding = bind_graph(spec, scope, catalog)
-        case = Case(
-            planned.id, graph_binding.graph, params, graph_binding.profile, calls=spec.calls
-        )
-        return Draft(spec, planned, scope, case, graph=graph_binding)
-    assert isinstance(spec, OperatorSpec)
-    if invalid := planned.invalid:
-        case = Case(planned.id, invalid.node, params, invalid.profile, rule=invalid.rule)
-        return Draft(spec, planned, scope, case)
-    try:
-        binding = with_typed_attributes(Binding.of(spec, make_node(spec, scope)))
-    except WrongAttribute as error:
-        if planned.tentative:
-            return None
-        stated = planned.stated.places if planned.stated else {}
-        stated.get(error.name, spec.space.variables[error.name].place).fail(str(error))
-    if rule := next(binding.broken_rules(), None):
-        if planned.tentative:
-            return None
-        place = planned.stated.place if planned.stated else spec.rules.get(rule, spec).place
-        place.fail(
-            f'the case {planned.id} breaks the rule "{rule}" ({spec.rule_text(rule)}); '
-            "choose or derive its values so that the rule holds"
-        )
-    inplace = _inplace(spec, binding.node)
-    case = Case(planned.id, binding.node, params, binding.profile(), inplace=inplace)
-    return Draft(spec, planned, scope, case, binding)
-
-
-def _inplace(spec: OperatorSpec, node: Node) -> tuple[int, ...]:
-    return tuple(
-        place
-        for place, each in enumerate(node.inputs)
-        if each.name in spec.inplace
-        and (each.shape, each.type) == (node.outputs[0].shape, node.outputs[0].type)
-    )
 
 
 def finish(draft: Draft, settings: Settings) -> Case | None:
@@ -160,7 +50,8 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     recipes = [each for each in spec.data if not each.when or each.when.holds(draft.scope)]
     recipes = recipes or [Recipe("random", "random", {}, None)]
     if not draft.planned.stated and settings.tier != "full":
-        recipes = _in_turn(recipes, spec.data_per_case, _turn(draft.planned) // _HINTED_SHARE)
+        # The low bits choose the cases with hints, which should see every recipe.
+        recipes = _in_turn(recipes, spec.data_per_case, draft.planned.number >> 2)
     if draft.planned.plain_values:
         recipes = [
             Recipe(name, small_repeating.__name__, {}, None) for name in ("small", "small_again")
@@ -194,11 +85,6 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
         aimed = replace(draft, planned=replace(draft.planned, plain_values=False))
         data += [each for each in _data_sets(aimed, settings) or () if each.name != "small"]
     return data or None
-
-
-def _turn(planned: Planned) -> int:
-    """A number that tells one case from the next, whatever the seed."""
-    return zlib.crc32(planned.id.encode())
 
 
 def _in_turn(recipes: list[Recipe], count: int, turn: int) -> list[Recipe]:
@@ -293,7 +179,7 @@ def _dot_sets(binding: Binding) -> Iterator[DataSet]:
     if dot is None or math.prod(node.outputs[0].shape) < dot_sets.LEAST_OUTPUTS:
         return
     most = dot_sets.largest_factor(TYPES[node.inputs[0].type], TYPES[node.outputs[0].type])
-    for name, number in _DOT_SETS.items():
+    for name, number in dot_sets.NAMES.items():
         inputs, before = [], Counter[int]()
         for each in node.inputs:
             if each.name not in dot.operands:

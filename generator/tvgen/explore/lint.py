@@ -8,7 +8,8 @@ from typing import Any
 from tvcore.cli.progress import progress
 from tvcore.errors import UserError
 from tvgen.build.job import Job, workers
-from tvgen.cases.assembly import CANNOT_FAIL, LARGE, Draft, draft, finish
+from tvgen.cases.assembly import CANNOT_FAIL, LARGE, finish
+from tvgen.cases.drafts import Draft, draft
 from tvgen.cases.memory_limit import check_memory
 from tvgen.explore.widths import widths
 from tvgen.plan.planner import plan

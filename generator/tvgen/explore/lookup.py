@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from tvcore.errors import UserError, unknown
 from tvgen.build.job import Job
-from tvgen.cases.assembly import Draft, draft
+from tvgen.cases.drafts import Draft, draft
 from tvgen.plan.choices import TIERS
 from tvgen.plan.planner import plan
 

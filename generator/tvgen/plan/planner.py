@@ -1,5 +1,6 @@
 """Plans the cases of a spec, for one tier."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -45,6 +46,11 @@ class Planned:
     invalid: Invalid | None = None
     # A case that is there for its size alone gets few different values, which take little room.
     plain_values: bool = False
+
+    @property
+    def number(self) -> int:
+        """Tells one case from the next, whatever the seed."""
+        return zlib.crc32(self.id.encode())
 
     def scope(self, spec: Spec, settings: Settings) -> Scope:
         return Choices(spec, settings, self.given).scope(self.row, f"{settings.seed}/{self.id}")

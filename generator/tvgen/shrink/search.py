@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from tvcore.errors import UserError
 from tvcore.model.case import Case, DataSet
 from tvgen.build.job import Job
-from tvgen.cases.assembly import LARGE, Draft, draft, finish
+from tvgen.cases.assembly import LARGE, finish
+from tvgen.cases.drafts import Draft, draft
 from tvgen.explore.lookup import latest_plan
 from tvgen.language.functions import put
 from tvgen.shrink import parameters, values

@@ -7,6 +7,7 @@ import numpy as np
 from tvcore.model.types import Array, ElementType
 
 SETS = range(6)
+NAMES = {f"dot_product_{number}": number for number in SETS}
 UNBIASED_SETS = (3, 4, 5)
 LEAST_OUTPUTS = 1000
 INPUT, WEIGHT, BIAS = range(3)
