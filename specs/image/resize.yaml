@@ -61,4 +61,5 @@ cases:
   - {N: 1, C: 1, OH: 1, OW: 16383, ratio: [[1, 1], [1, 1]], T: int8}
   - {N: 1, C: 1, OH: 16383, OW: 1, ratio: [[1, 1], [1, 1]], T: int8}
 accuracy:
-  bound: max(20 * relative(max(abs(input)), T), 0.006 * max(abs(input)))
+  # TOSA's formula accepts anything where an input is infinite or NaN.
+  bound: max(20 * relative(max(abs(input)), T), 0.006 * max(abs(input))) if all(finite(input)) else inf

@@ -80,6 +80,8 @@ class FlushInputs(Forward):
 
     def prepare(self, node):
         inner = super().prepare(node)
+        if node.op == "top_k":  # It must keep subnormals.
+            return inner
 
         def kernel(inputs, outputs):
             inner([flush(each) for each in inputs] if self.before else inputs, outputs)

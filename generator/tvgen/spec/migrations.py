@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from tvcore.userfiles.document import Item
 
-# Version 1 of pow.yaml let its formula overflow into NaN where TOSA accepts anything.
+# In version 1, the formulas of pow and resize became NaN where TOSA accepts anything.
 _POW_ERROR = "result * expm1(inner) + outer"
 _POW_BOUND = "where((input1 == 0) | (input2 == 0), 0, {})"
+_RESIZE_BOUND = "max(20 * relative(max(abs(input)), T), 0.006 * max(abs(input)))"
 _BOUNDS = {
+    _RESIZE_BOUND: f"{_RESIZE_BOUND} if all(finite(input)) else inf",
     _POW_BOUND.format(_POW_ERROR): _POW_BOUND.format(
         f"where(finite({_POW_ERROR}), {_POW_ERROR}, inf)"
-    )
+    ),
 }
 
 # The graphs of version 1 whose names went to operators: the file of each, and the names in it.
