@@ -43,11 +43,11 @@ cover:
   - stride[1] > 1, dilation[1] > 1, spare[1] > 0, pad[2] > 0, groups > 1
   - stride[0] > 1, dilation[0] > 1, spare[0] > 0, pad[0] > 0, groups > 1
 fast_paths:
-  - {kernel: [1, 1], stride: [1, 1], dilation: [1, 1], pad: [0, 0, 0, 0]}
-  - {kernel: [3, 3], stride: [1, 1], dilation: [1, 1], pad: [1, 1, 1, 1]}
   - {group_in: 1, group_out: 1, kernel: [3, 3], stride: [1, 1], dilation: [1, 1], pad: [1, 1, 1, 1]}
   - {group_in: 1, group_out: 1, kernel: [3, 3], stride: [2, 2], dilation: [1, 1], pad: [1, 1, 1, 1]}
 cases:
+  - {N: 2, IH: 5, IW: 7, groups: 3, group_in: 9, group_out: 17, kernel: [1, 1]}
+  - {N: 2, IH: 7, IW: 7, groups: 2, group_in: 16, group_out: 16, kernel: [3, 3]}
   - {N: 2, IH: 9, IW: 10, groups: 4, group_in: 4, group_out: 8, kernel: [3, 3], pad: [1, 1, 1, 1]}
   - {N: 1, IH: 8, IW: 10, groups: 32, group_in: 4, group_out: 4, kernel: [3, 3], stride: [2, 2], pad: [1, 1, 1, 1]}
   - {N: 1, IH: 7, IW: 9, groups: 35, kernel: [7, 7], pad: [3, 3, 3, 3]}

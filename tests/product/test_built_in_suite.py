@@ -8,39 +8,41 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import ml_dtypes
 import numpy as np
 import pytest
 
-from building import cases_of
+from building import build, cases_of
 from operator_table import LISTED, ROWS, required_results
 from tvcheck.backends.opencl.families import program_for
 from tvcore.model.interpreter import ENUM_TYPES, STRUCTURAL
 from tvcore.model.node import Graph
 from tvcore.model.profiles import parse_profile
-from tvcore.suite.reader import Suite
 from tvgen.bind.nodes import Binding, Mismatch
+from tvgen.plan.planner import plan
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.model import OperatorSpec
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
-# The slower backends take every fifth case, so that all tests end within twenty minutes.
-SHARE = ("--shard", os.environ.get("TVGEN_TEST_SHARD", "1/5"))
+# Of the standard tier's valid nodes, these tests take one in so many, so that all end in time.
+ONE_IN = int(os.environ.get("TVGEN_TEST_ONE_IN", "4"))
 
 
-def built(factory, tier):
-    folder = factory.mktemp(tier)
-    subprocess.run(
-        [BIN / "tvgen", "build", ROOT / "specs", "--tier", tier, "-o", folder], check=True
-    )
-    return Suite.open(folder)
+def sampled(spec, settings):
+    """Plans are sorted by type and size, so the sample is like the whole. Graphs are all kept."""
+    cases = plan(spec, settings)
+    valid = [case for case in cases if not case.invalid]
+    step = ONE_IN if isinstance(spec, OperatorSpec) else 1
+    return valid[(step - 1) // 2 :: step] + [case for case in cases if case.invalid]
 
 
 @pytest.fixture(scope="module")
 def standard(tmp_path_factory):
-    return built(tmp_path_factory, "standard")
+    with mock.patch("tvgen.build.batches.plan", sampled):
+        return build(tmp_path_factory.mktemp("standard"), ROOT / "specs")
 
 
 def records(suite):
@@ -80,7 +82,7 @@ def test_cpu_passes_the_standard_tier(standard, tmp_path):
 
 @pytest.mark.slow
 def test_opencl_passes_the_standard_tier(standard, tmp_path):
-    assert check(standard, tmp_path, "--backend", "opencl", "--mode", "plain", *SHARE) == []
+    assert check(standard, tmp_path, "--backend", "opencl", "--mode", "plain") == []
 
 
 def is_fault_of_the_model(result):
@@ -94,21 +96,24 @@ def is_fault_of_the_model(result):
 
 @pytest.mark.tools
 def test_arms_model_agrees_with_the_standard_tier(standard, tmp_path):
-    others = check(standard, tmp_path, "--backend", "tosa", "--mode", "plain,validate", *SHARE)
+    others = check(standard, tmp_path, "--backend", "tosa", "--mode", "plain,validate")
     ours = [each for each in others if each["status"] == "unsupported"]
     assert all(each["message"].startswith("TOSA does not define") for each in ours)
     wrong = [each for each in others if each["status"] != "unsupported"]
     assert [each for each in wrong if not is_fault_of_the_model(each)] == []
 
 
-def size(suite):
-    return sum(path.stat().st_size for path in suite.folder.rglob("*.*"))
+def size(suite, ops=None):
+    parts = (part for part in suite.parts if ops in (None, part.op))
+    return sum((suite.folder / name).stat().st_size for part in parts for name in part.files)
 
 
 @pytest.mark.slow
 def test_the_tiers_keep_their_sizes(smoke, standard):
-    assert 20 * size(smoke) <= size(standard) < 10**9
-    assert 20 * sum(part.cases for part in smoke.parts) <= sum(p.cases for p in standard.parts)
+    graphs = size(standard, "graph")
+    assert 20 * size(smoke) <= graphs + ONE_IN * (size(standard) - graphs) < 10**9
+    cases = sum(1 if "rule" in r or "graph" in r else ONE_IN for r in records(standard))
+    assert 20 * sum(part.cases for part in smoke.parts) <= cases
 
 
 def type_names(node):

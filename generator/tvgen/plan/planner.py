@@ -13,7 +13,7 @@ from tvcore.errors import UserError
 from tvcore.userfiles.scope import Scope
 from tvgen.language.functions import put
 from tvgen.plan.choices import Choices, Row, Settings, Term
-from tvgen.plan.covering import Covering, Cross, least_row, modest_row
+from tvgen.plan.covering import MODEST, Covering, Cross, least_row, modest_row
 from tvgen.plan.ids import case_id, parameters
 from tvgen.plan.invalid import Invalid, invalid_nodes
 from tvgen.plan.stated import check_stated, check_varied
@@ -101,11 +101,14 @@ class _Planner:
     def cases(self) -> Iterator[Planned]:
         spec, smoke = self._spec, self._settings.tier == "smoke"
         rng = self._rng("stated")
+        is_derived = isinstance(spec, OperatorSpec) and spec.is_derived
         for pin in spec.cases:
             # The smoke tier takes a case in one type, unless it was stated for just a few.
             if smoke and not spec.only_cases and len(pin.rows) == len(spec.rows):
                 pin = replace(pin, rows=(rng.choice(pin.rows),))
-            yield from self._stated(pin)
+            # Derived bounds are slow to work out, so the built-in large ones wait for other tiers.
+            is_brief = smoke and is_derived and is_built_in(pin.place.path)
+            yield from (p for p in self._stated(pin) if not is_brief or p.elements <= MODEST // 2)
         if spec.only_cases:
             return
         sweeps = Sweeps(self._free, self._rng("sweeps"))
