@@ -42,6 +42,7 @@ derive:
   # Values in which a key, or a block of keys, has a column to itself.
   each_key: where((j + head) % E == e, 1 + head / 4, 0)
   each_block: where(j * E // L == e, 1 + head / 4, 0)
+  is_chosen: (j == 0) | (j == L // 2) | (j == L - 1) | one_per_row([B, G, L, 1], 2, 3)
   # The keys at the edges of the causal band, and those that one query sees at most.
   at_edge: (abs(j - offset - S / 2) < S / 2 + 2) | (abs(j - offset + window - S / 2) < S / 2 + 2)
   unseen: >
@@ -76,6 +77,13 @@ data:
   - random: {query: assorted, key: assorted, value: assorted, mask: "where(abs(uniform) < 0.25, -inf, 1 + abs(assorted))"}
   - equal_scores: {query: 0, key: 1, value: each_key, mask: "where(coin, -inf, 1)"}
   - at_the_edges: {query: 0, key: 1, value: each_key * at_edge, mask: 1, when: causal and L > 4 * E}
+  # Few keys have any weight, so that each shows even where sums are in float16.
+  - few_keys:
+      query: probe
+      key: where(is_chosen, 0, -30) / reach
+      value: where(is_chosen, 2 + assorted / 2, 0)
+      mask: 1
+      when: L > 64
   - one_peak:
       query: probe
       key: where(one_per_row([B, G, L, 1], 2), 100, -20) / reach
