@@ -7,6 +7,7 @@ import pytest
 
 import runtime_runs
 from checking import check, tvcheck
+from operator_table import FUSED
 from tiny_suites import ADD, COUNTER, binary_node
 from tvcheck.backends.iree import Iree
 from tvcheck.backends.iree.compiler import CompileError
@@ -22,7 +23,7 @@ CPU = "x86-64-v3" if platform.machine() == "x86_64" else "host"
 def test_the_smoke_tier_has_no_failure_but_the_known_ones(tmp_path, smoke):
     counts, others = runtime_runs.passes(tmp_path, smoke, "iree", "--option", f"cpu={CPU}")
     rest = {op for op in others if not op.startswith("quantized_") and not op.endswith("_shape")}
-    assert rest == {"dim", "gemmlowp"} and counts.total() >= 3400
+    assert rest == {"dim", "gemmlowp", *FUSED} and counts.total() >= 3400
 
 
 @pytest.fixture(scope="module")
