@@ -66,7 +66,8 @@ def test_gemmlowp_follows_a_b_that_changes_from_run_to_run(example, smoke, tmp_p
     options = "--backend", f"exec:{shlex.join(runner)}", "--op", "gemmlowp", "--mode", "plain"
     known = ROOT / "expectations/compute-library.yaml"
     result, report = reported(tmp_path, smoke.folder, *options, "--expect", known)
-    assert result.exit_code == 0 and "variable B" in result.output, result.output
+    assert result.exit_code == 0, result.output
+    assert report["backend"]["description"].endswith("variable B")
     assert report["summary"]["pass"] >= 10
 
 
