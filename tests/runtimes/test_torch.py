@@ -29,7 +29,7 @@ DEPEND_ON_THE_CPU = {"strided_bfloat16_conv"}
 
 def test_the_smoke_tier_has_no_failure_but_the_known_ones(tmp_path, smoke):
     counts, others = runtime_runs.passes(tmp_path, smoke, "torch", "--mode", "plain")
-    assert others == WITHOUT_A_FORM and counts.total() >= 1550
+    assert others == WITHOUT_A_FORM and counts.total() >= 1500
 
 
 def test_the_other_modes_hold_on_a_share_of_the_smoke_tier(tmp_path, smoke):

@@ -14,7 +14,13 @@ ROOT = Path(__file__).parents[2]
 
 def passes(folder, suite, runtime, *arguments):
     """Passes by operator, and the operators with none, in a run with only known failures."""
-    options = "--backend", runtime, "--expect", ROOT / f"expectations/{runtime}.yaml"
+    # A name such as litert-builtin has the backend, and then its target.
+    options = (
+        "--backend",
+        runtime.partition("-")[0],
+        "--expect",
+        ROOT / f"expectations/{runtime}.yaml",
+    )
     result, report = reported(folder, suite.folder, *options, *arguments)
     assert result.exit_code == 0, result.output
     results = required_results(suite, report["results"])

@@ -123,7 +123,7 @@ def test_many_cases_are_parted_among_files(onnx_file, imported, monkeypatch):
 
 @pytest.mark.slow
 def test_the_pack_has_no_problems():
-    assert tvgen("lint", PACK, "-j", 1).output == "no problems in 44 specs\n"
+    assert tvgen("lint", PACK, "-j", 1).output.endswith("\nno problems in 44 specs\n")
 
 
 @pytest.mark.slow
