@@ -21,9 +21,11 @@ CPU = "x86-64-v3" if platform.machine() == "x86_64" else "host"
 
 
 def test_the_smoke_tier_has_no_failure_but_the_known_ones(tmp_path, smoke):
-    counts, others = runtime_runs.passes(tmp_path, smoke, "iree", "--option", f"cpu={CPU}")
+    """IREE compiles each node, so this takes a third of them, which has every operator."""
+    options = "--option", f"cpu={CPU}", "--shard", "1/3"
+    counts, others = runtime_runs.passes(tmp_path, smoke, "iree", *options)
     rest = {op for op in others if not op.startswith("quantized_") and not op.endswith("_shape")}
-    assert rest == {"dim", "gemmlowp", *FUSED} and counts.total() >= 3400
+    assert rest == {"dim", "gemmlowp", *FUSED} and counts.total() >= 3400 // 3
 
 
 @pytest.fixture(scope="module")
