@@ -76,6 +76,11 @@ class ElementType:
         spacing = np.maximum(power, self.smallest_normal) * 2.0**-self.fraction_bits
         return np.where((power > 0) & (power < np.inf), spacing, 0.0)
 
+    def nearest(self, values: Array) -> Array:
+        """Round float64 values to this float type's precision in one step, with no overflow."""
+        spacing = self.ulp(values)
+        return np.where(spacing > 0, np.rint(values / spacing) * spacing, values)
+
 
 def _integer(
     name: str, dtype: type, bits: int, spellings: str, codes: Codes, symmetric: bool = False

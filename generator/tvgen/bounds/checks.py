@@ -59,8 +59,7 @@ def _correctly_rounded(expected: Expected) -> Array:
     """In one step: a cast from float64 to a narrow type may round to float32 on the way."""
     element, value = TYPES[expected.type], expected.reference
     if element.is_float:
-        step = element.ulp(value)
-        nearest = np.where(step > 0, np.rint(value / step) * step, value)
+        nearest = element.nearest(value)
     else:
         nearest = np.clip(np.rint(value), element.lowest, element.highest)
     return np.asarray(nearest).astype(element.dtype)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tvcore.model.expected import Expected
 from tvcore.model.node import Operand
-from tvcore.model.types import TYPES, Array, ElementType, binade, widen
+from tvcore.model.types import TYPES, Array, binade, widen
 from tvgen.bind.nodes import Binding
 from tvgen.bounds.reference import check_outputs, explained
 from tvref.bounded import Ambiguous, Arithmetic, Bounded
@@ -64,14 +64,9 @@ def stored(output: Operand, result: Bounded) -> Bounded:
     element = TYPES[output.type]
     if not element.is_float:
         return result
-    low, high = (_nearest(end, element) for end in (result.low, result.high))
+    # What lies beyond the type's range stays there, since `Expected` knows how it overflows.
+    low, high = map(element.nearest, (result.low, result.high))
     return Bounded(result.value, low, high, result.arithmetic)
-
-
-def _nearest(values: Array, element: ElementType) -> Array:
-    """What lies beyond the type's range stays there, since `Expected` knows how it overflows."""
-    spacing = element.ulp(values)
-    return np.where(spacing > 0, np.rint(values / spacing) * spacing, values)
 
 
 def expected_of(output: Operand, result: Bounded) -> Expected:

@@ -38,11 +38,11 @@ class Job:
 
     @property
     def specs(self) -> list[Spec]:
-        for op in filter(None, map(op_of, self.settings.precisions)):
-            if op not in (
-                known := {*references(), *(spec.op for spec in self.catalog.select(()))} - {GRAPH}
-            ):
-                raise UserError(f"--precision: {unknown('operator', op, known)}")
+        if named := [op for op in map(op_of, self.settings.precisions) if op]:
+            known = {*references(), *(spec.op for spec in self.catalog.select(()))} - {GRAPH}
+            for op in named:
+                if op not in known:
+                    raise UserError(f"--precision: {unknown('operator', op, known)}")
         return self.catalog.select(self.ops)
 
     @property
