@@ -125,6 +125,14 @@ _ROWS = (
         Codes(12, "BF16", "bf16", "BFLOAT16", "BFLOAT16", "BFLOAT_16"), may_flush=True),
     _float("float32", np.float32, "fp32 f32 float",
         Codes(13, "FP32", "f32", "FLOAT", "FLOAT32", "FLOAT_32"), may_flush=True),
+    _integer("uint4", np.uint8, 4, "u4 ui4", Codes(onnx="UINT8")),
+    _float("float4_e2m1", ml_dtypes.float4_e2m1fn, "fp4e2m1 f4e2m1fn float4e2m1 float4_e2m1fn",
+        Codes()),
+    _float("float6_e2m3", ml_dtypes.float6_e2m3fn, "fp6e2m3 f6e2m3fn float6_e2m3fn", Codes()),
+    _float("float6_e3m2", ml_dtypes.float6_e3m2fn, "fp6e3m2 f6e3m2fn float6_e3m2fn", Codes()),
+    # A power of two: it has no sign and no zero.
+    _float("float8_e8m0", ml_dtypes.float8_e8m0fnu, "fp8e8m0 f8e8m0fnu float8e8m0 float8_e8m0fnu",
+        Codes()),
 )  # fmt: skip
 TYPES = {row.name: row for row in _ROWS}
 _NAMES = {word: row.name for row in _ROWS for word in (row.name, *row.spellings.split())}
