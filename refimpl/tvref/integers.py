@@ -1,5 +1,8 @@
 """Integer arithmetic that several operators share: ranges, wrapping and fixed-point scaling."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 
 from tvcore.model.types import TYPES, Array
@@ -68,6 +71,13 @@ def scale_32(values: Array, multiplier: Array, shift: Array, double_round: bool 
     if double_round:
         product = product + np.where(values < 0, -(1 << 30), 1 << 30) * (shift > 31)
     return shift_rounding(product, shift)
+
+
+def requantised(total: Array, operands: Sequence[Array], attrs: Mapping[str, Any]) -> Array:
+    """Scale int32 sums by a multiplier and a shift, add the output's zero point, and clamp."""
+    multiplier, shift, output_zp = operands
+    scaled = scale_32(total, multiplier, shift, attrs["rounding_mode"] == "DOUBLE_ROUND")
+    return saturate(scaled + output_zp, attrs["min_val"], attrs["max_val"])
 
 
 def scale_16(values: Array, multiplier: Array, shift: Array) -> Array:

@@ -104,7 +104,11 @@ def accuracy_of(binding: Binding, output: Operand) -> Accuracy | None:
     for each in binding.spec.accuracy:
         is_general = TYPES[output.type].is_float or each.is_derived or each.is_returned
         applies = each.when.holds(binding.scope()) if each.when else is_general
-        if applies and (not each.precision or binding.precision.allows(each.precision)):
+        if (
+            applies
+            and not each.is_exact
+            and (not each.precision or binding.precision.allows(each.precision))
+        ):
             return each
     return None
 
@@ -115,12 +119,12 @@ def unrounded(
     """As `expect`, but exact results stay as the reference gave them, and none is flushed."""
     if binding.spec.is_returned:
         return _returned(binding, inputs)
-    outputs = []
+    outputs, alternatives = [], [each for each in binding.spec.accuracy if each.is_exact]
     for index, (output, value) in enumerate(
         zip(binding.node.outputs, results(binding, inputs), strict=True)
     ):
         accuracy, element = accuracy_of(binding, output), TYPES[output.type]
-        keeps = accuracy is not None and not accuracy.may_flush
+        keeps = not all(each.may_flush for each in ([accuracy] if accuracy else alternatives))
         expected = Expected(output.name, output.type, value, keeps_subnormals=keeps)
         expected = _with_ties(binding, inputs, expected) if accuracy is None else expected
         if accuracy is None or accuracy.ulp == (0, 0):

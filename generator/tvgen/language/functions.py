@@ -14,6 +14,7 @@ import numpy as np
 from tvcore.model.types import Array, element_type
 from tvcore.userfiles.cost import check_length, check_limit, product
 from tvcore.userfiles.scope import Scope
+from tvgen.values import blocks
 from tvgen.values.patterns import draw_constant
 from tvgen.values.rows import one_per_row
 from tvgen.values.stream import Stream
@@ -147,6 +148,11 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "position": _position,
     "one_per_row": _one_per_row,
     "distinct": _distinct,
+    "per_block": blocks.per_block,
+    "from_bits": blocks.from_bits,
+    "gguf": blocks.gguf,
+    "gguf_within": blocks.gguf_within,
+    "gguf_block": blocks.gguf_block,
     # Lists.
     "len": len,
     "sum": sum,

@@ -81,7 +81,7 @@ def _accuracy(
     item: Item, inputs: Collection[str], outputs: Collection[str], names: Collection[str]
 ) -> Accuracy:
     keys = read_keys(item, _KEYS)
-    if len(keys.keys() & _MEASURES) != 1:
+    if keys.keys() != {"flushes"} and len(keys.keys() & _MEASURES) != 1:
         item.place.fail(f"give exactly one of {', '.join(_MEASURES)}")
     if "toward_zero" in keys and "ulp" not in keys:
         keys["toward_zero"].key.fail('"toward_zero" is a number of ULPs; use it with "ulp"')

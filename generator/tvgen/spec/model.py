@@ -197,6 +197,12 @@ class Accuracy:
     # For an output of indices, the input in whose last axis they may pick any equal value.
     ties: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def is_exact(self) -> bool:
+        return not (
+            self.ulp or self.bound or self.dot_product or self.is_derived or self.is_returned
+        )
+
 
 @dataclass(frozen=True)
 class StepSpec:

@@ -10,7 +10,7 @@ from tvcore.model.types import TYPES, Array
 from tvref.bounded import Bounded
 from tvref.bounded.products import before_bias, sum_of_products
 from tvref.folds import dot
-from tvref.integers import fitting
+from tvref.integers import fitting, requantised
 from tvref.registry import derived_operator, operator
 from tvref.windows import Axis, map_windows, sliding
 from tvref.winograd import with_winograd
@@ -22,7 +22,7 @@ def conv2d(
     *, node: Node, bound: bool,
 ) -> Array:  # fmt: skip
     """Convolve `input[N, ..., IC]` with `weight[OC, ..., IC]`."""
-    return _convolve(input - input_zp, weight - weight_zp, bias, node, bound)
+    return _convolve(input - input_zp, weight - weight_zp, bias, node, node.outputs[0].type, bound)
 
 
 @operator
@@ -46,8 +46,18 @@ def transpose_conv2d(*inputs: Array, node: Node, bound: bool) -> Array:
 @derived_operator
 def grouped_conv2d(input: Bounded, weight: Bounded, bias: Bounded, *, node: Node) -> Bounded:
     """Convolve each run of IC / groups channels with its own run of the filters."""
-    total = sum_of_products(partial(_convolve, node=node), (input, weight), [bias])
+    convolve = partial(_convolve, node=node, result_type="float32")
+    total = sum_of_products(convolve, (input, weight), [bias])
     return before_bias(with_winograd(total, input, *layout(node, weight)), bias)
+
+
+@operator
+def quantized_conv2d(
+    input: Array, weight: Array, bias: Array, input_zp: Array, *requantize: Array, node: Node
+) -> Array:
+    """An 8-bit `grouped_conv2d`, summed as int32 and scaled back to 8 bits."""
+    total = _convolve(input - input_zp, weight, bias, node, "int32")
+    return requantised(total, requantize, node.attrs)
 
 
 # TOSA's operators whose first two operands `layout` describes.
@@ -73,11 +83,12 @@ def layout(node: Node, weight: Any) -> tuple[Any, tuple[Axis, ...]]:
     )
 
 
-def _convolve(values: Array, weight: Array, bias: Array, node: Node, bound: bool = False) -> Array:
+def _convolve(
+    values: Array, weight: Array, bias: Array, node: Node, result_type: str, bound: bool = False
+) -> Array:
     filters, axes = layout(node, weight)
-    result_type = node.outputs[0].type
     groups, _, group_inputs, group_outputs = filters.shape
-    if node.inputs[0].type == "int8":  # Each pixel is copied once for every tap, so keep it small.
+    if node.inputs[0].type in ("int8", "uint8"):  # Each pixel is copied once for every tap.
         values = values.astype(np.int16)
 
     def multiply(patches: Array, weights: Array) -> Array:

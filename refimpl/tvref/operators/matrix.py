@@ -10,7 +10,7 @@ from tvref.bounded import Bounded
 from tvref.bounded.products import before_bias, matrix_product, sum_of_products
 from tvref.bounded.steps import rounded
 from tvref.folds import dot
-from tvref.integers import fitting, saturate, scale_32
+from tvref.integers import fitting, requantised
 from tvref.operators.gating import gelu
 from tvref.registry import derived_operator, operator, stored_operator
 
@@ -30,11 +30,7 @@ def gemmlowp(
     """An 8-bit `matmul` plus a bias, as int32 or scaled back to 8 bits. Batches may share B."""
     rows = (a - a_zp).reshape(len(b), -1, a.shape[2])
     total = fitting(dot(rows, b - b_zp, "int32").reshape(*a.shape[:2], -1) + bias, "int32")
-    if not requantize:
-        return total
-    multiplier, shift, output_zp = requantize
-    scaled = scale_32(total, multiplier, shift, node.attrs["rounding_mode"] == "DOUBLE_ROUND")
-    return saturate(scaled + output_zp, node.attrs["min_val"], node.attrs["max_val"])
+    return requantised(total, requantize, node.attrs) if requantize else total
 
 
 @derived_operator
