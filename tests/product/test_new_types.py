@@ -10,16 +10,20 @@ import numpy as np
 import pytest
 
 from trial_types import TRIAL_TYPES, core_with_trial_types
+from tvcore.model.types import TYPES
 
+# The low-bit types have traits that no trial type has: no NaN, or no sign and no zero.
+LOW_BIT = {name: TYPES[name] for name in ("float4_e2m1", "float6_e3m2", "float8_e8m0")}
+TRIED = TRIAL_TYPES | LOW_BIT
 SPEC = """
 op: triple
 ref: mine.py:reference
-types: [{T: [uint4, uint16, float4_e2m1, float6_e3m2, float8_e8m0]}]
+types: [{T: [uint2, uint16, float8_e3m4, float4_e2m1, float6_e3m2, float8_e8m0]}]
 inputs: {x: "T[70]"}
 outputs: {y: "T[70]"}
-accuracy: [{when: "T != uint4 and T != uint16", ulp: 0.5}]
+accuracy: [{when: "T != uint2 and T != uint16", ulp: 0.5}]
 limits:
-  x: {when: "T == uint4 or T == uint16", range: "0..highest(T) // 3"}
+  x: {when: "T == uint2 or T == uint16", range: "0..highest(T) // 3"}
 data: [random, wide, specials, rare_specials, any_nans, runs, extremes, edges, close, halves]
 """
 CODE = """
@@ -71,11 +75,12 @@ def summary(folder, options, status):
 def test_the_traits_are_those_of_the_formats_definitions():
     found = {
         name: (row.bits, row.lowest, row.highest, row.has_nan, row.has_infinity)
-        for name, row in TRIAL_TYPES.items()
+        for name, row in TRIED.items()
     }
     assert found == {
-        "uint4": (4, 0, 15, False, False),
+        "uint2": (2, 0, 3, False, False),
         "uint16": (16, 0, 65535, False, False),
+        "float8_e3m4": (8, -15.5, 15.5, True, True),
         "float4_e2m1": (4, -6, 6, False, False),
         "float6_e3m2": (6, -28, 28, False, False),
         "float8_e8m0": (8, 2.0**-127, 2.0**127, True, False),
@@ -83,11 +88,11 @@ def test_the_traits_are_those_of_the_formats_definitions():
 
 
 def test_a_right_backend_passes(folder):
-    assert summary(folder, "--mode plain --backend mine.py:right", 0)["pass"] == len(TRIAL_TYPES)
+    assert summary(folder, "--mode plain --backend mine.py:right", 0)["pass"] == len(TRIED)
 
 
 def test_a_wrong_backend_fails_in_every_type(folder):
-    assert summary(folder, "--mode plain --backend mine.py:wrong", 1)["fail"] == len(TRIAL_TYPES)
+    assert summary(folder, "--mode plain --backend mine.py:wrong", 1)["fail"] == len(TRIED)
 
 
 def test_a_reproducer_tells_the_backends_apart(folder):
@@ -100,13 +105,13 @@ def test_results_computed_from_an_npy_export_pass(folder):
     run(folder, "tvgen export suite --format npy -o npy")
     for test in json.loads((folder / "npy/export.json").read_text())["tests"]:
         data = folder / "npy" / test["path"]
-        dtype = TRIAL_TYPES[test["id"].split("/")[1]].dtype
+        dtype = TRIED[test["id"].split("/")[1]].dtype
         with np.errstate(all="ignore"):
             result = 3 * np.load(data / "input_0.npy").view(dtype).astype(np.float64)
             np.save(data / "output_0.npy", result.astype(dtype))
-    assert summary(folder, "--results npy", 0)["pass"] == len(TRIAL_TYPES)
+    assert summary(folder, "--results npy", 0)["pass"] == len(TRIED)
 
 
 def test_a_format_without_a_code_counts_what_it_leaves_out(folder):
-    output = run(folder, "tvgen export suite --format c -o c", 2)
-    assert all(f"tvrunner.h has no type {name}" in output for name in TRIAL_TYPES)
+    output = run(folder, "tvgen export suite --format c -o c")
+    assert {name for name in TRIED if f"tvrunner.h has no type {name}" in output} == {*TRIAL_TYPES}

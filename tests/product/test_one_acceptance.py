@@ -82,11 +82,11 @@ def results(expected):
     traits, (low, high, _) = TYPES[expected.type], accepted(expected)
     for end, step in itertools.product((*low, *high), (-1, 0, 1)):
         codes = bits_of(end).astype(np.int64) + step
-        if traits.is_float and traits.is_narrow:
-            codes %= 1 << traits.bits
         yield codes.astype(bits_of(end).dtype).view(traits.dtype)
     for value in landmarks(traits):
         yield np.full(expected.value.shape, value).astype(traits.dtype)
+    if traits.is_float and traits.is_narrow:
+        yield from ((bits_of(end) | spare).view(traits.dtype) for end in low for spare in (64, 128))
 
 
 def trials(traits):
@@ -142,6 +142,7 @@ def test_the_exported_ranges_agree(traits):
             zero = np.where(np.signbit(found), MINUS_ZERO, PLUS_ZERO)
             flag = np.where(np.isnan(found), NAN, zero * (found == 0))
             inside = np.where(flag, flags & flag != 0, inside)
+            inside &= bits_of(actual) <= (1 << traits.bits) - 1
         assert inside.tolist() == right.tolist()
 
 

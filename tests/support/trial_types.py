@@ -7,11 +7,9 @@ import tvcore
 from tvcore.model import types
 
 ROWS = """
-    _integer("uint4", np.uint8, 4, "u4", Codes()),
+    _integer("uint2", np.uint8, 2, "u2", Codes()),
     _integer("uint16", np.uint16, 16, "", Codes()),
-    _float("float4_e2m1", ml_dtypes.float4_e2m1fn, "", Codes()),
-    _float("float6_e3m2", ml_dtypes.float6_e3m2fn, "", Codes()),
-    _float("float8_e8m0", ml_dtypes.float8_e8m0fnu, "", Codes()),
+    _float("float8_e3m4", ml_dtypes.float8_e3m4, "", Codes()),
 """
 TRIAL_TYPES = {row.name: row for row in eval(f"({ROWS})", vars(types))}
 

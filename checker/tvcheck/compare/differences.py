@@ -9,7 +9,7 @@ import numpy as np
 from tvcheck.results.outcome import Difference, OutcomeError
 from tvcore.errors import unknown
 from tvcore.model.expected import Expected
-from tvcore.model.types import Array
+from tvcore.model.types import Array, as_float64
 
 _KEYS = ("reason", "source", "where", "within", "values", "between", "output")
 
@@ -47,7 +47,7 @@ def _allows(claim: Mapping[str, Any], expected: Expected, actual: Array) -> Arra
     """Mark the elements of `actual` that meet every limit of the claim."""
     allowed = np.broadcast_to(np.asarray(claim.get("where", True), bool), actual.shape).copy()
     with np.errstate(all="ignore"):
-        wide = actual.astype(np.float64)
+        wide = as_float64(actual)
         if (within := claim.get("within")) is not None:
             excess = np.maximum(expected.range.low - wide, wide - expected.range.high)
             # An infinity from NumPy's arithmetic, as in 1e-6 * abs(x), was not meant as "anything".

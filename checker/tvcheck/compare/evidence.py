@@ -11,7 +11,7 @@ from tvcheck.compare.wrong_places import places
 from tvcheck.results.outcome import Evidence, Picture
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
-from tvcore.model.types import Array
+from tvcore.model.types import Array, as_float64
 
 # Makes the failed call again, and returns the tensor's bytes if it can. Given True, it starts
 # the outputs as zeros, and puts another poison around the inputs.
@@ -66,8 +66,8 @@ def _picture(expected: Expected, actual: Array, wrong: Array) -> Picture:
     top = max(0, min(row - _ROWS // 2, shape[0] - _ROWS))
     left = max(0, min(column - _COLUMNS // 2, width - _COLUMNS))
 
-    def window(array: Array, dtype: type) -> Array:
-        return array.reshape(shape)[top : top + _ROWS, left : left + _COLUMNS].astype(dtype)
+    def window(array: Array) -> Array:
+        return array.reshape(shape)[top : top + _ROWS, left : left + _COLUMNS]
 
-    right, found = window(expected.value, np.float64), window(actual, np.float64)
-    return Picture(actual.shape, (top, left), right, found, window(wrong, np.bool_))
+    right, found = as_float64(window(expected.value)), as_float64(window(actual))
+    return Picture(actual.shape, (top, left), right, found, window(wrong).copy())

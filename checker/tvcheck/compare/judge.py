@@ -11,8 +11,9 @@ from tvcheck.compare.buffers import LARGE, Bytes
 from tvcheck.compare.tolerances import Tolerance
 from tvcheck.results.extent import Extent, measure
 from tvcheck.results.outcome import PASS, Element, Mismatch, Outcome
+from tvcore.model.acceptance import has_spare_bits
 from tvcore.model.expected import Expected
-from tvcore.model.types import TYPES, Array
+from tvcore.model.types import TYPES, Array, as_float64
 
 # These tell any two float32 values apart, and any two float64 values.
 _DIGITS, _ALL_DIGITS = 9, 17
@@ -117,7 +118,7 @@ def _mismatch(expected: Expected, actual: Array, kind: int | None) -> tuple[Mism
     for slab, part in expected.parts():
         if (wrong := np.flatnonzero(~part.accepts(actual[slab]))).size:
             with np.errstate(all="ignore"):
-                found = actual[slab].reshape(-1)[wrong].astype(np.float64)
+                found = as_float64(actual[slab].reshape(-1)[wrong])
                 distance = np.abs(found - part.reference.reshape(-1)[wrong])
             distance[np.isnan(distance)] = np.inf
             firsts.append(start + wrong[0])
@@ -148,6 +149,8 @@ def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> El
     # A bool's poison is the only wrong value that there is, so it proves nothing.
     untouched &= expected.type != "bool"
     value, text = (_text(each.item(), is_float, digits) for each in (right.value, found))
+    if has_spare_bits(found, TYPES[expected.type].bits).any():
+        text = f"0x{found.tobytes().hex()}"
     if expected.ties is not None:
         value, accepted = ties.describe(expected, actual, index)
     return Element(index, value, text, accepted, untouched)

@@ -8,7 +8,8 @@ import numpy as np
 from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Array
 
-# NaN (0xA5 bytes for a type without one), the highest value, and the lowest.
+# NaN, the highest value, and the lowest. A type without NaN has 0xA5 bytes in its place, which set
+# the spare bits of a 4-bit or 6-bit element, and so are none of its values.
 KINDS = 3
 
 # These bytes are what poison and common results are made of, so guards do without them.

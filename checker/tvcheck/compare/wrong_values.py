@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tvcheck.compare.ties import has_right_label
+from tvcore.model.acceptance import has_spare_bits
 from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Array, ElementType
 
@@ -22,6 +23,7 @@ ORDER = (
     UNSTEADY,
     LEAKY,
     _REPEATED := "an index is given twice",
+    _SPARE_BITS := "bits above the element's own are set",
     _LOST_NAN := "a NaN is lost",
     _ZERO_SIGN := "a zero has the wrong sign",
     _NEW_NAN := "NaN where a number is right",
@@ -65,6 +67,8 @@ def values(
         signs[STALE] = full if np.unique(actual[wrong].astype(np.float64)).size > 1 else 0.0
     if expected.ties is not None and has_right_label(expected, actual).all():
         return signs | {_REPEATED: 2.0 * _ENOUGH}  # One such element leaves no doubt.
+    if has_spare_bits(actual[wrong], traits.bits).any():  # They have no value to compare.
+        return signs | {_SPARE_BITS: 2.0 * _ENOUGH}
     right, found = expected.reference[wrong], actual[wrong].astype(np.float64)
     with np.errstate(all="ignore"):
         tests = _floats(right, found) if traits.is_float else _integers(traits, right, found)

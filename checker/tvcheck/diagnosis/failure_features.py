@@ -67,4 +67,6 @@ def _code_length(a: int, b: int) -> float:
 
 
 def _number(text: str) -> float:
+    if text.startswith("0x"):  # A byte that is no value of its type
+        return math.nan
     return float({"true": 1, "false": 0}.get(text.lower(), text))

@@ -73,9 +73,9 @@ class Call:
             buffer.load(contents, poison.noise(index * poison.KINDS + kind), is_output=True)
 
     def clear_outputs(self) -> None:
-        """Fill the outputs with zeros in place of poison."""
+        """Fill the outputs with zero bytes in place of poison. Not every type has a zero."""
         for buffer in self._outputs[self._shared is not None :]:
-            buffer.array[...] = 0
+            buffer.array[...] = np.zeros((), buffer.array.dtype)
 
     def invoke(self, kernel: Kernel) -> None:
         kernel(self._arrays[:], [buffer.array for buffer in self._outputs])

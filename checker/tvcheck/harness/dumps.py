@@ -8,7 +8,7 @@ import numpy as np
 
 from tvcore.errors import writing_to
 from tvcore.model.case import Case, DataSet
-from tvcore.model.types import Array, file_dtype
+from tvcore.model.types import Array, as_float64, file_dtype
 
 _UNSAFE = re.compile(r"[^\w=,+.\[\]-]|^[.-]", re.ASCII)
 _LONGEST = 120
@@ -60,7 +60,7 @@ class Dump:
 
     def _save(self, data: DataSet, name: str, role: str, array: Array) -> None:
         if file_dtype(array.dtype) != array.dtype:  # Values are easier to read than bits.
-            array = array.astype(np.float32)
+            array = as_float64(array).astype(np.float32)
         folder = self._folder / file_name(data.name)
         folder.mkdir(parents=True, exist_ok=True)
         with writing_to(folder):

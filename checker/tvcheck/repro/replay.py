@@ -31,7 +31,7 @@ from typing import Any
 
 import numpy as np
 
-from tvcore.model.acceptance import accepts, spread
+from tvcore.model.acceptance import accepts, has_spare_bits, spread
 from tvcore.model.node import Graph, Node, Operand, Step  # noqa: F401
 
 HERE = Path(__file__).resolve().parent
@@ -215,6 +215,8 @@ def judge(name: str, made: Any, answers: list[Record], arrays: Record) -> None:
     if wrong.any():
         at = tuple(np.argwhere(wrong)[0].tolist())
         values = f"expected {float(criteria[0]['value'][at]):.15g}, got {float(made[at]):.15g}"
+        if has_spare_bits(made, criteria[0]["bits"])[at]:
+            values = f"the byte 0x{made[at].tobytes().hex()} has bits above the element's own"
         if "ties" in criteria[0] and made[at] in made[at[:-1]][: at[-1]]:
             values = f"the row has the index {made[at]} a second time"
         raise Failure(f"{name}: {wrong.sum()} of {wrong.size} wrong; at {list(at)} {values}")

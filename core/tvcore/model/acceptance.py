@@ -23,11 +23,18 @@ def accepts(
     with np.errstate(invalid="ignore"):
         wide = actual.astype(np.float64)
     right = ((wide >= low) & (wide <= high)) | (nan & np.isnan(wide)) | (zero & (wide == 0))
-    if bits < 8 and actual.dtype.kind == "V":  # In a float, a spare bit would read as the sign.
-        right &= actual.view(np.uint8) < 1 << bits
+    if bits < 8:
+        right &= ~has_spare_bits(actual, bits)
     if signed is not None:
         right &= ~(signed & (wide == 0) & (np.signbit(wide) != np.signbit(value)))
     return right
+
+
+def has_spare_bits(actual: Any, bits: int) -> Any:
+    """Mark the floats with a bit set above their `bits`, which ml_dtypes would read as the sign."""
+    if bits < 8 and actual.dtype.kind == "V":
+        return actual.view(np.uint8) >= 1 << bits
+    return np.zeros(actual.shape, bool)
 
 
 def _picks_alike(actual: Any, value: Any, ties: Any) -> Any:

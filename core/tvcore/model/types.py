@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tvcore.errors import unknown
+from tvcore.model.acceptance import has_spare_bits
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -125,18 +126,19 @@ _ROWS = (
         Codes(12, "BF16", "bf16", "BFLOAT16", "BFLOAT16", "BFLOAT_16"), may_flush=True),
     _float("float32", np.float32, "fp32 f32 float",
         Codes(13, "FP32", "f32", "FLOAT", "FLOAT32", "FLOAT_32"), may_flush=True),
-    _integer("uint4", np.uint8, 4, "u4 ui4", Codes(onnx="UINT8")),
+    _integer("uint4", np.uint8, 4, "u4 ui4", Codes(14, onnx="UINT8")),
     _float("float4_e2m1", ml_dtypes.float4_e2m1fn, "fp4e2m1 f4e2m1fn float4e2m1 float4_e2m1fn",
-        Codes()),
-    _float("float6_e2m3", ml_dtypes.float6_e2m3fn, "fp6e2m3 f6e2m3fn float6_e2m3fn", Codes()),
-    _float("float6_e3m2", ml_dtypes.float6_e3m2fn, "fp6e3m2 f6e3m2fn float6_e3m2fn", Codes()),
+        Codes(15)),
+    _float("float6_e2m3", ml_dtypes.float6_e2m3fn, "fp6e2m3 f6e2m3fn float6_e2m3fn", Codes(16)),
+    _float("float6_e3m2", ml_dtypes.float6_e3m2fn, "fp6e3m2 f6e3m2fn float6_e3m2fn", Codes(17)),
     # A power of two: it has no sign and no zero.
     _float("float8_e8m0", ml_dtypes.float8_e8m0fnu, "fp8e8m0 f8e8m0fnu float8e8m0 float8_e8m0fnu",
-        Codes()),
+        Codes(18)),
 )  # fmt: skip
 TYPES = {row.name: row for row in _ROWS}
 _NAMES = {word: row.name for row in _ROWS for word in (row.name, *row.spellings.split())}
 _FLOAT_DTYPES = {row.dtype for row in _ROWS if row.is_float} | {np.dtype(np.float64)}
+_NARROW_FLOAT_BITS = {row.dtype: row.bits for row in _ROWS if row.is_float and row.is_narrow}
 
 
 def type_name(word: str) -> str:
@@ -165,6 +167,14 @@ def file_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 def binade(values: Array) -> Array:
     """Return the power of two at or below each float64 magnitude, and infinity for NaN."""
     return (values.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
+
+
+def as_float64(result: Array) -> Array:
+    """Return a backend's result as float64. A narrow float with a spare bit set becomes NaN."""
+    wide = result.astype(np.float64)
+    if bits := _NARROW_FLOAT_BITS.get(result.dtype):
+        wide[has_spare_bits(result, bits)] = np.nan
+    return wide
 
 
 def widen(array: Array) -> Array:

@@ -18,6 +18,7 @@ from tvgen.export.writer import Writer
 
 _GUARD = 64  # As in check.h.
 _MOST_AXES = 8  # TV_MAX_RANK in tvrunner.h.
+_NO_VALUE = 0xA5  # In a float of 4 or 6 bits
 _PER_LINE = 16
 _UNENCODABLE = "backslashreplace"
 _PLAIN = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?')  # "?" could start a trigraph.
@@ -81,12 +82,13 @@ class Format(Writer):
 
 def _traits(row: ElementType) -> str:
     """Write a type's `tv_traits`, by which check.h orders, judges and poisons its elements."""
-    top = largest = nan = 0
+    sign = top = largest = nan = 0
     if row.is_float:
         largest = int(np.array(row.highest, row.dtype).view(f"u{row.dtype.itemsize}"))
-        top, sign = largest + row.has_infinity, 1 << row.bits - 1
-        nan = max(sign - 1, top + 1)  # With no magnitude to spare, it is the pattern of -0.
-    return _braces(int(row.is_float), int(row.is_signed), *map(hex, (top, largest, nan)))
+        top, sign = largest + row.has_infinity, row.is_signed << row.bits - 1
+        # With no magnitude to spare, a NaN has the pattern of -0.
+        nan = max(sign - 1, top + 1) if row.has_nan else _NO_VALUE
+    return _braces(int(row.is_float), int(row.is_signed), *map(hex, (sign, top, largest, nan)))
 
 
 def _room(operand: Operand) -> int:

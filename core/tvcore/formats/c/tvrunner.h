@@ -32,7 +32,12 @@ typedef enum {
     TV_FLOAT8_E5M2 = 10, /* its bits, in a uint8_t */
     TV_FLOAT16 = 11,     /* its bits, in a uint16_t */
     TV_BFLOAT16 = 12,    /* its bits, in a uint16_t */
-    TV_FLOAT32 = 13
+    TV_FLOAT32 = 13,
+    TV_UINT4 = 14,       /* uint8_t, one value in each */
+    TV_FLOAT4_E2M1 = 15, /* its bits, at the low end of a uint8_t whose other bits are 0 */
+    TV_FLOAT6_E2M3 = 16, /* likewise */
+    TV_FLOAT6_E3M2 = 17, /* likewise */
+    TV_FLOAT8_E8M0 = 18  /* uint8_t: 2 to the power of (it - 127), and 255 is NaN */
 } tv_type;
 
 typedef struct {
@@ -178,7 +183,7 @@ static inline void *tv_at(const tv_tensor *tensor, int64_t index)
 static inline int64_t tv_int_at(const tv_tensor *tensor, int64_t index)
 {
     const void *element = tv_at(tensor, index);
-    const int is_unsigned = tensor->type == TV_UINT8;
+    const int is_unsigned = tensor->type == TV_UINT8 || tensor->type == TV_UINT4;
     switch (tensor->element_size) {
     case 1: return is_unsigned ? *(const uint8_t *)element : *(const int8_t *)element;
     case 2: return is_unsigned ? *(const uint16_t *)element : *(const int16_t *)element;

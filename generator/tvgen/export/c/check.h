@@ -10,11 +10,12 @@
 
 enum { TV_NAN = 1, TV_PLUS_ZERO = 2, TV_MINUS_ZERO = 4 };
 
-/* An element type's traits. Only a float has the bit patterns: its greatest magnitude that is not
- * a NaN, its greatest finite one, and a NaN, which in some types takes the place of -0. */
+/* An element type's traits. Only a float has the bit patterns: its sign bit or 0, its greatest
+ * magnitude that is not a NaN, its greatest finite one, and a NaN. In some types that takes the
+ * place of -0, and in a type without one it is a byte with spare bits set. */
 typedef struct {
   int is_float, is_signed;
-  uint64_t top, largest, nan;
+  uint64_t sign, top, largest, nan;
 } tv_traits;
 
 /* The export defines this in cases.h, from its table of types. */
@@ -86,6 +87,7 @@ static void tv_store(void *tensor, size_t size, size_t at, uint64_t bits) {
 static int tv_is_float(const tv_operand *operand) { return tv_traits_of(operand->type)->is_float; }
 
 static uint64_t tv_sign(const tv_operand *operand) {
+  if (tv_is_float(operand)) return tv_traits_of(operand->type)->sign;
   return (uint64_t)1 << (8 * operand->item_size - 1);
 }
 
@@ -111,8 +113,10 @@ static int tv_accepts(const tv_operand *operand, const tv_accepted *accepted, si
            labels[bits] == labels[tv_load(accepted->low, operand->item_size, at)];
   }
   if (traits->is_float) {
+    if (bits != magnitude && bits - magnitude != traits->sign) return 0; /* A spare bit is set. */
     if (magnitude > traits->top || bits == traits->nan) return accepted->flags[at] & TV_NAN;
-    if (magnitude == 0) return accepted->flags[at] & (bits ? TV_MINUS_ZERO : TV_PLUS_ZERO);
+    if (magnitude == 0 && traits->is_signed) /* A float with no sign has no zero. */
+      return accepted->flags[at] & (bits ? TV_MINUS_ZERO : TV_PLUS_ZERO);
   }
   for (size_t range = 0; range < accepted->ranges; range++, at += operand->count) {
     if (tv_order(operand, tv_load(accepted->low, operand->item_size, at)) <= order &&
@@ -137,12 +141,13 @@ static int tv_is_right(const tv_operand *operand, const tv_accepted *accepted, c
          !tv_is_repeated(operand, accepted, tensor, at);
 }
 
-/* NaN (bytes of 0xa5 for integers), the largest value, or the most negative. */
+/* NaN (bytes of 0xa5 for a type without one), the largest value, or the lowest. */
 static uint64_t tv_poison(const tv_operand *operand, size_t kind) {
   const tv_traits *traits = tv_traits_of(operand->type);
   uint64_t sign = tv_sign(operand), largest = traits->is_float ? traits->largest : sign - 1;
   if (operand->type == TV_BOOL) return kind == 1;
-  if (traits->is_float) return kind == 0 ? traits->nan : kind == 1 ? largest : sign | largest;
+  if (traits->is_float && kind == 2) return traits->is_signed ? sign | largest : 0;
+  if (traits->is_float) return kind == 0 ? traits->nan : largest;
   return kind == 0 ? 0xa5a5a5a5a5a5a5a5u & (sign | largest) : kind == 1 ? largest : sign;
 }
 
