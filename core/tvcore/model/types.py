@@ -60,6 +60,11 @@ class ElementType:
         """Whether some of the bits that store an element are spare."""
         return 1 < self.bits < 8 * self.dtype.itemsize
 
+    @property
+    def middle(self) -> int:
+        """The middle of the range, rounded up: the zero point of weights that are given none."""
+        return 0 if self.is_signed else 1 << self.bits - 1
+
     def code(self, format: str) -> Any:
         """Return this type's field of `Codes`. NotImplementedError if the format lacks the type."""
         if not (code := getattr(self.codes, format)):

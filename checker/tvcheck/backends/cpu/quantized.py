@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from tvcheck.backends.cpu.dot_products import matmul
-from tvcheck.backends.cpu.integers import saturate, scale
+from tvcheck.backends.cpu.dot_products import grouped_conv2d, matmul
+from tvcheck.backends.cpu.fused import softmax
+from tvcheck.backends.cpu.integers import centred, saturate, scale
 from tvcheck.backends.cpu.registry import OPERATORS, operator
 from tvcore import Operand
 from tvcore.model.types import Array
@@ -26,6 +27,52 @@ def gemmlowp(
     sums: Array = matmul(a, b, a_zp, b_zp) + bias
     if not output_stage:
         return sums
+    return _requantised(sums, output_stage, rounding_mode, min_val, max_val)
+
+
+@operator
+def quantized_conv2d(
+    x: Array,
+    weight: Array,
+    bias: Array,
+    x_zp: Array,
+    *output_stage: Array,
+    groups: int,
+    pad: list[int],
+    stride: list[int],
+    dilation: list[int],
+    rounding_mode: str,
+    min_val: int,
+    max_val: int,
+    out: Operand,
+) -> Array:
+    sums = grouped_conv2d(
+        centred(x, x_zp),
+        weight,
+        bias,
+        groups=groups,
+        pad=pad,
+        stride=stride,
+        dilation=dilation,
+        out=out,
+    )
+    return _requantised(sums, output_stage, rounding_mode, min_val, max_val)
+
+
+@operator
+def quantized_softmax(x: Array, *, input_scale: float) -> Array:
+    # Subtracting before scaling is exact, and keeps a large scale from giving inf - inf.
+    logits = (x.astype(np.float32) - x.max(-1, keepdims=True)) * np.float32(input_scale)
+    return saturate(np.rint(256 * softmax(logits, axis=-1)) - 128, "int8")
+
+
+def _requantised(
+    sums: Array,
+    output_stage: tuple[Array, ...],
+    rounding_mode: str,
+    min_val: int | None,
+    max_val: int | None,
+) -> Array:
     multiplier, shift, output_zp = output_stage
     scaled = scale(sums, multiplier, shift, rounding_mode)
     return np.clip(scaled + int(output_zp[0]), min_val, max_val)

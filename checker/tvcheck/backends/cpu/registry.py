@@ -1,8 +1,9 @@
 """The table of operators.
 
 An operator is a function. It gets the inputs by position, floats as float32. By keyword it gets
-those attributes that it names, and the first output's `Operand` if it names `out`. It returns an
-array or a tuple of arrays, which are cast to the outputs' types: integers wrap and floats round.
+those attributes that it names, the first output's `Operand` if it names `out`, and those of the
+inputs if it names `operands`. It returns an array or a tuple of arrays, which are cast to the
+outputs' types: integers wrap and floats round.
 """
 
 import inspect
@@ -27,9 +28,11 @@ def operator(function: _F) -> _F:
 
 
 def keywords_for(function: Operator, node: Node) -> dict[str, Any]:
-    """Return the attributes, and the operand `out`, that an operator's function names."""
+    """Return the attributes, `out` and `operands`, that an operator's function names."""
     if isinstance(function, np.ufunc):
         return {}
-    offered = node.attrs | {"out": node.outputs[0]} if node.outputs else node.attrs
+    offered = {"operands": node.inputs} | node.attrs
+    if node.outputs:
+        offered["out"] = node.outputs[0]
     wanted = inspect.signature(function).parameters
     return {name: value for name, value in offered.items() if name in wanted}

@@ -11,6 +11,13 @@ SMALLEST_GROUP, LARGEST_GROUP = 16, 128
 # The keys that attention's work groups take at a time, and the columns of values that they hold.
 KEY_TILE, VALUE_TILE = 32, 256
 MAX_RANK = 6
+# The float weights of block_matmul, each with the type of its scales. Each pair has a kernel.
+BLOCK_FORMATS = (
+    ("float4_e2m1", "float8_e8m0"),
+    ("float4_e2m1", "float8_e4m3"),
+    ("float8_e4m3", "float8_e8m0"),
+    ("float8_e4m3", "float32"),
+)
 
 
 @dataclass(frozen=True)

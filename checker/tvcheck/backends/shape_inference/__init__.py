@@ -12,8 +12,9 @@ def infer(node: Node) -> list[Shape]:
     """Return the outputs' shapes, or raise ValueError with the reason if the node is invalid."""
     if node.op not in RULES:
         raise NotImplementedError(f"no shape inference for {node.op}")
-    shape = RULES[node.op](node)
-    for output in node.outputs:
+    found = RULES[node.op](node)
+    shapes = found if isinstance(found, list) else [found] * len(node.outputs)
+    for output, shape in zip(node.outputs, shapes, strict=True):
         # A shape value is the one thing that may be empty.
         require(
             output.type == "shape" or all(size > 0 for size in shape),
@@ -23,7 +24,7 @@ def infer(node: Node) -> list[Shape]:
             output.shape in (None, shape),
             f"{output.name} has the shape {output.shape}, but must have {shape}",
         )
-    return [shape] * len(node.outputs)
+    return shapes
 
 
 def is_valid(node: Node) -> bool:

@@ -1,6 +1,6 @@
 """Rules for softmax, norms, activations, attention and the other fused operators."""
 
-from tvcheck.backends.shape_inference.rules import match, require, require_groups, rule
+from tvcheck.backends.shape_inference.rules import last_axis, match, require, require_groups, rule
 from tvcore import Node
 from tvcore.model.types import Shape
 
@@ -11,12 +11,6 @@ def _signed_axis(node: Node) -> int:
     rank = len(node.inputs[0].shape)
     require(-rank <= axis < rank, f"axis {axis} is outside a rank of {rank}")
     return axis % rank
-
-
-def _channels(node: Node) -> int:
-    values = node.inputs[0]
-    require(values.shape, f"{values.name} must have a rank of 1 or more")
-    return values.shape[-1]
 
 
 @rule("softmax log_softmax cumsum")
@@ -33,7 +27,7 @@ def _reduce_mean(node: Node) -> Shape:
 
 @rule("layer_norm rms_norm")
 def _norm(node: Node) -> Shape:
-    match(node.inputs[1:], *[str(_channels(node))] * (1 if node.op == "rms_norm" else 2))
+    match(node.inputs[1:], *[str(last_axis(node))] * (1 if node.op == "rms_norm" else 2))
     return node.inputs[0].shape
 
 
@@ -78,6 +72,6 @@ def _linear(node: Node) -> Shape:
 
 @rule("top_k")
 def _top_k(node: Node) -> Shape:
-    k, channels = node.attrs["k"], _channels(node)
+    k, channels = node.attrs["k"], last_axis(node)
     require(1 <= k <= channels, f"k must be from 1 to {channels}")
     return (*node.inputs[0].shape[:-1], k)

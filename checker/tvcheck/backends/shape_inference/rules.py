@@ -1,22 +1,25 @@
 """The table of rules, and the checks that they share.
 
-A rule returns the shape that all of a node's outputs have, or raises ValueError.
+A rule returns the shape that all of a node's outputs have, or a list with one for each, or
+raises ValueError.
 """
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from tvcore import Node, Operand
 from tvcore.model.types import Shape
 
-Rule = Callable[[Node], Shape]
+Rule = Callable[[Node], Shape | list[Shape]]
+_R = TypeVar("_R", bound=Rule)
 
 RULES: dict[str, Rule] = {}
 
 
-def rule(ops: str) -> Callable[[Rule], Rule]:
+def rule(ops: str) -> Callable[[_R], _R]:
     """Register a rule for the operators in `ops`, which are separated by spaces."""
 
-    def register(function: Rule) -> Rule:
+    def register(function: _R) -> _R:
         RULES.update(dict.fromkeys(ops.split(), function))
         return function
 
@@ -63,6 +66,13 @@ def axis_of(node: Node, rank: int) -> int:
     axis: int = node.attrs["axis"]
     require(0 <= axis < rank, f"axis {axis} is outside a rank of {rank}")
     return axis
+
+
+def last_axis(node: Node) -> int:
+    """Return the length of the first input's last axis."""
+    values = node.inputs[0]
+    require(values.shape, f"{values.name} must have a rank of 1 or more")
+    return values.shape[-1]
 
 
 def zero_points(*operands: Operand) -> None:

@@ -12,7 +12,7 @@ from tvcheck.backends.shape_inference.rules import (
     rule,
     zero_points,
 )
-from tvcore import Node
+from tvcore import Node, Operand
 from tvcore.model.types import Shape
 
 _RESIZE_SIZE_LIMIT = 16384
@@ -39,10 +39,15 @@ def _gemmlowp(node: Node) -> Shape:
     size = match(node.inputs[:5], "N H C", "BN C W", "W", "1", "1")
     require(size["BN"] in (1, size["N"]), "B's batch must be A's, or 1")
     if node.outputs[0].type != "int32":
-        channels = match(node.inputs[5:], "NC", "NC", "1")["NC"]
-        require(channels in (1, size["W"]), "multiplier and shift must have 1 or W values")
-        require(node.attrs["min_val"] <= node.attrs["max_val"], "min_val exceeds max_val")
+        require_output_stage(node, node.inputs[5:], size["W"])
     return size["N"], size["H"], size["W"]
+
+
+def require_output_stage(node: Node, operands: Sequence[Operand], channels: int) -> None:
+    """Check a multiplier, a shift and an output's zero point, and the limits that follow them."""
+    count = match(operands, "NC", "NC", "1")["NC"]
+    require(count in (1, channels), f"multiplier and shift must have 1 or {channels} values")
+    require(node.attrs["min_val"] <= node.attrs["max_val"], "min_val exceeds max_val")
 
 
 def _positions(span: int, step: int, *, exact: bool = True) -> int:
@@ -102,7 +107,12 @@ def _depthwise_conv(node: Node) -> Shape:
 
 @rule("grouped_conv2d")
 def _grouped_conv(node: Node) -> Shape:
-    size = match(node.inputs, "N IH IW IC", "OC KH KW GC", "OC")
+    return grouped_conv_shape(node, node.inputs)
+
+
+def grouped_conv_shape(node: Node, operands: Sequence[Operand]) -> Shape:
+    """Return the shape that an input, a weight and a bias give."""
+    size = match(operands, "N IH IW IC", "OC KH KW GC", "OC")
     require_groups(node, size["IC"], size["OC"])
     run = size["IC"] // node.attrs["groups"]
     require(size["GC"] == run, f"weight must have the {run} channels of one group")

@@ -1,4 +1,4 @@
-"""The fused operators reach a C backend whole, through the runner and through an export."""
+"""Fused and low-bit operators reach a C backend whole, through the runner and through an export."""
 
 import subprocess
 from pathlib import Path
@@ -11,20 +11,20 @@ from exports import exported
 
 pytestmark = pytest.mark.slow
 
-SOURCE = Path(__file__).with_name("fused.c")
+FUSED, LOW_BIT = (Path(__file__).with_name(name) for name in ("fused.c", "low_bit.c"))
 CASES = "--op", "top_k,attention", "-k", "/float32"
 
 
-def built(folder, main, *flags):
+def built(folder, main, *flags, source=FUSED):
     program = folder.parent / "program"
-    command = ["gcc", "-std=c99", "-pthread", *flags, "-I", folder, SOURCE, folder / main]
+    command = ["gcc", "-std=c99", "-pthread", *flags, "-I", folder, source, folder / main]
     subprocess.run([*command, "-lm", "-o", program], check=True)
     return program
 
 
-def runner(tmp_path, *flags):
+def runner(tmp_path, *flags, source=FUSED):
     assert tvcheck("--init", "c", tmp_path / "mine").exit_code == 0
-    return f"--backend=exec:{built(tmp_path / 'mine', 'tvrunner.c', *flags)}"
+    return f"--backend=exec:{built(tmp_path / 'mine', 'tvrunner.c', *flags, source=source)}"
 
 
 def test_right_kernels_pass_in_the_runner(smoke, tmp_path):
@@ -43,3 +43,14 @@ def test_an_index_given_twice_is_named_and_reproduced(smoke, tmp_path):
 def test_right_kernels_pass_in_an_export(smoke, tmp_path):
     exported(smoke.folder, "c", tmp_path / "out", *CASES)
     assert run(built(tmp_path / "out", "tvtests.c")).stdout.startswith("PASS: ")
+
+
+@pytest.mark.parametrize(("flags", "word"), [((), "PASS"), (("-DSIGN_AT_THE_TOP",), "FAIL")])
+def test_the_runner_and_an_export_agree_on_low_bit_outputs(smoke, tmp_path, flags, word):
+    cases = "--op", "mx_quantize", "-k", "/float32"
+    backend = runner(tmp_path, *flags, source=LOW_BIT)
+    report = reported(tmp_path, smoke.folder, backend, "--mode=plain", *cases)[1]
+    exported(smoke.folder, "c", tmp_path / "out", *cases)
+    printed = run(built(tmp_path / "out", "tvtests.c", *flags, source=LOW_BIT)).stdout
+    assert report["verdict"]["word"] == word
+    assert f"{word}: {report['summary']['pass']} pass, {report['summary']['fail']} fail" in printed

@@ -20,6 +20,7 @@ from tiny_suites import (
     write_suite,
 )
 from tvcheck.backends.opencl.user_kernels.backend import Kernels
+from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
 from tvcheck.harness.calls import Call
 from tvcore import Node, Operand
 from tvcore.errors import UserError
@@ -248,3 +249,34 @@ def test_a_recipe_declares_a_precision_for_its_own_operators(describe):
     assert sorted(kernels.precision) == ["add=half", "add=tf32", "sub=half", "sub=tf32"]
     with pytest.raises(UserError, match=r'add.yaml:7:12: unknown precision "tf23"; did you mean'):
         Kernels(describe(precision="tf23"))
+
+
+Q8_0 = """\
+typedef struct { ushort scale; char codes[32]; } block_q8_0;
+kernel void product(global const float *x, global const block_q8_0 *w, global float *y, int K)
+{
+    int m = get_global_id(0), n = get_global_id(1);
+    float sum = 0;
+    for (int k = 0; k < K; k++) {
+        global const block_q8_0 *block = w + (n * K + k) / 32;
+        sum += x[m * K + k] * (vload_half(0, (global const half *)block) * block->codes[k % 32]);
+    }
+    y[m * get_global_size(1) + n] = sum;
+}
+"""
+
+
+@pytest.mark.slow
+def test_a_kernel_takes_gguf_blocks_as_structs(describe, smoke, tmp_path):
+    keys = {"entry": "product", "op": "gguf_matmul", "types": "float32", "when": "format == Q8_0"}
+    keys |= {"args": '[input, weight, output, "input.shape[1]"]', "global": "output.shape"}
+    folder = describe(Q8_0, **keys, local="[1, 1]")
+    options = "--kernels", folder, "--op=gguf_matmul", "--mode=plain"
+    assert reported(tmp_path, smoke.folder, *options)[1]["verdict"]["word"] == "PASS"
+
+
+def test_types_that_name_an_optional_operand_take_only_nodes_with_it(describe):
+    (recipe,) = read_recipes(describe(op="block_matmul", types="{zero_points: uint4}"))
+    inputs = operand("weight", [1, 1], "uint4"), operand("zero_points", [1, 1], "uint4")
+    nodes = [Node("block_matmul", {}, inputs[:count], ()) for count in (1, 2)]
+    assert list(map(recipe.has_types, nodes)) == [False, True]

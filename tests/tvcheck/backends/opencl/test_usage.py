@@ -154,8 +154,9 @@ def test_a_misspelt_key_does_not_hide_a_recipe_in_a_sub_folder(key, tmp_path):
 def test_the_enum_values_are_those_of_the_built_in_specs():
     def values(paths):
         specs = "".join(map(Path.read_text, paths))
-        declared = "".join(re.findall(r"mode:[\s{]*(?:values: )?(\[.*?\])", specs))
-        return set(re.findall(r"\b[A-Z][A-Z_]{3,}\b", declared))
+        names = "mode|approximate|activation|format|scale_rule"
+        declared = "".join(re.findall(rf"(?:{names}):[\s{{]*(?:values: )?(\[.*?\])", specs))
+        return set(re.findall(r"\b[A-Z][A-Z0-9_]{3,}\b", declared))
 
     paths = list((Path(__file__).parents[4] / "specs").rglob("*.yaml"))
     listed = [path for path in paths if path.stem in LISTED or path.stem.startswith("_")]

@@ -4,16 +4,17 @@ from tvcheck.backends.opencl.families import (
     elementwise,
     fused,
     layout,
+    low_bit,
     products,
     reductions,
     windows,
 )
 from tvcheck.backends.opencl.families.arguments import Builders
 from tvcheck.backends.opencl.program import MAX_RANK, Program
-from tvcheck.backends.opencl.source import STORAGE
+from tvcheck.backends.opencl.source import LOW_BIT_STORAGE, STORAGE
 from tvcore.model.node import Node
 
-_FAMILIES = elementwise, fused, layout, products, reductions, windows
+_FAMILIES = elementwise, fused, layout, low_bit, products, reductions, windows
 _BUILDERS: Builders = {op: build for family in _FAMILIES for op, build in family.BUILDERS.items()}
 
 
@@ -23,6 +24,7 @@ def program_for(node: Node) -> Program:
         raise NotImplementedError(f"no OpenCL kernel for {node.op}")
     if any(len(operand.shape) > MAX_RANK for operand in node.inputs + node.outputs):
         raise NotImplementedError(f"the OpenCL kernels stop at rank {MAX_RANK}")
-    if lacking := {operand.type for operand in node.inputs + node.outputs} - STORAGE.keys():
+    known = STORAGE | LOW_BIT_STORAGE if node.op in low_bit.BUILDERS else STORAGE
+    if lacking := {operand.type for operand in node.inputs + node.outputs} - known.keys():
         raise NotImplementedError(f"the OpenCL kernels have no type {min(lacking)}")
     return _BUILDERS[node.op](node)

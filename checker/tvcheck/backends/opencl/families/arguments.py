@@ -5,7 +5,9 @@ from math import prod
 
 from tvcheck.backends.opencl.program import (
     GROUP_SIZE,
+    LARGEST_GROUP,
     MAX_RANK,
+    SMALLEST_GROUP,
     TILE,
     Argument,
     Launch,
@@ -17,6 +19,8 @@ from tvcore.model.types import Shape, widen
 
 # For each operator, the function that makes a node's program.
 Builders = dict[str, Callable[[Node], Program]]
+# From this length on, each item of the largest work group has several elements.
+_LONG_ROW = 4 * LARGEST_GROUP
 
 
 def launch(name: str, items: int, *arguments: Argument, group_size: int = GROUP_SIZE) -> Launch:
@@ -27,6 +31,17 @@ def launch(name: str, items: int, *arguments: Argument, group_size: int = GROUP_
 def single(source: str, name: str, items: int, *arguments: Argument) -> Program:
     """Return a program with one launch."""
     return Program(source, (launch(name, items, *arguments),))
+
+
+def by_row(node: Node, name: str, length: int, *parameters: Argument) -> Launch:
+    """Launch a work group for each `length` elements of the first input."""
+    group_size = LARGEST_GROUP if length >= _LONG_ROW else SMALLEST_GROUP
+    items = size(node.inputs[0]) // length * group_size
+    return launch(name, items, *tensors(node), *parameters, group_size=group_size)
+
+
+def tensors(node: Node) -> list[Tensor]:
+    return [Tensor(index) for index in range(len(node.inputs) + len(node.outputs))]
 
 
 def output(node: Node) -> Tensor:
@@ -80,3 +95,10 @@ def nan_mode(node: Node) -> list[Argument]:
 
 def double_round(node: Node) -> bool:
     return bool(node.attrs["rounding_mode"] == "DOUBLE_ROUND")
+
+
+def output_stage(node: Node) -> list[Argument]:
+    """List what requantises a sum. The last inputs are a multiplier, a shift and a zero point."""
+    (multiplier, _, output_zp), first = node.inputs[-3:], len(node.inputs) - 3
+    scales = Tensor(first), Tensor(first + 1), size(multiplier), double_round(node)
+    return [*scales, scalar(output_zp), node.attrs["min_val"], node.attrs["max_val"]]

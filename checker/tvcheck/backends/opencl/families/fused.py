@@ -4,43 +4,26 @@ from math import prod
 
 from tvcheck.backends.opencl.families.arguments import (
     Builders,
+    by_row,
     launch,
     output,
     single,
     size,
+    tensors,
     tiled,
 )
 from tvcheck.backends.opencl.families.windows import window_structs
-from tvcheck.backends.opencl.program import (
-    KEY_TILE,
-    LARGEST_GROUP,
-    SMALLEST_GROUP,
-    VALUE_TILE,
-    Argument,
-    Program,
-    Tensor,
-)
+from tvcheck.backends.opencl.program import KEY_TILE, VALUE_TILE, Argument, Program, Tensor
 from tvcheck.backends.opencl.source import render
 from tvcore.model.node import Node
-
-# From this length on, each item of the largest work group has several elements.
-_LONG_ROW = 4 * LARGEST_GROUP
 
 
 def _source(template: str, node: Node) -> str:
     return render(template, T=node.inputs[0].type)
 
 
-def _tensors(node: Node) -> list[Tensor]:
-    return [Tensor(index) for index in range(len(node.inputs) + len(node.outputs))]
-
-
 def _by_row(node: Node, template: str, name: str, length: int, *parameters: Argument) -> Program:
-    """Launch a work group for each `length` elements of the first input."""
-    group_size = LARGEST_GROUP if length >= _LONG_ROW else SMALLEST_GROUP
-    items = size(node.inputs[0]) // length * group_size
-    rows = launch(name, items, *_tensors(node), *parameters, group_size=group_size)
-    return Program(_source(template, node), (rows,))
+    return Program(_source(template, node), (by_row(node, name, length, *parameters),))
 
 
 def _along_axis(node: Node, template: str, name: str, *parameters: Argument) -> Program:
@@ -83,7 +66,7 @@ def _rope(node: Node) -> Program:
     (batch, length, heads, depth), turns = node.inputs[0].shape, node.inputs[1].shape[-1]
     count = batch * length * heads * (depth - turns)
     arguments = count, heads, depth, turns, node.attrs["interleaved"]
-    return single(_source("pointwise", node), "rope", count, *_tensors(node), *arguments)
+    return single(_source("pointwise", node), "rope", count, *tensors(node), *arguments)
 
 
 def _attention(node: Node) -> Program:
@@ -107,13 +90,17 @@ def _linear(node: Node) -> Program:
     activation = node.attrs["activation"]
     arguments = height, depth, width, activation == "RELU", activation == "GELU"
     items = tiled(1, height, width)
-    return single(_source("linear", node), "linear", items, *_tensors(node), *arguments)
+    return single(_source("linear", node), "linear", items, *tensors(node), *arguments)
+
+
+def grouped_conv_sizes(node: Node) -> list[Argument]:
+    (filters, *kernel, run), count = node.inputs[1].shape, size(node.outputs[0])
+    return [count, filters, node.attrs["groups"], run, *window_structs(node, kernel)]
 
 
 def _grouped_conv2d(node: Node) -> Program:
-    (filters, *kernel, run), count = node.inputs[1].shape, size(node.outputs[0])
-    arguments = count, filters, node.attrs["groups"], run, *window_structs(node, kernel)
-    return single(_source("grouped_conv", node), node.op, count, *_tensors(node), *arguments)
+    count, arguments = size(node.outputs[0]), grouped_conv_sizes(node)
+    return single(_source("grouped_conv", node), node.op, count, *tensors(node), *arguments)
 
 
 BUILDERS: Builders = {

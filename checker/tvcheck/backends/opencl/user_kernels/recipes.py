@@ -20,6 +20,8 @@ _MODES = ("plain", "repeat", "strided", "inplace")
 _MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _KEY = re.compile(r"(\w+)\W?\s*:")
 _NAMES_SOURCE = re.compile(r"\bsource\W?\s*:\s*\S+\.cl\b")
+# A node may lack these, and is then not for a recipe that gives their types.
+_OPTIONAL = {("attention", "mask"), ("block_matmul", "zero_points")}
 # A reproducer holds a copy of its kernel.
 _REPRODUCER = "repro.py"
 
@@ -71,6 +73,8 @@ class Recipe:
         operands = node.inputs + node.outputs
         for name, allowed in self.types.items():
             named = [each for each in operands if each.name == name]
+            if not named and (node.op, name) in _OPTIONAL:
+                return False
             if name and not named:
                 problem = unknown("operand", name, {each.name for each in operands})
                 self.keys["types"].mapping()[name].key.fail(f"for {node.op}, {problem}")

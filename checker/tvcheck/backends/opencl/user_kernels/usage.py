@@ -25,6 +25,9 @@ ENUMS = frozenset(
     {"PROPAGATE", "IGNORE"}
     | {"SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND"}
     | {"NEAREST_NEIGHBOR", "BILINEAR"}
+    | {"NONE", "TANH", "RELU", "GELU"}
+    | {"Q4_0", "Q8_0", "Q4_K", "Q6_K", "MXFP4"}
+    | {"FLOOR", "CEIL"}
 )
 _NEAR = 0.8
 # The hurdles between a node and a launch, in order. Each condition of `when` is one.
