@@ -45,9 +45,11 @@ def test_right_kernels_pass_in_an_export(smoke, tmp_path):
     assert run(built(tmp_path / "out", "tvtests.c")).stdout.startswith("PASS: ")
 
 
-@pytest.mark.parametrize(("flags", "word"), [((), "PASS"), (("-DSIGN_AT_THE_TOP",), "FAIL")])
-def test_the_runner_and_an_export_agree_on_low_bit_outputs(smoke, tmp_path, flags, word):
-    cases = "--op", "mx_quantize", "-k", "/float32"
+@pytest.mark.parametrize(
+    ("type", "flags", "word"), [("float6", (), "PASS"), ("float4", ("-DSIGN_AT_THE_TOP",), "FAIL")]
+)
+def test_the_runner_and_an_export_agree_on_low_bit_outputs(smoke, tmp_path, type, flags, word):
+    cases = "--op", "mx_quantize", "-k", f"/float32-{type}"
     backend = runner(tmp_path, *flags, source=LOW_BIT)
     report = reported(tmp_path, smoke.folder, backend, "--mode=plain", *cases)[1]
     exported(smoke.folder, "c", tmp_path / "out", *cases)
