@@ -216,7 +216,7 @@ def judge(name: str, made: Any, answers: list[Record], arrays: Record) -> None:
         at = tuple(np.argwhere(wrong)[0].tolist())
         values = f"expected {float(criteria[0]['value'][at]):.15g}, got {float(made[at]):.15g}"
         if has_spare_bits(made, criteria[0]["bits"])[at]:
-            values = f"the byte 0x{made[at].tobytes().hex()} has bits above the element's own"
+            values = f"the byte 0x{made[at].tobytes().hex()} has a spare bit set"
         if "ties" in criteria[0] and made[at] in made[at[:-1]][: at[-1]]:
             values = f"the row has the index {made[at]} a second time"
         raise Failure(f"{name}: {wrong.sum()} of {wrong.size} wrong; at {list(at)} {values}")
