@@ -25,29 +25,25 @@ class Layout(NamedTuple):
     strides: Shape | None = None
 
 
-def dense(operand: Operand, guard: int) -> Layout:
-    size = math.prod(operand.shape) * operand.dtype.itemsize
-    guard = guard if size else GUARD  # No device allocates nothing.
-    return Layout(guard + size + guard, guard)
+class Placement(NamedTuple):
+    """How many bytes past an aligned address an array starts, and its strides in elements."""
+
+    shift: int = 0
+    strides: Shape | None = None
 
 
-def padded(operand: Operand, guard: int, variant: int) -> Layout:
-    """Rows an odd pitch apart, from a base aligned only to the element.
+DENSE = Placement()
 
-    Each `variant` has another pitch. Planes get no padding of their own: the contract pads rows,
-    so a right backend may know of one pitch alone.
-    """
-    if 0 in operand.shape:
-        return dense(operand, guard)
-    item, extra = operand.dtype.itemsize, 1 + 2 * variant
-    strides: list[int] = []
-    step = 1
-    for length in reversed(operand.shape):
-        strides.insert(0, step * item)
-        step = step * length if len(strides) > 1 else (length + extra) | 1
-    last = sum((length - 1) * each for length, each in zip(operand.shape, strides, strict=True))
-    offset = guard + extra * item
-    return Layout(offset + last + item + guard, offset, tuple(strides))
+
+def layout_of(operand: Operand, guard: int, placement: Placement = DENSE) -> Layout:
+    shape, item = operand.shape, operand.dtype.itemsize
+    if 0 in shape:  # No device allocates nothing.
+        return Layout(2 * GUARD, GUARD)
+    offset, steps = guard + placement.shift, placement.strides
+    if steps is None:
+        return Layout(offset + math.prod(shape) * item + guard, offset)
+    last = sum((length - 1) * step for length, step in zip(shape, steps, strict=True))
+    return Layout(offset + (last + 1) * item + guard, offset, tuple(step * item for step in steps))
 
 
 def as_bytes(array: Array) -> Bytes:
@@ -130,10 +126,10 @@ class Buffer:
         if changed[-1] >= end:
             count, reach = np.count_nonzero(changed >= end), changed[-1] - end + 1
             return f"overrun: {_bytes(count)} changed, up to {reach} past the end of {name}"
-        index, rest = [], int(changed[0])
-        for length, step in axes:
-            index.append(min(rest // step, length - 1))
-            rest -= index[-1] * step
+        index, rest = [0] * array.ndim, int(changed[0])
+        for axis, (length, step) in sorted(enumerate(axes), key=lambda pair: -pair[1][1]):
+            index[axis] = min(rest // step, length - 1) if step else 0
+            rest -= index[axis] * step
         if rest >= array.itemsize:
             return f"padding overwritten: {_bytes(changed.size)} changed, first after {name}{index}"
         return f"input changed: {_bytes(changed.size)} written, first at {name}{index}"

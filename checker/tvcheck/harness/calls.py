@@ -9,29 +9,25 @@ import numpy as np
 
 from tvcheck.api import Kernel
 from tvcheck.compare import poison
-from tvcheck.compare.buffers import GUARD, Buffer, Bytes, Layout, as_bytes, dense, padded
+from tvcheck.compare.buffers import DENSE, GUARD, Buffer, Bytes, Layout, as_bytes, layout_of
 from tvcheck.compare.judge import Judge
+from tvcheck.harness.placements import Arrangement
 from tvcheck.results.extent import Extent
 from tvcheck.results.outcome import PASS, Outcome, Symptom
-from tvcore import Graph, Node, Operand
+from tvcore import Graph, Node
 from tvcore.model.types import TYPES, Array
 
-# Long lists of inputs share these paddings in turn, so that they stay small.
-_INPUT_VARIANTS = 7
 
-
-def layouts(subject: Node | Graph, guard: int, strided: bool) -> tuple[list[Layout], list[Layout]]:
+def layouts(
+    subject: Node | Graph, guard: int, arrangement: Arrangement = ()
+) -> tuple[list[Layout], list[Layout]]:
     """The memory layouts of a call's inputs, and those of its outputs."""
-
-    def layout(operand: Operand, variant: int) -> Layout:
-        return padded(operand, guard, variant) if strided else dense(operand, guard)
-
-    outputs = [layout(operand, index) for index, operand in enumerate(subject.outputs)]
-    inputs = [
-        layout(operand, len(outputs) + index % _INPUT_VARIANTS)
-        for index, operand in enumerate(subject.inputs)
+    operands = subject.inputs + subject.outputs
+    found = [
+        layout_of(operand, guard, placement)
+        for operand, placement in zip(operands, arrangement or [DENSE] * len(operands), strict=True)
     ]
-    return inputs, outputs
+    return found[: len(subject.inputs)], found[len(subject.inputs) :]
 
 
 class Call:
@@ -41,11 +37,11 @@ class Call:
         self,
         subject: Node | Graph,
         guard: int = GUARD,
-        strided: bool = False,
+        arrangement: Arrangement = (),
         shared: int | None = None,
     ) -> None:
         self.subject = subject
-        inputs, outputs = layouts(subject, guard, strided)
+        inputs, outputs = layouts(subject, guard, arrangement)
         self._outputs = list(map(Buffer, subject.outputs, outputs))
         self._inputs = {
             index: Buffer(operand, inputs[index])

@@ -3,19 +3,31 @@
 The live run, the reproducer and `--results` all follow these steps.
 """
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
 
 from tvcheck.api import THREADS
 from tvcheck.compare.poison import KINDS
+from tvcheck.harness import broadcasts, placements, views
+from tvcheck.harness.placements import Arrangement
 from tvcheck.results.outcome import PREPARE_GRAPH, RUN_GRAPH
 from tvcore import Graph, Node, Operand
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.interpreter import STRUCTURAL, Walk, tensor_name
 from tvcore.model.types import Array
+from tvcore.suite.selection import LARGE_CASE
 
 _ROUNDS = 3
+# In seconds. A table that is built on first use may take any of these.
+_LAGS = (1e-4, 2e-4, 5e-4, 1e-3)
+# How many calls on misaligned operands a case gets, by the elements that it has at least. Few
+# kernels use vectors on the smallest.
+_MISALIGNED_CALLS = {0: 0, 16: 1, 128: 2, 1024: 4, LARGE_CASE: 1}
 
 # A tensor, or in a graph the name of one that an earlier step made.
 Value = Array | str
@@ -29,6 +41,8 @@ class Prepare:
     phase: str = "prepare"
     # In a graph, the node's label for reports.
     node: str = ""
+    # The node is not the case's own, so the backend may decline it. Such steps come last.
+    is_optional: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,20 +57,23 @@ class Invoke:
     phase: str = "run"
     # Steps with the same key use the same addresses. With None, the buffers are fresh.
     buffers: Hashable = None
-    strided: bool = False
+    # Without one, the operands are contiguous and aligned.
+    arrangement: Arrangement = ()
     # The input whose buffer the first output shares.
     shared: int | None = None
     node: str = ""
     # How many calls of a whole graph came before this one on its data set.
     call: int = 0
+    # As in `Prepare`.
+    is_optional: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Together:
-    """Make the calls from a thread each. With `stagger`, they take turns at their first lines."""
+    """Make the calls from a thread each. With a `lag`, they are staggered: see `threads`."""
 
     calls: tuple[Invoke, ...]
-    stagger: bool
+    lag: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,9 +146,28 @@ def _with_every_poison(case: Case) -> list[_Turn]:
     return [(data[turn % len(data)], turn % KINDS) for turn in range(max(len(data), KINDS))]
 
 
+def _elements(node: Node) -> int:
+    return sum(math.prod(operand.shape) for operand in node.inputs + node.outputs)
+
+
+def _is_large(node: Node) -> bool:
+    """Whether a case gets few calls. Only `plain` needs to run all its data."""
+    return _elements(node) >= LARGE_CASE
+
+
+def _random(case: Case) -> Random:
+    """The case's own draws, so that it runs alike alone, in a shard and in a reproducer."""
+    return Random(case.id)
+
+
 def _invoke(node: Node, turn: _Turn, phase: str = "run", buffers: Hashable = None) -> Invoke:
     data, poison = turn
     return Invoke(node, data, poison, data.inputs, data.outputs, phase, buffers)
+
+
+def _arranged(node: Node, turn: _Turn, arrangement: Arrangement, verb: str = "run") -> Invoke:
+    phase = f"{verb} with {placements.describe(node, arrangement)}"
+    return replace(_invoke(node, turn, phase), arrangement=arrangement)
 
 
 def _plain(case: Case, node: Node) -> Iterator[Step]:
@@ -141,7 +177,8 @@ def _plain(case: Case, node: Node) -> Iterator[Step]:
 
 def _repeat(case: Case, node: Node) -> Iterator[Step]:
     yield from (Meet(True, 0), Prepare(node), Meet(True, 1), Meet(False, 0))
-    turns = _each_once(case)
+    is_large = _is_large(node)
+    turns = _each_once(case)[: 2 if is_large else None]
     # Keyed buffers are kept, so that the next ones have other addresses.
     for number, turn in enumerate(reversed(turns)):
         yield _invoke(node, turn, "run in fresh buffers, between other nodes", number)
@@ -149,32 +186,67 @@ def _repeat(case: Case, node: Node) -> Iterator[Step]:
         if not number:  # A node's first call may set state that all nodes share.
             yield Meet(True, 0)
     # No partner runs here, since it would clear a cache of the last call.
-    for turn in [*turns[1:], turns[0], turns[0]]:
+    for turn in turns[-1:] if is_large else [*turns[1:], turns[0], turns[0]]:
         yield _invoke(node, turn, "run again at the same addresses", len(turns) - 1)
 
 
 def _concurrent(case: Case, node: Node) -> Iterator[Step]:
     yield Prepare(node)
     turns, phase = _each_once(case), f"run in {THREADS} threads"
-    for round in range(_ROUNDS):
+    for round in range(1 if _is_large(node) else _ROUNDS):
         calls = (
             _invoke(node, turns[(round * THREADS + thread) % len(turns)], phase, thread)
             for thread in range(THREADS)
         )
-        yield Together(tuple(calls), stagger=round == 0)
+        yield Together(tuple(calls), None if round else _random(case).choice(_LAGS))
 
 
 def _strided(case: Case, node: Node) -> Iterator[Step]:
+    # A kernel meets one arrangement only, since a library may plan for the first that it sees.
+    random, elements = _random(case), _elements(node)
+    turns = _with_every_poison(case)[: 1 if _is_large(node) else None]
     yield Prepare(node)
-    for turn in _with_every_poison(case):
-        yield replace(_invoke(node, turn, "run with padded rows", 0), strided=True)
+    padded = placements.padded(node)
+    for turn in [turns[0], *turns[KINDS:]]:
+        yield replace(_invoke(node, turn, "run with padded rows", 0), arrangement=padded)
+    mixed = placements.padded(node, is_aligned=True), placements.partly_padded(node, random)
+    calls = list(zip(turns[1:], mixed, strict=False))
+    count = _MISALIGNED_CALLS[max(least for least in _MISALIGNED_CALLS if least <= elements)]
+    for number, arrangement in enumerate(placements.misaligned(node, count, random)):
+        calls.append(((case.data[0], number % KINDS), arrangement))
+    for turn, arrangement in calls:
+        yield from (Prepare(node), _arranged(node, turn, arrangement))
+
+
+def _views(case: Case, node: Node) -> Iterator[Step]:
+    random, is_large = _random(case), _is_large(node)
+    full, grown = broadcasts.expanded(node)
+    yield Prepare(node)
+    # The first data set is the most varied as a rule, and so shows a misplaced element best.
+    first = case.data[0]
+    if not is_large:
+        yield _arranged(node, (first, 0), views.tangled(node, random))
+    yield _arranged(node, (first, 1), views.usual(node, random))
+    others = () if is_large else case.data[1:]
+    repeating = [(data, axes) for data in others if (axes := broadcasts.repeats(data))]
+    if others:
+        yield _arranged(node, (random.choice(others), 2), views.usual(node, random))
+    if repeating:
+        data, axes = random.choice(repeating)
+        yield _arranged(node, (data, 0), views.broadcast(node, broadcasts.some_of(axes, random)))
+    if grown:
+        call = _arranged(full, (first, 0), views.broadcast(full, grown), "run expanded")
+        pairs = zip(first.inputs, full.inputs, strict=True)
+        inputs = [np.broadcast_to(array, operand.shape) for array, operand in pairs]
+        yield Prepare(full, "prepare expanded", is_optional=True)
+        yield replace(call, inputs=inputs, is_optional=True)
 
 
 def _inplace(case: Case, node: Node) -> Iterator[Step]:
     yield Prepare(node)
     for shared in case.inplace:
         phase = f"run in place over {node.inputs[shared].name}"
-        for turn in _each_once(case):
+        for turn in _each_once(case)[: 1 if _is_large(node) else None]:
             yield replace(_invoke(node, turn, phase, shared), shared=shared)
 
 
@@ -189,6 +261,7 @@ _MODES: dict[str, Callable[[Case, Node], Iterator[Step]]] = {
     "repeat": _repeat,
     "concurrent": _concurrent,
     "strided": _strided,
+    "views": _views,
     "inplace": _inplace,
     "validate": _validate,
 }

@@ -93,10 +93,13 @@ class StepRunner:
             try:
                 self._perform(step)
             except OutcomeError as error:
-                if error.outcome.status == "unsupported":
+                if error.outcome.status != "unsupported":
+                    self._record(error.outcome)
+                elif isinstance(step, Prepare | Invoke) and step.is_optional:
+                    self._kernels.pop(step.subject, None)
+                else:
                     self.outcomes.append(error.outcome)
                     return False
-                self._record(error.outcome)
         return True
 
     def _perform(self, step: Step) -> None:
@@ -157,7 +160,7 @@ class StepRunner:
         if kernel is None or not self._arrive(", ".join(names), first.phase):
             return
         calls = [self._load(share) for share in step.calls]
-        self._attempt(first.subject, invoke_together, kernel, calls, step.stagger)
+        self._attempt(first.subject, invoke_together, kernel, calls, step.lag)
         for share, call in zip(step.calls, calls, strict=True):
             self._arrive(share.data.name, share.phase)
             self._examine(share, call, kernel, is_repeatable=False)
@@ -235,7 +238,7 @@ class StepRunner:
         if (call := self._buffers.get(step.buffers)) is None:
             # A sanitizer sees only what leaves the allocation, so guards would hide faults from it.
             guard = 0 if self._harness.findings else GUARD
-            call = Call(step.subject, guard, step.strided, step.shared)
+            call = Call(step.subject, guard, step.arrangement, step.shared)
             if step.buffers is not None:
                 self._buffers[step.buffers] = call
         inputs = [self._value(value, step.data) for value in step.inputs]

@@ -19,21 +19,26 @@ _TRACE_LOCK = threading.Lock()
 _NUMPY = frozenset({"numpy", "numpy.core", "numpy._core"})
 
 
-def invoke_together(kernel: Kernel, calls: Sequence[Call], stagger: bool) -> None:
-    """Make each call from its own thread. With `stagger`, they take turns at Python lines.
+def invoke_together(kernel: Kernel, calls: Sequence[Call], lag: float | None) -> None:
+    """Make each call from its own thread. With a `lag`, they take turns at Python lines.
 
-    A short kernel would otherwise end before the interpreter thinks of switching threads.
+    A short kernel would otherwise end before the interpreter thinks of switching threads. The
+    last thread then starts `lag` seconds late: threads in step all find a table missing and all
+    build it, and only one that comes later finds it half built.
     """
-    barrier = threading.Barrier(len(calls))
+    barrier, one_has_ended = threading.Barrier(len(calls)), threading.Event()
 
     def invoke(call: Call) -> None:
         barrier.wait()
+        if lag and call is calls[-1]:
+            one_has_ended.wait(lag)
         tracer = sys.gettrace()
-        _set_trace(_Pauses() if stagger else tracer)
+        _set_trace(tracer if lag is None else _Pauses())
         try:
             call.invoke(kernel)
         finally:
             _set_trace(tracer)
+            one_has_ended.set()
 
     interval = sys.getswitchinterval()
     sys.setswitchinterval(_MOMENT)

@@ -113,7 +113,7 @@ class Replay:
             self.infer(self.subjects[step["infer"]], step["rule"], step["hide_shapes"])
         elif "threads" in step:
             for _ in range(step["rounds"]):
-                self.together(step["threads"])
+                self.together(step["threads"], step["lag"] or 0)
         elif step.get("judged", True):
             self.load(step)()
             self.check(step)
@@ -173,10 +173,10 @@ class Replay:
             arrays[shared][...] = inputs[shared].array
         return partial(self.kernels[call["call"]], arrays, [each.array for each in outputs])
 
-    def together(self, calls: list[Record]) -> None:
+    def together(self, calls: list[Record], lag: float) -> None:
         barrier = threading.Barrier(len(calls))
 
-        def invoke(action: Any) -> None:
+        def invoke(action: Any, delay: float) -> None:
             pauses = [1e-6] * 40
 
             def take_turns(*_: object) -> Any:
@@ -185,12 +185,14 @@ class Replay:
                 return take_turns if pauses else None
 
             barrier.wait()
+            time.sleep(delay)
             sys.settrace(take_turns)
             action()
 
         sys.setswitchinterval(1e-6)
         with ThreadPoolExecutor(len(calls)) as pool:
-            list(pool.map(invoke, [self.load(call) for call in calls]))
+            delays = [0.0] * (len(calls) - 1) + [lag]
+            list(pool.map(invoke, [self.load(call) for call in calls], delays))
         for call in calls:
             self.check(call)
 

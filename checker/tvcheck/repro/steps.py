@@ -58,7 +58,7 @@ class Recording:
             whole = list(self._records(steps)) if outcome.in_whole_graph else []
             # The backend to compare with may take graphs only node by node.
             steps = modes.node_by_node(case, mode)
-        records = list(self._records(steps))
+        records = list(self._records(_needed(steps, outcome)))
         return {
             "subjects": [self._encoder.subject(each) for each in self._subjects],
             "types": {name: traits.dtype.name for name, traits in TYPES.items()},
@@ -74,8 +74,8 @@ class Recording:
                     yield {"prepare": self._add(subject)}
                 case Invoke():
                     yield self._call(step)
-                case Together(calls):
-                    yield {"threads": list(map(self._call, calls)), "rounds": _TIMES}
+                case Together(calls, lag):
+                    yield {"threads": list(map(self._call, calls)), "rounds": _TIMES, "lag": lag}
                 case Infer(subject, rule, hide_shapes):
                     yield {"infer": self._add(subject), "rule": rule, "hide_shapes": hide_shapes}
                 case Meet(same_operator, number):
@@ -98,7 +98,7 @@ class Recording:
 
     def _call(self, step: Invoke) -> Record:
         subject = step.subject
-        inputs, outputs = layouts(subject, 0 if self._config.sanitize else GUARD, step.strided)
+        inputs, outputs = layouts(subject, 0 if self._config.sanitize else GUARD, step.arrangement)
         record = {
             "call": self._kernels[subject],
             "data": step.data.name,
@@ -126,6 +126,15 @@ class Recording:
         before = self.key(judge.array(judge.poison(step.poison)))
         right = list(answers(judge.expected, self.key))
         return {"name": expected.name, "before": before, "right": right}
+
+
+def _needed(steps: Iterable[Step], outcome: Outcome) -> list[Step]:
+    """Leave out the steps that a backend may decline, unless the failure was in one of them."""
+    listed = list(steps)
+    optional = [step for step in listed if isinstance(step, Prepare | Invoke) and step.is_optional]
+    if any(step.phase.startswith(outcome.phase) for step in optional):
+        return listed
+    return listed[: len(listed) - len(optional)]
 
 
 def answers(expected: Expected, key: Callable[[Array], str]) -> Iterator[Record]:

@@ -13,8 +13,10 @@ from tvcore.model.profiles import Profile, selects
 from tvcore.suite.reader import Suite
 from tvcore.suite.records import Record
 
-MODES = ("plain", "repeat", "concurrent", "strided", "inplace", "validate")
+MODES = ("plain", "repeat", "concurrent", "strided", "views", "inplace", "validate")
 _NOT_IN_PLACE = tuple(mode for mode in MODES if mode != "inplace")
+# From this many elements in all its operands on, a case is run sparingly.
+LARGE_CASE = 1 << 17
 
 # The number of a part in its suite, and of a case in that part.
 Address = tuple[int, int]

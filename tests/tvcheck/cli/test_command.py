@@ -39,9 +39,9 @@ def failures(report):
 
 def test_cpu_passes_each_mode_that_applies_in_suite_order(suite, tmp_path):
     result, report = reported(tmp_path, suite, "--backend", "cpu", "-j3")
-    assert result.exit_code == 0 and "PASS: 51 pass; 12 cases" in result.stdout
-    # Four nodes run in 6 modes and four in 5, three graphs in 2, and the invalid node in 1.
-    assert report["summary"] == {"pass": 51, "fail": 0, "crash": 0, "timeout": 0, "unsupported": 0}
+    assert result.exit_code == 0 and "PASS: 59 pass; 12 cases" in result.stdout
+    # Four nodes run in 7 modes and four in 6, three graphs in 2, and the invalid node in 1.
+    assert report["summary"] == {"pass": 59, "fail": 0, "crash": 0, "timeout": 0, "unsupported": 0}
     ids = [each["id"] for each in report["results"]]
     assert list(dict.fromkeys(ids)) == [case.id for case in EVERYTHING]
     assert report["results"][0] == {"id": ADD.id, "op": "add", "mode": "plain", "status": "pass"}
@@ -59,7 +59,7 @@ def test_a_mismatch_is_explained_and_its_command_reruns_it(suite, tmp_path):
         'data set "signs"',
         "first output[0]: expected 2, got -1",
         "worst output[1]: expected -2, got 2",
-        "concurrent, strided, inplace, validate (not promised by the backend)",
+        "concurrent, strided, views, inplace, validate (not promised by the backend)",
         "unsupported 2 cases: clamp 2",
     ):
         assert line in result.stdout

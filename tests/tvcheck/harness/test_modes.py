@@ -342,13 +342,13 @@ def test_only_strided_has_odd_pitches_and_unaligned_bases():
     layouts = []
 
     def kernel(inputs, outputs):
-        layouts[:] = [(each.strides[0] // 4, each.ctypes.data % 64) for each in outputs + inputs]
+        layouts.append([(a.strides[0] // 4, a.ctypes.data % 64) for a in outputs + inputs])
         add(inputs, outputs)
 
     check(with_kernel(kernel), ADD)
-    assert layouts == [(3, 0)] * 3
+    assert layouts == [[(3, 0)] * 3] * 3
     check(with_kernel(kernel), ADD, "strided")
-    assert layouts == [(5, 4), (7, 12), (9, 20)]
+    assert layouts[3:5] == [[(5, 4), (7, 12), (9, 20)], [(5, 0), (7, 0), (9, 0)]]
 
 
 @pytest.mark.parametrize("first", [0, 1])

@@ -15,7 +15,7 @@ import_submodules(__name__)
 class Cpu:
     """Runs operators in NumPy. Floats are computed in float32, and rounded once when stored."""
 
-    modes = frozenset({"plain", "repeat", "concurrent", "strided", "inplace", "validate"})
+    modes = frozenset({"plain", "repeat", "concurrent", "strided", "views", "inplace", "validate"})
 
     def prepare(self, node: Node) -> KernelFunction:
         if node.op not in OPERATORS:

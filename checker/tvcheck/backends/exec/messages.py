@@ -15,7 +15,15 @@ from tvcore.model.types import TYPES, Array, Shape
 VERSION = 1
 # The most bytes in a greeting, a reason, or a list of shapes.
 MOST_SHORT = 1 << 16
-_MODE_BITS = {"plain": 1, "repeat": 2, "concurrent": 4, "strided": 8, "inplace": 16, "validate": 32}
+_MODE_BITS = {
+    "plain": 1,
+    "repeat": 2,
+    "concurrent": 4,
+    "strided": 8,
+    "inplace": 16,
+    "validate": 32,
+    "views": 64,
+}
 _INTEGERS, _FLOATS, _TEXT = 1, 2, 3
 _NO_RANK = 0xFFFFFFFF
 _BUILD = re.compile(r" ?\[build ([0-9A-Fa-f]+)\]\Z")

@@ -22,7 +22,7 @@ class Torch:
         self.modes = {"plain", "repeat"}
         # Compiled code is made for one layout, and cannot take an `out` with gaps.
         if not self._settings.compiles:
-            self.modes |= {"concurrent", "strided", "inplace"}
+            self.modes |= {"concurrent", "strided", "views", "inplace"}
 
     def describe(self) -> str:
         return str(self._settings)

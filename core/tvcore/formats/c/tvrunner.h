@@ -46,7 +46,7 @@ typedef struct {
     size_t element_size;
     int rank; /* In infer, -1 for an output whose shape is not set. */
     int64_t shape[TV_MAX_RANK];
-    int64_t strides[TV_MAX_RANK]; /* In elements. Dense, unless you promise TV_STRIDED. */
+    int64_t strides[TV_MAX_RANK]; /* In elements. Dense, but under TV_STRIDED and TV_VIEWS. */
     void *data;                   /* The first element. In a tv_node, NULL unless constant. */
 } tv_tensor;
 
@@ -81,7 +81,7 @@ tv_status tv_refuse(const char *reason, ...) TV_PRINTF;      /* From infer: the 
 tv_status tv_error(const char *reason, ...) TV_PRINTF;       /* Reported as a crash. */
 #undef TV_PRINTF
 
-enum { TV_CONCURRENT = 4, TV_STRIDED = 8, TV_INPLACE = 16 };
+enum { TV_CONCURRENT = 4, TV_STRIDED = 8, TV_INPLACE = 16, TV_VIEWS = 64 };
 
 /* Only run is required. In C++, start from `tv_backend backend{};`. */
 typedef struct {

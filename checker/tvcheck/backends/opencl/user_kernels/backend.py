@@ -115,8 +115,8 @@ class Kernels:
     def _run(
         self, recipe: Recipe, built: Built, node: Node, inputs: list[Array], outputs: list[Array]
     ) -> None:
-        if lacking := _modes_of(inputs, outputs).difference(recipe.modes):
-            raise UnsupportedMode(f"{recipe.entry} does not promise the mode {min(lacking)}")
+        if lacking := _unpromised(recipe, inputs, outputs):
+            raise UnsupportedMode(f"{recipe.entry} does not promise the mode {max(lacking)}")
         names = names_of(node, [*inputs, *outputs])
         whole, group = _sizes(recipe.global_size, names, 0), _sizes(recipe.local_size, names, 1)
         if group and len(group) != len(whole):
@@ -137,16 +137,28 @@ class Kernels:
             raise OutcomeError("crash", f"{recipe.entry}, with {sizes}: {error}") from None
 
 
-def _modes_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
-    """What a kernel must have promised, to be given these arrays."""
+def _unpromised(recipe: Recipe, inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
+    """What the kernel would have to promise, to be given these arrays."""
+    arrays = [array for array in (*inputs, *outputs) if array.size]
     needs = {
-        "strided": any(
-            not each.flags.c_contiguous or each.ctypes.data % _ALIGNMENT
-            for each in (*inputs, *outputs)
-        ),
+        "strided": "views" not in recipe.modes
+        and any(not array.flags.c_contiguous or array.ctypes.data % _ALIGNMENT for array in arrays),
+        "views": not all(map(_has_one_pitch, arrays)),
         "inplace": any(np.may_share_memory(a, b) for a in inputs for b in outputs),
     }
-    return {mode for mode, needed in needs.items() if needed}
+    return {mode for mode, needed in needs.items() if needed}.difference(recipe.modes)
+
+
+def _has_one_pitch(array: Array) -> bool:
+    """Whether the rows are dense and evenly spaced. A recipe may read the stride of any axis."""
+    least = array.itemsize
+    for depth, (length, stride) in enumerate(
+        zip(array.shape[::-1], array.strides[::-1], strict=True)
+    ):
+        if stride < least or (stride > least and depth != 1):
+            return False
+        least = stride * length
+    return True
 
 
 def _sizes(expressions: Sequence[NodeExpression], names: Names, least: int) -> tuple[int, ...]:

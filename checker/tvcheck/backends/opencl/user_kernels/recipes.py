@@ -16,7 +16,7 @@ from tvcore.userfiles.document import Item, read_document
 
 _REQUIRED = ("entry", "op", "types", "args", "global")
 _KEYS = (*_REQUIRED, "when", "local", "source", "options", "defines", "modes", "precision")
-_MODES = ("plain", "repeat", "strided", "inplace")
+_MODES = ("plain", "repeat", "strided", "views", "inplace")
 _MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _KEY = re.compile(r"(\w+)\W?\s*:")
 _NAMES_SOURCE = re.compile(r"\bsource\W?\s*:\s*\S+\.cl\b")

@@ -14,6 +14,6 @@ static tv_status run(const tv_node *node, const tv_tensor *in, const tv_tensor *
 
 int main(void)
 {
-    tv_backend backend = {.run = run, .modes = TV_CONCURRENT | TV_STRIDED | TV_INPLACE};
+    tv_backend backend = {.run = run, .modes = TV_CONCURRENT | TV_STRIDED | TV_VIEWS | TV_INPLACE};
     return tv_serve(&backend);
 }

@@ -12,7 +12,7 @@ Arrays = list[NDArray[np.generic]]
 
 class Backend:
     # What it promises. The mode validate also needs a method infer(self, node).
-    modes = ("plain", "repeat", "concurrent", "strided", "inplace")
+    modes = ("plain", "repeat", "concurrent", "strided", "views", "inplace")
 
     def prepare(self, node: Node) -> Callable[[Arrays, Arrays], None]:
         """Called once for each node: see node.op, node.attrs, node.inputs and node.outputs."""
