@@ -34,7 +34,8 @@ def repeats(data: DataSet) -> Repeats:
 def some_of(found: Repeats, random: Random) -> Repeats:
     """All the repeats, or those of one input, or one axis of that input."""
     index = random.choice(list(found))
-    return random.choice((found, {index: found[index]}, {index: (random.choice(found[index]),)}))
+    one_axis: Repeats = {index: (random.choice(found[index]),)}
+    return random.choice([found, {index: found[index]}, one_axis])
 
 
 def expanded(node: Node) -> tuple[Node, Repeats]:

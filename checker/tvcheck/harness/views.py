@@ -55,7 +55,12 @@ def broadcast(node: Node, axes: Mapping[int, Shape]) -> Arrangement:
 
 def _placed(operand: Operand, form: _Form, random: Random, shifted: bool = False) -> Placement:
     shift = random.randint(1, 7) * operand.dtype.itemsize if shifted else 0
-    return Placement(shift, form(operand.shape, random) if operand.shape else None)
+    shape = operand.shape
+    strides = form(shape, random) if shape else ()
+    if strides != _strides(shape):
+        return Placement(shift, strides)
+    # The shape has too few axes for this form.
+    return Placement(shift, _stepped(shape, random) if _long_axes(shape) else None)
 
 
 def _strides(

@@ -140,8 +140,8 @@ def test_an_audit_ends_at_the_smallest_case_that_triggers_and_fails(tmp_path):
     assert (finding.status, finding.id, finding.tried) == ("caught", tiny.ADD_ROW.id, 1)
 
 
-@pytest.mark.parametrize("mode", ["concurrent", "inplace"])
-def test_faults_of_threads_and_aliasing_pass_a_plain_run(auditor, mode):
+@pytest.mark.parametrize("mode", ["concurrent", "views", "inplace"])
+def test_faults_of_threads_views_and_aliasing_pass_a_plain_run(auditor, mode):
     faults = [fault for fault in FAULTS.values() if fault.modes == (mode,)]
     findings = [auditor.try_fault(replace(fault, modes=("plain",))) for fault in faults]
     assert {finding.status for finding in findings} == {"survived"}

@@ -144,7 +144,8 @@ static tv_status infer(tv_node *node)
 
 int main(int argc, char **argv)
 {
-    tv_backend backend = {run, infer, prepare, release, TV_CONCURRENT | TV_STRIDED | TV_INPLACE,
+    tv_backend backend = {run, infer, prepare, release,
+                          TV_CONCURRENT | TV_STRIDED | TV_VIEWS | TV_INPLACE,
                           argc > 2 ? argv[2] : "planted"};
     fault = argc > 1 ? argv[1] : "";
     printf("Welcome to the board");

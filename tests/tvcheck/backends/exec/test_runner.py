@@ -82,8 +82,8 @@ def test_a_right_runner_passes_in_every_mode_and_leaks_nothing(runner, tmp_path,
     result, report = reported(tmp_path, suite, "--backend", backend, "--op", "add,clamp")
     assert result.exit_code == 0 and report["backend"]["description"] == "my $board; `x`"
     passed = [each["mode"] for each in report["results"] if each["status"] == "pass"]
-    # Three adds in six modes, two clamps in five, and validate on the float and the invalid add.
-    assert set(passed) == set(MODES) and len(passed) == 3 * 6 + 2 * 5 + 2
+    # Three adds in seven modes, two clamps in six, and validate on the float and the invalid add.
+    assert set(passed) == set(MODES) and len(passed) == 3 * 7 + 2 * 6 + 2
     assert capfd.readouterr().err == "runner's stray output: Welcome to the board\n"
 
 
@@ -96,6 +96,7 @@ def test_a_right_runner_passes_in_every_mode_and_leaks_nothing(runner, tmp_path,
         ("stale", "repeat", "fail", "wrong"),
         ("shared_scratch", "concurrent", "fail", "wrong"),
         ("dense", "strided", "fail", "padding overwritten"),
+        ("dense", "views", "fail", "wrong"),
         ("early_write", "inplace", "fail", "wrong"),
         ("lazy_infer", "validate", "crash", "infer leaves output with the rank -1"),
         ("error", "concurrent", "crash", "reports an error: the driver says -5"),

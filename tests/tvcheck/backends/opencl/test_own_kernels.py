@@ -110,7 +110,8 @@ def test_guards_and_poison_reach_a_kernel_with_plain_pointers(describe, entry, m
 def test_a_mode_that_a_kernel_does_not_promise_is_unsupported(describe):
     backend = Kernels(describe())
     assert backend.modes == {"plain", "repeat"}
-    assert {check(backend, ADD, mode).status for mode in ("strided", "inplace")} == {"unsupported"}
+    for mode in ("strided", "views", "inplace"):
+        assert check(backend, ADD, mode).status == "unsupported"
 
 
 @pytest.mark.parametrize(
