@@ -90,7 +90,7 @@ def dense_taken_for_same_order(call: Call, a: Array, b: Array) -> Output:
 @fault("matmul", lambda n: n.y[0] > 1, "views")
 def batch_stride_from_rows(call: Call, a: Array, b: Array, *_: Array) -> Output:
     """Where B's rows are dense, its matrices are taken to follow one another without a gap."""
-    _, pitch, step = _steps(call.inputs[1])
+    pitch, step = _steps(call.inputs[1])[1:]
     return call.right(a, _read(call, 1, (pitch * call.y[1], pitch, 1)) if step == 1 else b)
 
 
@@ -105,7 +105,7 @@ def values_read_with_strides_of_keys(
     call: Call, query: Array, key: Array, value: Array, *_: Array
 ) -> Output:
     """Keys and values of one shape with dense rows are taken to lie alike."""
-    keys, values = map(_steps, call.inputs[1:3])
+    keys, values = _steps(call.inputs[1]), _steps(call.inputs[2])
     is_alike = key.shape == value.shape and keys[-1] == values[-1] == 1
     return call.right(query, key, _read(call, 2, keys) if is_alike else value)
 
