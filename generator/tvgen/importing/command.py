@@ -17,7 +17,8 @@ from tvgen.plan.planner import MOST_ELEMENTS
 
 _USUAL_ELEMENTS = 1 << 24
 _MOST_REASONS = 20
-_EXTRAS = {"onnx": "onnx", "tflite": "litert"}
+_LFS_POINTER = b"version https://git-lfs"
+_EXTRAS = {"onnx": "onnx", "tflite": "litert", "gguf": "gguf"}
 
 
 def _dims(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> object:
@@ -60,11 +61,10 @@ def _dims(context: click.Context, option: click.Parameter, values: tuple[str, ..
 def import_command(
     model: Path, output: Path | None, dims: dict[str, int], max_elements: int
 ) -> None:
-    """Write specs with the shapes that an .onnx or .tflite model uses."""
+    """Write specs with the shapes that an .onnx, .tflite or .gguf model uses."""
     folder = output or Path(re.sub(r"\W", "_", model.stem) + "_specs")
     require_empty(folder)
-    content = model.read_bytes()
-    read = _read(model, content, dims)
+    read = _read(model, dims)
     found = map_nodes(read, max_elements)
     if not found.cases:
         raise UserError("\n".join([f"{model}: no node gives a case", *summary(found)]))
@@ -72,7 +72,8 @@ def import_command(
     words += [word for name, size in read.sizes.items() for word in ("--dim", f"{name}={size}")]
     words += ["--max-elements", str(max_elements)] * (max_elements != _USUAL_ELEMENTS)
     files = spec_files(found, model)
-    account = report(found, shlex.join(words), hashlib.sha256(content).hexdigest())
+    with model.open("rb") as file:
+        account = report(found, shlex.join(words), hashlib.file_digest(file, "sha256").hexdigest())
     write_files(folder, files | {REPORT: account})
     sizes = "".join(f", {name}={size}" for name, size in read.sizes.items())
     cases = count(len(found.cases), "case")
@@ -81,16 +82,26 @@ def import_command(
     click.echo(f"next  {shlex.join(['tvgen', 'build', str(folder)])}")
 
 
-def _read(path: Path, content: bytes, dims: dict[str, int]) -> Model:
-    format = "tflite" if content[4:8] == b"TFL3" else path.suffix.lower().removeprefix(".")
-    if content.startswith(b"version https://git-lfs"):
+def _format(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(len(_LFS_POINTER))
+    if start == _LFS_POINTER:
         raise UserError(f"{path}: this is a Git LFS pointer; fetch the model with: git lfs pull")
+    if start[4:8] == b"TFL3":
+        return "tflite"
+    format = "gguf" if start[:4] == b"GGUF" else path.suffix.lower().removeprefix(".")
     if format not in _EXTRAS:
-        raise UserError(f"{path}: this is no model that tvgen reads; give an .onnx or .tflite file")
+        remedy = "give an .onnx, .tflite or .gguf file"
+        raise UserError(f"{path}: this is no model that tvgen reads; {remedy}")
+    return format
+
+
+def _read(path: Path, dims: dict[str, int]) -> Model:
+    format = _format(path)
     module = f"tvgen.importing.from_{format}"
     reader = import_extra(module, _EXTRAS[format], f"{path}: reading this")
     try:
-        model: Model = reader.read(content, path.parent, dims)
+        model: Model = reader.read(path, dims)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     return model

@@ -1,4 +1,4 @@
-"""The common form into which both model formats are read, and the cases that nodes lower to."""
+"""The common form into which each model format is read, and the cases that nodes lower to."""
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping

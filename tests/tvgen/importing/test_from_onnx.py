@@ -110,10 +110,16 @@ def test_qdq_and_qlinear_forms_give_the_same_integer_cases(onnx_file, imported):
         return imported(onnx_file("uint8[1,3,5,7] x", body, outputs="uint8 y", **QUANTISED)).cases
 
     qlinear = cases("y = QLinearConv(x, xs, xz, w, ws, wz, ys, yz)")
-    assert (qlinear["conv2d"][0]["T"], qlinear["conv2d"][0]["input_zp"]) == ("int8", 3 - 128)
+    sizes = {"N": 1, "IH": 5, "IW": 7, "groups": 1, "group_in": 3, "group_out": 4, "kernel": [1, 1]}
     # 0.5 * 0.25 / 4 is 2**-5.
-    scale = {"output_zp": 10 - 128, "multipliers": 2**30, "shifts": 35}
-    assert qlinear["rescale"] == [{"T": "int32", "OUT": "int8", "shape": [1, 5, 7, 4], **scale}]
+    scale = {
+        "input_zp": 3,
+        "output_zp": 10,
+        "per_channel": False,
+        "multipliers": 2**30,
+        "shifts": 35,
+    }
+    assert qlinear == {"quantized_conv2d": [{"T": "uint8", **sizes, **scale}]}
     qdq = cases("""
         a = DequantizeLinear(x, xs, xz)  b = DequantizeLinear(w, ws, wz)
         c = Conv(a, b)  r = Relu(c)  y = QuantizeLinear(r, ys, yz)""")

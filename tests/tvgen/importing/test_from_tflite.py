@@ -23,21 +23,21 @@ def test_a_quantised_network_keeps_its_zero_points_and_passes(flat, imported):
     x = flat.node("MEAN", [x, flat.constant([1, 2])], flat.tensor((1, 5), "int8", 0.125, 1))
     weight = flat.constant(np.ones((3, 5)), "int8", scale=0.75)
     x = flat.node("FULLY_CONNECTED", [x, weight, -1], flat.tensor((1, 3), "int8", 2.0, 9))
-    flat.node("SOFTMAX", [x], flat.tensor((1, 3), "int8", 1 / 256, -128))
+    half = {"options": "Softmax", "beta": 0.5}
+    flat.node("SOFTMAX", [x], flat.tensor((1, 3), "int8", 1 / 256, -128), **half)
     found = imported(flat.save())
-    cases, sizes = found.cases, {"N": 1, "IH": 4, "IW": 4, "C": 2, "M": 2}
-    assert cases["depthwise_conv2d"] == [
-        {"T": "int8", "WT": "int8", **sizes, "kernel": [3, 3], "pad": [1] * 4, "input_zp": -3}
-    ]
-    # The median of 0.5 * scale / 0.25 is 0.023, and 6 is 24 steps of 0.25.
-    assert (cases["rescale"][0]["per_channel"], cases["rescale"][0]["power"]) == (True, -6)
-    assert (cases["clamp"][0]["min_val"], cases["clamp"][0]["max_val"]) == (-100, -76)
+    cases, sizes = found.cases, {"N": 1, "IH": 4, "IW": 4, "kernel": [3, 3], "pad": [1] * 4}
+    sizes |= {"groups": 2, "group_in": 1, "group_out": 2}
+    # The largest 0.5 * scale / 0.25 is 0.026, and 6 is 24 steps of 0.25.
+    stage = {"input_zp": -3, "output_zp": -100, "per_channel": True, "power": -6}
+    limits = {"min_val": -100, "max_val": -76}
+    assert cases["quantized_conv2d"] == [{"T": "int8", **sizes, **stage, **limits}]
     # 0.125 * 0.75 / 2 is 3 / 64.
     assert (cases["rescale"][-1]["multipliers"], cases["rescale"][-1]["shifts"]) == (3 << 29, 35)
     assert cases["matmul"] == [{"T": "int8", "N": 1, "H": 1, "C": 5, "W": 3, "A_zp": 1, "B_zp": 0}]
     assert cases["pad"][0]["value"] == 7
     assert cases["table"] == [{"T": "int8", "shape": [1, 4, 4, 4]}]
-    assert "1  SOFTMAX: each runtime has fixed-point steps of its own" in found.output
+    assert cases["quantized_softmax"] == [{"outer": [1], "C": 3, "input_scale": 1}]
     assert found.passes_on_cpu()
 
 

@@ -90,7 +90,7 @@ def test_a_model_that_is_cut_short_is_refused(model, flat, refused):
         pytest.param(
             "a.tflite", b"<html>Not Found</html>", "not a TFLite model", marks=pytest.mark.tools
         ),
-        ("a.pt", b"PK\3\4", "give an .onnx or .tflite file"),
+        ("a.pt", b"PK\3\4", "give an .onnx, .tflite or .gguf file"),
         ("a.onnx", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
 )
@@ -104,7 +104,12 @@ def test_a_model_that_gives_no_case_writes_nothing(onnx_file, refused):
 
 
 @pytest.mark.parametrize(
-    "format,package,extra", [("onnx", "onnx", "onnx"), ("tflite", "ai_edge_litert", "litert")]
+    "format,package,extra",
+    [
+        ("onnx", "onnx", "onnx"),
+        ("tflite", "ai_edge_litert", "litert"),
+        ("gguf", "gguf.constants", "gguf"),
+    ],
 )
 def test_a_missing_extra_is_named(tmp_path, refused, monkeypatch, format, package, extra):
     for name in [name for name in sys.modules if name.startswith("tvgen.importing.from_")]:
@@ -128,6 +133,6 @@ def test_the_pack_has_no_problems():
 
 @pytest.mark.slow
 def test_the_packs_smallest_model_builds_and_passes(tmp_path):
-    assert len(cases_of(build(tmp_path / "suite", PACK / "mobilenet_v1_int8"))) == 43
+    assert len(cases_of(build(tmp_path / "suite", PACK / "mobilenet_v1_int8"))) == 28
     result = tvcheck(tmp_path / "suite", "--backend", "cpu", "--mode", "plain")
-    assert "PASS: 43 pass" in result.output
+    assert "PASS: 28 pass" in result.output

@@ -10,8 +10,8 @@ from tvgen.importing.from_onnx.rules import RULES
 from tvgen.importing.model import Model
 
 
-def read(content: bytes, folder: Path, dims: Mapping[str, int]) -> Model:
-    proto = parse(content)
-    layers, sizes = walk(proto, folder, dims)
+def read(path: Path, dims: Mapping[str, int]) -> Model:
+    proto = parse(path.read_bytes())
+    layers, sizes = walk(proto, path.parent, dims)
     layers = fuse(list(map(attach_scales, layers)), {output.name for output in proto.graph.output})
     return Model(layers, with_channels_last(RULES, layers), sizes)

@@ -1,5 +1,6 @@
 """ONNX Runtime's own fused operators: their rules, and their shapes, which ONNX cannot infer."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -8,9 +9,10 @@ from tvgen.importing.from_onnx.fused import row_norm
 from tvgen.importing.lowering import fused
 from tvgen.importing.lowering.attention import Scores, attention, heads_first, rope
 from tvgen.importing.lowering.elementwise import binary_op
-from tvgen.importing.model import Entries, Layer, Rule, Unmapped
+from tvgen.importing.model import Entries, Layer, Rule, Unmapped, entry
 
 _GROUPED, _MULTI_HEAD = "com.microsoft.GroupQueryAttention", "com.microsoft.MultiHeadAttention"
+_N_BITS = "com.microsoft.MatMulNBits"
 # From this input of GroupQueryAttention on come sinks, a cache's scales, norms and ragged batches.
 _EXTRAS = 11
 
@@ -82,7 +84,23 @@ def _multi_head(layer: Layer) -> Entries:
     yield attention(layer.x.type, query, (batches, heads, past + new, size), scores)
 
 
+def _n_bits(layer: Layer) -> Entries:
+    x, attrs, points = layer.x, layer.attrs, layer.optional(3)
+    if (bits := attrs.get("bits", 4)) not in (4, 8):
+        raise Unmapped("block_matmul has integer weights of 4 or 8 bits")
+    if layer.optional(4):
+        raise Unmapped("block_matmul's blocks are runs of neighbours, and g_idx reorders them")
+    note = "its own zero points are floats" * bool(points and points.is_float)
+    types = {"T": x.type, "TW": f"uint{bits}", "TS": x.type}
+    sizes = {"M": math.prod(x.shape[:-1]), "K": x.shape[-1], "N": layer.y.shape[-1]}
+    blocks = {"block": attrs["block_size"], "zero_pointed": bool(points)}
+    yield entry("block_matmul", note, **types, **sizes, **blocks)
+    if bias := layer.optional(5):
+        yield binary_op("add", x, layer.y.shape, bias.shape)
+
+
 CONTRIB_RULES: dict[str, Rule] = {
+    _N_BITS: _n_bits,
     _GROUPED: _grouped,
     _MULTI_HEAD: _multi_head,
     "com.microsoft.BiasGelu": partial(_gelu, False),
@@ -104,5 +122,7 @@ def output_shapes(layer: Layer) -> dict[int, Shape]:
     if layer.op == _MULTI_HEAD:
         _, heads, _, size = heads_first(layer.inputs[2], layer.attrs["num_heads"])
         return {0: (*x.shape[:2], heads * size)}
+    if layer.op == _N_BITS:
+        return {0: (*x.shape[:-1], layer.attrs["N"])}
     # A norm with a skip gives its sum as well.
     return dict.fromkeys((0, 3), x.shape)

@@ -14,7 +14,7 @@ def _softmax(layer: Layer) -> Entries:
     axis = x.axis(layer.attrs.get("axis", 1 if is_old else -1))
     if is_old:  # It ran over all axes from this one on.
         x = replace(x, shape=(*x.shape[:axis], math.prod(x.shape[axis:])))
-    return fused.softmax(x, axis, log=layer.rule_op == "LogSoftmax")
+    return fused.softmax(x, layer.y, axis, log=layer.rule_op == "LogSoftmax")
 
 
 def row_norm(op: str, layer: Layer) -> Entries:

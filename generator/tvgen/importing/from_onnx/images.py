@@ -18,6 +18,7 @@ _ORDERED = (
     *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Tile", "Expand"),
     *("Gather", "MatMul", "Gemm", "ArgMax", "TopK", "Attention", "RotaryEmbedding"),
     *("LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"),
+    "com.microsoft.MatMulNBits",
 )
 
 

@@ -18,7 +18,7 @@ _FUSED: dict[str, int | None] = {
     **dict.fromkeys(("AveragePool", "GlobalAveragePool", "MaxPool", "GlobalMaxPool"), 1),
     **dict.fromkeys(("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Resize"), 1),
     **dict.fromkeys(("Sigmoid", "Tanh", "LeakyRelu", "HardSigmoid", "HardSwish", *_CLAMPS), 1),
-    **dict.fromkeys(("ReduceMean", "Slice", "Gather"), 1),
+    **dict.fromkeys(("ReduceMean", "Slice", "Gather", "Softmax"), 1),
     "Concat": None,
 }
 
@@ -101,6 +101,8 @@ def fuse(layers: list[Layer], results: Collection[str]) -> list[Layer]:
             continue
         stored = tuple(decoders[x.name].x for x in data)
         y = encoder.y
+        if layer.op == "Softmax" and not stored[0].type == y.type == "int8":
+            continue
         changed[layer] = replace(layer, inputs=stored + layer.inputs[len(data) :], outputs=(y,))
         changed[encoder] = replace(encoder, folded=True)
         if clamp:

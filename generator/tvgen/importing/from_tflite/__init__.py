@@ -8,6 +8,6 @@ from tvgen.importing.from_tflite.rules import RULES
 from tvgen.importing.model import Model
 
 
-def read(content: bytes, folder: Path, dims: Mapping[str, int]) -> Model:
-    layers, sizes = read_layers(content, dims)
+def read(path: Path, dims: Mapping[str, int]) -> Model:
+    layers, sizes = read_layers(path.read_bytes(), dims)
     return Model(layers, RULES, sizes)

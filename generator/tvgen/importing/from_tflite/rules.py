@@ -57,6 +57,15 @@ def _conv(layer: Layer) -> Entries:
     return windows.convolution(x, weight, layer.optional(2), y, window, groups)
 
 
+def _activated_conv(layer: Layer) -> Entries:
+    cases, limits, y = list(_conv(layer)), _CLAMPS.get(layer.attrs["activation"]), layer.y
+    if not (limits and cases[0].spec == "quantized_conv2d"):
+        return _activated(lambda _: cases, layer)
+    offset = y.stored_zero_point - y.zero_point
+    least, most = (end + offset for end in elementwise.integer_limits(y, *limits))
+    return iter([replace(cases[0], values=cases[0].values | {"min_val": least, "max_val": most})])
+
+
 def _transpose_conv(layer: Layer) -> Entries:
     _, weight, x, *_ = layer.inputs
     window = _window(layer, weight.shape[1:3], layer.y, x)
@@ -162,7 +171,6 @@ _PLAIN: dict[str, Rule] = {
     **{name: binary(name.lower()) for name in _BINARY},
     **{name: partial(_reduce, op) for name, op in _REDUCTIONS.items()},
     **{name: clamping(*limits) for name, limits in _CLAMPS.items()},
-    **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D"), _conv),
     **dict.fromkeys(("RESHAPE", "SQUEEZE", "EXPAND_DIMS"), layout.reshape),
     **dict.fromkeys(("TILE", "BROADCAST_TO"), layout.tile),
     **dict.fromkeys(("QUANTIZE", "DEQUANTIZE"), convert),
@@ -185,13 +193,13 @@ _PLAIN: dict[str, Rule] = {
     "L2_NORMALIZATION": composite.l2_normalise,
     "LEAKY_RELU": table_or(composite.leaky_relu),
     "LOGISTIC": table_or(unary("sigmoid")),
-    "LOG_SOFTMAX": lambda n: fused.softmax(n.x, -1, log=True),
+    "LOG_SOFTMAX": lambda n: fused.softmax(n.x, n.y, -1, log=True),
     "MAX_POOL_2D": partial(_pool, "max_pool2d"),
     "PACK": _pack,
     "PRELU": composite.leaky_relu,
     "REVERSE_V2": _reverse,
     "SLICE": _slice,
-    "SOFTMAX": lambda n: fused.softmax(n.x, -1, scaled=n.attrs.get("beta", 1) != 1),
+    "SOFTMAX": lambda n: fused.softmax(n.x, n.y, -1, beta=n.attrs.get("beta", 1)),
     "SPACE_TO_DEPTH": lambda n: [layout.space_to_depth(n.x, n.attrs["blockSize"])],
     "SPLIT": partial(_split, 1, 0),
     "SPLIT_V": partial(_split, 0, 2),
@@ -206,6 +214,7 @@ _PLAIN: dict[str, Rule] = {
 }
 RULES: dict[str, Rule | str] = {
     **{name: partial(_activated, rule) for name, rule in _PLAIN.items()},
+    **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D"), _activated_conv),
     "FULLY_CONNECTED": _fully_connected,
     **dict.fromkeys(_CALLS, "it calls a subgraph, whose nodes are counted apart"),
 }

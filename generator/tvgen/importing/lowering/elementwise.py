@@ -87,20 +87,27 @@ def clamp(y: Tensor, low: float, high: float) -> Entries:
     """Clamp to limits that are real numbers. No case is needed if the type ends inside them."""
     if y.type not in TYPES:
         raise Unmapped(f"TOSA has no {y.type}")
-    traits, limits = TYPES[y.type], np.array([low, high], np.float64)
+    traits = TYPES[y.type]
     if traits.is_float:
         with np.errstate(over="ignore"):
-            least, most = limits.astype(traits.dtype).astype(np.float64).tolist()
+            limits = np.array([low, high], np.float64).astype(traits.dtype)
+        least, most = limits.astype(np.float64).tolist()
         yield entry("clamp", T=y.type, shape=y.shape, min_val=least, max_val=most)
         return
-    steps = limits / (y.scale if y.quantisation else 1)
-    rounded = np.trunc(steps + np.copysign(0.5, steps)) + y.zero_point
-    least, most = map(int, np.clip(rounded, traits.lowest, traits.highest))
+    least, most = integer_limits(y, low, high)
     if y.type == "int32":
         yield from [binary_op("maximum", y, y.shape)] * (least > traits.lowest)
         yield from [binary_op("minimum", y, y.shape)] * (most < traits.highest)
     elif (least, most) != (traits.lowest, traits.highest):
         yield entry("clamp", T=y.type, shape=y.shape, min_val=least, max_val=most)
+
+
+def integer_limits(y: Tensor, low: float, high: float) -> tuple[int, int]:
+    """Find the integers in `y.type` that stand for two real numbers."""
+    steps = np.array([low, high], np.float64) / (y.scale if y.quantisation else 1)
+    rounded = np.trunc(steps + np.copysign(0.5, steps)) + y.zero_point
+    least, most = map(int, np.clip(rounded, TYPES[y.type].lowest, TYPES[y.type].highest))
+    return least, most
 
 
 def clamping(low: float, high: float = math.inf) -> Rule:

@@ -1,4 +1,4 @@
-"""The fused operators, which a float node keeps whole."""
+"""The fused operators, which a node keeps whole."""
 
 import math
 from collections.abc import Iterable
@@ -19,10 +19,22 @@ def float32(number: float) -> float:
     return float(str(np.float32(number)))
 
 
-def softmax(x: Tensor, axis: int, log: bool = False, scaled: bool = False) -> Entries:
+def softmax(x: Tensor, y: Tensor, axis: int, log: bool = False, beta: float = 1) -> Entries:
+    if x.type == y.type == "int8" and not log:
+        yield _quantised_softmax(x, y, x.axis(axis), beta)
+        return
     needs_floats(x)
-    yield from [binary_op("mul", x, x.shape)] * scaled
+    yield from [binary_op("mul", x, x.shape)] * (beta != 1)
     yield entry("log_softmax" if log else "softmax", T=x.type, shape=x.shape, axis=x.axis(axis))
+
+
+def _quantised_softmax(x: Tensor, y: Tensor, axis: int, beta: float) -> CaseEntry:
+    """Make the case with its axis last. The input's zero point does not change a softmax."""
+    if not 0 < (scale := float32(x.scale * beta)) < math.inf:
+        raise Unmapped("its scale times its beta is not a positive number")
+    outer = _outer(x.shape[:axis] + x.shape[axis + 1 :])
+    note = "its own output has other steps" * ((y.scale, y.zero_point) != (1 / 256, -128))
+    return entry("quantized_softmax", note, outer=outer, C=x.shape[axis], input_scale=scale)
 
 
 def _outer(sizes: Shape) -> Shape:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,21 +11,38 @@ from tvcore.model.types import Array, Shape
 from tvgen.importing.model import CaseEntry, Entries, Layer, Tensor, Unmapped, entry
 
 _SHIFTS = range(2, 63)
+# The shifts that quantized_conv2d draws for its channels stay within those.
+_LEAST_POWER = -29
 
 
 def rescale(type: str, scales: Array, y: Tensor, shape: Shape, zero_point: int = 0) -> CaseEntry:
     """Rescale integers in steps of `scales`, which run along the last axis, to those of `y`."""
-    ratios = scales / y.scale
     values = {"T": type, "OUT": y.type, "shape": shape}
     points = {"input_zp": zero_point or None, "output_zp": y.zero_point or None}
-    fraction, exponent = math.frexp(np.median(ratios))
-    if len(ratios) > 1:
-        return entry("rescale", **values, **points, per_channel=True, power=exponent - 1)
-    bits = 15 if type == "int48" else 31
+    if len(ratios := scales / y.scale) > 1:
+        power = math.frexp(np.median(ratios))[1] - 1
+        return entry("rescale", **values, **points, per_channel=True, power=power)
+    scaling = _fixed_point(ratios[0], 15 if type == "int48" else 31)
+    return entry("rescale", **values, **points, **scaling)
+
+
+def output_stage(x: Tensor, weight: Tensor, y: Tensor) -> dict[str, Any]:
+    """Give the zero points and the scales of a `quantized_conv2d`."""
+    points = {"input_zp": with_zero_point(x).stored_zero_point, "output_zp": y.stored_zero_point}
+    ratios = x.scale * weight.scales / y.scale
+    # Dead channels have tiny scales, at which no sum would show in the result.
+    scaling = _fixed_point(ratios.max(), 31)
+    if len(ratios) == 1:
+        return points | {"per_channel": False} | scaling
+    return points | {"per_channel": True, "power": max(30 - scaling["shifts"], _LEAST_POWER)}
+
+
+def _fixed_point(ratio: float, bits: int) -> dict[str, int]:
+    fraction, exponent = math.frexp(ratio)
     if bits - exponent not in _SHIFTS:
         raise Unmapped("its scales are too far apart for rescale")
     multiplier = min(round(fraction * 2**bits), 2**bits - 1)
-    return entry("rescale", **values, **points, multipliers=multiplier, shifts=bits - exponent)
+    return {"multipliers": multiplier, "shifts": bits - exponent}
 
 
 def needs_floats(x: Tensor) -> None:

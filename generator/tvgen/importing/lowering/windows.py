@@ -5,8 +5,14 @@ from typing import Any
 
 from tvcore.model.types import Shape
 from tvgen.importing.lowering import layout
-from tvgen.importing.lowering.quantised import deviations, requantise, rescale_sums, with_zero_point
-from tvgen.importing.model import Entries, Tensor, Unmapped, entry
+from tvgen.importing.lowering.quantised import (
+    deviations,
+    output_stage,
+    requantise,
+    rescale_sums,
+    with_zero_point,
+)
+from tvgen.importing.model import CaseEntry, Entries, Tensor, Unmapped, entry
 
 
 @dataclass(frozen=True)
@@ -89,10 +95,10 @@ def convolution(
     if x.rank not in ((4,) if transposed else (4, 5)):
         raise Unmapped(f"TOSA has no such convolution in {x.rank - 2} dimensions")
     inputs, outputs = x.shape[-1] // groups, y.shape[-1] // groups
-    if x.is_float and x.rank == 4 and groups > 1 and inputs > 1 and not transposed:
+    is_whole = groups > 1 and inputs > 1 if x.is_float else _requantises(x, weight, y)
+    if is_whole and x.rank == 4 and not transposed:
         channels = {"groups": groups, "group_in": inputs, "group_out": outputs}
-        _, values = _fitted(x, y, window, channels, even=False)
-        yield entry("grouped_conv2d", ", ".join(deviations(x, weight)), T=x.type, **values)
+        yield _whole(x, weight, y, _fitted(x, y, window, channels, even=False)[1])
         return
     spec, channels = f"conv{x.rank - 2}d", {"IC": inputs, "OC": outputs}
     notes = [f"one of {groups} groups"] * (groups > 1)
@@ -111,6 +117,19 @@ def convolution(
     notes += deviations(x, weight)
     yield entry(spec, ", ".join(notes), **types, **values, one_bias=None if bias else True)
     yield from rescale_sums(x, weight, y, y.shape)
+
+
+def _requantises(x: Tensor, weight: Tensor, y: Tensor) -> bool:
+    """Say whether a convolution has the types and the zero points of `quantized_conv2d`."""
+    is_8_bit = x.element == y.element and x.type == weight.type == "int8"
+    return is_8_bit and bool(y.quantisation) and not with_zero_point(weight).zero_point
+
+
+def _whole(x: Tensor, weight: Tensor, y: Tensor, values: dict[str, Any]) -> CaseEntry:
+    note = ", ".join(deviations(x, weight))
+    if x.is_float:
+        return entry("grouped_conv2d", note, T=x.type, **values)
+    return entry("quantized_conv2d", note, T=x.element, **values, **output_stage(x, weight, y))
 
 
 def _transposed_values(
