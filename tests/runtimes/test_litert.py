@@ -23,7 +23,7 @@ XNNPACK_OPS = """
     identity log matmul max_pool2d maximum minimum mul negate pad quantized_add quantized_mul
     quantized_sub reciprocal reduce_max reduce_min reduce_sum reshape resize rsqrt sigmoid sin
     slice sub tanh transpose transpose_conv2d
-    attention gelu grouped_conv2d linear reduce_mean softmax
+    attention gelu grouped_conv2d linear quantized_conv2d reduce_mean softmax
 """.split()  # noqa: SIM905
 FUSED_WITHOUT_A_KERNEL = {
     "attention",
@@ -51,6 +51,8 @@ def test_xnnpack_has_no_failure_on_the_smoke_tier_but_the_known_ones(tmp_path, s
 
 def test_the_built_in_kernels_have_no_failure_but_the_known_ones(tmp_path, smoke):
     counts, others = passes_of("builtin", tmp_path, smoke)
+    assert set(counts) >= {"quantized_conv2d", "quantized_softmax"}
+    others -= {"block_matmul", "gguf_matmul", "mx_quantize"}
     assert others - FUSED_WITHOUT_A_KERNEL == {"assert_equal_shape", "clz", "erf", "fft2d"}
     assert counts.total() >= 1900 and not FUSED_WITHOUT_A_KERNEL & set(counts)
 

@@ -57,6 +57,17 @@ PRODUCT = {"rounding_mode": "SINGLE_ROUND", "min_val": -128, "max_val": 127}
 NO_MARGIN = constant("shape", 0, 0)
 ONLY_KEY = f32([3], (1, 1, 1, 1))
 
+
+def convolved(input, filters, right, groups=1, shift=32):
+    """A 1x1 quantized_conv2d with no bias and no zero points."""
+    weight, zero = i8(filters, (len(filters), 1, 1, -1)), constant(input.type, 0)
+    stage = zero, constant("int32", 2**30), constant("int8", shift), zero
+    limits = np.iinfo(input.type)
+    attrs = CONV | PRODUCT | {"groups": groups, "min_val": limits.min, "max_val": limits.max}
+    inputs = [input, weight, i32([0] * len(filters)), *stage]
+    return example("quantized_conv2d", inputs, right, **attrs)
+
+
 # Each holds a worked example, a result that is allowed instead, and results that are not.
 # fmt: off
 BOTH = {
@@ -95,6 +106,8 @@ BOTH = {
         example("gemmlowp", [i8([[[2]]]), i8([[[5, 10]]]), i32([0, 0]), ZERO8, ZERO8, *QUARTER,
                              ZERO8], i8([[[3, 5]]]), **PRODUCT),
         [2, 5], [4, 5], [3, 4]),
+    "convolved to 2.5 and 5": (convolved(i8([5, 10], ROW), [[2]], i8([3, 5], ROW)),
+                               [2, 5], [4, 5], [3, 4]),
 }
 # In float16, 2048 + 1 + 1 stays 2048.
 NARROW_SUM = (
@@ -203,6 +216,15 @@ def test_saturation_covers_what_the_pairs_lose_and_only_without_vnni(monkeypatch
     assert not is_stated(OnAGpu(), SATURATED, [32767, 510])
     monkeypatch.setattr(differences, "lacks_vnni", lambda: False)
     assert not is_stated(OnnxRuntime(), SATURATED, [32767, 510])
+
+
+def test_a_convolution_saturates_only_in_the_group_that_has_such_a_pair(monkeypatch):
+    monkeypatch.setattr(differences, "lacks_vnni", lambda: True)
+    pixel = 1, 1, 1, -1
+    # In steps of 512, the sums 64770 and 510 are 127 and 1, and a saturated one is 64.
+    worked = convolved(u8([255] * 4, pixel), [[127, 127], [1, 1]], u8([127, 1], pixel), 2, 39)
+    assert is_stated(OnnxRuntime(), worked, [64, 1])
+    assert not any(is_stated(OnnxRuntime(), worked, values) for values in ([63, 1], [64, 0]))
 
 
 @pytest.mark.parametrize("op", WINDOW_SUMS[:-1])

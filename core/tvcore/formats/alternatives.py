@@ -142,8 +142,9 @@ def causal_mask(node: Node) -> Array:
 
 def is_requantised(node: Node) -> bool:
     """Say whether the node scales integer sums or values to a narrow integer type."""
-    is_narrow = node.op in ("gemmlowp", "avg_pool2d") and node.outputs[0].type != "int32"
-    return node.op == "rescale" or (is_narrow and not TYPES[node.outputs[0].type].is_float)
+    if node.op in ("gemmlowp", "avg_pool2d"):
+        return node.outputs[0].type != "int32" and not TYPES[node.outputs[0].type].is_float
+    return node.op in ("rescale", "quantized_conv2d")
 
 
 def requantised(
@@ -152,7 +153,7 @@ def requantised(
     """List the results of requantising with a float32 scale, from the lowest to the highest.
 
     The value may be `slack` steps off before it is rounded to nearest, and a tie may go either way.
-    `drift` is added to the sums of `gemmlowp`.
+    `drift` is added to the sums of `gemmlowp` or `quantized_conv2d`.
     """
     attrs, output = node.attrs, TYPES[node.outputs[0].type]
     low, high = attrs.get("min_val", output.lowest), attrs.get("max_val", output.highest)
@@ -162,8 +163,8 @@ def requantised(
         real, total = window_sums(node, [centred]) / sizes, window_sums(node, [np.abs(centred)])
         # float32 holds a sum exactly up to 2**24.
         slack = slack + np.where(total > 2**24, total * EPSILON, 0)
-    elif node.op == "gemmlowp":
-        real = (integer_sums(inputs) + drift) * (inputs[5] / 2.0 ** inputs[6])
+    elif node.op in ("gemmlowp", "quantized_conv2d"):
+        real = (integer_sums(node, inputs) + drift) * (inputs[-3] / 2.0 ** inputs[-2])
     else:
         input, multiplier, shift, input_zp = inputs[:4]
         if attrs["input_unsigned"]:
@@ -181,7 +182,23 @@ def requantised(
     return [np.minimum(first + step, last).astype(output.dtype) for step in steps]
 
 
-def integer_sums(inputs: Sequence[Array]) -> Array:
-    """Compute the sums of `gemmlowp`, with the bias. They are exact in float64."""
-    left, right, bias, left_zp, right_zp = (array.astype(np.float64) for array in inputs[:5])
-    return np.asarray((left - left_zp) @ (right - right_zp) + bias)
+def integer_sums(node: Node, inputs: Sequence[Array]) -> Array:
+    """Compute the sums of `gemmlowp` or `quantized_conv2d`, with the bias, exactly in float64."""
+    left, right, bias, left_zp = (array.astype(np.float64) for array in inputs[:4])
+    if node.op == "quantized_conv2d":
+        return window_sums(node, [left - left_zp, right, bias])
+    return np.asarray((left - left_zp) @ (right - inputs[4]) + bias)
+
+
+def as_matrices(node: Node, inputs: Sequence[Array]) -> tuple[Array, Array]:
+    """Give each group of a `quantized_conv2d` as two matrices: pixels by terms, terms by filters.
+
+    Terms run in the weight's order, and padding holds the input's zero point.
+    """
+    input, weight, _, zero_point = inputs[:4]
+    groups, depth = node.attrs["groups"], weight[0].size
+    padded = np.pad(input, _widths(node), constant_values=zero_point.item())
+    places = (place for _, place in _taps(node, weight.shape[1:3]))
+    taps = [padded[place].reshape(-1, groups, weight.shape[-1]) for place in places]
+    filters = weight.reshape(groups, -1, depth)
+    return np.concatenate(taps, axis=2).swapaxes(0, 1), filters.swapaxes(1, 2)

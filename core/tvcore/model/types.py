@@ -133,12 +133,12 @@ _ROWS = (
         Codes(13, "FP32", "f32", "FLOAT", "FLOAT32", "FLOAT_32"), may_flush=True),
     _integer("uint4", np.uint8, 4, "u4 ui4", Codes(14, onnx="UINT8")),
     _float("float4_e2m1", ml_dtypes.float4_e2m1fn, "fp4e2m1 f4e2m1fn float4e2m1 float4_e2m1fn",
-        Codes(15)),
+        Codes(15, onnx="FLOAT4E2M1")),
     _float("float6_e2m3", ml_dtypes.float6_e2m3fn, "fp6e2m3 f6e2m3fn float6_e2m3fn", Codes(16)),
     _float("float6_e3m2", ml_dtypes.float6_e3m2fn, "fp6e3m2 f6e3m2fn float6_e3m2fn", Codes(17)),
     # A power of two: it has no sign and no zero.
     _float("float8_e8m0", ml_dtypes.float8_e8m0fnu, "fp8e8m0 f8e8m0fnu float8e8m0 float8_e8m0fnu",
-        Codes(18)),
+        Codes(18, onnx="FLOAT8E8M0")),
 )  # fmt: skip
 TYPES = {row.name: row for row in _ROWS}
 _NAMES = {word: row.name for row in _ROWS for word in (row.name, *row.spellings.split())}

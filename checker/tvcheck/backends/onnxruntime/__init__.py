@@ -14,19 +14,26 @@ from tvcore.model.types import Array
 class OnnxRuntime:
     modes = frozenset({"plain", "repeat", "concurrent"})
 
-    def __init__(self, provider: str = "CPU", threads: str = "1", optimize: str = "all") -> None:
+    def __init__(
+        self,
+        provider: str = "CPU",
+        threads: str = "1",
+        optimize: str = "all",
+        accuracy_level: str = "0",
+    ) -> None:
         require_extra("onnxruntime", "ONNX and ONNX Runtime", "onnx", "onnxruntime")
         from tvcheck.backends.onnxruntime.session import Settings
 
-        self._settings = Settings(provider, threads, optimize)
+        self._settings = Settings(provider, threads, optimize, accuracy_level)
+        self.precision = self._settings.precision()
 
     def describe(self) -> str:
         return str(self._settings)
 
     def prepare(self, node: Node | Graph) -> KernelFunction:
-        from tvcheck.backends.onnxruntime.session import Kernel
+        from tvcheck.backends.onnxruntime.session import prepare
 
-        return Kernel(self._settings, node)
+        return prepare(self._settings, node)
 
     prepare_graph = prepare
 
@@ -36,6 +43,8 @@ class OnnxRuntime:
         return differences(node, inputs, self._settings.on_cpu)
 
     def attachments(self, node: Node) -> dict[str, bytes]:
-        from tvcore.formats.onnx import to_model
+        from tvcheck.backends.onnxruntime.session import holds_weights
 
-        return {"model.onnx": to_model(node, for_runtime=True).SerializeToString()}
+        if holds_weights(node):  # Its model depends on the data.
+            return {}
+        return {"model.onnx": self._settings.model(node).SerializeToString()}

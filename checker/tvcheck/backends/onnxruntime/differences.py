@@ -43,8 +43,14 @@ def _claims(node: Node, inputs: list[Array], on_cpu: bool) -> Iterator[dict[str,
     if node.op == "sigmoid":
         yield _SIGMOID | {"where": (inputs[0] < 0) & (inputs[0] > -np.inf)}
     types = [operand.type for operand in node.inputs[:2]]
-    if (node.op, types) == ("gemmlowp", ["uint8", "int8"]) and on_cpu and lacks_vnni():
+    if types == ["uint8", "int8"] and _sums_pairs(node) and on_cpu and lacks_vnni():
         yield _SATURATION | _saturated(node, inputs)
+
+
+def _sums_pairs(node: Node) -> bool:
+    if node.op == "quantized_conv2d":  # The depthwise kernels widen each product.
+        return (node.inputs[1].shape[0], node.inputs[1].shape[-1]) != (node.attrs["groups"], 1)
+    return node.op == "gemmlowp"
 
 
 @cache
@@ -57,15 +63,19 @@ def lacks_vnni() -> bool:
 
 def _saturated(node: Node, inputs: list[Array]) -> dict[str, Any]:
     """Limit a claim to the sums that hold a pair beyond 16 bits, and to what those pairs lose."""
-    left, right = inputs[:2]  # The pairs are summed before the zero points are subtracted.
-    fall, rise = np.zeros((2, *node.outputs[0].shape), np.int64)
+    # The pairs are summed before the zero points are subtracted.
+    is_conv = node.op == "quantized_conv2d"
+    left, right = alternatives.as_matrices(node, inputs) if is_conv else inputs[:2]
+    fall, rise = np.zeros((2, *left.shape[:2], right.shape[2]), np.int64)
     for start in range(0, left.shape[2], 2):
         pair = left[..., start : start + 2] @ right[:, start : start + 2]
         fall += np.minimum(2**15 - 1 - pair, 0)
         rise += np.maximum(-(2**15) - pair, 0)
+    if is_conv:
+        fall, rise = (loss.swapaxes(0, 1).reshape(node.outputs[0].shape) for loss in (fall, rise))
     if alternatives.is_requantised(node):
         low = alternatives.requantised(node, inputs, drift=fall)[0]
         high = alternatives.requantised(node, inputs, drift=rise)[-1]
     else:
-        low, high = alternatives.integer_sums(inputs) + np.stack([fall, rise])
+        low, high = alternatives.integer_sums(node, inputs) + np.stack([fall, rise])
     return {"where": fall != rise, "between": (low, high)}

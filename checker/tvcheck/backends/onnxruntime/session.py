@@ -1,11 +1,15 @@
 """A session of ONNX Runtime that reads and writes the checker's own buffers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import onnx
 import onnxruntime as ort
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
+from tvcheck.backends import KernelFunction
 from tvcore import Graph, Node
 from tvcore.errors import UserError, unknown
 from tvcore.formats.onnx import feeds, to_model
@@ -19,13 +23,17 @@ _LEVELS = {
     "extended": ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
     "all": ort.GraphOptimizationLevel.ORT_ENABLE_ALL,
 }
+_ACCURACY_LEVELS = ("0", "1", "2", "3", "4")
+_INT8_LEVEL = 4
+# The runtime has its fast kernels for these only if all inputs but the first are constants.
+_WITH_WEIGHTS = ("block_matmul", "quantized_conv2d")
 _MOST_THREADS = 1024
 _ONLY_FATAL = 4
 _NEEDS_THE_CPU = "fallback to CPU EP has been explicitly disabled"
 
 
 class Settings:
-    def __init__(self, provider: str, threads: str, optimize: str) -> None:
+    def __init__(self, provider: str, threads: str, optimize: str, accuracy_level: str) -> None:
         offered = {name.removesuffix(_SUFFIX): name for name in ort.get_available_providers()}
         name = provider.removesuffix(_SUFFIX)
         if name not in offered:
@@ -34,12 +42,22 @@ class Settings:
             raise UserError(f"--option threads: expected a number from 1 to {_MOST_THREADS}")
         if optimize not in _LEVELS:
             raise UserError(f"--option optimize: {unknown('level', optimize, _LEVELS)}")
+        if accuracy_level not in _ACCURACY_LEVELS:
+            raise UserError("--option accuracy_level: expected a number from 0 to 4")
         self._provider, self._threads, self._level = offered[name], int(threads), optimize
+        self._accuracy_level = int(accuracy_level)
         self.on_cpu = name == "CPU"
 
     def __str__(self) -> str:
         choices = f"threads={self._threads}, optimize={self._level}"
+        choices += f", accuracy_level={self._accuracy_level}" * bool(self._accuracy_level)
         return f"ONNX Runtime {ort.__version__}, {self._provider}, {choices}"
+
+    def precision(self) -> list[str]:
+        return ["block_matmul=int8"] * (self._accuracy_level == _INT8_LEVEL)
+
+    def model(self, subject: Node | Graph) -> onnx.ModelProto:
+        return to_model(subject, for_runtime=True, accuracy_level=self._accuracy_level)
 
     def open(self, model: bytes) -> Any:
         """Open a session whose provider must run every node, with no fallback and no folding."""
@@ -64,11 +82,32 @@ class Settings:
             raise
 
 
+def holds_weights(subject: Node | Graph) -> bool:
+    return isinstance(subject, Node) and subject.op in _WITH_WEIGHTS
+
+
+def prepare(settings: Settings, subject: Node | Graph) -> KernelFunction:
+    if not (isinstance(subject, Node) and holds_weights(subject)):
+        return Kernel(settings, subject)
+    node = subject
+    # A trial with zeros finds out now whether the provider has a kernel.
+    zeros = [np.zeros(x.shape, x.dtype) if x.value is None else x.value for x in node.inputs]
+    Kernel(settings, _with_weights(node, zeros))
+    # Weights are constants in real models, so new weights make a new model.
+    return lambda inputs, outputs: Kernel(settings, _with_weights(node, inputs))(inputs, outputs)
+
+
+def _with_weights(node: Node, inputs: Sequence[Array]) -> Node:
+    pairs = zip(node.inputs[1:], inputs[1:], strict=True)
+    weights = (replace(operand, value=array) for operand, array in pairs)
+    return replace(node, inputs=(node.inputs[0], *weights))
+
+
 class Kernel:
     """A prepared model. Threads share its session, and each call has a binding of its own."""
 
     def __init__(self, settings: Settings, subject: Node | Graph) -> None:
-        model = to_model(subject, for_runtime=True)
+        model = settings.model(subject)
         self._subject, self._outputs = subject, [output.name for output in model.graph.output]
         self._session = settings.open(model.SerializeToString())
 

@@ -42,14 +42,17 @@ def _takes(op: str, opset: int, place: int, dtype: np.dtype[Any]) -> bool:
 class Builder:
     """The nodes of one graph. A nested graph shares the model's names and its opset."""
 
-    def __init__(self, for_runtime: bool, main: "Builder | None" = None) -> None:
-        self.for_runtime, self.opset = for_runtime, LEAST_OPSET
+    def __init__(
+        self, for_runtime: bool, accuracy_level: int, main: "Builder | None" = None
+    ) -> None:
+        self.for_runtime, self.accuracy_level = for_runtime, accuracy_level
+        self.opset = LEAST_OPSET
         self._main: Builder = main or self
         self._names = (f"t{number}" for number in itertools.count())
         self.nodes: list[onnx.NodeProto] = []
 
     def nested(self) -> "Builder":
-        return Builder(self.for_runtime, self._main)
+        return Builder(self.for_runtime, self.accuracy_level, self._main)
 
     def require_opset(self, opset: int) -> None:
         self._main.opset = max(self._main.opset, opset)

@@ -93,6 +93,16 @@ def _variance_is_lost(node: Node, inputs: list[Array]) -> Array:
     return np.repeat(lost, run, axis=1)[:, None, None]
 
 
+def _may_round_apart(node: Node, inputs: list[Array]) -> Any:
+    if node.op != "quantized_conv2d":
+        return alternatives.is_requantised(node)
+    # Its other data sets can be exported. The first of two roundings may move a value to a tie.
+    shift = inputs[-2]
+    slack = (node.attrs["rounding_mode"] == "DOUBLE_ROUND") * (shift > 31) * 2.0 ** (30 - shift)
+    results = alternatives.requantised(node, inputs, slack)
+    return results[0] != results[-1]
+
+
 NARROW_ACCUMULATOR = Difference(
     "ONNX cannot ask for an accumulator that is wider than the result",
     f"{_OPERATORS.format('Conv')}, {_OPERATORS.format('AveragePool')}",
@@ -154,8 +164,8 @@ DIFFERENCES = (
     Difference(
         "ONNX requantises by a float scale, and rounds a tie to even",
         _OPERATORS.format("QuantizeLinear"),
-        ("rescale", "gemmlowp", "avg_pool2d"),
-        lambda node, _: alternatives.is_requantised(node),
+        ("rescale", "gemmlowp", "avg_pool2d", "quantized_conv2d"),
+        _may_round_apart,
         lambda node, inputs: {"values": alternatives.requantised(node, inputs)},
     ),
 )

@@ -11,6 +11,7 @@ from tvcore.formats.onnx import (  # noqa: F401 (they register)
     elementwise,
     fused,
     layout,
+    low_bit,
     quantized,
     tensor,
 )
@@ -20,14 +21,16 @@ from tvcore.model.node import Graph, Node, Operand
 from tvcore.model.types import TYPES, Array
 
 
-def to_model(subject: Node | Graph, for_runtime: bool = False) -> onnx.ModelProto:
+def to_model(
+    subject: Node | Graph, for_runtime: bool = False, accuracy_level: int = 0
+) -> onnx.ModelProto:
     """Build the ONNX model, or raise NotImplementedError with the reason why there is none.
 
     Constants are inside it, and `feeds` gives its inputs. Its outputs are those of `subject`, in
     their order, layout and storage type. `for_runtime` allows ONNX Runtime's own operators, and
-    requantisation by a float scale, which is seldom exact.
+    requantisation by a float scale, which is seldom exact. `accuracy_level` is MatMulNBits's.
     """
-    b, inputs, values = Builder(for_runtime), [], []
+    b, inputs, values = Builder(for_runtime, accuracy_level), [], []
     for number, operand in enumerate(subject.inputs):
         TYPES[operand.type].code("onnx")
         if operand.value is None:

@@ -30,10 +30,14 @@ def encode(b: Builder, real: Value, scale: float, zero: Any, dtype: Any) -> Valu
     return b.op("QuantizeLinear", real, *coding(b, scale, zero, dtype), result=dtype)
 
 
+def scale_of(multiplier: Operand, shift: Operand) -> Array:
+    return np.asarray(known(multiplier) / 2.0 ** known(shift).astype(int)).squeeze()
+
+
 def float_scale(b: Builder, multiplier: Operand, shift: Operand) -> Array:
     if not b.for_runtime:
         raise NotImplementedError("ONNX requantises by a float scale, not a multiplier and a shift")
-    return np.asarray(known(multiplier) / 2.0 ** known(shift).astype(int)).squeeze()
+    return scale_of(multiplier, shift)
 
 
 @converts(*_ON_REALS)
@@ -51,6 +55,15 @@ def _on_reals(b: Builder, node: Node, first: Value, second: Value) -> Value:
     if dtype == np.bool_:
         return b.op(op, *reals, result=dtype)
     return encode(b, b.op(op, *reals), *meaning("output"), dtype)
+
+
+@converts("quantized_softmax")
+def _softmax(b: Builder, node: Node, input: Value) -> Value:
+    before, after = (node.attrs["input_scale"], 0, input.dtype), (1 / 256, -128, input.dtype)
+    if b.for_runtime:
+        codings = *coding(b, *before), *coding(b, *after)
+        return b.contrib("QLinearSoftmax", input, *codings, axis=-1, opset=13)
+    return encode(b, b.op("Softmax", decode(b, input, *before[:2])), *after)
 
 
 @converts("rescale")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tvcore.formats.onnx.builder import NCHW, NHWC, Builder, Value, converts, known
-from tvcore.formats.onnx.quantized import coding, decode, encode, float_scale
+from tvcore.formats.onnx.quantized import coding, decode, encode, float_scale, scale_of
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import Shape
 
@@ -54,25 +54,56 @@ def _requantised(b: Builder, node: Node, left: Value, right: Value, bias: Value)
         b.op("Tile", bias, b.constant([groups])),
         group=groups,
     )
-    ends = (b.constant(node.attrs[end], output.dtype) for end in ("min_val", "max_val"))
-    return b.op("Clip", swapped(product, (groups, width, -1), output.shape), *ends)
+    return _clipped(b, node, swapped(product, (groups, width, -1), output.shape))
+
+
+def _clipped(b: Builder, node: Node, value: Value) -> Value:
+    ends = (b.constant(node.attrs[end], value.dtype) for end in ("min_val", "max_val"))
+    return b.op("Clip", value, *ends)
+
+
+def _window(node: Node) -> dict[str, Any]:
+    attrs = node.attrs
+    window = {"pads": _sides(attrs["pad"]), "strides": attrs["stride"]}
+    window["dilations"] = attrs["dilation"]
+    return window | ({"group": attrs["groups"]} if "groups" in attrs else {})
+
+
+@converts("quantized_conv2d")
+def _quantized_conv(
+    b: Builder, node: Node, input: Value, weight: Value, bias: Value, *_: Value
+) -> Value:
+    input_zp, multiplier, shift, output_zp = node.inputs[3:]
+    filters = node.inputs[1].value
+    # A runtime packs weights for its fast kernels only if they reach it as a constant.
+    if filters is None:
+        weight = b.transpose(weight, NCHW)
+    else:
+        weight = b.constant(filters.transpose(NCHW), weight.dtype)
+    result = b.op(
+        "QLinearConv",
+        b.transpose(input, NCHW),
+        *coding(b, 1, known(input_zp)[0], input.dtype),
+        weight,
+        *coding(b, scale_of(multiplier, shift), 0, weight.dtype),
+        *coding(b, 1, known(output_zp)[0], input.dtype),
+        bias,
+        **_window(node),
+    )
+    return _clipped(b, node, b.transpose(result, NHWC))
 
 
 @converts("conv2d", "conv3d", "depthwise_conv2d", "grouped_conv2d")
 def _conv(b: Builder, node: Node, input: Value, weight: Value, bias: Value, *_: Value) -> Value:
-    attrs, output = node.attrs, node.outputs[0]
+    window, output = _window(node), node.outputs[0]
     last = len(output.shape) - 1
     channels_first, channels_last = (0, last, *range(1, last)), (0, *range(2, last + 1), 1)
-    window = {"pads": _sides(attrs["pad"]), "strides": attrs["stride"]}
-    window["dilations"] = attrs["dilation"]
     input = b.transpose(input, channels_first)
     if node.op == "depthwise_conv2d":
         height, width, window["group"], _multiplier = node.inputs[1].shape
         weight = b.reshape(b.transpose(weight, (2, 3, 0, 1)), (-1, 1, height, width))
     else:
         weight = b.transpose(weight, channels_first)
-    if node.op == "grouped_conv2d":
-        window["group"] = attrs["groups"]
     if input.dtype.kind == "i":
         zeros = _zero_points(b, node.inputs[3:])
         sums = b.op("ConvInteger", input, weight, *zeros, result=output.dtype, **window)

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from tvcheck.backends.litert.operators.elementwise import clamp
 from tvcheck.backends.litert.operators.registry import lowers
 from tvcheck.backends.litert.tensors import Tensor, apply, constant, reshape
 from tvcore import Node
+from tvcore.model.types import TYPES
 
 
 def scales(multiplier: Tensor, shift: Tensor) -> list[float]:
@@ -14,6 +16,40 @@ def scales(multiplier: Tensor, shift: Tensor) -> list[float]:
         raise NotImplementedError("LiteRT's scales are positive")
     pairs = zip(multiplier.array.tolist(), shift.array.tolist(), strict=True)
     return [numerator / 2**bits for numerator, bits in pairs]
+
+
+def centred(x: Tensor, zero_point: Tensor) -> Tensor:
+    return x.quantised(1, zero_point=zero_point.array.item())
+
+
+def _step(source: str, target: str) -> int:
+    return int(TYPES[target].lowest - TYPES[source].lowest)
+
+
+def recoded(x: Tensor, type: str) -> Tensor:
+    """Convert to the other 8-bit type, keeping the real numbers."""
+    if x.type == type:
+        return x
+    zero_point = x.zero_point + _step(x.type, type)
+    result = apply("QUANTIZE", x, type=type).quantised(*x.scales, zero_point=zero_point)
+    return replace(result, converts=True)
+
+
+def to_output(x: Tensor, type: str, zero_point: int) -> Tensor:
+    """Make an operator requantise to `zero_point` in `type`, whichever 8-bit type it works in."""
+    return recoded(x.quantised(1, zero_point=zero_point + _step(type, x.type)), type)
+
+
+def fused_activation(node: Node) -> str | None:
+    """Name the activation that has a requantising node's `min_val` and `max_val`, if one does."""
+    traits, zero_point = TYPES[node.outputs[0].type], node.inputs[-1].value
+    assert zero_point is not None
+    names = {(traits.lowest, traits.highest): "NONE", (zero_point.item(), traits.highest): "RELU"}
+    return names.get((node.attrs["min_val"], node.attrs["max_val"]))
+
+
+def clamped(node: Node, x: Tensor) -> Tensor:
+    return x if fused_activation(node) else clamp(node, x)
 
 
 def _encoded(node: Node, name: str, x: Tensor) -> Tensor:
@@ -34,6 +70,12 @@ def arithmetic(node: Node, a: Tensor, b: Tensor) -> Tensor:
 def comparison(node: Node, a: Tensor, b: Tensor) -> Tensor:
     op = node.op.removeprefix("quantized_").upper()
     return apply(op, _encoded(node, "input1", a), _encoded(node, "input2", b), type="bool")
+
+
+@lowers("quantized_softmax")
+def softmax(node: Node, x: Tensor) -> Tensor:
+    result = apply("SOFTMAX", x.quantised(node.attrs["input_scale"]), beta=1.0)
+    return result.quantised(1 / 256, zero_point=-128)
 
 
 @lowers("rescale")

@@ -6,6 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from tvcheck.backends.litert.operators.quantized import (
+    centred,
+    clamped,
+    fused_activation,
+    recoded,
+    scales,
+    to_output,
+)
 from tvcheck.backends.litert.operators.registry import lowers
 from tvcheck.backends.litert.tensors import Tensor, apply, constant, crop, pad
 from tvcore import Node
@@ -29,7 +37,7 @@ def _padding(widths: list[int], wide: Shape, narrow: Shape, stride: list[int]) -
 def _read_widths(node: Node) -> list[int]:
     """Return the padding that windows read, which is less where a stride does not come out even."""
     widths = list(node.attrs["pad"])
-    if node.op == "grouped_conv2d":
+    if "groups" in node.attrs:
         sizes, taps, counts = (x.shape[1:3] for x in (*node.inputs[:2], *node.outputs))
         for axis in 0, 1:
             step, gap = node.attrs["stride"][axis], node.attrs["dilation"][axis]
@@ -90,19 +98,42 @@ def _bias(node: Node, bias: Tensor) -> Tensor:
 
 @lowers("conv2d", "grouped_conv2d", "depthwise_conv2d", "conv3d", weights=_WEIGHTS)
 def convolution(node: Node, x: Tensor, weight: Tensor, bias: Tensor, *zeros: Tensor) -> Tensor:
-    bias, filters = _bias(node, bias), weight.array
-    options = _by_axis("stride{}", node.attrs["stride"])
+    return _convolve(node, x, weight, _bias(node, bias))
+
+
+@lowers("quantized_conv2d", weights=_WEIGHTS)
+def quantized_conv2d(node: Node, x: Tensor, weight: Tensor, bias: Tensor, *stage: Tensor) -> Tensor:
+    input_zp, multiplier, shift, output_zp = stage
+    factors, source = scales(multiplier, shift), centred(x, input_zp)
+    # The uint8 kernels have one scale, and weights of their own type.
+    if x.type == "uint8" and len(factors) == 1:
+        weight = constant(weight.array.astype(int) + 128, "uint8").quantised(1, zero_point=128)
+    result = _convolve(
+        node,
+        recoded(source, weight.type),
+        weight.quantised(*factors, zero_point=weight.zero_point),
+        bias.quantised(*factors),
+        fusedActivationFunction=fused_activation(node) or "NONE",
+    )
+    return clamped(node, to_output(result, x.type, output_zp.array.item()))
+
+
+def _convolve(node: Node, x: Tensor, weight: Tensor, bias: Tensor, **options: Any) -> Tensor:
+    filters, axis = weight.array, 0
+    options |= _by_axis("stride{}", node.attrs["stride"])
     options |= _by_axis("dilation{}Factor", node.attrs["dilation"])
     op = "CONV_2D"  # It finds the number of groups from the filter's shape.
     if node.op == "conv3d":
         op, filters = "CONV_3D", np.moveaxis(filters, 0, -1)
     elif node.op == "depthwise_conv2d" or node.attrs.get("groups") == x.shape[-1] > 1:
-        if node.op == "grouped_conv2d":
+        if "groups" in node.attrs:
             filters = np.moveaxis(filters, 0, -1)
         options["depthMultiplier"] = bias.shape[0] // x.shape[-1]
         op, filters = "DEPTHWISE_CONV_2D", filters.reshape(1, *filters.shape[:2], -1)
+        axis = 3 if len(weight.scales) > 1 else 0
     x, padding = _padded(node, x)
-    weight, shape = constant(filters, weight.type), node.outputs[0].shape
+    weight = replace(weight, shape=filters.shape, value=filters, axis=axis)
+    shape = node.outputs[0].shape
     return apply(op, x, weight, bias, shape=shape, type=x.type, padding=padding, **options)
 
 
