@@ -1,0 +1,1 @@
+"""Model-written right and wrong kernels for the low-bit operators."""
