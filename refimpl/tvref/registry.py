@@ -83,6 +83,12 @@ def derived_operator(function: F) -> F:
     return function
 
 
+def derived_elementwise_operator(function: F) -> F:
+    """Register an operator that is both derived and elementwise."""
+    _REGISTERED[function.__name__] = Reference(function, elementwise=True, states_roundings=True)
+    return function
+
+
 @cache
 def references() -> dict[str, Reference]:
     """Return every built-in operator, by name."""

@@ -38,19 +38,25 @@ data:
   - impulse: {input: positive, bias: zeros, when: is_float(T)}
   - largest_sums: {input: lowest + abs(small), weight: highest - abs(small), bias: small, when: not is_float(T)}
   - extremes: {when: not is_float(T)}
-  - few_terms: {weight: "where(abs(uniform) < 2 / terms, random, 0)", when: is_float(T)}
+  - few_terms: {weight: "where(chance < 2 / terms, random, 0)", when: is_float(T)}
   # These sums are exact under every precision, so that each term shows.
   - whole_terms:
       input: plus_minus
-      weight: plus_minus * (row_ends | (abs(uniform) < 8 / terms))
+      weight: plus_minus * (row_ends | (chance < 8 / terms))
       bias: small
       when: T == float32 or acc_type == FP32
   - close: {bias: zeros, when: is_float(T)}
-  - special_input: {input: "where(abs(uniform) < 0.7 / terms, specials, random)", when: is_float(T)}
+  - special_input: {input: "where(chance < 0.7 / terms, specials, random)", when: is_float(T)}
   - special_weights:
-      weight: where(abs(uniform) < 0.5 / terms, specials, random)
-      bias: where(abs(uniform) < 0.2, specials, random)
+      weight: where(chance < 0.5 / terms, specials, random)
+      bias: where(chance < 0.2, specials, random)
       when: is_float(T)
+  # Each special value of the input meets each of the weights, in a pixel's last channel.
+  - special_pairs:
+      input: where(position(input.shape, -1) == input.shape[-1] - 1, special(T, position(input.shape, -2) + input.shape[-2] * position(input.shape, -3)), 0)
+      weight: special(WT, position(weight.shape, 0) + position(weight.shape, -1))
+      bias: zeros
+      when: is_float(T) and product(kernel) == 1
   - tiny_input: {input: small * smallest_normal(T) * epsilon(T), weight: 256 * small, bias: zeros, when: is_fp8}
   - tiny_weights: {input: 256 * small, weight: small * smallest_normal(T) * epsilon(T), bias: zeros, when: is_fp8}
-  - wide: {weight: "where(abs(uniform) < 1 / terms, 0.25, 0)", bias: zeros, when: is_float(T)}
+  - wide: {weight: "where(chance < 1 / terms, 0.25, 0)", bias: zeros, when: is_float(T)}

@@ -26,6 +26,7 @@ cover:
   - T, groups > 1, group_in > 1, group_out > 1, N > 1
   - stride[1] > 1, dilation[1] > 1, spare[1] > 0, pad[2] > 0, groups > 1
   - stride[0] > 1, dilation[0] > 1, spare[0] > 0, pad[0] > 0, groups > 1
+work: N * OH * OW * terms * groups * (group_out + 8)
 fast_paths:
   - {group_in: 1, group_out: 1, kernel: [3, 3], stride: [1, 1], dilation: [1, 1], pad: [1, 1, 1, 1]}
   - {group_in: 1, group_out: 1, kernel: [3, 3], stride: [2, 2], dilation: [1, 1], pad: [1, 1, 1, 1]}

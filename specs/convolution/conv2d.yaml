@@ -14,6 +14,7 @@ outputs:
   output: OUT[N, OH, OW, OC]
 rules:
   bias_length: BC in [1, OC]
+work: N * OH * OW * terms * (OC + 8)
 fast_paths:
   - {kernel: [1, 1], stride: [1, 1], dilation: [1, 1], pad: [0, 0, 0, 0]}
   - {kernel: [1, 1], stride: [2, 2], dilation: [1, 1], pad: [0, 0, 0, 0]}
@@ -29,6 +30,7 @@ fast_paths:
 cases:
   - {N: 1, OH: 7, OW: 9, IC: 17, OC: 17, kernel: [3, 3], pad: [1, 1, 1, 1]}
   - {N: 2, OH: 5, OW: 6, IC: 5, OC: 17, kernel: [2, 3], stride: [2, 1], dilation: [1, 2], pad: [0, 1, 2, 3]}
+  - {N: 1, OH: 4, OW: 5, IC: 1, OC: 17, kernel: [1, 1]}  # Room for every pair of special values.
   - {OW: 2, IC: 521, OC: 2, kernel: [3, 3], T: [int8, int16]}  # Sums past 2**24.
   - {OH: 2, OW: 5, IC: 256, OC: 3, kernel: [3, 3], pad: [1, 1, 1, 1], T: float32}
 accuracy:

@@ -20,6 +20,7 @@ rules:
   bias_length: BC in [1, OC]
 cover:
   - stride[0] > 1, dilation[0] > 1, kernel[0], pad[0] > 0, OD > 1
+work: N * OD * OH * OW * terms * (OC + 8)
 fast_paths:
   - {kernel: [1, 1, 1], stride: [1, 1, 1], dilation: [1, 1, 1], pad: [0, 0, 0, 0, 0, 0]}
   - {kernel: [3, 3, 3], stride: [1, 1, 1], dilation: [1, 1, 1], pad: [1, 1, 1, 1, 1, 1]}

@@ -14,6 +14,7 @@ outputs:
   output: OUT[N, OH, OW, C * M]
 rules:
   bias_length: BC in [1, C * M]
+work: N * OH * OW * terms * C * (M + 4)
 fast_paths:
   - {M: 1, kernel: [3, 3], stride: [1, 1], dilation: [1, 1], pad: [1, 1, 1, 1]}
   - {M: 1, kernel: [3, 3], stride: [2, 2], dilation: [1, 1], pad: [0, 1, 0, 1]}

@@ -31,6 +31,7 @@ cover:
   - types, input_zp != 0, stride[0] > 1, N > 1
   - stride[1], kernel[1], out_pad[2] < 0, IW > 1
   - stride[0], kernel[0], out_pad[0] < 0, IH > 1
+work: N * OH * OW * terms * (OC + 8)
 fast_paths:
   - {kernel: [2, 2], stride: [2, 2], out_pad: [0, 0, 0, 0]}
   - {kernel: [3, 3], stride: [2, 2], out_pad: [-1, 0, -1, 0]}

@@ -67,14 +67,14 @@ data:
   - lone_keys:
       query: where(row_peak | any_peak, plus_minus / scale / 2, 0)
       key: assorted
-      value: where(one_per_row(value.shape, 2) | (abs(uniform) < 1 / L), 2 + assorted / 2, 0)
-      mask: where(abs(uniform) < 0.2, -inf, 1 + abs(assorted) / 2)
+      value: where(one_per_row(value.shape, 2) | (chance < 1 / L), 2 + assorted / 2, 0)
+      mask: where(chance < 0.2, -inf, 1 + abs(assorted) / 2)
   - rising:
       query: probe
       key: floor(j * min(L, 32) / L) * 6 / min(L, 32) / reach - 3 / reach
       value: each_block
       mask: 1
-  - random: {query: assorted, key: assorted, value: assorted, mask: "where(abs(uniform) < 0.25, -inf, 1 + abs(assorted))"}
+  - random: {query: assorted, key: assorted, value: assorted, mask: "where(chance < 0.25, -inf, 1 + abs(assorted))"}
   - equal_scores: {query: 0, key: 1, value: each_key, mask: "where(coin, -inf, 1)"}
   - at_the_edges: {query: 0, key: 1, value: each_key * at_edge, mask: 1, when: causal and L > 4 * E}
   # Few keys have any weight, so that each shows even where sums are in float16.
@@ -140,6 +140,7 @@ cover:
   - T, causal, masking, softcap > 0, sharing > 1
   - diagonal, window > 0, S > 1, L > 16, masking
   - B > 1, G > 1, sharing > 1, masking, mask_batch, mask_heads
+work: B * H * S * L * (D + E + 100)
 fast_paths:
   - {S: 1}
   - {L: 1}

@@ -9,5 +9,3 @@ cases:
   - {shape: [2, 17, 33], approximate: TANH}
   - {shape: [3, 3072], approximate: NONE}
   - {shape: [3, 3072], approximate: TANH}
-  - {shape: [1030, 1031], approximate: NONE, T: float16}
-  - {shape: [1030, 1031], approximate: TANH, T: float32}

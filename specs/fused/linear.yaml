@@ -18,7 +18,7 @@ attrs: {activation: [NONE, RELU, GELU]}
 data:
   - random: {input: assorted, weight: assorted * 2 / sqrt(K), bias: assorted}
   # These sums are exact in any order and under every precision, so that each term shows.
-  - whole_terms: {input: plus_minus, weight: "plus_minus * (row_ends | (abs(uniform) < 512 / K))", bias: small}
+  - whole_terms: {input: plus_minus, weight: "plus_minus * (row_ends | (chance < 512 / K))", bias: small}
   - few_terms: {input: assorted, weight: few_in_row, bias: assorted / 8}
   - positive: {input: 0.125 + abs(assorted), weight: 0.125 + abs(assorted)}
   # Products and partial sums pass float16's range, and the result does not.
@@ -30,12 +30,20 @@ data:
   - tiny_products: {input: assorted / 4096, weight: abs(assorted) / 512, bias: zeros, when: modest}
   - bias_alone: {input: 0, bias: 12 * uniform, when: modest}
   - infinite_input: {input: "where(any_peak & (row_level > 0), inf, assorted)", weight: plus_minus, when: activation == NONE and modest}
+  # Each special value meets each other one, in the last term of its sum.
+  - special_pairs:
+      input: where(position([M, K], 1) == K - 1, special(T, position([M, K], 0)), 0)
+      weight: where(position([N, K], 1) == K - 1, special(T, position([N, K], 0)), 0)
+      bias: zeros
+      when: activation == NONE and modest
 cover:
   - T, activation, M > 16, K > 16, N > 16
+work: M * K * N
 fast_paths:
   - {M: 1}
 cases:
   - {M: 17, K: 19, N: 33, activation: GELU}
+  - {M: 17, K: 16, N: 19}
   - {M: 32, K: 64, N: 32, activation: RELU}
   - {M: 67, K: 131, N: 69}
   # Two axes at once past the blocks that kernels split them into.

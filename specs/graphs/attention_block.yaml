@@ -5,7 +5,7 @@ summary: >
 types:
   - {T: float32}
 vary:
-  S: [3, 8, 17]
+  S: {values: [3, 8, 17], up_to: 65}
   D: [8, 17]
   E: [4, 9]
 inputs:

@@ -3,8 +3,8 @@ summary: A quantised convolution layer, as conv2d, rescale and clamp.
 types:
   - {T: int8, profile: PRO-INT}
 vary:
-  IC: [3, 8, 17]
-  OC: [1, 8, 17]
+  IC: {values: [3, 8, 17], up_to: 130}
+  OC: {values: [1, 8, 17], up_to: 320}
   H: [2, 5]
   W: [4, 9]
   K: [1, 3]

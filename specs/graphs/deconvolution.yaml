@@ -7,8 +7,8 @@ types:
 vary:
   H: [1, 3]
   W: [2, 5]
-  IC: [3, 8, 17]
-  OC: [1, 4, 9]
+  IC: {values: [3, 8, 17], up_to: 66}
+  OC: {values: [1, 4, 9], up_to: 320}
   KH: [1, 2]
   input_zp: zero_points(T)[1:3]
 inputs:

@@ -4,7 +4,7 @@ types:
   - {T: int8, profile: PRO-INT+EXT-VARIABLE}
   - {T: [float32, float16], profile: PRO-FP+EXT-VARIABLE}
 vary:
-  C: [2, 8, 17]
+  C: {values: [2, 8, 17], up_to: 320}
 derive:
   stored: INT8 if T == int8 else FP16 if T == float16 else FP32
 inputs:

@@ -4,7 +4,7 @@ types:
   - {T: [float32, float16], profile: PRO-FP}
 vary:
   N: [1, 3]
-  C: [2, 8, 17]
+  C: {values: [2, 8, 17], up_to: 257}
 inputs:
   x: T[N, C]
   no_shift: int8[1] = 0

@@ -40,7 +40,7 @@ limits:
   scales: {range: -most..most, then: "where(finite(scales), scales, 1)"}
 data:
   - whole_terms: {input: plus_minus, weight: whole_weights, scales: whole_scales}
-  - held_in_8_bits: {input: "held * alternate * (abs(uniform) < 64 / K)", weight: "from_bits(255 - any_codes, TW)", scales: usual_scales}
+  - held_in_8_bits: {input: "held * alternate * (chance < 64 / K)", weight: "from_bits(255 - any_codes, TW)", scales: usual_scales}
   - random: {input: assorted, weight: "from_bits(any_codes, TW)", scales: usual_scales}
   - every_code: {input: "held * (column == (position([M, K], 0) + draw('random', int32, [1])) % K)", weight: "from_bits(every_code, TW)", scales: usual_scales}
   - scales_apart: {input: "assorted * (column // block == (B - 1 - position([M, K], 0)) % B)", weight: "from_bits(any_codes, TW)", scales: wild_scales}

@@ -30,7 +30,7 @@ limits:
   weight: {then: "gguf_within(format, weight, 2.0**15 / top if T == float16 else 2.0**100)"}
 data:
   - whole_terms: {input: plus_minus, weight: "gguf(format, any_codes, whole_scales, whole_fine, whole_scales * 4)"}
-  - held_in_8_bits: {input: "held * alternate * (abs(uniform) < 64 / K)", weight: "gguf(format, 255 - any_codes, usual_scales, fine, minima)"}
+  - held_in_8_bits: {input: "held * alternate * (chance < 64 / K)", weight: "gguf(format, 255 - any_codes, usual_scales, fine, minima)"}
   - random: {input: assorted, weight: "gguf(format, any_codes, usual_scales, fine, minima)"}
   - every_code: {input: "held * (column == (position([M, K], 0) + draw('random', int32, [1])) % K)", weight: "gguf(format, every_code, usual_scales, fine, minima)"}
   - scales_apart: {input: "assorted * (column // 32 == draw('random', int32, [M, 1], 0, K // 32 - 1))", weight: "gguf(format, any_codes, wild_scales, fine, signs * wild_scales)"}

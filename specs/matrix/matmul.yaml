@@ -35,19 +35,23 @@ data:
       B: where(position(B.shape, 2) % 2, highest, lowest) + jitter
       when: not is_float(T)
   - extremes: {when: not is_float(T)}
-  - few_terms: {B: "where(abs(uniform) < 2 / C, random, B_zp)"}
+  - few_terms: {B: "where(chance < 2 / C, random, B_zp)"}
   # These sums are exact under every precision, so that each term shows.
   - whole_terms:
       A: plus_minus
-      B: plus_minus * ((position(B.shape, 1) % max(C // 2, 1) == 0) | (abs(uniform) < 8 / C) | last)
+      B: plus_minus * ((position(B.shape, 1) % max(C // 2, 1) == 0) | (chance < 8 / C) | last)
       when: is_float(T) and not is_fp8
   - positive: {when: is_float(T)}
   - close: {when: is_float(T)}
-  - special_A: {A: "where(abs(uniform) < 0.7 / C, specials, random)", when: is_float(T)}
-  - special_B: {B: "where(abs(uniform) < 0.7 / C, specials, random)", when: is_float(T)}
+  - special_A: {A: "where(chance < 0.7 / C, specials, random)", when: is_float(T)}
+  - special_B: {B: "where(chance < 0.7 / C, specials, random)", when: is_float(T)}
+  # Each special value meets each other one, in the last term of its sum.
+  - special_pairs:
+      A: where(position(A.shape, 2) == C - 1, special(T, position(A.shape, 1)), 0)
+      B: where(position(B.shape, 1) == C - 1, special(T, position(B.shape, 2)), 0)
   - tiny_A: {A: small * smallest_normal(T) * epsilon(T), B: 256 * small, when: is_fp8}
   - tiny_B: {A: 256 * small, B: small * smallest_normal(T) * epsilon(T), when: is_fp8}
-  - wide: {B: "where(abs(uniform) < 1 / C, 0.25, 0)", when: is_float(T)}
+  - wide: {B: "where(chance < 1 / C, 0.25, 0)", when: is_float(T)}
 cases:
   - {N: 2, H: 17, C: 19, W: 33}
   - {N: 1, H: 32, C: 131, W: 32}

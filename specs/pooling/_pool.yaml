@@ -18,6 +18,7 @@ rules:
   output_width: (OW - 1) * stride[1] == IW + pad[2] + pad[3] - kernel[1]
 cover:
   - types, pad[0] > 0, pad[1] > 0, pad[2] > 0, pad[3] > 0
+work: N * OH * OW * KH * KW * C * 4
 fast_paths:
   - {kernel: [2, 2], stride: [2, 2], pad: [0, 0, 0, 0]}
   - {kernel: [3, 3], stride: [2, 2], pad: [0, 1, 0, 1]}

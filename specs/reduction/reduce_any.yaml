@@ -6,7 +6,7 @@ derive:
 data:
   - last_decides: {input: (place == length - 1) == decides}
   - none_decides: {input: not decides}
-  - few_decide: {input: (abs(uniform) < 0.7 / length) == decides}
+  - few_decide: {input: (chance < 0.7 / length) == decides}
   - first_decides: {input: ((place == 0) & coin) == decides}
   - all_decide: {input: decides}
   - random

@@ -13,7 +13,7 @@ data:
   - random: {input: "where(coin, -1, 1) * min(most, 4)**uniform"}
   - last_is_negative: {input: "where(place == length - 1, -1, 1)"}
   - positive
-  - few_specials: {input: "where(abs(uniform) < 0.7 / length, specials, random)"}
+  - few_specials: {input: "where(chance < 0.7 / length, specials, random)"}
   - specials
 accuracy:
   bound: max(abs(result), smallest_normal(T)) * ((1 + epsilon(T) / 2)**shape[axis] - 1)

@@ -7,9 +7,9 @@ data:
   - random
   - impulse
   - positive
-  - few_terms: {input: "where(abs(uniform) < 2 / length, random, 0)"}
+  - few_terms: {input: "where(chance < 2 / length, random, 0)"}
   - few_in_row: {when: is_float(T)}
-  - few_specials: {input: "where(abs(uniform) < 0.7 / length, specials, random)"}
+  - few_specials: {input: "where(chance < 0.7 / length, specials, random)"}
   - extremes: {when: T == int32}
   - close
 cases:

@@ -1,4 +1,4 @@
-"""Forms in which a tensor with few different values, long runs or a period takes little room."""
+"""Forms in which a tensor takes little room, if its values, runs, rows or columns repeat."""
 
 import math
 from collections.abc import Callable
@@ -7,50 +7,115 @@ from typing import Any
 import numpy as np
 
 from tvcore.model.slabs import HUGE
-from tvcore.model.types import Array
+from tvcore.model.types import Array, Shape
 
-# A tensor's key; the keys of a table and of indices into it; or its shape, with values that
-# stand for runs or that repeat.
+# A tensor's key; the keys of a table and of indices into it; its shape, with values that stand
+# for runs or that repeat; or its different slices along an axis, with indices into them.
 Stored = str | list[str] | dict[str, Any]
+KeyOf = Callable[[Array], str]
 
-# A prime, so that an index that wraps at a power of two lands on another value.
-PERIOD = 1021
+# Primes, so that an index that wraps at a power of two lands on another value.
+SHORT_PERIODS, LONG_PERIODS = (29, 31), (251, 257)
 
 _LEAST_SIZE = 512
 _LEAST_MEAN_RUN = 8
+_SPREADER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def store(array: Array, key_of: Callable[[Array], str]) -> Stored:
+def store(array: Array, key_of: KeyOf) -> Stored:
     """`key_of` stores a tensor as it is."""
     if not _LEAST_SIZE <= array.size <= HUGE:
         return key_of(array)
     bits = np.ravel(array).view(f"u{array.itemsize}")
-    if array.size > 2 * PERIOD and np.array_equal(bits[PERIOD:], bits[:-PERIOD]):
-        return {"shape": array.shape, "values": store(bits[:PERIOD].view(array.dtype), key_of)}
+    forms = (form(array, bits, key_of) for form in (_periodic, _runs, _slices, _table))
+    return next(filter(None, forms), None) or key_of(array)
+
+
+def period_of(array: Array) -> int:
+    """Return the period with which a large array's bits repeat, or 0 if it has none of ours."""
+    bits = np.ravel(array).view(f"u{array.itemsize}")
+    for period in (*SHORT_PERIODS, *LONG_PERIODS):
+        if bits[0] == bits[period] and np.array_equal(bits[period:], bits[:-period]):
+            return period
+    return 0
+
+
+def repeated(values: Array, shape: Shape) -> Array:
+    size = math.prod(shape)
+    return np.tile(values.ravel(), size // max(values.size, 1) + 1)[:size].reshape(shape)
+
+
+def _periodic(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
+    if not (period := period_of(bits)):
+        return None
+    return {"shape": array.shape, "values": key_of(bits[:period].view(array.dtype))}
+
+
+def _runs(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
     is_new = np.append(True, bits[1:] != bits[:-1])
-    if np.count_nonzero(is_new) * _LEAST_MEAN_RUN <= array.size:
-        starts = np.flatnonzero(is_new)
-        lengths = np.diff(starts, append=array.size)
-        lengths = lengths.astype(np.min_scalar_type(lengths.max()))
-        values = store(bits[starts].view(array.dtype), key_of)
-        return {"shape": array.shape, "values": values, "lengths": key_of(lengths)}
-    if array.itemsize > 1:
-        ordered = np.sort(bits)
-        table = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-        index_type = np.min_scalar_type(table.size - 1)
-        if 4 * (table.nbytes + array.size * index_type.itemsize) <= 3 * array.nbytes:
-            indices = np.searchsorted(table, bits).astype(index_type).reshape(array.shape)
-            return [key_of(table.view(array.dtype)), key_of(indices)]
-    return key_of(array)
+    if np.count_nonzero(is_new) * _LEAST_MEAN_RUN > array.size:
+        return None
+    starts = np.flatnonzero(is_new)
+    lengths = np.diff(starts, append=array.size)
+    lengths = lengths.astype(np.min_scalar_type(lengths.max()))
+    values = store(bits[starts].view(array.dtype), key_of)
+    return {"shape": array.shape, "values": values, "lengths": store(lengths, key_of)}
+
+
+def _slices(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
+    """Keep each different row of the last axis once, or failing that each column."""
+    if array.ndim < 2:
+        return None
+    rows = bits.reshape(-1, array.shape[-1])
+    if found := _different(rows):
+        kept, picks, axis = rows[found[0]], found[1].reshape(array.shape[:-1]), 0
+    elif found := _different(rows.T):
+        kept, picks, axis = bits.reshape(array.shape)[..., found[0]], found[1], array.ndim - 1
+    else:
+        return None
+    slices = store(np.ascontiguousarray(kept).view(array.dtype), key_of)
+    return {"axis": axis, "slices": slices, "picks": store(picks, key_of)}
+
+
+def _different(rows: Array) -> tuple[Array, Array] | None:
+    """Return the places of the different rows and each row's number, if they are at most half."""
+    wide = rows.astype(np.uint64)
+    wide ^= wide >> np.uint64(32)
+    digests = wide @ np.cumprod(np.full(rows.shape[1], _SPREADER))
+    distinct, firsts = np.unique(digests, return_index=True)
+    picks = np.searchsorted(distinct, digests)
+    if 2 * len(firsts) > len(rows) or not np.array_equal(rows[firsts][picks], rows):
+        return None
+    return firsts, picks.astype(np.min_scalar_type(len(firsts) - 1))
+
+
+def _table(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
+    if array.itemsize == 1:
+        return None
+    ordered = np.sort(bits)
+    table = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    index_type = np.min_scalar_type(table.size - 1)
+    if 4 * (table.nbytes + array.size * index_type.itemsize) > 3 * array.nbytes:
+        return None
+    indices = np.searchsorted(table, bits).astype(index_type).reshape(array.shape)
+    return [key_of(table.view(array.dtype)), key_of(indices)]
 
 
 def load(stored: Stored, read: Callable[[str], Array]) -> Array:
-    if isinstance(stored, dict):
-        values, shape = load(stored["values"], read), stored["shape"]
-        lengths = read(stored["lengths"]) if "lengths" in stored else None
-        if math.prod(shape) > HUGE or (lengths is not None and lengths.sum() > HUGE):
-            raise ValueError("a tensor in a compact form is too large")
-        if lengths is None:
-            return np.resize(values, shape)
-        return np.repeat(values, lengths).reshape(shape)
-    return read(stored) if isinstance(stored, str) else read(stored[0])[read(stored[1])]
+    if not isinstance(stored, dict):
+        return read(stored) if isinstance(stored, str) else read(stored[0])[read(stored[1])]
+    if "slices" in stored:
+        slices, picks = load(stored["slices"], read), load(stored["picks"], read)
+        _check_size(picks.size * slices.size // max(slices.shape[stored["axis"]], 1))
+        return slices.take(picks, stored["axis"])
+    values, shape = load(stored["values"], read), stored["shape"]
+    _check_size(math.prod(shape))
+    if "lengths" not in stored:
+        return repeated(values, shape)
+    _check_size((lengths := load(stored["lengths"], read)).sum())
+    return np.repeat(values, lengths).reshape(shape)
+
+
+def _check_size(elements: int) -> None:
+    if elements > HUGE:
+        raise ValueError("a tensor in a compact form is too large")

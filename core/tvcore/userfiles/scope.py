@@ -35,6 +35,8 @@ class Scope:
         self._open: list[str] = []
         # What a function that draws random values starts from, if such values are allowed here.
         self.seed: str | None = None
+        # If there are any, such values repeat after so many.
+        self.periods: tuple[int, ...] = ()
 
     def __getitem__(self, name: str) -> Any:
         if name in self._values:

@@ -16,7 +16,7 @@ from tvgen.bind.nodes import Binding
 from tvgen.bounds import derived, dot_products
 from tvgen.bounds.checks import check_finite, check_reachable
 from tvgen.bounds.reference import results, with_own_bounds
-from tvgen.bounds.slabs import in_slabs, is_worth_cutting
+from tvgen.bounds.slabs import by_period, in_slabs, is_worth_cutting
 from tvgen.bounds.ties import tie_labels
 from tvgen.spec.accuracy import RESULT
 from tvgen.spec.model import Accuracy
@@ -28,6 +28,8 @@ _NEARLY_NO_ERROR = float(np.finfo(np.float64).smallest_normal)
 
 def expect(binding: Binding, inputs: Sequence[Array], dot_set: int | None = None) -> list[Expected]:
     """The accepted outputs. `dot_set` is the number of TOSA's data set, if `inputs` are one."""
+    if found := by_period(binding, inputs, expect):
+        return found
     with np.errstate(all="ignore"):
         if binding.spec.is_derived:
             node = binding.node

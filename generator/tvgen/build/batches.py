@@ -9,9 +9,8 @@ from pathlib import Path
 
 from tvcore.cli.progress import progress
 from tvgen.build.job import Family, Map
-from tvgen.cases.assembly import LARGE
 from tvgen.plan.choices import Settings
-from tvgen.plan.planner import Planned, plan
+from tvgen.plan.planner import LARGE, Planned, plan
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import Spec
 

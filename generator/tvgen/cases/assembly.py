@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,19 +19,17 @@ from tvgen.cases.inputs import draw
 from tvgen.cases.memory_limit import check_memory
 from tvgen.plan.choices import Settings
 from tvgen.plan.covering import MODEST
+from tvgen.plan.planner import LARGE
 from tvgen.spec.blame import blaming_user
 from tvgen.spec.model import Recipe
 from tvgen.values import dot_sets
-from tvgen.values.patterns import small_repeating
 from tvgen.values.stream import Stream
 from tvref.bounded import Ambiguous
 from tvref.undefined import Undefined
 
-# A case with more elements than this gets the spec's first two data sets alone.
-LARGE = 20_000
 # Why `finish` gives no case.
 CANNOT_FAIL = "its bound would pass an output of zeros"
-_LEAST_SETS = 2
+_LEAST_SETS, _FEW_SETS = 2, 5
 _REDRAWS = 12
 
 
@@ -51,11 +49,10 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     recipes = recipes or [Recipe("random", "random", {}, None)]
     if not draft.planned.stated and settings.tier != "full":
         # The low bits choose the cases with hints, which should see every recipe.
-        recipes = _in_turn(recipes, spec.data_per_case, draft.planned.number >> 2)
-    if draft.planned.plain_values:
-        recipes = [
-            Recipe(name, small_repeating.__name__, {}, None) for name in ("small", "small_again")
-        ]
+        count = spec.data_per_case
+        if draft.planned.repeating:
+            count = min(count, _LEAST_SETS + 1 + LARGE // 4 // draft.planned.elements, _FEW_SETS)
+        recipes = _in_turn(recipes, count, draft.planned.number >> 2)
     if settings.tier == "smoke":
         large = draft.planned.elements > (LARGE if spec.only_cases else MODEST)
     else:
@@ -69,10 +66,12 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
             if sets.enough and (turn or len(sets.kept) >= most):
                 break
             name = f"{recipe.name}_{turn + 1}" if turn else recipe.name
-            stream = Stream(f"{draft.scope.seed}/{name}")
+            periods = draft.scope.outermost.periods or (0,)
+            stream = Stream(f"{draft.scope.seed}/{name}", periods[len(sets.kept) % len(periods)])
             inputs = draw(spec, case.subject.inputs, draft.scope, recipe, stream)
             sets.offer(name, inputs, only_if_new=turn > 0 or len(sets.kept) >= most)
-        if sets.enough or (large and sets.kept and turn) or not sets.can_vary:
+        is_dear = large and turn and (sets.kept or draft.planned.repeating)
+        if sets.enough or is_dear or not sets.can_vary:
             break
     data = [
         *sets.kept,
@@ -80,10 +79,6 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     ]
     if len(data) < _LEAST_SETS and sets.dropped:
         data = []
-    # Where small values all round to one result, an element in the wrong place would pass.
-    if draft.planned.plain_values and all(map(_is_uniform, data)):
-        aimed = replace(draft, planned=replace(draft.planned, plain_values=False))
-        data += [each for each in _data_sets(aimed, settings) or () if each.name != "small"]
     return data or None
 
 
@@ -137,11 +132,6 @@ class _DataSets:
     def _results(self, outputs: list[Expected]) -> list[Expected]:
         names = {each.name for each in self.draft.case.subject.outputs}
         return [each for each in outputs if each.name in names]
-
-
-def _is_uniform(data: DataSet) -> bool:
-    values = [each.value for each in data.outputs]
-    return all(each.size > 1 and (each == each.flat[0]).all() for each in values)
 
 
 def _digest(arrays: Sequence[Array]) -> bytes:

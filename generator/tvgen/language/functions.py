@@ -15,7 +15,7 @@ from tvcore.model.types import Array, element_type
 from tvcore.userfiles.cost import check_length, check_limit, product
 from tvcore.userfiles.scope import Scope
 from tvgen.values import blocks
-from tvgen.values.patterns import draw_constant
+from tvgen.values.patterns import draw_constant, special_values
 from tvgen.values.rows import one_per_row
 from tvgen.values.stream import Stream
 
@@ -124,11 +124,17 @@ def _zero_points(type: str) -> tuple[int, ...]:
     return (0, low, -3, 17, high) if low else (0, 3, (high + 1) // 2, 200, high)
 
 
+def _special(type: str, index: Any) -> Any:
+    values = special_values(element_type(type).name)
+    return values[index % len(values)]
+
+
 def draw(scope: Scope, call: str, *arguments: Any) -> Array:
     """Draw a constant from a stream that depends on the case and on the text of the call."""
     if (seed := scope.outermost.seed) is None:
         raise ValueError("draw() may fill constants and attributes, but not sizes or choices")
-    return draw_constant(Stream(f"{seed}/{call}"), *arguments)
+    period = next(iter(scope.outermost.periods), 0)
+    return draw_constant(Stream(f"{seed}/{call}", period), *arguments)
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -177,4 +183,5 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "rounded": _rounded,
     "wrap": _wrap,
     "zero_points": _zero_points,
+    "special": _special,
 }

@@ -155,5 +155,12 @@ class Choices:
     def elements(self, row: Row) -> int:
         return sum(size for _, size in self.tensors(row))
 
+    def work(self, row: Row) -> int:
+        """The steps that a data set takes: as the spec says, or else as many as its tiles span."""
+        if self.spec.work:
+            return max(self.spec.work.whole(self.scope(row)), self.elements(row))
+        spanned = math.prod(row[factor.name] or 1 for factor in self.factors if factor.tiled)
+        return max(spanned, self.elements(row))
+
     def bytes(self, row: Row) -> int:
         return sum(size * TYPES[type].dtype.itemsize for type, size in self.tensors(row))

@@ -10,12 +10,14 @@ from random import Random
 from typing import Any
 
 from tvcore.errors import UserError
+from tvcore.suite.compact import LONG_PERIODS, SHORT_PERIODS
 from tvcore.userfiles.scope import Scope
 from tvgen.language.functions import put
 from tvgen.plan.choices import Choices, Row, Settings, Term
 from tvgen.plan.covering import MODEST, Covering, Cross, least_row, modest_row
 from tvgen.plan.ids import case_id, parameters
 from tvgen.plan.invalid import Invalid, invalid_nodes
+from tvgen.plan.layers import Layers
 from tvgen.plan.stated import check_stated, check_varied
 from tvgen.plan.sweeps import Sweeps
 from tvgen.spec.blame import blaming_user
@@ -25,10 +27,12 @@ from tvgen.spec.model import MOST_CASES, MOST_TENSOR_BYTES, ROW, OperatorSpec, P
 from tvgen.spec.space import MOST_RANK
 
 MOST_ELEMENTS = 1 << 32
+# A case with more elements than this gets the spec's first two data sets alone.
+LARGE = 20_000
 
 _WIDEST = 8
 # Every broadcast pattern is covered at the ranks that have at most this many.
-_MOST_PATTERNS = {"standard": 250, "full": 2500}
+_MOST_PATTERNS = {"standard": 100, "full": 2500}
 
 
 @dataclass(frozen=True)
@@ -44,8 +48,8 @@ class Planned:
     # A near neighbour of a fast path is left out if it breaks a rule.
     tentative: bool = False
     invalid: Invalid | None = None
-    # A case that is there for its size alone gets few different values, which take little room.
-    plain_values: bool = False
+    # A case that is there for its shape gets values that repeat, and so take little room.
+    repeating: bool = False
 
     @property
     def number(self) -> int:
@@ -53,7 +57,11 @@ class Planned:
         return zlib.crc32(self.id.encode())
 
     def scope(self, spec: Spec, settings: Settings) -> Scope:
-        return Choices(spec, settings, self.given).scope(self.row, f"{settings.seed}/{self.id}")
+        seed = settings.seed if spec.seed is None else spec.seed
+        scope = Choices(spec, settings, self.given).scope(self.row, f"{seed}/{self.id}")
+        is_elementwise = isinstance(spec, OperatorSpec) and spec.reference.elementwise
+        scope.periods = (LONG_PERIODS if is_elementwise else SHORT_PERIODS) * self.repeating
+        return scope
 
 
 def plan(spec: Spec, settings: Settings) -> list[Planned]:
@@ -86,6 +94,12 @@ class _Planner:
         self._spec, self._settings = spec, settings
         self._free = Choices(spec, settings)
 
+    def _is_mapping(self) -> bool:
+        """Whether a long case can show the result for every value of a 16-bit input."""
+        spec = self._spec
+        is_single = sum(each.value is None for each in spec.inputs) == 1
+        return is_single and isinstance(spec, OperatorSpec) and spec.reference.elementwise
+
     def _rng(self, purpose: object) -> Random:
         return Random(f"{self._spec.name}/{purpose}")
 
@@ -111,12 +125,14 @@ class _Planner:
             yield from (p for p in self._stated(pin) if not is_brief or p.elements <= MODEST // 2)
         if spec.only_cases:
             return
-        sweeps = Sweeps(self._free, self._rng("sweeps"))
+        sweeps, is_mapping = Sweeps(self._free, self._rng("sweeps")), self._is_mapping()
         rows = [*sweeps.awkward(), *sweeps.rows()]
         for row in (*rows, *self._covered(rows)):
-            yield self._planned(self._free, row)
-        for row in sweeps.counters():
-            yield self._planned(self._free, row, plain_values=True)
+            planned = self._planned(self._free, row)
+            yield replace(planned, repeating=planned.elements > 2 * MODEST and not is_mapping)
+        for row in (*sweeps.counters(), *Layers(self._free, self._rng("layers")).rows()):
+            # Sizes that no spec lists may break a rule.
+            yield self._planned(self._free, row, repeating=True, tentative=True)
         for pin in spec.fast_paths:
             yield from self._fast_path(pin)
         if isinstance(spec, OperatorSpec):

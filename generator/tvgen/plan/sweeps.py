@@ -1,13 +1,13 @@
 """Chooses the targets that take each size and count in turn far past its usual levels."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import Random
 
 from tvcore.model.types import TYPES, ElementType
 from tvgen.plan.choices import Choices, Row
 from tvgen.plan.filling import SMOKE_LONG, SQUARE, Filler, Target
-from tvgen.spec.model import ROW, OperatorSpec
+from tvgen.spec.model import ROW, Factor, OperatorSpec
 
 # Around the sizes that kernels block for their caches, and past where 8-bit counters end.
 BLOCKS = tuple(block + step for block in (32, 64, 128, 256) for step in (-1, 0, 1))
@@ -22,6 +22,8 @@ PAST_SHORT = 32787
 # Past where signed and unsigned 16-bit counters end, also when padding is taken off.
 LONGEST = 65555
 
+_FEW = (4, 5, 8, 17, 33, 64, 129, 257)
+_MANY_TYPES = 10
 _MOST_OPTIONS = 3
 _AWKWARD_ROUNDS = 4
 # Bytes for each element of the longest axis, in a data set of the smoke tier.
@@ -84,8 +86,7 @@ class Sweeps:
 
     def _all(self) -> Iterator[Target]:
         for factor in self._sizes:
-            values = (*self._choices.settings.tails, *BLOCKS, *LARGE_BLOCKS * factor.tiled)
-            for value in values:
+            for value in self._values(factor):
                 if value not in self._tables[factor.name] and value < (factor.most or LONGEST):
                     yield Target({factor.name: value}, self._types)
         # Kernels differ by type and by option, and each has its own blocks and counters.
@@ -100,6 +101,16 @@ class Sweeps:
         for pair in itertools.combinations(self._tiled, 2):
             yield from (Target(dict.fromkeys(pair, SQUARE), types) for types in self._by_width())
         yield from self._longest()
+
+    def _values(self, factor: Factor) -> Sequence[int]:
+        """A kernel has no tiles on a window's settings and the outer axes, so a few will do."""
+        values = (*self._choices.settings.tails, *BLOCKS)
+        if factor.tiled:
+            return (*values, *LARGE_BLOCKS)
+        is_minor = "[" in factor.name or factor.name.partition("#")[2] > "1"
+        if self._tier == "full" or not is_minor:
+            return values
+        return (self._rng.choice(values[3:]),) if factor.outer else _FEW
 
     def _longest(self) -> Iterator[Target]:
         """Each count at its limit; each axis, and each element width, once at the longest."""
@@ -122,7 +133,9 @@ class Sweeps:
         # Where the rank varies, a kernel has one counter for all the axes that it does not tile.
         axes = [f for f in self._sizes if f.tiled or not (f.variable in shapes or "[" in f.name)]
         axes = [f for f in axes if not f.most and self._tier != "smoke"]
-        for factor, index in itertools.product(axes, self._types):
+        firsts = {tuple(self._element_types(index)[:1]): index for index in self._types}
+        types = self._types if len(self._types) < _MANY_TYPES else list(firsts.values())
+        for factor, index in itertools.product(axes, types):
             yield from self._filler.long_rows(Target({factor.name: PAST_SHORT}, [index]))
 
     def _element_types(self, index: int) -> list[ElementType]:

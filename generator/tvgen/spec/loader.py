@@ -12,7 +12,7 @@ from tvcore.model.types import TYPES
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import Expression, parse
 from tvcore.userfiles.scope import Scope, Variable
-from tvgen.language.reading import SPEC_LANGUAGE, definition, expression
+from tvgen.language.reading import SPEC_LANGUAGE, definition, expression, optional
 from tvgen.spec.accuracy import ACCURACY, read_accuracy
 from tvgen.spec.attributes import attribute_entries, read_attribute_types
 from tvgen.spec.blame import blaming_user
@@ -101,6 +101,8 @@ _COMMON_KEYS = {
         extending="appends",
     ),
     "cases": Key(some(named(VALUE)), "Cases to add as stated."),
+    "work": Key(VALUE, "The steps that a data set takes, by which large cases are kept quick."),
+    "seed": Key(VALUE, "The seed of this spec's values, in place of --seed."),
     "fast_paths": Key(some(named(VALUE)), "Values for which libraries keep a special kernel."),
 }
 _OPERATOR_KEYS = {
@@ -268,7 +270,9 @@ def _common(
         "cover": tuple(_terms(entry, names) for entry in keys["cover"].items()),
         "cases": read_pins(keys["cases"], space, rows, "cases" in own),
         "fast_paths": read_pins(keys["fast_paths"], space, rows, "fast_paths" in own),
-        "only_cases": "cases" in own and own <= {"cases", "summary", "types", "data"},
+        "only_cases": "cases" in own and own <= {"cases", "summary", "types", "data", "seed"},
+        "work": optional(keys.given, "work", names),
+        "seed": expression(keys["seed"], ()).whole(Scope({})) if "seed" in keys.given else None,
     }
     return fields, names
 

@@ -74,6 +74,8 @@ class Factor:
     companion: str | None = None
     # Whether each level but the first cuts some operand's axis down to 1.
     shrinks: bool = False
+    # Whether it counts a window's positions along an axis.
+    positions: bool = False
 
 
 @dataclass
@@ -97,6 +99,8 @@ class Space:
     # The variables that are lists, each with the function that gives its length.
     lengths: dict[str, Callable[[Scope], int]] = field(default_factory=dict)
     derived: set[str] = field(default_factory=set)
+    # The factors that are a window's kernel, stride, dilation and padding.
+    settings: set[str] = field(default_factory=set)
     # How many broadcast patterns an axis can have; 0 without broadcasting.
     broadcast_patterns: int = 0
 
@@ -254,6 +258,10 @@ class Spec:
     fast_paths: tuple[Pin, ...]
     # A spec that only adds `cases` to another has no other cases.
     only_cases: bool
+    # The steps that a data set takes, if the spec says so.
+    work: Expression | None
+    # The seed of its values, whatever the build's is.
+    seed: int | None
 
     @property
     def op(self) -> str:

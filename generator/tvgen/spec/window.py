@@ -1,8 +1,9 @@
 """Reads `window`: kernels, strides and pads for each axis, and the sizes that follow from them."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.scope import Scope, Variable
@@ -58,8 +59,44 @@ def add_window(space: Space, item: Item, names: Collection[str]) -> None:
             length = len(axes) * (2 if name.endswith("pad") else 1)
             domain = read_domain(keys[name], [*names, "i"], whole)
             add_list(space, name, domain, length, companions.get(name))
+            space.settings |= {f"{name}[{index}]" for index in range(length)}
     for index, axis in enumerate(axes):
         _add_axis(space, item, index, axis, tiled=index == len(axes) - 1)
+
+
+class _Geometry(NamedTuple):
+    """A window along one axis. Its `size` is the input's, or if it is transposed the output's."""
+
+    transposed: bool
+    before: int
+    after: int
+    taps: int
+    dilation: int
+    stride: int
+    spare: int
+
+    def size(self, positions: int) -> int:
+        pads, reach = self.before + self.after, (self.taps - 1) * self.dilation + 1
+        first = reach + pads if self.transposed else reach - pads
+        return first + (positions - 1) * self.stride + self.spare
+
+    def positions(self, size: int, rounds_down: bool = False) -> int:
+        if rounds_down:
+            return 1 + (size - self.size(1) + self.spare) // max(self.stride, 1)
+        return 1 - (self.size(1) - size) // max(self.stride, 1)
+
+    def admits(self, positions: int) -> bool:
+        """There must be an input, and some tap must land on it: padding alone tests little."""
+        if self.transposed or positions < self.positions(1):
+            return positions >= self.positions(1)
+        step = max(self.stride, 1)
+        inputs = self.size(1) + (positions - 1) * step
+        for tap in range(max(self.taps, 1)):
+            start = tap * self.dilation - self.before
+            position = max(-(start // step), 0)
+            if position < positions and position * step + start < inputs:
+                return True
+        return False
 
 
 def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> None:
@@ -68,49 +105,30 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     transposed = "out_pad" in keys
     chosen, derived = ("I" + axis, "O" + axis) if transposed else ("O" + axis, "I" + axis)
 
-    def dilation(scope: Scope) -> int:
-        return int(scope.element("dilation", index)) if "dilation" in keys else 1
+    def geometry(scope: Scope) -> _Geometry:
+        def setting(name: str, at: int = index, default: int = 0) -> int:
+            return int(scope.element(name, at)) if name in keys else default
 
-    def first(scope: Scope) -> int:
-        """The derived size for one position."""
-        name = "out_pad" if transposed else "pad"
-        pads = scope.element(name, 2 * index) + scope.element(name, 2 * index + 1)
-        reach = (scope.element("kernel", index) - 1) * dilation(scope) + 1
-        return int(reach + pads if transposed else reach - pads)
+        before, after = (setting("out_" * transposed + "pad", 2 * index + side) for side in (0, 1))
+        taps = setting("kernel"), setting("dilation", default=1)
+        return _Geometry(transposed, before, after, *taps, setting("stride"), setting("spare"))
 
-    def stride(scope: Scope) -> int:
-        return int(scope.element("stride", index))
-
-    def spare(scope: Scope) -> int:
-        return int(scope.element("spare", index)) if "spare" in keys else 0
-
-    def positions(scope: Scope, size: int) -> int:
-        if "spare" in keys and derived in scope[GIVEN]:
-            return 1 + (int(scope[derived]) - first(scope)) // max(stride(scope), 1)
-        return 1 - (first(scope) + spare(scope) - size) // max(stride(scope), 1)
+    def stated(scope: Scope) -> int:
+        """The positions that follow from a size that is given."""
+        return geometry(scope).positions(scope[derived], rounds_down="spare" in keys)
 
     def levels(scope: Scope) -> tuple[int, ...]:
         if derived in scope[GIVEN]:
-            return (positions(scope, scope[derived]),)
-        usual = tuple(n for n in scope[TAILS if tiled else SMALL] if admits(scope, n))
-        return usual or (next(n for n in count(max(positions(scope, 1), 1)) if admits(scope, n)),)
+            return (stated(scope),)
+        window = geometry(scope)
+        usual = tuple(filter(window.admits, scope[TAILS if tiled else SMALL]))
+        return usual or (next(filter(window.admits, count(max(window.positions(1), 1)))),)
 
     def admits(scope: Scope, value: int) -> bool:
-        """There must be an input, and some tap must land on it: padding alone tests little."""
-        if derived in scope[GIVEN]:
-            return value == positions(scope, scope[derived])
-        if transposed or value < positions(scope, 1):
-            return value >= positions(scope, 1)
-        before, step = scope.element("pad", 2 * index), max(stride(scope), 1)
-        inputs, gap = first(scope) + (value - 1) * step + spare(scope), dilation(scope)
-        for tap in range(max(scope.element("kernel", index), 1)):
-            position = max(-((tap * gap - before) // step), 0)
-            if position < value and position * step + tap * gap - before < inputs:
-                return True
-        return False
+        return value == stated(scope) if derived in scope[GIVEN] else geometry(scope).admits(value)
 
     def size(scope: Scope) -> int:
-        return first(scope) + (int(scope[chosen]) - 1) * stride(scope) + spare(scope)
+        return geometry(scope).size(int(scope[chosen]))
 
     def implied(given: dict[str, Any]) -> dict[str, Any]:
         """A stated KH is the kernel's height too."""
@@ -121,9 +139,8 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
         return {taps: given[name]}
 
     taps = f"kernel[{index}]"
-    add_factor(
-        space, Factor(chosen, chosen, item.place, levels, admits, tiled=tiled, companion=taps)
-    )
+    factor = Factor(chosen, chosen, item.place, levels, admits)
+    add_factor(space, replace(factor, tiled=tiled, companion=taps, positions=True))
     add_variable(space, derived, Variable(item.place, size))
     add_variable(space, "K" + axis, Variable(item.place, lambda s: s.element("kernel", index)))
     space.shown[chosen] = None

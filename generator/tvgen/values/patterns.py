@@ -10,7 +10,6 @@ import numpy as np
 
 from tvcore.errors import unknown
 from tvcore.model.types import TYPES, Array, ElementType, Shape, element_type, widen
-from tvcore.suite.compact import PERIOD
 from tvgen.values.stream import Stream
 
 _MOST_CONSTANT = 1 << 24
@@ -110,6 +109,12 @@ def uniform(target: Target) -> Any:
 
 
 @pattern
+def chance(target: Target) -> Any:
+    """Real numbers from 0 to 1 that never repeat, to pick a few elements by."""
+    return target.stream.fresh(target.shape) * 2.0**-63
+
+
+@pattern
 def coin(target: Target) -> Any:
     """True or false."""
     return target.one_in(2)
@@ -162,12 +167,6 @@ def wide(target: Target) -> Any:
 def small(target: Target) -> Any:
     """Whole numbers from -3 to 3: many are tied, and float sums of them are exact."""
     return target.stream.below(7, target.shape) - 3
-
-
-@pattern
-def small_repeating(target: Target) -> Any:
-    """The same, repeated with a prime period, so that a long tensor takes little room."""
-    return np.resize(target.stream.below(7, (PERIOD,)) - 3, target.shape)
 
 
 @pattern
@@ -231,7 +230,7 @@ def specials(target: Target) -> Any:
     if target.size < count * count or target.place > 1:
         chosen = values[target.stream.below(count, target.shape)]
         return np.where(target.one_in(8), random(target), chosen)
-    pairs = Stream(str(target.common)).shuffled(count * count, target.shape)
+    pairs = Stream(str(target.common), target.stream.period).shuffled(count * count, target.shape)
     return values[pairs // count if target.place else pairs % count]
 
 

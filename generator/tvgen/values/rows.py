@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tvcore.model.types import Array, Shape
-from tvgen.values.patterns import Pattern, Target, coin, pattern, positive, random, uniform
+from tvgen.values.patterns import Pattern, Target, chance, coin, pattern, positive, random, uniform
 
 # A table of this many values lets a tensor be stored as one byte an element.
 _ASSORTED = 251
@@ -121,7 +121,7 @@ def stray_peaks(target: Target) -> Any:
 @_for_floats
 def few_in_row(target: Target) -> Any:
     """Zero but for each row's ends and a few more, so that every term of a sum shows."""
-    chosen = row_ends(target) | target.one_in(max(_length(target) // 4, 1))
+    chosen = row_ends(target) | (chance(target) < 4 / _length(target))
     return np.where(chosen, plus_minus(target) * (1 + np.abs(assorted(target)) / 2), 0)
 
 

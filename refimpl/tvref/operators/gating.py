@@ -12,7 +12,7 @@ from tvref.bounded import Bounded
 from tvref.bounded.arithmetic import ULP
 from tvref.bounded.steps import either, exact, opened, rounded
 from tvref.kernels import libm
-from tvref.registry import derived_operator
+from tvref.registry import derived_elementwise_operator
 
 # What OpenCL allows erf, the least exact of the gates' functions.
 _GATE_ULPS = 16
@@ -34,7 +34,7 @@ def _sigmoid(x: Bounded) -> Bounded:
     return either(rounded(1 / rounded(1 + rounded(np.exp(-x)))), rounded(by_tanh))
 
 
-@derived_operator
+@derived_elementwise_operator
 def gelu(input: Bounded, *, approximate: str) -> Bounded:
     """x times the normal distribution's share below x, or an estimate of that by tanh."""
     if approximate == "NONE":
@@ -44,13 +44,13 @@ def gelu(input: Bounded, *, approximate: str) -> Bounded:
     return _gated(input, _sigmoid(2 * inner))
 
 
-@derived_operator
+@derived_elementwise_operator
 def silu(input: Bounded) -> Bounded:
     """x times its sigmoid."""
     return _gated(input, _sigmoid(input))
 
 
-@derived_operator
+@derived_elementwise_operator
 def swiglu(gate: Bounded, up: Bounded) -> Any:
     """`silu(gate) * up`."""
     return rounded(silu(gate)) * up
