@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 import time
 from collections.abc import Callable
 from functools import wraps
@@ -19,28 +20,34 @@ from tvcore.cli.commands import (
     op_option,
     precision_option,
     profile_option,
+    shard_option,
     split_commas,
     suite_argument,
 )
 from tvcore.cli.help import Command, completion_option, examples
-from tvcore.errors import UserError
+from tvcore.errors import UserError, count, printable
 from tvcore.model.case import GRAPH
 from tvcore.suite.reader import Suite
 from tvcore.suite.writer import refuse_foreign
+from tvcore.userfiles.spec_sources import built_in_folder
 from tvgen.build.batches import plan_batches
 from tvgen.build.job import Job, workers
 from tvgen.build.pipeline import build
 from tvgen.cases.assembly import CANNOT_FAIL, finish
 from tvgen.coverage.measure import measure, report
-from tvgen.explore.lint import lint
-from tvgen.explore.lookup import find_case
-from tvgen.explore.show import describe
+from tvgen.explore import limits
+from tvgen.explore.finds import Find
+from tvgen.explore.report import tried
+from tvgen.explore.search import Limits, Search
 from tvgen.export.command import export_command
 from tvgen.importing.command import import_command
+from tvgen.inspection.lint import lint
+from tvgen.inspection.lookup import find_case
+from tvgen.inspection.show import describe
 from tvgen.plan.choices import DEFAULT_TILES, TIERS, Settings
 from tvgen.shrink.oracle import Oracle
 from tvgen.shrink.search import Found, shrink
-from tvgen.spec.catalog import Catalog
+from tvgen.spec.catalog import FOUND, Catalog
 from tvgen.spec.loader import spec_schema
 from tvref.registry import references
 
@@ -209,30 +216,94 @@ def show_command(job: Job, id: str, whole: bool) -> None:
     click.echo("\n".join(describe(case, whole)))
 
 
+_backend_option = click.option(
+    "--backend", metavar="BACKEND", required=True, help="As for tvcheck."
+)
+_check_with_option = click.option(
+    "--check-with", metavar="TEXT", default="", help="Further options for tvcheck."
+)
+
+
+def _oracle(job: Job, backend: str, mode: str | None, check_with: str) -> Oracle:
+    try:
+        # A project's defaults would select other cases, and overwrite its reports.
+        arguments = ["--no-config", "--backend", backend, *shlex.split(check_with)]
+    except ValueError as error:
+        raise UserError(f"--check-with: {error}; write it as you would in a shell") from None
+    if given := job.settings.precisions:
+        arguments += ["--precision", ",".join(given)]
+    return Oracle(tuple(arguments), job.settings, mode)
+
+
 @_command("shrink", "add/int32/shape1=17x33,shape2=17x33 --backend mine.py:run")
 @click.argument("id")
 @_takes_job
-@click.option("--backend", metavar="BACKEND", required=True, help="As for tvcheck.")
+@_backend_option
 @click.option("--mode", metavar="MODE", help="[default: the first in which the case fails]")
-@click.option("--check-with", metavar="TEXT", default="", help="Further options for tvcheck.")
+@_check_with_option
 @_output_option("shrunk")
 def shrink_command(
     job: Job, id: str, backend: str, mode: str | None, check_with: str, output: Path
 ) -> None:
     """Make a failing case smaller, while it still fails."""
-    try:
-        # A project's defaults would select other cases, and overwrite its reports.
-        arguments = ("--no-config", "--backend", backend, *shlex.split(check_with))
-    except ValueError as error:
-        raise UserError(f"--check-with: {error}; write it as you would in a shell") from None
+    oracle = _oracle(job, backend, mode, check_with)
     refuse_foreign(output)
     job, start = find_case(job, id)
 
     def tell(step: Found) -> None:
         click.echo(f"{step.draft.planned.elements:>9,} elements  {step.case.id}", err=True)
 
-    found, oracle = shrink(job, start, Oracle(arguments, job.settings, mode), tell)
+    found, oracle = shrink(job, start, oracle, tell)
     oracle.write([found.case], output)
     click.echo("\n".join(describe(found.case, whole=False)))
     click.echo(f"\n{found.failure.status} in mode {found.failure.mode}: {found.failure.message}")
     click.echo(f"rerun  {shlex.join(['tvcheck', *oracle.command(output), '-k', found.case.id])}")
+
+
+@_command("explore", "--backend torch --for 10m", "--backend mine.py:run --op matmul --seed 7")
+@_takes_job
+@_backend_option
+@click.option("--mode", metavar="MODES", help="[default: all that the backend promises]")
+@_check_with_option
+@click.option(
+    "--for", "seconds", metavar="TIME", default="10m", show_default=True,
+    callback=limits.duration, help="How long to search, as in 90s or 2h.",
+)  # fmt: skip
+@click.option("--cases", metavar="N", type=click.IntRange(1), help="Stop after N draws.")
+@click.option(
+    "--memory", metavar="SIZE", default="2G", show_default=True, callback=limits.memory,
+    help="For each worker. It sets the largest case.",
+)  # fmt: skip
+@shard_option
+@click.option(
+    "-o", "--output", type=click.Path(path_type=Path, file_okay=False),
+    help=f"The folder for what is found.  [default: {FOUND}, inside a folder of SPECS]",
+)  # fmt: skip
+def explore_command(
+    job: Job, backend: str, mode: str | None, check_with: str, output: Path | None, **given: Any
+) -> None:
+    """Search for failures among random cases, and save each as a spec.
+
+    The exit status is 1 if a case failed or none ran.
+    """
+    own = [folder for folder in job.catalog.folders if folder not in (built_in_folder(), FOUND)]
+    folder = output or (own[0] / FOUND if own else FOUND)
+
+    def tell(find: Find, path: Path) -> None:
+        mode, status, _, message = find.failure
+        click.echo(printable(f"{path}: {find.planned.id}\n  {status} in mode {mode}: {message}"))
+
+    search = Search(job, _oracle(job, backend, mode, check_with), Limits(**given), folder, tell)
+    start = time.monotonic()
+    try:
+        search.run()
+    finally:
+        if search.tally.drawn:
+            click.echo("\n".join(tried(search.tally, time.monotonic() - start)))
+    if search.saved:
+        click.echo(f"FOUND: {count(len(search.saved), 'case')} saved in {folder}. To look at them:")
+        click.echo(f"  {shlex.join(['tvgen', 'build', str(folder), '-o', 'found-vectors'])}")
+        click.echo(f"  {shlex.join(['tvcheck', *search.oracle.command(Path('found-vectors'))])}")
+    else:
+        click.echo("nothing found" if search.tally.ran else "FAIL: the backend took no case")
+    sys.exit(int(bool(search.saved) or not search.tally.ran))

@@ -1,7 +1,6 @@
 """The options of the command tvcheck. A new one is a field here, and a line in its group."""
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
@@ -84,13 +83,6 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> obj
     return tuple(pairs)
 
 
-def _shard(_: click.Context, __: click.Parameter, given: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", given.strip())
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise click.BadParameter(f'expected I/N with I from 1 to N, as in 1/4; found "{given}"')
-    return int(match[1]), int(match[2])
-
-
 def _seconds(_: click.Context, __: click.Parameter, given: float) -> float:
     if math.isnan(given) or given <= 0:
         raise click.BadParameter("give a number of seconds above 0")
@@ -154,7 +146,7 @@ _WHICH_CASES = (
         shell_complete=completing(MODES),
         help=f"Of {', '.join(MODES)}.  [default: those that the backend promises]",
     ),
-    click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Share I of N."),
+    commands.shard_option,
     _path(
         "--rerun-failed",
         metavar="REPORT",

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -117,6 +118,13 @@ def _read_words(
 read_profiles = partial(_read_words, profile_names)
 
 
+def _shard(_: click.Context, __: click.Parameter, given: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", given.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f'expected I/N with I from 1 to N, as in 1/4; found "{given}"')
+    return int(match[1]), int(match[2])
+
+
 def operators_in_suite(context: click.Context) -> list[str]:
     """List a suite's operators, for completion, from the names of its folders."""
     folder = Path(context.params.get("suite") or "vectors")
@@ -156,6 +164,9 @@ precision_option = click.option(
     callback=partial(_read_words, read_declarations),
     shell_complete=completing(PRECISIONS),
     help=f"What the kernels may also do: {', '.join(PRECISIONS)}. Repeats or takes commas.",
+)
+shard_option = click.option(
+    "--shard", metavar="I/N", default="1/1", callback=_shard, help="Share I of N."
 )
 cluster_option = click.option(
     "--cluster",

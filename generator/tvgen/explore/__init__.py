@@ -1,1 +1,1 @@
-"""The commands that check and show specs without writing a suite."""
+"""`tvgen explore`: a search for failures among cases drawn at random."""

@@ -10,18 +10,13 @@ from tvcore.errors import UserError, count
 from tvcore.suite.locking import workplace
 from tvgen.importing.model import STAND_INS, Layer, escaped
 from tvgen.importing.node_map import LOST, NodeMap
+from tvgen.spec.pins import pin_text
 
 REPORT = "report.txt"
 _STAGE = ".tvgen-import"
 _NODES_NAMED = 3
 # Well within what one spec file may hold.
 _FILE_CHARACTERS = 200_000
-
-
-def _yaml(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(_yaml, value))}]"
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _entry_text(values: tuple[tuple[str, Any], ...], sources: Mapping[Layer, str]) -> str:
@@ -31,7 +26,7 @@ def _entry_text(values: tuple[tuple[str, Any], ...], sources: Mapping[Layer, str
     ]
     if more := Counter(layer.op for layer in islice(sources, _NODES_NAMED, None)):
         lines.append(f"# and {', '.join(f'{count:,} more {op}' for op, count in more.items())}")
-    lines.append(f"- {{{', '.join(f'{name}: {_yaml(value)}' for name, value in values)}}}")
+    lines.append(f"- {pin_text(values)}")
     return "".join(f"  {line}\n" for line in lines)
 
 

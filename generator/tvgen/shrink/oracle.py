@@ -16,14 +16,22 @@ from tvcore.suite.writer import publish, staging, write_part
 from tvgen.build.origins import facts
 from tvgen.plan.choices import Settings
 
-_FAILED = ("fail", "crash", "timeout")
-
 
 class Failure(NamedTuple):
     mode: str
     status: str
     data: str
     message: str
+
+
+def failure_in(record: dict[str, Any]) -> Failure | None:
+    """Read one result of a report. A failure that is excused has no group, and is none."""
+    if "group" not in record:
+        return None
+    message = record.get("message", "")
+    if "expected" in record:
+        message += f": expected {record['expected']}, got {record['actual']}"
+    return Failure(record["mode"], record["status"], record.get("data", ""), message)
 
 
 @dataclass(frozen=True)
@@ -39,8 +47,11 @@ class Oracle:
     def write(self, cases: Sequence[Case], folder: Path) -> None:
         company = [each for each in self.company if all(each.id != case.id for case in cases)]
         with staging(folder) as stage:
-            part = write_part(stage, cases[0].op, [*cases, *company])
-            publish(stage, [part], facts(self.settings))
+            by_op: dict[str, list[Case]] = {}
+            for case in (*cases, *company):
+                by_op.setdefault(case.op, []).append(case)
+            parts = [write_part(stage, op, each) for op, each in by_op.items()]
+            publish(stage, parts, facts(self.settings))
 
     def command(self, folder: Path) -> list[str]:
         return [str(folder), *self.arguments, *(("--mode", self.mode) if self.mode else ())]
@@ -54,19 +65,23 @@ class Oracle:
     def failures(self, cases: Sequence[Case]) -> dict[int, Failure]:
         """By place in `cases`, the first failure of each that fails in the way sought."""
         found: dict[int, Failure] = {}
-        for each in self._report(cases)["results"] if cases else ():
-            if each["status"] in _FAILED and self.status in (None, each["status"]):
-                message = each.get("message", "")
-                if "expected" in each:
-                    message += f": expected {each['expected']}, got {each['actual']}"
-                failure = Failure(each["mode"], each["status"], each.get("data", ""), message)
-                found.setdefault(int(each["id"][1:]), failure)
+        for at, records in enumerate(self.results(cases)):
+            for failure in filter(None, map(failure_in, records)):
+                if self.status in (None, failure.status):
+                    found.setdefault(at, failure)
+        return found
+
+    def results(self, cases: Sequence[Case]) -> list[list[dict[str, Any]]]:
+        """For each case, the report's record of each mode."""
+        found: list[list[dict[str, Any]]] = [[] for _ in cases]
+        for record in self._report(cases)["results"] if cases else ():
+            found[int(record["id"].rpartition("#")[2])].append(record)
         return found
 
     def _report(self, cases: Sequence[Case]) -> Any:
         with tempfile.TemporaryDirectory() as name:
             suite, report = Path(name, "suite"), Path(name, "report.json")
-            self.write([replace(case, id=f"#{at}") for at, case in enumerate(cases)], suite)
+            self.write([replace(c, id=f"{c.id}#{at}") for at, c in enumerate(cases)], suite)
             words = [*self.command(suite), "-k", "#", "-j", "1", "--json", str(report)]
             done = subprocess.run(
                 [sys.executable, "-m", "tvcheck", *words],

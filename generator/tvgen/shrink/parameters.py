@@ -8,10 +8,10 @@ from typing import Any
 from tvcore.errors import UserError
 from tvgen.language.functions import put
 from tvgen.plan.choices import Choices, Row, Settings
-from tvgen.plan.covering import least
+from tvgen.plan.growing import nearest_row
 from tvgen.plan.ids import case_id, parameters
 from tvgen.plan.planner import Planned
-from tvgen.spec.model import ROW, Factor, Spec
+from tvgen.spec.model import ROW, Spec
 
 
 def nearer_zero(value: int, floor: int) -> list[int]:
@@ -56,26 +56,12 @@ def simpler(spec: Spec, planned: Planned, settings: Settings) -> Iterator[Planne
     for wanted, given in changes:
         with suppress(UserError):  # A change may leave no valid shape.
             choices = Choices(spec, settings, given)
-            row = _nearest_row(choices, wanted)
+            row = nearest_row(choices, wanted)
             params = parameters(spec, choices.scope(row), pinned)
             id, elements = case_id(spec, choices.scope(row), params), choices.elements(row)
             other = replace(planned, id=id, params=params, row=row, given=given, elements=elements)
             if weight(spec, other, settings) < before:
                 yield replace(other, stated=None, tentative=True)
-
-
-def _nearest_row(choices: Choices, wanted: Row) -> Row:
-    """Each factor as wanted if it can be, after a change to one that it depends on."""
-
-    def choose(factor: Factor, levels: tuple[Any, ...], row: Row) -> Any:
-        level = wanted.get(factor.name)
-        if level in levels:
-            return level
-        if level is not None and factor.admits and factor.admits(choices.scope(row), level):
-            return level
-        return least(factor, levels)[0]
-
-    return choices.complete({ROW: wanted[ROW]}, choose)
 
 
 def _smaller_given(spec: Spec, given: dict[str, Any]) -> Iterator[dict[str, Any]]:

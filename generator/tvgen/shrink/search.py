@@ -1,17 +1,21 @@
 """The search: first shapes and parameters, then data sets, then values."""
 
 import itertools
+import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from tvcore.errors import UserError
 from tvcore.model.case import Case, DataSet
 from tvgen.build.job import Job
-from tvgen.cases.assembly import LARGE, finish
+from tvgen.cases.assembly import finish
 from tvgen.cases.drafts import Draft, draft
-from tvgen.explore.lookup import latest_plan
+from tvgen.inspection.lookup import latest_plan
 from tvgen.language.functions import put
+from tvgen.plan.planner import LARGE
 from tvgen.shrink import parameters, values
 from tvgen.shrink.oracle import Failure, Oracle
 from tvgen.spec.model import ROW
@@ -51,9 +55,7 @@ def shrink(
     if case is None or case.rule:
         raise UserError(f"{start.case.id} has no data to shrink; choose a valid case")
     oracle = replace(oracle, company=tuple(_company(job, start)))
-    if given := job.settings.precisions:
-        oracle = replace(oracle, arguments=(*oracle.arguments, "--precision", ",".join(given)))
-    if case.freedoms and (declared := oracle.declarations(case)) != given:
+    if case.freedoms and (declared := oracle.declarations(case)) != job.settings.precisions:
         job = replace(job, settings=replace(job.settings, precisions=declared))
         oracle = replace(oracle, settings=job.settings, company=tuple(_company(job, start)))
         case = start.with_data(case.data, job.settings)
@@ -66,7 +68,7 @@ def shrink(
     oracle = replace(oracle, mode=failure.mode, status=failure.status, company=company)
     found = Found(start, case, failure)
     tell(found)
-    while smaller := _smaller_node(job, found, oracle):
+    while smaller := smaller_node(job, found, oracle, partial(_with_data, job, found)):
         found = smaller
         tell(found)
     found = _fewer_data_sets(found, oracle) or found
@@ -80,25 +82,32 @@ def _company(job: Job, start: Draft) -> Iterator[Case]:
     return (case for _, case in job.cases(start.spec, middling) if case)
 
 
-def _smaller_node(job: Job, found: Found, oracle: Oracle) -> Found | None:
+def smaller_node(
+    job: Job,
+    found: Found,
+    oracle: Oracle,
+    with_data: Callable[[Draft], Iterator[Case]],
+    deadline: float = math.inf,
+) -> Found | None:
+    """The simplest case one step from `found` that still fails. `deadline` is on `monotonic`."""
     spec, settings = found.draft.spec, job.settings
     options = {each.id: each for each in parameters.simpler(spec, found.draft.planned, settings)}
     waiting = sorted(options.values(), key=lambda each: parameters.weight(spec, each, settings))
-    while waiting:
+    while waiting and time.monotonic() < deadline:
         sizes = itertools.accumulate(each.elements for each in waiting[:_MOST_CASES])
         count = max(sum(size <= _MOST_ELEMENTS for size in sizes), 1)
         tried: list[tuple[Draft, Case]] = []
         for planned in waiting[:count]:
             with suppress(UserError):  # A simpler node may have no valid data.
                 if drafted := draft(spec, planned, settings, job.catalog):
-                    tried += [(drafted, case) for case in _with_data(job, drafted, found)]
+                    tried += [(drafted, case) for case in with_data(drafted)]
         if failures := oracle.failures([case for _, case in tried]):
             return Found(*tried[min(failures)], failures[min(failures)])
         waiting = waiting[count:]
     return None
 
 
-def _with_data(job: Job, drafted: Draft, found: Found) -> Iterator[Case]:
+def _with_data(job: Job, found: Found, drafted: Draft) -> Iterator[Case]:
     """The case with corners of the data that failed, and with data of its own."""
     sets: list[DataSet] = []
     if failing := found.data:

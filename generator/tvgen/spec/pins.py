@@ -1,6 +1,6 @@
 """Reads `cases` and `fast_paths`: the values that a spec fixes for some of its variables."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from tvcore.errors import unknown
@@ -18,6 +18,17 @@ def read_pins(item: Item, space: Space, rows: tuple[TypeRow, ...], own: bool) ->
         if (count := count + len(pins[-1].rows)) > MOST_CASES:
             entry.place.fail(f"this gives more than {MOST_CASES:,} cases; list fewer")
     return tuple(pin for pin in pins if pin.rows)
+
+
+def pin_text(values: Iterable[tuple[str, Any]]) -> str:
+    """Write names and values as an entry of `cases`."""
+    return f"{{{', '.join(f'{name}: {_text(value)}' for name, value in values)}}}"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_text, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _pin(item: Item, space: Space, rows: tuple[TypeRow, ...], own: bool) -> Pin:

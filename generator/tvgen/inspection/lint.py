@@ -11,7 +11,7 @@ from tvgen.build.job import Job, workers
 from tvgen.cases.assembly import CANNOT_FAIL, LARGE, finish
 from tvgen.cases.drafts import Draft, draft
 from tvgen.cases.memory_limit import check_memory
-from tvgen.explore.widths import widths
+from tvgen.inspection.widths import widths
 from tvgen.plan.planner import plan
 from tvgen.spec.files import is_built_in
 from tvgen.spec.loader import load_spec

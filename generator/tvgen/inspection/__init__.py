@@ -1,0 +1,1 @@
+"""The commands that check and show specs without writing a suite."""
