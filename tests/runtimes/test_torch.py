@@ -6,14 +6,16 @@ from contextlib import contextmanager
 
 import pytest
 import torch
+from numpy.lib.stride_tricks import as_strided
 
 import runtime_runs
 from checking import check, with_kernel
-from tiny_suites import ADD, binary_node
+from tiny_suites import ADD, binary, binary_node
 from tvcheck.backends.torch import Torch, settings
 from tvcheck.backends.torch.operators.registry import OPERATORS
-from tvcheck.backends.torch.tensors import mirrored
+from tvcheck.backends.torch.tensors import mirrored, shared
 from tvcore.errors import UserError
+from tvcore.suite.selection import MODES
 from worked_examples import example, f32, i32
 
 pytestmark = pytest.mark.tools
@@ -37,9 +39,19 @@ def test_the_other_modes_hold_on_a_share_of_the_smoke_tier(tmp_path, smoke):
     assert counts.total() >= 450
 
 
+def test_views_reach_pytorch_as_they_are():
+    memory = f32(range(12))
+    for view in (memory.reshape(3, 4).T[1:], as_strided(memory, (2, 3), (0, 8))):
+        tensor = shared(view)
+        assert tensor.data_ptr() == view.ctypes.data
+        assert tuple(4 * step for step in tensor.stride()) == view.strides
+
+
 def test_a_missing_kernel_is_unsupported_and_any_other_error_is_not():
     with pytest.raises(NotImplementedError, match="not implemented for 'Float8_e5m2'"):
-        Torch().prepare(binary_node("pow", [2], "float8_e5m2"))
+        Torch(compile="true").prepare(binary_node("pow", [2], "float8_e5m2"))
+    case = binary("pow", "fp8", {"ones": ([1], [1], [1])}, "float8_e5m2")
+    assert {check(Torch, case, mode).status for mode in MODES[:-1]} == {"unsupported"}
     with pytest.raises(RuntimeError, match="ZeroDivisionError") as raised:
         example("intdiv", [i32([1]), i32([0])], i32([0])).run(Torch())
     assert raised.type is RuntimeError
@@ -72,7 +84,7 @@ def test_every_node_is_compiled_however_many_there_are(monkeypatch):
         example("identity", [f32([1])], f32([1])).run(backend)
 
 
-@pytest.mark.parametrize("mode", ["plain", "strided", "inplace"])
+@pytest.mark.parametrize("mode", ["plain", "strided", "views", "inplace"])
 def test_a_device_gets_the_layout_and_the_guards(mode):
     def on_a_copy(overruns):
         def kernel(inputs, outputs):

@@ -58,6 +58,8 @@ class Auditor:
         if not own:
             return Finding(fault.name, "absent")
         faulty, right = self._harness(Faulty(fault)), self._harness(Faulty())
+        # As in a run, first calls have a backend to themselves, which only threads have called.
+        fresh = self._harness(Faulty(fault))
         tried, accident = 0, ""
         for entry in own:
             modes = [mode for mode in fault.modes if mode in entry.modes]
@@ -65,7 +67,10 @@ class Auditor:
                 continue
             tried += 1
             for mode in modes:
-                outcome = self._run(faulty, entry.address, mode)
+                is_fresh = mode == "concurrent" and entry.is_first_call
+                if mode == "concurrent" and not is_fresh:  # In a run, plain comes before it.
+                    self._run(faulty, entry.address, "plain")
+                outcome = self._run(fresh if is_fresh else faulty, entry.address, mode)
                 if outcome.status == "pass":
                     continue
                 if outcome.status != "fail":

@@ -1,7 +1,7 @@
 """A run from its first case to its end: here or on a cluster, afresh or from a journal's end."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Protocol
@@ -9,6 +9,7 @@ from typing import Protocol
 from tvcheck.config import RunConfig
 from tvcheck.harness.fingerprint import Stamps, joined, own_files
 from tvcheck.results.outcome import NOT_CHOSEN, NOT_PROMISED, Outcome, Result, Run
+from tvcheck.session import batches
 from tvcheck.session.demands import unmet
 from tvcheck.session.journal import Journal
 from tvcheck.session.saved_outputs import SavedOutputs
@@ -20,8 +21,6 @@ from tvcore.parallel.cluster import connect
 from tvcore.suite.selection import MODES, Address, Entry, Task
 from tvcore.userfiles.declarations import how_to_build, lacks_bounds
 
-_MOST_CASES = 400
-
 
 class Workers(Protocol):
     """What gives a run its outcomes: processes here, a cluster, or a folder of saved outputs."""
@@ -30,12 +29,19 @@ class Workers(Protocol):
     files: list[Stamps]
 
     @property
+    def jobs(self) -> int:
+        """How many batches run at once."""
+
+    @property
     def batches(self) -> int:
         """How many batches keep all the workers busy."""
 
     def greet(self) -> Hello: ...
 
-    def run(self, batches: Iterable[list[Task]]) -> Iterator[tuple[Task, Outcome]]: ...
+    def run(
+        self, batches: Iterable[list[Task]], fresh: Collection[Task] = ()
+    ) -> Iterator[tuple[Task, Outcome]]:
+        """Run the batches. One that holds `fresh` tasks gets a process in which nothing has run."""
 
     def finish(self) -> list[str]:
         """End the workers, and say what was wrong with their ends."""
@@ -171,12 +177,17 @@ def run_cases(
         for address, mode in (task for task in session.tasks if task not in found):
             todo.setdefault(address, []).append(mode)
         advance(len(entries) - len(todo))
+        first = batches.first_calls(entries, todo, workers.jobs)
+        fresh = {task for batch in first for task in batch}
+        rest = list(batches.others(entries, todo, fresh, workers.batches))
+        # A run that stops at its first failure should find it in the simplest mode.
+        ordered = rest + first if config.fail_fast else first + rest
         try:
-            for task, outcome in workers.run(_batches(entries, todo, workers.batches)):
+            for task, outcome in workers.run(ordered, fresh):
                 if journal:
                     journal.add(task, outcome)
                 found[task] = session.review(task, outcome)
-                if task[1] == todo[task[0]][-1]:
+                if all((task[0], mode) in found for mode in todo[task[0]]):
                     advance(1)
                 if config.fail_fast and found[task].outcome.is_unexpected:
                     return session.conclude(found, {})
@@ -214,21 +225,3 @@ def _workers(config: RunConfig, watches_files: bool) -> Iterator[Workers]:
     else:
         with closing(Pool(config, watches_files)) as pool:
             yield pool
-
-
-def _batches(
-    entries: Sequence[Entry], modes: dict[Address, list[str]], wanted: int
-) -> Iterator[list[Task]]:
-    """Split the tasks, keeping an operator and type together: a device compiles once for them."""
-    groups: dict[tuple[str, frozenset[str]], list[Address]] = {}
-    for entry in entries:
-        if entry.address in modes:
-            groups.setdefault((entry.op, entry.types), []).append(entry.address)
-    size = min(_MOST_CASES, len(modes) // wanted + 1)
-    for group in groups.values():
-        for start in range(0, len(group), size):
-            yield [
-                (address, mode)
-                for address in group[start : start + size]
-                for mode in modes[address]
-            ]

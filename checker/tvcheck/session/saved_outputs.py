@@ -1,7 +1,7 @@
 """Judges outputs that were computed elsewhere, and saved in the layout of an `npy` export."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -28,7 +28,7 @@ from tvcore.suite.selection import Task
 class SavedOutputs:
     """Stands in for the workers of a run. It follows the mode plain, and reads each output."""
 
-    batches = 1
+    jobs = batches = 1
 
     def __init__(self, config: RunConfig, folder: Path) -> None:
         _check_origin(folder, config.suite)
@@ -39,7 +39,9 @@ class SavedOutputs:
     def greet(self) -> Hello:
         return Hello(("plain",), "outputs computed elsewhere")
 
-    def run(self, batches: Iterable[list[Task]]) -> Iterator[tuple[Task, Outcome]]:
+    def run(
+        self, batches: Iterable[list[Task]], fresh: Collection[Task] = ()
+    ) -> Iterator[tuple[Task, Outcome]]:
         for task in (task for batch in batches for task in batch):
             (part, index), mode = task
             yield task, self._outcome(self._read(self._config.suite.parts[part]).case(index), mode)

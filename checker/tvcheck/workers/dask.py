@@ -1,7 +1,7 @@
 """Runs cases on a Dask cluster. There too, a backend runs only in worker processes of our own."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -35,6 +35,10 @@ class DaskWorkers:
         self.files: list[Stamps] = []
 
     @property
+    def jobs(self) -> int:
+        return self._cluster.shares
+
+    @property
     def batches(self) -> int:
         return self._cluster.shares
 
@@ -42,12 +46,16 @@ class DaskWorkers:
         self._first = self._first or next(self._answers([[]])).hello
         return self._first
 
-    def run(self, batches: Iterable[list[Task]]) -> Iterator[tuple[Task, Outcome]]:
+    def run(
+        self, batches: Iterable[list[Task]], fresh: Collection[Task] = ()
+    ) -> Iterator[tuple[Task, Outcome]]:
         listed = list(batches)
         size = min(_MOST_TASKS, sum(map(len, listed)) // self._cluster.shares + 1)
         shares: list[list[Task]] = []
         for batch in listed:
-            if not shares or len(shares[-1]) >= size:
+            # Each share gets a fresh process, which runs it as one batch.
+            is_other_kind = shares and (batch[0] in fresh) != (shares[-1][0] in fresh)
+            if not shares or len(shares[-1]) >= size or is_other_kind:
                 shares.append([])
             shares[-1] += batch
         for answer in self._answers(shares):

@@ -8,9 +8,10 @@ import os
 import signal
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from multiprocessing.connection import wait
 
 from tvcheck.config import RunConfig
@@ -62,6 +63,8 @@ class Pool:
         self.files: list[Stamps] = []
         self._workers: list[WorkerProcess] = []
         self._waiting: deque[list[Task]] = deque()
+        # The tasks that need a worker in which nothing else has run.
+        self._fresh: Collection[Task] = ()
         self._deadly: set[Address] = set()
         self._control: Task | None = None
         self._output, self._memory, self._retries = Output(), MemoryLimit(), Retries(config)
@@ -69,6 +72,8 @@ class Pool:
         self._used: set[WorkerProcess] = set()
         self._crashed: set[WorkerProcess] = set()
         self._greedy: set[WorkerProcess] = set()
+        # Those that have failed a fresh task. A table that was built in a race may stay wrong.
+        self._raced: set[WorkerProcess] = set()
         # While memory is short: how many workers there may be, and the tasks that wait for room.
         self._reduced: int | None = None
         self._cramped: set[Task] = set()
@@ -94,7 +99,10 @@ class Pool:
             deque(self._listen(), maxlen=0)
         return self._first
 
-    def run(self, batches: Iterable[list[Task]]) -> Iterator[tuple[Task, Outcome]]:
+    def run(
+        self, batches: Iterable[list[Task]], fresh: Collection[Task] = ()
+    ) -> Iterator[tuple[Task, Outcome]]:
+        self._fresh = fresh
         self._waiting.extend(batches)
         while self._waiting or any(worker.tasks for worker in self._workers):
             for worker in self._workers[:]:
@@ -129,11 +137,20 @@ class Pool:
             )
 
     def _feed(self, worker: WorkerProcess) -> None:
-        if worker in self._crashed and self._waiting[0][0] in self._retries.pending:
+        """Give an idle worker the first batch that it may take, or make way for a fresh one."""
+        first = 0
+        if worker in self._used:
+            first = sum(1 for _ in takewhile(lambda batch: batch[0] in self._fresh, self._waiting))
+        unused = sum(other not in self._used and not other.tasks for other in self._workers)
+        if first > unused or worker in self._raced:
             self._retire(worker)
-            return
-        tasks, deadly = self._waiting.popleft(), frozenset(self._deadly)
-        worker.give(Batch(tasks, deadly, self._retries.skipped, self._control))
+        elif first < len(self._waiting):
+            tasks = self._waiting[first]
+            if worker in self._crashed and tasks[0] in self._retries.pending:
+                self._retire(worker)
+                return
+            del self._waiting[first]
+            worker.give(Batch(tasks, frozenset(self._deadly), self._retries.skipped, self._control))
 
     def _listen(self) -> Iterator[tuple[Task, Outcome]]:
         if self._workers:
@@ -214,6 +231,8 @@ class Pool:
             raise _Retry
         worker.tasks.popleft()
         self._used.add(worker)
+        if outcome.failed and task in self._fresh:
+            self._raced.add(worker)
         if outcome.status == "pass" and task[1] == "plain":
             self._control = task
         self._answered += 1
@@ -265,6 +284,7 @@ class Pool:
         self._used.discard(worker)
         self._crashed.discard(worker)
         self._greedy.discard(worker)
+        self._raced.discard(worker)
         worker.close()
         if worker.tasks:
             self._waiting.appendleft(list(worker.tasks))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from tvcore.errors import UserError, unknown
@@ -17,6 +17,8 @@ MODES = ("plain", "repeat", "concurrent", "strided", "views", "inplace", "valida
 _NOT_IN_PLACE = tuple(mode for mode in MODES if mode != "inplace")
 # From this many elements in all its operands on, a case is run sparingly.
 LARGE_CASE = 1 << 17
+# Of the cases of one operator and set of types: one in so many is a first call, up to a limit.
+_CASES_A_FIRST_CALL, _MOST_FIRST_CALLS = 24, 6
 
 # The number of a part in its suite, and of a case in that part.
 Address = tuple[int, int]
@@ -43,6 +45,8 @@ class Entry:
     # As in `Case`.
     freedoms: tuple[str, ...] = ()
     built_for: tuple[str, ...] = ()
+    # Whether its mode concurrent runs in a process where no kernel has been called alone.
+    is_first_call: bool = False
 
     def belongs_to(self, op: str) -> bool:
         """Say whether `--op` selects this case by the name `op`."""
@@ -89,6 +93,7 @@ def select(suite: Suite, wanted: Filter) -> tuple[Entry, ...]:
         for entry in entries(suite, number)
         if not wanted.ops or any(map(entry.belongs_to, wanted.ops))
     ]
+    found = _with_first_calls(found)
     _require(found, f"{suite.folder}: the suite has no such cases; see them with: tvgen list")
     found = [entry for entry in found if selects(wanted.profiles, entry.profile)]
     _require(found, f"no case belongs to --profile {','.join(wanted.profiles)}; add a profile")
@@ -130,6 +135,25 @@ def entries(suite: Suite, number: int) -> Iterator[Entry]:
             tuple(record.get("freedoms", ())),
             tuple(record.get("built_for", ())),
         )
+
+
+def _with_first_calls(found: list[Entry]) -> list[Entry]:
+    """Mark a few cases of each operator and set of types, evenly spread over their sizes.
+
+    It is given all of an operator's cases, so that no filter or shard changes the choice.
+    """
+    groups: dict[tuple[str, frozenset[str]], list[Entry]] = {}
+    for entry in found:
+        if "concurrent" in entry.modes:
+            groups.setdefault((entry.op, entry.types), []).append(entry)
+    chosen = set()
+    for group in groups.values():
+        group.sort(key=lambda entry: entry.elements)
+        fit = [entry for entry in group if entry.elements < LARGE_CASE] or group[:1]
+        count = min(len(fit) // _CASES_A_FIRST_CALL + 1, _MOST_FIRST_CALLS)
+        # The largest is among them, since it reaches the most code.
+        chosen |= {fit[-1 - number * len(fit) // count].address for number in range(count)}
+    return [replace(e, is_first_call=True) if e.address in chosen else e for e in found]
 
 
 def _modes(record: Record) -> tuple[str, ...]:

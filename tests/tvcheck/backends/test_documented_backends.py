@@ -14,7 +14,7 @@ def examples(page, language):
 
 def test_the_manuals_backends_pass_on_add(tmp_path):
     suite = write_suite(tmp_path / "suite")
-    for name, passes in (("run", 4 * 2), ("Mine", 4 * 6 + 1)):
+    for name, passes in (("run", 4 * 2), ("Mine", 4 * 7 + 1)):
         backend = backend_file(tmp_path, examples("backends.md", "python"), name)
         result, report = reported(tmp_path, suite, "--backend", backend, "--op", "add")
         assert (result.exit_code, report["summary"]["pass"]) == (0, passes)

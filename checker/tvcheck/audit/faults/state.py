@@ -14,6 +14,11 @@ def _yield_to_threads() -> None:
     time.sleep(0.002)
 
 
+def _set_up_slowly() -> None:
+    """Take as long as a process may take to build a table or to probe the CPU."""
+    time.sleep(0.02)
+
+
 def _address(array: Array) -> int:
     return int(array.ctypes.data)
 
@@ -150,3 +155,37 @@ def ready_before_built(call: Call, *_: Array) -> Output:
         _yield_to_threads()
         call.own["table"] = 1
     return tuple(output * call.own["table"] for output in call.right())
+
+
+@fault("tanh sigmoid", lambda n: n.type == "float16", "concurrent")
+def table_published_before_filled(call: Call, x: Array) -> Output:
+    """The process's first call publishes the pointer to a table of results, and then fills it."""
+    if call.op not in call.shared:
+        call.shared[call.op] = False
+        _set_up_slowly()
+        call.shared[call.op] = True
+    return call.right() if call.shared[call.op] else np.zeros_like(x)
+
+
+@fault(
+    "exp log sin cos",
+    lambda n: n.type == "float32",
+    "concurrent",
+    report="pytorch/pytorch/issues/188792",
+)
+def coarse_kernel_until_chosen(call: Call, x: Array) -> Output:
+    """While the first call of the process chooses a kernel, other threads get a less exact one."""
+    if call.op not in call.shared:
+        call.shared[call.op] = np.float16
+        _set_up_slowly()
+        call.shared[call.op] = np.float32
+    return call.right(x.astype(call.shared[call.op]).astype(np.float32))
+
+
+@fault("gelu", modes="concurrent")
+def constants_scaled_by_each_thread(call: Call, x: Array) -> Output:
+    """Each thread that finds the process's constants not ready scales them again, in place."""
+    if call.type not in call.shared:
+        _set_up_slowly()
+        call.shared[call.type] = 2 * call.shared.get(call.type, 0.5)
+    return call.right() * call.shared[call.type]

@@ -36,7 +36,7 @@ def grouped_conv2d(
     if even != pad[1::2]:
         x, even = functional.pad(x, last_axis_first(pad)), [0] * len(even)
     convolve = functional.conv2d if x.ndim == 4 else functional.conv3d
-    bias = bias.expand(len(weight)).contiguous()
+    bias = bias.expand(len(weight))
     return convolve(x, weight, bias, stride, even, dilation, groups).movedim(1, -1)
 
 
@@ -75,7 +75,7 @@ def transpose_conv2d(
     weight_zp: list[int],
     out: Tensor,
 ) -> Tensor:
-    x, bias = centred(x, input_zp, out).movedim(-1, 1), bias.expand(len(weight)).contiguous()
+    x, bias = centred(x, input_zp, out).movedim(-1, 1), bias.expand(len(weight))
     weight = centred(weight, weight_zp, out).movedim(-1, 0)
     top, bottom, left, right = out_pad
     extra = [bottom - top, right - left]
