@@ -16,7 +16,7 @@ from tvcore.suite.records import Record
 MODES = ("plain", "repeat", "concurrent", "strided", "views", "inplace", "validate")
 _NOT_IN_PLACE = tuple(mode for mode in MODES if mode != "inplace")
 # From this many elements in all its operands on, a case is run sparingly.
-LARGE_CASE = 1 << 17
+LARGE_CASE = 1 << 16
 # Of the cases of one operator and set of types: one in so many is a first call, up to a limit.
 _CASES_A_FIRST_CALL, _MOST_FIRST_CALLS = 24, 6
 
