@@ -22,11 +22,12 @@ from tvcore.model.interpreter import STRUCTURAL, Walk, tensor_name
 from tvcore.model.types import Array
 from tvcore.suite.selection import LARGE_CASE
 
-_ROUNDS = 3
+# How many rounds of threads a case gets, by the elements that it has at least. Calls on small
+# tensors are too short to overlap much.
+_ROUNDS = {0: 2, 1024: 3, LARGE_CASE: 1}
 # In seconds. A table that is built on first use may take any of these.
 _LAGS = (1e-4, 2e-4, 5e-4, 1e-3)
-# How many calls on misaligned operands a case gets, by the elements that it has at least. Few
-# kernels use vectors on the smallest.
+# Likewise, how many calls on misaligned operands. Few kernels use vectors on the smallest.
 _MISALIGNED_CALLS = {0: 0, 16: 1, 128: 2, 1024: 4, LARGE_CASE: 1}
 
 # A tensor, or in a graph the name of one that an earlier step made.
@@ -150,6 +151,11 @@ def _elements(node: Node) -> int:
     return sum(math.prod(operand.shape) for operand in node.inputs + node.outputs)
 
 
+def _by_size(counts: dict[int, int], node: Node) -> int:
+    elements = _elements(node)
+    return counts[max(least for least in counts if least <= elements)]
+
+
 def _is_large(node: Node) -> bool:
     """Whether a case gets few calls. Only `plain` needs to run all its data."""
     return _elements(node) >= LARGE_CASE
@@ -193,7 +199,7 @@ def _repeat(case: Case, node: Node) -> Iterator[Step]:
 def _concurrent(case: Case, node: Node) -> Iterator[Step]:
     yield Prepare(node)
     turns, phase = _each_once(case), f"run in {THREADS} threads"
-    for round in range(1 if _is_large(node) else _ROUNDS):
+    for round in range(_by_size(_ROUNDS, node)):
         calls = (
             _invoke(node, turns[(round * THREADS + thread) % len(turns)], phase, thread)
             for thread in range(THREADS)
@@ -203,7 +209,7 @@ def _concurrent(case: Case, node: Node) -> Iterator[Step]:
 
 def _strided(case: Case, node: Node) -> Iterator[Step]:
     # A kernel meets one arrangement only, since a library may plan for the first that it sees.
-    random, elements = _random(case), _elements(node)
+    random = _random(case)
     turns = _with_every_poison(case)[: 1 if _is_large(node) else None]
     yield Prepare(node)
     padded = placements.padded(node)
@@ -211,7 +217,7 @@ def _strided(case: Case, node: Node) -> Iterator[Step]:
         yield replace(_invoke(node, turn, "run with padded rows", 0), arrangement=padded)
     mixed = placements.padded(node, is_aligned=True), placements.partly_padded(node, random)
     calls = list(zip(turns[1:], mixed, strict=False))
-    count = _MISALIGNED_CALLS[max(least for least in _MISALIGNED_CALLS if least <= elements)]
+    count = _by_size(_MISALIGNED_CALLS, node)
     for number, arrangement in enumerate(placements.misaligned(node, count, random)):
         calls.append(((case.data[0], number % KINDS), arrangement))
     for turn, arrangement in calls:

@@ -1,5 +1,6 @@
 """The library of faults, and what counts as catching one."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -145,6 +146,19 @@ def test_faults_of_threads_views_and_aliasing_pass_a_plain_run(auditor, mode):
     faults = [fault for fault in FAULTS.values() if fault.modes == (mode,)]
     findings = [auditor.try_fault(replace(fault, modes=("plain",))) for fault in faults]
     assert {finding.status for finding in findings} == {"survived"}
+
+
+def test_only_a_first_call_shows_a_race_on_first_use(tmp_path):
+    def races(call, a, b):
+        if not call.shared:
+            call.shared["offset"] = 1
+            time.sleep(0.1)
+            call.shared["offset"] = 0
+        return a + b + call.shared["offset"]
+
+    auditor = tiny_auditor(tmp_path, tiny.ADD, tiny.ADD_ROW, tiny.ADD_SCALAR)
+    finding = auditor.try_fault(made_up(races, modes=("concurrent",)))
+    assert (finding.status, finding.id, finding.tried) == ("caught", tiny.ADD.id, 3)
 
 
 def test_a_race_is_caught_every_time(auditor):

@@ -140,6 +140,7 @@ def reproducer(suite, folder, backend, options):
         ("Inexact", "--op reciprocal --mode plain", "2 of 2 wrong"),
         ("Overrun", "-k add/int32/2x3 --mode plain", "stray write in or around output: bytes 24"),
         ("Dense", "-k add/int32/2x3 --mode strided", "stray write"),
+        ("Dense", "-k add/int32/2x3 --mode views", "stray write"),
         ("Clobbers", "-k add/int32/2x3 --mode inplace", "expected 11, got 2"),
         ("Scratch", "-k add/int32/2x3 --mode concurrent", "6 of 6 wrong"),
         ("LastAttributes", "-k min=-2 --mode repeat", "wrong"),

@@ -8,6 +8,7 @@ outputs' types: integers wrap and floats round.
 
 import inspect
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ Operator = Callable[..., Array | tuple[Array, ...]]
 _F = TypeVar("_F", bound=Operator)
 
 OPERATORS: dict[str, Operator] = {}
+_signature = cache(inspect.signature)
 
 
 def operator(function: _F) -> _F:
@@ -34,5 +36,5 @@ def keywords_for(function: Operator, node: Node) -> dict[str, Any]:
     offered = {"operands": node.inputs} | node.attrs
     if node.outputs:
         offered["out"] = node.outputs[0]
-    wanted = inspect.signature(function).parameters
+    wanted = _signature(function).parameters
     return {name: value for name, value in offered.items() if name in wanted}

@@ -43,6 +43,11 @@ kernel void rows(global int *a, global int *b, global int *c, int3 first, int3 p
     int3 at = first + pitch * (int)get_global_id(0) + (int)get_global_id(1);
     c[at.z] = a[at.x] + b[at.y];
 }
+kernel void steps(global int *a, global int *b, global int *c, int2 sa, int2 sb, int2 sc)
+{
+    int i = get_global_id(0), j = get_global_id(1);
+    c[i * sc.x + j * sc.y] = a[i * sa.x + j * sa.y] + b[i * sb.x + j * sb.y];
+}
 kernel void kinds(global float *out, local int *room, constant long *list, char small, float real)
 {
     room[3] = small;
@@ -127,6 +132,14 @@ def test_a_kernel_that_takes_pitches_passes_with_padded_rows(describe, pointers)
     backend = Kernels(describe(entry="rows", args=args, **keys))
     for mode in ("plain", "repeat", "concurrent", "strided", "inplace"):
         assert check(backend, ADD, mode).status == "pass"
+    assert check(backend, ADD, "views").status == "unsupported"
+
+
+def test_a_kernel_that_takes_every_stride_passes_on_views(describe):
+    args = "[input1, input2, output, input1.strides, input2.strides, output.strides]"
+    keys = {"global": "output.shape", "local": "[1, 1]", "modes": "views"}
+    backend = Kernels(describe(entry="steps", args=args, **keys))
+    assert {check(backend, ADD, mode).status for mode in ("plain", "views")} == {"pass"}
 
 
 def test_each_kind_of_parameter_gets_its_value(describe):
