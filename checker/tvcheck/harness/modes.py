@@ -26,7 +26,7 @@ from tvcore.suite.selection import LARGE_CASE
 # tensors are too short to overlap much.
 _ROUNDS = {0: 2, 1024: 3, LARGE_CASE: 1}
 # In seconds. A table that is built on first use may take any of these.
-_LAGS = (1e-4, 2e-4, 5e-4, 1e-3)
+_LAGS = (5e-5, 1e-4, 2e-4, 4e-4)
 # Likewise, how many calls on misaligned operands. Few kernels use vectors on the smallest.
 _MISALIGNED_CALLS = {0: 0, 16: 1, 128: 2, 1024: 4, LARGE_CASE: 1}
 

@@ -1,5 +1,6 @@
 """Calls one kernel from several threads, so that the calls overlap as much as they can."""
 
+import math
 import sys
 import threading
 import time
@@ -23,22 +24,23 @@ def invoke_together(kernel: Kernel, calls: Sequence[Call], lag: float | None) ->
     """Make each call from its own thread. With a `lag`, they take turns at Python lines.
 
     A short kernel would otherwise end before the interpreter thinks of switching threads. The
-    last thread then starts `lag` seconds late: threads in step all find a table missing and all
-    build it, and only one that comes later finds it half built.
+    last thread then waits until the others have spent `lag` seconds on one line: threads in step
+    all find a table missing and all build it, and only a later one finds it half built.
     """
-    barrier, one_has_ended = threading.Barrier(len(calls)), threading.Event()
+    barrier, progress = threading.Barrier(len(calls)), _Progress()
 
     def invoke(call: Call) -> None:
         barrier.wait()
         if lag and call is calls[-1]:
-            one_has_ended.wait(lag)
+            progress.await_stall(lag)
         tracer = sys.gettrace()
-        _set_trace(tracer if lag is None else _Pauses())
+        _set_trace(tracer if lag is None else _Pauses(progress))
+        progress.note()
         try:
             call.invoke(kernel)
         finally:
             _set_trace(tracer)
-            one_has_ended.set()
+            progress.ended.set()
 
     interval = sys.getswitchinterval()
     sys.setswitchinterval(_MOMENT)
@@ -62,16 +64,32 @@ def _executor() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS)
 
 
+class _Progress:
+    """When a thread last began a line, and whether one has ended."""
+
+    def __init__(self) -> None:
+        self._moved, self.ended = math.inf, threading.Event()
+
+    def note(self) -> None:
+        self._moved = time.monotonic()
+
+    def await_stall(self, seconds: float) -> None:
+        while (left := self._moved + seconds - time.monotonic()) > 0:
+            if self.ended.wait(min(left, seconds)):
+                return
+
+
 class _Pauses:
     """A trace function that lets the other threads run before each of the backend's lines."""
 
-    def __init__(self) -> None:
-        self._left = _MOST_PAUSES
+    def __init__(self, progress: _Progress) -> None:
+        self._left, self._progress = _MOST_PAUSES, progress
 
     def __call__(self, frame: FrameType, event: str, _: object) -> Any:
         if event == "line":
             self._left -= 1
             time.sleep(_MOMENT)
+            self._progress.note()
         if self._left <= 0:
             _set_trace(None)
             return None

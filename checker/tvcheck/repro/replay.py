@@ -174,7 +174,7 @@ class Replay:
         return partial(self.kernels[call["call"]], arrays, [each.array for each in outputs])
 
     def together(self, calls: list[Record], lag: float) -> None:
-        barrier = threading.Barrier(len(calls))
+        barrier, lines = threading.Barrier(len(calls)), [0]
 
         def invoke(action: Any, delay: float) -> None:
             pauses = [1e-6] * 40
@@ -182,10 +182,15 @@ class Replay:
             def take_turns(*_: object) -> Any:
                 if pauses:  # Let the other threads run before each of the first lines.
                     time.sleep(pauses.pop())
+                    lines[0] += 1
                 return take_turns if pauses else None
 
             barrier.wait()
-            time.sleep(delay)
+            seen = -1
+            while delay and (not lines[0] or seen != lines[0]):  # Until the others linger.
+                seen = lines[0]
+                time.sleep(delay)
+            lines[0] += 1
             sys.settrace(take_turns)
             action()
 

@@ -1,5 +1,6 @@
 import sys
 import threading
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -305,7 +306,9 @@ def test_threads_pause_at_each_of_the_backends_lines_and_nowhere_else(monkeypatc
         total = np.sum(inputs, axis=0)
         outputs[0][...] = total
 
-    monkeypatch.setattr("tvcheck.harness.threads.time", SimpleNamespace(sleep=note_pause))
+    monkeypatch.setattr(
+        "tvcheck.harness.threads.time", SimpleNamespace(sleep=note_pause, monotonic=time.monotonic)
+    )
     assert check(with_kernel(kernel), ADD, "concurrent").status == "pass"
     assert paused_in == ["kernel"] * 6  # Two lines in each of three threads.
 

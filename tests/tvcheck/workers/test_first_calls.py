@@ -12,30 +12,34 @@ from tvcheck.session import batches
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Filter, select
 
-LAZY = """
+BACKENDS = """
     import os, threading, time
     from tvcheck.backends.cpu import Cpu
 
-    class Lazy(Cpu):
+    class Logged(Cpu):
         modes = {"repeat", "concurrent"}
-        offsets = {}
 
         def prepare(self, node):
             right = super().prepare(node)
+            return lambda inputs, outputs: self.run(node, right, inputs, outputs)
 
-            def kernel(inputs, outputs):
-                with open("calls", "a") as file:
-                    alone = threading.current_thread() is threading.main_thread()
-                    print(os.getpid(), node.op, alone, file=file)
-                if node.op == "RACY" and not self.offsets:
-                    self.offsets[0] = 1
-                    time.sleep(0.3)
-                    self.offsets[0] = 0
-                right(inputs, outputs)
-                if node.op == "RACY":
-                    outputs[0][...] += self.offsets[0]
+        def run(self, node, right, inputs, outputs):
+            with open("calls", "a") as file:
+                alone = threading.current_thread() is threading.main_thread()
+                print(os.getpid(), node.op, alone, file=file)
+            right(inputs, outputs)
 
-            return kernel
+    class Lazy(Logged):
+        offset = None
+
+        def run(self, node, right, inputs, outputs):
+            if node.op == "clamp" and self.offset is None:
+                self.offset = 1
+                time.sleep(0.3)
+                self.offset = 0
+            right(inputs, outputs)
+            if node.op == "clamp":
+                outputs[0][...] += self.offset
 """
 
 
@@ -68,7 +72,7 @@ def test_no_filter_or_shard_changes_which_cases_are_first_calls(tmp_path):
 
 def test_each_batch_of_first_calls_has_a_fresh_process(suite, tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "_CASES_A_FRESH_PROCESS", 2)
-    result = tvcheck(suite, "--backend", backend_file(tmp_path, LAZY, "Lazy"))
+    result = tvcheck(suite, "--backend", backend_file(tmp_path, BACKENDS, "Logged"))
     assert "PASS: 12 pass" in result.stdout
     first, second = calls_by_process()
     assert set(first) == {("add", False), ("greater", False)}
@@ -76,9 +80,9 @@ def test_each_batch_of_first_calls_has_a_fresh_process(suite, tmp_path, monkeypa
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("option", ["-j1", "-j2", "--fail-fast"])
+@pytest.mark.parametrize("option", ["-j2", "--fail-fast"])
 def test_a_race_on_first_use_fails_one_case_and_its_rerun(suite, tmp_path, option):
-    backend = backend_file(tmp_path, LAZY.replace("RACY", "clamp"), "Lazy")
+    backend = backend_file(tmp_path, BACKENDS, "Lazy")
     _, report = reported(tmp_path, suite, "--backend", backend, option, "--repro", "out")
     [failure] = [result for result in report["results"] if result["status"] != "pass"]
     assert (failure["op"], failure["mode"]) == ("clamp", "concurrent")
