@@ -5,7 +5,7 @@ import pytest
 
 from building import tvgen
 
-pytestmark = pytest.mark.tools
+pytestmark = pytest.mark.slow
 
 HEADS = {"attention.head_count": 8, "attention.head_count_kv": 2, "embedding_length": 256}
 
