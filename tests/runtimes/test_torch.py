@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 
 import runtime_runs
 from checking import check, with_kernel
-from tiny_suites import ADD, binary, binary_node
+from tiny_suites import ADD, array, binary, binary_node
 from tvcheck.backends.torch import Torch, settings
 from tvcheck.backends.torch.operators.registry import OPERATORS
 from tvcheck.backends.torch.tensors import mirrored, shared
@@ -40,7 +40,7 @@ def test_the_other_modes_hold_on_a_share_of_the_smoke_tier(tmp_path, smoke):
 
 
 def test_views_reach_pytorch_as_they_are():
-    memory = f32(range(12))
+    memory = array(range(12), "float32")
     for view in (memory.reshape(3, 4).T[1:], as_strided(memory, (2, 3), (0, 8))):
         tensor = shared(view)
         assert tensor.data_ptr() == view.ctypes.data
