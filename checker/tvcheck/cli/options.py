@@ -109,7 +109,7 @@ _WHAT_RUNS = (
         "--backend",
         metavar="BACKEND",
         shell_complete=completing(lambda _: metadata.entry_points(group=GROUP).names),
-        help="cpu, opencl, tosa, onnxruntime, litert, iree, torch, an installed name, "
+        help="cpu, opencl, tosa, onnxruntime, litert, iree, torch, ggml, an installed name, "
         "FILE.py:NAME, MODULE:NAME or exec:COMMAND.",
     ),
     click.option(
