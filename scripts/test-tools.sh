@@ -34,3 +34,13 @@ for example in armnn compute_library; do
     "$root/examples/$example/fetch.sh" "$root/build/$example" ||
         { echo "The tests of examples/$example need Debian 12's packages" >&2; exit 2; }
 done
+
+# conda-forge's build of ggml, which expectations/ggml.yaml describes. Its CPU device needs none of
+# the package's dependencies.
+if [ ! -e "$root/build/ggml/lib/libggml-cpu.so" ]; then
+    command -v micromamba >/dev/null ||
+        { echo "The tests of the backend ggml need micromamba; install it, and try again" >&2; exit 2; }
+    micromamba create --quiet --yes --prefix "$(cd "$root" && pwd)/build/ggml" \
+        --channel conda-forge --no-deps 'llama.cpp=9222=cpu*' >/dev/null ||
+        { echo "The tests of the backend ggml need conda-forge's llama.cpp 9222" >&2; exit 2; }
+fi

@@ -29,6 +29,6 @@ def test_every_link_within_the_repository_leads_somewhere(page):
 def test_the_findings_page_lists_each_script_once():
     text, folder = (ROOT / "docs/findings.md").read_text(), ROOT / "examples/findings"
     listed = re.findall(r"\(\.\./examples/findings/(\S+)\) \|", text)
-    scripts = {*folder.glob("*/*.py"), *folder.glob("*/*.cpp")} - {folder / "litert/one_op.py"}
+    scripts = {*folder.glob("*/*.py"), *folder.glob("*/*.cpp")} - {*folder.glob("*/one_op.py")}
     assert sorted(folder / each for each in listed) == sorted(scripts)
     assert f"finds {len(scripts)} faults" in text
