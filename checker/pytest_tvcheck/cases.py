@@ -22,7 +22,6 @@ from tvcheck.workers.pool import Pool
 from tvcore.cli.help import only_one
 from tvcore.errors import UserError, printable
 from tvcore.suite.selection import Task
-from tvcore.userfiles.spec_sources import changed_specs
 
 _NAME = "tvcheck"
 _NOT_HERE = (
@@ -122,7 +121,7 @@ class Cases:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if changed := changed_specs(self.config.suite):
+        if self._conclusion and (changed := self._conclusion[0].scope.changed_specs):
             terminalreporter.write_line(printable(f"{_NAME}: {wording.outdated(changed)}"))
         if self._conclusion:
             colour = "green" if self._conclusion[0].word == "PASS" else "red"

@@ -63,6 +63,8 @@ class RunConfig:
     settings_file: Path | None = None
     unused_keys: tuple[str, ...] = ()
     has_settings_file: bool = False
+    # A digest of the file's keys that decide results. None for a report that does not record it.
+    settings_digest: str | None = ""
 
     @property
     def settings(self) -> dict[str, Setting]:
@@ -163,6 +165,7 @@ class RunConfig:
             },
             "suite": {"path": str(suite.folder), **about},
             "config": self.settings_file and str(self.settings_file),
+            "config_digest": self.settings_digest or "",
             "selection": None if self.rerun_failed else asdict(self.selection),
             "device": self.device,
             "timeout": self.timeout if math.isfinite(self.timeout) else None,
@@ -195,6 +198,7 @@ class RunConfig:
             Filter(
                 tuple(chosen["ops"]), str(chosen["text"]), tuple(chosen["profiles"]), (index, count)
             ),
+            settings_digest=report.get("config_digest", None if report.get("config") else ""),
         )
 
 

@@ -3,8 +3,11 @@
 The scripts of reproducers that users have kept import `load_backend` from here, so it must stay.
 """
 
+import ast
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module, metadata, util
 from pathlib import Path
 from types import ModuleType
@@ -47,6 +50,14 @@ def is_same_backend(first: str, second: str) -> bool:
     return _identity(first) == _identity(second)
 
 
+def backend_folders(text: str) -> list[Path]:
+    """The folders of the kernels, the file or the programs that a value of `--backend` names."""
+    paths = [Path(word) for word in _identity(text) if word.startswith("/")]
+    if text.startswith("kernels:"):
+        return paths
+    return [path.parent for path in paths if os.path.isfile(path)]  # noqa: PTH113
+
+
 def _identity(text: str) -> list[str]:
     def real(path: str) -> str:
         return os.path.realpath(os.path.expanduser(path))  # noqa: PTH111
@@ -65,7 +76,9 @@ def _identity(text: str) -> list[str]:
 
 def _import(name: str) -> ModuleType:
     sys.path.append(str(Path.cwd()))
-    return import_module(name)
+    module, top = import_module(name), name.partition(".")[0]
+    _refuse_shadowed(Path.cwd(), {name for name in sys.modules if name.partition(".")[0] == top})
+    return module
 
 
 def _from_file(path: Path) -> ModuleType:
@@ -78,4 +91,48 @@ def _from_file(path: Path) -> ModuleType:
     assert spec and spec.loader
     module = sys.modules[name] = util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    _refuse_shadowed(path.resolve().parent, set(), path.resolve())
     return module
+
+
+def _refuse_shadowed(folder: Path, names: set[str], script: Path | None = None) -> None:
+    """Refuse a backend for which Python took other code in place of a module in its folder.
+
+    An installed copy or a module that was already loaded wins, and would be checked instead.
+    `names` are the backend's modules. Those that the folder's loaded modules import count too.
+    """
+    loaded = {
+        name: Path(file)
+        for name, module in list(sys.modules.items())
+        # A lazy module would load if it were asked for an attribute.
+        if isinstance(module, ModuleType)
+        if isinstance(file := object.__getattribute__(module, "__dict__").get("__file__"), str)
+    }
+    own = [file for name, file in loaded.items() if file in _module_paths(folder, name)]
+    imported = {name for file in (*own, *filter(None, [script])) for name in _imported(file)}
+    wanted = names | {name for name in loaded if name.partition(".")[0] in imported}
+    for name in sorted(wanted & loaded.keys()):
+        taken = loaded[name]
+        meant = next(filter(Path.is_file, _module_paths(folder, name)), None)
+        # A compiled module may have been built from the one in the folder.
+        is_comparable = meant not in (script, taken) and taken.suffix == ".py" and taken.is_file()
+        if meant and is_comparable and meant.read_bytes() != taken.read_bytes():
+            raise UserError(
+                f"{meant}: Python imports {name} from {taken} instead, which differs; "
+                "rename this module, or install it again"
+            )
+
+
+def _module_paths(folder: Path, name: str) -> tuple[Path, Path]:
+    stem = name.replace(".", "/")
+    return folder / stem / "__init__.py", folder / f"{stem}.py"
+
+
+def _imported(file: Path) -> Iterator[str]:
+    """The top-level packages that a file imports anywhere."""
+    with suppress(OSError, SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]

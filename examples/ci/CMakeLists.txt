@@ -16,7 +16,7 @@ list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 add_test(NAME vectors COMMAND ${TVGEN} build --tier smoke --op ${all})
 set_tests_properties(vectors PROPERTIES FIXTURES_SETUP suite)
 foreach(op IN LISTS operators)
-  add_test(NAME ${op} COMMAND ${TVCHECK} --op ${op} --junit ${op}.xml
+  add_test(NAME ${op} COMMAND ${TVCHECK} --no-config --op ${op} --junit ${op}.xml
            --backend "exec:${emulator} '$<TARGET_FILE:runner>'")
   set_tests_properties(${op} PROPERTIES FIXTURES_REQUIRED suite)
 endforeach()

@@ -50,6 +50,7 @@ def configure(options: Options) -> RunConfig:
         fail_fast=options.fail_fast,
         cluster=options.cluster,
         settings_file=options.settings_file,
+        settings_digest=options.settings_digest,
         unused_keys=options.unused_keys,
         has_settings_file=options.no_config or options.settings_file is not None,
     )

@@ -6,8 +6,8 @@ import click
 from click.core import ParameterSource
 
 from tvcheck.cli.options import Options
-from tvcheck.cli.settings_file import find_settings_file, settings_above
-from tvcheck.loading import is_same_backend
+from tvcheck.cli.settings_file import find_settings_file, settings_elsewhere
+from tvcheck.loading import backend_folders, is_same_backend
 from tvcore.cli.help import only_one
 from tvcore.errors import UserError
 
@@ -31,8 +31,12 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
             raise UserError(f"{reason}; leave out {option.opts[0]}")
     only_one("--device", {given["device"], dict(given["backend_options"]).get("device")} - {None})
     if given["no_config"] or not (file := find_settings_file()):
-        if not given["no_config"] and (above := settings_above()):
-            click.echo(f"{above}: not read, since it is not in the current folder", err=True)
+        folders = backend_folders(_backend(given))
+        if not given["no_config"] and (unread := settings_elsewhere(folders)):
+            raise UserError(
+                f"{unread}: settings are read only from the current folder; "
+                "run the command in this file's folder, or give --no-config"
+            )
         return Options(**given, typed=frozenset(typed))
     decided = (typed - {"backend_options"}) | set(unwanted)
     # The file's options are for the file's backend.
@@ -48,7 +52,11 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     if "backend_options" in values:
         values["backend_options"] += given["backend_options"]
     return Options(
-        **given | values, typed=frozenset(typed), settings_file=file.path, unused_keys=unused
+        **given | values,
+        typed=frozenset(typed),
+        settings_file=file.path,
+        settings_digest=file.digest,
+        unused_keys=unused,
     )
 
 

@@ -61,6 +61,7 @@ class Options:
     typed: frozenset[str] = frozenset()
     # The file that gave the defaults, and its keys that were passed over.
     settings_file: Path | None = None
+    settings_digest: str = ""
     unused_keys: tuple[str, ...] = ()
 
 

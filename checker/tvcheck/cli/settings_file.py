@@ -1,8 +1,9 @@
 """Defaults for the options, from tvcheck.toml or pyproject.toml in the current folder."""
 
+import hashlib
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -24,6 +25,11 @@ _KEYS = (
     *("jobs", "timeout", "fail-fast", "cluster", "tolerances", "precision", "expect", "require"),
     *("json", "junit", "html", "repro", "baseline"),
 )
+# Those that decide what runs and how it is judged, and that a merge cannot apply afterwards.
+_KEYS_OF_SHARDS = (
+    *("backend", "option", "kernels", "sanitize", "op", "profile", "mode"),
+    *("tolerances", "precision"),
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,12 @@ class SettingsFile:
     path: Path
     text: str
     table: dict[str, Any]
+
+    @property
+    def digest(self) -> str:
+        """A digest of the settings that a merge's shards must have had. Empty if there are none."""
+        given = [(key, self.table[key]) for key in _KEYS_OF_SHARDS if key in self.table]
+        return hashlib.sha256(repr(given).encode()).hexdigest() if given else ""
 
     def values(
         self, context: click.Context, but: Collection[str]
@@ -94,10 +106,10 @@ def find_settings_file() -> SettingsFile | None:
     return own or project
 
 
-def settings_above() -> Path | None:
-    """A settings file in a folder that holds the current one, as a path from here."""
-    for height in range(1, len(Path.cwd().parents) + 1):
-        folder = Path(*[".."] * height)
+def settings_elsewhere(backend_folders: Iterable[Path]) -> Path | None:
+    """A settings file in a folder that holds the current one, or beside the backend."""
+    above = (Path(*[".."] * height) for height in range(1, len(Path.cwd().parents) + 1))
+    for folder in (*above, *backend_folders):
         with suppress(OSError):
             if (folder / _OWN).is_file():
                 return folder / _OWN

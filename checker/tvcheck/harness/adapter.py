@@ -39,17 +39,21 @@ class Backend:
                 f"the backend is a {type(self.target).__name__} with no method prepare; "
                 "give a function run(node, inputs), or a class with prepare(self, node)"
             )
-        promised = getattr(self.target, "modes", _DEFAULT_MODES)
+        # A function may be wrapped with its options.
+        declarer = self.target.func if isinstance(self.target, partial) else self.target
+        promised = getattr(declarer, "modes", _DEFAULT_MODES)
         promised = {promised} if isinstance(promised, str) else set(promised)
         for mode in promised.difference(MODES):
             raise UserError(f"the backend's modes: {unknown('mode', str(mode), MODES)}")
         if "validate" in promised and not hasattr(self.target, "infer"):
             raise UserError("the backend promises the mode validate, but has no method infer")
+        if _has_own_infer(self.target):
+            promised.add("validate")
         if not self.is_function:
             _refuse_misspelt_members(self.target)
         # The other modes are variations on plain, and some apply to few cases.
         self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
-        self.precision = _declared(self.target)
+        self.precision = _declared(declarer)
         self.description = str(getattr(self.target, "describe", str)())
 
     @staticmethod
@@ -116,9 +120,15 @@ class Backend:
             output[...] = array
 
 
+def _has_own_infer(target: object) -> bool:
+    """Whether the user gave the backend an `infer`. Our own backends' `modes` speak for theirs."""
+    infer = getattr(target, "infer", None)
+    return callable(infer) and not str(getattr(infer, "__module__", "")).startswith("tvcheck.")
+
+
 def _declared(target: object) -> tuple[str, ...]:
-    """Read the backend's `precision`. A function may be wrapped with its options."""
-    words = getattr(target.func if isinstance(target, partial) else target, "precision", None) or ()
+    """Read the backend's `precision`."""
+    words = getattr(target, "precision", None) or ()
     words = [words] if isinstance(words, str) else words
     if not isinstance(words, Collection) or not all(isinstance(word, str) for word in words):
         raise UserError(f'the backend\'s precision is {words!r:.80}; write: precision = ["tf32"]')

@@ -88,6 +88,19 @@ def own_files(stamps: Stamps) -> dict[str, str]:
     }
 
 
+def changed_files(digests: dict[str, str]) -> list[str]:
+    """Those of `own_files` that are here too, with other contents.
+
+    A library outside the current folder belongs to its machine, and may differ between machines.
+    """
+    return [
+        path
+        for path, digest in digests.items()
+        if path.startswith("./") or ".so" not in Path(path).suffixes
+        if os.path.isfile(path) and stamp(absolute(path)) not in (digest, "missing")  # noqa: PTH113
+    ]
+
+
 def absolute(path: str) -> str:
     return f"{Path.cwd()}{path[1:]}" if path.startswith("./") else path
 

@@ -8,7 +8,6 @@ from tvcheck.reports.report import Report
 from tvcheck.results import records
 from tvcheck.results.earlier import VERSION, Key
 from tvcheck.results.outcome import Result
-from tvcheck.session.verdict import once_promised
 
 
 def render(report: Report) -> str:
@@ -77,7 +76,7 @@ def _baseline(report: Report) -> dict[str, Any] | None:
         for name, change in report.changes._asdict().items()
     }
     same_suite = baseline.digest == report.config.suite.digest
-    promised = once_promised(report.config)
+    promised = baseline.promised
     return {"path": str(baseline.path), "same_suite": same_suite, "promised": promised, **changes}
 
 

@@ -13,7 +13,6 @@ from tvcheck.results.earlier import Changes
 from tvcheck.results.outcome import Run
 from tvcheck.session.stale_entries import Use, uses
 from tvcheck.session.verdict import Verdict, decide
-from tvcore.userfiles.spec_sources import changed_specs
 
 
 class Reproducer(NamedTuple):
@@ -48,9 +47,9 @@ class Report:
         found = ((group, remedy(self.config.excuses, group.results)) for group in self.groups)
         return {group: named for group, named in found if named}
 
-    @cached_property
+    @property
     def changed_specs(self) -> tuple[str, ...]:
-        return changed_specs(self.config.suite)
+        return self.verdict.scope.changed_specs
 
     @cached_property
     def group_numbers(self) -> dict[tuple[str, str], int]:

@@ -40,8 +40,7 @@ class Earlier:
     statuses: dict[Key, str]
     # The results that the backend declined, even if `--require` made failures of them.
     declined: frozenset[Key]
-    # Its backend's name, and the modes that it promised, as far as the report shows.
-    backend: str
+    # The modes that its backend promised, as far as the report shows.
     promised: tuple[str, ...]
     # What a run that was cut short did not reach. If the report does not list that, it is every
     # result that the report lacks in the modes `unlisted`.
@@ -155,7 +154,6 @@ def _own_run(path: Path, report: dict[str, Any]) -> Earlier:
         str(report["suite"]["digest"]),
         statuses,
         frozenset(declined),
-        str(report["backend"]["name"]),
         () if was_chosen else modes,
         frozenset(pending),
         modes if report.get("partial") and "pending" not in report else (),

@@ -18,6 +18,7 @@ from tvcheck.config import RunConfig
 from tvcheck.harness.fingerprint import LISTING, Stamps, absolute, is_folder, joined, stamp
 from tvcheck.results import records
 from tvcheck.results.outcome import Outcome
+from tvcheck.session.environment import environment_change, environment_record
 from tvcheck.workers.protocol import Hello
 from tvcore.errors import writing_to
 from tvcore.suite.locking import lock
@@ -62,7 +63,7 @@ class Journal:
         self._file.truncate(sum(len(line) + 1 for line in lines))
         self._files, self.is_needed = files, bool(outcomes)
         if not lines:
-            self._write(head)
+            self._write(head | {"environment": environment_record()})
         return outcomes
 
     def add(self, task: Task, outcome: Outcome) -> None:
@@ -94,6 +95,8 @@ class Journal:
                 if number == 1:
                     if other := [name for name in head if record.get(name) != head[name]]:
                         return {}, f"that run had another {other[0]}"
+                    if change := environment_change(record.get("environment", {})):
+                        return {}, change
                 elif "task" in record:
                     (part, index), mode = record["task"]
                     outcomes[(part, index), mode] = records.decode(record)

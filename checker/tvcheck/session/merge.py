@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tvcheck.config import RunConfig
+from tvcheck.harness.fingerprint import changed_files
 from tvcheck.results import records
 from tvcheck.results.earlier import report_fields
 from tvcheck.results.outcome import Outcome, Result, Run
@@ -46,6 +47,7 @@ def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
     started = time.monotonic()
     shards = sorted((_read(given, path) for path in report_files(paths)), key=lambda s: s.index)
     _check_set(shards)
+    _check_settings(given, shards)
     config, run = _configuration(given, shards[0].config), shards[0].run
     entries = select(config.suite, config.selection)
     outcomes: dict[tuple[str, str], Outcome] = {}
@@ -71,6 +73,8 @@ def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
     problems |= unmet(config, results, lambda _: True)
     description = "; ".join(dict.fromkeys(shard.run.description for shard in shards))
     run, seconds = replace(run, files=_files(shards)), time.monotonic() - started
+    if changed := changed_files(run.files):
+        problems["--merge"] = f"{changed[0]} has changed since the shards ran; run them again"
     return config, replace(
         run, description=description, results=results, seconds=seconds, problems=problems
     )
@@ -112,6 +116,16 @@ def _files(shards: Sequence[_Shard]) -> dict[str, str]:
                     "run all shards on one version of the backend"
                 )
     return {path: first[path].run.files[path] for path in sorted(first)}
+
+
+def _check_settings(given: RunConfig, shards: Sequence[_Shard]) -> None:
+    """Refuse shards that lacked settings which the merge has, and cannot apply."""
+    for shard in shards if given.settings_digest else ():
+        if shard.config.settings_digest not in (None, given.settings_digest):
+            raise UserError(
+                f"{shard.path}: it did not run with the settings that {given.settings_file} has "
+                "now; run the shards again with that file, or give --no-config"
+            )
 
 
 def _check_set(shards: Sequence[_Shard]) -> None:

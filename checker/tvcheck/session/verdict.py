@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tvcheck.config import RunConfig
-from tvcheck.loading import is_same_backend
 from tvcheck.results.outcome import NOT_PROMISED, Run
 from tvcheck.session.demands import ACCEPT, has_run
 from tvcore.cli.commands import CANNOT_RUN, INTERRUPTED
 from tvcore.model.declared import LEFT_OPEN
+from tvcore.userfiles.spec_sources import changed_specs
 
 Word = Literal["PASS", "FAIL", "INTERRUPTED", "STOPPED"]
 
@@ -32,6 +32,8 @@ class Scope:
     # The declarations of `--precision`, and the profiles for which they do not count.
     precision: tuple[str, ...] = ()
     undeclared_profiles: tuple[str, ...] = ()
+    # The specs that have changed since the suite was built.
+    changed_specs: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         text = "covers nothing"
@@ -42,7 +44,11 @@ class Scope:
         text += f"; only {' '.join(self.narrowing)}" * bool(self.narrowing)
         text += f"; with --precision {','.join(self.precision)}" * bool(self.precision)
         profiles = ",".join(self.undeclared_profiles)
-        return text + f", but not for {profiles}" * bool(profiles)
+        text += f", but not for {profiles}" * bool(profiles)
+        if changed := self.changed_specs:
+            more = f" and {len(changed) - 1:,} more" * (len(changed) > 1)
+            text += f"; outdated suite, without the changes to {changed[0]}{more}"
+        return text
 
 
 @dataclass(frozen=True)
@@ -111,18 +117,14 @@ def _regressions(config: RunConfig, run: Run) -> Iterator[str]:
                 f"the backend now declines {len(lost):,} of the results that it gave in {path}, "
                 f"such as {lost[0].entry.id}, mode {lost[0].mode}"
             ) + f"; {ACCEPT}" * (earlier is config.baseline)
-    for mode in once_promised(config):
-        if config.baseline and run.left_out.get(mode) == NOT_PROMISED:
-            path = config.baseline.path
-            yield f"the backend no longer promises the mode {mode}, as in {path}; {ACCEPT}"
-
-
-def once_promised(config: RunConfig) -> tuple[str, ...]:
-    """The modes that the baseline holds this backend to."""
-    baseline = config.baseline
-    return (
-        baseline.promised if baseline and is_same_backend(baseline.backend, config.backend) else ()
-    )
+    if not (baseline := config.baseline):
+        return
+    failed_modes = {mode for _, mode in baseline.unexcused}
+    for mode in (mode for mode, reason in run.left_out.items() if reason == NOT_PROMISED):
+        if mode in baseline.promised:
+            yield f"the backend no longer promises the mode {mode}, as in {baseline.path}; {ACCEPT}"
+        elif mode in failed_modes:
+            yield f"the mode {mode} failed in {baseline.path}; give it to --mode, or, {ACCEPT}"
 
 
 def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
@@ -147,4 +149,5 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
         tuple(words),
         config.excuses.precision,
         config.excuses.require if config.excuses.precision else (),
+        changed_specs(config.suite),
     )

@@ -11,9 +11,10 @@ import pytest
 
 from building import build
 from checking import backend_file, tvcheck
-from planted import BACKEND, REPORTS, passes, plant, spot, verdict
+from planted import BACKEND, REPORTS, passes, plant, reasons, spot, verdict
 from tiny_suites import ADD, NODES, write_suite
 from tvcheck import cli
+from tvcore.errors import UserError
 
 COMMAND = sys.executable, "-m", "tvcheck", "-j1"
 # It reads a module and a file only once it runs, and kills the command at its first clamp.
@@ -109,6 +110,35 @@ def test_shards_that_used_different_files_are_not_merged():
     assert "another ./helper.py" in tvcheck("--merge=1.json", "--merge=2.json").stderr
 
 
+def test_a_merge_needs_the_code_and_the_settings_that_the_shards_had():
+    Path("tvcheck.toml").write_text('op = ["add"]')
+    for index in (1, 2):
+        tvcheck(*BACKEND, f"--shard={index}/2", f"--json={index}.json")
+    merge = "--merge=1.json", "--merge=2.json"
+    Path("tvcheck.toml").write_text('op = ["add", "clamp"]')
+    assert "did not run with the settings that tvcheck.toml has" in tvcheck(*merge).stderr
+    Path("tvcheck.toml").write_text('jobs = 2\nop = ["add"]')
+    assert passes(*merge)
+    plant({spot(ADD, "small"): "1"})
+    assert reasons(*merge) == "./faults.json has changed since the shards ran; run them again"
+    Path("faults.json").unlink()  # The merge needs no backend.
+    assert passes(*merge)
+
+
+def test_resume_starts_afresh_in_another_environment(monkeypatch):
+    def fail(*_):
+        raise UserError("the disk is full")
+
+    monkeypatch.setattr(cli.files, "write_report", fail)  # So the journal stays.
+    options = *BACKEND, "--json=r.json", "--resume"
+    tvcheck(*options)
+    monkeypatch.setenv("CI_JOB_ID", "2")
+    assert "going on after" in tvcheck(*options).stderr
+    monkeypatch.setenv("KERNEL_VARIANT", "secret")
+    assert "afresh, since the variable KERNEL_VARIANT has changed" in tvcheck(*options).stderr
+    assert "secret" not in Path("r.json.journal").read_text()
+
+
 def test_a_file_in_a_reports_way_is_kept():
     Path("r.xml").write_text("<project/>")
     assert passes(*BACKEND) and passes(*BACKEND)
@@ -157,6 +187,7 @@ def test_a_suite_older_than_its_spec_runs_and_says_so():
     Path("s.yaml").write_text("extends: add\ncases:\n  - {T: int32, shape: [5]}\n")
     result = tvcheck("own", *BACKEND)
     assert (result.exit_code, "outdated    s.yaml changed" in result.stdout) == (0, True)
+    assert result.stdout.endswith("; outdated suite, without the changes to s.yaml\n")
 
 
 def test_a_pasted_rerun_line_and_a_rerun_leave_the_settings_files_report():

@@ -11,6 +11,8 @@ from building import tvgen
 from checking import backend_file, tvcheck
 from planted import BACKEND, is_green, passes, plant, reasons, spot, verdict
 from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, NODES, write_suite
+from tvcheck.backends.cpu import Cpu
+from tvcheck.harness.adapter import Backend
 from tvcheck.loading import is_same_backend
 
 INFERS = """
@@ -220,11 +222,21 @@ def test_a_misspelt_operator_in_known_failures_is_noted_in_a_narrowed_run():
     assert 'k.yaml:1:3: no case here: unknown operator "clmap"; did you mean "clamp"?' in said
 
 
-def test_settings_that_are_passed_over_are_named(monkeypatch):
+def test_settings_that_are_passed_over_are_named():
     Path("tvcheck.toml").write_text('backend = "cpu"\noption = ["a=1"]')
     assert "from tvcheck.toml, but not its backend, option" in tvcheck(*BACKEND).stdout
-    monkeypatch.chdir("vectors")
-    assert "../tvcheck.toml: not read" in tvcheck(".", "--backend=cpu", "-k", ADD.id).stderr
+
+
+@pytest.mark.parametrize("place", ["tvcheck.toml", "run/mine/tvcheck.toml"])
+def test_settings_above_the_folder_or_beside_the_backend_stop_the_run(place, monkeypatch):
+    Path("run/mine").mkdir(parents=True)
+    Path(place).write_text('require = ["PRO-INT"]')
+    monkeypatch.chdir("run")
+    backend = backend_file(Path("mine"), "def run(node, inputs): return inputs[0] + inputs[1]")
+    options = "../vectors", "--backend", backend, "-k", ADD.id
+    result = tvcheck(*options)
+    assert (result.exit_code, "tvcheck.toml: settings are read only" in result.stderr) == (2, True)
+    assert tvcheck(*options, "--no-config").exit_code == 0
 
 
 @pytest.mark.parametrize("typed", ["mine.py:run", "./mine.py:run", "mine:run"])
@@ -264,6 +276,48 @@ def test_a_mode_that_is_no_longer_promised_fails_against_the_baseline():
     with Path("mine.py").open("a") as file:
         file.write("Planted.modes = {'plain'}")
     assert "no longer promises the mode repeat" in reasons(*BACKEND[:2], "--baseline=before.json")
+    Path("mine.py").rename("renamed.py")
+    assert "no longer promises" in reasons("--backend=renamed.py:Planted", "--baseline=before.json")
+
+
+def test_a_chosen_mode_that_failed_in_the_baseline_must_run_again():
+    plant({spot(ADD, "small"): "1"})
+    tvcheck(*BACKEND[:3], "strided", "--json=before.json")
+    plant({})
+    assert "the mode strided failed in" in reasons(*BACKEND[:2], "--baseline=before.json")
+
+
+def test_an_infer_of_the_users_is_checked_without_a_promise():
+    source = INFERS.replace("validate", "plain") % "raise NotImplementedError"
+    assert "validate" in Backend.load(backend_file(Path(), source, "Mine")).modes
+    assert Backend(type("Narrow", (Cpu,), {"modes": {"plain"}})).modes == ("plain",)
+
+
+def test_a_function_keeps_its_modes_when_it_is_given_options():
+    def run(node, inputs, tile): ...
+
+    run.modes = {"inplace"}
+    assert Backend(run, {"tile": "4"}).modes == ("plain", "inplace")
+
+
+def test_a_module_beside_the_backend_may_not_lose_to_a_loaded_one():
+    Path("kernels").mkdir()
+    Path("kernels/operator.py").write_text("def add(a, b): return a - b")
+    source = "from operator import add\ndef run(node, inputs): return add(*inputs)"
+    result = tvcheck("--backend", backend_file(Path("kernels"), source), "-k", ADD.id)
+    assert (result.exit_code, "Python imports operator from" in result.stderr) == (2, True)
+
+
+def test_an_installed_copy_serves_only_while_it_equals_the_current_folders(monkeypatch):
+    for folder in (Path("ours"), Path("installed/ours")):
+        folder.mkdir(parents=True)
+        (folder / "__init__.py").write_text("from ours.kernel import run")
+        (folder / "kernel.py").write_text("def run(node, inputs): return inputs[0] + inputs[1]")
+    monkeypatch.syspath_prepend(Path("installed").resolve())
+    assert tvcheck("--backend=ours:run", "-k", ADD.id).exit_code == 0
+    Path("ours/kernel.py").write_text("def run(node, inputs): return inputs[0]")
+    result = tvcheck("--backend=ours:run", "-k", ADD.id)
+    assert (result.exit_code, "Python imports ours.kernel from" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

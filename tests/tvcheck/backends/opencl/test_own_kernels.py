@@ -21,6 +21,7 @@ from tiny_suites import (
 )
 from tvcheck.backends.opencl.user_kernels.backend import Kernels
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
+from tvcheck.backends.opencl.user_kernels.sources import kernels_without_recipe
 from tvcheck.harness.calls import Call
 from tvcore import Node, Operand
 from tvcore.errors import UserError
@@ -73,6 +74,7 @@ def describe(tmp_path):
 
     def write(cl=SOURCE, **changes):
         (folder / "add.cl").write_text(cl)
+        changes.setdefault("unchecked", "add.cl")
         lines = [f"{key}: {value}\n" for key, value in (KEYS | changes).items() if value]
         (folder / "add.yaml").write_text("".join(lines))
         return folder
@@ -90,6 +92,35 @@ def test_a_reproducer_gets_the_kernels_source_and_options(describe):
     files = Kernels(describe(defines="{RANK: output.rank}")).attachments(ADD.subject)
     assert (files["add.cl"], files["options.txt"]) == (SOURCE.encode(), b"-DRANK=2\n")
     assert b"entry: add" in files["add.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("files", "unchecked", "named"),
+    [
+        ({"fast.cl": "kernel void add(int n) {}"}, "", "fast.cl: no recipe calls add;"),
+        ({"more/b.cl": "#define K(n) kernel void n() {}\nK(b)"}, "", "b.cl: no recipe calls b.cl"),
+        ({"sum.h": "__kernel __attribute__((a(1))) void\nb() {}"}, "", "sum.h: no recipe calls b;"),
+        ({"b.cl": "kernel void __attribute__((a(1))) b() {}"}, "", "no recipe calls b;"),
+        ({"b.cl": "kernel void b_1() {} kernel void c() {}"}, "b_*", "no recipe calls c;"),
+        ({"more/b.cl": "kernel void b() {}"}, "more/*", ""),
+        ({"_later/b.cl": "kernel void b() {}"}, "", ""),
+        ({"b.cl": "/* kernel void b() {} */ int helper() {} // For each kernel"}, "", ""),
+        ({"sum.h": "#define NAME add\nkernel void NAME() {}"}, "", ""),
+    ],
+)
+def test_a_kernel_needs_a_recipe_or_to_be_listed_as_unchecked(describe, files, unchecked, named):
+    folder = describe('#include "sum.h"\nkernel void add() {}', unchecked=unchecked)
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    said = "\n".join(kernels_without_recipe(folder, read_recipes(folder)))
+    assert named in said if named else not said
+
+
+def test_a_kernel_beside_the_one_with_a_recipe_fails_the_run(describe, tmp_path):
+    write_suite(tmp_path / "suite", [ADD])
+    result = tvcheck(tmp_path / "suite", "--kernels", describe(unchecked=""), "--mode=plain")
+    assert result.exit_code == 1 and "calls overrun and 6 more" in " ".join(result.stdout.split())
 
 
 def test_types_can_name_operands(describe):
@@ -155,10 +186,8 @@ def test_the_manuals_kernel_is_built_with_each_nodes_defines(tmp_path):
     manual = (Path(__file__).parents[4] / "docs" / "own-kernels.md").read_text()
     for language, name in (("c", "clamp.cl"), ("yaml", "clamp.yaml")):
         (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1])
-    (tmp_path / "other.cl").touch()
     backend = Kernels(tmp_path)
     assert [check(backend, case).status for case in (CLAMP_NARROW, CLAMP_WIDE)] == ["pass"] * 2
-    assert backend.describe().endswith("no YAML for other.cl")
 
 
 def test_a_launch_that_the_driver_refuses_is_a_crash_with_its_sizes(describe):

@@ -1,7 +1,6 @@
 """The backend class: it finds the kernel that takes a node, and launches it."""
 
 import math
-import re
 import threading
 from collections.abc import Sequence
 from functools import partial
@@ -15,6 +14,11 @@ from tvcheck.backends.opencl import devices
 from tvcheck.backends.opencl.user_kernels.building import Builder, Built
 from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below, read_recipes
+from tvcheck.backends.opencl.user_kernels.sources import (
+    include_folders,
+    kernels_without_recipe,
+    with_included,
+)
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
 from tvcheck.backends.opencl.user_kernels.transfer import Transfer
 from tvcheck.backends.opencl.user_kernels.usage import unused_kernels
@@ -25,9 +29,6 @@ from tvcore.suite.reader import Suite
 
 _MOST_AXES = 3
 _ALIGNMENT = 64
-_KERNEL = re.compile(r"^\s*(?:__)?kernel\s+void\s+(\w+)\s*\(", re.MULTILINE)
-_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
-_INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
 
 
 class Kernels:
@@ -46,49 +47,26 @@ class Kernels:
         for recipe in self._recipes:
             if not recipe.defines:
                 self._builder.build(recipe, ())
-        described = {recipe.source.resolve() for recipe in self._recipes}
-        self._left_out = [
-            str(source.relative_to(folder))
-            for source in files_below(folder, (".cl",))
-            if source.resolve() not in described
-        ]
-        entries = {(recipe.source.resolve(), recipe.entry) for recipe in self._recipes}
-        self._left_out += [
-            f"{name} in {source.name}"
-            for source in sorted(described)
-            for name in dict.fromkeys(_KERNEL.findall(source.read_text(errors="replace")))
-            if (source, name) not in entries
-        ]
 
     def describe(self) -> str:
         ops = ", ".join(sorted({op for each in self._recipes for op in each.ops}))
-        left_out = f"; no YAML for {', '.join(self._left_out)}" if self._left_out else ""
-        return f"{ops} on {devices.describe(self._context.devices[0])}{left_out}"
+        return f"{ops} on {devices.describe(self._context.devices[0])}"
 
     def code_files(self) -> list[Path]:
         """The recipes, their sources, and all that those may include."""
         files = {path for r in self._recipes for path in (r.source, r.keys["entry"].place.path)}
-        folders = {self._folder}
-        for recipe in self._recipes:
-            included = _INCLUDE_FOLDER.findall(" ".join(recipe.options))
-            folders.update(recipe.source.parent / name for name in included)
-        files.update(path for folder in folders for path in files_below(folder, SOURCE_ENDINGS))
-        waiting = [path.resolve() for path in files]
-        found = set(waiting)
-        while waiting:
-            source = waiting.pop()
-            for name in _INCLUDE.findall(source.read_text(errors="replace")):
-                if (path := (source.parent / name).resolve()) not in found and path.is_file():
-                    found.add(path)
-                    waiting.append(path)
-        return sorted(found)
+        folders = [folder for recipe in self._recipes for folder in include_folders(recipe)]
+        for folder in {self._folder, *folders}:
+            files.update(files_below(folder, SOURCE_ENDINGS))
+        return sorted(with_included(files))
 
     def unused_kernels(self, suite: Suite) -> list[str]:
-        """Return a sentence for each recipe that the whole suite leaves unchecked, with the reason.
+        """Return a sentence for each kernel that the whole suite leaves unchecked, with the reason.
 
         Nothing is launched.
         """
-        return unused_kernels(self._recipes, suite)
+        uncalled = kernels_without_recipe(self._folder, self._recipes)
+        return [*unused_kernels(self._recipes, suite), *uncalled]
 
     def prepare(self, node: Node) -> Kernel:
         recipe, defines = self._choose(node)

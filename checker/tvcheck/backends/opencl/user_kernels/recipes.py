@@ -15,7 +15,10 @@ from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item, read_document
 
 _REQUIRED = ("entry", "op", "types", "args", "global")
-_KEYS = (*_REQUIRED, "when", "local", "source", "options", "defines", "modes", "precision")
+_KEYS = (
+    *_REQUIRED,
+    *("when", "local", "source", "options", "defines", "modes", "precision", "unchecked"),
+)
 _MODES = ("plain", "repeat", "strided", "views", "inplace")
 _MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _KEY = re.compile(r"(\w+)\W?\s*:")
@@ -45,6 +48,8 @@ class Recipe:
     modes: list[str]
     # Its declarations, each as `OP=NAME`.
     precision: list[str]
+    # Patterns for the kernels and files that have no recipe on purpose.
+    unchecked: list[str]
 
     @property
     def label(self) -> str:
@@ -157,6 +162,7 @@ def _recipe(item: Item, path: Path) -> Recipe:
         dict(_defines(keys["defines"])) if "defines" in keys else {},
         _choices(keys["modes"], "mode", _MODES) if listed("modes") else [],
         [f"{op}={name}" for op in ops for name in precisions],
+        [word for item in listed("unchecked") for word in _words(item)],
     )
 
 

@@ -11,7 +11,7 @@ Arrays = list[NDArray[np.generic]]
 
 
 class Backend:
-    # What it promises. The mode validate also needs a method infer(self, node).
+    # What it promises. A method infer(self, node) adds the mode validate.
     modes = ("plain", "repeat", "concurrent", "strided", "views", "inplace")
 
     def prepare(self, node: Node) -> Callable[[Arrays, Arrays], None]:

@@ -1,0 +1,77 @@
+"""Reads the text of the user's sources: what they include, and the kernels that lack a recipe."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below
+
+_INCLUDE = re.compile(r'^[ \t]*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
+_INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
+_COMMENT_OR_STRING = re.compile(r'/\*.*?(?:\*/|\Z)|//[^\n]*|"[^"\n]*"', re.DOTALL)
+_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(?:.*\\\n)*.*", re.MULTILINE)
+_OPTION_MACRO = re.compile(r"(?:^|\s)-D\s*(\w+)")
+_KEYWORD = re.compile(r"\b(?:__)?kernel\b")
+# Attributes may stand on either side of `void`.
+_KERNEL = re.compile(
+    r"\b(?:__)?kernel\b[^;{]{0,400}?\bvoid\s+(?:__attribute__[^;{]{0,200}?\)\)\s*)?(\w+)\s*\("
+)
+
+
+def include_folders(recipe: Recipe) -> list[Path]:
+    """The folders that the recipe's options add to the search for included files."""
+    names = _INCLUDE_FOLDER.findall(" ".join(recipe.options))
+    return [recipe.source.parent / name for name in names]
+
+
+def with_included(files: Iterable[Path], folders: Sequence[Path] = ()) -> set[Path]:
+    """The files and all that they include, from beside themselves or from the folders."""
+    waiting = [path.resolve() for path in files]
+    found = set(waiting)
+    while waiting:
+        source = waiting.pop()
+        for name in _INCLUDE.findall(source.read_text(errors="replace")):
+            for folder in (source.parent, *folders):
+                if (path := (folder / name).resolve()) not in found and path.is_file():
+                    found.add(path)
+                    waiting.append(path)
+    return found
+
+
+def kernels_without_recipe(folder: Path, recipes: Sequence[Recipe]) -> Iterator[str]:
+    """Yield a sentence for each file with a kernel that no recipe calls or lists as unchecked."""
+    # For each file that is built, the entries that are called and the names that are macros.
+    explained: dict[Path, set[str]] = {}
+    for recipe in recipes:
+        files = with_included([recipe.source], [recipe.source.parent, *include_folders(recipe)])
+        names = {recipe.entry, *recipe.defines, *_OPTION_MACRO.findall(" ".join(recipe.options))}
+        names.update(name for file in files for name in _MACRO.findall(_code(file)))
+        for file in files:
+            explained.setdefault(file, set()).update(names)
+    patterns = [pattern for recipe in recipes for pattern in recipe.unchecked]
+
+    def is_listed(name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    present = {path.resolve(): path for path in files_below(folder, (".cl",)) if path.is_file()}
+    for file in sorted(present.keys() | explained.keys()):
+        shown = present.get(file) or Path(os.path.relpath(file))
+        if is_listed(os.path.relpath(shown, folder)):
+            continue
+        code = _code(file)
+        kernels = list(dict.fromkeys(_KERNEL.findall(_MACRO.sub("", code))))
+        if not kernels and file not in explained and _KEYWORD.search(code):
+            kernels = [shown.name]  # Macros make its kernels.
+        left = [name for name in kernels if name not in explained.get(file, ())]
+        if left := [name for name in left if not is_listed(name)]:
+            more = f" and {len(left) - 1:,} more" * (len(left) > 1)
+            yield (
+                f"{shown}: no recipe calls {left[0]}{more}; "
+                f"write one, or add `unchecked: {left[0]}` to another"
+            )
+
+
+def _code(file: Path) -> str:
+    return _COMMENT_OR_STRING.sub(" ", file.read_text(errors="replace"))
