@@ -27,7 +27,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --strict --explicit-package-bases benchmarks/fused benchmarks/mutants benchmarks/speed
+	$(BIN)/mypy --strict --explicit-package-bases benchmarks/blind benchmarks/fused benchmarks/low_bit \
+		benchmarks/mutants benchmarks/speed
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.installed-dev

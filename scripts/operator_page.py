@@ -13,7 +13,7 @@ _HEAD = """\
 
 `make docs` writes this page from the specs. Semantics and accuracy are those of TOSA 1.0.2; the
 shape operators come from its 1.1 draft, and rows marked "ours" are outside TOSA.
-[Fused operators](fused.md) defines that family.
+[Fused operators](fused.md) and [Low-bit operators](low-bit.md) define those families.
 **A pass here is not Arm's certification**: only Arm's own conformance suite decides that.
 
 Besides its named rules, each operand must have the shape that it is declared with.
@@ -41,7 +41,7 @@ def _attribute(spec: OperatorSpec, name: str) -> str:
 
 
 def _family(spec: Spec) -> str:
-    return spec.place.path.parent.name
+    return spec.place.path.parent.name.replace("_", "-")
 
 
 def _section(spec: Spec) -> Iterator[str]:
@@ -61,10 +61,12 @@ def _section(spec: Spec) -> Iterator[str]:
         "Rules": [f"{name} `{rule.text}`" for name, rule in spec.rules.items()],
         "Needs": [f"{name} if `{when.text}`" for name, when in spec.needs.items()],
         "Accuracy": [
-            *map(_accuracy, spec.accuracy * (not spec.is_derived)),
+            *(_accuracy(each) for each in spec.accuracy if not (each.is_derived or each.is_exact)),
             "else exact" if spec.accuracy else "exact",
         ],
     }
+    if any(accuracy.is_exact for accuracy in spec.accuracy):
+        lines["Accuracy"] = ["exact, and no subnormal is flushed"]
     if spec.is_derived:
         lines["Accuracy"] = ["[derived](derived.md) from its formula"]
     for label, parts in lines.items():

@@ -11,8 +11,8 @@ from tvcore.suite.selection import Filter, select
 with Path(__file__).with_name("operators.tsv").open() as _file:
     ROWS = [row for row in csv.DictReader(_file, delimiter="\t") if row["op"] != "custom"]
 LISTED = frozenset(row["op"] for row in ROWS)
-# The faults of these are in benchmarks/fused, and not in the audit.
-FUSED = frozenset(row["op"] for row in ROWS if row["source"] == "fused")
+# The faults of these are in benchmarks/fused and benchmarks/low_bit, and not in the audit.
+FUSED = frozenset(row["op"] for row in ROWS if row["source"] in ("fused", "low-bit"))
 
 
 def uses_only_listed(entry):

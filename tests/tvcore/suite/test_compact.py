@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tvcore.suite.compact import PERIOD, load, store
+from tvcore.suite.compact import load, store
 
 RNG = np.random.default_rng(0)
 NAN_AND_ZEROS = np.array([np.nan, 0.0, -0.0], np.float32)
@@ -11,7 +11,11 @@ NAN_AND_ZEROS = np.array([np.nan, 0.0, -0.0], np.float32)
     ("array", "most_bytes"),
     [
         (np.repeat(NAN_AND_ZEROS, 70_000).reshape(7, -1), 30),
-        (np.resize(RNG.random(PERIOD), (3, 9000)), 8 * PERIOD),
+        (np.resize(RNG.random(251), (3, 9000)), 8 * 251),
+        # A table of 10 by 20, and a byte for each row and each column.
+        (RNG.random((10, 20))[RNG.integers(0, 10, (30, 10))][..., RNG.integers(0, 20, 400)], 2300),
+        # Rows that differ only in the sign of a zero.
+        (np.tile(np.array([[0.0, 1.0, 2.0], [-0.0, 1.0, 2.0]]), (200, 1)), 448),
         (RNG.choice(NAN_AND_ZEROS, 4000), 4012),
         (RNG.choice(RNG.random(1000), 20_000), 48_000),
         (RNG.random(4000), 32_000),
