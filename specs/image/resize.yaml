@@ -15,7 +15,7 @@ vary:
   ratio:
     length: 2
     each:
-      values: [[2, 1], [1, 1], [4, 2], [1, 2], [3, 2], [5, 7], [1, 15], [256, 1], [2048, 1365]]
+      values: [[2, 1], [1, 1], [4, 2], [1, 2], [3, 2], [4, 1], [7, 3], [5, 7], [1, 15], [256, 1], [2048, 1365]]
       where: value[0] <= 256 or not is_float(T)
   # The first sample's position, and how many pixels lie unused beyond the last one.
   origin: {length: 2, each: [0, -0.25, -1, 0.5, 16]}

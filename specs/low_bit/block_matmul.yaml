@@ -9,7 +9,7 @@ types:
   - {T: [float32, float16, bfloat16], TW: float4_e2m1, TS: float8_e4m3}
   - {T: [float32, float16, bfloat16], TW: float8_e4m3, TS: float32}
 vary:
-  block: "[32, 16, 64, 128, 256] if not is_float(TW) else [32] if TS == float8_e8m0 else [16] if TS == float8_e4m3 else [128]"
+  block: "[32, 16, 64, 128, 256, 512] if not is_float(TW) else [32] if TS == float8_e8m0 else [16] if TS == float8_e4m3 else [128]"
   blocks: {values: [1, 2, 3, 4, 5], up_to: 129}
   # The weights that the last block lacks.
   short: [0, 1, block // 2, block - 1]
@@ -50,7 +50,7 @@ data:
   - tiny_scales:
       input: 2**14 * held * row_peak
       weight: from_bits(any_codes, TW)
-      scales: whole_scales * top * (smallest_normal(TS) / (8 if signed else 1) if TS == float8_e4m3 or T != float16 else 2.0**-17)
+      scales: whole_scales * (2.0**-18 if T == float16 and not signed else top * 2.0**-17 if T == float16 and TS != float8_e4m3 else top * smallest_normal(TS) / (8 if signed else 1))
   - large_scales: {input: "few_in_row / 16", weight: "from_bits(any_codes, TW)", scales: "usual_scales * top * min(most, highest(TS)) / 4"}
   - not_finite: {input: "where(any_peak & (row_level > 0.3), nan, assorted)", weight: "from_bits(any_codes, TW)", scales: usual_scales, when: modest}
 cover:

@@ -34,7 +34,7 @@ data:
   - random: {input: assorted, weight: "gguf(format, any_codes, usual_scales, fine, minima)"}
   - every_code: {input: "held * (column == (position([M, K], 0) + draw('random', int32, [1])) % K)", weight: "gguf(format, every_code, usual_scales, fine, minima)"}
   - scales_apart: {input: "assorted * (column // 32 == draw('random', int32, [M, 1], 0, K // 32 - 1))", weight: "gguf(format, any_codes, wild_scales, fine, signs * wild_scales)"}
-  - past_int16: {input: 512 * held + 0 * column, weight: "gguf(format, end_codes, whole_scales, 127, 0)"}
+  - past_int16: {input: 2048 * held + 0 * column, weight: "gguf(format, end_codes, whole_scales, 127, 0)"}
   - one_weight: {input: assorted, weight: "gguf(format, where(one_per_row([N, K], 1), any_codes, zero_code), usual_scales, fine, 0)"}
   - inputs_apart: {input: "few_in_row * 2**round(5 * per_block(uniform, 32) + 4 * row_level)", weight: "gguf(format, any_codes, usual_scales, fine, minima)"}
   - tiny_scales:

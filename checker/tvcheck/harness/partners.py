@@ -19,6 +19,7 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Address, Entry, entries
 
 _SMALLEST = 8
+_MOST_ELEMENTS = 1 << 17
 # Each costs a worker, and perhaps a timeout, so the search ends after this many.
 _MOST_DEATHS = 2
 
@@ -42,7 +43,7 @@ class Partners:
         for number, part in enumerate(suite.parts):
             if part.op != GRAPH:
                 self._first_parts.setdefault(part.op, number)
-        self._smallest = cache(self._find_smallest)
+        self._by_types = cache(self._group_by_types)
         self._loaded = lru_cache(maxsize=4 * _SMALLEST)(self._load)
         self._reader = lru_cache(maxsize=4)(suite.read)
 
@@ -56,21 +57,26 @@ class Partners:
         return self._prepared(
             group[0]
             for other in ops[own + 1 :] + ops[:own]
-            for group in self._smallest(self._first_parts[other]).values()
+            for group in self._by_types(self._first_parts[other]).values()
         )
 
     def _siblings(self, case: Case, node: Node) -> Iterator[Entry]:
-        """Yield small cases of the operator. Shared state mixes up the earliest ones most."""
+        """Yield other cases of the operator. Shared state mixes up the earliest ones most."""
         types = frozenset(operand.type for operand in node.inputs + node.outputs)
-        same = [entry for entry in self._smallest(self.part).get(types, ()) if entry.id != case.id]
-        turn = zlib.crc32(case.id.encode()) % (len(same) or 1)
+        alike, number = self._by_types(self.part).get(types, []), zlib.crc32(case.id.encode())
+        if number >> 8 & 3 == 0:  # Scratch memory that a larger node has used holds stale values.
+            own = next((at for at, entry in enumerate(alike) if entry.id == case.id), len(alike))
+            larger = alike[own + 1 :][:_SMALLEST]
+            yield from [entry for entry in larger if entry.elements <= _MOST_ELEMENTS][-1:]
+        same = [entry for entry in alike[:_SMALLEST] if entry.id != case.id]
+        turn = number % (len(same) or 1)
         same = same[turn:] + same[:turn]
         yield from sorted(
             same, key=lambda entry: self._loaded(entry.address)[0].attrs == node.attrs
         )
         for number, part in enumerate(self._suite.parts):
             if part.op == node.op:
-                for group in self._smallest(number).values():
+                for group in self._by_types(number).values():
                     yield from (entry for entry in group[:2] if entry.id != case.id)
 
     def _prepared(self, candidates: Iterable[Entry]) -> Iterator[Partner]:
@@ -100,8 +106,8 @@ class Partners:
         finally:
             self._heartbeat.show()
 
-    def _find_smallest(self, number: int) -> dict[frozenset[str], list[Entry]]:
-        """A part's smallest valid cases, for each set of types."""
+    def _group_by_types(self, number: int) -> dict[frozenset[str], list[Entry]]:
+        """A part's valid cases, from the smallest up, for each set of types."""
         try:
             self._suite.verify([self._suite.parts[number]])
         except UserError:  # Damage to a part that was not selected does not stop the run.
@@ -110,7 +116,7 @@ class Partners:
         for entry in sorted(entries(self._suite, number), key=lambda entry: entry.elements):
             if "repeat" in entry.modes:
                 groups.setdefault(entry.types, []).append(entry)
-        return {types: group[:_SMALLEST] for types, group in groups.items()}
+        return groups
 
     def _load(self, address: Address) -> tuple[Node, Call]:
         case = self._reader(self._suite.parts[address[0]]).case(address[1])

@@ -7,8 +7,9 @@ from functools import cache
 from random import Random
 
 from tvgen.build.job import Job
+from tvgen.plan.axes import PRODUCT, Axes
 from tvgen.plan.choices import Choices, Settings
-from tvgen.plan.drawing import Drawing
+from tvgen.plan.drawing import random_row
 from tvgen.plan.ids import case_id, parameters
 from tvgen.plan.planner import Planned
 from tvgen.spec.model import Spec
@@ -26,8 +27,8 @@ _DATA_SETS = 3
 
 
 @cache
-def _drawing(spec: Spec, settings: Settings) -> Drawing:
-    return Drawing(Choices(spec, settings))
+def _axes(spec: Spec, settings: Settings) -> Axes:
+    return Axes(Choices(spec, settings))
 
 
 class Draws:
@@ -47,17 +48,17 @@ class Draws:
         rng = Random(f"{self._settings.seed}/{number}")
         while True:
             spec = rng.choice(self._specs)
-            drawing = _drawing(spec, self._settings)
-            if rng.uniform(0, 10) < max(drawing.risk, 0.2):
+            axes = _axes(spec, self._settings)
+            if rng.uniform(0, PRODUCT) < max(axes.risk, 0.2):
                 break
-        type = drawing.any_type(rng)
+        type = axes.any_type(rng)
         if (spec.name, spec.rows[type].label) in declined:
             return None
         size = int(2 ** (rng.choices(self._powers, self._shares)[0] + rng.random()))
-        row = drawing.row(rng, type, size, max(_WORK_AN_ELEMENT * size, _LEAST_WORK))
-        if (elements := drawing.choices.elements(row)) > self._most:
+        row = random_row(axes, rng, type, size, max(_WORK_AN_ELEMENT * size, _LEAST_WORK))
+        if (elements := axes.choices.elements(row)) > self._most:
             return None
-        scope = drawing.choices.scope(row)
+        scope = axes.choices.scope(row)
         params = parameters(spec, scope, {})
         data = (*spec.data[:1], *rng.sample(spec.data[1:], len(spec.data[1:])))
         planned = Planned(case_id(spec, scope, params), params, row, {}, elements, tentative=True)

@@ -8,11 +8,11 @@ from typing import Any
 from tvcore.cli.progress import progress
 from tvcore.errors import UserError
 from tvgen.build.job import Job, workers
-from tvgen.cases.assembly import CANNOT_FAIL, LARGE, finish
+from tvgen.cases.assembly import CANNOT_FAIL, finish
 from tvgen.cases.drafts import Draft, draft
 from tvgen.cases.memory_limit import check_memory
 from tvgen.inspection.widths import widths
-from tvgen.plan.planner import plan
+from tvgen.plan.planner import LARGE, plan
 from tvgen.spec.files import is_built_in
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import ROW

@@ -16,6 +16,13 @@ _HALVINGS = 9
 Snap = Callable[[int], int]
 
 
+def aligned(multiple: int, step: int, size: int) -> int:
+    """Return `step` past a multiple near `size`. A short axis takes a smaller multiple."""
+    while multiple > size and multiple > 4:
+        multiple //= 2
+    return max(round(size / multiple), 1) * multiple + step
+
+
 def nearest_row(choices: Choices, wanted: Row, otherwise: Callable[..., Any] | None = None) -> Row:
     """Give each factor its wanted level where it can have it; otherwise its first or least."""
 
@@ -31,12 +38,20 @@ def nearest_row(choices: Choices, wanted: Row, otherwise: Callable[..., Any] | N
 
 
 def drawn_row(choices: Choices, rng: Random, wanted: Row) -> Row:
-    """The same, with any level for the other options, and a low one for the other sizes."""
+    """The same, with any level for the other options, and a low one for the other sizes.
+
+    Options lean to their first levels, which are the usual ones, and a list's to being all alike.
+    """
+    chosen: dict[str, Any] = {}
 
     def any_level(factor: Factor, levels: tuple[Any, ...]) -> Any:
-        if factor.shrinks and rng.random() < 0.6:
-            return levels[0]
-        return rng.choice(sorted(levels, key=abs)[:3] if factor.admits else levels)
+        if factor.admits:
+            return rng.choice(sorted(levels, key=abs)[:3])
+        if "[" in factor.name and chosen.get(factor.variable) in levels and rng.random() < 0.5:
+            return chosen[factor.variable]
+        is_first = rng.random() < (0.6 if factor.shrinks else 0.25)
+        chosen[factor.variable] = levels[0] if is_first else rng.choice(levels)
+        return chosen[factor.variable]
 
     return nearest_row(choices, wanted, any_level)
 

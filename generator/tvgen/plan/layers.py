@@ -1,137 +1,137 @@
-"""Chooses the cases that look like real layers: aligned, of usual windows, and large."""
+"""Chooses the cases of middling size that look like real layers."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from random import Random
 
-from tvcore.model.slabs import HUGE
-from tvgen.plan.choices import Choices, Row
-from tvgen.plan.drawing import ALIGNMENTS, Drawing, aligned
-from tvgen.plan.growing import Growth, Snap, grown_row, nearest_row
-from tvgen.plan.sweeps import LONGEST
+from tvgen.plan.axes import ALIGNMENTS, ELEMENTWISE, PRODUCT, Axes
+from tvgen.plan.choices import Row
+from tvgen.plan.drawing import FEW_ROWS, random_row
+from tvgen.plan.growing import nearest_row
+from tvgen.plan.windows import wide_windows
+from tvgen.spec.broadcast import pattern_factor
 
-# Past a grid of 4,096 work groups of 256.
-_VAST = (1 << 20) + 4096
-# About 640 cubed, or a 3x3 convolution of 56x56x96 to as many channels.
-_MOST_WORK = 1 << 28
-_MIDDLING_WORK = 1 << 23
+_MOST_WORK = 1 << 25
 # The powers of two between which the largest tensor of a drawn case lies.
 _DRAWN_SIZES = 7, 16
-_DRAWS = {"standard": 16, "full": 64}
+_DRAWS = {"standard": 12, "full": 64}
 _CHANNELS = (3, 4, 8, 8, 16, 16, 17, 32)
 # One axis so long that kernels split it, and the size of the others.
 _DEEP = ((1031, 35), (2048, 32), (4099, 17), (8192, 8))
+_DEEP_PRODUCTS = ((1031, 131), (1024, 128), (32787, 17))
 _MOST_POSITIONS = 16
+# A count stands for about so many elements, as a block of weights or a head does.
+_UNIT = 16
+_IMAGE_RANK = 4
 
 
 class Layers:
-    def __init__(self, choices: Choices, rng: Random) -> None:
-        self._choices, self._rng, self._drawing = choices, rng, Drawing(choices)
-        self._tier, self._risk = choices.settings.tier, self._drawing.risk
-        self._types, self._tiled = self._drawing.types(), self._drawing.tiled
-        self._usual_types = self._types[: None if self._tier == "full" else 4]
-        axes = self._drawing.axes
-        self._positions = [factor.name for factor in axes if factor.positions]
-        # Batches, rows, groups and the like.
-        self._untiled = [f for f in axes if not (f.tiled or f.outer or "[" in f.name)]
+    def __init__(self, axes: Axes, rng: Random) -> None:
+        self._axes, self._choices, self._rng = axes, axes.choices, rng
 
     def rows(self) -> Iterator[Row]:
-        if self._tier != "smoke" and self._risk:
-            families = self._aligned, self._deep, self._windows, self._drawn, self._vast, self._long
-            yield from (row for family in families for row in family() if self._is_storable(row))
+        yield from (*self._aligned(), *self._planes(), *self._along_one_axis(), *self._drawn())
+        if self._axes.risk > ELEMENTWISE:
+            yield from (*self._wide(), *self._deep(), *self._skinny(), *self._windows())
 
-    def _is_storable(self, row: Row) -> bool:
-        return max(size for _, size in self._choices.tensors(row)) <= HUGE
-
-    def _with_sizes(self, type: int, sizes: Row, window: Row | None = None) -> Row:
-        """With less of all else, if it would take too long."""
-        windows = [window] if window else self._drawing.small_windows
-        start = self._drawing.start(self._rng, type, list(sizes)[-1:], windows)
-        row = nearest_row(self._choices, start | dict.fromkeys(self._positions, 3) | sizes)
-        if self._choices.work(row) <= 2 * _MIDDLING_WORK:
+    def _row(self, type: int, sizes: Row, settings: Row | None = None) -> Row:
+        """With these sizes, but less of all else if it would take too long."""
+        axes = self._axes
+        needed = [name for name in axes.tiled if name in sizes][-1:]
+        start = axes.start(self._rng, type, needed, [settings] if settings else axes.small_windows)
+        row = nearest_row(self._choices, start | dict.fromkeys(axes.positions, 3) | sizes)
+        if self._choices.work(row) <= _MOST_WORK:
             return row
-        others = {factor.name: None for factor in self._drawing.axes}
-        return nearest_row(self._choices, start | others | sizes)
+        least = {factor.name: None for factor in axes.every}
+        kept = {name: size for name, size in sizes.items() if name not in axes.counts or size > 32}
+        return nearest_row(self._choices, start | least | kept)
 
-    def _of_size(self, size: Callable[[], int]) -> Row:
-        """A size for each tiled axis. An image is kept narrow."""
-        return {
-            name: min(size(), _MOST_POSITIONS) if name in self._positions else size()
-            for name in self._tiled
-        }
+    def _all(self, *sizes: int) -> Row:
+        """One of the sizes for each tiled axis, and often to match for a count. Images are narrow."""
+        axes, rng = self._axes, self._rng
+        found = {name: rng.choice(sizes) for name in axes.tiled}
+        found |= {name: min(found[name], _MOST_POSITIONS) for name in found.keys() & axes.positions}
+        for name, most in axes.counts.items():
+            if rng.random() < 0.6:
+                found[name] = min(max(min(sizes) // _UNIT, 2) + rng.randrange(2), most)
+        return found
 
     def _aligned(self) -> Iterator[Row]:
-        """All tiled axes a multiple of one width; then each in turn just off, and 1."""
-        types = itertools.cycle(self._types)
-        for multiple, usual in itertools.product(ALIGNMENTS, self._usual_types):
-            multiples = [multiple * times for times in (1, 2, 3) if times * multiple < 100]
-            sizes = self._of_size(partial(self._rng.choice, multiples or [multiple]))
-            yield self._with_sizes(next(types), sizes)
-            if len(sizes) > 1:
-                yield self._with_sizes(usual, sizes)
-            for name in sizes if len(sizes) > 1 else ():
-                step = self._rng.choice((1, -1))
-                yield self._with_sizes(usual, sizes | {name: sizes[name] + step})
-                if multiple in (32, 128) and len(sizes) > 2:
-                    yield self._with_sizes(usual, sizes | {name: 1})
+        """All tiled axes a multiple of one width; then each in turn just off."""
+        axes, types = self._axes, itertools.cycle(self._axes.types)
+        for width, usual in itertools.product(ALIGNMENTS, axes.usual_types):
+            sizes = self._all(*(width * times for times in (1, 2, 3) if times < 2 + 64 / width))
+            yield self._row(next(types), sizes)
+            if len(axes.tiled) > 1:
+                yield self._row(usual, sizes)
+                for name in axes.tiled:
+                    yield self._row(usual, sizes | {name: sizes[name] + self._rng.choice((1, -1))})
+
+    def _wide(self) -> Iterator[Row]:
+        """Each row of types with a tail behind several tiles on all axes, and odd counts."""
+        for type, (size, count) in itertools.product(self._axes.types, ((35, 3), (131, 5))):
+            yield self._row(type, self._all(size) | dict.fromkeys(self._axes.counts, count))
 
     def _deep(self) -> Iterator[Row]:
         """Each tiled axis and each count in turn long, while the others hold whole tiles."""
-        names = self._tiled + [factor.name for factor in self._untiled if factor.most]
-        for at, name in enumerate(names if self._risk > 2 else ()):
-            most = self._choices.spec.space.factors[name].most or LONGEST
-            for turn, type in itertools.product(range(2), self._usual_types):
-                length, width = _DEEP[(at + 2 * self._types.index(type) + 3 * turn) % len(_DEEP)]
-                width = width if name in self._tiled else width // 4
-                sizes = self._of_size(partial(int, width)) | {name: min(length, most - turn)}
-                yield self._with_sizes(type, sizes)
+        axes = self._axes
+        for at, name in enumerate([*axes.tiled, *axes.counts]):
+            most = self._choices.spec.space.factors[name].most
+            for turn, type in enumerate(axes.usual_types):
+                pairs = [_DEEP[(at + 2 * turn + more) % len(_DEEP)] for more in (0, 3)]
+                if axes.risk == PRODUCT and not (axes.positions or most):
+                    pairs += _DEEP_PRODUCTS[turn % 2 :: 2]
+                for less, (length, width) in enumerate(pairs):
+                    length = min(length, most - less) if most else length
+                    yield self._row(type, self._all(width) | {name: length})
+
+    def _skinny(self) -> Iterator[Row]:
+        """A few rows against aligned or deep other axes, as in decoding: in every row of types."""
+        axes, few = self._axes, itertools.cycle(FEW_ROWS)
+        for at, name in enumerate(axes.tiled if axes.risk == PRODUCT else ()):
+            others = [other for other in (*axes.tiled, *axes.counts) if other != name]
+            for type in axes.usual_types if at else axes.types:
+                for rows in (1, 4, next(few)):
+                    yield self._row(type, self._all(64, 128) | {name: rows})
+                for deep in others if not at else self._rng.sample(others, len(others))[:1]:
+                    long = min(axes.counts.get(deep, 1031), 1031)
+                    yield self._row(type, self._all(67) | {deep: long, name: next(few)})
 
     def _windows(self) -> Iterator[Row]:
-        """Each usual window in each usual type, on an image of a few tiles."""
-        longest = 10 if len(self._positions) < 3 else 5
-        for window, type in itertools.product(self._drawing.windows, self._usual_types[:3]):
-            sizes = {name: self._rng.choice(_CHANNELS) for name in self._tiled}
-            sizes |= {name: self._rng.randint(longest // 2, longest) for name in self._positions}
-            yield self._with_sizes(type, sizes, window)
+        """Each usual window in the usual types, on an image of a few tiles; and some wide ones."""
+        axes, rng = self._axes, self._rng
+        longest = 10 if len(axes.positions) < 3 else 5
+        windows = [*itertools.product(axes.windows, axes.usual_types[:3])]
+        wide = wide_windows(self._choices.spec.space)
+        for window, type in (*windows, *itertools.product(wide, axes.usual_types[:2])):
+            sizes = {name: rng.choice(_CHANNELS) for name in axes.tiled}
+            sizes |= {name: rng.randint(longest // 2, longest) for name in axes.positions}
+            if window in wide:
+                sizes = dict.fromkeys([*axes.counts, *sizes], 3)
+            yield self._row(type, sizes, window)
+
+    def _planes(self) -> Iterator[Row]:
+        """In each usual type, the last input of an image broadcast along each set of axes."""
+        patterns = self._choices.spec.space.broadcast_patterns
+        sets = itertools.product((0, (patterns + 1) // 2), repeat=_IMAGE_RANK) if patterns else ()
+        for bits, type in itertools.product(sets, self._axes.usual_types):
+            sizes = {factor.name: self._rng.choice((2, 3, 5)) for factor in self._axes.every}
+            sizes |= {pattern_factor(back): bit for back, bit in enumerate(bits)}
+            last = dict.fromkeys(self._axes.tiled, self._rng.choice((7, 16, 19)))
+            yield self._row(type, sizes | last, {"rank": _IMAGE_RANK})
+
+    def _along_one_axis(self) -> Iterator[Row]:
+        """Where lists say what happens along each axis, all but one axis left as it is."""
+        axes, rng = self._axes, self._rng
+        lists = [factor.name for factor in axes.every if "[" in factor.name]
+        places = [(rank, at) for rank in range(2, _IMAGE_RANK + 1) for at in range(rank)]
+        for (rank, at), type in itertools.product(places if lists else (), axes.usual_types * 2):
+            own = {name: rng.randint(1, 5) if f"[{at}]" in name else None for name in lists}
+            shape = {f.name: rng.randint(2, 4) for f in axes.every if f.name not in lists}
+            yield self._row(type, shape | own | self._all(2, 3, 4, 8, 19), {"rank": rank})
 
     def _drawn(self) -> Iterator[Row]:
-        for _ in range(self._risk * _DRAWS[self._tier]):
-            size = int(2 ** self._rng.uniform(*_DRAWN_SIZES))
-            type = self._drawing.any_type(self._rng)
-            yield self._drawing.row(self._rng, type, size, _MIDDLING_WORK)
-
-    def _vast(self) -> Iterator[Row]:
-        """Past 2**20 elements in each usual type: by each two main axes, and by all at once."""
-        main = [*self._tiled, *(f.name for f in self._untiled)][: max(len(self._tiled), 2)]
-        groups = list(dict.fromkeys([*itertools.combinations(main, 2), tuple(main)]))
-        types, count = itertools.cycle(self._usual_types), max(len(groups), len(self._usual_types))
-        for turn, group in zip(range(count if self._tiled else 0), itertools.cycle(groups)):
-            type, step = next(types), 3 * (turn % 3 != 1)
-            for slower in (0.65, 0.4, 0.1):
-                rates = dict.fromkeys(self._tiled, slower) | dict.fromkeys(group, 1.0)
-                row = self._grown(type, rates, {}, _VAST, partial(aligned, 16, step))
-                if max(size for _, size in self._choices.tensors(row)) >= _VAST:
-                    break
-            yield row
-
-    def _long(self) -> Iterator[Row]:
-        """Each axis in turn past 65,535, with none of the tiled ones 1."""
-        names = self._tiled * (self._risk > 2) + [f.name for f in self._untiled if not f.most]
-        types = itertools.cycle(self._usual_types)
-        for name in names[: None if self._risk > 2 else 1]:
-            rates = {other: 1.0 for other in self._tiled if other != name}
-            yield self._grown(next(types), rates, {name: LONGEST}, 3 * LONGEST, int)
-
-    def _grown(self, type: int, rates: dict[str, float], fixed: Row, size: int, snap: Snap) -> Row:
-        """Nothing is broadcast. Beside a fixed axis, all that does not grow is at its least."""
-        windows = self._drawing.small_windows[: 1 if fixed else None]
-        start = self._drawing.start(self._rng, type, [*rates, *fixed][-1:], windows)
-        least = [f for f in self._choices.factors if f.shrinks or (fixed and f.admits)]
-        start |= {factor.name: None for factor in least} | fixed
-        # A window's axes share their growth.
-        if shared := max((rates.get(name, 0) for name in self._positions), default=0):
-            growing = [name for name in self._positions if name not in fixed]
-            rates = rates | dict.fromkeys(growing, shared / len(self._positions))
-        growth = Growth(rates, dict.fromkeys(rates, snap))
-        return grown_row(self._choices, start, growth, size, _MOST_WORK)
+        axes, rng = self._axes, self._rng
+        for _ in range(axes.risk * _DRAWS[self._choices.settings.tier]):
+            size = int(2 ** rng.uniform(*_DRAWN_SIZES))
+            yield random_row(axes, rng, axes.any_type(rng), size, _MOST_WORK // 4)

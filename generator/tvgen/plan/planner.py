@@ -10,9 +10,11 @@ from random import Random
 from typing import Any
 
 from tvcore.errors import UserError
+from tvcore.model.slabs import HUGE
 from tvcore.suite.compact import LONG_PERIODS, SHORT_PERIODS
 from tvcore.userfiles.scope import Scope
 from tvgen.language.functions import put
+from tvgen.plan.axes import Axes
 from tvgen.plan.choices import Choices, Row, Settings, Term
 from tvgen.plan.covering import MODEST, Covering, Cross, least_row, modest_row
 from tvgen.plan.ids import case_id, parameters
@@ -20,6 +22,7 @@ from tvgen.plan.invalid import Invalid, invalid_nodes
 from tvgen.plan.layers import Layers
 from tvgen.plan.stated import check_stated, check_varied
 from tvgen.plan.sweeps import Sweeps
+from tvgen.plan.vast import Vast
 from tvgen.spec.blame import blaming_user
 from tvgen.spec.broadcast import FULL, pattern_factor
 from tvgen.spec.files import is_built_in
@@ -130,13 +133,22 @@ class _Planner:
         for row in (*rows, *self._covered(rows)):
             planned = self._planned(self._free, row)
             yield replace(planned, repeating=planned.elements > 2 * MODEST and not is_mapping)
-        for row in (*sweeps.counters(), *Layers(self._free, self._rng("layers")).rows()):
+        for row in (*sweeps.counters(), *self._layers()):
             # Sizes that no spec lists may break a rule.
             yield self._planned(self._free, row, repeating=True, tentative=True)
         for pin in spec.fast_paths:
             yield from self._fast_path(pin)
         if isinstance(spec, OperatorSpec):
             yield from self._invalid(spec)
+
+    def _layers(self) -> Iterator[Row]:
+        if self._settings.tier != "smoke" and (axes := Axes(self._free)).risk:
+            rows = (
+                *Layers(axes, self._rng("layers")).rows(),
+                *Vast(axes, self._rng("vast")).rows(),
+            )
+            # A larger tensor has no compact form.
+            yield from (r for r in rows if max(size for _, size in self._free.tensors(r)) <= HUGE)
 
     def _invalid(self, spec: OperatorSpec) -> Iterator[Planned]:
         for row, invalid in invalid_nodes(spec, self._free, self._rng("invalid")):
@@ -187,7 +199,7 @@ class _Planner:
         """The path with every value of all else, then its neighbours one step away."""
         choices, rng = self._pinned(pin), self._rng(pin.values)
         smoke = self._settings.tier == "smoke"
-        rows = list(Sweeps(choices, rng).awkward())
+        rows = list(Sweeps(choices, rng).awkward(rounds=1))
         rows = rng.sample(rows, len(rows)) + list(Covering(choices, rng, 1).rows())
         for row in [row for row in rows if row[ROW] in pin.rows][: 1 if smoke else None]:
             yield self._planned(choices, row, pin)

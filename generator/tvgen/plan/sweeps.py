@@ -42,7 +42,7 @@ class Sweeps:
         self._types = range(len(choices.spec.rows))
         self._filler = Filler(choices, rng, self._options)
 
-    def awkward(self) -> Iterator[Row]:
+    def awkward(self, rounds: int = _AWKWARD_ROUNDS) -> Iterator[Row]:
         """Cases with a tail behind whole tiles on every tiled axis, and room for many values.
 
         There is one for each row of types, and more if the operator has many options.
@@ -58,7 +58,7 @@ class Sweeps:
             for index in self._types
         )
         count = max(len(self._types), (further - len(options)) * 2 // 3)
-        count *= 1 if self._tier == "smoke" else _AWKWARD_ROUNDS
+        count *= 1 if self._tier == "smoke" else rounds
         types = itertools.islice(itertools.cycle(self._types), count)
         targets = (Target(sizes, [index], awkward=True) for index in types if sizes)
         return self._filler.rows(targets)

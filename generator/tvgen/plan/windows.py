@@ -7,11 +7,14 @@ from tvgen.plan.choices import Row
 from tvgen.spec.model import Space
 
 _KERNELS = (1, 2, 3, 4, 5, 7)
+# Taps and strides.
+_WIDE = ((9, 1), (11, 4), (13, 1), (8, 8), (16, 16), (3, 3), (4, 4))
+_LONG_TAPS = 31
 
 
 def usual_windows(space: Space) -> list[Row]:
     """Square kernels, rows and columns, with strides and dilations of 1 and 2 and usual padding."""
-    if not (rank := sum(name.startswith("kernel[") for name in space.settings)):
+    if not (rank := _rank(space)):
         return []
     found: dict[tuple[object, ...], Row] = {}
     for taps, stride, dilation in itertools.product(_KERNELS, (1, 2), (1, 2)):
@@ -28,12 +31,26 @@ def usual_windows(space: Space) -> list[Row]:
     return list(found.values())
 
 
+def wide_windows(space: Space) -> list[Row]:
+    """Those of an image's first layer or patches, of large-kernel models, and of audio."""
+    rank = _rank(space)
+    square = [((taps,) * rank, stride) for taps, stride in _WIDE if rank == 2]
+    return [
+        _levels(space, kernel, stride, 1, tuple((taps // 2 * (taps % 2),) * 2 for taps in kernel))
+        for kernel, stride in [*square, ((1,) * (rank - 1) + (_LONG_TAPS,), 1)] * bool(rank)
+    ]
+
+
+def _rank(space: Space) -> int:
+    return sum(name.startswith("kernel[") for name in space.settings)
+
+
 def commonest(windows: list[Row]) -> list[Row]:
     """Those of up to 3x3 with no dilation, for cases that are about something else.
 
     A pointwise window and a padded 3x3 one stand several times, and the first is pointwise.
     """
-    found = []
+    found: list[Row] = []
     for row in windows:
         levels = {
             name: {abs(level) for factor, level in row.items() if name + "[" in factor}
@@ -59,7 +76,7 @@ def _levels(
     dilation: int,
     pads: tuple[tuple[int, int], ...],
 ) -> Row:
-    row = {}
+    row: Row = {}
     for axis, taps in enumerate(kernel):
         row |= {f"kernel[{axis}]": taps, f"stride[{axis}]": stride, f"dilation[{axis}]": dilation}
         for side, pad in enumerate(pads[axis], 2 * axis):

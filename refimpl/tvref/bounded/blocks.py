@@ -45,14 +45,14 @@ def _product(input: Array, weight: Array) -> Array:
 
 
 def _decoded(weights: Array, arithmetic: Arithmetic) -> Bounded:
-    """Let a kernel round the weights that its type does not hold, and flush subnormal ones."""
+    """Let a kernel round the weights that its type does not hold, and flush them as float32."""
     exact = Bounded.exactly(weights, arithmetic)
     if not (is_held := arithmetic.type.nearest(weights) == weights).all():
         inexact = rounded(step(exact))
         exact.low, exact.high = (
             np.where(is_held, weights, end) for end in (inexact.low, inexact.high)
         )
-    return exact.flushable(arithmetic.type.smallest_normal)
+    return exact.flushable(FLOAT32.smallest_normal)
 
 
 def _lost_in_8_bits(input: Bounded) -> Array:

@@ -76,7 +76,9 @@ def test_mx_quantize_agrees_with_gfloat(type):
 )
 def test_the_rule_ceil_keeps_a_block_within_the_largest_element(rule, largest, scale, element):
     block = [[largest] + [0] * 31]
-    found = run("mx_quantize", [block], ["float32"], ["float4_e2m1", "float8_e8m0"], scale_rule=rule)
+    found = run(
+        "mx_quantize", [block], ["float32"], ["float4_e2m1", "float8_e8m0"], scale_rule=rule
+    )
     assert (found[0][0, 0], found[1].item()) == (element, scale)
 
 

@@ -1,0 +1,82 @@
+"""Chooses the cases that pass a grid's limits: 2**20 elements, or 65,535 along an axis."""
+
+import itertools
+from collections.abc import Iterator
+from functools import partial
+from random import Random
+
+from tvgen.plan.axes import ELEMENTWISE, MOVING, PRODUCT, Axes
+from tvgen.plan.choices import Row
+from tvgen.plan.growing import Growth, Snap, aligned, grown_row
+from tvgen.plan.sweeps import LONGEST
+
+# Past a grid of 4,096 work groups of 256.
+_VAST = (1 << 20) + 4096
+# About 640 cubed, or a 3x3 convolution of 56x56x96 to as many channels.
+_MOST_WORK = 1 << 28
+_IMAGE_RANK = 4
+
+
+class Vast:
+    def __init__(self, axes: Axes, rng: Random) -> None:
+        self._axes, self._choices, self._rng = axes, axes.choices, rng
+        self._types = itertools.cycle(axes.usual_types)
+
+    def rows(self) -> Iterator[Row]:
+        if self._axes.tiled:
+            yield from (*self._by_main_axes(), *self._by_all_axes(), *self._long())
+
+    def _by_main_axes(self) -> Iterator[Row]:
+        """By each two and by all at once, in each usual type; aligned, off, or off on one axis."""
+        axes = self._axes
+        main = [*axes.tiled, *(factor.name for factor in axes.plain)][: max(len(axes.tiled), 2)]
+        groups = list(dict.fromkeys([*itertools.combinations(main, 2), tuple(main)]))
+        if MOVING <= axes.risk < PRODUCT:
+            groups.append((main[0],))
+        rounds = 3 if axes.risk == PRODUCT and not axes.positions else 1
+        count = max(len(groups), len(axes.usual_types) * rounds)
+        for turn in range(count):
+            type, lap = next(self._types), turn // len(axes.usual_types)
+            group = groups[(turn + lap) % len(groups)]
+            is_off = {name: turn % 3 == 0 or (turn % 3 == 2 and name == group[0]) for name in main}
+            snaps: dict[str, Snap] = {n: partial(aligned, 16, 3 * off) for n, off in is_off.items()}
+            for slower in (0.65, 0.4, 0.1) if len(group) > 1 else (0,):
+                rates = dict.fromkeys(axes.tiled, slower) | dict.fromkeys(group, 1.0)
+                row = self._grown(type, Growth(rates, snaps), _VAST, {}, len(group) == 1)
+                if max(size for _, size in self._choices.tensors(row)) >= _VAST:
+                    break
+            yield row
+
+    def _by_all_axes(self) -> Iterator[Row]:
+        """As a batch of images is large: once by all axes alike, once by the outer ones."""
+        axes = self._axes
+        names = [factor.name for factor in axes.every if "[" not in factor.name]
+        for tiled in (1.0, 0.4) if axes.risk > ELEMENTWISE else ():
+            rates = dict.fromkeys(names, 1.0) | dict.fromkeys(axes.tiled[:1], tiled)
+            yield self._grown(next(self._types), Growth(rates), _VAST, {"rank": _IMAGE_RANK}, False)
+
+    def _long(self) -> Iterator[Row]:
+        """Each axis in turn past 65,535, with none of the tiled ones 1."""
+        axes, is_risky = self._axes, self._axes.risk > ELEMENTWISE
+        names = axes.tiled * is_risky + [factor.name for factor in axes.plain]
+        factors = self._choices.spec.space.factors
+        for name in [name for name in names if not factors[name].most][: None if is_risky else 1]:
+            growth = Growth({other: 1.0 for other in axes.tiled if other != name})
+            yield self._grown(next(self._types), growth, 3 * LONGEST, {name: LONGEST}, True)
+
+    def _grown(self, type: int, growth: Growth, size: int, fixed: Row, is_alone: bool) -> Row:
+        """Nothing is broadcast. If one axis `is_alone`, what does not grow is at its least."""
+        axes, rates = self._axes, dict(growth.rates)
+        windows = axes.small_windows[: 1 if is_alone else None] or [{}]
+        # The last of a shape's axes to exist brings the others with it.
+        names = [
+            f.name for f in axes.every if (rates.get(f.name) or f.name in fixed) and not f.outer
+        ]
+        start = axes.start(self._rng, type, names[-1:], [window | fixed for window in windows])
+        least = [f for f in self._choices.factors if f.shrinks or (is_alone and f.admits)]
+        start |= {factor.name: None for factor in least} | fixed
+        # A window's axes share their growth.
+        if shared := max((rates.get(name, 0) for name in axes.positions), default=0):
+            growing = [name for name in axes.positions if name not in fixed]
+            rates |= dict.fromkeys(growing, shared / len(axes.positions))
+        return grown_row(self._choices, start, Growth(rates, growth.snaps), size, _MOST_WORK)
