@@ -160,7 +160,7 @@ def build_command(job: Job, output: Path, cluster: str | None) -> None:
     if made.unchanged:
         click.echo(f"unchanged: {made.unchanged:,} cases were kept from the earlier build")
     if made.left_out:
-        click.echo(f"left out: {made.left_out:,} cases whose bound would pass an output of zeros")
+        click.echo(f"left out: {made.left_out:,} cases that cannot fail, or have no defined result")
     for case in made.dropped:
         click.echo(f"dropped: {case}")
     if made.removed:

@@ -4,7 +4,7 @@ types:
   - {T: int8, WT: int4, OUT: int32, acc_type: INT32, profile: EXT-INT4}
   - {T: int16, WT: int8, OUT: int48, acc_type: INT48, profile: EXT-INT16}
   - {T: float32, WT: float32, OUT: float32, acc_type: FP32, profile: PRO-FP}
-  - {T: float16, WT: float16, OUT: float16, acc_type: [FP16, FP32], profile: PRO-FP}
+  - {T: float16, WT: float16, OUT: float16, acc_type: [FP32, FP16], profile: PRO-FP}
   - {T: bfloat16, WT: bfloat16, OUT: bfloat16, acc_type: FP32, profile: EXT-BF16}
   - {T: float8_e4m3, WT: float8_e4m3, OUT: float16, acc_type: FP16, profile: EXT-FP8E4M3}
   - {T: float8_e5m2, WT: float8_e5m2, OUT: float16, acc_type: FP16, profile: EXT-FP8E5M2}

@@ -2,7 +2,7 @@
 extends: _fused
 vary:
   rank: 0..3
-  outer: {rank: rank}
+  outer: {rank: rank, tails: [-1]}
   C: {values: tails, where: value > 1}  # A row of one would hide faults on the other axes.
 derive:
   modest: product(outer) * C < 6000

@@ -16,7 +16,7 @@ derive:
   # 8 bits hold a row of zeros and one such value exactly, in blocks of any size.
   held: draw('plus_minus', int8, [M, 1]) * 127 * 2.0**draw('random', int8, [M, 1], -9, -6)
   alternate: (column + per_block(draw('coin', int8, [M, K]), 2)) % 2
-work: (M + 64) * K * N * 2
+work: (M + 100) * K * N * 2
 fast_paths:
   - {M: 1}
 data_per_case: 5

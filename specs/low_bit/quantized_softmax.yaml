@@ -4,7 +4,7 @@ types:
   - {T: int8}
 vary:
   rank: 0..3
-  outer: {rank: rank}
+  outer: {rank: rank, tails: [-1]}
   C: {values: tails, where: value > 1}  # A row of one would hide faults on the other axes.
   input_scale: [0.0625, 0.1, 0.00390625, 0.0173, 0.5, 1, 3.7, 0.0001, 20]
 derive:

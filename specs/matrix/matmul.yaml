@@ -5,7 +5,7 @@ types:
   - {T: int8, OUT: int32, profile: PRO-INT}
   - {T: int16, OUT: int48, profile: EXT-INT16}
   - {T: float32, OUT: float32, profile: PRO-FP}
-  - {T: float16, OUT: [float16, float32], profile: PRO-FP}
+  - {T: float16, OUT: [float32, float16], profile: PRO-FP}
   - {T: bfloat16, OUT: float32, profile: EXT-BF16}
   - {T: float8_e4m3, OUT: float16, profile: EXT-FP8E4M3}
   - {T: float8_e5m2, OUT: float16, profile: EXT-FP8E5M2}

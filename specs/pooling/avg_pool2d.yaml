@@ -5,7 +5,7 @@ types:
   - {T: int8, acc_type: INT32, profile: PRO-INT}
   - {T: int16, acc_type: INT32, profile: EXT-INT16}
   - {T: float32, acc_type: FP32, profile: PRO-FP}
-  - {T: float16, acc_type: [FP16, FP32], profile: PRO-FP}
+  - {T: float16, acc_type: [FP32, FP16], profile: PRO-FP}
   - {T: bfloat16, acc_type: FP32, profile: EXT-BF16}
   - {T: float8_e4m3, acc_type: FP16, profile: EXT-FP8E4M3}
   - {T: float8_e5m2, acc_type: FP16, profile: EXT-FP8E5M2}

@@ -6,8 +6,8 @@ types:
 attrs: {axis: int32, nan_mode: [PROPAGATE, IGNORE]}
 # A spec that extends this derives `sign`: 1 if it looks for the largest, and -1 if the smallest.
 data:
-  - random
   - stray_peak: {input: "sign * where(row_peak, positive, all_negative)"}
+  - random
   - late_peak: {input: "sign * where(place == length - 1, positive, all_negative)"}
   - early_peak: {input: "sign * where(place == 0, positive, all_negative)"}
   - peak_before_last: {input: "sign * where(place == length - 2, positive, all_negative)"}

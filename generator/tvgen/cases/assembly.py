@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tvcore.errors import UserError
 from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.slabs import HUGE
@@ -21,6 +22,7 @@ from tvgen.plan.choices import Settings
 from tvgen.plan.covering import MODEST
 from tvgen.plan.planner import LARGE
 from tvgen.spec.blame import blaming_user
+from tvgen.spec.files import is_built_in
 from tvgen.spec.model import Recipe
 from tvgen.values import dot_sets
 from tvgen.values.stream import Stream
@@ -31,6 +33,8 @@ from tvref.undefined import Undefined
 CANNOT_FAIL = "its bound would pass an output of zeros"
 _LEAST_SETS, _FEW_SETS = 2, 5
 _REDRAWS = 12
+# One data set is enough for a case of more elements, if it is there for its shape.
+_VAST = 1 << 18
 
 
 def finish(draft: Draft, settings: Settings) -> Case | None:
@@ -39,7 +43,13 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
     with blaming_user(draft.spec.sources, draft.planned.stated):
         if draft.case.rule:
             return draft.case
-        data = _data_sets(draft, settings)
+        try:
+            data = _data_sets(draft, settings)
+        except UserError:
+            # A user's limits need not allow for several large axes at once.
+            if is_built_in(draft.spec.place.path) or not draft.planned.is_beyond_spec:
+                raise
+            return None
         return None if data is None else draft.with_data(data, settings)
 
 
@@ -58,9 +68,11 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     else:
         large = draft.planned.elements > LARGE and not draft.planned.stated
     huge = draft.planned.elements > 4 * HUGE
-    most = _LEAST_SETS if huge or (large and settings.tier != "full") else len(recipes)
+    is_vast = draft.planned.repeating and draft.planned.elements > _VAST and settings.tier != "full"
+    least = 1 if is_vast else _LEAST_SETS
+    most = least if huge or (large and settings.tier != "full") else len(recipes)
     large |= huge
-    sets = _DataSets(draft)
+    sets = _DataSets(draft, least)
     for turn in range(_REDRAWS):
         for recipe in recipes:
             if sets.enough and (turn or len(sets.kept) >= most):
@@ -77,7 +89,7 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
         *sets.kept,
         *(_dot_sets(draft.binding) if draft.binding and draft.planned.stated and not large else ()),
     ]
-    if len(data) < _LEAST_SETS and sets.dropped:
+    if len(data) < least and sets.dropped:
         data = []
     return data or None
 
@@ -91,9 +103,10 @@ def _in_turn(recipes: list[Recipe], count: int, turn: int) -> list[Recipe]:
 
 @dataclass
 class _DataSets:
-    """Keeps data sets that can fail, until two of them have different answers."""
+    """Keeps data sets that can fail, until `least` of them have different answers."""
 
     draft: Draft
+    least: int
     kept: list[DataSet] = field(default_factory=list)
     dropped: bool = False
     _inputs: set[bytes] = field(default_factory=set)
@@ -101,7 +114,7 @@ class _DataSets:
 
     @property
     def enough(self) -> bool:
-        return len(self._answers) >= _LEAST_SETS
+        return len(self._answers) >= self.least
 
     @property
     def can_vary(self) -> bool:

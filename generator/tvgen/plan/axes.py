@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import cycle
 from random import Random
 
 from tvcore.model.types import TYPES
@@ -14,6 +15,7 @@ from tvgen.spec.model import ROW, OperatorSpec
 ALIGNMENTS = (8, 16, 32, 64, 128)
 # The types that most kernels are written for, and how much more often they are drawn.
 _USUAL_TYPES = {"float32": 4, "float16": 3, "int8": 3, "bfloat16": 2, "int32": 2, "uint8": 2}
+_MOST_USUAL = 4
 _USUAL_RANKS = 4
 # How many ways there are to write a kernel, in proportion.
 ELEMENTWISE, MOVING, FUSED, PRODUCT = 1, 4, 5, 10
@@ -35,8 +37,17 @@ class Axes:
         self.counts = {factor.name: factor.most for factor in self.plain if factor.most}
         self.windows = usual_windows(space)
         self.small_windows = commonest(self.windows)
-        self.types = self._types_in_order()
-        self.usual_types = self.types[: None if choices.settings.tier == "full" else 4]
+        self.types = sorted(range(len(choices.spec.rows)), key=lambda row: -self._weight(row))
+        alike: dict[str, list[int]] = {}
+        for index in self.types:
+            alike.setdefault(self._first_type(index), []).append(index)
+        usual = list(alike.values())[: None if choices.settings.tier == "full" else _MOST_USUAL]
+        # The first row of each usual type.
+        self.main_types = [first for first, *_ in usual]
+        self._turns = [
+            cycle(row for other in others or [first] for row in (first, other))
+            for first, *others in usual
+        ]
         self._ways = cache(self._ways_by_rank)
 
     @property
@@ -44,27 +55,24 @@ class Axes:
         spec = self.choices.spec
         if not isinstance(spec, OperatorSpec) or not self.every:
             return ELEMENTWISE if self.every else 0
-        if len(self.tiled) <= 1 and (spec.reference.elementwise or spec.inplace):
-            is_fused = spec.is_derived and not spec.reference.elementwise
-            return FUSED if is_fused else ELEMENTWISE
+        # The values of a constant or of a shape operator's input take no kernel.
+        if all(each.value for each in spec.inputs) or {o.type for o in spec.outputs} <= {"shape"}:
+            return 0
+        is_map = len(self.tiled) <= 1 and spec.inplace and not spec.is_derived
+        if is_map or spec.reference.elementwise:
+            return ELEMENTWISE
         return PRODUCT if spec.work else FUSED if spec.is_derived else MOVING
 
-    def _types_in_order(self) -> list[int]:
-        """The rows of types, the most usual first, with one of each type before any second."""
-        rows = reversed(range(len(self.choices.spec.rows)))  # Wide accumulators are listed last.
-        ordered = sorted(rows, key=lambda index: (-self._weight(index), -self._width(index)))
-        firsts = [self._type_names(index)[:1] for index in ordered]
-        turns = {index: firsts[:at].count(firsts[at]) for at, index in enumerate(ordered)}
-        return sorted(ordered, key=turns.__getitem__)
+    def usual_types(self) -> list[int]:
+        """A row for each usual type: its first and its others by turns, from call to call."""
+        return [next(rows) for rows in self._turns]
 
-    def _type_names(self, index: int) -> list[str]:
-        return [value for value in self.choices.spec.rows[index].values.values() if value in TYPES]
+    def _first_type(self, index: int) -> str:
+        values = self.choices.spec.rows[index].values.values()
+        return next((value for value in values if value in TYPES), "")
 
     def _weight(self, index: int) -> int:
-        return _USUAL_TYPES.get(next(iter(self._type_names(index)), ""), 1)
-
-    def _width(self, index: int) -> int:
-        return sum(TYPES[name].bits for name in self._type_names(index))
+        return _USUAL_TYPES.get(self._first_type(index), 1)
 
     def any_type(self, rng: Random) -> int:
         return rng.choices(self.types, list(map(self._weight, self.types)))[0]
@@ -74,7 +82,7 @@ class Axes:
     ) -> Row:
         """Choose all but the sizes, with one of the `settings`, so that the `needed` axes exist."""
         wanted = rng.choice(settings) if settings else {}
-        for name in needed:
+        for name in reversed(needed):  # A shape's later axes bring the earlier ones with them.
             ranks = self._ways(name, type)
             ways = ranks.get(wanted.get("rank", -1)) or rng.choice(list(ranks.values()))
             wanted = rng.choice(ways) | wanted | {name: ALIGNMENTS[0]}

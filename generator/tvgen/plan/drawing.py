@@ -17,7 +17,7 @@ def random_row(axes: Axes, rng: Random, type: int, size: int, most_work: int) ->
     settings = sorted(axes.choices.spec.space.settings)
     unusual = {name: int(2 ** rng.uniform(0, 4.5)) for name in settings if rng.random() < 0.3}
     windows = rng.choice((axes.small_windows, axes.small_windows, axes.windows, [unusual], ()))
-    start = axes.start(rng, type, axes.tiled[-1:] * (rng.random() < 0.9), windows)
+    start = axes.start(rng, type, axes.tiled * (rng.random() < 0.9), windows)
     present = [factor for factor in axes.every if start[factor.name] is not None]
     rates = {factor.name: _rate(rng, factor) for factor in present}
     snaps = _snaps(axes, rng)

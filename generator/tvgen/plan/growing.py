@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
+from tvcore.errors import UserError
 from tvgen.plan.choices import Choices, Row
 from tvgen.plan.covering import least
 from tvgen.spec.model import ROW, Factor
@@ -71,6 +72,16 @@ class Growth:
         return found
 
 
+def largest(choices: Choices, row: Row, most_work: int) -> float:
+    """The elements of a row's largest tensor. Infinite if it takes too long, or has no shapes."""
+    try:
+        if choices.work(row) <= most_work:
+            return max(elements for _, elements in choices.tensors(row))
+    except UserError:  # A spec need not allow for sizes that it does not list.
+        pass
+    return math.inf
+
+
 def grown_row(choices: Choices, start: Row, growth: Growth, size: int, most_work: int) -> Row:
     """Grow `start` until a tensor just reaches `size` elements, or as far as `most_work` allows."""
     low, high = 0.0, math.log2(size + 1) / max(growth.rates.values(), default=1) + 1
@@ -78,12 +89,11 @@ def grown_row(choices: Choices, start: Row, growth: Growth, size: int, most_work
     for _ in range(_HALVINGS):
         power = (low + high) / 2
         row = nearest_row(choices, start | growth.sizes(choices, power))
-        largest = max(elements for _, elements in choices.tensors(row))
-        if choices.work(row) > most_work or largest > 4 * size:
+        if (reached := largest(choices, row, most_work)) > 4 * size:
             high = power
-        elif largest >= size:
+        elif reached >= size:
             high, enough = power, row
-            if largest < 1.2 * size:
+            if reached < 1.2 * size:
                 break
         else:
             low, short = power, row

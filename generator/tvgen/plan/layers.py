@@ -1,17 +1,22 @@
 """Chooses the cases of middling size that look like real layers."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from random import Random
+from typing import TypeVar
 
 from tvgen.plan.axes import ALIGNMENTS, ELEMENTWISE, PRODUCT, Axes
 from tvgen.plan.choices import Row
 from tvgen.plan.drawing import FEW_ROWS, random_row
-from tvgen.plan.growing import nearest_row
+from tvgen.plan.growing import largest, nearest_row
 from tvgen.plan.windows import wide_windows
 from tvgen.spec.broadcast import pattern_factor
 
+T = TypeVar("T")
+
 _MOST_WORK = 1 << 25
+# The elements of the largest tensor.
+_USUAL_SIZE, _MOST_SIZE = 1 << 17, 600_000
 # The powers of two between which the largest tensor of a drawn case lies.
 _DRAWN_SIZES = 7, 16
 _DRAWS = {"standard": 12, "full": 64}
@@ -30,24 +35,28 @@ class Layers:
         self._axes, self._choices, self._rng = axes, axes.choices, rng
 
     def rows(self) -> Iterator[Row]:
-        yield from (*self._aligned(), *self._planes(), *self._along_one_axis(), *self._drawn())
+        rows = [*self._aligned(), *self._planes(), *self._along_one_axis(), *self._drawn()]
         if self._axes.risk > ELEMENTWISE:
-            yield from (*self._wide(), *self._deep(), *self._skinny(), *self._windows())
+            rows += [*self._wide(), *self._deep(), *self._skinny(), *self._windows()]
+        return (row for row in rows if largest(self._choices, row, 2 * _MOST_WORK) < _MOST_SIZE)
+
+    def _in_usual_types(self, items: Iterable[T]) -> Iterator[tuple[T, int]]:
+        return ((item, type) for item in items for type in self._axes.usual_types())
 
     def _row(self, type: int, sizes: Row, settings: Row | None = None) -> Row:
-        """With these sizes, but less of all else if it would take too long."""
+        """With these sizes, but less of all else if it would be too large."""
         axes = self._axes
-        needed = [name for name in axes.tiled if name in sizes][-1:]
+        needed = [name for name in axes.tiled if name in sizes]
         start = axes.start(self._rng, type, needed, [settings] if settings else axes.small_windows)
         row = nearest_row(self._choices, start | dict.fromkeys(axes.positions, 3) | sizes)
-        if self._choices.work(row) <= _MOST_WORK:
+        if largest(self._choices, row, _MOST_WORK) <= _USUAL_SIZE:
             return row
         least = {factor.name: None for factor in axes.every}
         kept = {name: size for name, size in sizes.items() if name not in axes.counts or size > 32}
         return nearest_row(self._choices, start | least | kept)
 
     def _all(self, *sizes: int) -> Row:
-        """One of the sizes for each tiled axis, and often to match for a count. Images are narrow."""
+        """One of the sizes for each tiled axis, and often a count to match. Images are narrow."""
         axes, rng = self._axes, self._rng
         found = {name: rng.choice(sizes) for name in axes.tiled}
         found |= {name: min(found[name], _MOST_POSITIONS) for name in found.keys() & axes.positions}
@@ -59,7 +68,7 @@ class Layers:
     def _aligned(self) -> Iterator[Row]:
         """All tiled axes a multiple of one width; then each in turn just off."""
         axes, types = self._axes, itertools.cycle(self._axes.types)
-        for width, usual in itertools.product(ALIGNMENTS, axes.usual_types):
+        for width, usual in self._in_usual_types(ALIGNMENTS):
             sizes = self._all(*(width * times for times in (1, 2, 3) if times < 2 + 64 / width))
             yield self._row(next(types), sizes)
             if len(axes.tiled) > 1:
@@ -77,7 +86,7 @@ class Layers:
         axes = self._axes
         for at, name in enumerate([*axes.tiled, *axes.counts]):
             most = self._choices.spec.space.factors[name].most
-            for turn, type in enumerate(axes.usual_types):
+            for turn, type in enumerate(axes.usual_types()):
                 pairs = [_DEEP[(at + 2 * turn + more) % len(_DEEP)] for more in (0, 3)]
                 if axes.risk == PRODUCT and not (axes.positions or most):
                     pairs += _DEEP_PRODUCTS[turn % 2 :: 2]
@@ -90,7 +99,7 @@ class Layers:
         axes, few = self._axes, itertools.cycle(FEW_ROWS)
         for at, name in enumerate(axes.tiled if axes.risk == PRODUCT else ()):
             others = [other for other in (*axes.tiled, *axes.counts) if other != name]
-            for type in axes.usual_types if at else axes.types:
+            for type in axes.usual_types() if at else axes.types:
                 for rows in (1, 4, next(few)):
                     yield self._row(type, self._all(64, 128) | {name: rows})
                 for deep in others if not at else self._rng.sample(others, len(others))[:1]:
@@ -101,9 +110,9 @@ class Layers:
         """Each usual window in the usual types, on an image of a few tiles; and some wide ones."""
         axes, rng = self._axes, self._rng
         longest = 10 if len(axes.positions) < 3 else 5
-        windows = [*itertools.product(axes.windows, axes.usual_types[:3])]
+        windows = [*itertools.product(axes.windows, axes.main_types[:3])]
         wide = wide_windows(self._choices.spec.space)
-        for window, type in (*windows, *itertools.product(wide, axes.usual_types[:2])):
+        for window, type in (*windows, *itertools.product(wide, axes.main_types[:2])):
             sizes = {name: rng.choice(_CHANNELS) for name in axes.tiled}
             sizes |= {name: rng.randint(longest // 2, longest) for name in axes.positions}
             if window in wide:
@@ -114,7 +123,7 @@ class Layers:
         """In each usual type, the last input of an image broadcast along each set of axes."""
         patterns = self._choices.spec.space.broadcast_patterns
         sets = itertools.product((0, (patterns + 1) // 2), repeat=_IMAGE_RANK) if patterns else ()
-        for bits, type in itertools.product(sets, self._axes.usual_types):
+        for bits, type in self._in_usual_types(sets):
             sizes = {factor.name: self._rng.choice((2, 3, 5)) for factor in self._axes.every}
             sizes |= {pattern_factor(back): bit for back, bit in enumerate(bits)}
             last = dict.fromkeys(self._axes.tiled, self._rng.choice((7, 16, 19)))
@@ -125,7 +134,7 @@ class Layers:
         axes, rng = self._axes, self._rng
         lists = [factor.name for factor in axes.every if "[" in factor.name]
         places = [(rank, at) for rank in range(2, _IMAGE_RANK + 1) for at in range(rank)]
-        for (rank, at), type in itertools.product(places if lists else (), axes.usual_types * 2):
+        for (rank, at), type in self._in_usual_types(places * 2 if lists else ()):
             own = {name: rng.randint(1, 5) if f"[{at}]" in name else None for name in lists}
             shape = {f.name: rng.randint(2, 4) for f in axes.every if f.name not in lists}
             yield self._row(type, shape | own | self._all(2, 3, 4, 8, 19), {"rank": rank})

@@ -10,7 +10,6 @@ from random import Random
 from typing import Any
 
 from tvcore.errors import UserError
-from tvcore.model.slabs import HUGE
 from tvcore.suite.compact import LONG_PERIODS, SHORT_PERIODS
 from tvcore.userfiles.scope import Scope
 from tvgen.language.functions import put
@@ -53,6 +52,11 @@ class Planned:
     invalid: Invalid | None = None
     # A case that is there for its shape gets values that repeat, and so take little room.
     repeating: bool = False
+
+    @property
+    def is_beyond_spec(self) -> bool:
+        """Whether it has sizes that the spec's author may not have thought of."""
+        return self.tentative and self.repeating
 
     @property
     def number(self) -> int:
@@ -143,12 +147,8 @@ class _Planner:
 
     def _layers(self) -> Iterator[Row]:
         if self._settings.tier != "smoke" and (axes := Axes(self._free)).risk:
-            rows = (
-                *Layers(axes, self._rng("layers")).rows(),
-                *Vast(axes, self._rng("vast")).rows(),
-            )
-            # A larger tensor has no compact form.
-            yield from (r for r in rows if max(size for _, size in self._free.tensors(r)) <= HUGE)
+            yield from Layers(axes, self._rng("layers")).rows()
+            yield from Vast(axes, self._rng("vast")).rows()
 
     def _invalid(self, spec: OperatorSpec) -> Iterator[Planned]:
         for row, invalid in invalid_nodes(spec, self._free, self._rng("invalid")):

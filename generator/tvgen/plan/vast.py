@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from random import Random
 
+from tvcore.model.slabs import HUGE
 from tvgen.plan.axes import ELEMENTWISE, MOVING, PRODUCT, Axes
 from tvgen.plan.choices import Row
-from tvgen.plan.growing import Growth, Snap, aligned, grown_row
+from tvgen.plan.growing import Growth, Snap, aligned, grown_row, largest
 from tvgen.plan.sweeps import LONGEST
 
 # Past a grid of 4,096 work groups of 256.
@@ -20,11 +21,13 @@ _IMAGE_RANK = 4
 class Vast:
     def __init__(self, axes: Axes, rng: Random) -> None:
         self._axes, self._choices, self._rng = axes, axes.choices, rng
-        self._types = itertools.cycle(axes.usual_types)
+        self._types = (type for _ in itertools.count() for type in axes.usual_types())
 
     def rows(self) -> Iterator[Row]:
-        if self._axes.tiled:
-            yield from (*self._by_main_axes(), *self._by_all_axes(), *self._long())
+        families = (self._by_main_axes, self._by_all_axes, self._long) if self._axes.tiled else ()
+        rows = (row for family in families for row in family())
+        # A larger tensor has no compact form.
+        return (row for row in rows if largest(self._choices, row, 2 * _MOST_WORK) <= HUGE)
 
     def _by_main_axes(self) -> Iterator[Row]:
         """By each two and by all at once, in each usual type; aligned, off, or off on one axis."""
@@ -33,17 +36,17 @@ class Vast:
         groups = list(dict.fromkeys([*itertools.combinations(main, 2), tuple(main)]))
         if MOVING <= axes.risk < PRODUCT:
             groups.append((main[0],))
-        rounds = 3 if axes.risk == PRODUCT and not axes.positions else 1
-        count = max(len(groups), len(axes.usual_types) * rounds)
+        rounds = 2 if axes.risk == PRODUCT and not axes.positions else 1
+        count = max(len(groups), len(axes.main_types) * rounds)
         for turn in range(count):
-            type, lap = next(self._types), turn // len(axes.usual_types)
+            type, lap = next(self._types), turn // len(axes.main_types)
             group = groups[(turn + lap) % len(groups)]
             is_off = {name: turn % 3 == 0 or (turn % 3 == 2 and name == group[0]) for name in main}
             snaps: dict[str, Snap] = {n: partial(aligned, 16, 3 * off) for n, off in is_off.items()}
             for slower in (0.65, 0.4, 0.1) if len(group) > 1 else (0,):
                 rates = dict.fromkeys(axes.tiled, slower) | dict.fromkeys(group, 1.0)
                 row = self._grown(type, Growth(rates, snaps), _VAST, {}, len(group) == 1)
-                if max(size for _, size in self._choices.tensors(row)) >= _VAST:
+                if largest(self._choices, row, _MOST_WORK) >= _VAST:
                     break
             yield row
 
@@ -68,11 +71,10 @@ class Vast:
         """Nothing is broadcast. If one axis `is_alone`, what does not grow is at its least."""
         axes, rates = self._axes, dict(growth.rates)
         windows = axes.small_windows[: 1 if is_alone else None] or [{}]
-        # The last of a shape's axes to exist brings the others with it.
         names = [
             f.name for f in axes.every if (rates.get(f.name) or f.name in fixed) and not f.outer
         ]
-        start = axes.start(self._rng, type, names[-1:], [window | fixed for window in windows])
+        start = axes.start(self._rng, type, names[:2], [window | fixed for window in windows])
         least = [f for f in self._choices.factors if f.shrinks or (is_alone and f.admits)]
         start |= {factor.name: None for factor in least} | fixed
         # A window's axes share their growth.
