@@ -45,7 +45,7 @@ class Axes:
         # The first row of each usual type.
         self.main_types = [first for first, *_ in usual]
         self._turns = [
-            cycle(row for other in others or [first] for row in (first, other))
+            cycle([row for other in others or [first] for row in (first, other)])
             for first, *others in usual
         ]
         self._ways = cache(self._ways_by_rank)

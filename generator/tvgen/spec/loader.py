@@ -58,7 +58,7 @@ from tvgen.spec.space import (
     read_domain,
 )
 from tvgen.spec.steps import BODY_KEYS, read_graph
-from tvgen.spec.type_rows import read_profile, read_rows
+from tvgen.spec.type_rows import read_profile, read_rows, with_built_in_profiles
 from tvgen.spec.values import DATA, LIMITS, general_data, read_data, read_limits
 from tvgen.spec.window import WINDOW_KEYS, add_window, window_names
 from tvref.registry import references
@@ -253,6 +253,8 @@ def _common(
 ) -> tuple[dict[str, Any], list[str]]:
     """The fields of `Spec`, and the names that its expressions may use."""
     rows = read_rows(keys["types"], attrs)
+    if keys.given.keys() & {"op", "ref"} == {"op"} and not is_built_in(keys["types"].place.path):
+        rows = with_built_in_profiles(name.text(), rows)
     space, names = _space(keys, rows)
     inputs = read_operands(keys["inputs"], names)
     own = keys.source.own

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from tvcore.errors import UserError
@@ -10,6 +11,8 @@ from tvcore.model.profiles import Profile, parse_profile
 from tvcore.model.types import element_type
 from tvcore.userfiles.document import Item
 from tvgen.language.reading import literal
+from tvgen.spec.attributes import attribute_entries
+from tvgen.spec.files import built_in_candidates, read_source
 from tvgen.spec.model import TypeRow
 from tvgen.spec.space import ACCUMULATOR, checked_name
 
@@ -51,6 +54,25 @@ def read_rows(item: Item, attrs: Collection[str]) -> tuple[TypeRow, ...]:
     return tuple(
         TypeRow(_label(words, every), *row) for words, row in zip(every, found, strict=True)
     )
+
+
+def with_built_in_profiles(op: str, rows: tuple[TypeRow, ...]) -> tuple[TypeRow, ...]:
+    """Give a row that names no profile that of the built-in operator's row with its types.
+
+    Otherwise `--require` and `--profile` would pass over a user's cases of a TOSA operator.
+    """
+    built_in: list[TypeRow] = []
+    for path in built_in_candidates(op):
+        # No key needs merging: `op`, `types` and `attrs` replace what they extend.
+        keys = read_source(path, {}).document.mapping()
+        if "op" in keys and keys["op"].text() == op:
+            attrs = attribute_entries(keys["attrs"]) if "attrs" in keys else {}
+            built_in += read_rows(keys["types"], attrs)
+
+    def profile(row: TypeRow) -> Profile:
+        return row.profile or next((b.profile for b in built_in if b.values == row.values), ())
+
+    return tuple(replace(row, profile=profile(row)) for row in rows)
 
 
 def _value(name: str, item: Item, attrs: Collection[str]) -> Any:

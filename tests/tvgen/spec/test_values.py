@@ -196,3 +196,9 @@ def test_lint_refuses_a_case_that_memory_cannot_hold(tmp_path, monkeypatch):
         line, message = refusal(tmp_path, text, command)
         # Two data sets of 2**26 elements, each a float32 input and a float64 result.
         assert (line, "needs at least 1.5 GiB" in message) == (4, True)
+
+
+def test_a_built_in_operators_types_keep_their_profile(tmp_path):
+    text = "extends: sub\ntypes: [{T: float32}]\ncases: [{shape: [3]}]"
+    (case,) = build_text(tmp_path, text)
+    assert case.profile == (("PRO-FP",),)
