@@ -35,16 +35,16 @@ limits:
   bias: {range: -most..most, when: not is_float(T)}
 data:
   - random
-  - impulse: {input: positive, bias: zeros, when: is_float(T)}
-  - largest_sums: {input: lowest + abs(small), weight: highest - abs(small), bias: small, when: not is_float(T)}
-  - extremes: {when: not is_float(T)}
-  - few_terms: {weight: "where(chance < 2 / terms, random, 0)", when: is_float(T)}
   # These sums are exact under every precision, so that each term shows.
   - whole_terms:
       input: plus_minus
       weight: plus_minus * (row_ends | (chance < 8 / terms))
       bias: small
       when: T == float32 or acc_type == FP32
+  - impulse: {input: positive, bias: zeros, when: is_float(T)}
+  - largest_sums: {input: lowest + abs(small), weight: highest - abs(small), bias: small, when: not is_float(T)}
+  - extremes: {when: not is_float(T)}
+  - few_terms: {weight: "where(chance < 2 / terms, random, 0)", when: is_float(T)}
   - close: {bias: zeros, when: is_float(T)}
   - special_input: {input: "where(chance < 0.7 / terms, specials, random)", when: is_float(T)}
   - special_weights:

@@ -29,6 +29,11 @@ limits:
   B: {range: B_zp - reach..B_zp + reach, when: not is_float(T)}
 data:
   - random
+  # These sums are exact under every precision, so that each term shows.
+  - whole_terms:
+      A: plus_minus
+      B: plus_minus * ((position(B.shape, 1) % max(C // 2, 1) == 0) | (chance < 8 / C) | last)
+      when: is_float(T) and not is_fp8
   - impulse: {A: positive, when: is_float(T)}
   - largest_sums:
       A: lowest + abs(small)
@@ -36,11 +41,6 @@ data:
       when: not is_float(T)
   - extremes: {when: not is_float(T)}
   - few_terms: {B: "where(chance < 2 / C, random, B_zp)"}
-  # These sums are exact under every precision, so that each term shows.
-  - whole_terms:
-      A: plus_minus
-      B: plus_minus * ((position(B.shape, 1) % max(C // 2, 1) == 0) | (chance < 8 / C) | last)
-      when: is_float(T) and not is_fp8
   - positive: {when: is_float(T)}
   - close: {when: is_float(T)}
   - special_A: {A: "where(chance < 0.7 / C, specials, random)", when: is_float(T)}

@@ -33,8 +33,8 @@ from tvref.undefined import Undefined
 CANNOT_FAIL = "its bound would pass an output of zeros"
 _LEAST_SETS, _FEW_SETS = 2, 5
 _REDRAWS = 12
-# One data set is enough for a case of more elements, if it is there for its shape.
-_VAST = 1 << 18
+# One data set is enough for a case of more results, if it is there for its shape.
+_VAST = 1 << 17
 
 
 def finish(draft: Draft, settings: Settings) -> Case | None:
@@ -68,7 +68,8 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     else:
         large = draft.planned.elements > LARGE and not draft.planned.stated
     huge = draft.planned.elements > 4 * HUGE
-    is_vast = draft.planned.repeating and draft.planned.elements > _VAST and settings.tier != "full"
+    results = sum(math.prod(output.shape) for output in case.subject.outputs)
+    is_vast = draft.planned.repeating and results > _VAST and settings.tier != "full"
     least = 1 if is_vast else _LEAST_SETS
     most = least if huge or (large and settings.tier != "full") else len(recipes)
     large |= huge

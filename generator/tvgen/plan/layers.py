@@ -100,8 +100,10 @@ class Layers:
         for at, name in enumerate(axes.tiled if axes.risk == PRODUCT else ()):
             others = [other for other in (*axes.tiled, *axes.counts) if other != name]
             for type in axes.usual_types() if at else axes.types:
-                for rows in (1, 4, next(few)):
-                    yield self._row(type, self._all(64, 128) | {name: rows})
+                for rows, sizes in ((1, [128]), (4, [64, 128]), (next(few), [32, 64])):
+                    yield self._row(type, self._all(*sizes) | {name: rows})
+                widths = dict(zip([o for o in axes.tiled if o != name], itertools.cycle((32, 64))))
+                yield self._row(type, self._all(32) | widths | {name: next(few)})
                 for deep in others if not at else self._rng.sample(others, len(others))[:1]:
                     long = min(axes.counts.get(deep, 1031), 1031)
                     yield self._row(type, self._all(67) | {deep: long, name: next(few)})
@@ -133,11 +135,12 @@ class Layers:
         """Where lists say what happens along each axis, all but one axis left as it is."""
         axes, rng = self._axes, self._rng
         lists = [factor.name for factor in axes.every if "[" in factor.name]
-        places = [(rank, at) for rank in range(2, _IMAGE_RANK + 1) for at in range(rank)]
-        for (rank, at), type in self._in_usual_types(places * 2 if lists else ()):
+        places = [(rank, at) for rank in range(2, _IMAGE_RANK + 1) for at in range(rank) if lists]
+        lengths = ((3, 4), (8, 19))
+        for ((rank, at), last), type in self._in_usual_types(itertools.product(places, lengths)):
             own = {name: rng.randint(1, 5) if f"[{at}]" in name else None for name in lists}
             shape = {f.name: rng.randint(2, 4) for f in axes.every if f.name not in lists}
-            yield self._row(type, shape | own | self._all(2, 3, 4, 8, 19), {"rank": rank})
+            yield self._row(type, shape | own | self._all(*last), {"rank": rank})
 
     def _drawn(self) -> Iterator[Row]:
         axes, rng = self._axes, self._rng

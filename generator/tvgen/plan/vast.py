@@ -6,10 +6,11 @@ from functools import partial
 from random import Random
 
 from tvcore.model.slabs import HUGE
-from tvgen.plan.axes import ELEMENTWISE, MOVING, PRODUCT, Axes
+from tvgen.plan.axes import ELEMENTWISE, PRODUCT, Axes
 from tvgen.plan.choices import Row
-from tvgen.plan.growing import Growth, Snap, aligned, grown_row, largest
+from tvgen.plan.growing import Growth, Snap, aligned, grown_row, largest, nearest_row
 from tvgen.plan.sweeps import LONGEST
+from tvgen.spec.model import ROW
 
 # Past a grid of 4,096 work groups of 256.
 _VAST = (1 << 20) + 4096
@@ -24,8 +25,8 @@ class Vast:
         self._types = (type for _ in itertools.count() for type in axes.usual_types())
 
     def rows(self) -> Iterator[Row]:
-        families = (self._by_main_axes, self._by_all_axes, self._long) if self._axes.tiled else ()
-        rows = (row for family in families for row in family())
+        families = self._by_main_axes, self._by_one_axis, self._by_all_axes, self._long
+        rows = (row for family in families if self._axes.tiled for row in family())
         # A larger tensor has no compact form.
         return (row for row in rows if largest(self._choices, row, 2 * _MOST_WORK) <= HUGE)
 
@@ -34,8 +35,6 @@ class Vast:
         axes = self._axes
         main = [*axes.tiled, *(factor.name for factor in axes.plain)][: max(len(axes.tiled), 2)]
         groups = list(dict.fromkeys([*itertools.combinations(main, 2), tuple(main)]))
-        if MOVING <= axes.risk < PRODUCT:
-            groups.append((main[0],))
         rounds = 2 if axes.risk == PRODUCT and not axes.positions else 1
         count = max(len(groups), len(axes.main_types) * rounds)
         for turn in range(count):
@@ -43,20 +42,28 @@ class Vast:
             group = groups[(turn + lap) % len(groups)]
             is_off = {name: turn % 3 == 0 or (turn % 3 == 2 and name == group[0]) for name in main}
             snaps: dict[str, Snap] = {n: partial(aligned, 16, 3 * off) for n, off in is_off.items()}
-            for slower in (0.65, 0.4, 0.1) if len(group) > 1 else (0,):
+            for slower in (0.65, 0.4, 0.1):
                 rates = dict.fromkeys(axes.tiled, slower) | dict.fromkeys(group, 1.0)
-                row = self._grown(type, Growth(rates, snaps), _VAST, {}, len(group) == 1)
+                row = self._grown(type, Growth(rates, snaps), _VAST, {}, False)
                 if largest(self._choices, row, _MOST_WORK) >= _VAST:
                     break
             yield row
+
+    def _by_one_axis(self) -> Iterator[Row]:
+        """A single row, which kernels cut into blocks whose results they then join."""
+        axes = self._axes
+        for type in axes.main_types if ELEMENTWISE < axes.risk < PRODUCT else ():
+            name = next((name for name in axes.tiled if "#" not in name), axes.tiled[0])
+            yield nearest_row(self._choices, {ROW: type, "rank": 1, name: _VAST + 3})
 
     def _by_all_axes(self) -> Iterator[Row]:
         """As a batch of images is large: once by all axes alike, once by the outer ones."""
         axes = self._axes
         names = [factor.name for factor in axes.every if "[" not in factor.name]
-        for tiled in (1.0, 0.4) if axes.risk > ELEMENTWISE else ():
+        ways = ((1.0, {"rank": _IMAGE_RANK}), (0.4, {"rank": _IMAGE_RANK, "axis": _IMAGE_RANK - 1}))
+        for tiled, fixed in ways if axes.risk > ELEMENTWISE else ():
             rates = dict.fromkeys(names, 1.0) | dict.fromkeys(axes.tiled[:1], tiled)
-            yield self._grown(next(self._types), Growth(rates), _VAST, {"rank": _IMAGE_RANK}, False)
+            yield self._grown(next(self._types), Growth(rates), _VAST, fixed, False)
 
     def _long(self) -> Iterator[Row]:
         """Each axis in turn past 65,535, with none of the tiled ones 1."""
