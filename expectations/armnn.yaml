@@ -2,16 +2,13 @@
 # The programs named here are in examples/findings/armnn.
 
 - reason: Stack on axis 0 copies four bytes an element, whatever the type (stack_first_axis.cpp).
-  id:
-    - stack/int8/axis=0,*
-    - stack/uint8/axis=0,*
-    - stack/int16/axis=0,*
-    - stack/float16/axis=0,*
-    - stack/bfloat16/axis=0,*
+  op: stack
+  when: axis == 0 and output.type in [int8, uint8, int16, float16, bfloat16]
   status: [fail, unwritten, overrun, crash]
 
 - reason: Pad copies nothing from a tensor of five axes (pad_five_axes.cpp).
-  id: pad/*/shape=*x*x*x*x*,before=*
+  op: pad
+  when: input1.rank == 5
 
 - reason: Comparisons turn int32 into float32 (compare_int32.cpp).
   op: [equal, greater, greater_equal]
@@ -24,7 +21,8 @@
   expected: [-2147483648 to -16777217, 16777217 to 2147483647]
 
 - reason: A transposed convolution divides its channels by the batch size (transpose_conv_batch.cpp).
-  id: [transpose_conv2d/*/N=2*, transpose_conv2d/*/N=3*]
+  op: transpose_conv2d
+  when: input.shape[0] > 1
   status: crash
 
 - reason: Arm NN leaves open what max pooling makes of a NaN.

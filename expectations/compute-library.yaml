@@ -29,20 +29,15 @@
   actual: [-3.4028235e38, nan]
 
 - reason: Padded pooling of one pixel reads outside its input (pool_one_pixel.cpp).
-  id:
-    - avg_pool2d/float32/N=1,C=1,kernel=2-4,stride=1-1,pad=0-1-2-3,OH=1,OW=3
-    - max_pool2d/float32/N=1,C=17,nan_mode=IGNORE,kernel=5-3,stride=1-1,pad=2-3-2-2,OH=2,OW=3
-    - max_pool2d/int8/N=1,C=9,kernel=1-3,stride=3-1,pad=0-0-1-2,OH=1,OW=2
+  op: [avg_pool2d, max_pool2d]
+  when: input.shape[1:3] == [1, 1] and max(pad) > 0
   mode: *runs
   status: [fail, crash]
 
 - reason: Average pooling of int8 gives one too much for negative means (avg_pool_negative.cpp).
-  id:
-    - avg_pool2d/int8/*,input_zp=0,output_zp=0,*
-    - avg_pool2d/int8/*,input_zp=-3,output_zp=-3,*
-    - avg_pool2d/int8/*,input_zp=17,output_zp=17,*
-    - avg_pool2d/int8/*,input_zp=127,output_zp=127,*
-    - avg_pool2d/int8/*,input_zp=-128,output_zp=-128,*
+  op: avg_pool2d
+  id: avg_pool2d/int8/*
+  when: inputs[1].value == inputs[2].value  # The two zero points.
   mode: *runs
   within: 1
 
@@ -52,19 +47,15 @@
   within: 1
 
 - reason: Subtraction of 16 bits swaps its inputs if a last axis is 1 (subtract_swapped.cpp).
-  id:
-    - quantized_sub/int16/*,shape1=1,*
-    - quantized_sub/int16/*x1,shape2=*
-    - quantized_sub/int16/*,shape2=1
-    - quantized_sub/int16/*x1
+  op: quantized_sub
+  id: "*/int16/*"
+  when: &one_column "1 in input1.shape[-1:] + input2.shape[-1:]"
   mode: *runs
 
 - reason: Subtraction of 8 bits truncates when the last axis is broadcast (subtract_truncated.cpp).
-  id:
-    - quantized_sub/*int8/*,shape1=1,*
-    - quantized_sub/*int8/*x1,shape2=*
-    - quantized_sub/*int8/*,shape2=1
-    - quantized_sub/*int8/*x1
+  op: quantized_sub
+  id: "*int8/*"
+  when: *one_column
   mode: *runs
   within: 1
 
@@ -87,7 +78,9 @@
 
 - reason: The library leaves open how a mean is rounded when it moves to another zero point.
   source: *pooling
+  op: avg_pool2d
   id: avg_pool2d/int8/*
+  when: inputs[1].value != inputs[2].value
   mode: *runs
   within: 1
 

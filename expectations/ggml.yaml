@@ -31,22 +31,19 @@
     - depthwise_conv2d/*float16*
     - grouped_conv2d/*float16/*,group_in=1,group_out=1,*
 
-# These two need an input of one column and of one pixel, which a pattern cannot say. The tests
-# check that the entries cover no other case.
 - reason: "depthwise_column_aborts: a channels-last input of one column is taken for neither layout."
   op: depthwise_conv2d
+  when: input.shape[2] == 1 and input.shape[1] > 1 and input.shape[3] > 1
   status: crash
 
 - reason: "depthwise_pixel_mixes_weights: an input of one pixel makes it misread channels-last weights."
-  id: depthwise_conv2d/float32/*
+  op: depthwise_conv2d
+  id: "*/float32/*"
+  when: input.shape[1:3] == [1, 1] and input.shape[3] > 1 and product(weight.shape[:2]) > 1
 
 - reason: "transpose_conv_first_image: only the first image of a batch is computed."
   op: transpose_conv2d
-  id: [  # Any N but 1.
-    "*/N=2*", "*/N=3*", "*/N=4*", "*/N=5*", "*/N=6*", "*/N=7*", "*/N=8*", "*/N=9*",
-    "*/N=10*", "*/N=11*", "*/N=12*", "*/N=13*", "*/N=14*",
-    "*/N=15*", "*/N=16*", "*/N=17*", "*/N=18*", "*/N=19*",
-  ]
+  when: input.shape[0] > 1
 
 - reason: "pool_misreads_bfloat16: bfloat16 is read as float16."
   op: [avg_pool2d, max_pool2d]

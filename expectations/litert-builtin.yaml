@@ -44,59 +44,46 @@
   actual: [-3.4028235e38, 3.4028235e38]
 
 - reason: "builtin_depthwise_hangs: it never returns with more than 4832 output channels."
-  op: depthwise_conv2d
-  id: "*/float32/*,C=32787,*"
+  op: [depthwise_conv2d, grouped_conv2d]
+  id: "*/float32/*"
+  when:
+    - output.shape[3] > 4832
+    - op == "depthwise_conv2d" or weight.shape[3] == 1
   status: timeout
 
 - reason: "builtin_compare_large_scale: comparisons go wrong when a scale is above 1."
   op: [quantized_equal, quantized_greater]
-  id: ["*/scale1=1.75,*,power=0,*", "*,power=17,*"]
+  when: max(input1_scale, input2_scale) > 1
 
 - reason: "builtin_compare_aborts: a scale of exactly 1 ends the process."
   op: [quantized_equal, quantized_greater]
-  id: ["*/scale1=1,*,power=0,*", "*,scale2=1,*,power=0,*"]
+  when: 1 in [input1_scale, input2_scale]
   status: crash
 
 - reason: "builtin_compare_small_scale: numbers less than 1/256 apart may compare as equal."
   op: quantized_equal
-  id: "*,power=-27,*"
+  when: &small min(input1_scale, input2_scale) < 1 / 256
   expected: 0
 
 - reason: "builtin_compare_small_scale: neither of two such numbers is the greater."
   op: quantized_greater
-  id: "*,power=-27,*"
+  when: *small
   expected: 1
 
 - reason: "builtin_greater_ignores_scales: int16 values are compared as they are stored."
   op: quantized_greater
   id: "*/int16/*"
 
-# The ids are those with a zero point. A requantised gemmlowp has more after B_zp.
+# The zero points are the last two inputs. A uint8 is given as an int8, whose zero point is 128 less.
 - reason: "builtin_matmul_ignores_zero_points: an int32 result is that of the stored values."
   op: [matmul, gemmlowp]
-  id:
-    - "*,B_zp=-128"
-    - "*,B_zp=-3"
-    - "*,B_zp=3"
-    - "*,B_zp=17"
-    - "*,B_zp=127"
-    - "*,B_zp=128"
-    - "*,B_zp=200"
-    - "*,B_zp=255"
-    - "*,A_zp=-128,B_zp=0"
-    - "*,A_zp=-3,B_zp=0"
-    - "*,A_zp=3,B_zp=0"
-    - "*,A_zp=17,B_zp=0"
-    - "*,A_zp=127,B_zp=0"
-    - "*,A_zp=128,B_zp=0"
-    - "*,A_zp=200,B_zp=0"
-    - "*,A_zp=255,B_zp=0"
-    - "gemmlowp/*uint8*,A_zp=0,B_zp=0"  # As int8, the zero point is -128.
-    - graph/deconvolution/*
+  when:
+    - output.type == int32 and A.type in [int8, uint8]
+    - '[zp.value[0] for zp in inputs[-2:]] != [128 * (x.type == uint8) for x in [A, B]]'
 
 - reason: "builtin_neg_ignores_quantization: the stored value is negated."
   op: negate
-  id: ["*/int8/*_zp=-*", "*/int8/*_zp=1*", "*/int8/*_zp=3*"]
+  when: inputs[1].value + inputs[2].value != [0, 0]  # The zero points.
 
 - reason: "builtin_neg_ignores_quantization: the least integer wraps."
   op: negate

@@ -102,5 +102,5 @@
 
 - reason: "xnnpack_attention_mixes_batches: with one key head, all batches share their keys."
   op: attention
-  id: ["*/float32/B=2*,G=1,*", "*/float32/B=3*,G=1,*"]
+  when: key.shape[0] > 1 and key.shape[1] == 1
   status: [fail, crash, timeout]

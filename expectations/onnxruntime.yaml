@@ -28,7 +28,6 @@
   expected: "-0"
   actual: 0
 
-# With diagonal=ABOVE, the offset leaves the only query some keys that it must not see.
 - reason: "attention_one_query_not_causal: with a cache, one query sees every key."
   op: attention
-  id: "*,S=1,*,causal=true,diagonal=ABOVE,*"
+  when: causal and query.shape[2] == 1 and 0 < offset < key.shape[2] - 1

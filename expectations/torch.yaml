@@ -2,7 +2,9 @@
 
 - reason: "max_pool_of_int8_raises: channels-last pooling counts pixels in the element's own type."
   op: max_pool2d
-  id: ["max_pool2d/int8/*", "max_pool2d/int16/*"]
+  when:
+    - input.type in [int8, int16]
+    - input.shape[1] * input.shape[2] > (127 if input.type == int8 else 32767)
   status: crash
 
 - reason: "erf_of_small_bfloat16: an approximation with an absolute error loses small results."
@@ -13,15 +15,14 @@
 
 - reason: "log_softmax_float16_overflows: a sum of exponentials beyond 65,504 gives -inf."
   op: log_softmax
-  id: "log_softmax/float16/*"
+  when: input.type == float16 and input.shape[axis] > 65504
   expected: -100 to -11
   actual: -inf
 
 # These two need a CPU with avx512_bf16, and are stale on any other.
-# The first needs a stride above 1 too, which a pattern cannot say.
 - reason: "strided_bfloat16_conv: with a stride and one column of output, terms are lost."
   op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]
-  id: ["*/bfloat16/*,OW=1", "*/bfloat16/*,OW=1,*"]
+  when: input.type == bfloat16 and output.shape[-2] == 1 and max(stride) > 1
 
 - reason: "oneDNN's bfloat16 convolution spreads a NaN to windows that do not hold it."
   op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]

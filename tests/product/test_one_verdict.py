@@ -127,6 +127,15 @@ def unexcused(report):
     return found
 
 
+def as_written(entry, seed):
+    """In a third of the scenarios, a condition selects the case in place of its id."""
+    if seed % 3 or "id" not in entry:
+        return entry
+    [shape] = [case.subject.inputs[0].shape for case in CASES if case.id == entry["id"]]
+    when = f"output.type == int32 and output.shape == {list(shape)}"
+    return entry | {"op": "add", "id": "*", "when": when}
+
+
 def in_shards(options):
     for index in (1, 2):
         tvcheck(*BACKEND, *options, f"--shard={index}/2", f"--json={index}.json")
@@ -183,7 +192,7 @@ def test_every_way_to_run_gives_the_verdict_that_the_rules_do(seed, cluster, tmp
     declined = {spot(scenario.declined): "decline"} if scenario.declined else {}
     declared = {"precision": ["tf32"]} if scenario.declarer == "backend" else {}
     plant({spot(*where): fault for where, fault in scenario.faults.items()} | declined | declared)
-    Path("known.yaml").write_text(json.dumps(scenario.entries))
+    Path("known.yaml").write_text(json.dumps([as_written(e, seed) for e in scenario.entries]))
     Path("own.yaml").write_text("add: {int32: {ulp: 1}}")
     options = scenario.options
 

@@ -14,8 +14,7 @@ from tvcheck.backends.exec import runner
 from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.frames import Frame
 from tvcheck.backends.exec.messages import Hello
-from tvcheck.backends.opencl.user_kernels.expressions import NodeExpression
-from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
+from tvcheck.backends.opencl.user_kernels.recipes import expression_of, read_recipes
 from tvcheck.backends.opencl.user_kernels.tensors import FIELDS, names_of
 from tvcheck.compare.known_failures import read_known_failures
 from tvcheck.compare.tolerances import read_tolerances
@@ -74,7 +73,7 @@ def test_a_kernels_expression():
     names = names_of(CLAMP_NARROW.subject, [np.zeros(4, np.int8)] * 2)
 
     def work_out(text):
-        NodeExpression(Item(text, PLACE, PLACE))(names)
+        expression_of(Item(text, PLACE, PLACE))(names)
 
     atoms = [*NUMBERS, "input", "inputs", "min_val", "nan_mode", "input.shape"]
     forms = [*FORMS, *(f"({{}}).{field}" for field in FIELDS)]

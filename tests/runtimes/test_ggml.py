@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import runtime_runs
-from building import build, cases_of
+from building import build
 from checking import check, reported
 from tiny_suites import ADD_FLOAT, exact
 from tvcheck.backends.ggml import Ggml, library
@@ -46,14 +46,6 @@ def test_the_smoke_tier_has_no_failure_but_the_known_ones(tmp_path, smoke):
     assert result.exit_code == 0, result.output
     passed = [row["op"] for row in report["results"] if row["status"] == "pass"]
     assert set(passed) >= ops - SELDOM and len(passed) >= 300
-
-    # The conditions that the expectations file cannot state.
-    images = {case.id: case.subject.inputs[0].shape for case in cases_of(smoke, "depthwise_conv2d")}
-    for row in report["results"]:
-        if row.get("known", "").startswith("depthwise_column_aborts"):
-            assert images[row["id"]][2] == 1
-        if row.get("known", "").startswith("depthwise_pixel_mixes_weights"):
-            assert images[row["id"]][1:3] == (1, 1)
 
 
 def test_attention_and_the_low_bit_products_hold_as_declared(tmp_path, declared):

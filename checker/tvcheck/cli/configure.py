@@ -97,4 +97,5 @@ def _excuses(options: Options, suite: Suite) -> Excuses:
         note({rule.op: rule.place for rule in tolerances.rules.values()}, "not used here")
     if known:
         note({op: entry.place for entry in known.entries for op in entry.ops}, "no case here")
+        known.settle_conditions(suite, options.ops)
     return Excuses(tolerances, known, options.require, options.precisions)

@@ -3,15 +3,17 @@
 import hashlib
 import math
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tvcheck.compare.id_index import IdIndex
+from tvcheck.compare.known_conditions import When, where_conditions_hold
 from tvcheck.results.extent import Extent, Span, at_most
 from tvcheck.results.outcome import Outcome
 from tvcore.errors import unknown
 from tvcore.model.case import Case
+from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Entry
 from tvcore.userfiles.document import Item, Place, read_document
 
@@ -22,9 +24,7 @@ _STATUSES = {
     "fail": "values",
     **{word: word for word in ("unwritten", "overrun", "shape", "sanitizer", "crash", "timeout")},
 }
-_KEY_AT_END = re.compile(r" (id|op|mode|data): (\S+|\[.*\])$")
-# The index files an id pattern under this many of its characters.
-_KEY_LENGTH = 8
+_KEY_AT_END = re.compile(r" (id|op|mode|data|when): (\S+|\[.*\]|(?<=when: ).*[<=>].*)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,7 @@ class KnownFailure:
     symptoms: frozenset[str]
     # Limits on the wrong values.
     most: Extent
+    when: When | None
 
     def concerns(self, op: str, mode: str, outcome: Outcome) -> bool:
         """Whether it speaks of this operator and mode. The index has matched the id."""
@@ -77,36 +78,30 @@ class KnownFailures:
 
     def __init__(self, path: Path, entries: Sequence[KnownFailure], digest: str) -> None:
         self.path, self.entries, self.digest = path, entries, digest
-        self._by_id: dict[str, list[KnownFailure]] = {}
+        plain = [entry for entry in entries if not entry.when]
+        self._by_id = IdIndex({entry: entry.ids for entry in plain})
         self._by_op: dict[str, list[KnownFailure]] = {}
-        # Each pattern lies under the part of its text that the fewest others have.
-        self._by_part: dict[str, list[tuple[str, KnownFailure]]] = {}
-        patterns = [(id, entry) for entry in entries for id in entry.ids if "*" in id]
-        uses = Counter(part for pattern, _ in patterns for part in _parts(pattern))
-        for pattern, entry in patterns:
-            part = min(_parts(pattern), key=lambda part: (uses[part], -len(part), part))
-            self._by_part.setdefault(part, []).append((pattern, entry))
-        self._lengths = sorted({len(part) for part in self._by_part})
-        for entry in entries:
-            for id in entry.ids:
-                self._by_id.setdefault(id, []).append(entry)
+        for entry in plain:
             for op in () if entry.ids else entry.ops or [""]:
                 self._by_op.setdefault(op, []).append(entry)
+        # By a case's id and an operator in it, the entries whose `when` holds there.
+        self._by_condition: dict[tuple[str, str], list[KnownFailure]] = {}
         self._last: tuple[str, set[KnownFailure]] | None = None
+
+    def settle_conditions(self, suite: Suite, ops: Collection[str] = ()) -> None:
+        """Work out each `when` for the suite, or its `ops`. Until then, none holds anywhere."""
+        entries = {entry: entry.when for entry in self.entries if entry.when}
+        self._by_condition = where_conditions_hold(entries, suite, ops)
 
     def concerning(self, case: Entry | Case, mode: str, outcome: Outcome) -> list[KnownFailure]:
         """The entries that speak of this case and mode, in the file's order."""
         if self._last is None or self._last[0] != case.id:
-            self._last = case.id, set(self._with_id(case.id))
-        by_op = (self._by_op.get(op, ()) for op in ("", *_operators(case.op, outcome)))
-        found = [e for e in self._last[1].union(*by_op) if e.concerns(case.op, mode, outcome)]
+            self._last = case.id, set(self._by_id.matching(case.id))
+        ops = _operators(case.op, outcome)
+        others = [self._by_op.get(op, ()) for op in ("", *ops)]
+        others += [self._by_condition.get((case.id, op), ()) for op in ops]
+        found = [e for e in self._last[1].union(*others) if e.concerns(case.op, mode, outcome)]
         return sorted(found, key=lambda entry: (entry.place.line, entry.place.column))
-
-    def _with_id(self, id: str) -> Iterator[KnownFailure]:
-        yield from self._by_id.get(id, ())
-        parts = {id[at : at + n] for n in self._lengths for at in range(len(id) - n + 1)}
-        for part in filter(self._by_part.__contains__, parts):
-            yield from (entry for pattern, entry in self._by_part[part] if _matches(pattern, id))
 
 
 def read_known_failures(path: Path) -> KnownFailures:
@@ -115,7 +110,9 @@ def read_known_failures(path: Path) -> KnownFailures:
 
 
 def _entry(item: Item) -> KnownFailure:
-    keys = item.mapping(("reason", "source", *_SELECTORS, *_LIMITS), required=("reason",))
+    keys = item.mapping(("reason", "source", *_SELECTORS, "when", *_LIMITS), required=("reason",))
+    if "when" in keys and "op" not in keys:
+        keys["when"].key.fail("the names in a condition depend on the operator; add the key op")
     if keys.keys().isdisjoint(_SELECTORS):
         item.place.fail(f"this would excuse every failure; add one of {', '.join(_SELECTORS)}")
 
@@ -148,16 +145,18 @@ def _entry(item: Item) -> KnownFailure:
     if "values" in symptoms and modes == {"validate"} and not source:
         symptoms.add("shape")  # Shapes are the values that infer gives.
     spans = (tuple(map(_span, values(side))) for side in ("expected", "actual"))
+    ops, ids = words("op"), frozenset(each.text() for each in values("id"))
     return KnownFailure(
         reason=reason,
         source=source,
         place=item.place,
-        ops=words("op"),
-        ids=frozenset(each.text() for each in values("id")),
+        ops=ops,
+        ids=ids,
         modes=modes,
         data=words("data"),
         symptoms=frozenset(symptoms),
         most=Extent(*_within(keys.get("within")), *spans),
+        when=When(ops, ids, tuple(values("when"))) if "when" in keys else None,
     )
 
 
@@ -189,29 +188,6 @@ def _operators(op: str, outcome: Outcome) -> tuple[str, ...]:
     if not outcome.node or outcome.in_whole_graph:
         return (op.lower(),)
     return op.lower(), outcome.node.rpartition(" ")[2].lower()
-
-
-def _parts(pattern: str) -> set[str]:
-    """Pieces of text that each id which matches the pattern must hold."""
-    return {
-        literal[at : at + _KEY_LENGTH]
-        for literal in pattern.split("*")
-        for at in range(max(len(literal) - _KEY_LENGTH, 0) + 1)
-        if literal
-    } or {""}
-
-
-def _matches(pattern: str, id: str) -> bool:
-    """Only `*` is special. Compiling thousands of patterns would take longer than a run."""
-    first, *middle, last = pattern.split("*")
-    at, end = len(first), len(id) - len(last)
-    if at > end or not id.startswith(first) or not id.endswith(last):
-        return False
-    for literal in middle:
-        if (at := id.find(literal, at, end)) < 0:
-            return False
-        at += len(literal)
-    return True
 
 
 def _hold(allowed: Sequence[Span], found: Sequence[Span]) -> bool:

@@ -16,7 +16,7 @@ from tvcheck.harness import broadcasts, placements, views
 from tvcheck.harness.placements import Arrangement
 from tvcheck.results.outcome import PREPARE_GRAPH, RUN_GRAPH
 from tvcore import Graph, Node, Operand
-from tvcore.model.case import Case, DataSet
+from tvcore.model.case import Case, DataSet, id_in_a_suite
 from tvcore.model.expected import Expected
 from tvcore.model.interpreter import STRUCTURAL, Walk, tensor_name
 from tvcore.model.types import Array
@@ -163,7 +163,7 @@ def _is_large(node: Node) -> bool:
 
 def _random(case: Case) -> Random:
     """The case's own draws, so that it runs alike alone, in a shard and in a reproducer."""
-    return Random(case.id)
+    return Random(id_in_a_suite(case.id))
 
 
 def _invoke(node: Node, turn: _Turn, phase: str = "run", buffers: Hashable = None) -> Invoke:

@@ -9,6 +9,14 @@ from tvcore.model.profiles import Profile
 from tvcore.model.types import Array
 
 GRAPH = "graph"
+# `tvgen shrink` and `tvgen explore` number their trial cases, as in `add/int32/shape=3#7`.
+TRIAL_MARK = "#"
+
+
+def id_in_a_suite(id: str) -> str:
+    """Take a trial's number off an id, so that the trial is run and excused as its case is."""
+    start, mark, number = id.rpartition(TRIAL_MARK)
+    return start if mark and number.isdigit() else id
 
 
 @dataclass(frozen=True, eq=False)

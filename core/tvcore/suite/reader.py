@@ -140,11 +140,13 @@ class PartReader:
             raise self._damage(index, error) from None
         return record
 
-    def case(self, index: int) -> Case:
+    def case(self, index: int, with_data: bool = True) -> Case:
         try:
             if self._decoder is None:
                 self._decoder = Decoder(open_tensors(self._tensors))
-            check_case(case := self._decoder.case(self.record(index)))
+            case = self._decoder.case(self.record(index), with_data)
+            if with_data:
+                check_case(case)
         except _MALFORMED as error:
             raise self._damage(index, error) from None
         return case

@@ -136,9 +136,10 @@ class Decoder:
     def __init__(self, tensor: Callable[[str], Array]) -> None:
         self._read = tensor
 
-    def case(self, record: Record) -> Case:
+    def case(self, record: Record, with_data: bool = True) -> Case:
         subject = self._graph(record["graph"]) if "graph" in record else self._node(record["node"])
-        data = tuple(self._data(data_set, subject.inputs) for data_set in record["data"])
+        sets = record["data"] if with_data else ()
+        data = tuple(self._data(data_set, subject.inputs) for data_set in sets)
         return Case(
             record["id"],
             subject,

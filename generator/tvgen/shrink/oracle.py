@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tvcore.errors import UserError
-from tvcore.model.case import Case
+from tvcore.model.case import TRIAL_MARK, Case
 from tvcore.suite.writer import publish, staging, write_part
 from tvgen.build.origins import facts
 from tvgen.plan.choices import Settings
@@ -75,14 +75,15 @@ class Oracle:
         """For each case, the report's record of each mode."""
         found: list[list[dict[str, Any]]] = [[] for _ in cases]
         for record in self._report(cases)["results"] if cases else ():
-            found[int(record["id"].rpartition("#")[2])].append(record)
+            found[int(record["id"].rpartition(TRIAL_MARK)[2])].append(record)
         return found
 
     def _report(self, cases: Sequence[Case]) -> Any:
         with tempfile.TemporaryDirectory() as name:
             suite, report = Path(name, "suite"), Path(name, "report.json")
-            self.write([replace(c, id=f"{c.id}#{at}") for at, c in enumerate(cases)], suite)
-            words = [*self.command(suite), "-k", "#", "-j", "1", "--json", str(report)]
+            trials = [replace(c, id=f"{c.id}{TRIAL_MARK}{at}") for at, c in enumerate(cases)]
+            self.write(trials, suite)
+            words = [*self.command(suite), "-k", TRIAL_MARK, "-j", "1", "--json", str(report)]
             done = subprocess.run(
                 [sys.executable, "-m", "tvcheck", *words],
                 capture_output=True,

@@ -9,7 +9,7 @@ import pytest
 from checking import backend_file, check, with_kernel
 from planted import BACKEND, passes, plant, spot, verdict
 from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, CHAIN, GREATER, RECIPROCAL, write_suite
-from tvcheck.compare import known_failures
+from tvcheck.compare import id_index, known_failures
 from tvcheck.compare.excuses import Excuses
 from tvcheck.compare.known_failures import read_known_failures
 from tvcheck.results.outcome import Outcome
@@ -205,10 +205,8 @@ def test_a_result_meets_only_the_entries_that_could_match_it(monkeypatch):
     ids = [f"add/int32/x{number}" for number in range(1000)]
     excuses = expecting(*(f"id: '{form}'" for id in ids for form in (id, f"*{id[4:]},*")))
     tried = []
-    matches, concerns = known_failures._matches, known_failures.KnownFailure.concerns
-    monkeypatch.setattr(
-        known_failures, "_matches", lambda *given: tried.append(1) or matches(*given)
-    )
+    matches, concerns = id_index._matches, known_failures.KnownFailure.concerns
+    monkeypatch.setattr(id_index, "_matches", lambda *given: tried.append(1) or matches(*given))
     monkeypatch.setattr(
         known_failures.KnownFailure, "concerns", lambda *given: tried.append(1) or concerns(*given)
     )

@@ -10,9 +10,10 @@ from operator_table import LISTED
 from tiny_suites import ADD, ADD_INVALID, CHAIN, CLAMP_NARROW, GREATER, LOOP, operand, write_suite
 from tvcheck.backends.opencl.user_kernels.backend import Kernels
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
-from tvcheck.backends.opencl.user_kernels.usage import ENUMS, unused_kernels
+from tvcheck.backends.opencl.user_kernels.usage import unused_kernels
 from tvcore.errors import UserError
 from tvcore.suite.reader import PartReader, Suite
+from tvcore.userfiles.node_names import ENUMS
 
 KEYS = {"entry": "mine", "op": "add", "types": "int32", "args": "[input1, output]", "global": "1"}
 CLAMP = {"op": "clamp", "types": "int8"}

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcheck.backends.opencl.user_kernels.tensors import Base, Tensor
 from tvcheck.backends.opencl.user_kernels.transfer import Transfer
+from tvcore.userfiles.node_expression import Names, NodeExpression
 
 _CODES = {
     "char": "b",

@@ -12,7 +12,6 @@ import pyopencl as cl
 from tvcheck.api import SOURCE_ENDINGS, Kernel
 from tvcheck.backends.opencl import devices
 from tvcheck.backends.opencl.user_kernels.building import Builder, Built
-from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below, read_recipes
 from tvcheck.backends.opencl.user_kernels.sources import (
     include_folders,
@@ -26,6 +25,7 @@ from tvcheck.results.outcome import OutcomeError, UnsupportedMode
 from tvcore import Node
 from tvcore.model.types import Array
 from tvcore.suite.reader import Suite
+from tvcore.userfiles.node_expression import Names, NodeExpression
 
 _MOST_AXES = 3
 _ALIGNMENT = 64

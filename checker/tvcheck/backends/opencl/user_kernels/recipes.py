@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tvcheck.backends.opencl.user_kernels.arguments import NUMBER_TYPE, Argument
-from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
+from tvcheck.backends.opencl.user_kernels.tensors import FIELDS
 from tvcore import Node
 from tvcore.errors import UserError, unknown
 from tvcore.model.precision import PRECISIONS
 from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item, read_document
+from tvcore.userfiles.node_expression import Names, NodeExpression, node_language
 
 _REQUIRED = ("entry", "op", "types", "args", "global")
 _KEYS = (
@@ -27,6 +28,7 @@ _NAMES_SOURCE = re.compile(r"\bsource\W?\s*:\s*\S+\.cl\b")
 _OPTIONAL = {("attention", "mask"), ("block_matmul", "zero_points")}
 # A reproducer holds a copy of its kernel.
 _REPRODUCER = "repro.py"
+_LANGUAGE = node_language("recipe", "docs/own-kernels.md", FIELDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,10 +156,10 @@ def _recipe(item: Item, path: Path) -> Recipe:
         keys["entry"].text(),
         ops,
         _types(keys["types"]),
-        list(map(NodeExpression, listed("when"))),
+        list(map(expression_of, listed("when"))),
         list(map(_argument, listed("args"))),
-        list(map(NodeExpression, listed("global"))),
-        list(map(NodeExpression, listed("local"))),
+        list(map(expression_of, listed("global"))),
+        list(map(expression_of, listed("local"))),
         [each.text() for each in listed("options")],
         dict(_defines(keys["defines"])) if "defines" in keys else {},
         _choices(keys["modes"], "mode", _MODES) if listed("modes") else [],
@@ -188,14 +190,18 @@ def _types(item: Item) -> dict[str, list[str]]:
 
 def _argument(item: Item) -> Argument:
     if not isinstance(item.value, dict):
-        return Argument(NodeExpression(item))
+        return Argument(expression_of(item))
     if len(item.value) != 1 or not NUMBER_TYPE.fullmatch(name := next(iter(item.value))):
         item.place.fail('expected an expression, or an OpenCL type and one, as in "uint: axis"')
-    return Argument(NodeExpression(item.value[name]), name)
+    return Argument(expression_of(item.value[name]), name)
 
 
 def _defines(item: Item) -> Iterator[tuple[str, NodeExpression]]:
     for name, each in item.mapping().items():
         if not _MACRO.fullmatch(name):
             each.key.fail(f'"{name}" is not a macro\'s name; leave out any -D')
-        yield name, NodeExpression(each)
+        yield name, expression_of(each)
+
+
+def expression_of(item: Item) -> NodeExpression:
+    return NodeExpression(item, _LANGUAGE)

@@ -1,16 +1,15 @@
-"""A node's operands and attributes, as the expressions in a kernel's YAML see them."""
+"""A call's tensors, as the expressions in a kernel's YAML see them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tvcheck.api import allocation
-from tvcore import Node, Operand
-from tvcore.model.types import Array, Shape, widen
-from tvcore.userfiles.expression import with_tuples
+from tvcore import Node
+from tvcore.model.types import Array
+from tvcore.userfiles.node_names import OPERAND_FIELDS, OperandFields, node_names
 
-FIELDS = ("type", "shape", "rank", "size", "value", "strides", "pitch", "base", "offset")
+FIELDS = (*OPERAND_FIELDS, "strides", "pitch", "base", "offset")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,37 +19,11 @@ class Base:
     array: Array
 
 
-@dataclass(frozen=True, eq=False)
-class Tensor:
+@dataclass(frozen=True, eq=False, repr=False)
+class Tensor(OperandFields):
     """Strides and offsets count elements. Only a call has an `array`."""
 
-    operand: Operand
     array: Array | None
-
-    def __repr__(self) -> str:
-        return f"{self.operand.name} {self.operand}"
-
-    @property
-    def type(self) -> str:
-        return self.operand.type
-
-    @property
-    def shape(self) -> Shape:
-        return self.operand.shape
-
-    @property
-    def rank(self) -> int:
-        return len(self.operand.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.operand.shape)
-
-    @property
-    def value(self) -> tuple[float, ...]:
-        if self.operand.value is None:
-            raise ValueError(f"{self.operand.name} is not a constant, so pass it as a pointer")
-        return tuple(widen(self.operand.value).ravel().tolist())
 
     @property
     def strides(self) -> tuple[int, ...]:
@@ -80,11 +53,4 @@ def names_of(node: Node, arrays: Sequence[Array] | None = None) -> dict[str, Any
     """`arrays` are a call's inputs and then its outputs."""
     operands = node.inputs + node.outputs
     tensors = [Tensor(each, arrays[i] if arrays else None) for i, each in enumerate(operands)]
-    return {
-        **{name: with_tuples(value) for name, value in node.attrs.items()},
-        # The operands of a list share a name, which stands for the first.
-        **{each.operand.name: each for each in reversed(tensors)},
-        "op": node.op,
-        "inputs": tuple(tensors[: len(node.inputs)]),
-        "outputs": tuple(tensors[len(node.inputs) :]),
-    }
+    return node_names(node, tensors)

@@ -9,7 +9,6 @@ from difflib import get_close_matches
 import numpy as np
 
 from tvcheck.backends.cpu.registry import OPERATORS
-from tvcheck.backends.opencl.user_kernels.expressions import Names, NodeExpression
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe
 from tvcheck.backends.opencl.user_kernels.tensors import Base, Tensor, names_of
 from tvcheck.backends.opencl.user_kernels.transfer import MIXED
@@ -19,16 +18,9 @@ from tvcore.model.case import GRAPH, Case
 from tvcore.model.interpreter import STRUCTURAL
 from tvcore.model.types import TYPES, respelled
 from tvcore.suite.reader import Part, Suite
+from tvcore.userfiles.node_expression import Names, NodeExpression
+from tvcore.userfiles.node_names import ENUMS
 
-# The values of the built-in operators' enums. A small suite may lack one, and it is still no slip.
-ENUMS = frozenset(
-    {"PROPAGATE", "IGNORE"}
-    | {"SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND"}
-    | {"NEAREST_NEIGHBOR", "BILINEAR"}
-    | {"NONE", "TANH", "RELU", "GELU"}
-    | {"Q4_0", "Q8_0", "Q4_K", "Q6_K", "MXFP4"}
-    | {"FLOOR", "CEIL"}
-)
 _NEAR = 0.8
 # The hurdles between a node and a launch, in order. Each condition of `when` is one.
 _TYPES, _WHEN, _ERROR, _SHADOWED, _EMPTY, _POINTERS = range(6)

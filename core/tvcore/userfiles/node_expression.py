@@ -1,15 +1,15 @@
-"""The expressions in a kernel's YAML: their functions and fields, and the names of a node."""
+"""Expressions about one node, as kernels' YAML and known failures have them."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NoReturn
 
-from tvcheck.backends.opencl.user_kernels.tensors import FIELDS, Tensor
 from tvcore.model.types import respelled
 from tvcore.userfiles.cost import product
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import MISTAKES, Language, constant, names_in, parse, with_lists
+from tvcore.userfiles.node_names import OperandFields
 from tvcore.userfiles.scope import Scope, Variable
 
 Names = Mapping[str, Any]
@@ -18,23 +18,21 @@ _LONGEST = 400
 
 
 def _field(field: str, tensor: Any) -> Any:
-    if not isinstance(tensor, Tensor):
+    if not isinstance(tensor, OperandFields):
         raise TypeError(f"{with_lists(tensor)!s:.80} is not an operand, so it has no {field}")
     return getattr(tensor, field)
 
 
 def _compared(value: Any) -> Any:
     """Respell types, so that an attribute's `FP32` equals an operand's `float32`."""
-    if isinstance(value, Tensor):
+    if isinstance(value, OperandFields):
         raise TypeError("an operand cannot be compared; use a field, such as shape or value")
     return respelled(value)
 
 
-_LANGUAGE = Language(
-    name="recipe",
-    manual="docs/own-kernels.md",
-    most_depth=_LONGEST,
-    functions={
+def node_language(name: str, manual: str, fields: Iterable[str]) -> Language:
+    """Return the language in which operands have these `fields`."""
+    functions: dict[str, Callable[..., Any]] = {
         "min": min,
         "max": max,
         "len": len,
@@ -42,23 +40,22 @@ _LANGUAGE = Language(
         "product": product,
         "ceil_div": lambda size, step: -(-size // step),
         "round_up": lambda size, step: -(-size // step) * step,
-    },
-    fields={field: partial(_field, field) for field in FIELDS},
-    compared=_compared,
-)
+    }
+    readers = {field: partial(_field, field) for field in fields}
+    return Language(name, manual, _LONGEST, functions, fields=readers, compared=_compared)
 
 
 class NodeExpression:
     """An expression that is called with the names of one node, and whose errors name that node."""
 
-    def __init__(self, item: Item) -> None:
+    def __init__(self, item: Item, language: Language) -> None:
         self.text, self.place = " ".join(item.text().split()), item.place
         if len(self.text) > _LONGEST:
             self.place.fail(f"an expression has at most {_LONGEST} characters; shorten it")
         tree = parse(self.text, self.place)
         try:
             # Which names there are depends on the node, so any name compiles.
-            self._compiled = _LANGUAGE.compile(tree, self.place, names_in(tree))
+            self._compiled = language.compile(tree, self.place, names_in(tree))
         except RecursionError:
             self.fail("it is nested too deeply; simplify it")
         self.fields = {part.attr for part in ast.walk(tree) if isinstance(part, ast.Attribute)}
