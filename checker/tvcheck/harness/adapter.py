@@ -1,14 +1,17 @@
 """Gives function backends and class backends one face."""
 
 import inspect
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tvcheck.api import Kernel
+from tvcheck.backends.usage import Usage, unused_kernels
 from tvcheck.harness.frames import explain
 from tvcheck.loading import load_backend
 from tvcheck.results.outcome import OutcomeError
@@ -18,8 +21,11 @@ from tvcore.model.precision import read_declarations
 from tvcore.model.types import Array
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES
+from tvcore.userfiles.document import Place
+from tvcore.userfiles.takes import Takes, read_takes, taker
 
 _DEFAULT_MODES = ("plain", "repeat")
+_SPEC_FILE = re.compile(r"[\w-]+\.(yaml|yml|py)")
 _NO_VALUE = 'the backend\'s modes has no value; write: modes = {"plain", "repeat"}'
 
 
@@ -54,6 +60,8 @@ class Backend:
         # The other modes are variations on plain, and some apply to few cases.
         self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
         self.precision = _declared(declarer)
+        self.takes = _takes(declarer)
+        self.specs = _specs(declarer)
         self.description = str(getattr(self.target, "describe", str)())
 
     @staticmethod
@@ -67,6 +75,11 @@ class Backend:
             raise UserError(f"the backend {name} cannot be loaded: {explain(error)}") from None
 
     def prepare(self, node: Node) -> Kernel:
+        try:
+            if self.takes:
+                taker(self.takes, node)
+        except NotImplementedError as error:
+            raise OutcomeError("unsupported", str(error)) from None
         if self.is_function:
             return partial(self._call_function, _copy(node))
         return self._kernel("prepare", _copy(node))
@@ -89,7 +102,11 @@ class Backend:
 
     def unused_kernels(self, suite: Suite) -> list[str]:
         """Why each kernel that the user named takes no case of the suite."""
-        return list(getattr(self.target, "unused_kernels", lambda _: ())(suite))
+        if hasattr(self.target, "unused_kernels"):
+            return list(self.target.unused_kernels(suite))
+        # A bare operator's name says only what not to offer.
+        usages = [Usage(each) for each in self.takes if each.name or each.is_narrow]
+        return unused_kernels(usages, suite) if usages else []
 
     def close_runner(self) -> list[str]:
         """End the backend's runner, if it has one, and say what was wrong with its end."""
@@ -136,6 +153,25 @@ def _declared(target: object) -> tuple[str, ...]:
         return read_declarations(part for word in words for part in word.split(","))
     except UserError as error:
         raise UserError(f"the backend's precision: {error}") from None
+
+
+def _takes(target: Any) -> list[Takes]:
+    if not hasattr(target, "takes"):
+        return []
+    code = inspect.unwrap(getattr(target, "prepare", target))
+    code = getattr(code, "__code__", None)
+    place = Place(Path(code.co_filename), code.co_firstlineno) if code else Place(Path("backend"))
+    return read_takes(target.takes, place)
+
+
+def _specs(target: object) -> dict[str, str]:
+    """Read the backend's `specs`: the text of each file, by its name."""
+    files = getattr(target, "specs", {})
+    if not isinstance(files, Mapping) or not all(
+        isinstance(text, str) and _SPEC_FILE.fullmatch(str(name)) for name, text in files.items()
+    ):
+        raise UserError('the backend\'s specs are no files; write: specs = {"mine.yaml": TEXT}')
+    return dict(files)
 
 
 def _refuse_misspelt_members(target: object) -> None:

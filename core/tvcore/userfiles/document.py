@@ -5,10 +5,10 @@ Scalars stay text until their reader knows what it wants, which closes YAML's tr
 """
 
 import codecs
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import yaml
 
@@ -49,6 +49,24 @@ class Item:
     value: "str | list[Item] | dict[str, Item]"
     place: Place
     key: Place
+
+    @staticmethod
+    def of(value: object, place: Place) -> "Item":
+        """A value from a user's Python, as if it had been written in YAML at `place`."""
+        if isinstance(value, Mapping):
+            return Item({str(k): Item.of(each, place) for k, each in value.items()}, place, place)
+        if isinstance(value, list | tuple | set | frozenset):
+            listed = value if isinstance(value, list | tuple) else sorted(value, key=str)
+            return Item([Item.of(each, place) for each in listed], place, place)
+        if not isinstance(value, str | int | float):
+            place.fail(f"expected text, a list or a mapping, and found {value!r:.60}")
+        return Item(str(value), place, place)
+
+    def plain(self) -> Any:
+        """The same as text, lists and dicts, with no places."""
+        if isinstance(self.value, dict):
+            return {name: child.plain() for name, child in self.value.items()}
+        return self.value if isinstance(self.value, str) else [each.plain() for each in self.value]
 
     def text(self) -> str:
         if not isinstance(self.value, str):

@@ -12,7 +12,7 @@ from typing import Any
 
 from tvcore.errors import UserError
 from tvcore.suite.reader import Suite
-from tvcore.userfiles.document import Item, read_document
+from tvcore.userfiles.document import read_document
 
 SOURCES = "sources.json"
 SPEC_ENDINGS = (".yaml", ".yml")
@@ -122,13 +122,7 @@ def source_content(file: Path) -> Any:
     """A spec as it is read, so that comments, line ends and the encoding change nothing."""
     if file.suffix == ".py":
         return file.read_bytes().replace(b"\r\n", b"\n").hex()
-    return _values(read_document(file))
-
-
-def _values(item: Item) -> Any:
-    if isinstance(item.value, dict):
-        return {name: _values(child) for name, child in item.value.items()}
-    return item.value if isinstance(item.value, str) else list(map(_values, item.value))
+    return read_document(file).plain()
 
 
 def _digest(file: Path) -> str | None:

@@ -10,7 +10,8 @@ from operator_table import LISTED
 from tiny_suites import ADD, ADD_INVALID, CHAIN, CLAMP_NARROW, GREATER, LOOP, operand, write_suite
 from tvcheck.backends.opencl.user_kernels.backend import Kernels
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
-from tvcheck.backends.opencl.user_kernels.usage import unused_kernels
+from tvcheck.backends.opencl.user_kernels.usage import RecipeUsage
+from tvcheck.backends.usage import unused_kernels
 from tvcore.errors import UserError
 from tvcore.suite.reader import PartReader, Suite
 from tvcore.userfiles.node_names import ENUMS
@@ -33,7 +34,7 @@ def unused(tmp_path, suite, monkeypatch):
         for name, changes in zip("abc", recipes, strict=False):
             write_recipe(Path("k", name), changes)
         judged = Suite.open(write_suite(tmp_path / "suite", cases)) if cases else suite
-        return unused_kernels(read_recipes(Path("k")), judged)
+        return unused_kernels(list(map(RecipeUsage, read_recipes(Path("k")))), judged)
 
     return judge
 

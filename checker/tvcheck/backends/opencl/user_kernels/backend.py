@@ -20,12 +20,14 @@ from tvcheck.backends.opencl.user_kernels.sources import (
 )
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
 from tvcheck.backends.opencl.user_kernels.transfer import Transfer
-from tvcheck.backends.opencl.user_kernels.usage import unused_kernels
+from tvcheck.backends.opencl.user_kernels.usage import RecipeUsage
+from tvcheck.backends.usage import unused_kernels
 from tvcheck.results.outcome import OutcomeError, UnsupportedMode
 from tvcore import Node
 from tvcore.model.types import Array
 from tvcore.suite.reader import Suite
 from tvcore.userfiles.node_expression import Names, NodeExpression
+from tvcore.userfiles.takes import taker
 
 _MOST_AXES = 3
 _ALIGNMENT = 64
@@ -36,6 +38,7 @@ class Kernels:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._recipes = folder, read_recipes(folder)
+        self.takes = [recipe.takes for recipe in self._recipes]
         self.modes = {"plain", "repeat"}.union(*(each.modes for each in self._recipes))
         self.precision = [word for recipe in self._recipes for word in recipe.precision]
         self._context = devices.choose()
@@ -49,7 +52,7 @@ class Kernels:
                 self._builder.build(recipe, ())
 
     def describe(self) -> str:
-        ops = ", ".join(sorted({op for each in self._recipes for op in each.ops}))
+        ops = ", ".join(sorted({op for each in self.takes for op in each.ops}))
         return f"{ops} on {devices.describe(self._context.devices[0])}"
 
     def code_files(self) -> list[Path]:
@@ -66,7 +69,7 @@ class Kernels:
         Nothing is launched.
         """
         uncalled = kernels_without_recipe(self._folder, self._recipes)
-        return [*unused_kernels(self._recipes, suite), *uncalled]
+        return [*unused_kernels(list(map(RecipeUsage, self._recipes)), suite), *uncalled]
 
     def prepare(self, node: Node) -> Kernel:
         recipe, defines = self._choose(node)
@@ -81,14 +84,9 @@ class Kernels:
 
     def _choose(self, node: Node) -> tuple[Recipe, tuple[str, ...]]:
         """The kernel that takes the node, and its macros."""
-        names = names_of(node)
-        for recipe in self._recipes:
-            if recipe.takes(node, names):
-                macros = recipe.defines.items()
-                return recipe, tuple(f"-D{name}={_macro(each, names)}" for name, each in macros)
-        if any(node.op in each.ops for each in self._recipes):
-            raise NotImplementedError(f"outside the types and `when` of each kernel for {node.op}")
-        raise NotImplementedError(f"there is no kernel for {node.op}")
+        recipe, names = self._recipes[taker(self.takes, node)], names_of(node)
+        macros = recipe.defines.items()
+        return recipe, tuple(f"-D{name}={_macro(each, names)}" for name, each in macros)
 
     def _run(
         self, recipe: Recipe, built: Built, node: Node, inputs: list[Array], outputs: list[Array]

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from tvcheck.backends.opencl.user_kernels.arguments import NUMBER_TYPE, Argument
 from tvcheck.backends.opencl.user_kernels.tensors import FIELDS
-from tvcore import Node
-from tvcore.errors import UserError, unknown
+from tvcore.errors import UserError
 from tvcore.model.precision import PRECISIONS
-from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item, read_document
-from tvcore.userfiles.node_expression import Names, NodeExpression, node_language
+from tvcore.userfiles.node_expression import NodeExpression, node_language
+from tvcore.userfiles.takes import KEYS as TAKES_KEYS
+from tvcore.userfiles.takes import Takes, choices, words
 
 _REQUIRED = ("entry", "op", "types", "args", "global")
 _KEYS = (
@@ -24,8 +24,6 @@ _MODES = ("plain", "repeat", "strided", "views", "inplace")
 _MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _KEY = re.compile(r"(\w+)\W?\s*:")
 _NAMES_SOURCE = re.compile(r"\bsource\W?\s*:\s*\S+\.cl\b")
-# A node may lack these, and is then not for a recipe that gives their types.
-_OPTIONAL = {("attention", "mask"), ("block_matmul", "zero_points")}
 # A reproducer holds a copy of its kernel.
 _REPRODUCER = "repro.py"
 _LANGUAGE = node_language("recipe", "docs/own-kernels.md", FIELDS)
@@ -38,10 +36,7 @@ class Recipe:
     keys: dict[str, Item]
     source: Path
     entry: str
-    ops: list[str]
-    # The types that each named operand may have; without a name, the first input and output.
-    types: dict[str, list[str]]
-    when: list[NodeExpression]
+    takes: Takes
     args: list[Argument]
     global_size: list[NodeExpression]
     local_size: list[NodeExpression]
@@ -54,40 +49,13 @@ class Recipe:
     unchecked: list[str]
 
     @property
-    def label(self) -> str:
-        place = self.keys["entry"].place
-        return f"{place.path}:{place.line}: {self.entry}"
-
-    @property
     def passes_base(self) -> bool:
         return any("base" in argument.expression.fields for argument in self.args)
 
-    def words(self) -> dict[str, NodeExpression]:
-        """Each word that the recipe compares something with, and an expression that does so."""
+    def expressions(self) -> list[NodeExpression]:
+        """All but its conditions."""
         arguments = [argument.expression for argument in self.args]
-        sizes = self.global_size + self.local_size
-        expressions = *self.when, *self.defines.values(), *arguments, *sizes
-        return {word: expression for expression in expressions for word in expression.words}
-
-    def takes(self, node: Node, names: Names) -> bool:
-        return node.op in self.ops and self.has_types(node) and not self.unmet_condition(names)
-
-    def unmet_condition(self, names: Names) -> NodeExpression | None:
-        """The first condition of `when` that does not hold."""
-        return next((condition for condition in self.when if not condition(names)), None)
-
-    def has_types(self, node: Node) -> bool:
-        operands = node.inputs + node.outputs
-        for name, allowed in self.types.items():
-            named = [each for each in operands if each.name == name]
-            if not named and (node.op, name) in _OPTIONAL:
-                return False
-            if name and not named:
-                problem = unknown("operand", name, {each.name for each in operands})
-                self.keys["types"].mapping()[name].key.fail(f"for {node.op}, {problem}")
-            if any(e.type not in allowed for e in named or node.inputs[:1] + node.outputs[:1]):
-                return False
-        return True
+        return [*self.defines.values(), *arguments, *self.global_size, *self.local_size]
 
 
 def read_recipes(folder: Path) -> list[Recipe]:
@@ -146,46 +114,24 @@ def _recipe(item: Item, path: Path) -> Recipe:
     source = path.parent / keys["source"].text() if "source" in keys else path.with_suffix(".cl")
     if not source.is_file():
         keys.get("source", item).place.fail(f'there is no file {source}; name one in "source"')
-    ops = list(dict.fromkeys(word.lower() for each in listed("op") for word in _words(each)))
-    if not ops:
-        keys["op"].key.fail('"op" is empty; give it a value')
-    precisions = _choices(keys["precision"], "precision", PRECISIONS) if listed("precision") else []
+    entry = keys["entry"]
+    name = f"{entry.place.path}:{entry.place.line}: {entry.text()}"
+    takes = Takes({key: keys[key] for key in TAKES_KEYS if key in keys}, name)
+    precisions = choices(keys["precision"], "precision", PRECISIONS) if listed("precision") else []
     return Recipe(
         keys,
         source,
-        keys["entry"].text(),
-        ops,
-        _types(keys["types"]),
-        list(map(expression_of, listed("when"))),
+        entry.text(),
+        takes,
         list(map(_argument, listed("args"))),
         list(map(expression_of, listed("global"))),
         list(map(expression_of, listed("local"))),
         [each.text() for each in listed("options")],
         dict(_defines(keys["defines"])) if "defines" in keys else {},
-        _choices(keys["modes"], "mode", _MODES) if listed("modes") else [],
-        [f"{op}={name}" for op in ops for name in precisions],
-        [word for item in listed("unchecked") for word in _words(item)],
+        choices(keys["modes"], "mode", _MODES) if listed("modes") else [],
+        [f"{op}={name}" for op in takes.ops for name in precisions],
+        [word for item in listed("unchecked") for word in words(item)],
     )
-
-
-def _words(item: Item) -> list[str]:
-    return item.text().replace(",", " ").split()
-
-
-def _choices(item: Item, what: str, known: Collection[str]) -> list[str]:
-    spelt = type_name if what == "type" else str  # The precision half is not the type float16.
-    chosen = [(spelt(word.lower()), each) for each in item.items() for word in _words(each)]
-    if not chosen:
-        item.key.fail(f"this names no {what}; choose from {', '.join(known)}")
-    for word, each in chosen:
-        if word not in known:
-            each.place.fail(unknown(what, word, known))
-    return [word for word, _ in chosen]
-
-
-def _types(item: Item) -> dict[str, list[str]]:
-    named = item.value if isinstance(item.value, dict) and item.value else {"": item}
-    return {name: _choices(each, "type", TYPES) for name, each in named.items()}
 
 
 def _argument(item: Item) -> Argument:
