@@ -1,14 +1,16 @@
 """Expressions about one node, as kernels' YAML and known failures have them."""
 
 import ast
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
 from tvcore.model.types import respelled
-from tvcore.userfiles.cost import product
+from tvcore.userfiles.cost import check_length, product, size_limited
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import MISTAKES, Language, constant, names_in, parse, with_lists
+from tvcore.userfiles.named_values import Let, reached
 from tvcore.userfiles.node_names import OperandFields
 from tvcore.userfiles.scope import Scope, Variable
 
@@ -30,8 +32,22 @@ def _compared(value: Any) -> Any:
     return respelled(value)
 
 
-def node_language(name: str, manual: str, fields: Iterable[str]) -> Language:
-    """Return the language in which operands have these `fields`."""
+def _with_rank(value: Any, rank: int) -> Any:
+    """Put axes of length 1 before those of an operand or a shape."""
+    shape = value.shape if isinstance(value, OperandFields) else value
+    if len(shape) > rank:
+        raise ValueError(f"{with_lists(value)!s:.80} has more than {rank} axes")
+    check_length(rank)
+    shape = (1,) * (rank - len(shape)) + shape
+    if isinstance(value, OperandFields):
+        return replace(value, operand=replace(value.operand, shape=shape))
+    return shape
+
+
+def node_language(
+    name: str, manual: str, fields: Iterable[str], **more: Callable[..., Any]
+) -> Language:
+    """Return the language in which operands have these `fields`, with `more` functions."""
     functions: dict[str, Callable[..., Any]] = {
         "min": min,
         "max": max,
@@ -40,46 +56,106 @@ def node_language(name: str, manual: str, fields: Iterable[str]) -> Language:
         "product": product,
         "ceil_div": lambda size, step: -(-size // step),
         "round_up": lambda size, step: -(-size // step) * step,
+        "with_rank": _with_rank,
     }
     readers = {field: partial(_field, field) for field in fields}
-    return Language(name, manual, _LONGEST, functions, fields=readers, compared=_compared)
+    return Language(name, manual, _LONGEST, functions | more, fields=readers, compared=_compared)
+
+
+def parted(item: Item) -> list[Item]:
+    """Return the expressions of a list, or those that commas part in one text."""
+    if not isinstance(item.value, str) or "," not in item.value:
+        return item.items()
+    # Without the brackets, Python allows no star.
+    text = f"[{' '.join(item.text().split())}]"
+    tree = parse(text, item.place.shifted(-1))
+    if not isinstance(tree, ast.List):
+        return [item]
+    return [
+        Item(ast.get_source_segment(text, part) or "", place, item.key)
+        for part in tree.elts
+        for place in [item.place.shifted(part.col_offset - 1)]
+    ]
 
 
 class NodeExpression:
-    """An expression that is called with the names of one node, and whose errors name that node."""
+    """An expression that is called with the names of one node, and whose errors name that node.
 
-    def __init__(self, item: Item, language: Language) -> None:
+    A value of `let` is worked out only if it is read, so it may suit only some nodes.
+    """
+
+    def __init__(self, item: Item, language: Language, let: Let | None = None) -> None:
         self.text, self.place = " ".join(item.text().split()), item.place
         if len(self.text) > _LONGEST:
             self.place.fail(f"an expression has at most {_LONGEST} characters; shorten it")
-        tree = parse(self.text, self.place)
+        self.tree = tree = parse(self.text, self.place)
         try:
             # Which names there are depends on the node, so any name compiles.
             self._compiled = language.compile(tree, self.place, names_in(tree))
         except RecursionError:
             self.fail("it is nested too deeply; simplify it")
-        self.fields = {part.attr for part in ast.walk(tree) if isinstance(part, ast.Attribute)}
+        self._language, self._whole_let = language, let or {}
+        self.let = reached(self._whole_let, self._compiled.names)
+        self._named = {name: NodeExpression(each.item, language) for name, each in self.let.items()}
+        self._names = self._compiled.names.union(*(each.reads for each in self.let.values()))
+        self.fields: set[str] = {p.attr for p in ast.walk(tree) if isinstance(p, ast.Attribute)}
         comparisons = [part for part in ast.walk(tree) if isinstance(part, ast.Compare)]
+        words = [word for c in comparisons for word in map(_word, ast.walk(c)) if word]
+        for named in self._named.values():
+            self.fields |= named.fields
+            words += named.words
         # The enum values and quoted words that it compares something with.
-        self.words = [word for c in comparisons for word in map(_word, ast.walk(c)) if word]
+        self.words: list[str] = [word for word in words if word not in self.let]
 
     def __call__(self, names: Names) -> Any:
+        return with_lists(self.value(names))
+
+    def value(self, names: Names) -> Any:
+        """Return the value as expressions hold it: with tuples for lists, and arrays as arrays."""
         others = {
             name: Variable(self.place, partial(self._constant, name, names))
-            for name in self._compiled.names - names.keys()
+            for name in self._names - names.keys()
         }
-        try:
-            return with_lists(self._compiled.run(Scope(names, others)))
-        except MISTAKES as error:
-            operands = ", ".join(map(str, names["inputs"] + names["outputs"]))
-            self.fail(f"{error}, for {names['op']} of {operands}; correct it, or narrow `when`")
+        for name, named in self.let.items():
+            if name in names:
+                named.item.key.fail(f'for {names["op"]}, "{name}" is taken; choose another name')
+            part = partial(self._named[name]._named_value, named.names, name, names)
+            others[name] = Variable(named.item.key, size_limited(part))
+        return self._run(names, Scope(names, others))
+
+    def part(self, tree: ast.expr) -> "NodeExpression":
+        """Return a part of `tree` as an expression of its own, with the same named values."""
+        item = Item(ast.get_source_segment(self.text, tree) or "", self.place, self.place)
+        return NodeExpression(item, self._language, self._whole_let)
 
     def fail(self, message: str) -> NoReturn:
         self.place.fail(f'in "{self.text}": {message}')
 
+    def fail_for(self, names: Names, problem: object) -> NoReturn:
+        """Report a mistake that may show only with this node."""
+        operands = ", ".join(map(str, names["inputs"] + names["outputs"]))
+        self.fail(f"{problem}, for {names['op']} of {operands}; correct it, or narrow `when`")
+
+    def _run(self, names: Names, scope: Scope) -> Any:
+        try:
+            return self._compiled.run(scope)
+        except MISTAKES as error:
+            self.fail_for(names, error)
+
+    def _named_value(self, parts: Sequence[str], part: str, names: Names, scope: Scope) -> Any:
+        """Return what a line of `let` gives to one of its names."""
+        value = self._run(names, scope)
+        if len(parts) == 1:
+            return value
+        if not isinstance(value, tuple) or len(value) != len(parts):
+            self.fail_for(names, f"{with_lists(value)!s:.80} is no list of {len(parts)} values")
+        return value[parts.index(part)]
+
     def _constant(self, name: str, names: Names, _: Scope) -> Any:
         if (value := constant(name)) is None:
-            self.fail(f'for {names["op"]}, unknown name "{name}"; choose from {", ".join(names)}')
+            reader = next((e for e in self._named.values() if name in e._compiled.names), self)
+            known = ", ".join([*names, *self._whole_let])
+            reader.fail(f'for {names["op"]}, unknown name "{name}"; choose from {known}')
         return value
 
 

@@ -13,10 +13,11 @@ from tvcore.errors import unknown
 from tvcore.model.node import Node
 from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item, Place
-from tvcore.userfiles.node_expression import Names, NodeExpression, node_language
+from tvcore.userfiles.named_values import read_let
+from tvcore.userfiles.node_expression import Names, NodeExpression, node_language, parted
 from tvcore.userfiles.node_names import OPERAND_FIELDS, node_names
 
-KEYS = ("op", "types", "when")
+KEYS = ("op", "types", "when", "let")
 # How the message of a node that a kernel turns away starts. What it fails follows.
 OUTSIDE = "outside the kernel's "
 
@@ -57,7 +58,8 @@ class Takes:
     @cached_property
     def when(self) -> list[NodeExpression]:
         items = self.keys["when"].items() if "when" in self.keys else ()
-        return [NodeExpression(item, _LANGUAGE) for item in items]
+        let = read_let(self.keys.get("let"))
+        return [NodeExpression(part, _LANGUAGE, let) for item in items for part in parted(item)]
 
     @property
     def is_narrow(self) -> bool:
@@ -92,8 +94,10 @@ class Takes:
         return True
 
     def encode(self) -> dict[str, Any]:
-        """What the user wrote, without its places."""
-        return {key: self.keys[key].plain() for key in KEYS if key in self.keys}
+        """What the user wrote, without its places, and of `let` only what `when` reads."""
+        found = {key: self.keys[key].plain() for key in KEYS if key in self.keys and key != "let"}
+        let = {each.key: each.item.plain() for part in self.when for each in part.let.values()}
+        return found | {"let": let} if let else found
 
 
 def read_takes(value: object, place: Place) -> list[Takes]:

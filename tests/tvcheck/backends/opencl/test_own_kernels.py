@@ -218,7 +218,7 @@ def test_a_launch_that_the_driver_refuses_is_a_crash_with_its_sizes(describe):
         ({"global": "output.sise"}, 'unknown field "sise"; did you mean "size"'),
         ({"when": "output.shape[2] > 1"}, "7:7: .*out of range, for add of input1 int32"),
         ({"when": "input.rank == 1"}, 'unknown name "input"; choose from .*input1'),
-        ({"when": "output.pitch == 3"}, "known only in args"),
+        ({"when": "output.pitch == 3"}, 'unknown field "pitch"'),
         ({"when": "input1 == input2"}, "cannot be compared"),
         ({"when": "input1.value"}, "not a constant"),
         ({"when": "9 ** 9 ** 9"}, "a number of 1024 bits is the limit"),
