@@ -17,7 +17,7 @@ _ALIGNMENT = 64
 Bytes = bytes | memoryview
 
 
-class Layout(NamedTuple):
+class Footprint(NamedTuple):
     """Where an array lies in an allocation of `size` bytes. Dense arrays have no `strides`."""
 
     size: int
@@ -35,15 +35,17 @@ class Placement(NamedTuple):
 DENSE = Placement()
 
 
-def layout_of(operand: Operand, guard: int, placement: Placement = DENSE) -> Layout:
+def footprint_of(operand: Operand, guard: int, placement: Placement = DENSE) -> Footprint:
     shape, item = operand.shape, operand.dtype.itemsize
     if 0 in shape:  # No device allocates nothing.
-        return Layout(2 * GUARD, GUARD)
+        return Footprint(2 * GUARD, GUARD)
     offset, steps = guard + placement.shift, placement.strides
     if steps is None:
-        return Layout(offset + math.prod(shape) * item + guard, offset)
+        return Footprint(offset + math.prod(shape) * item + guard, offset)
     last = sum((length - 1) * step for length, step in zip(shape, steps, strict=True))
-    return Layout(offset + (last + 1) * item + guard, offset, tuple(step * item for step in steps))
+    return Footprint(
+        offset + (last + 1) * item + guard, offset, tuple(step * item for step in steps)
+    )
 
 
 def as_bytes(array: Array) -> Bytes:
@@ -56,22 +58,22 @@ def as_bytes(array: Array) -> Bytes:
 class Buffer:
     """Contents come and go as the bytes of the dense array, so that comparing them is cheap."""
 
-    def __init__(self, operand: Operand, layout: Layout) -> None:
-        self.operand, self.layout = operand, layout
-        self._store = bytearray(layout.size + _ALIGNMENT)
+    def __init__(self, operand: Operand, footprint: Footprint) -> None:
+        self.operand, self.footprint = operand, footprint
+        self._store = bytearray(footprint.size + _ALIGNMENT)
         self._start = -ctypes.addressof(ctypes.c_char.from_buffer(self._store)) % _ALIGNMENT
-        self._memory = np.frombuffer(self._store, np.uint8, layout.size, self._start)
+        self._memory = np.frombuffer(self._store, np.uint8, footprint.size, self._start)
         # What the allocation should hold, as pieces by their offsets.
         self._image: list[tuple[int, Bytes | bytearray]] = []
         self.array = self.view(operand)
 
     def view(self, operand: Operand) -> Array:
-        _, offset, strides = self.layout
+        _, offset, strides = self.footprint
         return np.ndarray(operand.shape, operand.dtype, self._memory, offset, strides)
 
     def load(self, contents: Bytes, pattern: bytes, is_output: bool = False) -> None:
         """Set the elements, and repeat `pattern` in all other bytes."""
-        size, offset, strides = self.layout
+        size, offset, strides = self.footprint
         if strides is None:
             end = offset + len(contents)
             self._memory.data[offset:end] = contents
@@ -88,17 +90,21 @@ class Buffer:
         if strides is None and not is_output:
             self._image.append((offset, contents))
 
+    def write(self, contents: Bytes) -> None:
+        """Replace the elements of an output that has been loaded."""
+        self.array[...] = np.ndarray(self.operand.shape, self.operand.dtype, contents)
+
     def read(self) -> Bytes:
         """Large contents last only until the next call."""
         return as_bytes(self._elements(self._memory))
 
     def damage(self, is_output: bool = False) -> str | None:
         """What has changed since `load`, other than an output's elements."""
-        if is_output and self.layout.strides is not None:
+        if is_output and self.footprint.strides is not None:
             self._elements(self._image[0][1])[...] = self._elements(self._memory)
         for at, piece in self._image:
             if not self._store.startswith(piece, self._start + at):
-                return self._locate(self._changed() - self.layout.offset)
+                return self._locate(self._changed() - self.footprint.offset)
         return None
 
     def _changed(self) -> Array:
@@ -110,7 +116,7 @@ class Buffer:
         return np.concatenate(found)
 
     def _elements(self, memory: Array | Bytes | bytearray) -> Array:
-        _, offset, strides = self.layout
+        _, offset, strides = self.footprint
         return np.ndarray(self.operand.shape, self.operand.dtype, memory, offset, strides)
 
     def _locate(self, changed: Array) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 
 from tvcheck.compare import wrong_values
 from tvcheck.compare.judge import Judge
-from tvcheck.compare.wrong_places import places
+from tvcheck.compare.wrong_places import places, stored_places
+from tvcheck.layouts.packing import Packing
 from tvcheck.results.outcome import Evidence, Picture
 from tvcore.model.case import Case, DataSet
-from tvcore.model.expected import Expected
 from tvcore.model.types import Array, as_float64
 
 # Makes the failed call again, and returns the tensor's bytes if it can. Given True, it starts
@@ -28,6 +28,7 @@ def gather(
     data: DataSet,
     again: Again | None,
     pictured: bool,
+    packing: Packing | None = None,
 ) -> Evidence:
     """The tensor began as this `kind` of poison, and ended as `contents`."""
     expected, actual = judge.expected, judge.array(contents)
@@ -39,8 +40,11 @@ def gather(
         # The values are then those of the poison, and say nothing of the arithmetic.
         how = {words: how[words] for words in how.keys() & {wrong_values.STALE}} | {sign: 8.0}
     bits = wrong_values.bits_right(expected, actual, wrong) if wrong_values.IMPRECISE in how else 0
-    picture = _picture(expected, actual, wrong) if pictured else None
-    return Evidence(places(wrong), how, bits, picture)
+    picture = None
+    if pictured:
+        shown = [expected.value, actual, wrong]
+        picture = _picture(*([packing.arranged(each, 0) for each in shown] if packing else shown))
+    return Evidence(stored_places(wrong, packing) if packing else places(wrong), how, bits, picture)
 
 
 def _probe(judge: Judge, contents: bytes, kind: int, wrong: Array, again: Again) -> str | None:
@@ -58,7 +62,7 @@ def _probe(judge: Judge, contents: bytes, kind: int, wrong: Array, again: Again)
     return wrong_values.LEAKY
 
 
-def _picture(expected: Expected, actual: Array, wrong: Array) -> Picture:
+def _picture(expected: Array, actual: Array, wrong: Array) -> Picture:
     """A window on the first wrong element, with all axes but the last folded into rows."""
     width = (1, *actual.shape)[-1]
     shape = math.prod(actual.shape[:-1]), width
@@ -69,5 +73,5 @@ def _picture(expected: Expected, actual: Array, wrong: Array) -> Picture:
     def window(array: Array) -> Array:
         return array.reshape(shape)[top : top + _ROWS, left : left + _COLUMNS]
 
-    right, found = as_float64(window(expected.value)), as_float64(window(actual))
+    right, found = as_float64(window(expected)), as_float64(window(actual))
     return Picture(actual.shape, (top, left), right, found, window(wrong).copy())

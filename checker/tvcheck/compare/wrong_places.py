@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 
+from tvcheck.layouts.packing import Packing
 from tvcore.model.types import Array
 
 _TILES = (2, 4, 8, 16, 32, 64)
@@ -19,20 +20,36 @@ _AXES = {-1: "the last axis", -2: "the last axis but one", 0: "axis 0", 1: "axis
 
 def places(wrong: Array) -> dict[str, float]:
     """The signs that a mask of wrong elements bears, as words with their weights."""
+    names = {axis: name for axis, name in _AXES.items() if -wrong.ndim <= axis < wrong.ndim}
+    return _places(wrong, names, wrong, "the flattened tensor", "axes 1 and 2")
+
+
+def stored_places(wrong: Array, packing: Packing) -> dict[str, float]:
+    """Likewise under a layout. Axes go by name, since the kernel has them in another order."""
+    names = {
+        axis: f"logical axis {name}" if name.isdigit() else f"axis {name}"
+        for axis, name in enumerate(packing.names)
+    }
+    plane = " and ".join(names[axis] for axis in (1, 2) if axis in names)
+    return _places(wrong, names, packing.arranged(wrong, False), "the stored array", plane)
+
+
+def _places(
+    wrong: Array, names: dict[int, str], stored: Array, whole: str, plane: str
+) -> dict[str, float]:
     axes = range(wrong.ndim)
     hit = [np.flatnonzero(wrong.any(tuple(a for a in axes if a != axis))) for axis in axes]
     signs: dict[str, float] = {}
-    for axis, name in _AXES.items():
-        if -wrong.ndim <= axis < wrong.ndim:
-            signs.update(_along(hit[axis], wrong.shape[axis], name))
-    flat = np.flatnonzero(wrong)
-    signs.update(_tails(flat, wrong.size, "the flattened tensor"))
-    signs.update(_beyond(flat, wrong.size, "the flattened tensor", _LIMITS[1:]))
+    for axis, name in names.items():
+        signs.update(_along(hit[axis], wrong.shape[axis], name))
+    flat = np.flatnonzero(stored)
+    signs.update(_tails(flat, stored.size, whole))
+    signs.update(_beyond(flat, stored.size, whole, _LIMITS[1:]))
     for axis in axes:  # A transposed tail may end up anywhere.
         for words, weight in _tails(hit[axis], wrong.shape[axis], "one axis"):
             signs[words] = max(signs.get(words, 0), weight - math.log2(wrong.ndim))
     if wrong.ndim == 4:
-        signs.update(_borders(wrong.any((0, 3))))
+        signs.update(_borders(wrong.any((0, 3)), plane))
     return signs
 
 
@@ -73,11 +90,11 @@ def _tails(hit: Array, length: int, axis: str) -> Iterator[tuple[str, float]]:
             yield words, _weight(hit.size, length % tile, length) + 0.5 if begins else 0.0
 
 
-def _borders(plane: Array) -> Iterator[tuple[str, float]]:
+def _borders(plane: Array, axes: str) -> Iterator[tuple[str, float]]:
     for depth in (1, 2, 4):
         inside = plane[depth:-depth, depth:-depth]
         if not inside.any():
-            words = f"only the border of axes 1 and 2 is wrong, up to {depth} deep"
+            words = f"only the border of {axes} is wrong, up to {depth} deep"
             yield words, _weight(int(plane.sum()), plane.size - inside.size, plane.size)
 
 

@@ -18,6 +18,8 @@ _STRAY_WRITES = {
     "overrun": "an overrun: it writes past the end of a tensor",
     "underrun": "an underrun: it writes before the start of a tensor",
     "padding overwritten": "it writes to the padding between rows",
+    "padding not kept": "it writes to the padding of a layout",
+    "padding wrong": "it leaves the wrong value in the padding of a layout",
     "input changed": "it writes to an input",
 }
 _ANY_STRAY_WRITE = "it writes outside its output"

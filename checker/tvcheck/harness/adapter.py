@@ -13,6 +13,7 @@ import numpy as np
 from tvcheck.api import Kernel
 from tvcheck.backends.usage import Usage, unused_kernels
 from tvcheck.harness.frames import explain
+from tvcheck.harness.stated_layouts import StatedLayouts
 from tvcheck.loading import load_backend
 from tvcheck.results.outcome import OutcomeError
 from tvcore import Graph, Node
@@ -62,6 +63,7 @@ class Backend:
         self.precision = _declared(declarer)
         self.takes = _takes(declarer)
         self.specs = _specs(declarer)
+        self.layouts = StatedLayouts(declarer, self.is_function)
         self.description = str(getattr(self.target, "describe", str)())
 
     @staticmethod
@@ -81,8 +83,8 @@ class Backend:
         except NotImplementedError as error:
             raise OutcomeError("unsupported", str(error)) from None
         if self.is_function:
-            return partial(self._call_function, _copy(node))
-        return self._kernel("prepare", _copy(node))
+            return self.layouts.checked(node, partial(self._call_function, _copy(node)))
+        return self.layouts.checked(node, self._kernel("prepare", _copy(node)))
 
     def prepare_graph(self, graph: Graph) -> Kernel:
         return self._kernel("prepare_graph", graph)
@@ -133,7 +135,7 @@ class Backend:
             returned = self.target(node, inputs)
         except NotImplementedError as error:
             raise OutcomeError("unsupported", str(error)) from None
-        for output, array in zip(outputs, _arrays(node, returned), strict=True):
+        for output, array in zip(outputs, _arrays(node, returned, outputs), strict=True):
             output[...] = array
 
 
@@ -247,7 +249,7 @@ def _copy(node: Node) -> Node:
     return Node(node.op, attrs, node.inputs, node.outputs)
 
 
-def _arrays(node: Node, returned: Any) -> Sequence[Any]:
+def _arrays(node: Node, returned: Any, outputs: Sequence[Array]) -> Sequence[Any]:
     if returned is None:
         returned = ()
     arrays = returned if isinstance(returned, Sequence) else (returned,)
@@ -255,13 +257,13 @@ def _arrays(node: Node, returned: Any) -> Sequence[Any]:
         raise OutcomeError(
             "fail", f"it returned {len(arrays)} arrays; expected {len(node.outputs)}", "shape"
         )
-    for operand, array in zip(node.outputs, arrays, strict=True):
+    for operand, output, array in zip(node.outputs, outputs, arrays, strict=True):
         if not isinstance(array, np.ndarray | np.generic):
             problem = f"is a {type(array).__name__}; expected a NumPy array"
-        elif array.shape != operand.shape:
-            problem = f"has the shape {list(array.shape)}; expected {list(operand.shape)}"
-        elif array.dtype != operand.dtype:
-            problem = f"has the type {array.dtype}; expected {operand.dtype}"
+        elif array.shape != output.shape:
+            problem = f"has the shape {list(array.shape)}; expected {list(output.shape)}"
+        elif array.dtype != output.dtype:
+            problem = f"has the type {array.dtype}; expected {output.dtype}"
         else:
             continue
         raise OutcomeError("fail", f"{operand.name} {problem}", "shape")

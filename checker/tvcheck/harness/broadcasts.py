@@ -5,6 +5,7 @@ from random import Random
 
 import numpy as np
 
+from tvcheck.layouts.storage import Storage
 from tvcore import Node
 from tvcore.model.case import DataSet
 from tvcore.model.types import Array, Shape
@@ -29,6 +30,15 @@ def repeats(data: DataSet) -> Repeats:
     """The axes of several elements along which a data set's inputs happen to be constant."""
     found = {index: _constant_axes(array) for index, array in enumerate(data.inputs)}
     return {index: axes for index, axes in found.items() if axes}
+
+
+def as_stored(found: Repeats, storage: Storage) -> Repeats:
+    """The same repeats, along the axes of the arrays that the kernel gets."""
+    stored = {
+        index: storage.packings[index].repeating_axes(axes) if index in storage.packings else axes
+        for index, axes in found.items()
+    }
+    return {index: axes for index, axes in stored.items() if axes}
 
 
 def some_of(found: Repeats, random: Random) -> Repeats:

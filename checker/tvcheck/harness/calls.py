@@ -1,6 +1,7 @@
 """The buffers of one call to a kernel: filled before it, and examined after."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -8,30 +9,33 @@ from operator import or_
 import numpy as np
 
 from tvcheck.api import Kernel
-from tvcheck.compare import poison
-from tvcheck.compare.buffers import DENSE, GUARD, Buffer, Bytes, Layout, as_bytes, layout_of
+from tvcheck.compare import padding, poison
+from tvcheck.compare.buffers import DENSE, GUARD, Buffer, Bytes, Footprint, as_bytes, footprint_of
 from tvcheck.compare.judge import Judge
+from tvcheck.compare.packed_buffers import PackedBuffer, with_stored_indices
 from tvcheck.harness.placements import Arrangement
+from tvcheck.layouts.storage import LOGICAL, Storage
 from tvcheck.results.extent import Extent
 from tvcheck.results.outcome import PASS, Outcome, Symptom
-from tvcore import Graph, Node
+from tvcore import Graph, Node, Operand
 from tvcore.model.types import TYPES, Array
 
 
-def layouts(
-    subject: Node | Graph, guard: int, arrangement: Arrangement = ()
-) -> tuple[list[Layout], list[Layout]]:
-    """The memory layouts of a call's inputs, and those of its outputs."""
-    operands = subject.inputs + subject.outputs
-    found = [
-        layout_of(operand, guard, placement)
+def footprints(
+    operands: Sequence[Operand], guard: int, arrangement: Arrangement = ()
+) -> list[Footprint]:
+    """Where each of a call's arrays lies in its allocation. `operands` are as they are stored."""
+    return [
+        footprint_of(operand, guard, placement)
         for operand, placement in zip(operands, arrangement or [DENSE] * len(operands), strict=True)
     ]
-    return found[: len(subject.inputs)], found[len(subject.inputs) :]
 
 
 class Call:
-    """The buffers of a kernel call. With `shared`, the first output is that input's buffer."""
+    """The buffers of a kernel call. With `shared`, the first output is that input's buffer.
+
+    The kernel's arrays are laid out as `storage` says. All else here is in logical order.
+    """
 
     def __init__(
         self,
@@ -39,18 +43,24 @@ class Call:
         guard: int = GUARD,
         arrangement: Arrangement = (),
         shared: int | None = None,
+        storage: Storage = LOGICAL,
     ) -> None:
-        self.subject = subject
-        inputs, outputs = layouts(subject, guard, arrangement)
-        self._outputs = list(map(Buffer, subject.outputs, outputs))
-        self._inputs = {
-            index: Buffer(operand, inputs[index])
-            for index, operand in enumerate(subject.inputs)
+        self.subject, self.storage = subject, storage
+        logical, stored = subject.inputs + subject.outputs, storage.operands(subject)
+        buffers = {
+            index: PackedBuffer(stored[index], footprint, logical[index], storage.packings[index])
+            if index in storage.packings
+            else Buffer(stored[index], footprint)
+            for index, footprint in enumerate(footprints(stored, guard, arrangement))
             if index != shared
         }
+        outputs = range(len(subject.inputs), len(stored))
+        self._outputs = [buffers.pop(index) for index in outputs]
+        self.output_packings = [storage.packings.get(index) for index in outputs]
+        self._inputs = buffers
         self._arrays = [buffer.array for buffer in self._inputs.values()]
         if shared is not None:
-            self._arrays.insert(shared, self._outputs[0].view(subject.inputs[shared]))
+            self._arrays.insert(shared, self._outputs[0].view(stored[shared]))
         self._shared = shared
         self.judges: Sequence[Judge] = ()
         self.kind = 0
@@ -58,20 +68,41 @@ class Call:
         # The bytes of each output, as `examine` found them.
         self.contents: list[Bytes] = []
 
-    def load(self, inputs: Sequence[Array], judges: Sequence[Judge], kind: int) -> None:
-        """Set the inputs, and poison everything else."""
+    @property
+    def arrays(self) -> list[Array]:
+        """What the kernel gets: its inputs, and then its outputs."""
+        return self._arrays + [buffer.array for buffer in self._outputs]
+
+    def load(
+        self,
+        inputs: Sequence[Array],
+        judges: Sequence[Judge],
+        kind: int,
+        zeroed: Collection[int] = (),
+    ) -> None:
+        """Set the inputs, and poison everything else but the padding of the `zeroed` inputs."""
         self.inputs, self.judges, self.kind = inputs, judges, kind
+        if self.storage.packings:
+            self._choose_fills(zeroed)
         for index, buffer in self._inputs.items():
             buffer.load(as_bytes(inputs[index]), poison.element(buffer.operand.type, kind))
         for index, (buffer, judge) in enumerate(zip(self._outputs, judges, strict=True)):
             shared = self._shared if index == 0 else None
-            contents = judge.poison(kind) if shared is None else as_bytes(inputs[shared])
+            if shared is None:
+                contents: Bytes = judge.poison(self.output_poison(index))
+            else:
+                contents = as_bytes(inputs[shared])
             buffer.load(contents, poison.noise(index * poison.KINDS + kind), is_output=True)
+
+    def output_poison(self, output: int) -> int:
+        """The kind of poison that an output starts as."""
+        return padding.output_poison(self.output_packings[output], self.kind)
 
     def clear_outputs(self) -> None:
         """Fill the outputs with zero bytes in place of poison. Not every type has a zero."""
-        for buffer in self._outputs[self._shared is not None :]:
-            buffer.array[...] = np.zeros((), buffer.array.dtype)
+        for index, operand in enumerate(self.subject.outputs):
+            if self._is_poisoned(index):
+                self._outputs[index].write(bytes(math.prod(operand.shape) * operand.dtype.itemsize))
 
     def invoke(self, kernel: Kernel) -> None:
         kernel(self._arrays[:], [buffer.array for buffer in self._outputs])
@@ -84,10 +115,9 @@ class Call:
         self.contents = self.read()
         damage = [buffer.damage() for buffer in self._inputs.values()]
         decided = []
-        for index, contents in enumerate(self.contents):
-            damage.append(self._outputs[index].damage(is_output=True))
-            kind = self.kind if self._is_poisoned(index) else None
-            decided.append(self.judges[index].decide(contents, kind))
+        for index, buffer in enumerate(self._outputs):
+            damage.append(buffer.damage(is_output=True))
+            decided.append(with_stored_indices(self._decide(index), self.output_packings[index]))
         outcome = of_outputs(decided)
         if not any(damage):
             return outcome
@@ -104,9 +134,9 @@ class Call:
         suspects, has_wrong_values = {}, False
         for index, judge in enumerate(self.judges):
             contents = self.contents[index]
-            if judge.decide(contents, self.kind if self._is_poisoned(index) else None).failed:
+            if self._decide(index).failed:
                 wrong = ~judge.expected.accepts(judge.array(contents)).reshape(-1)
-                before = _bits(judge, judge.poison(self.kind))
+                before = _bits(judge, judge.poison(self.output_poison(index)))
                 held = wrong & (_bits(judge, contents) == before) & self._is_poisoned(index)
                 has_wrong_values |= not wrong.any() or bool((wrong != held).any())
                 if held.any():
@@ -115,9 +145,13 @@ class Call:
         if suspects:
             self.contents = list(map(bytes, self.contents))
             self.load(self.inputs, self.judges, self.kind)
-            for index, (_, fill) in suspects.items():
-                array = self._outputs[index].array
-                array[...] = fill.view(array.dtype).reshape(array.shape)
+            for index, (held, fill) in suspects.items():
+                self._outputs[index].write(fill.tobytes())
+                # A nibble keeps only some of those bits.
+                suspects[index] = (
+                    held,
+                    _bits(self.judges[index], bytes(self._outputs[index].read())),
+                )
             if repeat():
                 after = self.read()
                 kept = np.concatenate(
@@ -129,6 +163,20 @@ class Call:
                 is_unwritten, has_wrong_values = kept.any(), has_wrong_values or not kept.all()
         found: dict[Symptom, bool] = {"unwritten": is_unwritten, "values": has_wrong_values}
         return tuple(symptom for symptom, is_shown in found.items() if is_shown)
+
+    def _decide(self, output: int) -> Outcome:
+        kind = self.output_poison(output) if self._is_poisoned(output) else None
+        return self.judges[output].decide(self.contents[output], kind)
+
+    def _choose_fills(self, zeroed: Collection[int]) -> None:
+        fills = padding.fills(self.subject, self.storage, self.kind)
+        fills |= {index: bytes(len(fills[index])) for index in zeroed}
+        buffers = self._inputs | dict(enumerate(self._outputs, len(self.subject.inputs)))
+        if self._shared in fills:
+            fills[len(self.subject.inputs)] = fills[self._shared]
+        for index, buffer in buffers.items():
+            if isinstance(buffer, PackedBuffer):
+                buffer.fill = fills[index]
 
     def _is_poisoned(self, output: int) -> bool:
         return output > 0 or self._shared is None

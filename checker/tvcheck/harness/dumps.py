@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from tvcheck.harness.calls import Call
+from tvcheck.layouts.packing import Packing
 from tvcore.errors import writing_to
 from tvcore.model.case import Case, DataSet
-from tvcore.model.types import Array, as_float64, file_dtype
+from tvcore.model.expected import Expected
+from tvcore.model.types import TYPES, Array, as_float64, file_dtype
 
 _UNSAFE = re.compile(r"[^\w=,+.\[\]-]|^[.-]", re.ASCII)
 _LONGEST = 120
@@ -31,7 +34,10 @@ class Dump:
         self._kept: frozenset[tuple[DataSet, str]] = frozenset()
         self._shape_values: dict[tuple[str, str], str] = {}
         # An earlier run's results must not pass for this one's.
-        for stale in self._folder.glob("*/*.computed.npy"):
+        for stale in [
+            *self._folder.glob("*/*.computed.npy"),
+            *self._folder.glob("*/*.stored_*.npy"),
+        ]:
             stale.unlink()
         for data in case.data:
             for operand, array in zip(case.subject.inputs, data.inputs, strict=True):
@@ -46,6 +52,23 @@ class Dump:
     def keep(self) -> None:
         """Let nothing replace what has been written so far."""
         self._kept = frozenset(self._written)
+
+    def write_call(self, data: DataSet, call: Call) -> None:
+        """Write a call's outputs, and each array that has a layout as the kernel had it."""
+        operands, count = call.subject.inputs, len(call.subject.inputs)
+        for index, packing in call.storage.packings.items():
+            if index >= count:
+                expected = call.judges[index - count].expected
+                if (data, expected.name) not in self._kept:
+                    self._save(data, expected.name, "stored_computed", call.arrays[index])
+                    self._save(data, expected.name, "stored_expected", _stored(expected, packing))
+            # In a graph, a node's inputs are not named as their tensors are.
+            elif call.subject is self._case.subject and all(
+                kept is not data for kept, _ in self._kept
+            ):
+                self._save(data, operands[index].name, "stored_input", call.arrays[index])
+        for judge, contents in zip(call.judges, call.contents, strict=True):
+            self.write(data, judge.expected.name, judge.array(contents))
 
     def write(self, data: DataSet, name: str, computed: Array) -> None:
         if (data, name) in self._kept:
@@ -65,3 +88,12 @@ class Dump:
         folder.mkdir(parents=True, exist_ok=True)
         with writing_to(folder):
             np.save(folder / f"{file_name(name)}.{role}.npy", array)
+
+
+def _stored(expected: Expected, packing: Packing) -> Array:
+    """The expected values in the backend's layout, with zeros as the padding."""
+    value = expected.value
+    if packing.first_nibble:
+        value = value.astype(TYPES[expected.type].dtype)
+    stored: Array = packing.pack(value, bytes(value.itemsize))
+    return stored

@@ -14,6 +14,7 @@ from tvcheck.api import THREADS
 from tvcheck.compare.poison import KINDS
 from tvcheck.harness import broadcasts, placements, views
 from tvcheck.harness.placements import Arrangement
+from tvcheck.layouts.storage import LOGICAL, Storage
 from tvcheck.results.outcome import PREPARE_GRAPH, RUN_GRAPH
 from tvcore import Graph, Node, Operand
 from tvcore.model.case import Case, DataSet, id_in_a_suite
@@ -32,6 +33,8 @@ _MISALIGNED_CALLS = {0: 0, 16: 1, 128: 2, 1024: 4, LARGE_CASE: 1}
 
 # A tensor, or in a graph the name of one that an earlier step made.
 Value = Array | str
+# How the backend lays out a node's operands. It knows only once the node has been prepared.
+Storing = Callable[[Node], Storage]
 # A data set, and the kind of poison to run it with.
 _Turn = tuple[DataSet, int]
 
@@ -111,14 +114,21 @@ class Observe:
     value: Value
 
 
-Step = Prepare | Invoke | Together | Infer | Meet | Interleave | Observe
+@dataclass(frozen=True, slots=True)
+class Decline:
+    """End the mode as unsupported, since the backend's layouts leave it nothing to run."""
+
+    reason: str
 
 
-def steps(case: Case, mode: str) -> Iterator[Step]:
+Step = Prepare | Invoke | Together | Infer | Meet | Interleave | Observe | Decline
+
+
+def steps(case: Case, mode: str, storing: Storing = lambda _: LOGICAL) -> Iterator[Step]:
     """What a mode does to a case that it applies to. A graph goes to the backend whole."""
     if isinstance(case.subject, Graph):
         return _whole(case, case.subject, _graph_turns(case, mode))
-    return _MODES[mode](case, case.subject)
+    return _MODES[mode](case, case.subject, storing)
 
 
 def node_by_node(case: Case, mode: str, data: str = "") -> Iterator[Step]:
@@ -176,12 +186,12 @@ def _arranged(node: Node, turn: _Turn, arrangement: Arrangement, verb: str = "ru
     return replace(_invoke(node, turn, phase), arrangement=arrangement)
 
 
-def _plain(case: Case, node: Node) -> Iterator[Step]:
+def _plain(case: Case, node: Node, _: Storing) -> Iterator[Step]:
     yield Prepare(node)
     yield from (_invoke(node, turn) for turn in _with_every_poison(case))
 
 
-def _repeat(case: Case, node: Node) -> Iterator[Step]:
+def _repeat(case: Case, node: Node, _: Storing) -> Iterator[Step]:
     yield from (Meet(True, 0), Prepare(node), Meet(True, 1), Meet(False, 0))
     is_large = _is_large(node)
     turns = _each_once(case)[: 2 if is_large else None]
@@ -196,7 +206,7 @@ def _repeat(case: Case, node: Node) -> Iterator[Step]:
         yield _invoke(node, turn, "run again at the same addresses", len(turns) - 1)
 
 
-def _concurrent(case: Case, node: Node) -> Iterator[Step]:
+def _concurrent(case: Case, node: Node, _: Storing) -> Iterator[Step]:
     yield Prepare(node)
     turns, phase = _each_once(case), f"run in {THREADS} threads"
     for round in range(_by_size(_ROUNDS, node)):
@@ -207,62 +217,71 @@ def _concurrent(case: Case, node: Node) -> Iterator[Step]:
         yield Together(tuple(calls), None if round else _random(case).choice(_LAGS))
 
 
-def _strided(case: Case, node: Node) -> Iterator[Step]:
+def _strided(case: Case, node: Node, storing: Storing) -> Iterator[Step]:
     # A kernel meets one arrangement only, since a library may plan for the first that it sees.
     random = _random(case)
     turns = _with_every_poison(case)[: 1 if _is_large(node) else None]
     yield Prepare(node)
-    padded = placements.padded(node)
+    stored = storing(node).stored(node)
+    padded = placements.padded(stored)
     for turn in [turns[0], *turns[KINDS:]]:
         yield replace(_invoke(node, turn, "run with padded rows", 0), arrangement=padded)
-    mixed = placements.padded(node, is_aligned=True), placements.partly_padded(node, random)
+    mixed = placements.padded(stored, is_aligned=True), placements.partly_padded(stored, random)
     calls = list(zip(turns[1:], mixed, strict=False))
     count = _by_size(_MISALIGNED_CALLS, node)
-    for number, arrangement in enumerate(placements.misaligned(node, count, random)):
+    for number, arrangement in enumerate(placements.misaligned(stored, count, random)):
         calls.append(((case.data[0], number % KINDS), arrangement))
     for turn, arrangement in calls:
         yield from (Prepare(node), _arranged(node, turn, arrangement))
 
 
-def _views(case: Case, node: Node) -> Iterator[Step]:
+def _views(case: Case, node: Node, storing: Storing) -> Iterator[Step]:
     random, is_large = _random(case), _is_large(node)
     full, grown = broadcasts.expanded(node)
     yield Prepare(node)
+    storage = storing(node)
+    stored = storage.stored(node)
     # The first data set is the most varied as a rule, and so shows a misplaced element best.
     first = case.data[0]
     if not is_large:
-        yield _arranged(node, (first, 0), views.tangled(node, random))
-    yield _arranged(node, (first, 1), views.usual(node, random))
+        yield _arranged(node, (first, 0), views.tangled(stored, random))
+    yield _arranged(node, (first, 1), views.usual(stored, random))
     others = () if is_large else case.data[1:]
-    repeating = [(data, axes) for data in others if (axes := broadcasts.repeats(data))]
+    found = ((data, broadcasts.as_stored(broadcasts.repeats(data), storage)) for data in others)
+    repeating = [(data, axes) for data, axes in found if axes]
     if others:
-        yield _arranged(node, (random.choice(others), 2), views.usual(node, random))
+        yield _arranged(node, (random.choice(others), 2), views.usual(stored, random))
     if repeating:
         data, axes = random.choice(repeating)
-        yield _arranged(node, (data, 0), views.broadcast(node, broadcasts.some_of(axes, random)))
+        yield _arranged(node, (data, 0), views.broadcast(stored, broadcasts.some_of(axes, random)))
     if grown:
-        call = _arranged(full, (first, 0), views.broadcast(full, grown), "run expanded")
+        yield Prepare(full, "prepare expanded", is_optional=True)
+        storage = storing(full)
+        arrangement = views.broadcast(storage.stored(full), broadcasts.as_stored(grown, storage))
+        call = _arranged(full, (first, 0), arrangement, "run expanded")
         pairs = zip(first.inputs, full.inputs, strict=True)
         inputs = [np.broadcast_to(array, operand.shape) for array, operand in pairs]
-        yield Prepare(full, "prepare expanded", is_optional=True)
         yield replace(call, inputs=inputs, is_optional=True)
 
 
-def _inplace(case: Case, node: Node) -> Iterator[Step]:
+def _inplace(case: Case, node: Node, storing: Storing) -> Iterator[Step]:
     yield Prepare(node)
-    for shared in case.inplace:
+    alike = [at for at in case.inplace if storing(node).are_alike(at, len(node.inputs))]
+    if case.inplace and not alike:
+        yield Decline("no input that may be overwritten has the output's layout")
+    for shared in alike:
         phase = f"run in place over {node.inputs[shared].name}"
         for turn in _each_once(case)[: 1 if _is_large(node) else None]:
             yield replace(_invoke(node, turn, phase, shared), shared=shared)
 
 
-def _validate(case: Case, node: Node) -> Iterator[Step]:
+def _validate(case: Case, node: Node, _: Storing) -> Iterator[Step]:
     yield Infer(node, case.rule)
     if not case.rule:
         yield Infer(node, None, hide_shapes=True)
 
 
-_MODES: dict[str, Callable[[Case, Node], Iterator[Step]]] = {
+_MODES: dict[str, Callable[[Case, Node, Storing], Iterator[Step]]] = {
     "plain": _plain,
     "repeat": _repeat,
     "concurrent": _concurrent,

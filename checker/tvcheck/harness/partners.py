@@ -14,7 +14,7 @@ from tvcheck.harness.calls import Call
 from tvcheck.harness.heartbeat import Heartbeat
 from tvcore import Node
 from tvcore.errors import UserError
-from tvcore.model.case import GRAPH, Case
+from tvcore.model.case import GRAPH, Case, DataSet
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Address, Entry, entries
 
@@ -45,6 +45,7 @@ class Partners:
                 self._first_parts.setdefault(part.op, number)
         self._by_types = cache(self._group_by_types)
         self._loaded = lru_cache(maxsize=4 * _SMALLEST)(self._load)
+        self._call = lru_cache(maxsize=4 * _SMALLEST)(self._load_call)
         self._reader = lru_cache(maxsize=4)(suite.read)
 
     def of_same_operator(self, case: Case, node: Node) -> Iterator[Partner]:
@@ -87,10 +88,12 @@ class Partners:
                 return
             if address in self.deadly or address in self._useless:
                 continue
-            node, call = self._loaded(address)
+            node = self._loaded(address)[0]
             kernel = self._quietly(address, partial(self._backend.prepare, node))
             if callable(kernel):
-                partner = partial(self._quietly, address, partial(call.invoke, kernel))
+                partner = partial(
+                    self._quietly, address, partial(self._call(address).invoke, kernel)
+                )
                 partner()
                 if address not in self._useless:
                     self.met.append(address)
@@ -118,9 +121,14 @@ class Partners:
                 groups.setdefault(entry.types, []).append(entry)
         return groups
 
-    def _load(self, address: Address) -> tuple[Node, Call]:
+    def _load(self, address: Address) -> tuple[Node, DataSet]:
         case = self._reader(self._suite.parts[address[0]]).case(address[1])
         assert isinstance(case.subject, Node)
-        call, data = Call(case.subject), case.data[-1]
+        return case.subject, case.data[-1]
+
+    def _load_call(self, address: Address) -> Call:
+        """The buffers of a partner that has just been prepared, and so has its layouts."""
+        node, data = self._loaded(address)
+        call = Call(node, storage=self._backend.layouts.storage(node))
         call.load(data.inputs, [Judge(expected) for expected in data.outputs], 0)
-        return case.subject, call
+        return call

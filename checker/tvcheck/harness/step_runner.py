@@ -19,6 +19,7 @@ from tvcheck.harness.calls import Call
 from tvcheck.harness.dumps import Dump
 from tvcheck.harness.frames import explain
 from tvcheck.harness.modes import (
+    Decline,
     Infer,
     Interleave,
     Invoke,
@@ -29,6 +30,7 @@ from tvcheck.harness.modes import (
     Together,
     Value,
 )
+from tvcheck.harness.padding_reads import explain_padding
 from tvcheck.harness.partners import Partner
 from tvcheck.harness.setup import Harness
 from tvcheck.harness.threads import invoke_together
@@ -117,6 +119,8 @@ class StepRunner:
             case Interleave(which):
                 for partner in list(self._partners.values())[which] if self._kernels else ():
                     partner()
+            case Decline(reason):
+                raise UnsupportedMode(reason)
             case Observe(data, name, value) if self._dump:
                 self._dump.write(data, name, self._value(value, data))
 
@@ -238,7 +242,8 @@ class StepRunner:
         if (call := self._buffers.get(step.buffers)) is None:
             # A sanitizer sees only what leaves the allocation, so guards would hide faults from it.
             guard = 0 if self._harness.findings else GUARD
-            call = Call(step.subject, guard, step.arrangement, step.shared)
+            storage = self._harness.backend.layouts.storage(step.subject)
+            call = Call(step.subject, guard, step.arrangement, step.shared, storage)
             if step.buffers is not None:
                 self._buffers[step.buffers] = call
         inputs = [self._value(value, step.data) for value in step.inputs]
@@ -270,8 +275,7 @@ class StepRunner:
         """Judge a call that has returned, and say whether it passed."""
         outcome = call.examine()
         if self._dump:
-            for judge, contents in zip(call.judges, call.contents, strict=True):
-                self._dump.write(step.data, judge.expected.name, judge.array(contents))
+            self._dump.write_call(step.data, call)
         if not outcome.failed:
             if (outcome.tolerated or outcome.widened) and outcome not in self.outcomes:
                 self.outcomes.append(outcome)
@@ -279,6 +283,8 @@ class StepRunner:
         # A kernel that writes astray may bring the worker down if it runs again.
         is_intact = "overrun" not in outcome.symptoms
         repeat = partial(self._repeat, call, kernel if is_intact else None)
+        if "values" in outcome.symptoms and is_intact and (note := explain_padding(call, repeat)):
+            outcome = replace(outcome, message=f"{outcome.message}; {note}")
         if "values" in outcome.symptoms and not self._harness.backend.is_function:
             shown = call.value_symptoms(repeat)
             outcome = replace(outcome, symptoms=shown if is_intact else ("overrun", *shown))
@@ -350,7 +356,8 @@ class StepRunner:
 
         probe, contents = repeat and partial(again, repeat), bytes(call.contents[index])
         judge, pictured = call.judges[index], self._harness.pictures
-        return gather(judge, contents, kind, self._case, data, probe, pictured)
+        began, packing = call.output_poison(index), call.output_packings[index]
+        return gather(judge, contents, began, self._case, data, probe, pictured, packing)
 
 
 def _shapes(answer: Any) -> list[Shape]:

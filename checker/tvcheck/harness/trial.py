@@ -24,7 +24,8 @@ class Trial:
         dump = Dump(harness.dump, case, mode) if harness.dump else None
         runner = StepRunner(harness, self._state, mode, dump, skipped)
         is_graph = isinstance(case.subject, Graph)
-        if not runner.follow(modes.steps(case, mode)) and is_graph and not runner.failures:
+        steps = modes.steps(case, mode, harness.backend.layouts.storage)
+        if not runner.follow(steps) and is_graph and not runner.failures:
             runner = StepRunner(harness, self._state, mode, dump, skipped)
             runner.follow(modes.node_by_node(case, mode))
         elif is_graph and (runner.failures or dump):

@@ -7,6 +7,7 @@ from pathlib import Path
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import NO_CONDITION, Group
 from tvcheck.diagnosis.precision import Remedy, names_that_pass
+from tvcheck.layouts.packing import stored_place
 from tvcheck.results.earlier import Changes, Earlier
 from tvcheck.results.outcome import Difference, Element, Outcome, Result, Run
 from tvcheck.session.stale_entries import Use
@@ -187,4 +188,7 @@ def _element(tensor: str, element: Element, note: str) -> str:
     accepted = f" ({element.accepted})" if element.accepted else ""
     poison = f" ({note})" if element.poison else ""
     values = f"expected {element.expected}{accepted}, got {element.actual}{poison}"
-    return f"{tensor}{list(element.index)}: {values}"
+    if element.stored_index is None:
+        return f"{tensor}{list(element.index)}: {values}"
+    stored = stored_place(element.stored_index, element.nibble)
+    return f"{tensor}{stored} (logical {list(element.index)}): {values}"

@@ -9,7 +9,7 @@ from tvcheck.compare import poison
 from tvcheck.compare.buffers import GUARD
 from tvcheck.config import RunConfig
 from tvcheck.harness import modes
-from tvcheck.harness.calls import layouts
+from tvcheck.harness.calls import footprints
 from tvcheck.harness.modes import Infer, Interleave, Invoke, Meet, Prepare, Step, Together
 from tvcheck.results.outcome import Outcome
 from tvcore import Graph, Node
@@ -98,7 +98,9 @@ class Recording:
 
     def _call(self, step: Invoke) -> Record:
         subject = step.subject
-        inputs, outputs = layouts(subject, 0 if self._config.sanitize else GUARD, step.arrangement)
+        guard = 0 if self._config.sanitize else GUARD
+        placed = footprints(subject.inputs + subject.outputs, guard, step.arrangement)
+        inputs, outputs = placed[: len(subject.inputs)], placed[len(subject.inputs) :]
         record = {
             "call": self._kernels[subject],
             "data": step.data.name,

@@ -28,6 +28,9 @@ class Element:
     # The accepted range, where there is more than one right value.
     accepted: str = ""
     poison: bool = False
+    # Where the backend's layout puts it, and for packed nibbles in which half: "low" or "high".
+    stored_index: tuple[int, ...] | None = None
+    nibble: str = ""
 
 
 @dataclass(frozen=True)
@@ -191,6 +194,7 @@ class Run:
     precision: tuple[str, ...] = ()
     # The id and mode of each result that `not_run` counts.
     pending: tuple[tuple[str, str], ...] = ()
+    states_layouts: bool = False
 
     @property
     def counts(self) -> dict[str, int]:

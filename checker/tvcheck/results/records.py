@@ -25,6 +25,7 @@ DAMAGE = (KeyError, IndexError, TypeError, ValueError, AttributeError, Recursion
 
 _TEXTS = ("message", "data", "phase", "node")
 _FLAGS = ("unfinished", "tolerated", "widened", "unjudged")
+_INDICES = {"index", "stored_index"}
 _BY_MESSAGE: dict[str, Symptom] = {
     **dict.fromkeys(("overrun", "underrun", "padding overwritten", "input changed"), "overrun"),
     "Oclgrind": "sanitizer",
@@ -52,6 +53,11 @@ def encode(outcome: Outcome, pictures: bool = False) -> Record:
     if mismatch := outcome.mismatch:
         record |= {"expected": mismatch.first.expected, "actual": mismatch.first.actual}
         record |= asdict(mismatch)
+        for element in (record["first"], record["worst"]):
+            if not element["nibble"]:
+                del element["nibble"]
+            if element["stored_index"] is None:
+                del element["stored_index"]
     if evidence := outcome.evidence:
         record["evidence"] = {"where": evidence.where, "how": evidence.how, "bits": evidence.bits}
         if pictures and (picture := evidence.picture):
@@ -112,7 +118,7 @@ def migrate(record: Record) -> Record:
 
 def _mismatch(record: Record) -> Mismatch:
     first, worst = (
-        Element(**element | {"index": tuple(element["index"])})
+        Element(**element | {key: tuple(element[key]) for key in element.keys() & _INDICES})
         for element in (record["first"], record["worst"])
     )
     return Mismatch(record["tensor"], int(record["wrong"]), int(record["total"]), first, worst)

@@ -119,6 +119,7 @@ class Session:
             tuple(
                 (self.entries[at].id, mode) for at, mode in self.tasks if (at, mode) not in found
             ),
+            states_layouts=self.hello.states_layouts,
         )
 
     def _refuse_missing_bounds(self) -> None:

@@ -106,6 +106,7 @@ class _Worker:
             tuple(backend.unused_kernels(start.config.suite)) if start.is_first else (),
             bool(start.config.device) and not chosen and not self._may_read_device(),
             backend.precision,
+            states_layouts=bool(backend.layouts),
         )
 
     def _may_read_device(self) -> bool:

@@ -34,6 +34,7 @@ class Hello(NamedTuple):
     # It was given a device, and nothing in it could have read that.
     ignores_device: bool = False
     precision: tuple[str, ...] = ()
+    states_layouts: bool = False
 
 
 class Batch(NamedTuple):

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from checking import check, with_kernel
 from tiny_suites import ADD, array, binary, binary_node, exact, operand
 from tvcheck import allocation
-from tvcheck.compare.buffers import Buffer, Placement, layout_of
+from tvcheck.compare.buffers import Buffer, Placement, footprint_of
 from tvcheck.harness import broadcasts, views
 from tvcore import Node
 from tvcore.model.case import Case, DataSet
@@ -124,7 +124,7 @@ def test_a_kernel_that_knows_only_a_pitch_fails_only_on_views():
 )
 def test_a_stray_write_is_located_in_a_view(strides, at, message):
     x = operand("x", [2, 3], "int8")
-    buffer = Buffer(x, layout_of(x, 16, Placement(1, strides)))
+    buffer = Buffer(x, footprint_of(x, 16, Placement(1, strides)))
     buffer.load(bytes(6), b"\xa5")
     memory, offset, _ = allocation(buffer.array)
     assert buffer.damage() is None and (offset, memory[offset + 3]) == (17, 0xA5)
