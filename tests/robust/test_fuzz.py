@@ -14,8 +14,8 @@ from tvcheck.backends.exec import runner
 from tvcheck.backends.exec.backend import Exec
 from tvcheck.backends.exec.frames import Frame
 from tvcheck.backends.exec.messages import Hello
-from tvcheck.backends.opencl.user_kernels.recipes import expression_of, read_recipes
-from tvcheck.backends.opencl.user_kernels.tensors import FIELDS, names_of
+from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
+from tvcheck.backends.opencl.user_kernels.tensors import FIELDS, expression_of, names_of
 from tvcheck.compare.known_failures import read_known_failures
 from tvcheck.compare.tolerances import read_tolerances
 from tvcore.errors import UserError

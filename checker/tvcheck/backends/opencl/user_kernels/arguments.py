@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from tvcheck.backends.opencl.user_kernels.tensors import Base, Tensor
+from tvcheck.backends.opencl.user_kernels.images import IMAGE_TYPES, sampler
+from tvcheck.backends.opencl.user_kernels.tensors import Base, Pixels, Tensor
 from tvcheck.backends.opencl.user_kernels.transfer import Transfer
 from tvcore.userfiles.node_expression import Names, NodeExpression
 
-_CODES = {
+NUMBER_CODES = {
     "char": "b",
     "uchar": "B",
     "short": "h",
@@ -23,7 +24,7 @@ _CODES = {
     "float": "f",
     "double": "d",
 }
-NUMBER_TYPE = re.compile(f"({'|'.join(_CODES)})(2|3|4|8|16)?")
+NUMBER_TYPE = re.compile(f"({'|'.join(NUMBER_CODES)})(2|3|4|8|16)?")
 _SPACES = cl.kernel_arg_address_qualifier
 
 
@@ -33,17 +34,46 @@ class Parameter(NamedTuple):
     name: str
     space: int
     type: str
+    # Whether it is an image that the kernel may write.
+    is_written: bool
+
+    @property
+    def is_local(self) -> bool:
+        return self.space == _SPACES.LOCAL
 
 
 class Argument(NamedTuple):
     expression: NodeExpression
     # For a parameter whose type is a typedef, which drivers do not resolve.
-    type: str = ""
+    type: str
+    # Whether it is a list, with a value for each of several parameters.
+    is_spread: bool
 
-    def bind(self, parameter: Parameter, names: Names, transfer: Transfer) -> Any:
+    def values(self, names: Names) -> list[Any]:
         value = self.expression(names)
-        if parameter.space == _SPACES.LOCAL:
-            if not isinstance(value, int) or value < 1:
+        if not self.is_spread:
+            return [value]
+        if not isinstance(value, list):
+            self.expression.fail(f"{value!s:.80} is no list, so leave out the *")
+        return value
+
+    def bind(self, value: Any, parameter: Parameter, transfer: Transfer) -> Any:
+        """Return what `set_arg` takes for one of its values."""
+        try:
+            if parameter.type == "sampler_t":
+                return sampler(transfer.context, value if isinstance(value, list) else [value])
+            if isinstance(value, Pixels) and parameter.type in IMAGE_TYPES:
+                return transfer.image(value, parameter.type, parameter.is_written)
+        except ValueError as error:
+            self.expression.fail(f"for {parameter.name}, {error}")
+        if parameter.type in IMAGE_TYPES:
+            self.expression.fail(
+                f"{parameter.name} is an image; give it one, as in image(input, width, height)"
+            )
+        if isinstance(value, Pixels):
+            self.expression.fail(f"{parameter.name} is no image; check the order of args")
+        if parameter.is_local:
+            if not isinstance(value, int) or not 1 <= value < 2**32:
                 self.expression.fail(f"{parameter.name} is local, so give its size in bytes")
             return cl.LocalMemory(value)
         is_pointer = parameter.space != _SPACES.PRIVATE
@@ -56,8 +86,12 @@ class Argument(NamedTuple):
             if isinstance(value, Base):
                 return transfer.base(value.array)
             return transfer.first_element(value.placed())
+        if is_pointer and value is None:
+            return None
         if is_pointer and not isinstance(value, list):
-            self.expression.fail(f"{parameter.name} is a pointer; check the order of args")
+            self.expression.fail(
+                f"{parameter.name} is a pointer; check the order of args, or give null for none"
+            )
         packed = self._pack(value if isinstance(value, list) else [value], parameter, is_pointer)
         return transfer.constant(packed) if is_pointer else packed
 
@@ -70,9 +104,9 @@ class Argument(NamedTuple):
             )
         count = len(values) if is_pointer else int(match[2] or 1)
         try:
-            packed = struct.pack(f"={count}{_CODES[match[1]]}", *values)
+            packed = struct.pack(f"={count}{NUMBER_CODES[match[1]]}", *values)
         except (struct.error, OverflowError):
-            shown = values[0] if len(values) == 1 else values
+            shown = values if len(values) != 1 else "null" if values[0] is None else values[0]
             self.expression.fail(
                 f"{shown!s:.80} does not fit {name} {parameter.name}; correct it, or narrow `when`"
             )

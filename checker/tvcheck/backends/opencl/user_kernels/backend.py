@@ -1,35 +1,32 @@
-"""The backend class: it finds the kernel that takes a node, and launches it."""
+"""The backend class: it finds the recipe that takes a node, and builds its kernels."""
 
-import math
-import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pyopencl as cl
 
 from tvcheck.api import SOURCE_ENDINGS, Kernel
 from tvcheck.backends.opencl import devices
 from tvcheck.backends.opencl.user_kernels.building import Builder, Built
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below, read_recipes
+from tvcheck.backends.opencl.user_kernels.running import Runner
 from tvcheck.backends.opencl.user_kernels.sources import (
+    files_of,
     include_folders,
     kernels_without_recipe,
     with_included,
 )
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
-from tvcheck.backends.opencl.user_kernels.transfer import Transfer
 from tvcheck.backends.opencl.user_kernels.usage import RecipeUsage
 from tvcheck.backends.usage import unused_kernels
-from tvcheck.results.outcome import OutcomeError, UnsupportedMode
+from tvcheck.results.outcome import UnsupportedMode
 from tvcore import Node
 from tvcore.model.types import Array
 from tvcore.suite.reader import Suite
-from tvcore.userfiles.node_expression import Names, NodeExpression
 from tvcore.userfiles.takes import taker
 
-_MOST_AXES = 3
 _ALIGNMENT = 64
 
 
@@ -38,18 +35,16 @@ class Kernels:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._recipes = folder, read_recipes(folder)
+        self._launches = [launch for recipe in self._recipes for launch in recipe.launches]
         self.takes = [recipe.takes for recipe in self._recipes]
         self.modes = {"plain", "repeat"}.union(*(each.modes for each in self._recipes))
         self.precision = [word for recipe in self._recipes for word in recipe.precision]
         self._context = devices.choose()
-        self._queue = cl.CommandQueue(self._context)
-        self._builder = Builder(self._context)
-        # A cl.Kernel holds its arguments until it is enqueued, and all callers share it.
-        self._lock = threading.Lock()
+        self._builder, self._runner = Builder(self._context), Runner(self._context)
         # Built now, an error stops the command before any case has run.
-        for recipe in self._recipes:
-            if not recipe.defines:
-                self._builder.build(recipe, ())
+        for launch in self._launches:
+            if not launch.defines:
+                self._builder.build(launch, ())
 
     def describe(self) -> str:
         ops = ", ".join(sorted({op for each in self.takes for op in each.ops}))
@@ -57,8 +52,8 @@ class Kernels:
 
     def code_files(self) -> list[Path]:
         """The recipes, their sources, and all that those may include."""
-        files = {path for r in self._recipes for path in (r.source, r.keys["entry"].place.path)}
-        folders = [folder for recipe in self._recipes for folder in include_folders(recipe)]
+        files = {each.path for each in self._recipes} | {each.source for each in self._launches}
+        folders = [folder for launch in self._launches for folder in include_folders(launch)]
         for folder in {self._folder, *folders}:
             files.update(files_below(folder, SOURCE_ENDINGS))
         return sorted(with_included(files))
@@ -72,45 +67,44 @@ class Kernels:
         return [*unused_kernels(list(map(RecipeUsage, self._recipes)), suite), *uncalled]
 
     def prepare(self, node: Node) -> Kernel:
-        recipe, defines = self._choose(node)
-        return partial(self._run, recipe, self._builder.build(recipe, defines), node)
+        recipe, names = self._recipe(node), names_of(node)
+        kernels = [self._builder.build(launch, launch.macros(names)) for launch in recipe.launches]
+        return partial(self._run, recipe, kernels, node)
+
+    def differences(self, node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
+        for difference in self._recipe(node).differences:
+            yield from difference.claims(node, inputs)
 
     def attachments(self, node: Node) -> dict[str, bytes]:
-        """For a reproducer: the kernel's source and YAML, and the options of its build."""
-        recipe, defines = self._choose(node)
-        paths = recipe.source, recipe.keys["entry"].place.path
-        options = "".join(f"{each}\n" for each in (*recipe.options, *defines))
-        return {path.name: path.read_bytes() for path in paths} | {"options.txt": options.encode()}
+        """For a reproducer: the recipe, its sources with all they include, and their options."""
+        recipe, names = self._recipe(node), names_of(node)
+        options = []
+        for launch in recipe.launches:
+            options += [f"# {launch.entry}"] * (len(recipe.launches) > 1)
+            options += [*launch.options, *launch.macros(names)]
+        found = {"options.txt": "".join(f"{option}\n" for option in options).encode()}
+        sources = [launch.source for launch in recipe.launches]
+        included = sorted(path for launch in recipe.launches for path in files_of(launch))
+        for path in (recipe.path, *sources, *included):
+            name, content = path.name, path.read_bytes()
+            while found.setdefault(name, content) != content:  # Another folder has its own.
+                name = f"other-{name}"
+        return found
 
-    def _choose(self, node: Node) -> tuple[Recipe, tuple[str, ...]]:
-        """The kernel that takes the node, and its macros."""
-        recipe, names = self._recipes[taker(self.takes, node)], names_of(node)
-        macros = recipe.defines.items()
-        return recipe, tuple(f"-D{name}={_macro(each, names)}" for name, each in macros)
+    def _recipe(self, node: Node) -> Recipe:
+        return self._recipes[taker(self.takes, node)]
 
     def _run(
-        self, recipe: Recipe, built: Built, node: Node, inputs: list[Array], outputs: list[Array]
+        self,
+        recipe: Recipe,
+        kernels: Sequence[Built],
+        node: Node,
+        inputs: list[Array],
+        outputs: list[Array],
     ) -> None:
         if lacking := _unpromised(recipe, inputs, outputs):
-            raise UnsupportedMode(f"{recipe.entry} does not promise the mode {max(lacking)}")
-        names = names_of(node, [*inputs, *outputs])
-        whole, group = _sizes(recipe.global_size, names, 0), _sizes(recipe.local_size, names, 1)
-        if group and len(group) != len(whole):
-            recipe.keys["local"].key.fail("local and global differ in length; give each as many")
-        if 0 in whole:  # A shape value may be empty, and a launch may not.
-            return
-        transfer = Transfer(self._context, self._queue)
-        pairs = zip(recipe.args, built.parameters, strict=True)
-        values = [argument.bind(parameter, names, transfer) for argument, parameter in pairs]
-        try:
-            with self._lock:
-                for index, value in enumerate(values):
-                    built.kernel.set_arg(index, value)
-                launch = cl.enqueue_nd_range_kernel(self._queue, built.kernel, whole, group or None)
-            transfer.finish(launch)
-        except cl.Error as error:
-            sizes = f"global {list(whole)}" + (f" and local {list(group)}" if group else "")
-            raise OutcomeError("crash", f"{recipe.entry}, with {sizes}: {error}") from None
+            raise UnsupportedMode(f"{recipe.name} does not promise the mode {max(lacking)}")
+        self._runner.run(recipe, kernels, node, inputs, outputs)
 
 
 def _unpromised(recipe: Recipe, inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
@@ -135,34 +129,3 @@ def _has_one_pitch(array: Array) -> bool:
             return False
         least = stride * length
     return True
-
-
-def _sizes(expressions: Sequence[NodeExpression], names: Names, least: int) -> tuple[int, ...]:
-    sizes: list[int] = []
-    for expression in expressions:
-        value = expression(names)
-        sizes += value if isinstance(value, list) else [value]
-        if not all(isinstance(each, int) and least <= each < 2**63 for each in sizes):
-            expression.fail(
-                f"{value!s:.80} is no work size; give whole numbers, and divide with //"
-            )
-        if not 1 <= len(sizes) <= _MOST_AXES:
-            expression.fail(f"this makes {len(sizes)} work sizes; give 1 to {_MOST_AXES}")
-    return tuple(sizes)
-
-
-def _macro(expression: NodeExpression, names: Names) -> str:
-    def text(value: object) -> str:
-        if isinstance(value, int):
-            return str(int(value))
-        if isinstance(value, float):
-            if math.isfinite(value):
-                return f"{value.hex()}f"
-            return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
-        if isinstance(value, list):
-            return ",".join(map(text, value))
-        if not (isinstance(value, str) and value.isidentifier()):
-            expression.fail(f"{value!s:.80} is no macro's value; give a number, a word or a list")
-        return value
-
-    return text(expression(names))

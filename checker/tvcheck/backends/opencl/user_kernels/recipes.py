@@ -6,56 +6,60 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tvcheck.backends.opencl.user_kernels.arguments import NUMBER_TYPE, Argument
-from tvcheck.backends.opencl.user_kernels.tensors import FIELDS
+from tvcheck.backends.opencl.user_kernels import launches
+from tvcheck.backends.opencl.user_kernels.differences import StatedDifference, read_differences
+from tvcheck.backends.opencl.user_kernels.launches import Launch, read_launch
+from tvcheck.backends.opencl.user_kernels.scratch import Scratch, read_scratch
 from tvcore.errors import UserError
 from tvcore.model.precision import PRECISIONS
 from tvcore.userfiles.document import Item, read_document
-from tvcore.userfiles.node_expression import NodeExpression, node_language
+from tvcore.userfiles.named_values import Let, read_let
+from tvcore.userfiles.node_expression import NodeExpression
 from tvcore.userfiles.takes import KEYS as TAKES_KEYS
 from tvcore.userfiles.takes import Takes, choices, words
 
-_REQUIRED = ("entry", "op", "types", "args", "global")
+_REQUIRED = ("op", "types")
+_LAUNCH_KEYS = (*launches.OWN_KEYS, *launches.SHARED_KEYS)
 _KEYS = (
-    *_REQUIRED,
-    *("when", "local", "source", "options", "defines", "modes", "precision", "unchecked"),
+    *(*TAKES_KEYS, *_LAUNCH_KEYS, "launches", "scratch"),
+    *("modes", "precision", "differences", "unchecked"),
 )
 _MODES = ("plain", "repeat", "strided", "views", "inplace")
-_MACRO = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _KEY = re.compile(r"(\w+)\W?\s*:")
 _NAMES_SOURCE = re.compile(r"\bsource\W?\s*:\s*\S+\.cl\b")
 # A reproducer holds a copy of its kernel.
 _REPRODUCER = "repro.py"
-_LANGUAGE = node_language("recipe", "docs/own-kernels.md", FIELDS)
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """How to call one kernel. `keys` has the place of each key, for errors."""
+    """How to compute the nodes that it takes. `path` is its YAML file."""
 
-    keys: dict[str, Item]
-    source: Path
-    entry: str
+    path: Path
     takes: Takes
-    args: list[Argument]
-    global_size: list[NodeExpression]
-    local_size: list[NodeExpression]
-    options: list[str]
-    defines: dict[str, NodeExpression]
+    scratch: list[Scratch]
+    launches: list[Launch]
     modes: list[str]
     # Its declarations, each as `OP=NAME`.
     precision: list[str]
+    differences: list[StatedDifference]
     # Patterns for the kernels and files that have no recipe on purpose.
     unchecked: list[str]
 
     @property
+    def name(self) -> str:
+        return _name(self.launches)
+
+    @property
     def passes_base(self) -> bool:
-        return any("base" in argument.expression.fields for argument in self.args)
+        arguments = (argument for launch in self.launches for argument in launch.args)
+        return any("base" in argument.expression.fields for argument in arguments)
 
     def expressions(self) -> list[NodeExpression]:
         """All but its conditions."""
-        arguments = [argument.expression for argument in self.args]
-        return [*self.defines.values(), *arguments, *self.global_size, *self.local_size]
+        parts: list[Scratch | Launch | StatedDifference]
+        parts = [*self.scratch, *self.launches, *self.differences]
+        return [expression for part in parts for expression in part.expressions()]
 
 
 def read_recipes(folder: Path) -> list[Recipe]:
@@ -98,7 +102,7 @@ def _looks_like_recipe(path: Path) -> bool:
     if path.with_suffix(".cl").is_file():
         return True
     text = path.read_text("utf-8", "replace").lower() if path.is_file() else ""
-    keys = set(_KEY.findall(text)) & {*_REQUIRED, "local", "defines"}
+    keys = set(_KEY.findall(text)) & {*_REQUIRED, *launches.OWN_KEYS, "defines", "launches"}
     # No one key is needed, since any may be misspelt.
     return len(keys) >= (2 if _NAMES_SOURCE.search(text) else 4) or {"entry", "global"} <= keys
 
@@ -107,47 +111,36 @@ def _recipe(item: Item, path: Path) -> Recipe:
     keys = item.mapping(_KEYS, _REQUIRED)
 
     def listed(key: str) -> list[Item]:
-        if key in _REQUIRED and not keys[key].items():
-            keys[key].key.fail(f'"{key}" is empty; give it a value')
         return keys[key].items() if key in keys else []
 
-    source = path.parent / keys["source"].text() if "source" in keys else path.with_suffix(".cl")
-    if not source.is_file():
-        keys.get("source", item).place.fail(f'there is no file {source}; name one in "source"')
-    entry = keys["entry"]
-    name = f"{entry.place.path}:{entry.place.line}: {entry.text()}"
-    takes = Takes({key: keys[key] for key in TAKES_KEYS if key in keys}, name)
+    let = read_let(keys.get("let"))
+    steps = _launches(item, keys, let)
+    place = steps[0].keys["entry"].place
+    label = f"{place.path}:{place.line}: {_name(steps)}"
+    takes = Takes({key: keys[key] for key in TAKES_KEYS if key in keys}, label)
     precisions = choices(keys["precision"], "precision", PRECISIONS) if listed("precision") else []
     return Recipe(
-        keys,
-        source,
-        entry.text(),
+        path,
         takes,
-        list(map(_argument, listed("args"))),
-        list(map(expression_of, listed("global"))),
-        list(map(expression_of, listed("local"))),
-        [each.text() for each in listed("options")],
-        dict(_defines(keys["defines"])) if "defines" in keys else {},
+        list(read_scratch(keys.get("scratch"), let)),
+        steps,
         choices(keys["modes"], "mode", _MODES) if listed("modes") else [],
         [f"{op}={name}" for op in takes.ops for name in precisions],
+        list(read_differences(keys.get("differences"), let)),
         [word for item in listed("unchecked") for word in words(item)],
     )
 
 
-def _argument(item: Item) -> Argument:
-    if not isinstance(item.value, dict):
-        return Argument(expression_of(item))
-    if len(item.value) != 1 or not NUMBER_TYPE.fullmatch(name := next(iter(item.value))):
-        item.place.fail('expected an expression, or an OpenCL type and one, as in "uint: axis"')
-    return Argument(expression_of(item.value[name]), name)
+def _launches(item: Item, keys: dict[str, Item], let: Let) -> list[Launch]:
+    if "launches" not in keys:
+        return [read_launch(item, item.mapping(_KEYS, launches.REQUIRED), {}, let)]
+    for key in launches.OWN_KEYS:
+        if key in keys:
+            keys[key].key.fail(f'each launch has its own "{key}"; move it under launches')
+    if not (items := keys["launches"].items()):
+        keys["launches"].key.fail('"launches" is empty; give it a value')
+    return [read_launch(i, i.mapping(_LAUNCH_KEYS, launches.REQUIRED), keys, let) for i in items]
 
 
-def _defines(item: Item) -> Iterator[tuple[str, NodeExpression]]:
-    for name, each in item.mapping().items():
-        if not _MACRO.fullmatch(name):
-            each.key.fail(f'"{name}" is not a macro\'s name; leave out any -D')
-        yield name, expression_of(each)
-
-
-def expression_of(item: Item) -> NodeExpression:
-    return NodeExpression(item, _LANGUAGE)
+def _name(steps: list[Launch]) -> str:
+    return " + ".join(dict.fromkeys(launch.entry for launch in steps))

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from tvcheck.backends.opencl.user_kernels.launches import Launch
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below
+from tvcheck.backends.opencl.user_kernels.source_text import MACRO, read_source, without_comments
 
 _INCLUDE = re.compile(r'^[ \t]*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
 _INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
-_COMMENT_OR_STRING = re.compile(r'/\*.*?(?:\*/|\Z)|//[^\n]*|"[^"\n]*"', re.DOTALL)
-_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(?:.*\\\n)*.*", re.MULTILINE)
 _OPTION_MACRO = re.compile(r"(?:^|\s)-D\s*(\w+)")
 _KEYWORD = re.compile(r"\b(?:__)?kernel\b")
 # Attributes may stand on either side of `void`.
@@ -20,10 +20,15 @@ _KERNEL = re.compile(
 )
 
 
-def include_folders(recipe: Recipe) -> list[Path]:
-    """The folders that the recipe's options add to the search for included files."""
-    names = _INCLUDE_FOLDER.findall(" ".join(recipe.options))
-    return [recipe.source.parent / name for name in names]
+def include_folders(launch: Launch) -> list[Path]:
+    """The folders that the launch's options add to the search for included files."""
+    names = _INCLUDE_FOLDER.findall(" ".join(launch.options))
+    return [launch.source.parent / name for name in names]
+
+
+def files_of(launch: Launch) -> set[Path]:
+    """The launch's source, and all that it includes."""
+    return with_included([launch.source], [launch.source.parent, *include_folders(launch)])
 
 
 def with_included(files: Iterable[Path], folders: Sequence[Path] = ()) -> set[Path]:
@@ -44,10 +49,10 @@ def kernels_without_recipe(folder: Path, recipes: Sequence[Recipe]) -> Iterator[
     """Yield a sentence for each file with a kernel that no recipe calls or lists as unchecked."""
     # For each file that is built, the entries that are called and the names that are macros.
     explained: dict[Path, set[str]] = {}
-    for recipe in recipes:
-        files = with_included([recipe.source], [recipe.source.parent, *include_folders(recipe)])
-        names = {recipe.entry, *recipe.defines, *_OPTION_MACRO.findall(" ".join(recipe.options))}
-        names.update(name for file in files for name in _MACRO.findall(_code(file)))
+    for launch in (launch for recipe in recipes for launch in recipe.launches):
+        files = files_of(launch)
+        names = {launch.entry, *launch.defines, *_OPTION_MACRO.findall(" ".join(launch.options))}
+        names.update(name for file in files for name in MACRO.findall(code_in(file)))
         for file in files:
             explained.setdefault(file, set()).update(names)
     patterns = [pattern for recipe in recipes for pattern in recipe.unchecked]
@@ -60,8 +65,8 @@ def kernels_without_recipe(folder: Path, recipes: Sequence[Recipe]) -> Iterator[
         shown = present.get(file) or Path(os.path.relpath(file))
         if is_listed(os.path.relpath(shown, folder)):
             continue
-        code = _code(file)
-        kernels = list(dict.fromkeys(_KERNEL.findall(_MACRO.sub("", code))))
+        code = code_in(file)
+        kernels = list(dict.fromkeys(_KERNEL.findall(MACRO.sub("", code))))
         if not kernels and file not in explained and _KEYWORD.search(code):
             kernels = [shown.name]  # Macros make its kernels.
         left = [name for name in kernels if name not in explained.get(file, ())]
@@ -73,5 +78,5 @@ def kernels_without_recipe(folder: Path, recipes: Sequence[Recipe]) -> Iterator[
             )
 
 
-def _code(file: Path) -> str:
-    return _COMMENT_OR_STRING.sub(" ", file.read_text(errors="replace"))
+def code_in(file: Path) -> str:
+    return without_comments(read_source(file))

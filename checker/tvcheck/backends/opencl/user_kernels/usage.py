@@ -1,10 +1,11 @@
-"""What keeps a recipe from being launched on a node that it takes."""
+"""What keeps a recipe, or one of its launches, from running on the nodes that it takes."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
+from tvcheck.backends.opencl.user_kernels.launches import Launch
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe
 from tvcheck.backends.opencl.user_kernels.tensors import Base, Tensor, names_of
 from tvcheck.backends.opencl.user_kernels.transfer import MIXED
@@ -19,37 +20,52 @@ class RecipeUsage(Usage):
         self._recipe = recipe
         # Whether it can be run in place, or None until it has taken a case that allows that.
         self._runs_in_place: bool | None = None
+        # The launches that have had no work yet. With only one, its cases fail by themselves.
+        self._idle = list(recipe.launches) if len(recipe.launches) > 1 else []
 
     @property
     def has_doubts(self) -> bool:
+        return self._doubts_inplace or bool(self._idle)
+
+    @property
+    def _doubts_inplace(self) -> bool:
         recipe = self._recipe
         return "inplace" in recipe.modes and recipe.passes_base and not self._runs_in_place
 
     def why_not_launched(self, node: Node, inplace: Sequence[int]) -> str:
-        ways = _pointer_kinds(self._recipe, node)
-        if any(len(kinds) > 1 for kinds in ways):
+        if not (self._recipe.passes_base or self._idle):
+            return ""
+        try:
+            launched = _pointer_kinds(self._recipe, node)
+        except UserError:  # The run stops at this mistake, if it selects this node.
+            return ""
+        if any(len(kinds) > 1 for ways in launched.values() for kinds in ways):
             return f"{MIXED}; pass each operand one way"
-        for shared in inplace:
-            is_alike = len(ways[shared] | ways[len(node.inputs)]) <= 1
-            self._runs_in_place = self._runs_in_place or is_alike
+        self._idle = [launch for launch in self._idle if launch not in launched]
+        for shared in inplace if launched else ():
+            joined = (ways[shared] | ways[len(node.inputs)] for ways in launched.values())
+            self._runs_in_place = self._runs_in_place or all(len(kinds) <= 1 for kinds in joined)
         return ""
 
     def remaining_doubts(self) -> Iterator[str]:
-        if self.has_doubts and self._runs_in_place is not None:
+        for launch in self._idle:
+            yield f"never launches {launch.entry}: no case gives it any work; correct its `global`"
+        if self._doubts_inplace and self._runs_in_place is not None:
             yield (
                 f"never runs in the mode inplace: {MIXED}; "
                 "pass the inputs and the output the same way, or take inplace out of modes"
             )
 
 
-def _pointer_kinds(recipe: Recipe, node: Node) -> list[set[type]]:
-    """For each operand, whether `args` passes it as a Tensor, as a Base, or as both."""
-    operands = node.inputs + node.outputs
-    if not recipe.passes_base:
-        return [{Tensor} for _ in operands]
-    arrays = [np.empty(operand.shape, operand.dtype) for operand in operands]
-    names, values = names_of(node, arrays), []
-    with suppress(UserError):  # The launch reports it.
-        values = [argument.expression(names) for argument in recipe.args]
-    pointers = [value for value in values if isinstance(value, Tensor | Base)]
-    return [{type(pointer) for pointer in pointers if pointer.array is array} for array in arrays]
+def _pointer_kinds(recipe: Recipe, node: Node) -> dict[Launch, list[set[type]]]:
+    """For each launch that has work: whether it passes each tensor as a Tensor, a Base, or both."""
+    arrays: list[Any] = [np.empty(each.shape, each.dtype) for each in node.inputs + node.outputs]
+    names, found = names_of(node, arrays), {}
+    for scratch in recipe.scratch:
+        names[scratch.name] = scratch.plan(names)
+        arrays.append(names[scratch.name].array)
+    for launch in recipe.launches:
+        if 0 not in launch.work_sizes(names)[0]:
+            pointers = [v for _, v in launch.values(names) if isinstance(v, Tensor | Base)]
+            found[launch] = [{type(p) for p in pointers if p.array is array} for array in arrays]
+    return found
