@@ -11,7 +11,10 @@ from tvcore.model.types import TYPES, Array, ElementType
 
 UNWRITTEN = "never written"
 UNSTEADY = "not repeatable: the same call gives other results"
-LEAKY = "the result depends on what the output, or memory around the inputs, held before"
+LEAKY = (
+    "the result depends on what memory held before: "
+    "the output, that around the inputs, or scratch or local memory"
+)
 STALE = "another data set's answer"
 OFF_BY_ONE = "off by one"
 IMPRECISE = "lost precision"

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from tvcheck.backends.opencl.user_kernels.images import IMAGE_TYPES, sampler
-from tvcheck.backends.opencl.user_kernels.tensors import Base, Pixels, Tensor
+from tvcheck.backends.opencl.user_kernels.images import IMAGE_AXES, sampler
+from tvcheck.backends.opencl.user_kernels.tensors import CHANNELS, Base, Pixels, Tensor, image
 from tvcheck.backends.opencl.user_kernels.transfer import Transfer
 from tvcore.userfiles.node_expression import Names, NodeExpression
 
@@ -57,21 +57,31 @@ class Argument(NamedTuple):
             self.expression.fail(f"{value!s:.80} is no list, so leave out the *")
         return value
 
+    def suited(self, value: Any, parameter: Parameter) -> Any:
+        """A tensor serves as an image if it is stored as one, with its channels last."""
+        axes = IMAGE_AXES.get(parameter.type)
+        if axes is None and isinstance(value, Pixels):
+            self.expression.fail(f"{parameter.name} is no image; check the order of args")
+        if axes is None or isinstance(value, Pixels):
+            return value
+        if not isinstance(value, Tensor):
+            self.expression.fail(f"{parameter.name} is an image; check the order of args")
+        if len(shape := value.stored_shape) != axes + 1 or shape[-1] not in CHANNELS or 0 in shape:
+            self.expression.fail(
+                f"{parameter.name} is an {parameter.type}, and {list(shape)} is not its shape with "
+                "1, 2 or 4 channels last; state a layout, or write image(tensor, width, height)"
+            )
+        return image(value, *shape[-2::-1])
+
     def bind(self, value: Any, parameter: Parameter, transfer: Transfer) -> Any:
         """Return what `set_arg` takes for one of its values."""
         try:
             if parameter.type == "sampler_t":
                 return sampler(transfer.context, value if isinstance(value, list) else [value])
-            if isinstance(value, Pixels) and parameter.type in IMAGE_TYPES:
+            if isinstance(value, Pixels):
                 return transfer.image(value, parameter.type, parameter.is_written)
         except ValueError as error:
             self.expression.fail(f"for {parameter.name}, {error}")
-        if parameter.type in IMAGE_TYPES:
-            self.expression.fail(
-                f"{parameter.name} is an image; give it one, as in image(input, width, height)"
-            )
-        if isinstance(value, Pixels):
-            self.expression.fail(f"{parameter.name} is no image; check the order of args")
         if parameter.is_local:
             if not isinstance(value, int) or not 1 <= value < 2**32:
                 self.expression.fail(f"{parameter.name} is local, so give its size in bytes")

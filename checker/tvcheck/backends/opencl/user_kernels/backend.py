@@ -1,7 +1,7 @@
 """The backend class: it finds the recipe that takes a node, and builds its kernels."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from tvcheck.api import SOURCE_ENDINGS, Kernel
 from tvcheck.backends.opencl import devices
-from tvcheck.backends.opencl.user_kernels.building import Builder, Built
+from tvcheck.backends.opencl.user_kernels.building import Builder
+from tvcheck.backends.opencl.user_kernels.poison import poison_of_call
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below, read_recipes
 from tvcheck.backends.opencl.user_kernels.running import Runner
 from tvcheck.backends.opencl.user_kernels.sources import (
@@ -21,6 +22,7 @@ from tvcheck.backends.opencl.user_kernels.sources import (
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
 from tvcheck.backends.opencl.user_kernels.usage import RecipeUsage
 from tvcheck.backends.usage import unused_kernels
+from tvcheck.layouts import Layout, stored_node
 from tvcheck.results.outcome import UnsupportedMode
 from tvcore import Node
 from tvcore.model.types import Array
@@ -66,10 +68,24 @@ class Kernels:
         uncalled = kernels_without_recipe(self._folder, self._recipes)
         return [*unused_kernels(list(map(RecipeUsage, self._recipes)), suite), *uncalled]
 
+    def layouts(self, node: Node) -> dict[str, Layout] | None:
+        with suppress(NotImplementedError):
+            return self._recipe(node).layouts
+        return None
+
     def prepare(self, node: Node) -> Kernel:
-        recipe, names = self._recipe(node), names_of(node)
+        recipe = self._recipe(node)
+        stored = stored_node(recipe.layouts, node)
+        names = names_of(node, stored=stored)
         kernels = [self._builder.build(launch, launch.macros(names)) for launch in recipe.launches]
-        return partial(self._run, recipe, kernels, node)
+
+        def run(inputs: list[Array], outputs: list[Array]) -> None:
+            if lacking := _unpromised(recipe, inputs, outputs):
+                raise UnsupportedMode(f"{recipe.name} does not promise the mode {max(lacking)}")
+            placed = names_of(node, [*inputs, *outputs], stored)
+            self._runner.run(recipe, kernels, placed, poison_of_call(stored, inputs, outputs))
+
+        return run
 
     def differences(self, node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]:
         for difference in self._recipe(node).differences:
@@ -77,8 +93,8 @@ class Kernels:
 
     def attachments(self, node: Node) -> dict[str, bytes]:
         """For a reproducer: the recipe, its sources with all they include, and their options."""
-        recipe, names = self._recipe(node), names_of(node)
-        options = []
+        recipe = self._recipe(node)
+        names, options = names_of(node, stored=stored_node(recipe.layouts, node)), []
         for launch in recipe.launches:
             options += [f"# {launch.entry}"] * (len(recipe.launches) > 1)
             options += [*launch.options, *launch.macros(names)]
@@ -93,18 +109,6 @@ class Kernels:
 
     def _recipe(self, node: Node) -> Recipe:
         return self._recipes[taker(self.takes, node)]
-
-    def _run(
-        self,
-        recipe: Recipe,
-        kernels: Sequence[Built],
-        node: Node,
-        inputs: list[Array],
-        outputs: list[Array],
-    ) -> None:
-        if lacking := _unpromised(recipe, inputs, outputs):
-            raise UnsupportedMode(f"{recipe.name} does not promise the mode {max(lacking)}")
-        self._runner.run(recipe, kernels, node, inputs, outputs)
 
 
 def _unpromised(recipe: Recipe, inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:

@@ -26,9 +26,9 @@ _NAMELESS = re.compile(r"(?:\S*/tempfile\w*\.cl|\binput\.cl|<source>|<kernel>)(?
 _LOG = re.compile(r"Build on <[^\n]*>:\n(.*)\n\(options: ", re.DOTALL)
 _ACCESS = re.compile(r"\b(?:__)?(?:read_only|write_only|read_write)\b")
 _IMAGE_SIZE = re.compile(r"\bget_image_(?!channel)")
-# How each shows in a source, and in a device's extensions.
+# How each shows in an error, and in a device's extensions.
 _FEATURES = {
-    "half arithmetic": (r"\bcl_khr_fp16\b", "cl_khr_fp16"),
+    "half arithmetic": (r"(cl_khr_fp16|'[^']*\bhalf\d*\b|_imageh\b)", "cl_khr_fp16"),
     "subgroups": (r"sub_group_", "_subgroups"),
 }
 
@@ -56,7 +56,8 @@ class Builder:
             program = self._program(launch.source.parent, text, options)
         except cl.Error as error:
             given = f" with {' '.join(options)}" if options else ""
-            log = _log(error, launch.source) + self._lacking(code)
+            log = _log(error, launch.source)
+            log += self._lacking(log)
             raise UserError(f"{launch.source}: it does not build{given}:\n{log}") from None
         entries = list(filter(None, program.kernel_names.split(";")))
         if launch.entry not in entries:
@@ -97,12 +98,12 @@ class Builder:
             program.build([*_OPTIONS, *options], cache_dir=False)  # type: ignore[arg-type]
         return program
 
-    def _lacking(self, code: str) -> str:
-        """Name what a source uses and the device lacks, which a compiler's log seldom does."""
+    def _lacking(self, log: str) -> str:
+        """Name what the errors concern and the device lacks, which a compiler's log seldom does."""
         names = [
             name
             for name, (use, extension) in _FEATURES.items()
-            if re.search(use, code) and extension not in self._device.extensions
+            if re.search(f"error:.*{use}", log) and extension not in self._device.extensions
         ]
         remedy = "choose another with --device, or see docs/opencl.md for drivers"
         return f"\nThe device lacks {' and '.join(names)}; {remedy}" if names else ""

@@ -76,10 +76,16 @@ def read_differences(item: Item | None, let: Let) -> Iterator[StatedDifference]:
         for key in keys.keys() - _LIMITS:
             keys[key].text()
         limits = {
-            key: [NodeExpression(part, _LANGUAGE, let) for e in items for part in parted(e)]
+            key: [
+                NodeExpression(part, _LANGUAGE, let)
+                for e in keys[key].items()
+                for part in parted(e)
+            ]
             for key in _LIMITS
-            if key in keys and (items := keys[key].items() or [keys[key]])
+            if key in keys
         }
+        for key in (key for key, expressions in limits.items() if not expressions):
+            keys[key].key.fail("this has no value; give it one, or remove the line")
         if not limits:
             entry.place.fail(f"this would excuse every wrong value; add {', or '.join(_LIMITS)}")
         for key, needed in (("where", 1), ("within", 1), ("between", 2)):

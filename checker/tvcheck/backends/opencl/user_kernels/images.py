@@ -26,7 +26,7 @@ _KINDS = {
         ["image3d_max_width", "image3d_max_height", "image3d_max_depth"],
     ),
 }
-IMAGE_TYPES = tuple(_KINDS)
+IMAGE_AXES = {kind: len(limits) for kind, (_, limits) in _KINDS.items()}
 _ORDERS = {1: "R", 2: "RG", 4: "RGBA"}
 _CHANNEL_TYPES = {
     "float32": "FLOAT",

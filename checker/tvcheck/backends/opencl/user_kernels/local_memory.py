@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -161,6 +161,6 @@ class Flood:
         count = min(device.local_mem_size - _RESERVED, _MOST_FLOODED) // 4
         group = 1 if device.type & cl.device_type.CPU else min(device.max_work_group_size, 64)
         whole = device.max_compute_units * _GROUPS_PER_UNIT * group
-        memory, poison = cl.LocalMemory(4 * count), np.uint32(word << 16 | word)
+        values: list[Any] = [cl.LocalMemory(4 * count), *map(np.uint32, [count, word * 0x10001])]
         with suppress(cl.Error):  # That is no fault of the user's kernel.
-            self._kernel(self._queue, (whole,), (group,), memory, np.uint32(count), poison)
+            self._kernel(self._queue, (whole,), (group,), *values)

@@ -34,12 +34,13 @@ class Poison(NamedTuple):
         return memory
 
 
-def poison_of_call(node: Node, inputs: Sequence[Array], outputs: Sequence[Array]) -> Poison:
+def poison_of_call(stored: Node, inputs: Sequence[Array], outputs: Sequence[Array]) -> Poison:
     """Follow the checker's own guards, so that a call, its rerun and its reproducer all agree."""
     guard = allocation(outputs[0]).offset // _ALIGNMENT * _ALIGNMENT if outputs else 0
-    for operand, array in zip(node.inputs, inputs, strict=True):
+    for operand, array in zip(stored.inputs, inputs, strict=True):
         memory, offset, _ = allocation(array)
-        if offset >= array.itemsize and not any(np.may_share_memory(memory, o) for o in outputs):
+        is_shared = any(np.may_share_memory(memory, output) for output in outputs)
+        if offset >= array.itemsize and operand.type != "bool" and not is_shared:
             traits, found = TYPES[operand.type], memory[: array.itemsize].view(array.dtype)[0]
             ends = {traits.highest: _HIGH, traits.lowest: _LOW}
             return Poison(ends.get(found.item(), _NAN), guard)

@@ -10,6 +10,7 @@ from tvcheck.backends.opencl.user_kernels import launches
 from tvcheck.backends.opencl.user_kernels.differences import StatedDifference, read_differences
 from tvcheck.backends.opencl.user_kernels.launches import Launch, read_launch
 from tvcheck.backends.opencl.user_kernels.scratch import Scratch, read_scratch
+from tvcheck.layouts import Layout, parse_layout
 from tvcore.errors import UserError
 from tvcore.model.precision import PRECISIONS
 from tvcore.userfiles.document import Item, read_document
@@ -21,7 +22,7 @@ from tvcore.userfiles.takes import Takes, choices, words
 _REQUIRED = ("op", "types")
 _LAUNCH_KEYS = (*launches.OWN_KEYS, *launches.SHARED_KEYS)
 _KEYS = (
-    *(*TAKES_KEYS, *_LAUNCH_KEYS, "launches", "scratch"),
+    *(*TAKES_KEYS, *_LAUNCH_KEYS, "launches", "scratch", "layouts"),
     *("modes", "precision", "differences", "unchecked"),
 )
 _MODES = ("plain", "repeat", "strided", "views", "inplace")
@@ -37,6 +38,7 @@ class Recipe:
 
     path: Path
     takes: Takes
+    layouts: dict[str, Layout]
     scratch: list[Scratch]
     launches: list[Launch]
     modes: list[str]
@@ -119,9 +121,11 @@ def _recipe(item: Item, path: Path) -> Recipe:
     label = f"{place.path}:{place.line}: {_name(steps)}"
     takes = Takes({key: keys[key] for key in TAKES_KEYS if key in keys}, label)
     precisions = choices(keys["precision"], "precision", PRECISIONS) if listed("precision") else []
+    layouts = keys["layouts"].mapping() if "layouts" in keys else {}
     return Recipe(
         path,
         takes,
+        {name: parse_layout(each.text(), each.place) for name, each in layouts.items()},
         list(read_scratch(keys.get("scratch"), let)),
         steps,
         choices(keys["modes"], "mode", _MODES) if listed("modes") else [],

@@ -11,14 +11,12 @@ from tvcheck.backends.opencl.user_kernels.arguments import Argument, Parameter
 from tvcheck.backends.opencl.user_kernels.building import Built, check_count
 from tvcheck.backends.opencl.user_kernels.launches import Launch
 from tvcheck.backends.opencl.user_kernels.local_memory import Flood
-from tvcheck.backends.opencl.user_kernels.poison import Poison, poison_of_call
+from tvcheck.backends.opencl.user_kernels.poison import Poison
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe
 from tvcheck.backends.opencl.user_kernels.scratch import GuardedScratch
-from tvcheck.backends.opencl.user_kernels.tensors import Base, Pixels, Tensor, names_of
+from tvcheck.backends.opencl.user_kernels.tensors import Base, Pixels, Tensor
 from tvcheck.backends.opencl.user_kernels.transfer import Transfer
 from tvcheck.results.outcome import OutcomeError
-from tvcore import Node
-from tvcore.model.types import Array
 from tvcore.userfiles.node_expression import Names
 
 
@@ -31,15 +29,8 @@ class Runner:
         # A cl.Kernel holds its arguments until it is enqueued, and all callers share it.
         self._lock = threading.Lock()
 
-    def run(
-        self,
-        recipe: Recipe,
-        kernels: Sequence[Built],
-        node: Node,
-        inputs: list[Array],
-        outputs: list[Array],
-    ) -> None:
-        names, poison = names_of(node, [*inputs, *outputs]), poison_of_call(node, inputs, outputs)
+    def run(self, recipe: Recipe, kernels: Sequence[Built], names: Names, poison: Poison) -> None:
+        names = dict(names)
         buffers: list[GuardedScratch] = []
         for number, scratch in enumerate(recipe.scratch, 1):
             buffers.append(GuardedScratch(scratch, names, poison, number))
@@ -57,11 +48,12 @@ class Runner:
             return ""
         given = launch.values(names)
         check_count(launch, built.parameters, len(given))
-        _refuse_shared_images(given, built.parameters)
-        transfer = Transfer(self._queue, None if built.reads_image_sizes else poison)
         pairs = zip(given, built.parameters, strict=True)
+        passed = [(argument, argument.suited(value, to), to) for (argument, value), to in pairs]
+        _refuse_shared_images(passed)
+        transfer = Transfer(self._queue, None if built.reads_image_sizes else poison)
         try:
-            values = [arg.bind(value, parameter, transfer) for (arg, value), parameter in pairs]
+            values = [argument.bind(value, to, transfer) for argument, value, to in passed]
             if built.has_prologue:
                 sizes = [value.size for value in values if isinstance(value, cl.LocalMemory)]
                 values += map(np.uint32, [poison.word(), *sizes])
@@ -77,15 +69,9 @@ class Runner:
             raise OutcomeError("crash", f"{launch.entry}, with {shown}: {error}") from None
 
 
-def _refuse_shared_images(
-    given: Sequence[tuple[Argument, Any]], parameters: Sequence[Parameter]
-) -> None:
+def _refuse_shared_images(passed: Sequence[tuple[Argument, Any, Parameter]]) -> None:
     """An image is a copy, so it cannot show what another argument does to the same memory."""
-    tensors = [
-        (argument, value, parameter)
-        for (argument, value), parameter in zip(given, parameters, strict=True)
-        if isinstance(value, Tensor | Base | Pixels) and value.array is not None
-    ]
+    tensors = [each for each in passed if isinstance(each[1], Tensor | Base | Pixels)]
     for argument, image, parameter in tensors:
         if not isinstance(image, Pixels):
             continue

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,8 @@ class Scratch:
             self.shape.fail(f"{list(shape)!s:.80} is no shape; give whole numbers, and use //")
         if math.prod(length or 1 for length in shape) * _DTYPES[type].itemsize > MOST_BYTES:
             self.shape.fail_for(names, f"{MOST_BYTES >> 30} GiB is the limit")
-        return Tensor(Operand(self.name, shape, type), np.empty(shape, _DTYPES[type]))
+        operand = Operand(self.name, shape, type)
+        return Tensor(operand, operand, np.empty(shape, _DTYPES[type]), len(shape))
 
 
 class GuardedScratch:
@@ -70,7 +71,7 @@ class GuardedScratch:
         array: Array = np.ndarray(planned.shape, dtype, self._memory, self._start)
         if scratch.start:
             array[...] = _fitting(scratch.start, names, dtype)
-        self.tensor = Tensor(planned.operand, array)
+        self.tensor = replace(planned, array=array)
 
     def damage(self) -> str:
         """Return what has changed outside the buffer, if anything."""

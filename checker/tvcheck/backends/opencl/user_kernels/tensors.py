@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tvcheck.api import allocation
-from tvcore import Node
+from tvcore import Node, Operand
 from tvcore.model.types import Array, Shape
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.named_values import Let
@@ -17,7 +17,7 @@ FIELDS = (
     *(*OPERAND_FIELDS, "itemsize", "stored_shape", "base"),
     *("strides", "pitch", "offset", "byte_strides", "byte_offset"),
 )
-_CHANNELS = (1, 2, 4)
+CHANNELS = (1, 2, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,25 +45,29 @@ class Pixels:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tensor(OperandFields):
-    """An operand or a scratch buffer. Only a call has an `array`, which has the stored shape."""
+    """An operand or a scratch buffer. Only a call has an `array`, which is as `stored` says.
 
+    `with_rank` changes the `operand`, and leaves `own_rank`.
+    """
+
+    stored: Operand
     array: Array | None
+    own_rank: int
 
     @property
     def itemsize(self) -> int:
-        return int(self.operand.dtype.itemsize if self.array is None else self.array.itemsize)
+        return int(self.stored.dtype.itemsize if self.array is None else self.array.itemsize)
 
     @property
     def stored_shape(self) -> Shape:
-        shape: Shape = self.placed().shape
-        return (1,) * (self.rank - len(shape)) + shape
+        return (1,) * (self.rank - self.own_rank) + self.stored.shape
 
     @property
     def byte_strides(self) -> tuple[int, ...]:
         """An axis that `with_rank` has added steps over the whole tensor."""
         array = self.placed()
         spans = map(math.prod, zip(array.shape, array.strides, strict=True))
-        added = (max([array.itemsize, *spans]),) * (len(self.stored_shape) - array.ndim)
+        added = (max([array.itemsize, *spans]),) * (self.rank - self.own_rank)
         return (*added, *array.strides)
 
     @property
@@ -92,11 +96,11 @@ class Tensor(OperandFields):
         return self.array
 
 
-def _image(tensor: Any, *sizes: Any) -> Pixels:
+def image(tensor: Any, *sizes: Any) -> Pixels:
     if not isinstance(tensor, Tensor) or not sizes or not all(type(n) is int for n in sizes):
         raise TypeError("image takes a tensor and whole numbers, as in image(input, width, height)")
     name, array, pixels = tensor.operand.name, tensor.placed(), math.prod(sizes)
-    if min(sizes) < 1 or array.size not in [pixels * channels for channels in _CHANNELS]:
+    if min(sizes) < 1 or array.size not in [pixels * channels for channels in CHANNELS]:
         raise ValueError(
             f"{name} is stored as {list(array.shape)}, which does not make "
             f"{' x '.join(map(str, sizes))} pixels of 1, 2 or 4 channels"
@@ -104,15 +108,21 @@ def _image(tensor: Any, *sizes: Any) -> Pixels:
     return Pixels(name, array, sizes)
 
 
-_LANGUAGE = node_language("recipe", "docs/recipes.md", FIELDS, image=_image)
+_LANGUAGE = node_language("recipe", "docs/recipes.md", FIELDS, image=image)
 
 
 def expression_of(item: Item, let: Let | None = None) -> NodeExpression:
     return NodeExpression(item, _LANGUAGE, let)
 
 
-def names_of(node: Node, arrays: Sequence[Array] | None = None) -> dict[str, Any]:
-    """`arrays` are a call's inputs and then its outputs."""
-    operands = node.inputs + node.outputs
-    tensors = [Tensor(each, arrays[i] if arrays else None) for i, each in enumerate(operands)]
-    return {"null": None} | node_names(node, tensors)
+def names_of(
+    node: Node, arrays: Sequence[Array] | None = None, stored: Node | None = None
+) -> dict[str, Any]:
+    """`arrays` are a call's inputs and then its outputs, and `stored` is the node as they are."""
+    stored = stored or node
+    pairs = zip(node.inputs + node.outputs, stored.inputs + stored.outputs, strict=True)
+    tensors = [
+        Tensor(logical, laid_out, arrays[index] if arrays else None, len(logical.shape))
+        for index, (logical, laid_out) in enumerate(pairs)
+    ]
+    return node_names(node, tensors) | {"null": None}

@@ -10,6 +10,7 @@ from tvcheck.backends.opencl.user_kernels.recipes import Recipe
 from tvcheck.backends.opencl.user_kernels.tensors import Base, Tensor, names_of
 from tvcheck.backends.opencl.user_kernels.transfer import MIXED
 from tvcheck.backends.usage import Usage
+from tvcheck.layouts import stored_node
 from tvcore import Node
 from tvcore.errors import UserError
 
@@ -59,8 +60,9 @@ class RecipeUsage(Usage):
 
 def _pointer_kinds(recipe: Recipe, node: Node) -> dict[Launch, list[set[type]]]:
     """For each launch that has work: whether it passes each tensor as a Tensor, a Base, or both."""
-    arrays: list[Any] = [np.empty(each.shape, each.dtype) for each in node.inputs + node.outputs]
-    names, found = names_of(node, arrays), {}
+    stored = stored_node(recipe.layouts, node)
+    arrays: list[Any] = [np.empty(e.shape, e.dtype) for e in stored.inputs + stored.outputs]
+    names, found = names_of(node, arrays, stored), {}
     for scratch in recipe.scratch:
         names[scratch.name] = scratch.plan(names)
         arrays.append(names[scratch.name].array)
