@@ -11,7 +11,6 @@ from building import DOUBLING, build, cases_of, files_of, tvgen, write_spec
 from checking import backend_file, reported, tvcheck
 from tiny_suites import ADD, ADD_FLOAT, write_suite
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
-from tvcheck.backends.opencl.user_kernels.tensors import names_of
 from tvcheck.compare.known_failures import read_known_failures
 from tvcheck.compare.tolerances import read_tolerances
 from tvcore.errors import UserError
@@ -41,8 +40,8 @@ source: add.cl
 def recipe_in(path):
     (path.parent / "add.cl").touch()
     (recipe,) = read_recipes(path.parent)
-    takes = [recipe.takes(each.subject, names_of(each.subject)) for each in (ADD_FLOAT, ADD)]
-    return recipe.entry, takes, [each.text for each in recipe.global_size]
+    takes = [recipe.takes.admits(each.subject) for each in (ADD_FLOAT, ADD)]
+    return recipe.name, takes, [each.text for each in recipe.launches[0].global_size]
 
 
 def known_in(path):

@@ -120,7 +120,7 @@ def test_a_kernel_needs_a_recipe_or_to_be_listed_as_unchecked(describe, files, u
 def test_a_kernel_beside_the_one_with_a_recipe_fails_the_run(describe, tmp_path):
     write_suite(tmp_path / "suite", [ADD])
     result = tvcheck(tmp_path / "suite", "--kernels", describe(unchecked=""), "--mode=plain")
-    assert result.exit_code == 1 and "calls overrun and 6 more" in " ".join(result.stdout.split())
+    assert result.exit_code == 1 and "calls overrun and 7 more" in " ".join(result.stdout.split())
 
 
 def test_types_can_name_operands(describe):
@@ -224,7 +224,7 @@ def test_a_launch_that_the_driver_refuses_is_a_crash_with_its_sizes(describe):
         ({"when": "9 ** 9 ** 9"}, "a number of 1024 bits is the limit"),
         ({"when": "output.shape * 9999999999"}, "a list of 65536 values is the limit"),
         ({"when": "len([0 for x in [0] * 257])"}, "a loop may take 256 steps"),
-        ({"when": "output.size @ 2"}, "7:7: .* is not part of the recipe language"),
+        ({"when": "output.size @ 2"}, "7:7: .* is not part of the condition language"),
         ({"when": "output.__class__"}, "unknown field"),
         ({"when": "open('x')"}, 'unknown function "open"'),
         ({"when": "1 + " * 200 + "1"}, "at most 400 characters"),
@@ -322,4 +322,4 @@ def test_types_that_name_an_optional_operand_take_only_nodes_with_it(describe):
     (recipe,) = read_recipes(describe(op="block_matmul", types="{zero_points: uint4}"))
     inputs = operand("weight", [1, 1], "uint4"), operand("zero_points", [1, 1], "uint4")
     nodes = [Node("block_matmul", {}, inputs[:count], ()) for count in (1, 2)]
-    assert list(map(recipe.has_types, nodes)) == [False, True]
+    assert list(map(recipe.takes.has_types, nodes)) == [False, True]

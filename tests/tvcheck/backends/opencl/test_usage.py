@@ -139,7 +139,7 @@ def test_recipes_in_sub_folders_are_read_last_and_other_yaml_is_left_alone(tmp_p
     (tmp_path / "deep" / "listed.yml").write_text(
         f"- {{source: ../z.cl, {', '.join(f'{key}: {value}' for key, value in KEYS.items())}}}"
     )
-    paths = [recipe.keys["entry"].place.path for recipe in read_recipes(tmp_path)]
+    paths = [recipe.path for recipe in read_recipes(tmp_path)]
     assert paths == [tmp_path / name for name in ("z.yaml", "deep/listed.yml", "deep/er/a.yaml")]
 
 
