@@ -1,4 +1,5 @@
 # How tvcheck calls the kernel in add.cl. A line such as "when: output.rank <= 4" narrows it.
+# docs/recipes.md has the other keys: named values, layouts, several launches and scratch buffers.
 entry: add
 op: add
 types: float32
