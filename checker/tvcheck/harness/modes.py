@@ -124,7 +124,11 @@ class Decline:
 Step = Prepare | Invoke | Together | Infer | Meet | Interleave | Observe | Decline
 
 
-def steps(case: Case, mode: str, storing: Storing = lambda _: LOGICAL) -> Iterator[Step]:
+def no_layouts(_: Node) -> Storage:
+    return LOGICAL
+
+
+def steps(case: Case, mode: str, storing: Storing = no_layouts) -> Iterator[Step]:
     """What a mode does to a case that it applies to. A graph goes to the backend whole."""
     if isinstance(case.subject, Graph):
         return _whole(case, case.subject, _graph_turns(case, mode))

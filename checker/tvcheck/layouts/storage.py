@@ -51,11 +51,12 @@ LOGICAL = Storage({}, {})
 
 def storage_of(layouts: Layouts, node: Node) -> Storage:
     """Apply layouts to a node. One that does not fit raises a UserError."""
-    operands, packings = node.inputs + node.outputs, {}
+    operands, packings, texts = node.inputs + node.outputs, {}, {}
     # An optional operand may have a layout where the node lacks it.
     known = {*(operand.name for operand in operands), *AXES.get(node.op, ())}
     for name, stated in layouts.items():
         layout = parse_layout(stated) if isinstance(stated, str) else stated
+        texts[name] = layout.text
         if name not in known:
             layout.fail(
                 f"for {node.op}, {unknown('operand', name, known)} "
@@ -64,7 +65,7 @@ def storage_of(layouts: Layouts, node: Node) -> Storage:
         for index, operand in enumerate(operands):
             if operand.name == name and not _is_logical(packing := bind(layout, node, operand)):
                 packings[index] = packing
-    return Storage(packings, {name: str(stated) for name, stated in layouts.items()})
+    return Storage(packings, texts)
 
 
 def stored_node(layouts: Layouts, node: Node) -> Node:

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import os
+import pickle
 import re
 import shutil
 import signal
@@ -21,6 +22,8 @@ from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import Group
 from tvcheck.harness import sanitizer
 from tvcheck.harness.dumps import file_name
+from tvcheck.harness.modes import Storing
+from tvcheck.layouts import packing
 from tvcheck.reports.report import Reproducer
 from tvcheck.reports.wording import details, support
 from tvcheck.repro.steps import Recording
@@ -32,7 +35,7 @@ from tvcore.suite.reader import file_digest
 from tvcore.suite.selection import Address
 
 _SCRIPT = Path(__file__).with_name("replay.py")
-_IMPORTS = re.compile(r"(^from tvcore\..*\n)+", re.MULTILINE)
+_IMPORTS = re.compile(r"(^from tv(core|check)\..*\n)+", re.MULTILINE)
 # A digest of all else in a reproducer, which shows whether anyone has edited it.
 _SEAL = ".digest"
 _PATIENCE = 300.0
@@ -55,7 +58,11 @@ def write_reproducers(
             draft = Path(temporary, "case")
             draft.mkdir()
             result, confirmed = write_script(
-                draft, config, group, lambda script: _status([str(script)], config) == 1
+                draft,
+                config,
+                group,
+                lambda script: _status([str(script)], config) == 1,
+                run.states_layouts,
             )
             attached = _attach(draft, config, result.entry.address)
             readme = _readme(config, run, group, result, confirmed, attached)
@@ -68,11 +75,18 @@ def write_reproducers(
 
 
 def write_script(
-    folder: Path, config: RunConfig, group: Group, fails: Callable[[Path], bool]
+    folder: Path,
+    config: RunConfig,
+    group: Group,
+    fails: Callable[[Path], bool],
+    states_layouts: bool = False,
 ) -> tuple[Result, bool]:
     """The failure that was written, and whether it came back. It may need earlier cases."""
     for result in _candidates(group):
-        _write_case(folder, config, result)
+        write_case(folder, config, result)
+        if states_layouts:
+            program = ["-P", "-m", "tvcheck.repro.laid_out", str(folder)]
+            _status(program, config, pickle.dumps((config, result)))
         if fails(folder / "repro.py"):
             return result, True
     return result, False
@@ -86,7 +100,11 @@ def _candidates(group: Group) -> Iterator[Result]:
     return (results[at] for at in dict.fromkeys([*sorted(first.values()), *spread]))
 
 
-def _write_case(folder: Path, config: RunConfig, result: Result) -> None:
+def write_case(
+    folder: Path, config: RunConfig, result: Result, storing: Storing | None = None
+) -> None:
+    """Write the script and its files. With `storing`, they hold the laid-out calls too."""
+
     def read(address: Address) -> Case:
         return config.suite.read(config.suite.parts[address[0]]).case(address[1])
 
@@ -103,7 +121,7 @@ def _write_case(folder: Path, config: RunConfig, result: Result) -> None:
         "timeout": config.timeout,
         "launcher": ["oclgrind", *sanitizer.launcher()[1:]] if config.sanitize else [],
         "environment": {"TVCHECK_DEVICE": config.device} if config.device else environment,
-        **recording.record(mode, outcome),
+        **recording.record(mode, outcome, storing),
     }
     (folder / "case.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
     np.savez_compressed(folder / "data.npz", **recording.arrays)
@@ -112,7 +130,8 @@ def _write_case(folder: Path, config: RunConfig, result: Result) -> None:
 
 def script_text() -> str:
     """Return replay.py with the text of the modules of ours that it imports, in their place."""
-    pasted = "".join(_IMPORTS.sub("", inspect.getsource(module)) for module in (acceptance, node))
+    modules = packing, acceptance, node
+    pasted = "".join(_IMPORTS.sub("", inspect.getsource(module)) for module in modules)
     return _IMPORTS.sub(lambda _: pasted, _SCRIPT.read_text(encoding="utf-8"))
 
 
@@ -128,7 +147,7 @@ def _attach(folder: Path, config: RunConfig, address: Address) -> bool:
     return _status(["-P", "-m", "tvcheck.repro.attachments", *map(str, arguments)], config) == 0
 
 
-def _status(arguments: list[str], config: RunConfig) -> int | None:
+def _status(arguments: list[str], config: RunConfig, given: bytes = b"") -> int | None:
     """Run Python, and end whatever it starts. None if it does not finish."""
     # A program from pyopencl's cache has lost its source.
     environment = os.environ | {"PYOPENCL_NO_CACHE": "1"}
@@ -137,10 +156,16 @@ def _status(arguments: list[str], config: RunConfig) -> int | None:
     quiet = subprocess.DEVNULL
     command = [sys.executable, *arguments]
     with subprocess.Popen(
-        command, stdin=quiet, stdout=quiet, stderr=quiet, env=environment, start_new_session=True
+        command,
+        stdin=subprocess.PIPE,
+        stdout=quiet,
+        stderr=quiet,
+        env=environment,
+        start_new_session=True,
     ) as process:
         try:
-            return process.wait(min(config.call_seconds, 1e6) + _PATIENCE)
+            process.communicate(given, min(config.call_seconds, 1e6) + _PATIENCE)
+            return process.returncode
         except subprocess.TimeoutExpired:
             return None
         finally:

@@ -31,6 +31,7 @@ from typing import Any
 
 import numpy as np
 
+from tvcheck.layouts.packing import Packing, stored_place
 from tvcore.model.acceptance import accepts, has_spare_bits, spread
 from tvcore.model.node import Graph, Node, Operand, Step  # noqa: F401
 
@@ -46,30 +47,50 @@ class Failure(Exception):
     pass
 
 
+class OtherLayouts(Exception):
+    pass
+
+
 class Buffer:
     """An array inside a larger allocation, which is aligned to 64 bytes."""
 
-    def __init__(self, operand: Operand, layout: list[Any]) -> None:
-        self.operand, (size, self.offset, self.strides) = operand, layout
+    def __init__(self, operand: Operand, about: Record) -> None:
+        self.operand, (size, self.offset, self.strides) = operand, about["footprint"]
+        self.packing = Packing(**about["packing"]) if "packing" in about else None
+        self.shape = self.packing.stored_shape if self.packing else operand.shape
+        self.dtype = np.dtype("u1") if self.packing and self.packing.first_nibble else operand.dtype
         store = bytearray(size + 64)
         start = -np.frombuffer(store, np.uint8).ctypes.data % 64
         self.memory = np.frombuffer(store, np.uint8, size, start)
-        self.array = self.view(operand, self.memory)
+        self.array = self.view(self, self.memory)
 
-    def view(self, operand: Operand, memory: Any) -> Any:
-        return np.ndarray(operand.shape, operand.dtype, memory, self.offset, self.strides)
+    def view(self, like: Buffer, memory: Any) -> Any:
+        return np.ndarray(like.shape, like.dtype, memory, self.offset, self.strides)
 
-    def load(self, values: Any, around: bytes) -> None:
+    def load(self, values: Any, around: bytes, about: Record) -> None:
         self.memory[:] = np.resize(np.frombuffer(around, np.uint8), self.memory.size)
-        self.array[...] = values.view(self.operand.dtype)
+        values = values.view(self.operand.dtype)
+        if self.packing:
+            values = self.packing.pack(values, bytes.fromhex(about["fill"]))
+        self.array[...] = values
         self.before = self.memory.copy()
 
+    def read(self) -> Any:
+        """The elements, in logical order."""
+        made = self.array.copy()
+        return self.packing.unpack(made, self.operand.dtype) if self.packing else made
+
     def check(self, is_output: bool) -> None:
+        name, before, packing = self.operand.name, self.view(self, self.before), self.packing
+        if is_output and packing:
+            for position in packing.wrong_padding(self.array, before, self.operand.dtype):
+                where = stored_place(*packing.stored_index(position))
+                raise Failure(f"the padding is not as the layout states, first at {name}{where}")
         if is_output:
-            self.view(self.operand, self.before)[...] = self.array
+            before[...] = self.array
         if (changed := np.flatnonzero(self.memory != self.before) - self.offset).size:
             where = f"bytes {changed[0]} to {changed[-1]}, counted from its first element"
-            raise Failure(f"a stray write in or around {self.operand.name}: {where}")
+            raise Failure(f"a stray write in or around {name}: {where}")
 
 
 class Replay:
@@ -151,26 +172,36 @@ class Replay:
         if list(map(tuple, shapes)) != (right := [each.shape for each in node.outputs]):
             raise Failure(f"it infers the shapes {shapes}; expected {right}")
 
+    def layouts(self, subject: Any) -> dict[str, str]:
+        stated = layouts_member(self.backend) if isinstance(subject, self.classes.Node) else None
+        stated = stated(subject) if callable(stated) else stated
+        return {name: " ".join(str(text).split()) for name, text in (stated or {}).items()}
+
     def buffers_of(self, call: Record) -> tuple[list[Buffer], list[Buffer]]:
         subject, key = self.subjects[call["call"]], call.get("buffers", id(call))
         if key not in self.buffers:
+            if (stated := self.layouts(subject)) != call["layouts"]:
+                raise OtherLayouts(
+                    f"it states the layouts {stated}; these calls have {call['layouts']}"
+                )
             pairs = zip(
                 subject.inputs + subject.outputs, call["inputs"] + call["outputs"], strict=True
             )
-            self.buffers[key] = [Buffer(operand, each["layout"]) for operand, each in pairs]
+            self.buffers[key] = [Buffer(operand, each) for operand, each in pairs]
         return self.buffers[key][: len(subject.inputs)], self.buffers[key][len(subject.inputs) :]
 
     def load(self, call: Record) -> Any:
         """Fill the buffers, and return what makes the call."""
         inputs, outputs = self.buffers_of(call)
         for buffer, about, key in zip(inputs, call["inputs"], call["values"], strict=True):
-            buffer.load(self.arrays[key], bytes.fromhex(about["around"]))
+            buffer.load(self.arrays[key], bytes.fromhex(about["around"]), about)
         for buffer, about in zip(outputs, call["outputs"], strict=True):
-            buffer.load(self.arrays[about["before"]], bytes(range(2, 127)))
+            buffer.load(self.arrays[about["before"]], bytes(range(2, 127)), about)
         arrays = [each.array for each in inputs]
         if (shared := call["shared"]) is not None:  # The first output is this input's memory.
-            arrays[shared] = outputs[0].view(inputs[shared].operand, outputs[0].memory)
+            arrays[shared] = outputs[0].view(inputs[shared], outputs[0].memory)
             arrays[shared][...] = inputs[shared].array
+            outputs[0].before = outputs[0].memory.copy()
         return partial(self.kernels[call["call"]], arrays, [each.array for each in outputs])
 
     def together(self, calls: list[Record], lag: float) -> None:
@@ -206,12 +237,14 @@ class Replay:
         for buffer in inputs + outputs:
             buffer.check(is_output=buffer in outputs)
         for buffer, about in zip(outputs, call["outputs"], strict=True):
-            self.arrays[f"={about['name']}"] = made = buffer.array.copy()
+            self.arrays[f"={about['name']}"] = made = buffer.read()
             name = f'{about["name"]} on the data set "{call["data"]}"'
-            judge(name, made, about["right"], self.arrays)
+            judge(name, made, about["right"], self.arrays, buffer.packing)
 
 
-def judge(name: str, made: Any, answers: list[Record], arrays: Record) -> None:
+def judge(
+    name: str, made: Any, answers: list[Record], arrays: Record, packing: Packing | None = None
+) -> None:
     """Raise Failure unless `made` is right. A second answer is that for flushed subnormals."""
 
     def loaded(record: Record) -> Record:
@@ -226,9 +259,16 @@ def judge(name: str, made: Any, answers: list[Record], arrays: Record) -> None:
             values = f"the byte 0x{made[at].tobytes().hex()} has a spare bit set"
         if "ties" in criteria[0] and made[at] in made[at[:-1]][: at[-1]]:
             values = f"the row has the index {made[at]} a second time"
-        raise Failure(f"{name}: {wrong.sum()} of {wrong.size} wrong; at {list(at)} {values}")
+        where = str(list(at))
+        if packing:
+            where = f"{stored_place(*packing.stored_index(packing.position(at)))} (logical {where})"
+        raise Failure(f"{name}: {wrong.sum()} of {wrong.size} wrong; at {where} {values}")
     if all("spread" in answer and spread(made, **loaded(answer["spread"])) for answer in answers):
         raise Failure(f"{name}: each element is in range, but the errors are too large in sum")
+
+
+def layouts_member(backend: Any) -> Any:
+    return getattr(backend.func if isinstance(backend, partial) else backend, "layouts", None)
 
 
 def load_backend(text: str, options: Record, folder: str) -> Any:
@@ -262,13 +302,17 @@ def child(case: Record, backend: str) -> int:
         traceback.print_exc()
         return UNABLE
     whole = hasattr(replay.backend, "prepare_graph") and case["whole_graph_steps"]
+    laid_out = layouts_member(replay.backend) and case["laid_out_steps"]
     try:
-        for step in whole or case["steps"]:
+        for step in whole or laid_out or case["steps"]:
             faulthandler.dump_traceback_later(min(case["timeout"], 1e6), exit=True)
             replay.follow(step)
     except NotImplementedError:
         traceback.print_exc()
         return FAILED if case["status"] == "crash" else UNABLE
+    except OtherLayouts as refusal:
+        print(ascii(str(refusal))[1:-1])
+        return UNABLE
     except Failure as failure:
         print(ascii(str(failure))[1:-1])
         return FAILED

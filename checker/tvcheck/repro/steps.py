@@ -1,19 +1,21 @@
 """Writes down a mode's steps, in the form that the script `replay` can follow."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from tvcheck.compare import poison
+from tvcheck.compare import padding, poison
 from tvcheck.compare.buffers import GUARD
 from tvcheck.config import RunConfig
 from tvcheck.harness import modes
 from tvcheck.harness.calls import footprints
-from tvcheck.harness.modes import Infer, Interleave, Invoke, Meet, Prepare, Step, Together
+from tvcheck.harness.modes import Infer, Interleave, Invoke, Meet, Prepare, Step, Storing, Together
+from tvcheck.layouts.storage import LOGICAL
 from tvcheck.results.outcome import Outcome
 from tvcore import Graph, Node
-from tvcore.model.case import Case
+from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Array
 from tvcore.suite.records import Encoder, Record
@@ -50,21 +52,31 @@ class Recording:
         # The place in `_subjects` of each one's latest kernel, and a name for each set of buffers.
         self._kernels: dict[Node | Graph, int] = {}
         self._buffers: dict[Hashable, int] = {}
+        self._storing: Storing = modes.no_layouts
 
-    def record(self, mode: str, outcome: Outcome) -> Record:
-        case, whole = self._case, []
-        steps = modes.steps(case, mode)
-        if isinstance(case.subject, Graph):
-            whole = list(self._records(steps)) if outcome.in_whole_graph else []
-            # The backend to compare with may take graphs only node by node.
-            steps = modes.node_by_node(case, mode)
-        records = list(self._records(_needed(steps, outcome)))
+    def record(self, mode: str, outcome: Outcome, storing: Storing | None = None) -> Record:
+        """The backend to compare with may have no layouts, and take graphs only node by node."""
+        whole = modes.steps(self._case, mode) if outcome.in_whole_graph else ()
+        whole_records, records = (
+            list(self._records(whole)),
+            self._steps(mode, outcome, modes.no_layouts),
+        )
+        laid_out = self._steps(mode, outcome, storing) if storing else []
         return {
             "subjects": [self._encoder.subject(each) for each in self._subjects],
             "types": {name: traits.dtype.name for name, traits in TYPES.items()},
             "steps": records,
-            "whole_graph_steps": whole,
+            "laid_out_steps": laid_out,
+            "whole_graph_steps": whole_records,
         }
+
+    def _steps(self, mode: str, outcome: Outcome, storing: Storing) -> list[Record]:
+        self._storing = storing
+        if isinstance(self._case.subject, Graph):
+            steps = modes.node_by_node(self._case, mode)
+        else:
+            steps = modes.steps(self._case, mode, storing)
+        return list(self._records(_needed(steps, outcome)))
 
     def _records(self, steps: Iterable[Step]) -> Iterator[Record]:
         met: dict[Meet, Record] = {}
@@ -97,23 +109,27 @@ class Recording:
         return self._kernels[subject]
 
     def _call(self, step: Invoke) -> Record:
-        subject = step.subject
-        guard = 0 if self._config.sanitize else GUARD
-        placed = footprints(subject.inputs + subject.outputs, guard, step.arrangement)
-        inputs, outputs = placed[: len(subject.inputs)], placed[len(subject.inputs) :]
+        subject, count = step.subject, len(step.subject.inputs)
+        storage = self._storing(subject) if isinstance(subject, Node) else LOGICAL
+        stored, guard = storage.operands(subject), 0 if self._config.sanitize else GUARD
+        buffers: list[Record] = [
+            {"footprint": footprint} for footprint in footprints(stored, guard, step.arrangement)
+        ]
+        for index, fill in padding.fills(subject, storage, step.poison).items():
+            buffers[index] |= {"packing": asdict(storage.packings[index]), "fill": fill.hex()}
+        for buffer, operand in zip(buffers[:count], stored, strict=False):
+            buffer["around"] = poison.element(operand.type, step.poison).hex()
+        for index, expected in enumerate(step.outputs, count):
+            kind = padding.output_poison(storage.packings.get(index), step.poison)
+            buffers[index] |= self._output(step.data, expected, kind)
         record = {
             "call": self._kernels[subject],
             "data": step.data.name,
             "shared": step.shared,
-            "inputs": [
-                {"layout": layout, "around": poison.element(operand.type, step.poison).hex()}
-                for operand, layout in zip(subject.inputs, inputs, strict=True)
-            ],
+            "layouts": storage.texts,
+            "inputs": buffers[:count],
             "values": [self._value(value) for value in step.inputs],
-            "outputs": [
-                {"layout": layout, **self._output(step, expected)}
-                for expected, layout in zip(step.outputs, outputs, strict=True)
-            ],
+            "outputs": buffers[count:],
         }
         if step.buffers is not None:
             record["buffers"] = self._buffers.setdefault(step.buffers, len(self._buffers))
@@ -123,9 +139,9 @@ class Recording:
         """A name that starts with = stands for an earlier node's result."""
         return f"={value}" if isinstance(value, str) else self.key(value)
 
-    def _output(self, step: Invoke, expected: Expected) -> Record:
-        judge = self._config.excuses.judge(self._owners[step.data], step.data, expected)
-        before = self.key(judge.array(judge.poison(step.poison)))
+    def _output(self, data: DataSet, expected: Expected, kind: int) -> Record:
+        judge = self._config.excuses.judge(self._owners[data], data, expected)
+        before = self.key(judge.array(judge.poison(kind)))
         right = list(answers(judge.expected, self.key))
         return {"name": expected.name, "before": before, "right": right}
 

@@ -35,6 +35,7 @@ class Exec:
         hello = self._runner.hello
         self.modes = hello.modes - ({"concurrent"} if hello.most_calls < THREADS else set())
         self.precision = hello.precision
+        self.layouts = self._runner.layouts if hello.states_layouts else None
         # A checksum of the runner's code, or "" if it gives none.
         self.runner_build = hello.build
 

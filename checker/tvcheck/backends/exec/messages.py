@@ -10,9 +10,11 @@ import numpy as np
 
 from tvcheck.backends.exec.frames import Bytes, ProtocolError
 from tvcore import Node, Operand
+from tvcore.errors import UserError
 from tvcore.model.types import TYPES, Array, Shape
 
-VERSION = 1
+# Version 2 adds layouts, and only a runner that states some speaks it.
+FIRST_VERSION, LAYOUTS_VERSION = 1, 2
 # The most bytes in a greeting, a reason, or a list of shapes.
 MOST_SHORT = 1 << 16
 _MODE_BITS = {
@@ -35,6 +37,7 @@ class Request(IntEnum):
     RUN = 2
     RELEASE = 3
     INFER = 4
+    LAYOUTS = 5
 
 
 class Reply(IntEnum):
@@ -51,6 +54,7 @@ class Hello(NamedTuple):
     description: str
     # A checksum of the runner's code, if it gives one.
     build: str
+    states_layouts: bool = False
 
     @property
     def precision(self) -> list[str]:
@@ -64,6 +68,8 @@ class View(NamedTuple):
     buffer: int
     offset: int
     strides: Shape
+    # The stored shape, which only version 2 carries.
+    shape: Shape | None = None
 
 
 def prepare(number: int, node: Node) -> list[Bytes]:
@@ -84,7 +90,9 @@ def run(node: int, buffers: Mapping[int, Array], calls: Sequence[Sequence[View]]
         parts += [struct.pack("<IQ", number, memory.size), memory.data]
     parts.append(_u32(len(calls)))
     for call in calls:
-        parts += [struct.pack("<IQ", buffer, at) + _i64(*steps) for buffer, at, steps in call]
+        for buffer, at, steps, shape in call:
+            sizes = b"" if shape is None else _u32(len(shape)) + _i64(*shape)
+            parts.append(struct.pack("<IQ", buffer, at) + sizes + _i64(*steps))
     return parts
 
 
@@ -94,18 +102,32 @@ def release(nodes: Sequence[int], buffers: Sequence[int]) -> list[Bytes]:
 
 def read_hello(payload: memoryview) -> Hello:
     fields = _Fields(payload)
-    if (version := fields.u32()) != VERSION:
-        remedy = "upgrade tvcheck" if version > VERSION else "correct the runner's greeting"
+    if (version := fields.u32()) not in (FIRST_VERSION, LAYOUTS_VERSION):
+        remedy = "upgrade tvcheck" if version > LAYOUTS_VERSION else "correct the runner's greeting"
         raise ProtocolError(
             f"the runner speaks version {version} of the protocol, "
-            f"and this tvcheck speaks {VERSION}; {remedy}"
+            f"and this tvcheck speaks {FIRST_VERSION} and {LAYOUTS_VERSION}; {remedy}"
         )
     bits = fields.u32()
     modes = frozenset(mode for mode, bit in _MODE_BITS.items() if bits & bit)
     most_calls, description = fields.u32(), fields.text()
-    if build := _BUILD.search(description):
-        return Hello(modes, most_calls, description[: build.start()], build[1])
-    return Hello(modes, most_calls, description, "")
+    build = _BUILD.search(description)
+    description, checksum = (description[: build.start()], build[1]) if build else (description, "")
+    return Hello(modes, most_calls, description, checksum, version == LAYOUTS_VERSION)
+
+
+def read_layouts(payload: memoryview) -> dict[str, str]:
+    """Read lines of `operand: layout`."""
+    layouts: dict[str, str] = {}
+    for line in filter(str.strip, _Fields(payload).text().splitlines()):
+        name, colon, text = (part.strip() for part in line.partition(":"))
+        if not colon or ":" in text or name in layouts:
+            raise UserError(
+                f'the runner\'s layouts have the line "{line:.200}"; '
+                'give each operand one line, as in "input: N C H W\\n"'
+            )
+        layouts[name] = text
+    return layouts
 
 
 def read_reason(payload: memoryview) -> str:

@@ -55,6 +55,10 @@ class Runner:
         with self._translate_errors():
             return messages.read_shapes(self._request(Request.INFER, messages.describe(node)))
 
+    def layouts(self, node: Node) -> dict[str, str]:
+        with self._translate_errors():
+            return messages.read_layouts(self._request(Request.LAYOUTS, messages.describe(node)))
+
     def run(self, number: int, node: Node, calls: Sequence[Sequence[Array]]) -> None:
         """Run the calls at once. Each is a node's inputs and then its outputs."""
         with self._translate_errors():
@@ -158,4 +162,6 @@ class Runner:
             self._by_address[key] = self.number_for(memory.base)
             weakref.finalize(memory.base, self._by_address.pop, key)
         buffers[self._by_address[key]] = memory
-        return View(self._by_address[key], offset, tuple(s // array.itemsize for s in strides))
+        steps = tuple(stride // array.itemsize for stride in strides)
+        shape = array.shape if self.hello.states_layouts else None
+        return View(self._by_address[key], offset, steps, shape)

@@ -94,6 +94,10 @@ typedef struct {
     void (*release)(tv_node *node);
     unsigned modes;   /* Promised besides plain and repeat, as in TV_STRIDED | TV_INPLACE. */
     const char *name; /* For reports. */
+    /* How run's tensors are stored: lines such as "input: N C H W\n", or NULL for the logical order.
+     * Their rank, shape and strides are then the stored ones, while the node's stay logical.
+     * Packed 4-bit elements keep their type, and their shape counts bytes. */
+    const char *(*layouts)(const tv_node *node);
 } tv_backend;
 
 /* Runs the tests on your backend. Return its result from main. */

@@ -33,6 +33,7 @@ static unsigned char *tensors[TV_MOST_OPERANDS];
 static const tv_backend *vendor;
 static tv_node node;
 static tv_tensor described[TV_MOST_OPERANDS], views[TV_MOST_OPERANDS];
+static size_t laid_out; /* How many cases were left out for the backend's layouts. */
 static tv_status lacking; /* An error, once the backend has asked for an attribute in vain. */
 
 static void copy_reason(tv_status *status, const char *reason) {
@@ -230,6 +231,12 @@ static tv_status prepare(const tv_case *test) {
   node.attr_count = test->attr_count, node.attrs = test->attrs;
   node.input_count = test->input_count, node.inputs = described;
   node.output_count = test->output_count, node.outputs = described + test->input_count;
+  /* The vectors are in logical order, on which such a kernel would be blamed wrongly. */
+  const char *layouts = vendor->layouts ? vendor->layouts(&node) : NULL;
+  if (layouts && *layouts) {
+    laid_out++;
+    return tv_unsupported("layouts");
+  }
   return vendor->prepare ? vendor->prepare(&node) : tv_ok();
 }
 
@@ -253,6 +260,10 @@ int tv_serve(const tv_backend *backend) {
   for (size_t i = 0; i < sizeof tv_cases / sizeof *tv_cases; i++) {
     int code = run_case(tv_cases[i]);
     passed += code == TV_OK, failed += code == TV_ERROR, unsupported += code == TV_UNSUPPORTED;
+  }
+  if (laid_out) {
+    say_count("an export cannot lay tensors out; use tvcheck --backend exec: for ", laid_out);
+    say(" of these cases\n");
   }
   say_count(passed && !failed ? "PASS: " : "FAIL: ", passed);
   say_count(" pass, ", failed), say_count(" fail, ", unsupported), say(" unsupported\n");

@@ -127,7 +127,7 @@ def test_a_flood_on_standard_error_blocks_nothing_and_is_cut_short(capfd):
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        (mock(hello(2)), "speaks version 2 of the protocol, and this tvcheck speaks 1; upgrade"),
+        (mock(hello(3)), "version 3 of the protocol, and this tvcheck speaks 1 and 2; upgrade"),
         (mock(hello().replace(b"\n", b"\r\n")), "ssh -T"),
         (mock(framed(129, 0)), "not HELLO"),
         ("sh -c 'echo no such board >&2; exit 255'", "standard error: no such board"),

@@ -1,4 +1,4 @@
-/* The runner's side of tvcheck's exec protocol, version 1. You need not edit this file.
+/* The runner's side of tvcheck's exec protocol. You need not edit this file.
  * -DTV_NO_THREADS leaves out pthreads, and -DTV_NO_POSIX all but the C library.
  * SPDX-License-Identifier: Apache-2.0 */
 #ifdef __cplusplus
@@ -41,8 +41,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VERSION = 1, ALIGNMENT = 64, BROKEN = 70 };
-enum { PREPARE = 1, RUN, RELEASE, INFER, HELLO = 128 }; /* A reply's kind is a status code. */
+enum { FIRST_VERSION = 1, LAYOUTS_VERSION = 2, ALIGNMENT = 64, BROKEN = 70 };
+enum { PREPARE = 1, RUN, RELEASE, INFER, LAYOUTS, HELLO = 128 }; /* A reply's kind is a status. */
 enum { PLAIN = 1, REPEAT = 2, VALIDATE = 32 };
 enum { INTEGERS = 1, FLOATS, TEXT };
 
@@ -467,8 +467,8 @@ static held *get_buffer(void)
     return *link;
 }
 
-/* Copies of the operands, which point into the buffers. */
-static tv_tensor *get_views(block **pool, const tv_tensor *operands, size_t count)
+/* Copies of the operands, which point into the buffers. It clears `fits` if a rank does not. */
+static tv_tensor *get_views(block **pool, const tv_tensor *operands, size_t count, int *fits)
 {
     tv_tensor *views = allocate(pool, count, sizeof *views);
     for (size_t i = 0; i < count; i++) {
@@ -477,7 +477,17 @@ static tv_tensor *get_views(block **pool, const tv_tensor *operands, size_t coun
         require(buffer && offset <= buffer->size && operands[i].rank >= 0);
         views[i] = operands[i];
         views[i].data = buffer->bytes + offset;
-        get(views[i].strides, (size_t)views[i].rank * sizeof(int64_t));
+        /* Under layouts, a view has a shape of its own. */
+        uint32_t rank = vendor->layouts ? get32() : (uint32_t)operands[i].rank;
+        if (rank > TV_MAX_RANK) {
+            get_array(pool, rank, 2 * sizeof(int64_t));
+            *fits = 0;
+            continue;
+        }
+        views[i].rank = (int)rank;
+        if (vendor->layouts)
+            get(views[i].shape, rank * sizeof(int64_t));
+        get(views[i].strides, rank * sizeof(int64_t));
     }
     return views;
 }
@@ -515,12 +525,17 @@ static void serve_run(block **pool)
     size_t call_count = get32();
     require(call_count >= 1 && call_count <= MOST_CALLS);
     call *calls = allocate(pool, call_count, sizeof *calls);
+    int fits = 1;
     for (size_t i = 0; i < call_count; i++) {
         calls[i].node = node;
-        calls[i].in = get_views(pool, node->inputs, node->input_count);
-        calls[i].out = get_views(pool, node->outputs, node->output_count);
+        calls[i].in = get_views(pool, node->inputs, node->input_count, &fits);
+        calls[i].out = get_views(pool, node->outputs, node->output_count, &fits);
     }
     get_check();
+    if (!fits) {
+        reply(tv_unsupported("a layout's rank is above TV_MAX_RANK"));
+        return;
+    }
 
     make_calls(calls, call_count);
     tv_status worst = tv_ok();
@@ -573,6 +588,21 @@ static void serve_infer(block **pool)
     end_reply();
 }
 
+static void serve_layouts(block **pool)
+{
+    tv_node *node = allocate(pool, 1, sizeof *node);
+    tv_status status = get_node(pool, node);
+    if (status.code != TV_OK) {
+        reply(status);
+        return;
+    }
+    const char *lines = vendor->layouts(node);
+    lines = lines ? lines : "";
+    begin_reply(TV_OK, 4 + strlen(lines));
+    put_text(lines);
+    end_reply();
+}
+
 static void serve_request(void)
 {
     block *pool = NULL;
@@ -585,6 +615,8 @@ static void serve_request(void)
         serve_release();
     } else if (kind == INFER) {
         serve_infer(&pool);
+    } else if (kind == LAYOUTS && vendor->layouts) {
+        serve_layouts(&pool);
     } else {
         for (char ignored; unread;)
             get(&ignored, 1);
@@ -717,7 +749,7 @@ static void greet(void)
     unsigned modes = PLAIN | REPEAT | vendor->modes | (vendor->infer ? VALIDATE : 0);
     size_t length = strlen(name) + strlen(build);
     begin_reply(HELLO, 16 + length);
-    put32(VERSION);
+    put32(vendor->layouts ? LAYOUTS_VERSION : FIRST_VERSION);
     put32(modes);
     put32(MOST_CALLS);
     put32((uint32_t)length);
