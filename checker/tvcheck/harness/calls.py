@@ -61,7 +61,7 @@ class Call:
         self._arrays = [buffer.array for buffer in self._inputs.values()]
         if shared is not None:
             self._arrays.insert(shared, self._outputs[0].view(stored[shared]))
-        self._shared = shared
+        self.shared = shared
         self.judges: Sequence[Judge] = ()
         self.kind = 0
         self.inputs: Sequence[Array] = ()
@@ -87,7 +87,7 @@ class Call:
         for index, buffer in self._inputs.items():
             buffer.load(as_bytes(inputs[index]), poison.element(buffer.operand.type, kind))
         for index, (buffer, judge) in enumerate(zip(self._outputs, judges, strict=True)):
-            shared = self._shared if index == 0 else None
+            shared = self.shared if index == 0 else None
             if shared is None:
                 contents: Bytes = judge.poison(self.output_poison(index))
             else:
@@ -172,14 +172,14 @@ class Call:
         fills = padding.fills(self.subject, self.storage, self.kind)
         fills |= {index: bytes(len(fills[index])) for index in zeroed}
         buffers = self._inputs | dict(enumerate(self._outputs, len(self.subject.inputs)))
-        if self._shared in fills:
-            fills[len(self.subject.inputs)] = fills[self._shared]
+        if self.shared in fills:
+            fills[len(self.subject.inputs)] = fills[self.shared]
         for index, buffer in buffers.items():
             if isinstance(buffer, PackedBuffer):
                 buffer.fill = fills[index]
 
     def _is_poisoned(self, output: int) -> bool:
-        return output > 0 or self._shared is None
+        return output > 0 or self.shared is None
 
 
 def of_outputs(decided: Sequence[Outcome]) -> Outcome:

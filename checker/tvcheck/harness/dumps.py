@@ -56,16 +56,15 @@ class Dump:
     def write_call(self, data: DataSet, call: Call) -> None:
         """Write a call's outputs, and each array that has a layout as the kernel had it."""
         operands, count = call.subject.inputs, len(call.subject.inputs)
+        # In a graph, a node's inputs are not named as their tensors are.
+        with_inputs = call.subject is self._case.subject and data not in dict(self._kept)
         for index, packing in call.storage.packings.items():
             if index >= count:
                 expected = call.judges[index - count].expected
                 if (data, expected.name) not in self._kept:
                     self._save(data, expected.name, "stored_computed", call.arrays[index])
                     self._save(data, expected.name, "stored_expected", _stored(expected, packing))
-            # In a graph, a node's inputs are not named as their tensors are.
-            elif call.subject is self._case.subject and all(
-                kept is not data for kept, _ in self._kept
-            ):
+            elif with_inputs and index != call.shared:
                 self._save(data, operands[index].name, "stored_input", call.arrays[index])
         for judge, contents in zip(call.judges, call.contents, strict=True):
             self.write(data, judge.expected.name, judge.array(contents))

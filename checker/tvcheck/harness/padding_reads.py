@@ -1,44 +1,53 @@
-"""Tells a kernel that relies on zeros in its inputs' padding from one that is simply wrong."""
+"""Tells a kernel that relies on its inputs' padding from one that is simply wrong."""
 
 from collections.abc import Callable, Collection
 
 from tvcheck.compare import padding
 from tvcheck.harness.calls import Call
+from tvcore import Node
 from tvcore.errors import UserError
 
 
 def explain_padding(call: Call, repeat: Callable[[], bool]) -> str:
-    """Return a note for a call with wrong values, if the poison in some padding is their cause.
+    """Return a note for a call with wrong values, if they depend on the poison in some padding.
 
-    Libraries differ on whether padding holds zeros. Where the layout does not say, the kernel can
-    be neither passed nor blamed, so a UserError asks. `repeat` makes the call again.
+    Libraries differ on whether padding holds zeros. Where zeros mend the call and the layout does
+    not say, the kernel can be neither passed nor blamed, so a UserError asks. `repeat` makes the
+    call again.
     """
-    operands, packings = call.subject.inputs, call.storage.packings
-    poisoned = {
-        at for at in packings.keys() & range(len(operands)) if padding.is_poisoned(packings[at])
-    }
-    if not poisoned:
+    node, packings = call.subject, call.storage.packings
+    inputs = packings.keys() & range(len(node.inputs))
+    poisoned = {index for index in inputs if padding.is_poisoned(packings[index])}
+    if not poisoned or not isinstance(node, Node):
         return ""
-    contents = list(map(bytes, call.contents))
 
-    def passes(zeroed: Collection[int]) -> bool:
+    def again(zeroed: Collection[int]) -> tuple[bool, list[bytes]]:
+        """Whether the call passes with zeros in those inputs' padding, and its outputs."""
         call.load(call.inputs, call.judges, call.kind, zeroed)
-        return repeat() and not call.examine().failed
+        passes = repeat() and not call.examine().failed
+        return passes, list(map(bytes, call.contents))
 
-    # A race may also go away in a second call, so the failure must come back with the poison.
-    is_cause = passes(poisoned) and not passes(()) and list(map(bytes, call.contents)) == contents
-    needed = is_cause and (
-        [at for at in sorted(poisoned) if not passes(poisoned - {at})] or poisoned
-    )
+    def names(indices: Collection[int]) -> str:
+        return " and ".join(dict.fromkeys(node.inputs[index].name for index in sorted(indices)))
+
+    contents = list(map(bytes, call.contents))
+    is_mended, with_zeros = again(poisoned)
+    read: set[int] = set()
+    # A race also changes from call to call, so the same values must come back with the poison.
+    if with_zeros != contents and again(())[1] == contents:
+        read = {index for index in poisoned if again(poisoned - {index})[1] != with_zeros}
+        # In a product of integers, zeros on either side will do.
+        read = read or poisoned
     call.contents = list(contents)
-    if not needed:
+    if not read:
         return ""
-    if unstated := [operands[at].name for at in sorted(needed) if not packings[at].pad]:
-        names = " and ".join(dict.fromkeys(unstated))
+    if not is_mended:
+        return f"its result depends on the padding of {names(read)}, which holds poison"
+    if unstated := sorted(index for index in read if not packings[index].pad):
+        text = call.storage.texts[node.inputs[unstated[0]].name]
         raise UserError(
-            f"the kernel reads the padding of {names}, and is right only if that holds zeros; "
-            f'if its callers see to that, write "{call.storage.texts[unstated[0]]}; pad=0", '
+            f"the kernel for {node.op} reads the padding of {names(unstated)}, and is right only "
+            f'if that holds zeros; if its callers see to that, write "{text}; pad=0", '
             "and if it should ignore the padding, write pad=any"
         )
-    names = " and ".join(dict.fromkeys(operands[at].name for at in sorted(needed)))
-    return f"it reads the padding of {names}, and passes if that holds zeros"
+    return f"it reads the padding of {names(read)}, and passes if that holds zeros"

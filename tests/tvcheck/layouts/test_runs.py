@@ -110,12 +110,31 @@ def test_reading_padding_that_may_hold_anything_fails():
     assert outcome.message.endswith("it reads the padding of input, and passes if that holds zeros")
 
 
-def test_a_fault_that_zeros_do_not_mend_is_a_plain_failure():
+def test_a_fault_that_zeros_do_not_mend_is_a_failure():
     class Doubles(restated(Blocked, input="N C/4 H W C%4")):
         def compute(self, x, weight):
             return 2 * super().compute(x, weight)
 
-    assert check(Doubles, POINTWISE).message == "4 of 4 elements of output wrong"
+    wrong = "4 of 4 elements of output wrong"
+    note = "its result depends on the padding of input, which holds poison"
+    assert check(Doubles, POINTWISE).message == f"{wrong}; {note}"
+    assert check(restated(Doubles, input=Blocked.layouts["input"]), POINTWISE).message == wrong
+
+
+def test_a_fault_that_comes_and_goes_is_not_put_down_to_padding():
+    class WrongAtFirst(Masked):
+        layouts = Masked.layouts | {"input": "N C/4 H W C%4"}
+
+        def prepare(self, node):
+            kernel, errors = super().prepare(node), [1]
+
+            def first_call_is_wrong(inputs, outputs):
+                kernel(inputs, outputs)
+                outputs[0][0, 0, 0, 0, 0] += errors.pop() if errors else 0
+
+            return first_call_is_wrong
+
+    assert check(WrongAtFirst, POINTWISE).message == "1 of 4 elements of output wrong"
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,14 @@ def test_a_planted_fault_fails(tmp_path, right, wrong, report):
     assert report in done.stdout
 
 
+def test_a_kernel_with_layouts_is_not_run_on_logical_tensors(tmp_path):
+    layouts = 'static const char *layouts(const tv_node *n) { return "output: A B -> B A"; }'
+    main = MAIN.replace(".run = run", ".run = run, .layouts = layouts")
+    done = run(compiled(tiny(tmp_path, [ADD]), ADDER.replace(MAIN, layouts + main)))
+    assert "cannot lay tensors out" in done.stdout
+    assert done.stdout.endswith("FAIL: 0 pass, 0 fail, 1 unsupported\n")
+
+
 def test_the_guides_kernel_passes_real_cases(sample, tmp_path):
     exported(sample, "c", tmp_path / "out", "--op", "clamp")
     kernel = re.search(r"```c\n(.*?)```", GUIDE.read_text(), re.S)[1]

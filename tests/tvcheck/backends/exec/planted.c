@@ -146,7 +146,7 @@ int main(int argc, char **argv)
 {
     tv_backend backend = {run, infer, prepare, release,
                           TV_CONCURRENT | TV_STRIDED | TV_VIEWS | TV_INPLACE,
-                          argc > 2 ? argv[2] : "planted"};
+                          argc > 2 ? argv[2] : "planted", NULL};
     fault = argc > 1 ? argv[1] : "";
     printf("Welcome to the board");
     int status = tv_serve(&backend);
