@@ -65,6 +65,8 @@ class RunConfig:
     has_settings_file: bool = False
     # A digest of the file's keys that decide results. None for a report that does not record it.
     settings_digest: str | None = ""
+    # For a suite that was built for this backend, the options that ask for it again.
+    suite_words: tuple[str, ...] = ()
 
     @property
     def settings(self) -> dict[str, Setting]:
@@ -147,7 +149,8 @@ class RunConfig:
         It passes over the settings file, whose reports would otherwise be replaced.
         """
         folder = str(self.suite.folder)
-        words = ["tvcheck", f"./{folder}" if folder.startswith("-") else folder]
+        folder = f"./{folder}" if folder.startswith("-") else folder
+        words = ["tvcheck", *(self.suite_words or [folder])]
         alone = replace(self, modes=() if self.results else (mode,), rerun_failed=None)
         words += [word for setting in alone.settings.values() for word in setting.words]
         words += ["--no-config"] * self.has_settings_file

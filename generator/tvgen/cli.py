@@ -20,6 +20,7 @@ from tvcore.cli.commands import (
     op_option,
     precision_option,
     profile_option,
+    read_profiles,
     shard_option,
     split_commas,
     suite_argument,
@@ -28,8 +29,10 @@ from tvcore.cli.help import Command, completion_option, examples
 from tvcore.errors import UserError, count, printable
 from tvcore.model.case import GRAPH
 from tvcore.suite.reader import Suite
+from tvcore.suite.selection import TIERS
 from tvcore.suite.writer import refuse_foreign
-from tvcore.userfiles.spec_sources import built_in_folder
+from tvcore.userfiles.spec_sources import FOUND, built_in_folder
+from tvcore.userfiles.takes import read_takes_file
 from tvgen.build.batches import plan_batches
 from tvgen.build.job import Job, workers
 from tvgen.build.pipeline import build
@@ -44,10 +47,10 @@ from tvgen.importing.command import import_command
 from tvgen.inspection.lint import lint
 from tvgen.inspection.lookup import find_case
 from tvgen.inspection.show import describe
-from tvgen.plan.choices import DEFAULT_TILES, TIERS, Settings
+from tvgen.plan.choices import DEFAULT_TILES, Settings
 from tvgen.shrink.oracle import Oracle
 from tvgen.shrink.search import Found, shrink
-from tvgen.spec.catalog import FOUND, Catalog
+from tvgen.spec.catalog import Catalog
 from tvgen.spec.loader import spec_schema
 from tvref.registry import references
 
@@ -74,6 +77,19 @@ def _takes_job(command: Callable[..., None]) -> Callable[..., None]:
     )
     @op_option(lambda _: [GRAPH, *references()])
     @profile_option
+    @click.option(
+        "--takes",
+        metavar="FILE",
+        type=click.Path(path_type=Path),
+        help="Plan within the operators, types and conditions of these kernels.",
+    )
+    @click.option(
+        "--require",
+        metavar="PROFILE",
+        multiple=True,
+        callback=read_profiles,
+        help="With --takes, also all the cases of these profiles.",
+    )
     @precision_option
     @click.option(
         "--tile",
@@ -93,13 +109,18 @@ def _takes_job(command: Callable[..., None]) -> Callable[..., None]:
         tier: str,
         ops: tuple[str, ...],
         profiles: tuple[str, ...],
+        takes: Path | None,
+        require: tuple[str, ...],
         precisions: tuple[str, ...],
         tiles: tuple[int, ...],
         seed: int,
         jobs: int,
         **others: Any,
     ) -> None:
-        settings = Settings(tier, tiles, seed, profiles, precisions)
+        if require and not takes:
+            raise UserError("--require adds to --takes; to build a profile alone, give --profile")
+        kernels = read_takes_file(takes) if takes else ()
+        settings = Settings(tier, tiles, seed, profiles, precisions, True, kernels, require)
         command(Job(Catalog.open(specs), ops, settings, jobs), **others)
 
     return with_job
@@ -161,6 +182,8 @@ def build_command(job: Job, output: Path, cluster: str | None) -> None:
         click.echo(f"unchanged: {made.unchanged:,} cases were kept from the earlier build")
     if made.left_out:
         click.echo(f"left out: {made.left_out:,} cases that cannot fail, or have no defined result")
+    for why, number in made.turned_away.most_common():
+        click.echo(printable(f"turned away: {count(number, 'usual case')}, by {why}"))
     for case in made.dropped:
         click.echo(f"dropped: {case}")
     if made.removed:

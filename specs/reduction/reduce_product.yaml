@@ -16,4 +16,8 @@ data:
   - few_specials: {input: "where(chance < 0.7 / length, specials, random)"}
   - specials
 accuracy:
-  bound: max(abs(result), smallest_normal(T)) * ((1 + epsilon(T) / 2)**shape[axis] - 1)
+  # Past this many factors, the bound is beyond float64, so anything goes.
+  let: {most_factors: 1200 / epsilon(T)}
+  bound: >
+    where(shape[axis] > most_factors, inf, max(abs(result), smallest_normal(T))
+          * ((1 + epsilon(T) / 2)**min(shape[axis], most_factors) - 1))

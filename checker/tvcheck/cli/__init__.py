@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from tvcheck.cli.choose_suite import store, stored_suite
 from tvcheck.cli.configure import configure, selected_cases
 from tvcheck.cli.defaults import settle
 from tvcheck.cli.destinations import REPORTS, check_destinations, set_aside_earlier_reports
@@ -29,8 +30,8 @@ from tvcore.cli.help import Command, examples
 from tvcore.cli.progress import progress
 from tvcore.errors import UserError, printable
 from tvcore.parallel.processes import CORES
-from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Filter, select
+from tvcore.suite.writer import refuse_foreign
 from tvcore.userfiles.declarations import misspelt
 
 
@@ -57,6 +58,7 @@ class _Check(Command):
     sections=SECTIONS,
     context_settings=commands.SETTINGS,
     epilog=examples(
+        "tvcheck mine.py",
         "tvcheck --backend opencl --op conv2d --html report.html",
         "tvcheck --backend mine.py:run --expect known.yaml --junit report.xml",
         "tvcheck --backend litert --option target=builtin",
@@ -66,7 +68,10 @@ class _Check(Command):
 @declare
 @click.version_option(package_name="tvgen")
 def main(**_: Any) -> None:
-    """Run the suite in the folder SUITE (default: vectors) on a backend, and explain mismatches.
+    """Run a suite on a backend, and explain mismatches.
+
+    SUITE is a folder from tvgen build; by default, vectors. If there is none, one is built for the
+    backend, and cached. A Python file in its place is short for --backend FILE.py.
 
     Exit status: 0 if the run passes, 1 if it fails, and 2 if the command could not do its job.
     """
@@ -74,7 +79,8 @@ def main(**_: Any) -> None:
         context = click.get_current_context()
         set_aside_earlier_reports(context.params)
         options = check_destinations(settle(context))
-        status = (_audit if options.audit else _merge if options.merge else _check)(options)
+        job = _audit if options.audit else _merge if options.merge else _check
+        status = (_build if options.build else job)(options)
     sys.exit(status)
 
 
@@ -96,6 +102,13 @@ def _check(options: Options) -> int:
         return _conclude(options, config.declaring(run.precision), run, journal)
 
 
+def _build(options: Options) -> int:
+    assert options.build
+    refuse_foreign(options.build)
+    store(configure(options).suite, options.build)
+    return 0
+
+
 def _merge(options: Options) -> int:
     return _conclude(options, *merge(configure(options), options.merge))
 
@@ -103,7 +116,8 @@ def _merge(options: Options) -> int:
 def _audit(options: Options) -> int:
     from tvcheck.audit.command import run_audit
 
-    suite = Suite.open(options.suite)
+    suite = stored_suite(options)
+    assert suite
     entries = select(suite, Filter(options.ops, options.text, options.profiles))
     return run_audit(suite, entries, options.jobs or CORES, options.json_path)
 

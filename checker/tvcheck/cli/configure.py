@@ -1,10 +1,11 @@
 """From the options to a run's configuration and its cases."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import click
 
+from tvcheck.cli.choose_suite import NO_SUITE, stored_suite, with_own_suite
 from tvcheck.cli.options import Options
 from tvcheck.compare.excuses import Excuses
 from tvcheck.compare.known_failures import read_known_failures
@@ -26,19 +27,18 @@ def configure(options: Options) -> RunConfig:
     if options.sanitize and device:
         raise UserError("--sanitize runs on Oclgrind's own device; leave out --device")
     has_device = not options.sanitize and not options.results
-    suite = Suite.open(options.suite)
-    refuse_misspelt(suite, options.precisions)
+    stored = stored_suite(options)
     earlier = read_report(options.rerun_failed) if options.rerun_failed else None
     # A mode that failed may be one that the backend does not promise.
     failed = earlier.modes_to_rerun if earlier and not options.results else ()
-    return RunConfig(
-        suite,
+    config = RunConfig(
+        stored or NO_SUITE,
         backend,
         settings,
         device=device or os.environ.get("TVCHECK_DEVICE") if has_device else None,
         sanitize=options.sanitize,
         timeout=options.timeout,
-        excuses=_excuses(options, suite),
+        excuses=_excuses(options),
         modes=options.modes or tuple(mode for mode in MODES if mode in failed),
         selection=Filter(options.ops, options.text, options.profiles, options.shard),
         typed=options.typed,
@@ -54,6 +54,10 @@ def configure(options: Options) -> RunConfig:
         unused_keys=options.unused_keys,
         has_settings_file=options.no_config or options.settings_file is not None,
     )
+    config = config if stored else with_own_suite(config, options)
+    refuse_misspelt(config.suite, options.precisions)
+    _meet_suite(config.excuses, config.suite, options.ops)
+    return config
 
 
 def selected_cases(config: RunConfig) -> tuple[Entry, ...]:
@@ -81,11 +85,15 @@ def _baseline(options: Options) -> Earlier | None:
     return read_baseline(path, files.previous(path) if is_aside else path)
 
 
-def _excuses(options: Options, suite: Suite) -> Excuses:
-    """Read the excuses. A file may serve several suites, so a missing operator is only noted."""
+def _excuses(options: Options) -> Excuses:
     tolerances = read_tolerances(options.tolerances) if options.tolerances else None
     known = read_known_failures(options.expect) if options.expect else None
-    ops = {part.op for part in suite.parts}
+    return Excuses(tolerances, known, options.require, options.precisions)
+
+
+def _meet_suite(excuses: Excuses, suite: Suite, selected: Collection[str]) -> None:
+    """A file may serve several suites, so an operator that this one lacks is only noted."""
+    tolerances, known, ops = excuses.tolerances, excuses.known, {part.op for part in suite.parts}
 
     def note(places: Mapping[str, Place], words: str) -> None:
         for op in sorted(places.keys() - ops):
@@ -97,5 +105,4 @@ def _excuses(options: Options, suite: Suite) -> Excuses:
         note({rule.op: rule.place for rule in tolerances.rules.values()}, "not used here")
     if known:
         note({op: entry.place for entry in known.entries for op in entry.ops}, "no case here")
-        known.settle_conditions(suite, options.ops)
-    return Excuses(tolerances, known, options.require, options.precisions)
+        known.settle_conditions(suite, selected)

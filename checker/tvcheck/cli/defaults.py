@@ -1,5 +1,6 @@
 """Settles the options: those that were typed, and defaults from a file for the rest."""
 
+import re
 from collections.abc import Collection, Mapping
 
 import click
@@ -11,10 +12,13 @@ from tvcheck.loading import backend_folders, is_same_backend
 from tvcore.cli.help import only_one
 from tvcore.errors import UserError
 
+_BACKEND_FILE = re.compile(r"\.py(:\w+)?$")
 _BACKEND = {"backend", "kernels", "backend_options"}
 _RUNNING = _BACKEND | {"device", "sanitize", "modes", "timeout", "cluster", "resume"}
 _FROM_RUNS = {"repro", "dump"}
 _CASES = {"ops", "text", "profiles", "shard", "rerun_failed"}
+_BUILD = {*_BACKEND, "suite", "build", "tier", "ops", "require", "precisions"}
+_BUILD |= {"device", "jobs", "no_config"}
 _AUDIT = {"suite", "audit", "no_config", "ops", "text", "profiles", "jobs", "json_path"}
 
 
@@ -24,6 +28,11 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     typed = {
         name for name in given if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }
+    if given["suite"] and _BACKEND_FILE.search(str(given["suite"])):
+        if typed & {"backend", "kernels"}:
+            raise UserError(f"{given['suite']} is a backend, and so is the other; leave one out")
+        given |= {"backend": str(given["suite"]), "suite": None}
+        typed = typed - {"suite"} | {"backend"}
     if not unwanted:
         unwanted, reason = _unwanted(typed, set(given))
     for option in context.command.params:
@@ -46,6 +55,8 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
         decided |= _BACKEND
     if "sanitize" in typed or "device" in dict(given["backend_options"]):
         decided.add("device")
+    if typed & {"suite", "tier", "build"}:
+        decided |= {"suite", "tier"} - ({"tier"} if "build" in typed else set())
     if "audit" in typed:  # Its report is of another kind.
         decided.add("json_path")
     values, unused = file.values(context, but=decided)
@@ -68,6 +79,8 @@ def _backend(values: Mapping[str, object]) -> str:
 def _unwanted(typed: set[str], names: set[str]) -> tuple[set[str], str]:
     if "audit" in typed:
         return names - _AUDIT, "--audit runs backends of its own"
+    if "build" in typed:
+        return names - _BUILD, "--build runs nothing"
     if "merge" in typed:
         others = {"results", "tolerances", "precisions", "fail_fast"}
         return _RUNNING | _FROM_RUNS | _CASES | others, "--merge only joins the shards' results"

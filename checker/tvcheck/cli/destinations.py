@@ -12,6 +12,7 @@ from tvcheck.cli.options import Options
 from tvcheck.cli.settings_file import named_reports
 from tvcheck.reports import files
 from tvcheck.session.merge import report_files
+from tvcore.cli.commands import DEFAULT_SUITE
 from tvcore.errors import UserError
 from tvcore.formats import folders
 from tvcore.suite.reader import MANIFEST
@@ -87,7 +88,7 @@ def _inputs(given: Mapping[str, Any]) -> Iterator[tuple[str, Path]]:
         ("suite", "the suite", MANIFEST),
         ("results", "--results", folders.INDEX),
     ):
-        if folder := _path(given.get(name)):
+        if folder := _path(given.get(name)) or {"suite": DEFAULT_SUITE}.get(name):
             yield option, folder / file
     for shards in given.get("merge") if isinstance(given.get("merge"), tuple) else ():  # type: ignore[union-attr]
         with suppress(UserError):

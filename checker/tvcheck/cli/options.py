@@ -16,12 +16,12 @@ from tvcore.cli import commands
 from tvcore.cli.help import Decorator, completing, completion_option, only_one
 from tvcore.errors import unknown
 from tvcore.model.profiles import PROFILES
-from tvcore.suite.selection import MODES
+from tvcore.suite.selection import MODES, TIERS
 
 
 @dataclass(frozen=True)
 class Options:
-    suite: Path
+    suite: Path | None
     # What runs.
     backend: str | None
     backend_options: tuple[tuple[str, str], ...]
@@ -29,10 +29,12 @@ class Options:
     results: Path | None
     merge: tuple[Path, ...]
     audit: bool
+    build: Path | None
     device: str | None
     sanitize: bool
     # Which cases.
     ops: tuple[str, ...]
+    tier: str | None
     text: str
     profiles: tuple[str, ...]
     modes: tuple[str, ...]
@@ -105,7 +107,7 @@ def _path(*names: str, metavar: str, help: str) -> Decorator:
 
 
 _WHAT_RUNS = (
-    commands.suite_argument,
+    click.argument("suite", type=commands.PATH, required=False),
     click.option(
         "--backend",
         metavar="BACKEND",
@@ -136,6 +138,11 @@ _WHAT_RUNS = (
 )
 _WHICH_CASES = (
     commands.op_option(),
+    click.option(
+        "--tier",
+        type=click.Choice(TIERS),
+        help="Have this tier built for the backend.  [default: standard, if there is no suite]",
+    ),
     commands.text_option,
     commands.profile_option,
     click.option(
@@ -210,6 +217,7 @@ _OTHER_JOBS = (
         help="Join the JSON reports of all shards. A file or a folder; repeats.",
     ),
     click.option("--audit", is_flag=True, help="Say which known faults the suite would miss."),
+    _path("--build", metavar="DIR", help="Only build the backend's suite, and store it here."),
     init_option,
     click.option(
         "--list-devices",

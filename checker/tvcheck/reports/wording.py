@@ -14,6 +14,7 @@ from tvcheck.session.stale_entries import Use
 from tvcheck.session.verdict import Verdict
 from tvcore.errors import count
 from tvcore.suite.reader import Suite
+from tvcore.userfiles.takes import count_obstacles
 
 
 def clipped(text: str, longest: int) -> str:
@@ -56,6 +57,15 @@ def unsupported_cases(run: Run) -> list[Result]:
     """Return one result for each case that is unsupported in some mode."""
     results = (result for result in run.results if result.outcome.status == "unsupported")
     return list({result.entry.id: result for result in results}.values())
+
+
+def turned_away(suite: Suite, run: Run) -> str:
+    """Word how many cases each of the kernels' conditions kept out of the plan, or of the run."""
+    declined = ((entry.op, outcome.message) for entry, _, outcome in unsupported_cases(run))
+    # What a fitted suite holds and no kernel takes is among its usual cases.
+    counts = count_obstacles(declined) | Counter(dict(suite.turned_away))
+    words = "; ".join(f"{number:,} by {why}" for why, number in counts.most_common())
+    return f"of the tier's usual cases, {words}" if suite.turned_away else words
 
 
 def by_operator(results: Iterable[Result]) -> list[str]:

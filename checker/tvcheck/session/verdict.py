@@ -140,6 +140,8 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
         words.append(f"--rerun-failed {config.rerun_failed.path}")
     if config.modes and run.left_out:
         words.append(f"--mode {','.join(run.modes)}")
+    if config.suite.turned_away:
+        words.append("within the kernels' types and conditions")
     parts = config.suite.parts
     return Scope(
         tuple(ops),

@@ -107,6 +107,8 @@ class _Worker:
             bool(start.config.device) and not chosen and not self._may_read_device(),
             backend.precision,
             states_layouts=bool(backend.layouts),
+            takes=() if start.config.suite.parts else tuple(backend.takes),
+            specs=() if start.config.suite.parts else tuple(backend.specs.items()),
         )
 
     def _may_read_device(self) -> bool:

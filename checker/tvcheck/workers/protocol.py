@@ -6,6 +6,7 @@ from tvcheck.config import RunConfig
 from tvcheck.harness.fingerprint import Stamps
 from tvcheck.results.outcome import Outcome
 from tvcore.suite.selection import Address, Task
+from tvcore.userfiles.takes import Takes
 
 
 class Start(NamedTuple):
@@ -35,6 +36,9 @@ class Hello(NamedTuple):
     ignores_device: bool = False
     precision: tuple[str, ...] = ()
     states_layouts: bool = False
+    # What a suite for it is built from. Only a worker that has no suite sends them.
+    takes: tuple[Takes, ...] = ()
+    specs: tuple[tuple[str, str], ...] = ()
 
 
 class Batch(NamedTuple):

@@ -143,7 +143,8 @@ def op_option(known: Callable[[click.Context], Iterable[str]] = operators_in_sui
     )
 
 
-suite_argument = click.argument("suite", type=PATH, default="vectors")
+DEFAULT_SUITE = Path("vectors")
+suite_argument = click.argument("suite", type=PATH, default=str(DEFAULT_SUITE))
 text_option = click.option(
     "-k", "text", metavar="TEXT", default="", help="Only cases whose id holds TEXT."
 )

@@ -74,6 +74,9 @@ class Suite:
     # The tile widths that its sizes are set around.
     tiles: tuple[int, ...] = ()
     version: int = VERSION
+    # If it was planned within what some kernels take: how many of the tier's usual cases each of
+    # their conditions turned away.
+    turned_away: tuple[tuple[str, int], ...] = ()
 
     @staticmethod
     def open(folder: Path) -> "Suite":
@@ -99,7 +102,8 @@ class Suite:
             if not isinstance(tier, str) or set(map(type, (seed, *tiles))) != {int}:
                 raise ValueError("its tier, seed or tiles are of the wrong kind")
             digest, version = manifest["digest"], manifest["version"]
-            return Suite(folder, tier, seed, digest, parts, tuple(tiles), version)
+            away = tuple((str(why), int(n)) for why, n in manifest.get("turned_away", {}).items())
+            return Suite(folder, tier, seed, digest, parts, tuple(tiles), version, away)
         except json.JSONDecodeError as error:
             where = f"{path}:{error.lineno}:{error.colno}"
             raise UserError(f"{where}: damaged manifest ({error.msg}); {_REBUILD}") from None

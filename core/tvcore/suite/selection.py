@@ -13,6 +13,7 @@ from tvcore.model.profiles import Profile, selects
 from tvcore.suite.reader import Suite
 from tvcore.suite.records import Record
 
+TIERS = ("smoke", "standard", "full")
 MODES = ("plain", "repeat", "concurrent", "strided", "views", "inplace", "validate")
 _NOT_IN_PLACE = tuple(mode for mode in MODES if mode != "inplace")
 # From this many elements in all its operands on, a case is run sparingly.

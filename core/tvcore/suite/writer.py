@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -11,7 +12,7 @@ from typing import Any
 from tvcore.errors import UserError
 from tvcore.model.case import Case
 from tvcore.suite.locking import workplace
-from tvcore.suite.reader import FORMAT, MANIFEST, VERSION, Part, file_digest, manifest_digest
+from tvcore.suite.reader import FORMAT, MANIFEST, VERSION, Part, Suite, file_digest, manifest_digest
 from tvcore.suite.records import Encoder
 from tvcore.suite.tensor_files import pieces
 
@@ -67,6 +68,17 @@ def publish(stage: Path, parts: Sequence[Part], facts: dict[str, Any]) -> None:
             path.unlink()
             with suppress(OSError):
                 path.parent.rmdir()
+
+
+def copy_suite(suite: Suite, folder: Path) -> None:
+    """Publish the same suite in another folder."""
+    suite.verify(suite.parts)
+    with staging(folder) as stage:
+        for name in {name for part in suite.parts for name in part.files}:
+            (stage / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(suite.folder / name, stage / name)
+        facts = json.loads((suite.folder / MANIFEST).read_bytes())
+        publish(stage, suite.parts, facts)
 
 
 def refuse_foreign(folder: Path) -> None:

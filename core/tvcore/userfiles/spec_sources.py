@@ -15,6 +15,7 @@ from tvcore.suite.reader import Suite
 from tvcore.userfiles.document import read_document
 
 SOURCES = "sources.json"
+FOUND = Path("tvgen-found")
 SPEC_ENDINGS = (".yaml", ".yml")
 
 
@@ -23,6 +24,11 @@ def built_in_folder() -> Path:
     packages = Path(__file__).resolve().parents[2]
     installed = packages / "tvgen" / "specs"
     return installed if installed.is_dir() else packages.parent / "specs"
+
+
+def default_specs() -> list[Path]:
+    """The built-in specs, and those that `tvgen explore` has saved in the current folder."""
+    return [built_in_folder(), *[FOUND] * (FOUND.is_dir() and bool(specs_in(FOUND)))]
 
 
 def yaml_files(folder: Path) -> list[Path]:

@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from tvcore.errors import unknown
 from tvcore.model.node import Node
 from tvcore.model.types import TYPES, type_name
-from tvcore.userfiles.document import Item, Place
+from tvcore.userfiles.document import Item, Place, read_document
 from tvcore.userfiles.named_values import read_let
 from tvcore.userfiles.node_expression import Names, NodeExpression, node_language, parted
 from tvcore.userfiles.node_names import OPERAND_FIELDS, node_names
@@ -118,6 +119,17 @@ def read_takes(value: object, place: Place) -> list[Takes]:
     return found
 
 
+def read_takes_file(path: Path) -> tuple[Takes, ...]:
+    """Read a YAML list of the same."""
+    items = read_document(path).items()
+    if not items:
+        Place(path).fail("this lists no kernel; write lines such as: - op: add")
+    return tuple(
+        Takes(item.mapping(KEYS, ["op"]) if isinstance(item.value, dict) else {"op": item})
+        for item in items
+    )
+
+
 def taker(kernels: Sequence[Takes], node: Node) -> int:
     """Return the index of the first kernel that takes a node, or raise NotImplementedError."""
     obstacles = []
@@ -128,8 +140,12 @@ def taker(kernels: Sequence[Takes], node: Node) -> int:
             obstacles.append(obstacle)
     if not obstacles:
         raise NotImplementedError(f"there is no kernel for {node.op}")
-    # A condition of a kernel that has the node's types says more than another's types.
-    raise NotImplementedError(OUTSIDE + min(reversed(obstacles), key="types".__eq__))
+    raise NotImplementedError(OUTSIDE + chief(obstacles))
+
+
+def chief(obstacles: Sequence[str]) -> str:
+    """Of several kernels' obstacles, the last condition, which says more than another's types."""
+    return min(reversed(obstacles), key="types".__eq__)
 
 
 def count_obstacles(declined: Iterable[tuple[str, str]]) -> Counter[str]:

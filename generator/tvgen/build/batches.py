@@ -2,14 +2,16 @@
 
 import pickle
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from tvcore.cli.progress import progress
 from tvgen.build.job import Family, Map
 from tvgen.plan.choices import Settings
+from tvgen.plan.fitting import fit
 from tvgen.plan.planner import LARGE, Planned, plan
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import Spec
@@ -28,6 +30,7 @@ class Batch:
     packed: bytes
     # For each stated case that gives way to another spec's: its id, and why.
     dropped: tuple[str, ...] = ()
+    turned_away: Counter[str] = field(default_factory=Counter)
 
     @staticmethod
     def of(spec: Spec, cases: list[Planned]) -> "Batch":
@@ -55,8 +58,8 @@ def _plan_family(settings: Settings, paths: list[Path]) -> list[Batch]:
     owners: dict[str, Spec] = {}
     batches = {}
     for spec in sorted(specs, key=lambda spec: not spec.only_cases):
-        cases, dropped = [], []
-        for planned in plan(spec, settings):
+        cases, dropped, fitted = [], [], fit(spec, settings, plan(spec, settings))
+        for planned in fitted.cases:
             first = owners.setdefault(planned.id, spec)
             if first is spec:
                 cases.append(planned)
@@ -67,8 +70,9 @@ def _plan_family(settings: Settings, paths: list[Path]) -> list[Batch]:
             elif spec.only_cases and _recipes(spec) != _recipes(first):
                 dropped.append(f"{planned.id} ({first.place.path.name} states it with other data)")
         batches[spec] = list(_split(spec, cases))
-        if dropped:
-            batches[spec].append(replace(Batch.of(spec, []), dropped=tuple(dropped)))
+        if dropped or fitted.turned_away:
+            notes = replace(Batch.of(spec, []), dropped=tuple(dropped))
+            batches[spec].append(replace(notes, turned_away=fitted.turned_away))
     return [batch for spec in specs for batch in batches[spec]]
 
 

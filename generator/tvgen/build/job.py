@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -11,6 +11,8 @@ from typing import Any
 
 from tvcore.errors import UserError, unknown
 from tvcore.model.case import GRAPH, Case
+from tvcore.model.interpreter import STRUCTURAL
+from tvcore.model.node import Graph
 from tvcore.model.precision import op_of
 from tvcore.model.profiles import selects
 from tvcore.parallel.processes import CORES, Pool
@@ -19,7 +21,7 @@ from tvgen.cases.drafts import Draft, draft
 from tvgen.plan.choices import Settings
 from tvgen.plan.planner import Planned
 from tvgen.spec.catalog import Catalog
-from tvgen.spec.model import Spec
+from tvgen.spec.model import GraphSpec, Spec
 from tvref.registry import references
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
@@ -43,7 +45,20 @@ class Job:
             for op in named:
                 if op not in known:
                     raise UserError(f"--precision: {unknown('operator', op, known)}")
-        return self.catalog.select(self.ops)
+        specs, takes = self.catalog.select(self.ops), self.settings.takes
+        if not takes:
+            return specs
+        known = {*(spec.op for spec in self.catalog.select(())), *references(), *STRUCTURAL}
+        for kernel in takes:
+            for op in (op for op in kernel.ops if op not in known):
+                kernel.keys["op"].place.fail(unknown("operator", op, known))
+        taken = STRUCTURAL.union(*(kernel.ops for kernel in takes))
+        return [
+            spec
+            for spec in specs
+            if self.settings.required
+            or taken.issuperset(spec.step_ops if isinstance(spec, GraphSpec) else [spec.op])
+        ]
 
     @property
     def families(self) -> list[Family]:
@@ -53,8 +68,20 @@ class Job:
         """Yield a draft of each planned case that the profiles select."""
         for planned in batch:
             drafted = draft(spec, planned, self.settings, self.catalog)
-            if drafted and selects(self.settings.profiles, drafted.case.profile):
+            is_selected = drafted and selects(self.settings.profiles, drafted.case.profile)
+            if drafted and is_selected and self._is_wanted(drafted.case):
                 yield drafted
+
+    def _is_wanted(self, case: Case) -> bool:
+        """Nodes are planned within what the kernels take, but graphs are only sifted."""
+        takes, required = self.settings.takes, self.settings.required
+        if not takes or not isinstance(case.subject, Graph):
+            return True
+        nodes = [node for node in case.subject.nodes() if node.op not in STRUCTURAL]
+        with suppress(UserError):  # The checker reports a kernel's mistake.
+            if nodes and all(any(kernel.admits(node) for kernel in takes) for node in nodes):
+                return True
+        return bool(required) and selects(required, case.profile)
 
     def cases(self, spec: Spec, batch: Iterable[Planned]) -> list[tuple[Planned, Case | None]]:
         """Pair each selected plan with its case, or with None if that cannot fail."""

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -29,14 +30,17 @@ class Made:
     left_out: int = 0
     # For each stated case that the parts lack: its id, and why.
     dropped: tuple[str, ...] = ()
+    # How many of the usual cases each obstacle kept from the kernels.
+    turned_away: Counter[str] = field(default_factory=Counter)
 
     def __add__(self, other: "Made") -> "Made":
         counts = self.data_sets + other.data_sets, self.left_out + other.left_out
-        return Made(self.parts + other.parts, *counts, self.dropped + other.dropped)
+        notes = self.dropped + other.dropped, self.turned_away + other.turned_away
+        return Made(self.parts + other.parts, *counts, *notes)
 
 
 def facts(
-    settings: Settings, specs: Sequence[Spec] = (), made: Iterable[tuple[str | None, Made]] = ()
+    settings: Settings, specs: Sequence[Spec] = (), made: Sequence[tuple[str | None, Made]] = ()
 ) -> dict[str, Any]:
     """What the manifest says of a build. `made` has each family's key and parts, in order."""
     return {
@@ -46,6 +50,7 @@ def facts(
         "tiles": settings.tiles,
         "profiles": settings.profiles,
         "precisions": settings.precisions,
+        "turned_away": sum((each.turned_away for _, each in made), Counter[str]()),
         "specs": [{"name": spec.place.path.stem, "sha256": _digest(spec)} for spec in specs],
         "origins": [{"key": key, **vars(each), "parts": len(each.parts)} for key, each in made],
     }
@@ -63,7 +68,10 @@ def key_of(job: Job, family: Family) -> str | None:
     if any(path.suffix == ".py" for spec in used for path in spec.sources):
         return None
     specs = [(spec.name, _digest(spec)) for spec in used]
-    return _sha256([_code_digest(), asdict(job.settings), specs])
+    ops = {spec.op for spec in used}
+    takes = [kernel.encode() for kernel in job.settings.takes if ops.intersection(kernel.ops)]
+    settings = vars(job.settings) | {"takes": takes if job.settings.takes else None}
+    return _sha256([_code_digest(), settings, specs])
 
 
 def kept(folder: Path, keys: Iterable[str | None]) -> dict[str, Made]:
@@ -75,7 +83,8 @@ def kept(folder: Path, keys: Iterable[str | None]) -> dict[str, Made]:
             parts = suite.parts[start : (start := start + origin["parts"])]
             if origin["key"] in wanted and _is_whole(suite, parts):
                 counts = origin["data_sets"], origin["left_out"]
-                found[origin["key"]] = Made(parts, *counts, tuple(origin["dropped"]))
+                notes = tuple(origin["dropped"]), Counter[str](origin["turned_away"])
+                found[origin["key"]] = Made(parts, *counts, *notes)
     except (UserError, OSError, KeyError, TypeError):
         return {}
     return found

@@ -1,5 +1,6 @@
 """A build: keep what has not changed, plan and make the rest, and publish it all as a suite."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ class Summary:
     dropped: tuple[str, ...]
     # The operators that the earlier suite had, and this one has not.
     removed: tuple[str, ...]
+    turned_away: Counter[str]
 
 
 def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
@@ -61,6 +63,7 @@ def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
         size=sum((folder / name).stat().st_size for part in total.parts for name in part.files),
         unchanged=sum(part.cases for each in earlier.values() for part in each.parts),
         dropped=total.dropped,
+        turned_away=total.turned_away,
         removed=tuple(sorted(earlier_operators - operators)),
     )
 
@@ -95,4 +98,5 @@ def _write(job: Job, stage: Path, batch: Batch) -> Made:
     parts = (write_part(stage, spec.op, cases),) if cases else ()
     dropped = [f"{plan.id} ({CANNOT_FAIL})" for plan, case in made if plan.stated and not case]
     data_sets = sum(len(case.data) for case in cases)
-    return Made(parts, data_sets, len(made) - len(cases), (*batch.dropped, *dropped))
+    notes = (*batch.dropped, *dropped), batch.turned_away
+    return Made(parts, data_sets, len(made) - len(cases), *notes)

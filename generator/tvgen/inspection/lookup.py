@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from tvcore.errors import UserError, unknown
+from tvcore.suite.selection import TIERS
 from tvgen.build.job import Job
 from tvgen.cases.drafts import Draft, draft
-from tvgen.plan.choices import TIERS
 from tvgen.plan.planner import plan
 
 # Whoever looks a case up may want its neighbours next.

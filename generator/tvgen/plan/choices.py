@@ -10,6 +10,7 @@ from typing import Any
 from tvcore.model.types import TYPES
 from tvcore.userfiles.document import Place
 from tvcore.userfiles.scope import Scope
+from tvcore.userfiles.takes import Takes
 from tvgen.spec.model import GIVEN, MOST_CASES, SMALL, TAILS, Factor, Spec
 from tvgen.spec.space import Unchosen
 
@@ -18,7 +19,6 @@ Row = dict[str, Any]
 Term = Callable[[Scope], Any]
 Chooser = Callable[[Factor, tuple[Any, ...], Row], Any]
 
-TIERS = ("smoke", "standard", "full")
 DEFAULT_TILES = (4, 8, 16)
 SMALL_SIZES = (1, 2, 3)
 
@@ -35,6 +35,9 @@ class Settings:
     precisions: tuple[str, ...] = ()
     # Whether small cases also hold the bounds of the precisions that were not asked for.
     hints: bool = True
+    # The kernels to plan for, if not for any; and the profiles that are built whole all the same.
+    takes: tuple[Takes, ...] = ()
+    required: tuple[str, ...] = ()
 
     @property
     def tails(self) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """Plans the cases of a spec, for one tier."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -81,7 +81,11 @@ def plan(spec: Spec, settings: Settings) -> list[Planned]:
             _check_size(spec, settings, planned)
             if len(cases) > MOST_CASES:
                 spec.place.fail(f"this gives more than {MOST_CASES:,} cases; vary or cover less")
-    return sorted(cases.values(), key=lambda planned: (planned.row[ROW], planned.elements))
+    return in_order(cases.values())
+
+
+def in_order(cases: Iterable[Planned]) -> list[Planned]:
+    return sorted(cases, key=lambda planned: (planned.row[ROW], planned.elements))
 
 
 def _check_size(spec: Spec, settings: Settings, planned: Planned) -> None:

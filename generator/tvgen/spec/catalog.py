@@ -6,12 +6,10 @@ from pathlib import Path
 
 from tvcore.errors import UserError, unknown
 from tvcore.model.interpreter import STRUCTURAL
-from tvcore.userfiles.spec_sources import built_in_folder, specs_in
+from tvcore.userfiles.spec_sources import default_specs
 from tvgen.spec.files import built_in_candidates, find_specs
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import GraphSpec, OperatorSpec, Spec
-
-FOUND = Path("tvgen-found")
 
 
 @dataclass(frozen=True)
@@ -22,8 +20,7 @@ class Catalog:
 
     @staticmethod
     def open(paths: Sequence[Path]) -> "Catalog":
-        """Without any paths: the built-in specs, and what `tvgen explore` has saved here."""
-        paths = paths or [built_in_folder(), *[FOUND] * (FOUND.is_dir() and bool(specs_in(FOUND)))]
+        paths = paths or default_specs()
         return Catalog(tuple(find_specs(paths)), tuple(path for path in paths if path.is_dir()))
 
     def select(self, ops: Sequence[str]) -> list[Spec]:
