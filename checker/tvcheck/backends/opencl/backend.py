@@ -13,9 +13,14 @@ from tvcheck.backends.opencl.families import program_for
 from tvcheck.backends.opencl.program import Argument, Launch, Program, Scratch, Tensor
 from tvcheck.backends.opencl.transfer import Transfer
 from tvcore.model.node import Node
-from tvcore.model.types import Array, Shape
+from tvcore.model.types import TYPES, Array, Shape
 
 _Packed = Tensor | Scratch | bytes
+# What TOSA's floats need, and OpenCL's embedded profile leaves optional.
+_FLOAT_NEEDS = {
+    cl.device_fp_config.ROUND_TO_NEAREST: "rounds floats toward zero",
+    cl.device_fp_config.INF_NAN: "has no infinity or NaN",
+}
 
 
 def _pack(argument: Argument) -> _Packed:
@@ -59,6 +64,7 @@ class OpenCL:
 
     def __init__(self) -> None:
         self._context = devices.choose()
+        self._device = self._context.devices[0]
         self._queue = cl.CommandQueue(self._context)
         self._programs: dict[str, cl.Program] = {}
         self._kernels: dict[tuple[str, str], cl.Kernel] = {}
@@ -66,23 +72,30 @@ class OpenCL:
         self._lock = threading.Lock()
 
     def describe(self) -> str:
-        return devices.describe(self._context.devices[0])
+        flushing = ", with subnormals flushed" if compiler.may_flush(self._device) else ""
+        return devices.describe(self._device) + flushing
 
     def build(self, source: str) -> cl.Program:
         """Compile a program. Each text passes here once, so a subclass can alter it."""
-        return compiler.build(self._context, source)
+        heading = "#define FLUSHES\n" if compiler.may_flush(self._device) else ""
+        return compiler.build(self._context, heading + source)
 
     def infer(self, node: Node) -> Sequence[Shape]:
         return shape_inference.infer(node)
 
     def prepare(self, node: Node) -> KernelFunction:
+        if any(TYPES[operand.type].is_float for operand in node.inputs + node.outputs):
+            for bit, lack in _FLOAT_NEEDS.items():
+                if not self._device.single_fp_config & bit:
+                    raise NotImplementedError(f"the device {lack}")
+        most_bytes = self._device.max_mem_alloc_size
         launches = [
             (kernel, launch, list(map(_pack, launch.arguments)))
             for kernel, launch in self._fitted(program_for(node))
         ]
 
         def run(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-            arrays, transfer = [*inputs, *outputs], Transfer(self._queue, self._context)
+            arrays, transfer = [*inputs, *outputs], Transfer(self._queue, self._context, most_bytes)
             events = [
                 self._enqueue(kernel, launch, _bind(arguments, arrays, transfer))
                 for kernel, launch, arguments in launches
@@ -110,12 +123,14 @@ class OpenCL:
 
     def _fitted(self, program: Program) -> Iterator[tuple[cl.Kernel, Launch]]:
         """Yield each launch with its kernel, in work groups that the device can give it."""
-        device = self._context.devices[0]
         for launch in program.launches:
             if launch.items:  # A shape value may be empty, and a launch may not.
                 kernel = self._kernel(program.source, launch)
-                most = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
-                yield kernel, launch.within(min(most, device.max_work_item_sizes[0]))
+                yield kernel, launch.within(self._largest_group(kernel))
+
+    def _largest_group(self, kernel: cl.Kernel) -> int:
+        most = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)
+        return int(min(most, self._device.max_work_item_sizes[0]))
 
     def _kernel(self, source: str, launch: Launch) -> cl.Kernel:
         key = source, launch.entry
@@ -133,4 +148,13 @@ class OpenCL:
         with self._lock:
             kernel.set_args(*values)
             sizes = (launch.global_size,), (launch.group_size,)
-            return cl.enqueue_nd_range_kernel(self._queue, kernel, *sizes)
+            try:
+                return cl.enqueue_nd_range_kernel(self._queue, kernel, *sizes)
+            except cl.Error:
+                # The launch is tried first, since rusticl 22.3 states a limit that it lacks.
+                if launch.group_size <= (most := self._largest_group(kernel)):
+                    raise
+                raise NotImplementedError(
+                    f"the device gives {launch.entry} work groups of {most} items, "
+                    f"and it needs {launch.group_size}"
+                ) from None

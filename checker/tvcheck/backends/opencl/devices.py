@@ -7,24 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pyopencl as cl
 
-from tvcheck.backends.opencl.compiler import build
-from tvcheck.backends.opencl.program import GROUP_SIZE
+from tvcheck.backends.opencl import compiler, probe
 from tvcore.errors import UserError
 
-# It needs what the real kernels need: a whole work group, local memory and 64-bit integers.
-_PROBE = f"""
-kernel void probe(global long *values)
-{{
-    local long shared[{GROUP_SIZE}];
-    int i = get_local_id(0);
-    shared[i] = values[i];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    values[i] = (shared[{GROUP_SIZE - 1} - i] << 32) + 1;
-}}
-"""
 _DEVICE_CLASSES = {
     cl.device_type.GPU: "GPU",
     cl.device_type.CPU: "CPU",
@@ -42,10 +29,6 @@ _CONDA_INSTALL = "conda install -c conda-forge pocl pyopencl"
 _NONE_WORKS = "no OpenCL device works"
 
 
-class _BrokenDeviceError(Exception):
-    """The device is listed, but fails the probe."""
-
-
 class Choice(NamedTuple):
     number: int
     name: str
@@ -54,21 +37,24 @@ class Choice(NamedTuple):
 
 # The device that this process has chosen. The run's other workers must get the same one.
 chosen: Choice | None = None
+# What the probe has found wrong with devices that work, by name.
+_faults: dict[str, str] = {}
 
 
 def choose() -> cl.Context:
     """Open the first device that works, GPUs first, of those that TVCHECK_DEVICE allows."""
     global chosen
-    found = _all_devices()
+    found = all_devices()
     wanted = os.environ.get("TVCHECK_DEVICE", "").strip()
     candidates = _matching(wanted, found) if wanted else list(range(len(found)))
     failures = []
-    for index in sorted(candidates, key=lambda index: _device_class(found[index]) != "GPU"):
+    candidates.sort(key=lambda index: _device_class(found[index]) != "GPU")
+    for index in candidates:
         try:
-            context = _open(found[index])
+            context = _open(index, found[index], must_survive=index != candidates[-1])
             chosen = Choice(index, describe(found[index]), _device_class(found[index]) == "GPU")
             return context
-        except _BrokenDeviceError as error:
+        except probe.BrokenDeviceError as error:
             failures.append(f"{_line(index, found[index])}: {error}")
     raise _no_device(f'no OpenCL device "{wanted}" works' if wanted else _NONE_WORKS, failures)
 
@@ -76,11 +62,11 @@ def choose() -> cl.Context:
 def listing() -> list[str]:
     """Return a line for each device that says whether it works. Raise UserError if none does."""
     lines, any_works = [], False
-    for index, device in enumerate(_all_devices()):
+    for index, device in enumerate(all_devices()):
         try:
-            _open(device)
-            verdict, any_works = "works", True
-        except _BrokenDeviceError as error:
+            _open(index, device, must_survive=True)
+            verdict, any_works = "works" + _fault_clause(device, "but"), True
+        except probe.BrokenDeviceError as error:
             verdict = str(error)
         lines.append(f"{_line(index, device)}: {verdict}")
     if not any_works:
@@ -89,10 +75,11 @@ def listing() -> list[str]:
 
 
 def describe(device: cl.Device) -> str:
-    return f"{device.name.strip()} ({device.platform.name}, driver {device.driver_version})"
+    """Name a device, with any fault that the probe has found in its driver."""
+    return _name(device) + _fault_clause(device, "which")
 
 
-def _all_devices() -> list[cl.Device]:
+def all_devices() -> list[cl.Device]:
     try:
         platforms = cl.get_platforms()
     except cl.Error as error:
@@ -125,25 +112,28 @@ def _is_named(device: cl.Device, part: str) -> bool:
     return any(part.lower() in name.lower() for name in names)
 
 
-def _open(device: cl.Device) -> cl.Context:
-    """Build, run and verify a kernel: some drivers list a device and then fail every build."""
-    if device.max_work_group_size < GROUP_SIZE:
-        limit = device.max_work_group_size
-        raise _BrokenDeviceError(f"its work groups hold {limit} items, and {GROUP_SIZE} are needed")
-    values = np.arange(GROUP_SIZE, dtype=np.int64)
-    expected = (values[::-1] << 32) + 1
-    try:
-        context = cl.Context([device])
-        queue = cl.CommandQueue(context)
-        buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
-        kernel = cl.Kernel(build(context, _PROBE), "probe")
-        kernel(queue, (GROUP_SIZE,), (GROUP_SIZE,), buffer).wait()
-        cl.enqueue_copy(queue, values, buffer)
-    except cl.Error as error:
-        raise _BrokenDeviceError(f"a test kernel fails: {' '.join(str(error).split())}") from None
-    if not np.array_equal(values, expected):
-        raise _BrokenDeviceError("a test kernel gives wrong values")
+def _open(index: int, device: cl.Device, must_survive: bool) -> cl.Context:
+    if must_survive:
+        probe.rule_out_crash(index)
+    context, _faults[_name(device)] = probe.run(device)
     return context
+
+
+def _name(device: cl.Device) -> str:
+    return f"{device.name.strip()} ({device.platform.name}, driver {device.driver_version})"
+
+
+def _fault_clause(device: cl.Device, joint: str) -> str:
+    fault = _faults.get(_name(device))
+    return f", {joint} {fault}" if fault else ""
+
+
+def _has_subgroups(device: cl.Device) -> bool:
+    if {"cl_khr_subgroups", "cl_intel_subgroups"} & set(device.extensions.split()):
+        return True
+    with suppress(cl.Error, AttributeError):  # Since OpenCL 2.1 they need no extension.
+        return bool(device.max_num_sub_groups)
+    return False
 
 
 def _device_class(device: cl.Device) -> str:
@@ -152,7 +142,12 @@ def _device_class(device: cl.Device) -> str:
 
 def _line(index: int, device: cl.Device) -> str:
     version = " ".join(device.version.split()[:2])
-    return f"{index}  {describe(device)}, {_device_class(device)}, {version}"
+    features = (
+        "half" if "cl_khr_fp16" in device.extensions.split() else "no half",
+        "subgroups" if _has_subgroups(device) else "no subgroups",
+        *(["flushes subnormals"] if compiler.may_flush(device) else []),
+    )
+    return ", ".join((f"{index}  {_name(device)}", _device_class(device), version, *features))
 
 
 def _no_device(cause: str, details: list[str]) -> UserError:

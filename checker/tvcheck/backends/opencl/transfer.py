@@ -33,8 +33,8 @@ def _pitch(shape: Shape, strides: tuple[int, ...], itemsize: int) -> int:
 class Transfer:
     """Uploads whole allocations, each once, so arrays that share memory share a buffer."""
 
-    def __init__(self, queue: cl.CommandQueue, context: cl.Context) -> None:
-        self._queue, self._context = queue, context
+    def __init__(self, queue: cl.CommandQueue, context: cl.Context, most_bytes: int) -> None:
+        self._queue, self._context, self._most_bytes = queue, context, most_bytes
         self._copies: dict[int | Scratch, tuple[cl.Buffer, Array | None]] = {}
         self._error_flags: list[tuple[Array, str]] = []
 
@@ -48,6 +48,8 @@ class Transfer:
             raise NotImplementedError("the OpenCL kernels index with 32 bits")
         address = memory.ctypes.data
         if address not in self._copies:
+            if memory.size > self._most_bytes:
+                raise NotImplementedError(f"the device's buffers hold {self._most_bytes:,} bytes")
             self._copies[address] = cl.Buffer(self._context, _COPIED, hostbuf=memory), memory
         pitch, width = _pitch(array.shape, strides, array.itemsize), (1, *array.shape)[-1]
         return self._copies[address][0], _ROWS.pack(first, pitch, width)
