@@ -50,7 +50,7 @@ def with_own_suite(config: RunConfig, options: Options) -> RunConfig:
     with closing(Pool(config)) as pool:
         hello = pool.greet()
     # A kernel under which nothing runs is found in the whole suite, so --op may not shorten that.
-    is_judged = any(kernel.name or kernel.is_narrow for kernel in hello.takes)
+    is_judged = any(each.is_kernel for each in hello.takes)
     ops = () if is_judged or options.require else options.ops
     order = Order(
         options.tier or "standard",

@@ -62,6 +62,7 @@ class Backend:
         self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
         self.precision = _declared(declarer)
         self.takes = _takes(declarer)
+        self._is_choosy = any(each.is_kernel for each in self.takes)
         self.specs = _specs(declarer)
         self.layouts = StatedLayouts(declarer, self.is_function)
         self.description = str(getattr(self.target, "describe", str)())
@@ -78,7 +79,7 @@ class Backend:
 
     def prepare(self, node: Node) -> Kernel:
         try:
-            if self.takes:
+            if self._is_choosy:
                 taker(self.takes, node)
         except NotImplementedError as error:
             raise OutcomeError("unsupported", str(error)) from None
@@ -106,8 +107,7 @@ class Backend:
         """Why each kernel that the user named takes no case of the suite."""
         if hasattr(self.target, "unused_kernels"):
             return list(self.target.unused_kernels(suite))
-        # A bare operator's name says only what not to offer.
-        usages = [Usage(each) for each in self.takes if each.name or each.is_narrow]
+        usages = [Usage(each) for each in self.takes if each.is_kernel]
         return unused_kernels(usages, suite) if usages else []
 
     def close_runner(self) -> list[str]:

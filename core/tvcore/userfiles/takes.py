@@ -22,7 +22,7 @@ KEYS = ("op", "types", "when", "let")
 # How the message of a node that a kernel turns away starts. What it fails follows.
 OUTSIDE = "outside the kernel's "
 
-_LANGUAGE = node_language("condition", "docs/backends.md", OPERAND_FIELDS)
+_LANGUAGE = node_language("condition", "docs/fitting.md", OPERAND_FIELDS)
 # A node may lack these, and is then not for a kernel that gives their types.
 _OPTIONAL = {("attention", "mask"), ("block_matmul", "zero_points")}
 
@@ -66,6 +66,11 @@ class Takes:
     def is_narrow(self) -> bool:
         """Whether it turns away some nodes of its operators."""
         return bool(self.types or self.when)
+
+    @property
+    def is_kernel(self) -> bool:
+        """Whether it describes a kernel, which must then run. A bare name says what to build."""
+        return bool(self.name) or self.is_narrow
 
     def admits(self, node: Node) -> bool:
         return node.op in self.ops and not self.obstacle(node)

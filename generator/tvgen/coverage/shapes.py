@@ -38,7 +38,9 @@ def _operand(goals: Goals, name: str, shapes: set[Shape], tiles: Sequence[int]) 
     for back in range(1, max(ranks) + 1):
         sizes = {shape[-back] for shape in shapes if len(shape) >= back}
         axis = f"{name}, axis {-back if len(ranks) > 1 else max(ranks) - back}"
-        for size in sorted({1, *(each + step for each in tiles for step in (-1, 0, 1))} - {0}):
+        # Where the rank varies, kernels tile only the last two axes.
+        widths = tiles if len(ranks) == 1 or back <= 2 else ()
+        for size in sorted({1, *(each + step for each in widths for step in (-1, 0, 1))} - {0}):
             goals.note(axis, f"size {size}", size in sizes)
         for end in _COUNTER_ENDS:
             # Where the rank varies, a kernel walks all outer axes with one loop.

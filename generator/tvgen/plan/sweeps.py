@@ -110,7 +110,7 @@ class Sweeps:
         is_minor = "[" in factor.name or factor.name.partition("#")[2] > "1"
         if self._tier == "full" or not is_minor:
             return values
-        return (self._rng.choice(values[3:]),) if factor.outer else _FEW
+        return (self._rng.choice(values[3:]), BLOCKS[-1]) if factor.outer else _FEW
 
     def _longest(self) -> Iterator[Target]:
         """Each count at its limit; each axis, and each element width, once at the longest."""

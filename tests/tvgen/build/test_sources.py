@@ -90,17 +90,27 @@ def test_a_build_names_the_operators_that_it_removes(project):
     assert "removed: the earlier suite's twice;" in tvgen("build", "specs/abs.yaml", "-j1").stdout
 
 
-LONG_SUM = "extends: reduce_sum\ncases:\n  - {T: float16, shape: [40000], axis: 0}\n"
+LOOSE = """\
+op: abs
+types: {T: float32}
+vary: {N: [1000]}
+inputs: {input1: "T[N]"}
+outputs: {output: "T[N]"}
+data: [random]
+accuracy: {bound: "where(N > 100, 1e9, 0)"}
+cases:
+  - {N: 400}
+"""
 
 
 def test_a_dropped_stated_case_is_named_by_every_build(tmp_path):
-    alone = tvgen("build", write_spec(tmp_path, LONG_SUM), "-o", tmp_path / "out", "-j1")
+    alone = tvgen("build", write_spec(tmp_path, LOOSE), "-o", tmp_path / "out", "-j1")
     assert alone.exit_code == 2
-    spec = write_spec(tmp_path, LONG_SUM + "  - {T: float32, shape: [4], axis: 0}\n")
+    spec = write_spec(tmp_path, LOOSE + "  - {N: 4}\n")
     first, again = (tvgen("build", spec, "-o", tmp_path / "out", "-j1") for _ in range(2))
     assert "unchanged" in again.stdout
     for result in (alone, first, again):
-        assert "dropped: reduce_sum/float16/axis=0,shape=40000 (its bound" in result.output
+        assert "dropped: abs/float32/N=400 (its bound" in result.output
 
 
 def test_a_case_that_two_specs_state_with_other_data_is_named(tmp_path):

@@ -54,7 +54,7 @@ def test_a_cross_is_covered_whole(tmp_path):
 def test_sizes_lie_around_the_tile_and_past_each_counter(tmp_path):
     sizes = {row[3] for row in rows(build_text(tmp_path, TAILED, "--tile", "12"))}
     assert sizes >= {1, 11, 12, 13, 25, 63, 64, 65, 255, 256, 257}
-    assert not sizes & {7, 8, 9}
+    assert not sizes & {7, 9}  # 8 is there as an aligned shape, whatever the tile.
     assert max(sizes) > 1 << 16
 
 

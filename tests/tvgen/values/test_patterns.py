@@ -73,7 +73,7 @@ def test_variance_limits_hold_only_on_the_dot_product_sets(tmp_path):
     assert many.data[-1].outputs[0].variance == pytest.approx(1.6 * 9)
 
 
-def test_a_long_case_whose_small_values_all_give_one_result_gets_the_specs_data_too(tmp_path):
+def test_a_long_case_gets_the_specs_data_and_not_only_values_of_one_result(tmp_path):
     (tmp_path / "coarse.py").write_text("def reference(input): return input // 16 + (input < 0)")
     spec = """
         op: coarse
@@ -85,7 +85,9 @@ def test_a_long_case_whose_small_values_all_give_one_result_gets_the_specs_data_
         accuracy: exact
     """
     [case] = [each for each in build_text(tmp_path, spec) if each.params["N"] == 32787]
-    assert [each.name for each in case.data] == ["small", "small_again", "random", "specials"]
+    assert [each.name for each in case.data] == ["random", "specials"]
+    # int8 has 16 results under this reference.
+    assert len(np.unique(case.data[0].outputs[0].value)) > 12
 
 
 @pytest.mark.parametrize(("count", "size"), [(7, 7), (256, 300), (2048, 1 << 15), (4096, 1 << 15)])

@@ -9,6 +9,7 @@ from tvcheck.backends.ggml.device import Device
 from tvcheck.backends.ggml.differences import differences
 from tvcheck.backends.ggml.kernel import Kernel
 from tvcheck.backends.ggml.library import Library
+from tvcheck.backends.ggml.operators.registry import OPERATORS
 from tvcore import Node
 from tvcore.errors import UserError, unknown
 from tvcore.model.types import Array
@@ -31,6 +32,7 @@ class Ggml:
             raise UserError("the backend ggml needs --option lib=DIR, the folder of your build")
         if not (threads.isdecimal() and 1 <= int(threads) <= _MOST_THREADS):
             raise UserError(f"--option threads: expected a number from 1 to {_MOST_THREADS}")
+        self.takes = sorted(OPERATORS)
         repacks, self._flash = _switch("repack", repack), _switch("flash", flash)
         self._device = Device(Library(Path(lib).expanduser()), device, int(threads), repacks)
         self.precision = ["gguf_matmul=int8", "block_matmul=int8"]

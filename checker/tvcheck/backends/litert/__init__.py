@@ -33,6 +33,9 @@ class LiteRT:
         if not (threads.isdecimal() and len(threads) <= 3 and 1 <= int(threads) <= 256):
             raise UserError(f'the backend litert cannot use "{threads}" threads; give 1 to 256')
         require_extra("litert", "ai-edge-litert", "ai_edge_litert.interpreter")
+        from tvcheck.backends.litert.operators.registry import LOWERINGS
+
+        self.takes = sorted(LOWERINGS)
         self._name, self._resolver = _TARGETS[target]
         self._threads = int(threads)
 

@@ -23,7 +23,9 @@ class OnnxRuntime:
     ) -> None:
         require_extra("onnxruntime", "ONNX and ONNX Runtime", "onnx", "onnxruntime")
         from tvcheck.backends.onnxruntime.session import Settings
+        from tvcore.formats.onnx.builder import CONVERSIONS
 
+        self.takes = sorted(CONVERSIONS)
         self._settings = Settings(provider, threads, optimize, accuracy_level)
         self.precision = self._settings.precision()
 

@@ -15,8 +15,10 @@ from tvcore.model.types import Array
 class Torch:
     def __init__(self, device: str = "cpu", compile: str = "false", threads: str = "1") -> None:
         require_extra("torch", "PyTorch", "torch")
+        from tvcheck.backends.torch.operators.registry import OPERATORS
         from tvcheck.backends.torch.settings import Settings
 
+        self.takes = sorted(OPERATORS)
         self._settings = Settings(device, compile, threads)
         self.precision = self._settings.precision()
         self.modes = {"plain", "repeat"}

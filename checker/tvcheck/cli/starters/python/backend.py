@@ -11,13 +11,13 @@ Arrays = list[NDArray[np.generic]]
 
 
 class Backend:
+    # The nodes that it is given. Add a line for each operator; `when` holds further conditions.
+    takes = ({"op": "add", "types": ["int32", "float32"]},)
     # What it promises. A method infer(self, node) adds the mode validate.
     modes = ("plain", "repeat", "concurrent", "strided", "views", "inplace")
 
     def prepare(self, node: Node) -> Callable[[Arrays, Arrays], None]:
         """Called once for each node: see node.op, node.attrs, node.inputs and node.outputs."""
-        if node.op != "add" or node.outputs[0].type not in ("int32", "float32"):
-            raise NotImplementedError("only add of int32 and float32")
 
         def kernel(inputs: Arrays, outputs: Arrays) -> None:
             np.add(inputs[0], inputs[1], out=outputs[0])

@@ -1,0 +1,124 @@
+"""With no suite, tvcheck has one built for the backend."""
+
+import json
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from checking import tvcheck
+from tvcheck.session import own_suite
+from tvcore.suite.reader import Suite
+
+MINE = """\
+import numpy as np
+
+def run(node, inputs):
+    result = np.abs(inputs[0])
+    FAULT
+    return result
+
+run.takes = {"op": "abs", "types": "int32", "when": "output.size % 6 == 0"}
+"""
+SMOKE = "mine.py:run", "--tier=smoke", "--mode=plain"
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, cache):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    write()
+
+
+def write(fault="", old="", new=""):
+    Path("mine.py").write_text(MINE.replace("FAULT", fault).replace(old, new))
+
+
+def test_an_empty_folder_gets_the_standard_tier_once_and_an_edit_builds_nothing():
+    first = tvcheck("mine.py:run", "--mode=plain", "--json=r.json")
+    assert first.exit_code == 0 and "building the standard tier for abs" in first.stderr
+    assert "by abs when: output.size % 6 == 0" in " ".join(first.stdout.split())
+    assert "within the kernels' types and conditions" in first.stdout.splitlines()[-1]
+    report = json.loads(Path("r.json").read_text())
+    assert report["summary"]["pass"] > 50 and not report["summary"].get("unsupported")
+    assert not Path("vectors").exists()
+
+    write("result.flat[-1] += result.size == 18")
+    again = tvcheck("mine.py:run", "--mode=plain")
+    assert again.exit_code == 1 and "building" not in again.stderr
+    rerun = next(line for line in again.stdout.splitlines() if line.startswith("  rerun"))
+    assert "1 fail; 1 case" in tvcheck(*shlex.split(rerun)[2:]).stdout
+
+
+def test_a_changed_condition_gets_another_suite_and_one_that_never_holds_fails_the_run():
+    assert tvcheck(*SMOKE).exit_code == 0
+    write(old="% 6 == 0", new="< 0")
+    result = tvcheck(*SMOKE)
+    assert result.exit_code == 1 and "building" in result.stderr
+    assert '"output.size < 0" holds for no abs case' in " ".join(result.stdout.split())
+
+
+def test_a_cache_that_has_lost_files_is_built_again(cache):
+    tvcheck(*SMOKE)
+    for path in cache.rglob("*.safetensors"):
+        path.unlink()
+    result = tvcheck(*SMOKE)
+    assert result.exit_code == 0 and "building" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "words", [("mine.py:run", "--shard=1/1"), ("--merge=shards",), ("--results=out",), ("--audit",)]
+)
+def test_a_lost_suite_never_turns_into_another(words):
+    result = tvcheck(*words)
+    assert result.exit_code == 2 and "needs a stored suite" in result.stderr
+    assert "building" not in result.stderr
+
+
+def test_a_named_or_damaged_suite_is_never_replaced():
+    assert "no such suite" in tvcheck("vectors", "--backend=mine.py:run").stderr
+    Path("vectors/abs").mkdir(parents=True)
+    assert "not a suite" in tvcheck("mine.py:run").stderr
+
+
+def test_a_stored_suite_serves_shards_and_is_still_held_to_the_conditions():
+    assert tvcheck(*SMOKE[:2], "--build=vectors").exit_code == 0
+    assert tvcheck("mine.py:run", "--shard=1/2").exit_code == 0
+    write("assert result.size % 12 == 0", "% 6", "% 12")
+    result = tvcheck("mine.py:run")
+    assert result.exit_code == 0 and "unsupported" in result.stdout.splitlines()[-1]
+    assert "by abs when: output.size % 12 == 0" in " ".join(result.stdout.split())
+
+
+@pytest.mark.slow
+def test_require_gets_the_whole_profile_whatever_the_backend_takes():
+    result = tvcheck(*SMOKE, "--require=EXT-FFT", "--json=r.json")
+    results = json.loads(Path("r.json").read_text())["results"]
+    assert result.exit_code == 1
+    assert {each["op"] for each in results if each["status"] == "fail"} == {"fft2d", "rfft2d"}
+
+
+def test_a_misspelt_operator_is_refused_before_anything_is_built():
+    write(old='"abs"', new='"absolute"')
+    result = tvcheck(*SMOKE)
+    assert result.exit_code == 2 and "building" not in result.stderr
+    assert 'mine.py:3:1: unknown operator "absolute"' in result.stderr
+
+
+def test_only_old_suites_make_way_and_only_beyond_the_limit(cache, monkeypatch):
+    tvcheck(*SMOKE, "--json=r.json")
+    home = Path(json.loads(Path("r.json").read_text())["suite"]["path"]).parent
+    old = Path(shutil.copytree(home, home.with_name("old")))
+    os.utime(old / "lock", (0, 0))
+    own_suite._evict(home.parent)
+    assert old.exists()
+    monkeypatch.setattr(own_suite, "_MOST_BYTES", 0)
+    own_suite._evict(home.parent)
+    assert not old.exists() and Suite.open(home / "suite").parts
