@@ -77,7 +77,7 @@ def test_a_kernels_expression():
 
     atoms = [*NUMBERS, "input", "inputs", "min_val", "nan_mode", "input.shape"]
     forms = [*FORMS, *(f"({{}}).{field}" for field in FIELDS)]
-    forms += calls(["min", "len", "sum", "product", "ceil_div", "round_up"])
+    forms += calls(["min", "len", "sum", "product", "ceil_div", "round_up", "with_rank", "image"])
     texts = [formula(rng, atoms, forms, rng.choice([1, 2, 3])) for rng in rounds(1500)]
     texts += [garbled(rng, rng.choice(texts) + " + 1", [*WORDS, "\0"]) for rng in rounds(1500)]
     assert ends_of((work_out, text) for text in texts) == {"read", "refused"}
@@ -109,8 +109,14 @@ def test_a_spec_is_loaded(tmp_path):
             "entry: add\nop: add\ntypes: {output: [int8]}\nargs: [input1, int: output.size]\n"
             "global: [output.size // 2]\ndefines: {A: 1}\nmodes: inplace\nsource: mine.cl\n",
         ),
+        (
+            lambda path: read_recipes(path.parent),
+            "op: add\ntypes: int8\nlet:\n  M, N: output.shape\nscratch:\n  s: int[M] = 0\n"
+            "launches:\n- entry: add\n  args: s, null, *s.shape\n  global: M, N\n"
+            "differences: {reason: a, source: b, where: isnan(input1.data)}\n",
+        ),
     ],
-    ids=["tolerances", "known failures", "recipe"],
+    ids=["tolerances", "known failures", "recipe", "launches"],
 )
 def test_a_vendors_file(tmp_path, read, text):
     def load(text):

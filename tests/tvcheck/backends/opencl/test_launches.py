@@ -149,6 +149,7 @@ def test_byte_strides_of_a_padded_shape_are_spread_over_parameters(tmp_path):
         ({"staged": "n * 4"}, "5:11: expected a type and a shape"),
         ({"staged": "itn[n]"}, '5:11: unknown type "itn"; did you mean "int"'),
         ({"staged": "int[n / 2]"}, r"5:14: .*\[3.0\] is no shape"),
+        ({"staged": "int[n][0]"}, "5:14: .*as one list"),
         ({"staged": "int[1 << 40]"}, "2 GiB is the limit"),
         ({"staged": "uchar[n] = 256"}, "256 does not fit uint8"),
         ({"staged": "int[n]\n  output: int[n]"}, '6:3: for add, "output" is taken'),

@@ -1,5 +1,6 @@
 """The buffers that a recipe's launches have to themselves, with guards and poison."""
 
+import ast
 import math
 import re
 from collections.abc import Iterator
@@ -100,7 +101,10 @@ def read_scratch(item: Item | None, let: Let) -> Iterator[Scratch]:
         elif type not in _DTYPES:
             word.place.fail(unknown("type", match[1], _DTYPES))
         first = expression_of(start, let) if match[3] else None
-        yield Scratch(name, line, type, expression_of(shape, let), first)
+        lengths = expression_of(shape, let)
+        if not isinstance(lengths.tree, ast.List | ast.ListComp):
+            lengths.fail("give the shape as one list, as in float[M, 8]")
+        yield Scratch(name, line, type, lengths, first)
 
 
 def _fitting(expression: NodeExpression, names: Names, dtype: np.dtype[Any]) -> Any:
