@@ -183,7 +183,7 @@ def build_command(job: Job, output: Path, cluster: str | None) -> None:
     if made.left_out:
         click.echo(f"left out: {made.left_out:,} cases that cannot fail, or have no defined result")
     for why, number in made.turned_away.most_common():
-        click.echo(printable(f"turned away: {count(number, 'usual case')}, by {why}"))
+        click.echo(printable(f"turned away: {count(number, 'usual case')} of {why}"))
     for case in made.dropped:
         click.echo(f"dropped: {case}")
     if made.removed:

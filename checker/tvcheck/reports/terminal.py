@@ -119,8 +119,8 @@ def _run_details(report: Report) -> Iterator[str]:
     if unsupported := wording.unsupported_cases(run):
         listing = _listing(wording.by_operator(unsupported), 140)
         yield _field("unsupported", f"{count(len(unsupported), 'case')}: {listing}")
-    if turned_away := wording.turned_away(suite, run):
-        yield _field("turned away", turned_away, 4)
+    for index, line in enumerate(wording.turned_away(suite, run)):
+        yield _field("turned away" * (not index), line, 1)
     if suite.tier == "smoke" and any(group.when == NO_CONDITION for group in report.groups):
         yield _field("hint", "more cases may show a condition; the standard tier has them")
     if tolerances:

@@ -16,6 +16,8 @@ from tvcore.errors import count
 from tvcore.suite.reader import Suite
 from tvcore.userfiles.takes import count_obstacles
 
+_MOST_OBSTACLES = 6
+
 
 def clipped(text: str, longest: int) -> str:
     """Shorten a text by cutting its middle, since its end often says where it came from."""
@@ -59,13 +61,15 @@ def unsupported_cases(run: Run) -> list[Result]:
     return list({result.entry.id: result for result in results}.values())
 
 
-def turned_away(suite: Suite, run: Run) -> str:
+def turned_away(suite: Suite, run: Run) -> list[str]:
     """Word how many cases each of the kernels' conditions kept out of the plan, or of the run."""
     declined = ((entry.op, outcome.message) for entry, _, outcome in unsupported_cases(run))
     # What a fitted suite holds and no kernel takes is among its usual cases.
     counts = count_obstacles(declined) | Counter(dict(suite.turned_away))
-    words = "; ".join(f"{number:,} by {why}" for why, number in counts.most_common())
-    return f"of the tier's usual cases, {words}" if suite.turned_away else words
+    lines = [f"{count(number, 'case')} of {why}" for why, number in counts.most_common()]
+    return lines[:_MOST_OBSTACLES] + [
+        f"and more, by {count(len(lines) - _MOST_OBSTACLES, 'other condition')}"
+    ] * (len(lines) > _MOST_OBSTACLES)
 
 
 def by_operator(results: Iterable[Result]) -> list[str]:

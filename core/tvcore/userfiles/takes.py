@@ -153,10 +153,15 @@ def chief(obstacles: Sequence[str]) -> str:
     return min(reversed(obstacles), key="types".__eq__)
 
 
+def turned_away_by(op: str, obstacle: str) -> str:
+    """The words under which a suite and a summary count the cases that an obstacle keeps out."""
+    return f"{op}, by {obstacle}"
+
+
 def count_obstacles(declined: Iterable[tuple[str, str]]) -> Counter[str]:
     """From each declined node's operator and message, count what each condition turned away."""
     return Counter(
-        f"{op} {message.removeprefix(OUTSIDE)}"
+        turned_away_by(op, message.removeprefix(OUTSIDE))
         for op, message in declined
         if message.startswith(OUTSIDE)
     )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from tvcore.errors import UserError
 from tvcore.model.profiles import selects
-from tvcore.userfiles.takes import Takes, chief
+from tvcore.userfiles.takes import Takes, chief, turned_away_by
 from tvgen.bind.nodes import Binding
 from tvgen.plan.choices import Settings
 from tvgen.plan.nearest import Nearest, node_of
@@ -44,7 +44,7 @@ def fit(spec: Spec, settings: Settings, usual: list[Planned]) -> Fitted:
         if kernels and not planned.invalid:
             obstacles[planned.id] = found = _obstacles(spec, settings, kernels, planned)
             if all(found):
-                turned_away[f"{spec.op} {chief(found)}"] += 1
+                turned_away[turned_away_by(spec.op, chief(found))] += 1
             else:
                 kept[planned.id] = planned
     valid = [planned for planned in usual if planned.id in obstacles]

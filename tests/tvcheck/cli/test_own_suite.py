@@ -44,7 +44,7 @@ def write(fault="", old="", new=""):
 def test_an_empty_folder_gets_the_standard_tier_once_and_an_edit_builds_nothing():
     first = tvcheck("mine.py:run", "--mode=plain", "--json=r.json")
     assert first.exit_code == 0 and "building the standard tier for abs" in first.stderr
-    assert "by abs when: output.size % 6 == 0" in " ".join(first.stdout.split())
+    assert "abs, by when: output.size % 6 == 0" in " ".join(first.stdout.split())
     assert "within the kernels' types and conditions" in first.stdout.splitlines()[-1]
     report = json.loads(Path("r.json").read_text())
     assert report["summary"]["pass"] > 50 and not report["summary"].get("unsupported")
@@ -94,7 +94,7 @@ def test_a_stored_suite_serves_shards_and_is_still_held_to_the_conditions():
     write("assert result.size % 12 == 0", "% 6", "% 12")
     result = tvcheck("mine.py:run")
     assert result.exit_code == 0 and "unsupported" in result.stdout.splitlines()[-1]
-    assert "by abs when: output.size % 12 == 0" in " ".join(result.stdout.split())
+    assert "abs, by when: output.size % 12 == 0" in " ".join(result.stdout.split())
 
 
 @pytest.mark.slow

@@ -98,15 +98,15 @@ inputs: {input1: "T[N]"}
 outputs: {output: "T[N]"}
 data: [random]
 accuracy: {bound: "where(N > 100, 1e9, 0)"}
-cases:
-  - {N: 400}
 """
+LONG = "extends: loose\ncases:\n  - {N: 400}\n"
 
 
 def test_a_dropped_stated_case_is_named_by_every_build(tmp_path):
-    alone = tvgen("build", write_spec(tmp_path, LOOSE), "-o", tmp_path / "out", "-j1")
+    write_spec(tmp_path, LOOSE, "loose.yaml")
+    alone = tvgen("build", write_spec(tmp_path, LONG), "-o", tmp_path / "out", "-j1")
     assert alone.exit_code == 2
-    spec = write_spec(tmp_path, LOOSE + "  - {N: 4}\n")
+    spec = write_spec(tmp_path, LONG + "  - {N: 4}\n")
     first, again = (tvgen("build", spec, "-o", tmp_path / "out", "-j1") for _ in range(2))
     assert "unchanged" in again.stdout
     for result in (alone, first, again):

@@ -40,8 +40,8 @@ def test_a_matmul_of_whole_tiles_gets_as_many_cases_as_a_general_one_with_tails_
     assert {16, 32, 48, 80, 112, 144} <= depths and max(depths) > 1 << 15
     assert {shapes(node)[1][2] for node in nodes} >= {shapes(node)[1][2] for node in general[:60]}
     assert turned_away == {
-        "matmul types": len(usual) - len(general),
-        "matmul when: A.shape[2] % 16 == 0": sum(shapes(n)[0][2] % 16 > 0 for n in general),
+        "matmul, by types": len(usual) - len(general),
+        "matmul, by when: A.shape[2] % 16 == 0": sum(shapes(n)[0][2] % 16 > 0 for n in general),
     }
 
 
@@ -80,7 +80,7 @@ def test_a_fast_path_and_its_fallback_each_get_their_cases():
     others = [{"op": "abs", "types": "int32"}]
     nodes, away, _ = fitted("abs", "int32", "output.size % 50 == 0", tier="smoke", others=others)
     assert {node.outputs[0].shape[-1:] == (50,) for node in nodes} == {True, False}
-    assert list(away) == ["abs types"]
+    assert list(away) == ["abs, by types"]
 
 
 def test_if_nothing_can_fit_a_few_cases_stay_for_the_checker_to_explain():
