@@ -80,11 +80,12 @@ class FlushInputs(Forward):
 
     def prepare(self, node):
         inner = super().prepare(node)
-        if node.op == "top_k":  # It must keep subnormals.
+        if node.op in ("top_k", "mx_quantize"):  # These must keep subnormals, as must a scale.
             return inner
+        flushed = [self.before and operand.name != "scales" for operand in node.inputs]
 
         def kernel(inputs, outputs):
-            inner([flush(each) for each in inputs] if self.before else inputs, outputs)
+            inner([flush(x) if f else x for x, f in zip(inputs, flushed, strict=True)], outputs)
             for output in outputs if self.after else ():
                 output[...] = flush(output)
 
