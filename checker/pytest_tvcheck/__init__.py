@@ -1,21 +1,57 @@
 """The pytest plug-in. Every pytest run loads this, so it imports no more until it is asked to."""
 
+from typing import TYPE_CHECKING, Any
+
 import pytest
+
+if TYPE_CHECKING:
+    from pytest_tvcheck.cases import Cases
 
 __all__: list[str] = []
 
+_PLUGIN = "tvcheck-cases"
+# Where `tvcheck.kernel` notes a module's functions.
+_DECLARATIONS = "__tvcheck_kernels__"
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("tvcheck").addoption(
+    group = parser.getgroup("tvcheck")
+    group.addoption(
         "--tvcheck",
         action="append",
         metavar="ARGUMENTS",
         help="Add a test for each case and mode that tvcheck would run with these arguments.",
     )
+    group.addoption(
+        "--tvcheck-options",
+        action="append",
+        default=[],
+        metavar="ARGUMENTS",
+        help="tvcheck's options for the files that have functions marked by tvcheck.kernel.",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
     if (arguments := config.getoption("--tvcheck")) is not None:
-        from pytest_tvcheck.cases import Cases
+        _cases(config).add_arguments(arguments)
 
-        config.pluginmanager.register(Cases(arguments), "tvcheck-cases")
+
+def pytest_pycollect_makeitem(collector: pytest.Collector, name: str) -> pytest.Collector | None:
+    if name == _DECLARATIONS and isinstance(collector, pytest.Module):
+        return _cases(collector.config).collector_of(collector)
+    return None
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_node_collection_finished(node: Any, ids: list[str]) -> None:
+    """pytest-xdist's main process collects nothing, and still has to give the verdict."""
+    if any("::tvcheck::" in id for id in ids):
+        _cases(node.config)
+
+
+def _cases(config: pytest.Config) -> "Cases":
+    from pytest_tvcheck.cases import Cases
+
+    if (cases := config.pluginmanager.get_plugin(_PLUGIN)) is None:
+        config.pluginmanager.register(cases := Cases(config), _PLUGIN)
+    return cases

@@ -12,10 +12,12 @@ from importlib import import_module, metadata, util
 from pathlib import Path
 from types import ModuleType
 
+from tvcheck.functions.decorator import declarations_in, declarations_of
+from tvcheck.functions.triton import interpret_without_gpu
 from tvcore.errors import UserError, unknown
 
 GROUP = "tvcheck.backends"
-_FORMS = "a backend of your own is FILE.py:NAME, MODULE:NAME or exec:COMMAND"
+_FORMS = "a backend of your own is FILE.py, FILE.py:NAME, MODULE:NAME or exec:COMMAND"
 
 
 def load_backend(text: str) -> object:
@@ -28,17 +30,26 @@ def load_backend(text: str) -> object:
         from tvcheck.backends.opencl.user_kernels.backend import Kernels
 
         return Kernels(Path(text.removeprefix("kernels:")).expanduser())
-    source, colon, name = text.rpartition(":")
-    if text.endswith(".py"):
-        raise UserError(f"{text}: add the name of the function or class, as in {text}:run")
-    if not colon:
+    source, name = _parts(text)
+    if not source:
         points = metadata.entry_points(group=GROUP)
         if text not in points.names:
             raise UserError(f"{unknown('backend', text, points.names)} ({_FORMS})")
         return points[text].load()
     # Python would take its cached bytecode for a source that was edited within the same second.
     sys.dont_write_bytecode = True
+    interpret_without_gpu()
     module = _from_file(Path(source).expanduser()) if source.endswith(".py") else _import(source)
+    value = getattr(module, name, None)
+    if declarations := declarations_of(value, module) if name else declarations_in(module):
+        from tvcheck.functions.backend import backend_of
+
+        return backend_of(declarations, module.__name__)
+    if not name:
+        raise UserError(
+            f"{source}: no function is decorated with @tvcheck.kernel; decorate one, or add the "
+            f"name of a function or class that is a backend, as in {source}:run"
+        )
     if not hasattr(module, name):
         offered = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise UserError(f"{source}: {unknown('function or class', name, offered)}")
@@ -70,8 +81,14 @@ def _identity(text: str) -> list[str]:
         ]
     if kind == "kernels":
         return [kind, real(rest)]
-    source, _, name = text.rpartition(":")
+    source, name = _parts(text)
     return [real(source if source.endswith(".py") else f"{source.replace('.', '/')}.py"), name]
+
+
+def _parts(text: str) -> tuple[str, str]:
+    """The file or module, and the name in it. A file needs no name, and an entry point no file."""
+    source, _, name = text.rpartition(":")
+    return (text, "") if text.endswith(".py") else (source, name)
 
 
 def _import(name: str) -> ModuleType:

@@ -116,7 +116,7 @@ def test_the_precision_follows_pytorchs_switches(monkeypatch):
     with switched(torch.backends, "tf32"):
         assert {"conv2d=tf32", "matmul=tf32"} < set(Torch().precision)
 
-    monkeypatch.setattr(settings, "_device", torch.device)
+    monkeypatch.setattr(settings, "find_device", torch.device)
     declared = Torch("cuda").precision
     assert "conv2d=tf32" in declared and all("conv" in word for word in declared)
     with switched(torch.backends.cudnn.conv, "ieee"), switched(torch.backends.cuda.matmul, "tf32"):

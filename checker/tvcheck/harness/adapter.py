@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tvcheck.api import Kernel
+from tvcheck.backends.returned import store_returned
 from tvcheck.backends.usage import Usage, unused_kernels
 from tvcheck.harness.frames import explain
 from tvcheck.harness.stated_layouts import StatedLayouts
@@ -135,8 +134,7 @@ class Backend:
             returned = self.target(node, inputs)
         except NotImplementedError as error:
             raise OutcomeError("unsupported", str(error)) from None
-        for output, array in zip(outputs, _arrays(node, returned, outputs), strict=True):
-            output[...] = array
+        store_returned(node, returned, outputs)
 
 
 def _has_own_infer(target: object) -> bool:
@@ -247,24 +245,3 @@ def _copy(node: Node) -> Node:
         name: value[:] if isinstance(value, list) else value for name, value in node.attrs.items()
     }
     return Node(node.op, attrs, node.inputs, node.outputs)
-
-
-def _arrays(node: Node, returned: Any, outputs: Sequence[Array]) -> Sequence[Any]:
-    if returned is None:
-        returned = ()
-    arrays = returned if isinstance(returned, Sequence) else (returned,)
-    if len(arrays) != len(node.outputs):
-        raise OutcomeError(
-            "fail", f"it returned {len(arrays)} arrays; expected {len(node.outputs)}", "shape"
-        )
-    for operand, output, array in zip(node.outputs, outputs, arrays, strict=True):
-        if not isinstance(array, np.ndarray | np.generic):
-            problem = f"is a {type(array).__name__}; expected a NumPy array"
-        elif array.shape != output.shape:
-            problem = f"has the shape {list(array.shape)}; expected {list(output.shape)}"
-        elif array.dtype != output.dtype:
-            problem = f"has the type {array.dtype}; expected {output.dtype}"
-        else:
-            continue
-        raise OutcomeError("fail", f"{operand.name} {problem}", "shape")
-    return arrays

@@ -136,9 +136,9 @@ def script_text() -> str:
 
 
 def _from_anywhere(backend: str) -> str:
-    source, _, name = backend.rpartition(":")
-    if source.endswith(".py") and not source.startswith("exec:"):
-        return f"{Path(source).expanduser().resolve()}:{name}"
+    source = backend if backend.endswith(".py") else backend.rpartition(":")[0]
+    if source.endswith(".py") and not source.startswith(("exec:", "kernels:")):
+        return f"{Path(source).expanduser().resolve()}{backend.removeprefix(source)}"
     return backend
 
 

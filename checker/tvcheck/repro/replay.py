@@ -13,6 +13,7 @@ import faulthandler
 import inspect
 import json
 import os
+import re
 import runpy
 import signal
 import subprocess
@@ -271,12 +272,23 @@ def layouts_member(backend: Any) -> Any:
     return getattr(backend.func if isinstance(backend, partial) else backend, "layouts", None)
 
 
+def is_decorated(text: str, source: str) -> bool:
+    """Whether the backend may be made of `tvcheck.kernel`'s functions, which tvcheck must load."""
+    if source.endswith(".py"):
+        return bool(re.search(rb"(?m)^\s*(import|from) .*\btvcheck\b", Path(source).read_bytes()))
+    return text.endswith(".py") or (
+        bool(source) and "__tvcheck_kernels__" in dir(import_module(source))
+    )
+
+
 def load_backend(text: str, options: Record, folder: str) -> Any:
     source, _, name = text.rpartition(":")
     sys.path += [str(Path.cwd()), folder]
     if text.startswith(("exec:", "kernels:")):  # These adapters are part of tvcheck.
         with suppress(OSError):
             os.chdir(folder)
+        target = import_module("tvcheck.loading").load_backend(text)
+    elif is_decorated(text, source):
         target = import_module("tvcheck.loading").load_backend(text)
     elif source.endswith(".py"):
         sys.path.insert(0, str(Path(source).resolve().parent))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
-from tvcore.model.types import respelled
+from tvcore.model.types import TYPES, respelled
 from tvcore.userfiles.cost import check_length, product, size_limited
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import MISTAKES, Language, constant, names_in, parse, with_lists
@@ -17,6 +17,7 @@ from tvcore.userfiles.scope import Scope, Variable
 Names = Mapping[str, Any]
 
 _LONGEST = 400
+_FLOAT32 = TYPES["float32"]
 
 
 def _field(field: str, tensor: Any) -> Any:
@@ -26,7 +27,14 @@ def _field(field: str, tensor: Any) -> Any:
 
 
 def _compared(value: Any) -> Any:
-    """Respell types, so that an attribute's `FP32` equals an operand's `float32`."""
+    """Respell types, so that an attribute's `FP32` equals an operand's `float32`.
+
+    Round floats as attributes are, so that `epsilon == 1e-6` can hold.
+    """
+    if isinstance(value, float) and _FLOAT32.smallest_normal <= abs(value) <= _FLOAT32.highest:
+        return float(_FLOAT32.dtype.type(value))
+    if isinstance(value, tuple) and any(isinstance(item, float) for item in value):
+        return tuple(map(_compared, value))
     if isinstance(value, OperandFields):
         raise TypeError("an operand cannot be compared; use a field, such as shape or value")
     return respelled(value)

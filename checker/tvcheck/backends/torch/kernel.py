@@ -9,7 +9,7 @@ from torch import Tensor
 
 from tvcheck.backends.torch.operators import bind
 from tvcheck.backends.torch.settings import Settings
-from tvcheck.backends.torch.tensors import dtype_of, mirrored, shared
+from tvcheck.backends.torch.tensors import dtype_of, lent
 from tvcheck.results.outcome import OutcomeError, UnsupportedMode
 from tvcore import Node
 from tvcore.model.types import Array
@@ -40,11 +40,8 @@ class Kernel:
     def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         arrays = [*inputs, *outputs]
         try:
-            if self._device.type == "cpu":
-                self._call(*map(shared, arrays))
-            else:
-                with mirrored(arrays, self._device) as tensors:
-                    self._call(*tensors)
+            with lent(arrays, self._device) as tensors:
+                self._call(*tensors)
         except RuntimeError as error:
             if not (reason := _lack(error)):
                 raise

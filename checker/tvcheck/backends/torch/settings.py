@@ -17,16 +17,12 @@ class Settings:
             raise UserError(f"--option compile: {unknown('value', compile, ('true', 'false'))}")
         if not (threads.isdecimal() and 1 <= int(threads) <= _MOST_THREADS):
             raise UserError(f"--option threads: expected a number from 1 to {_MOST_THREADS}")
-        self.device, self.compiles = _device(device), compile.lower() == "true"
+        self.device, self.compiles = find_device(device), compile.lower() == "true"
         self._threads = int(threads)
         torch.set_num_threads(self._threads)
 
     def __str__(self) -> str:
-        kind = self.device.type
-        if kind == "cpu":
-            kind += f" ({torch.backends.cpu.get_cpu_capability()})"
-        elif name_of := getattr(torch.get_device_module(self.device), "get_device_name", None):
-            kind += f" ({name_of(self.device)})"
+        kind = describe_device(self.device)
         way = "compiled" if self.compiles else "eager"
         return f"PyTorch {torch.__version__}, {kind}, {way}, threads={self._threads}"
 
@@ -47,14 +43,22 @@ class Settings:
         return declared
 
 
-def _device(name: str) -> torch.device:
+def describe_device(device: torch.device) -> str:
+    if device.type == "cpu":
+        return f"cpu ({torch.backends.cpu.get_cpu_capability()})"
+    name_of = getattr(torch.get_device_module(device), "get_device_name", None)
+    return f"{device.type} ({name_of(device)})" if name_of else str(device.type)
+
+
+def find_device(name: str, origin: str = "--device") -> torch.device:
+    """`origin` is where the user named it."""
     offered = ["cpu"]
     if accelerator := torch.accelerator.current_accelerator(check_available=True):
         indices = range(torch.accelerator.device_count())
         offered += [accelerator.type, *(f"{accelerator.type}:{index}" for index in indices)]
     if name not in offered:
         raise UserError(
-            f'--device: PyTorch {torch.__version__} finds no device "{name}" here; '
+            f'{origin}: PyTorch {torch.__version__} finds no device "{name}" here; '
             f"choose from: {', '.join(offered)}"
         )
     return torch.device(name)

@@ -1,10 +1,11 @@
 """The checker's arrays as tensors, on the CPU or on a device."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import torch
 from torch import Tensor
@@ -26,6 +27,28 @@ def shared(array: Array) -> Tensor:
     return torch.from_numpy(array.view(file_dtype(array.dtype))).view(dtype_of(array.dtype))
 
 
+def to_array(tensor: Tensor) -> Array:
+    """Return a tensor's values on the host, in NumPy's or `ml_dtypes`' type of the same name."""
+    tensor = tensor.detach().cpu()
+    if special := getattr(ml_dtypes, str(tensor.dtype).removeprefix("torch."), None):
+        bits = getattr(torch, file_dtype(np.dtype(special)).name)
+        return np.asarray(tensor.view(bits).numpy().view(special))
+    return np.asarray(tensor.numpy(force=True))
+
+
+def lent(arrays: Sequence[Array], device: torch.device) -> AbstractContextManager[list[Tensor]]:
+    """Give the arrays as tensors on a device. Afterwards they hold all that was written."""
+    if device.type == "cpu":
+        return nullcontext(list(map(shared, arrays)))
+    return mirrored(arrays, device)
+
+
+def synchronise(device: torch.device) -> None:
+    """Wait for all of a device's streams. A copy waits only for the current one."""
+    if device.type != "cpu":
+        torch.accelerator.synchronize(device)
+
+
 @contextmanager
 def mirrored(arrays: Sequence[Array], device: torch.device) -> Iterator[list[Tensor]]:
     """Copy each allocation to the device and back whole, so that guards and poison go along."""
@@ -41,5 +64,6 @@ def mirrored(arrays: Sequence[Array], device: torch.device) -> Iterator[list[Ten
         steps = [stride // size for stride in strides]
         tensors.append(elements.as_strided(array.shape, steps, offset // size))
     yield tensors
+    synchronise(device)
     for host, copy in copies.values():
         host.copy_(copy)

@@ -10,7 +10,9 @@ from tvcore.cli import commands
 from tvcore.errors import UserError
 from tvcore.formats import C_HEADER
 
-_KINDS = ("python", "opencl", "c")
+_KINDS = ("python", "torch", "triton", "opencl", "c")
+# These are files of decorated functions.
+_FUNCTIONS = {"torch": "rms_norm.py", "triton": "softmax.py"}
 
 
 def write_starter(kind: str, folder: Path) -> list[Path]:
@@ -35,6 +37,8 @@ def write_starter(kind: str, folder: Path) -> list[Path]:
 def next_commands(kind: str, folder: Path) -> list[str]:
     # So that no command takes it for an option, or looks for it on PATH.
     place = str(folder) if folder.is_absolute() or not folder.parts else f"./{folder}"
+    if kind in _FUNCTIONS:
+        return [shlex.join(["tvcheck", f"{place}/{_FUNCTIONS[kind]}"])]
     # A suite of its own, since a build replaces whatever suite is in its folder.
     suite, runner = f"{place}/vectors", f"{place}/runner"
     steps = [["tvgen", "build", "--tier", "smoke", "--op", "add", "-o", suite]]
@@ -60,10 +64,11 @@ def _init(context: click.Context, _: click.Parameter, given: tuple[str, Path] | 
 
 init_option = click.option(
     "--init",
-    metavar="python|opencl|c DIR",
+    metavar="KIND DIR",
     type=(click.Choice(_KINDS, case_sensitive=False), click.Path(path_type=Path)),
     is_eager=True,
     expose_value=False,
     callback=_init,
-    help="Write a backend that works at once into DIR, and print the next commands.",
+    help="Write a backend that works at once into DIR, and print the next commands. "
+    f"KIND is one of: {', '.join(_KINDS)}.",
 )

@@ -5,8 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tvcheck.api import SOURCE_ENDINGS, Kernel
 from tvcheck.backends.opencl import devices
 from tvcheck.backends.opencl.user_kernels.building import Builder
@@ -21,6 +19,7 @@ from tvcheck.backends.opencl.user_kernels.sources import (
 )
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
 from tvcheck.backends.opencl.user_kernels.usage import RecipeUsage
+from tvcheck.backends.promises import unpromised
 from tvcheck.backends.usage import unused_kernels
 from tvcheck.layouts import Layout, stored_node
 from tvcheck.results.outcome import UnsupportedMode
@@ -28,8 +27,6 @@ from tvcore import Node
 from tvcore.model.types import Array
 from tvcore.suite.reader import Suite
 from tvcore.userfiles.takes import taker
-
-_ALIGNMENT = 64
 
 
 class Kernels:
@@ -80,7 +77,7 @@ class Kernels:
         kernels = [self._builder.build(launch, launch.macros(names)) for launch in recipe.launches]
 
         def run(inputs: list[Array], outputs: list[Array]) -> None:
-            if lacking := _unpromised(recipe, inputs, outputs):
+            if lacking := unpromised(recipe.modes, inputs, outputs):
                 raise UnsupportedMode(f"{recipe.name} does not promise the mode {max(lacking)}")
             placed = names_of(node, [*inputs, *outputs], stored)
             self._runner.run(recipe, kernels, placed, poison_of_call(stored, inputs, outputs))
@@ -109,27 +106,3 @@ class Kernels:
 
     def _recipe(self, node: Node) -> Recipe:
         return self._recipes[taker(self.takes, node)]
-
-
-def _unpromised(recipe: Recipe, inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
-    """What the kernel would have to promise, to be given these arrays."""
-    arrays = [array for array in (*inputs, *outputs) if array.size]
-    needs = {
-        "strided": "views" not in recipe.modes
-        and any(not array.flags.c_contiguous or array.ctypes.data % _ALIGNMENT for array in arrays),
-        "views": not all(map(_has_one_pitch, arrays)),
-        "inplace": any(np.may_share_memory(a, b) for a in inputs for b in outputs),
-    }
-    return {mode for mode, needed in needs.items() if needed}.difference(recipe.modes)
-
-
-def _has_one_pitch(array: Array) -> bool:
-    """Whether the rows are dense and evenly spaced. A recipe may read the stride of any axis."""
-    least = array.itemsize
-    for depth, (length, stride) in enumerate(
-        zip(array.shape[::-1], array.strides[::-1], strict=True)
-    ):
-        if stride < least or (stride > least and depth != 1):
-            return False
-        least = stride * length
-    return True

@@ -1,0 +1,141 @@
+"""The backend class: the first function that takes a node computes it."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+from tvcheck.api import Kernel
+from tvcheck.backends.promises import unpromised
+from tvcheck.backends.usage import Usage, unused_kernels
+from tvcheck.functions.call import FunctionKernel
+from tvcheck.functions.decorator import Declaration
+from tvcheck.functions.function import Function, read_functions
+from tvcheck.functions.libraries import Library, open_library
+from tvcheck.results.outcome import UnsupportedMode
+from tvcore import Node
+from tvcore.errors import UserError
+from tvcore.model.types import Array
+from tvcore.suite.reader import Suite
+from tvcore.userfiles.takes import taker
+
+_MOST_NAMED = 3
+
+
+class Functions:
+    """`backend_of` makes a subclass for each file, as a backend is loaded before its options."""
+
+    functions: ClassVar[Sequence[Function]]
+    specs: ClassVar[Mapping[str, str]]
+
+    def __init__(self) -> None:
+        self._open(None)
+
+    def _open(self, device: str | None) -> None:
+        functions = self.functions
+        self._libraries = {
+            each: open_library(each.declaration, each.library_name, device) for each in functions
+        }
+        self.takes = [each.takes for each in functions]
+        self.modes = set().union(*(each.modes for each in functions))
+        self.precision = [word for each in functions for word in each.precision]
+        self.layouts = self._layouts if any(each.layouts for each in functions) else None
+
+    def describe(self) -> str:
+        names: dict[str, list[str]] = {}
+        for function, library in self._libraries.items():
+            names.setdefault(library.description, []).append(function.declaration.name)
+        return "; ".join(f"{_listing(listed)} on {words}" for words, listed in names.items())
+
+    def unused_kernels(self, suite: Suite) -> list[str]:
+        return unused_kernels([_Usage(*pair) for pair in self._libraries.items()], suite)
+
+    def prepare(self, node: Node) -> Kernel:
+        function = self._taker(node)
+        library = self._libraries[function]
+        if lack := library.lack(node.inputs + node.outputs):
+            raise NotImplementedError(lack)
+        kernel = FunctionKernel(function, library, node)
+        if function.modes == self.modes:
+            return kernel
+        return partial(self._if_promised, function, kernel, threading.get_ident())
+
+    def differences(self, node: Node, inputs: Sequence[Array]) -> Iterable[Mapping[str, Any]]:
+        stated = self._taker(node).declaration.differences
+        return (stated and stated(node, inputs)) or ()
+
+    def _layouts(self, node: Node) -> Mapping[str, str]:
+        return self._taker(node).layouts
+
+    def _taker(self, node: Node) -> Function:
+        return self.functions[taker(self.takes, node)]
+
+    def _if_promised(
+        self,
+        function: Function,
+        kernel: Kernel,
+        thread: int,
+        inputs: list[Array],
+        outputs: list[Array],
+    ) -> None:
+        """Keep a function out of the modes that run only since another promises them."""
+        lacking = unpromised(function.modes, inputs, outputs)
+        if threading.get_ident() != thread and "concurrent" not in function.modes:
+            lacking.add("concurrent")
+        if lacking:
+            name = function.declaration.name
+            raise UnsupportedMode(f"{name} does not promise the mode {max(lacking)}")
+        kernel(inputs, outputs)
+
+
+class _OnDevices(Functions):
+    def __init__(self, device: str | None = None) -> None:
+        self._open(device)
+
+
+def backend_of(declarations: Sequence[Declaration], module: str) -> type[Functions]:
+    """Return the backend class for decorated functions. Its code counts as that of `module`."""
+    functions, specs = read_functions(declarations)
+    # The command refuses --device for a class that does not take one.
+    base = Functions if all(each.library_name == "numpy" for each in functions) else _OnDevices
+    return type(
+        "Functions", (base,), {"functions": functions, "specs": specs, "__module__": module}
+    )
+
+
+def _listing(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} functions"
+
+
+class _Usage(Usage):
+    """Also finds the types that a function lists, and that nothing would check."""
+
+    def __init__(self, function: Function, library: Library) -> None:
+        super().__init__(function.takes)
+        self._function, self._library = function, library
+        listed = function.takes.types.items()
+        self._unmet = [(operand, type) for operand, types in listed for type in types]
+
+    @property
+    def has_doubts(self) -> bool:
+        return bool(self._unmet)
+
+    def why_not_launched(self, node: Node, inplace: Sequence[int]) -> str:
+        operands = node.inputs + node.outputs
+        if lack := self._library.lack(operands):
+            return lack
+        try:
+            self._function.binding(node)
+        except UserError as error:
+            return str(error).removeprefix(f"{self.label}: ")
+        met = {(each.name, each.type) for each in operands}
+        met |= {("", each.type) for each in node.inputs[:1] + node.outputs[:1]}
+        self._unmet = [pair for pair in self._unmet if pair not in met]
+        return ""
+
+    def remaining_doubts(self) -> Iterator[str]:
+        if types := ", ".join(dict.fromkeys(type for _, type in self._unmet)):
+            yield (
+                f"never runs on {types}: no {self._function.op} case of that type reaches it; "
+                "correct `types` or `when`, or build a suite with such a case"
+            )
