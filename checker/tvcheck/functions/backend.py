@@ -12,6 +12,7 @@ from tvcheck.functions.call import FunctionKernel
 from tvcheck.functions.decorator import Declaration
 from tvcheck.functions.function import Function, read_functions
 from tvcheck.functions.libraries import Library, open_library
+from tvcheck.layouts import Layout
 from tvcheck.results.outcome import UnsupportedMode
 from tvcore import Node
 from tvcore.errors import UserError
@@ -53,7 +54,7 @@ class Functions:
     def prepare(self, node: Node) -> Kernel:
         function = self._taker(node)
         library = self._libraries[function]
-        if lack := library.lack(node.inputs + node.outputs):
+        if lack := library.lack(function.stored_operands(node)):
             raise NotImplementedError(lack)
         kernel = FunctionKernel(function, library, node)
         if function.modes == self.modes:
@@ -64,7 +65,7 @@ class Functions:
         stated = self._taker(node).declaration.differences
         return (stated and stated(node, inputs)) or ()
 
-    def _layouts(self, node: Node) -> Mapping[str, str]:
+    def _layouts(self, node: Node) -> Mapping[str, Layout]:
         return self._taker(node).layouts
 
     def _taker(self, node: Node) -> Function:
@@ -122,9 +123,9 @@ class _Usage(Usage):
 
     def why_not_launched(self, node: Node, inplace: Sequence[int]) -> str:
         operands = node.inputs + node.outputs
-        if lack := self._library.lack(operands):
-            return lack
         try:
+            if lack := self._library.lack(self._function.stored_operands(node)):
+                return lack
             self._function.binding(node)
         except UserError as error:
             return str(error).removeprefix(f"{self.label}: ")

@@ -8,7 +8,8 @@ from tvcheck.functions import conditions, operators, reference, triton
 from tvcheck.functions.decorator import Declaration
 from tvcheck.functions.libraries import library_name
 from tvcheck.functions.parameters import Binding, bind
-from tvcore import Node
+from tvcheck.layouts import Layout, parse_layout, stored_node
+from tvcore import Node, Operand
 from tvcore.errors import UserError, unknown
 from tvcore.model.precision import PRECISIONS
 from tvcore.suite.selection import MODES
@@ -70,6 +71,11 @@ class Function:
         self._check(binding)
         return binding
 
+    def stored_operands(self, node: Node) -> Sequence[Operand]:
+        """The operands with the types of its tensors. Packed nibbles are bytes."""
+        stored = stored_node(self.layouts, node) if self.layouts else node
+        return stored.inputs + stored.outputs
+
     def _first_binding(self) -> Binding | None:
         errors = []
         for operator in self._forms:
@@ -113,7 +119,7 @@ class Function:
         if self._is_interpreted:
             yield from triton.conditions(operator, self._when, has_types=types is not None)
 
-    def _layouts(self) -> Iterator[tuple[str, str]]:
+    def _layouts(self) -> Iterator[tuple[str, Layout]]:
         for name, text in self.declaration.layouts.items():
             if not isinstance(text, str):
                 self.declaration.fail(f'layouts: {name} is {text!r:.60}; give text, as "N C H W"')
@@ -121,7 +127,7 @@ class Function:
                 text = "batch " + text.replace("->", "-> batch ", 1)
             elif self.takes_matrices and not re.match(r"\s*N\b", text):
                 text = f"N {text}"
-            yield self._operand(name), text
+            yield self._operand(name), parse_layout(text, self.declaration.place)
 
     def _check(self, binding: Binding) -> None:
         """Refuse the keywords that do not fit the function's parameters."""
@@ -136,7 +142,7 @@ class Function:
         elif not binding.takes_outputs:
             if "inplace" in self.modes:
                 declaration.fail("the mode inplace needs an output to write; add a parameter out")
-            if any("kept" in self.layouts.get(name, "") for name in operator.outputs):
+            if any(layout.pad == "kept" for layout in self.layouts.values()):
                 declaration.fail("it returns whole tensors, and keeps no padding; write pad=any")
 
     def _operand(self, name: str) -> str:
