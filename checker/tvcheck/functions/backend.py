@@ -41,6 +41,9 @@ class Functions:
         self.modes = set().union(*(each.modes for each in functions))
         self.precision = [word for each in functions for word in each.precision]
         self.layouts = self._layouts if any(each.layouts for each in functions) else None
+        # Where there is this member, each wrong result is judged a second time.
+        if any(each.declaration.differences for each in functions):
+            self.differences = self._differences
 
     def describe(self) -> str:
         names: dict[str, list[str]] = {}
@@ -61,7 +64,7 @@ class Functions:
             return kernel
         return partial(self._if_promised, function, kernel, threading.get_ident())
 
-    def differences(self, node: Node, inputs: Sequence[Array]) -> Iterable[Mapping[str, Any]]:
+    def _differences(self, node: Node, inputs: Sequence[Array]) -> Iterable[Mapping[str, Any]]:
         stated = self._taker(node).declaration.differences
         return (stated and stated(node, inputs)) or ()
 
