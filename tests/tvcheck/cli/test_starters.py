@@ -27,19 +27,20 @@ def test_a_starter_passes_until_its_kernel_is_spoilt(
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     folder = Path("-it's $mine")
     result = tvcheck("--init", kind, folder)
     assert result.exit_code == 0
     *steps, check = result.output.partition("Next:\n")[2].splitlines()
 
     def run(steps):
-        script = "\n".join([*(f"{step} || exit 9" for step in steps), f"{check} -j1"])
+        script = "\n".join([*(f"{step} || exit 9" for step in steps), f"{check} --tier smoke -j1"])
         return subprocess.run(["sh", "-c", script], capture_output=True, text=True)
 
-    passed = run([f"{steps[0]} -j1", *steps[1:]])
+    passed = run(steps)
     assert passed.returncode == 0, passed.stdout + passed.stderr
     (folder / file).write_text((folder / file).read_text().replace(right, wrong))
-    failed = run(steps[1:])
+    failed = run(steps)
     assert failed.returncode == 1 and "FAIL add" in failed.stdout
 
 

@@ -11,8 +11,6 @@ from tvcore.errors import UserError
 from tvcore.formats import C_HEADER
 
 _KINDS = ("python", "torch", "triton", "opencl", "c")
-# These are files of decorated functions.
-_FUNCTIONS = {"torch": "rms_norm.py", "triton": "softmax.py"}
 
 
 def write_starter(kind: str, folder: Path) -> list[Path]:
@@ -37,20 +35,16 @@ def write_starter(kind: str, folder: Path) -> list[Path]:
 def next_commands(kind: str, folder: Path) -> list[str]:
     # So that no command takes it for an option, or looks for it on PATH.
     place = str(folder) if folder.is_absolute() or not folder.parts else f"./{folder}"
-    if kind in _FUNCTIONS:
-        return [shlex.join(["tvcheck", f"{place}/{_FUNCTIONS[kind]}"])]
-    # A suite of its own, since a build replaces whatever suite is in its folder.
-    suite, runner = f"{place}/vectors", f"{place}/runner"
-    steps = [["tvgen", "build", "--tier", "smoke", "--op", "add", "-o", suite]]
-    if kind == "c":
-        sources = [f"{place}/backend.c", f"{place}/tvrunner.c"]
-        steps.append(["cc", "-std=c99", "-O2", "-pthread", *sources, "-o", runner])
+    runner, sources = f"{place}/runner", [f"{place}/backend.c", f"{place}/tvrunner.c"]
     backend = {
-        "python": ["--backend", f"{place}/backend.py:Backend"],
+        "python": [f"{place}/backend.py:Backend"],
+        "torch": [f"{place}/rms_norm.py"],
+        "triton": [f"{place}/softmax.py"],
         "opencl": ["--kernels", place],
-        "c": ["--backend", f"exec:{shlex.quote(runner)}"],
+        "c": ["--backend", f"exec:{shlex.quote(runner)}", "--op", "add"],
     }
-    return [shlex.join(words) for words in [*steps, ["tvcheck", suite, *backend[kind]]]]
+    steps = [["cc", "-std=c99", "-O2", "-pthread", *sources, "-o", runner]] * (kind == "c")
+    return [shlex.join(words) for words in [*steps, ["tvcheck", *backend[kind]]]]
 
 
 def _init(context: click.Context, _: click.Parameter, given: tuple[str, Path] | None) -> None:
