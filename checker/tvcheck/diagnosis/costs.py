@@ -3,7 +3,7 @@
 import math
 from functools import cache, lru_cache
 
-from tvcheck.diagnosis.terms import TAIL, Clause, Term
+from tvcheck.diagnosis.terms import PADDED, TAIL, Clause, Term
 from tvcore.model.interpreter import STRUCTURAL
 
 # A second test of one fact, as in "above 8 and not a multiple of 8", need not name it again.
@@ -48,6 +48,8 @@ def term_cost(term: Term) -> float:
         return 6.0 + derived / 2 + (test == ">") / 4
     if "multiple" in test:
         oddness = 2.0 + 3 * (value > 16) + 2 * ("one" in test) + (test == TAIL)
+    elif test == PADDED:
+        oddness = 7.0
     elif value in (0, 1):
         oddness = (test in ("<=", ">=")) / 2
     else:

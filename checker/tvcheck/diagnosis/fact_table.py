@@ -13,7 +13,7 @@ from operator import and_, or_
 import numpy as np
 
 from tvcheck.diagnosis.costs import term_cost
-from tvcheck.diagnosis.terms import TAIL, TESTS, Condition, Facts, Term, Value
+from tvcheck.diagnosis.terms import PADDED, TAIL, TESTS, Condition, Facts, Term, Value
 from tvcore.model.types import Array
 
 _POWERS = tuple(2**power for power in range(4, 32))
@@ -115,6 +115,8 @@ class FactTable:
         if value_type is int and values[-1] > 2 and is_tiled:
             for tile in self._tiles:
                 yield from (Term(name, test, tile) for test in TESTS if "multiple" in test)
+            if values[-1] > 16:
+                yield Term(name, PADDED, 2)
 
 
 def _column(values: Sequence[Value | None]) -> tuple[Array, Array, type]:

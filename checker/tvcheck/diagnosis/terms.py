@@ -4,12 +4,16 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 Value = bool | int | float | str
 Facts = dict[str, Value]
 FactItems = Iterator[tuple[str, Value]]
 
 # Two tests that the search counts as one, since a kernel's tail loop depends on both together.
 TAIL = "above and not a multiple of"
+# A kernel that takes a row as one block pads it to a power of 2, as those in Triton do.
+PADDED = "not a power of"
 
 # Each test works on a single value, and on an array of values.
 TESTS: dict[str, Callable[[Any, Any], Any]] = {
@@ -24,6 +28,7 @@ TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "one above a multiple of": lambda fact, value: fact % value == 1,
     "one below a multiple of": lambda fact, value: fact % value == value - 1,
     TAIL: lambda fact, value: (fact % value != 0) & (fact > value),
+    PADDED: lambda fact, _: np.frexp(fact)[0] != 0.5,
 }
 _EXTENTS = (".", "kernel", "terms")
 _COUNTS = (".size", ".rows", "long_axes", "prod(input.", "prod(output.")
@@ -65,7 +70,7 @@ class Term(NamedTuple):
             if " " not in fact:
                 return f"{fact} == {str(value).lower()}"
             return fact if value else f"not ({fact})"
-        if "multiple" in test:
+        if "multiple" in test or test == PADDED:
             return f"{fact} is {'a ' * (test == 'multiple of')}{test} {value}"
         if " - " in fact and value == 0:
             return fact.replace(" - ", f" {test} ")

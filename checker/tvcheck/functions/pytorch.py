@@ -1,6 +1,5 @@
 """PyTorch's tensors for a function, on the CPU or on a GPU."""
 
-import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -29,8 +28,6 @@ class PyTorch:
         # There is a worker for each core already.
         if "OMP_NUM_THREADS" not in os.environ:
             torch.set_num_threads(1)
-        # The collector would take a third of a second over PyTorch's objects, as each worker ends.
-        gc.freeze()
 
     def lack(self, operands: Sequence[Operand]) -> str:
         try:

@@ -136,6 +136,11 @@ def spoken(condition):
     return " and ".join(phrases(condition, alone=True))
 
 
+def test_the_tail_of_a_padded_row_is_named():
+    sample = sampled(lambda C, N: C not in (1, 2, 4, 8, 16, 32), C=range(1, 41), N=(1, 2, 3))
+    assert spoken(choose_condition([sample], ())) == "C is not a power of 2"
+
+
 def test_one_test_of_like_facts_is_stated_as_a_choice():
     sizes = 1, 2, 4, 6, 9
     sample = sampled(

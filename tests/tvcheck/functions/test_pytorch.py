@@ -44,7 +44,6 @@ FOREIGN = """
 
 @pytest.fixture(autouse=True)
 def the_process_is_left_as_it_is(monkeypatch):
-    monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
 
 
