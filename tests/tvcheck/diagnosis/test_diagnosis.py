@@ -272,7 +272,7 @@ def raises(node, x, y, right):
     ("spoil", "words"),
     [
         (computes_nan, "NaN where a number is right"),
-        (accumulates, "the result depends on what the output"),
+        (accumulates, "the result depends on what memory held"),
         (overruns, "an overrun"),
         (answers_once, "another data set's answer"),
         (drifts, "not repeatable"),
