@@ -1,23 +1,21 @@
 """Boils a wrong tensor down to a few signs, in the worker that holds the arrays."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
 from tvcheck.compare import wrong_values
 from tvcheck.compare.judge import Judge
+from tvcheck.compare.picture import picture_of
 from tvcheck.compare.wrong_places import places, stored_places
 from tvcheck.layouts.packing import Packing
-from tvcheck.results.outcome import Evidence, Picture
+from tvcheck.results.outcome import Evidence
 from tvcore.model.case import Case, DataSet
-from tvcore.model.types import Array, as_float64
+from tvcore.model.types import Array
 
 # Makes the failed call again, and returns the tensor's bytes if it can. Given True, it starts
 # the outputs as zeros, and puts another poison around the inputs.
 Again = Callable[[bool], bytes | None]
-
-_ROWS, _COLUMNS = 16, 24
 
 
 def gather(
@@ -40,10 +38,7 @@ def gather(
         # The values are then those of the poison, and say nothing of the arithmetic.
         how = {words: how[words] for words in how.keys() & {wrong_values.STALE}} | {sign: 8.0}
     bits = wrong_values.bits_right(expected, actual, wrong) if wrong_values.IMPRECISE in how else 0
-    picture = None
-    if pictured:
-        shown = [expected.value, actual, wrong]
-        picture = _picture(*([packing.arranged(each, 0) for each in shown] if packing else shown))
+    picture = picture_of(expected.value, actual, wrong, packing) if pictured else None
     return Evidence(stored_places(wrong, packing) if packing else places(wrong), how, bits, picture)
 
 
@@ -60,18 +55,3 @@ def _probe(judge: Judge, contents: bytes, kind: int, wrong: Array, again: Again)
     if found == before and not any(judge.array(afresh)[wrong].tobytes()):
         return wrong_values.UNWRITTEN
     return wrong_values.LEAKY
-
-
-def _picture(expected: Array, actual: Array, wrong: Array) -> Picture:
-    """A window on the first wrong element, with all axes but the last folded into rows."""
-    width = (1, *actual.shape)[-1]
-    shape = math.prod(actual.shape[:-1]), width
-    row, column = divmod(int(np.argmax(wrong)), width)
-    top = max(0, min(row - _ROWS // 2, shape[0] - _ROWS))
-    left = max(0, min(column - _COLUMNS // 2, width - _COLUMNS))
-
-    def window(array: Array) -> Array:
-        return array.reshape(shape)[top : top + _ROWS, left : left + _COLUMNS]
-
-    right, found = as_float64(window(expected)), as_float64(window(actual))
-    return Picture(actual.shape, (top, left), right, found, window(wrong).copy())
