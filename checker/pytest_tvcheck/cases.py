@@ -133,7 +133,7 @@ class Cases:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for name in self._checks:
-            start = f"{NAME} {name}".strip()
+            start = f"{NAME} {name}".rstrip(": ")
             if not (conclusion := self._conclusions.get(name)):
                 terminalreporter.write_line(
                     printable(f"{start}: no case ran, so there is no verdict")

@@ -97,7 +97,9 @@ def _refuse_unknown_operators(order: Order) -> None:
     for kernel in order.takes:
         for op in (op for op in kernel.ops if op not in known):
             problem = unknown("operator", op, known)
-            kernel.keys["op"].place.fail(f"{problem} (for one of your own, build its spec)")
+            kernel.keys["op"].place.fail(
+                f"{problem} (for one of your own, give a reference or build its spec)"
+            )
     taken = {op for kernel in order.takes for op in kernel.ops} | STRUCTURAL | {GRAPH}
     for op in order.ops:
         if op not in known:
