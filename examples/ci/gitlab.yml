@@ -1,16 +1,24 @@
 # Save as .gitlab-ci.yml, in a project made by: tvcheck --init c mine
 stages: [build, test, report]
+variables:
+  # Name your own operators, and leave out --tier for the standard tier.
+  SUITE: --tier smoke --op add
 default:
   image: python:3.11
-  # The project's variable TVGEN holds the path or URL of a wheel, or git+URL@COMMIT.
-  before_script: [pip install "$TVGEN"]
+  # A suite can take a gigabyte, so it is no artifact. Each job builds the same one, and the cache
+  # only saves time. The project's variable TVGEN holds the path or URL of a wheel, or
+  # git+URL@COMMIT.
+  before_script:
+    - pip install "$TVGEN"
+    - tvgen build $SUITE
+  cache: {key: vectors, paths: [vectors], policy: pull}
 
 build:
   stage: build
   script:
     - cc -std=c99 -O2 -pthread mine/backend.c mine/tvrunner.c -o mine/runner
-    - tvgen build --tier smoke --op add
-  artifacts: {paths: [mine/runner, vectors]}
+  cache: {key: vectors, paths: [vectors], policy: pull-push}
+  artifacts: {paths: [mine/runner]}
 
 shard:
   stage: test

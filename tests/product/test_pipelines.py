@@ -68,13 +68,24 @@ def test_the_github_workflows_commands_work(project):
     assert_passes(project / "report.xml")
 
 
-def test_the_gitlab_pipelines_commands_work(project):
-    jobs = yaml.safe_load((EXAMPLES / "gitlab.yml").read_text())
-    for job in (each for each in jobs.values() if "script" in each):
-        total = job.get("parallel", 1)
-        for index in range(1, total + 1):
-            shell(project, *job["script"], CI_NODE_INDEX=str(index), CI_NODE_TOTAL=str(total))
-    assert_passes(project / "report.xml")
+def test_the_gitlab_pipeline_passes_the_suite_by_cache_alone(project, tmp_path_factory):
+    """Each job gets a folder of its own, with the artifacts and the cache of earlier ones."""
+    pipeline = yaml.safe_load((EXAMPLES / "gitlab.yml").read_text())
+    install, *setup = pipeline["default"]["before_script"]
+    assert install.startswith("pip install") and setup[0].startswith("tvgen build")
+    for job in (each for each in pipeline.values() if "script" in each):
+        total, artifacts = job.get("parallel", 1), job["artifacts"]["paths"]
+        cache = job.get("cache", pipeline["default"]["cache"])
+        assert not set(cache["paths"]) & set(artifacts)
+        artifacts += cache["paths"] * ("push" in cache["policy"])
+        folders = [tmp_path_factory.mktemp("job") / "project" for _ in range(total)]
+        for index, folder in enumerate(folders, 1):
+            shutil.copytree(project, folder)
+            node = {"CI_NODE_INDEX": str(index), "CI_NODE_TOTAL": str(total)}
+            shell(folder, *setup, *job["script"], **pipeline["variables"], **node)
+        for folder in folders:
+            shell(folder, f"cp -r --parents {' '.join(artifacts)} '{project}'")
+    assert_passes(folder / "report.xml")
 
 
 def test_ctest_runs_the_checker(project):
