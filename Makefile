@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m compileall -q core refimpl generator checker && \
 	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-all lint bench docs
+.PHONY: demo test test-all test-gpu lint bench docs
 
 demo: $(VENV)/.installed
 	@scripts/opencl.sh $(BIN)/python
@@ -15,13 +15,20 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-test
 	@scripts/opencl.sh $(BIN)/python
-	$(PYTEST) -m 'not slow and not tools'
+	$(PYTEST) -m 'not slow and not tools and not gpu'
 
-# Every test, or those that MARKERS selects, as in: make test-all MARKERS=tools
+# Every test that needs no GPU, or those that MARKERS selects, as in: make test-all MARKERS=tools
 test-all: $(VENV)/.installed-dev
 	@scripts/opencl.sh $(BIN)/python
 	@scripts/test-tools.sh
-	$(PYTEST) -m '$(MARKERS)'
+	$(PYTEST) -m '$(if $(MARKERS),($(MARKERS)) and )not gpu'
+
+# In one process, since they share the GPU.
+test-gpu:
+	@scripts/gpu.sh
+	@$(MAKE) --no-print-directory $(VENV)/.installed-dev
+	@scripts/gpu.sh $(BIN)/python
+	$(BIN)/pytest -m gpu
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -24,6 +24,11 @@ need cmake cmake
 need oclgrind oclgrind
 need chromium chromium fonts-dejavu-core
 
+# What rusticl loads. It is itself unpacked below.
+for package in libclc-15 libclang-cpp15 libllvmspirvlib15 libdrm-nouveau2 libexpat1 libsensors5; do
+    dpkg -s "$package" >/dev/null 2>&1 || missing="$missing $package"
+done
+
 # shellcheck disable=SC2086 # The list is to be split into words.
 [ -z "$missing" ] || "$(dirname "$0")/apt.sh" $missing ||
     { echo "The tests need these Debian packages, or their like:$missing" >&2; exit 2; }
@@ -34,6 +39,10 @@ for example in armnn compute_library; do
     "$root/examples/$example/fetch.sh" "$root/build/$example" ||
         { echo "The tests of examples/$example need Debian 12's packages" >&2; exit 2; }
 done
+
+# A second OpenCL driver. Installed, it could change which device other programs get.
+"$root/scripts/rusticl.sh" "$root/build/rusticl" ||
+    { echo "The tests of the backend opencl need Debian 12's mesa-opencl-icd" >&2; exit 2; }
 
 # conda-forge's build of ggml, which expectations/ggml.yaml describes. Its CPU device needs none of
 # the package's dependencies.
