@@ -11,6 +11,7 @@ from tvcheck.diagnosis.causes import Cause, OperatorCases, find_causes
 from tvcheck.diagnosis.conditions import drop_weak_terms
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.facts import case_facts, read_cases
+from tvcheck.diagnosis.instead.claim import Claim
 from tvcheck.diagnosis.search import FEW_FAILURES
 from tvcheck.diagnosis.terms import ALWAYS, Condition, expand_tail_terms, phrases
 from tvcheck.results.outcome import Result
@@ -41,6 +42,10 @@ class Group:
     results: tuple[Result, ...]
     # Graphs that fail at one of these operators.
     graphs: int = 0
+    # What the kernel computed in place of the right result, if that was found: in words, and in a
+    # form that can be tested on other failures.
+    instead: str = ""
+    claim: Claim | None = None
 
     @property
     def smallest(self) -> Result:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tvcheck.compare.excuses import Excuses
 from tvcheck.harness.adapter import Backend
+from tvcheck.harness.calls import Call
 from tvcheck.harness.heartbeat import Heartbeat
 from tvcheck.harness.partners import Partners
 from tvcheck.harness.sanitizer import Findings
@@ -27,3 +28,5 @@ class Harness:
     pictures: bool = False
     # Told of each failure at once, in case the process does not live to the end of the mode.
     notify: Callable[[Outcome], None] = lambda _: None
+    # Shown each call once it is judged, with the name of its data set.
+    watch: Callable[[str, Call, Outcome], None] = lambda *_: None

@@ -274,6 +274,7 @@ class StepRunner:
     ) -> bool:
         """Judge a call that has returned, and say whether it passed."""
         outcome = call.examine()
+        self._harness.watch(step.data.name, call, outcome)
         if self._dump:
             self._dump.write_call(step.data, call)
         if not outcome.failed:

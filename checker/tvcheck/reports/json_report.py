@@ -91,6 +91,7 @@ def _group(report: Report, group: Group) -> dict[str, Any]:
         "ops": group.ops,
         "condition": group.when,
         "pattern": group.pattern,
+        "instead": group.instead,
         "clauses": [[term._asdict() for term in clause] for clause in group.condition],
         "only_modes": group.only_modes,
         "only_data": group.only_data,

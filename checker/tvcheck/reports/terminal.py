@@ -79,6 +79,8 @@ def _full_group(report: Report, group: Group) -> Iterator[str]:
     yield _field("  when", group.when, 3)
     yield _field("", wording.support(group))
     yield _field("  pattern", group.pattern)
+    if group.instead:
+        yield _field("  computed", group.instead, 3)
     if group in report.remedies:
         yield _field("  precision", wording.remedy(report.remedies[group]))
     yield f"  smallest  {entry.id}, mode {mode}"

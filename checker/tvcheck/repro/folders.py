@@ -207,6 +207,7 @@ def _readme(
         f"when      {group.when}",
         f"          {support(group)}",
         f"pattern   {group.pattern}",
+        *([f"computed  {group.instead}"] if group.instead else []),
         f"case      {result.entry.id}, mode {result.mode}",
         *(f"          {line}" for line in details(result.outcome)),
         "",

@@ -1,0 +1,1 @@
+"""Finds what a kernel computed in place of the right result."""
