@@ -9,13 +9,12 @@ from tvcore import Graph, Node
 from tvcore.errors import UserError, printable, unknown
 from tvcore.model.case import GRAPH, Case
 from tvcore.model.interpreter import STRUCTURAL
-from tvcore.model.types import TYPES, respelled
 from tvcore.suite.reader import Part, Suite
+from tvcore.userfiles.comparisons import Comparisons
 from tvcore.userfiles.node_expression import Names, NodeExpression
-from tvcore.userfiles.node_names import ENUMS, node_names
+from tvcore.userfiles.node_names import node_names
 from tvcore.userfiles.takes import Takes
 
-_NEAR = 0.8
 # The hurdles between a node and a launch, in order. Each condition of `when` is one.
 _TYPES, _WHEN, _ERROR, _SHADOWED, _EMPTY, _LAUNCH = range(6)
 
@@ -27,10 +26,7 @@ class Usage:
         self.takes = takes
         place = takes.keys["op"].place
         self.label = takes.name or f"{place.path}:{place.line}: the kernel of {takes.ops[0]}"
-        # The words that it compares with, and that no node has had yet.
-        self.unseen = {word: each for each in (*takes.when, *others) for word in each.words}
-        # The values of enums that its operators' nodes have had.
-        self.values: set[str] = set()
+        self.comparisons = Comparisons((*takes.when, *others), takes.ops)
         self.launched_ops: set[str] = set()
         # For each operator, the last hurdle at which a node has fallen, and the words for it.
         self.obstacles: dict[str, tuple[tuple[int, int], str]] = {}
@@ -70,10 +66,7 @@ class _Survey:
         self._suite = suite
         self._suite_ops = {part.op for part in suite.parts} - {GRAPH}
         self._damaged_ops: set[str] = set()
-        known = {*ENUMS, *TYPES, *OPERATORS, *self._suite_ops}
         self.usages = usages
-        for usage in usages:
-            usage.unseen = {w: e for w, e in usage.unseen.items() if respelled(w) not in known}
 
     def read(self) -> None:
         # Graphs come last, since nodes by themselves settle most doubts.
@@ -119,7 +112,9 @@ class _Survey:
             ops = {op for usage in self.usages for op in usage.takes.ops}
             return any(map(self._is_in_doubt, ops - {GRAPH}))
         return any(
-            not (usage.launched_ops and self._is_launched(op)) or usage.unseen or usage.has_doubts
+            not (usage.launched_ops and self._is_launched(op))
+            or usage.comparisons.is_in_doubt
+            or usage.has_doubts
             for usage in self.usages
             if op in usage.takes.ops
         )
@@ -143,9 +138,7 @@ class _Survey:
         for usage in self.usages:
             if node.op not in usage.takes.ops:
                 continue
-            usage.values.update(value for value in node.attrs.values() if isinstance(value, str))
-            for word in [w for w in usage.unseen if w in usage.values or w in names]:
-                del usage.unseen[word]
+            usage.comparisons.see(names)
             if not _accepts(usage, node, names):
                 continue
             if taker:
@@ -202,10 +195,6 @@ def _note_launch(usage: Usage, node: Node, inplace: Sequence[int]) -> None:
 
 
 def _slips(usage: Usage) -> Iterator[str]:
-    """Yield the words of the kernel that make a comparison always true or always false."""
-    # Only the suite knows the enums of a user's operator, and it may lack a value.
-    is_built_in = all(op in OPERATORS for op in usage.takes.ops)
-    values = {*usage.values, *ENUMS, *TYPES, *usage.takes.ops}
-    for word, expression in usage.unseen.items():
-        if is_built_in or get_close_matches(word, values, n=1, cutoff=_NEAR):
-            yield f'in "{expression.text}", {unknown("value", word, values)}'
+    """Yield the kernel's comparisons that are always true or always false."""
+    for expression, problem in usage.comparisons.slips():
+        yield f'in "{expression.text}", {problem}'

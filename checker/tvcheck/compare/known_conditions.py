@@ -6,26 +6,23 @@ whatever fails, and workers, merges and resumed runs need only look a case up.
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import TypeVar
 
 from tvcheck.compare.id_index import IdIndex
-from tvcore.errors import UserError, unknown
+from tvcore.errors import UserError
 from tvcore.model.case import GRAPH, Case
 from tvcore.model.interpreter import STRUCTURAL
 from tvcore.model.node import Graph
-from tvcore.model.types import TYPES, respelled
 from tvcore.suite.reader import Suite
+from tvcore.userfiles.comparisons import Comparisons
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import with_tuples
-from tvcore.userfiles.node_expression import Names, NodeExpression, node_language
-from tvcore.userfiles.node_names import ENUMS, OPERAND_FIELDS, node_names
+from tvcore.userfiles.node_expression import Names, NodeExpression, node_language, read_conditions
+from tvcore.userfiles.node_names import OPERAND_FIELDS, node_names
 
 T = TypeVar("T")
 
 _LANGUAGE = node_language("condition", "docs/pipelines.md", OPERAND_FIELDS)
-# An unknown word that is this like a known one is taken for a slip.
-_NEAR = 0.8
 
 
 @dataclass(frozen=True)
@@ -34,13 +31,13 @@ class When:
 
     ops: frozenset[str]
     ids: frozenset[str]
-    items: tuple[Item, ...]
+    item: Item
 
     def __post_init__(self) -> None:
         self.compiled()
 
     def compiled(self) -> list[NodeExpression]:
-        return [NodeExpression(item, _LANGUAGE) for item in self.items]
+        return read_conditions(self.item, _LANGUAGE)
 
 
 def where_conditions_hold(
@@ -54,21 +51,20 @@ def where_conditions_hold(
         for op in () if when.ids else when.ops:
             by_op[op].add(entry)
     found: dict[tuple[str, str], list[T]] = {}
-    # The names and the enums' values that each operator's cases have had.
-    words: dict[str, set[str]] = {op: set() for op in by_op}
+    comparisons = {entry: Comparisons(conditions[entry], entries[entry].ops) for entry in entries}
     for case in _valid_cases(suite, by_op.keys(), ops):
         with_id = set(by_id.matching(case.id))
+        parameters = case.params.keys() - getattr(case.subject, "attrs", {}).keys()
         for op, nodes in _names_by_operator(case).items():
-            for names in nodes if op in words else ():
-                words[op].update(names, (v for v in names.values() if isinstance(v, str)))
             concerned = {e for e in with_id if op in entries[e].ops}.union(by_op.get(op, ()))
-            holds = _holds if op == case.op.lower() else _holds_in_graph
+            holds = NodeExpression.holds if op == case.op.lower() else _holds_in_graph
             # In the file's order, so that the first mistake is the one reported.
-            for entry in sorted(concerned, key=lambda entry: entries[entry].items[0].place.line):
+            for entry in sorted(concerned, key=lambda entry: entries[entry].item.place.line):
+                comparisons[entry].see(nodes[0], parameters)
                 if all(holds(each, names) for names in nodes for each in conditions[entry]):
                     found.setdefault((case.id, op), []).append(entry)
-    for entry, when in entries.items():
-        _refuse_slips(conditions[entry], {*when.ops}.union(*(words[op] for op in when.ops)))
+    for condition, problem in (slip for each in comparisons.values() for slip in each.slips()):
+        condition.fail(problem)
     return found
 
 
@@ -93,25 +89,9 @@ def _names_by_operator(case: Case) -> dict[str, list[Names]]:
     return found
 
 
-def _holds(condition: NodeExpression, names: Names) -> bool:
-    if not isinstance(value := condition(names), bool):
-        condition.fail(f"this is {value!s:.40}; give a condition, true or false")
-    return value
-
-
 def _holds_in_graph(condition: NodeExpression, names: Names) -> bool:
     """A graph's node has no parameters, so a condition that needs one does not hold there."""
     try:
-        return _holds(condition, names)
+        return condition.holds(names)
     except UserError:
         return False
-
-
-def _refuse_slips(conditions: list[NodeExpression], seen: set[str]) -> None:
-    """A misspelt enum or type is a word like others, and `!=` would hold for every case."""
-    known = {*seen, *ENUMS, *TYPES}
-    for condition in conditions:
-        for word in condition.words:
-            is_unknown = respelled(word) not in known and word not in known
-            if is_unknown and (close := get_close_matches(word, known, 1, _NEAR)):
-                condition.fail(unknown("word", word, close))

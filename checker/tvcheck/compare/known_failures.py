@@ -156,7 +156,7 @@ def _entry(item: Item) -> KnownFailure:
         data=words("data"),
         symptoms=frozenset(symptoms),
         most=Extent(*_within(keys.get("within")), *spans),
-        when=When(ops, ids, tuple(values("when"))) if "when" in keys else None,
+        when=When(ops, ids, keys["when"]) if values("when") else None,
     )
 
 

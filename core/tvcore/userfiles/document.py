@@ -19,6 +19,10 @@ MOST_DEPTH = 20
 MOST_ITEMS = 100_000
 
 _QUOTE = "put quotes round a value that holds [ ] { } or starts with * & % @ !"
+# Other tags change what a value means, and ! is more often meant as "not".
+_PLAIN_TAGS = {
+    f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")
+}
 _PASTED = {
     "\xa0": "the text here has a no-break space; type a plain one",
     "[" * MOST_DEPTH: f"nest at most {MOST_DEPTH} deep",
@@ -184,6 +188,11 @@ class _Reader:
         values, characters = self._values, self._characters
         value: str | list[Item] | dict[str, Item]
         self._count(place, depth, values=1)
+        if (tag := getattr(event, "tag", None)) and tag not in _PLAIN_TAGS:
+            Place(self._path, mark.line + 1, mark.column + 1).fail(
+                'YAML takes a leading ! for a tag, and drops it; write "not" to deny a condition, '
+                "or put quotes round a text"
+            )
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 place.fail(f'"*{event.anchor}" names no anchor; {_QUOTE}')

@@ -18,10 +18,11 @@ import numpy as np
 
 from tvcore.errors import unknown
 from tvcore.model.types import TYPES, respelled, type_name
-from tvcore.userfiles import cost
+from tvcore.userfiles import cost, kinds
 from tvcore.userfiles.cost import Run
 from tvcore.userfiles.document import Place
 from tvcore.userfiles.scope import Scope
+from tvcore.userfiles.text_slips import slips_in
 
 MOST_CHARACTERS = 2000
 # What a mistake in an expression may raise when it is evaluated.
@@ -34,6 +35,13 @@ _CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
 _ENUM = re.compile(r"[A-Z][A-Z0-9_]{3,}")
 _NUMPY = np.ndarray, np.generic
 _OTHER_FLAGS = ("yes", "no", "on", "off")
+_AS_IN_C = re.compile(r"&&|\|\||!(?!=)")
+_ORDERINGS: dict[type, kinds.Binary] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: cost.add,
     ast.Sub: operator.sub,
@@ -48,15 +56,16 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.BitOr: operator.or_,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
-    ast.Not: operator.not_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.In: lambda item, items: item in items,
-    ast.NotIn: lambda item, items: item not in items,
+    ast.Eq: kinds.equality(operator.eq),
+    ast.NotEq: kinds.equality(operator.ne),
+    **{node: kinds.ordering(test, strict=False) for node, test in _ORDERINGS.items()},
+    ast.In: kinds.is_in,
+    ast.NotIn: lambda item, items: not kinds.is_in(item, items),
+}
+_STRICT_OPERATORS: dict[type, Callable[..., Any]] = _OPERATORS | {
+    ast.BitAnd: kinds.bitwise(operator.and_),
+    ast.BitOr: kinds.bitwise(operator.or_),
+    **{node: kinds.ordering(test, strict=True) for node, test in _ORDERINGS.items()},
 }
 
 
@@ -70,14 +79,23 @@ class Expression:
     def __call__(self, scope: Scope) -> Any:
         try:
             return self.run(scope)
+        except kinds.KindError as error:
+            self.place.fail(f'in "{self.text}": {error}')
         except MISTAKES as error:
             self.place.fail(f'cannot work out "{self.text}" ({error}); correct the expression')
 
     def holds(self, scope: Scope) -> bool:
-        """Return whether the expression is true; for an array, in every element."""
+        """Return whether the expression is true; for an array, in every element.
+
+        A number counts as in Python, as stored specs may have it.
+        """
         value = self(scope)
+        if value is True or value is False:
+            return value
         if isinstance(value, str):
             self.place.fail(f'"{self.text}" is the word {value}; give a condition, true or false')
+        if isinstance(value, tuple) or (not self.names and value not in (0, 1)):
+            self.place.fail(f'in "{self.text}": {kinds.no_condition(value)}')
         return bool(value.all() if isinstance(value, np.ndarray) else value)
 
     def whole(self, scope: Scope) -> int:
@@ -103,6 +121,8 @@ class Language:
     fields: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     # What each side of a comparison passes through first.
     compared: Callable[[Any], Any] | None = None
+    # Whether to refuse what only a spec may mean, such as `M and N > 1` or `kernel < [3, 3]`.
+    is_strict: bool = False
 
     def compile(self, tree: ast.expr, place: Place, names: Collection[str]) -> Expression:
         """Compile a tree that may use `names`, which its scope must then provide."""
@@ -114,17 +134,23 @@ def parse(text: str, place: Place) -> ast.expr:
     """Parse an expression. Only `Language.compile` checks the tree against the whitelist."""
     if len(text) > MOST_CHARACTERS:
         place.fail(f"an expression may have {MOST_CHARACTERS} characters; name its parts in derive")
+    line = " ".join(text.split())
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(" ".join(text.split()), mode="eval").body
+            tree = ast.parse(line, mode="eval").body
+        slip = next(slips_in(line, tree), "")
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        cut = text.count("(") != text.count(")")
-        remedy = (
-            "close the bracket; inside [...] or {...}, put quotes round a value with a comma"
-            if cut
-            else "write it as in Python, and a range as 1..3"
-        )
+        remedy = "write it as in Python, and a range as 1..3"
+        if text.count("(") != text.count(")"):
+            remedy = (
+                "close the bracket; inside [...] or {...}, put quotes round a value with a comma"
+            )
+        elif _AS_IN_C.search(text):
+            remedy = "write and, or and not in place of &&, || and !"
         place.fail(f'cannot read "{text[:60]}" ({getattr(error, "msg", "too deep")}); {remedy}')
+    if slip:
+        place.fail(f'in "{line[:200]}": {slip}')
+    return tree
 
 
 def constant(word: str) -> bool | float | str | None:
@@ -163,6 +189,10 @@ class _Compiler:
     def fail(self, tree: ast.expr, message: str) -> NoReturn:
         self.place.shifted(tree.col_offset).fail(message)
 
+    @property
+    def operators(self) -> Mapping[type, Callable[..., Any]]:
+        return _STRICT_OPERATORS if self.language.is_strict else _OPERATORS
+
     def compile(self, tree: ast.expr) -> Run:
         run = self._compile(tree)
         if not self.loops:
@@ -188,19 +218,21 @@ class _Compiler:
                 return self._name(tree, f"{name}.shape")
             case ast.List(items) | ast.Tuple(items):
                 return inner._list(items)
+            case ast.UnaryOp(ast.Not(), operand):
+                denied = inner._test(operand)
+                return lambda scope: not denied(scope)
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 unary, only = _OPERATORS[type(op)], inner.compile(operand)
                 return lambda scope: unary(only(scope))
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-                binary, a, b = _OPERATORS[type(op)], inner.compile(left), inner.compile(right)
+                binary, a, b = self.operators[type(op)], inner.compile(left), inner.compile(right)
                 return lambda scope: binary(a(scope), b(scope))
             case ast.BoolOp(op, values):
-                join, parts = (all if isinstance(op, ast.And) else any), inner._all(values)
-                return lambda scope: join(part(scope) for part in parts)
+                return inner._joined(values, stops_at=isinstance(op, ast.Or))
             case ast.Compare(left, ops, rights) if all(type(op) in _OPERATORS for op in ops):
                 return inner._comparison([left, *rights], ops)
             case ast.IfExp(test, body, orelse):
-                asked, yes, no = inner._all([test, body, orelse])
+                asked, yes, no = inner._test(test), inner.compile(body), inner.compile(orelse)
                 return lambda scope: yes(scope) if asked(scope) else no(scope)
             case ast.Subscript(value, index):
                 return inner._subscript(value, index)
@@ -216,6 +248,31 @@ class _Compiler:
 
     def _all(self, trees: list[ast.expr]) -> list[Run]:
         return [self.compile(tree) for tree in trees]
+
+    def _test(self, tree: ast.expr) -> Run:
+        """Compile what `not` or `if` asks about. An empty shape is false, as in Python."""
+        part = self.compile(tree)
+        allows_lists = not self.language.is_strict or ".shape" in ast.unparse(tree)
+        return lambda scope: kinds.truth(part(scope), allows_lists)
+
+    def _joined(self, trees: list[ast.expr], stops_at: bool) -> Run:
+        """As in Python, `and` and `or` give the last value that they look at."""
+        parts, is_strict = self._all(trees), self.language.is_strict
+        needs_flags = is_strict and any(map(_is_condition, trees))
+
+        def run(scope: Scope) -> Any:
+            for part in parts:
+                if type(value := part(scope)) is not bool:
+                    is_true = kinds.truth(value, allows_lists=not is_strict)
+                    if isinstance(value, np.bool_ | np.ndarray):
+                        value = is_true
+                    elif needs_flags:
+                        raise kinds.no_condition(value)
+                if bool(value) is stops_at:
+                    break
+            return value
+
+        return run
 
     def _name(self, tree: ast.expr, name: str) -> Run:
         if name in self.names:
@@ -248,7 +305,11 @@ class _Compiler:
         return run
 
     def _comparison(self, operands: list[ast.expr], ops: list[ast.cmpop]) -> Run:
-        parts, tests = self._all(operands), [_OPERATORS[type(op)] for op in ops]
+        parts, tests = self._all(operands), [self.operators[type(op)] for op in ops]
+        words = [each.id for each in operands if isinstance(each, ast.Name)]
+        if len(words) == len(operands) and self.names.isdisjoint(words):
+            for word in (w for w in words if constant(w) == w and w not in TYPES and self.names):
+                self.fail(operands[0], unknown("name", word, self.names))
         if compared := self.language.compared:
             parts = [partial(_applied, compared, part) for part in parts]
         if any(map(_misspells_a_type, operands)):
@@ -294,7 +355,7 @@ class _Compiler:
             self.fail(item, "a loop takes one name, and loops nest two deep; simplify this one")
         name, source = loop.target.id, self.compile(loop.iter)
         inner = replace(self, names=self.names | {name}, loops=self.loops + 1)
-        element, tests = inner.compile(item), inner._all(loop.ifs)
+        element, tests = inner.compile(item), list(map(inner._test, loop.ifs))
         most = math.isqrt(cost.MOST_LIST)
 
         def scopes(scope: Scope) -> Iterator[Scope]:
@@ -307,6 +368,14 @@ class _Compiler:
             return tuple(map(element, kept))
 
         return run if self.loops else cost.with_allowance(run)
+
+
+def _is_condition(tree: ast.expr) -> bool:
+    """Return whether a tree's form shows that it is meant to be true or false."""
+    if isinstance(tree, ast.BoolOp):
+        return any(map(_is_condition, tree.values))
+    is_denial = isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not)
+    return is_denial or isinstance(tree, ast.Compare)
 
 
 def _misspells_a_type(tree: ast.expr) -> bool:

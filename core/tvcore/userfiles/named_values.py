@@ -4,9 +4,9 @@ import keyword
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from tvcore.userfiles.built_in_names import ATTRIBUTE_WORDS
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import constant, names_in, parse
-from tvcore.userfiles.node_names import ENUMS
 
 
 class NamedValue(NamedTuple):
@@ -40,7 +40,7 @@ def check_name(name: str, item: Item, taken: Iterable[str]) -> None:
         item.key.fail(f'"{name}" is no name; use letters, digits and _')
     # Any other word in capitals is an enum only for as long as nothing defines it.
     is_free = constant(name) is None or (constant(name) == name and name.isupper())
-    if name in taken or name in ENUMS or not is_free:
+    if name in taken or name in ATTRIBUTE_WORDS or not is_free:
         item.key.fail(f'"{name}" already means something; choose another name')
 
 

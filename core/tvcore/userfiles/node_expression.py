@@ -10,9 +10,11 @@ from tvcore.model.types import TYPES, respelled
 from tvcore.userfiles.cost import check_length, product, size_limited
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.expression import MISTAKES, Language, constant, names_in, parse, with_lists
+from tvcore.userfiles.kinds import FLAGS, KindError, no_condition
 from tvcore.userfiles.named_values import Let, reached
 from tvcore.userfiles.node_names import OperandFields
 from tvcore.userfiles.scope import Scope, Variable
+from tvcore.userfiles.text_slips import clashes, constant_as_condition, is_literal, self_comparisons
 
 Names = Mapping[str, Any]
 
@@ -67,7 +69,10 @@ def node_language(
         "with_rank": _with_rank,
     }
     readers = {field: partial(_field, field) for field in fields}
-    return Language(name, manual, _LONGEST, functions | more, fields=readers, compared=_compared)
+    functions |= more
+    return Language(
+        name, manual, _LONGEST, functions, fields=readers, compared=_compared, is_strict=True
+    )
 
 
 def parted(item: Item) -> list[Item]:
@@ -100,23 +105,27 @@ class NodeExpression:
         try:
             # Which names there are depends on the node, so any name compiles.
             self._compiled = language.compile(tree, self.place, names_in(tree))
+            for slip in self_comparisons(tree):
+                self.fail(slip)
         except RecursionError:
             self.fail("it is nested too deeply; simplify it")
-        self._language, self._whole_let = language, let or {}
-        self.let = reached(self._whole_let, self._compiled.names)
+        self._language, self.all_named = language, let or {}
+        self.let = reached(self.all_named, self._compiled.names)
         self._named = {name: NodeExpression(each.item, language) for name, each in self.let.items()}
         self._names = self._compiled.names.union(*(each.reads for each in self.let.values()))
         self.fields: set[str] = {p.attr for p in ast.walk(tree) if isinstance(p, ast.Attribute)}
-        comparisons = [part for part in ast.walk(tree) if isinstance(part, ast.Compare)]
-        words = [word for c in comparisons for word in map(_word, ast.walk(c)) if word]
         for named in self._named.values():
             self.fields |= named.fields
-            words += named.words
-        # The enum values and quoted words that it compares something with.
-        self.words: list[str] = [word for word in words if word not in self.let]
 
     def __call__(self, names: Names) -> Any:
         return with_lists(self.value(names))
+
+    def holds(self, names: Names) -> bool:
+        """Return the value of a condition, which must be true or false."""
+        value = self.value(names)
+        if not isinstance(value, FLAGS) and not isinstance(with_lists(value), bool):
+            self.fail(f"for {names['op']}, {no_condition(value)}")
+        return bool(value)
 
     def value(self, names: Names) -> Any:
         """Return the value as expressions hold it: with tuples for lists, and arrays as arrays."""
@@ -134,7 +143,12 @@ class NodeExpression:
     def part(self, tree: ast.expr) -> "NodeExpression":
         """Return a part of `tree` as an expression of its own, with the same named values."""
         item = Item(ast.get_source_segment(self.text, tree) or "", self.place, self.place)
-        return NodeExpression(item, self._language, self._whole_let)
+        return NodeExpression(item, self._language, self.all_named)
+
+    def with_named_values(self) -> list["NodeExpression"]:
+        """Return this expression, and those of the named values that it reads."""
+        items = (named.item for named in self.let.values())
+        return [self, *(NodeExpression(item, self._language, self.all_named) for item in items)]
 
     def fail(self, message: str) -> NoReturn:
         self.place.fail(f'in "{self.text}": {message}')
@@ -147,6 +161,8 @@ class NodeExpression:
     def _run(self, names: Names, scope: Scope) -> Any:
         try:
             return self._compiled.run(scope)
+        except KindError as error:
+            self.fail(f"for {names['op']}, {error}")
         except MISTAKES as error:
             self.fail_for(names, error)
 
@@ -162,15 +178,18 @@ class NodeExpression:
     def _constant(self, name: str, names: Names, _: Scope) -> Any:
         if (value := constant(name)) is None:
             reader = next((e for e in self._named.values() if name in e._compiled.names), self)
-            known = ", ".join([*names, *self._whole_let])
+            known = ", ".join([*names, *self.all_named])
             reader.fail(f'for {names["op"]}, unknown name "{name}"; choose from {known}')
         return value
 
 
-def _word(tree: ast.AST) -> str | None:
-    match tree:
-        case ast.Constant(str() as word):
-            return word
-        case ast.Name(name) if isinstance(constant(name), str):
-            return name
-    return None
+def read_conditions(item: Item, language: Language, let: Let | None = None) -> list[NodeExpression]:
+    """Read a key `when`: a list of conditions, or a text with commas between them."""
+    if item.value == "":
+        item.key.fail("this has no value; give it one, or remove the line")
+    found = [NodeExpression(part, language, let) for each in item.items() for part in parted(each)]
+    for condition in (each for each in found if is_literal(each.tree)):
+        condition.fail(constant_as_condition(condition.tree))
+    for slip in clashes([condition.tree for condition in found], must_all_hold=True):
+        item.place.fail(slip)
+    return found

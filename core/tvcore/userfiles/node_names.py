@@ -11,15 +11,6 @@ from tvcore.model.types import Shape, widen
 from tvcore.userfiles.expression import with_tuples
 
 OPERAND_FIELDS = ("type", "shape", "rank", "size", "value")
-# The values of the built-in operators' enums. A small suite may lack one, and it is still no slip.
-ENUMS = frozenset(
-    {"PROPAGATE", "IGNORE"}
-    | {"SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND"}
-    | {"NEAREST_NEIGHBOR", "BILINEAR"}
-    | {"NONE", "TANH", "RELU", "GELU"}
-    | {"Q4_0", "Q8_0", "Q4_K", "Q6_K", "MXFP4"}
-    | {"FLOOR", "CEIL"}
-)
 
 
 @dataclass(frozen=True, eq=False)

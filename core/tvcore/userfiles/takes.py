@@ -15,7 +15,7 @@ from tvcore.model.node import Node
 from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item, Place, read_document
 from tvcore.userfiles.named_values import read_let
-from tvcore.userfiles.node_expression import Names, NodeExpression, node_language, parted
+from tvcore.userfiles.node_expression import Names, NodeExpression, node_language, read_conditions
 from tvcore.userfiles.node_names import OPERAND_FIELDS, node_names
 
 KEYS = ("op", "types", "when", "let")
@@ -58,9 +58,8 @@ class Takes:
 
     @cached_property
     def when(self) -> list[NodeExpression]:
-        items = self.keys["when"].items() if "when" in self.keys else ()
         let = read_let(self.keys.get("let"))
-        return [NodeExpression(part, _LANGUAGE, let) for item in items for part in parted(item)]
+        return read_conditions(self.keys["when"], _LANGUAGE, let) if "when" in self.keys else []
 
     @property
     def is_narrow(self) -> bool:
@@ -84,7 +83,7 @@ class Takes:
 
     def unmet_condition(self, names: Names) -> NodeExpression | None:
         """The first condition of `when` that does not hold."""
-        return next((condition for condition in self.when if not condition(names)), None)
+        return next((condition for condition in self.when if not condition.holds(names)), None)
 
     def has_types(self, node: Node) -> bool:
         operands = node.inputs + node.outputs

@@ -8,11 +8,11 @@ import pytest
 from checking import tvcheck
 from planted import BACKEND, plant, spot
 from tiny_suites import ADD, ADD_INVALID, ADD_ROW, CHAIN, CLAMP_NARROW, CLAMP_WIDE, write_suite
-from tvcheck.compare import known_conditions
 from tvcheck.compare.known_failures import read_known_failures
 from tvcheck.results.outcome import Outcome
 from tvcore.errors import UserError
 from tvcore.suite.reader import Suite
+from tvcore.userfiles.node_expression import NodeExpression
 
 ONE, MANY = replace(ADD, params={"N": 1}), replace(ADD_ROW, params={"N": 12, "pad": [0, 2]})
 CASES = ONE, MANY, ADD_INVALID, CLAMP_NARROW, CLAMP_WIDE, CHAIN
@@ -44,6 +44,7 @@ def covered(*lines):
         (["op: add", "when: N > 1"], [MANY]),
         (["op: add", "when: [N > 1, 'pad == [0, 2]']"], [MANY]),
         (["op: add", "when: [N > 1, N < 5]"], []),
+        (["op: add", "when: N > 1, pad == [0, 2]"], [MANY]),
         (["op: add", f"id: '{MANY.id}'", "when: pad[1] == 2"], [MANY]),
         (["op: add", "when: output.type == int32"], [ONE, MANY, CHAIN]),
         (["op: add", "when: output.type != INT32"], []),
@@ -66,7 +67,12 @@ def test_a_condition_reads_parameters_attributes_and_operands(lines, cases):
         (["op: add", "when: output.shape[7] > 1"], "out of range, for add of"),
         (["op: add", "when: output.type != 'floatt32'"], 'did you mean "float32"'),
         (["op: clamp", "when: nan_mode != IGNOR"], 'did you mean "IGNORE"'),
-        (["op: add", "when: N"], "this is 1; give a condition"),
+        (["op: add", "when: N"], "the number 1 is not true or false"),
+        (["op: add", "when: output.type == float16 or bfloat16"], "the word bfloat16 is not"),
+        (["op: add", "when: N > 1 and pad != 0"], "is never equal to the number 0"),
+        (["op: add", "when: [N == 1, N == 12]"], r"write N in \[1, 12\]"),
+        (["op: add", "when: ! (N > 1)"], "for a tag"),
+        (["op: clamp", "when: output.type != 'whatever'"], 'unknown value "whatever"'),
         (["op: add", "when: N = 1"], "cannot read"),
         (["op: add", "when:"], "this has no value"),
         (["id: add/*", "when: N > 1"], "add the key op"),
@@ -84,8 +90,8 @@ def test_a_condition_that_slipped_into_the_reason_is_refused():
 
 
 def test_a_condition_is_worked_out_once_for_each_case_that_its_entry_selects(monkeypatch):
-    tried, holds = [], known_conditions._holds
-    monkeypatch.setattr(known_conditions, "_holds", lambda *a: tried.append(1) or holds(*a))
+    tried, holds = [], NodeExpression.holds
+    monkeypatch.setattr(NodeExpression, "holds", lambda *a: tried.append(1) or holds(*a))
     others = [f"- {{reason: r, op: add, id: '*/x{n},*', when: N > 1}}" for n in range(50)]
     assert covered("op: clamp", "\n".join(["when: max_val > 3", *others])) == [CLAMP_WIDE]
     assert len(tried) == 2

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from operator_table import LISTED
 from tiny_suites import ADD, ADD_INVALID, CHAIN, CLAMP_NARROW, GREATER, LOOP, operand, write_suite
 from tvcheck.backends.opencl.user_kernels.backend import Kernels
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
@@ -14,7 +13,6 @@ from tvcheck.backends.opencl.user_kernels.usage import RecipeUsage
 from tvcheck.backends.usage import unused_kernels
 from tvcore.errors import UserError
 from tvcore.suite.reader import PartReader, Suite
-from tvcore.userfiles.node_names import ENUMS
 
 KEYS = {"entry": "mine", "op": "add", "types": "int32", "args": "[input1, output]", "global": "1"}
 CLAMP = {"op": "clamp", "types": "int8"}
@@ -151,15 +149,3 @@ def test_a_misspelt_key_does_not_hide_a_recipe_in_a_sub_folder(key, tmp_path):
     (tmp_path / "deep" / "a.yaml").write_text(text.replace(f"{key}:", f"{key}x:"))
     with pytest.raises(UserError, match=f'did you mean "{key}"'):
         read_recipes(tmp_path)
-
-
-def test_the_enum_values_are_those_of_the_built_in_specs():
-    def values(paths):
-        specs = "".join(map(Path.read_text, paths))
-        names = "mode|approximate|activation|format|scale_rule"
-        declared = "".join(re.findall(rf"(?:{names}):[\s{{]*(?:values: )?(\[.*?\])", specs))
-        return set(re.findall(r"\b[A-Z][A-Z0-9_]{3,}\b", declared))
-
-    paths = list((Path(__file__).parents[4] / "specs").rglob("*.yaml"))
-    listed = [path for path in paths if path.stem in LISTED or path.stem.startswith("_")]
-    assert values(listed) <= ENUMS <= values(paths)

@@ -11,7 +11,13 @@ from tvcore.errors import unknown
 from tvcore.model.types import Array, Shape, widen
 from tvcore.userfiles.document import Item
 from tvcore.userfiles.named_values import Let
-from tvcore.userfiles.node_expression import Names, NodeExpression, node_language, parted
+from tvcore.userfiles.node_expression import (
+    Names,
+    NodeExpression,
+    node_language,
+    parted,
+    read_conditions,
+)
 from tvcore.userfiles.node_names import OPERAND_FIELDS, OperandFields, node_names
 
 _REQUIRED = ("reason", "source")
@@ -52,8 +58,9 @@ class StatedDifference:
         """Yield a claim for each output that the difference concerns."""
         arrays = [*inputs, *[None] * len(node.outputs)]
         names = node_names(node, list(map(_WithData, node.inputs + node.outputs, arrays)))
-        if not all(_holds(condition, names) for condition in self.limits.get("when", ())):
-            return
+        with np.errstate(all="ignore"):
+            if not all(condition.holds(names) for condition in self.limits.get("when", ())):
+                return
         outputs = [output.name for output in node.outputs]
         chosen = self.keys["output"].text() if "output" in self.keys else None
         if chosen and chosen not in outputs:
@@ -75,15 +82,7 @@ def read_differences(item: Item | None, let: Let) -> Iterator[StatedDifference]:
         keys = entry.mapping((*_REQUIRED, *_LIMITS, "output"), _REQUIRED)
         for key in keys.keys() - _LIMITS:
             keys[key].text()
-        limits = {
-            key: [
-                NodeExpression(part, _LANGUAGE, let)
-                for e in keys[key].items()
-                for part in parted(e)
-            ]
-            for key in _LIMITS
-            if key in keys
-        }
+        limits = {key: _expressions(key, keys[key], let) for key in _LIMITS if key in keys}
         for key in (key for key, expressions in limits.items() if not expressions):
             keys[key].key.fail("this has no value; give it one, or remove the line")
         if not limits:
@@ -94,12 +93,10 @@ def read_differences(item: Item | None, let: Let) -> Iterator[StatedDifference]:
         yield StatedDifference(keys, limits)
 
 
-def _holds(condition: NodeExpression, names: Names) -> bool:
-    with np.errstate(all="ignore"):
-        value = condition(names)
-    if not isinstance(value, bool):
-        condition.fail(f"this is {value!s:.40}; give a condition, true or false")
-    return value
+def _expressions(key: str, item: Item, let: Let) -> list[NodeExpression]:
+    if key == "when":
+        return read_conditions(item, _LANGUAGE, let)
+    return [NodeExpression(part, _LANGUAGE, let) for each in item.items() for part in parted(each)]
 
 
 def _elements(expression: NodeExpression, names: Names, shape: Shape, are_flags: bool) -> Any:
