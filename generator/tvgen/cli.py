@@ -28,9 +28,8 @@ from tvcore.cli.commands import (
 from tvcore.cli.help import Command, completion_option, examples
 from tvcore.errors import UserError, count, printable
 from tvcore.model.case import GRAPH
-from tvcore.suite.reader import Suite
+from tvcore.suite.reader import MANIFEST, Suite
 from tvcore.suite.selection import TIERS
-from tvcore.suite.writer import refuse_foreign
 from tvcore.userfiles.spec_sources import FOUND, built_in_folder
 from tvcore.userfiles.takes import read_takes_file
 from tvgen.build.batches import plan_batches
@@ -48,7 +47,7 @@ from tvgen.inspection.lint import lint
 from tvgen.inspection.lookup import find_case
 from tvgen.inspection.show import describe
 from tvgen.plan.choices import DEFAULT_TILES, Settings
-from tvgen.shrink.oracle import Oracle
+from tvgen.shrink.oracle import Oracle, refuse_built_suite
 from tvgen.shrink.search import Found, shrink
 from tvgen.spec.catalog import Catalog
 from tvgen.spec.loader import spec_schema
@@ -126,14 +125,14 @@ def _takes_job(command: Callable[..., None]) -> Callable[..., None]:
     return with_job
 
 
-def _output_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _output_option(default: str, old: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option(
         "-o",
         "--output",
         type=click.Path(path_type=Path),
         default=default,
         show_default=True,
-        help="The suite's folder: new, empty, or a suite to replace.",
+        help=f"The suite's folder: new, empty, or {old} to replace.",
     )
 
 
@@ -167,21 +166,24 @@ main.add_command(import_command)
 
 @_command("build", "--tier smoke", "--op conv2d,matmul --tile 32", "my_specs/ -o my_vectors")
 @_takes_job
-@_output_option("vectors")
+@_output_option("vectors", "a suite")
 @cluster_option
 def build_command(job: Job, output: Path, cluster: str | None) -> None:
     """Build a suite: inputs and expected outputs."""
     start = time.monotonic()
     made = build(job, output, cluster)
     click.echo(
-        f"{output}: {made.cases:,} cases with {made.data_sets:,} data sets for "
+        f"{output}: {count(made.cases, 'case')} with {count(made.data_sets, 'data set')} for "
         f"{made.operators} operator{'s' * (made.operators != 1)} ({job.settings.tier} tier, "
         f"{made.size / 1e6:,.1f} MB) in {time.monotonic() - start:.1f} s"
     )
     if made.unchanged:
-        click.echo(f"unchanged: {made.unchanged:,} cases were kept from the earlier build")
+        were = "was" if made.unchanged == 1 else "were"
+        click.echo(f"unchanged: {count(made.unchanged, 'case')} {were} kept from the earlier build")
     if made.left_out:
-        click.echo(f"left out: {made.left_out:,} cases that cannot fail, or have no defined result")
+        click.echo(
+            f"left out: {count(made.left_out, 'case')} that cannot fail, or have no defined result"
+        )
     for why, number in made.turned_away.most_common():
         click.echo(printable(f"turned away: {count(number, 'usual case')} of {why}"))
     for case in made.dropped:
@@ -264,19 +266,21 @@ def _oracle(job: Job, backend: str, mode: str | None, check_with: str) -> Oracle
 @_backend_option
 @click.option("--mode", metavar="MODE", help="[default: the first in which the case fails]")
 @_check_with_option
-@_output_option("shrunk")
+@_output_option("shrunk", "a shrunk case")
 def shrink_command(
     job: Job, id: str, backend: str, mode: str | None, check_with: str, output: Path
 ) -> None:
     """Make a failing case smaller, while it still fails."""
     oracle = _oracle(job, backend, mode, check_with)
-    refuse_foreign(output)
+    refuse_built_suite(output)
     job, start = find_case(job, id)
 
     def tell(step: Found) -> None:
         click.echo(f"{step.draft.planned.elements:>9,} elements  {step.case.id}", err=True)
 
     found, oracle = shrink(job, start, oracle, tell)
+    if (output / MANIFEST).exists():
+        click.echo(f"{output}: replacing the case that was shrunk earlier", err=True)
     oracle.write([found.case], output)
     click.echo("\n".join(describe(found.case, whole=False)))
     click.echo(f"\n{found.failure.status} in mode {found.failure.mode}: {found.failure.message}")
@@ -307,7 +311,7 @@ def explore_command(
 ) -> None:
     """Search for failures among random cases, and save each as a spec.
 
-    The exit status is 1 if a case failed or none ran.
+    The exit status is 1 if a case failed, or none ran, in all or for an --op.
     """
     own = [folder for folder in job.catalog.folders if folder not in (built_in_folder(), FOUND)]
     folder = output or (own[0] / FOUND if own else FOUND)
@@ -327,6 +331,9 @@ def explore_command(
         click.echo(f"FOUND: {count(len(search.saved), 'case')} saved in {folder}. To look at them:")
         click.echo(f"  {shlex.join(['tvgen', 'build', str(folder), '-o', 'found-vectors'])}")
         click.echo(f"  {shlex.join(['tvcheck', *search.oracle.command(Path('found-vectors'))])}")
-    else:
-        click.echo("nothing found" if search.tally.ran else "FAIL: the backend took no case")
-    sys.exit(int(bool(search.saved) or not search.tally.ran))
+    unmet = list(search.unmet()) if search.tally.ran else ["the backend took no case"]
+    for reason in unmet:
+        click.echo(f"FAIL: {reason}")
+    if search.saved or unmet:
+        sys.exit(1)
+    click.echo("nothing found")

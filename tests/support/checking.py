@@ -1,6 +1,8 @@
 """Runs the checker: one mode in this process, or the whole command."""
 
 import json
+import os
+import subprocess
 import textwrap
 
 from click.testing import CliRunner
@@ -26,6 +28,14 @@ def tvcheck(*arguments):
     words = list(map(str, arguments))
     jobs = [] if any(word.startswith(("-j", "--jobs")) for word in words) else ["-j1"]
     return CliRunner().invoke(main, [*jobs, *words], catch_exceptions=False)
+
+
+def started(command):
+    """Run a program in the environment that `tvcheck` above has, so that one resumes the other.
+
+    A child would also inherit what C libraries have set, as PoCL sets HWLOC_PLUGINS_PATH.
+    """
+    return subprocess.run(command, env=os.environ, check=False)
 
 
 def reported(folder, *arguments):

@@ -16,6 +16,8 @@ from tvcore.errors import UserError, unknown
 from tvcore.userfiles.document import Place, read_text, remedy_for_pasted
 
 _OWN, _PROJECT = Path("tvcheck.toml"), Path("pyproject.toml")
+_INI_FILES = Path("setup.cfg"), Path("tox.ini")
+_INI_SECTION = re.compile(rb"^\[(tool[:.])?tvcheck\]", re.MULTILINE)
 _REPORT_KEY = re.compile(r"""^\s*(json|junit|html)\s*=\s*["']([^"'\n\0]+)""", re.MULTILINE)
 _YAML_OR_JSON_KEY = re.compile(r"""([\w-]+)["']?[ \t]*:""")
 _KEYS_OF_OTHER_FILES = ("summary", "reason", "steps", "script", "entry", "types", "faults")
@@ -100,6 +102,9 @@ def find_settings_file() -> SettingsFile | None:
         )
     if not own:
         with suppress(PermissionError):
+            for path in filter(Path.is_file, _INI_FILES):
+                if _INI_SECTION.search(path.read_bytes()):
+                    raise UserError(f"{path}: its tvcheck section is not read; move it to {_OWN}")
             for path in (path for path in Path().iterdir() if _is_misnamed(path)):
                 raise UserError(
                     f"{path}: only {_OWN} is read; rename the file, and write it in TOML"
@@ -148,7 +153,7 @@ def _is_like_ours(name: str) -> bool:
 def _mentions_us(path: Path) -> bool:
     """Whether a project file names tvcheck. If not, its syntax errors are not our concern."""
     return path.is_file() and bool(
-        re.search(rb"(?i)tv[-_]?ch", path.read_bytes().replace(b"\0", b""))
+        re.search(rb"(?i)tv[-_]?ch|tool\.tvgen", path.read_bytes().replace(b"\0", b""))
     )
 
 
@@ -178,6 +183,10 @@ def _read(path: Path) -> SettingsFile | None:
         raise UserError(f"{path}: not valid TOML: {error}; {remedy}") from None
     tools = document.get("tool")
     table = tools.get("tvcheck") if isinstance(tools, dict) else None
+    other = tools.get("tvgen") if isinstance(tools, dict) else None
+    if isinstance(other, dict) and not other.keys().isdisjoint(_KEYS):
+        line = text.count("\n", 0, max(text.find("[tool.tvgen"), 0)) + 1
+        Place(path, line).fail("[tool.tvgen] is not read; write [tool.tvcheck]")
     if path.name == _PROJECT.name and table is None:
         _refuse_misnamed_table(path, text, document)
     if path.name == _OWN.name and (table is None or len(document) > 1):

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
@@ -57,6 +58,7 @@ class Backend:
             promised.add("validate")
         if not self.is_function:
             _refuse_misspelt_members(self.target)
+        _refuse_modes_beside(declarer)
         # The other modes are variations on plain, and some apply to few cases.
         self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
         self.precision = _declared(declarer)
@@ -198,6 +200,19 @@ def _refuse_misspelt_members(target: object) -> None:
                     )
     if promised is None and "modes" not in unseen:
         raise UserError(_NO_VALUE)
+
+
+def _refuse_modes_beside(target: object) -> None:
+    """Refuse `modes` at the top of the backend's module, unless a backend there has taken them."""
+    members = getattr(sys.modules.get(getattr(target, "__module__", "")), "__dict__", {})
+    listed = members.get("modes")
+    if hasattr(target, "modes") or _mode_names(listed) <= set(_DEFAULT_MODES):
+        return
+    if not any(getattr(each, "modes", None) is listed for each in members.values()):
+        raise UserError(
+            "modes at the top of the backend's file is never read; "
+            "move it into the class, or for a function write: run.modes = ..."
+        )
 
 
 def _mode_names(value: object) -> set[str]:

@@ -11,6 +11,7 @@ from tvcheck.diagnosis.groups import Group
 from tvcheck.diagnosis.precision import Remedy, remedy
 from tvcheck.results.earlier import Changes
 from tvcheck.results.outcome import Run
+from tvcheck.session.demands import passes_gone
 from tvcheck.session.stale_entries import Use, uses
 from tvcheck.session.verdict import Verdict, decide
 
@@ -34,8 +35,9 @@ class Report:
 
     @cached_property
     def changes(self) -> Changes | None:
-        baseline = self.config.baseline
-        return baseline.compare(self.run.results) if baseline else None
+        if not (baseline := self.config.baseline):
+            return None
+        return baseline.compare(self.run.results)._replace(passes_gone=passes_gone(self.config))
 
     @cached_property
     def uses(self) -> tuple[Use, ...]:

@@ -140,6 +140,8 @@ def baseline_changes(baseline: Earlier, changes: Changes, suite: Suite) -> str:
     tally.append(f"{changes.still_failing:,} still failing")
     if changes.not_run:
         tally.append(f"{count(changes.not_run, 'earlier failure')} not run")
+    if changes.passes_gone:
+        tally.append(f"{count(changes.passes_gone, 'passing case')} no longer in the suite")
     other = " (another suite)" * (baseline.digest != suite.digest)
     return f"{baseline.path}{other}: {', '.join(tally)}"
 

@@ -29,6 +29,8 @@ class Changes(NamedTuple):
     # How many of the earlier failures fail again, and how many were not run.
     still_failing: int
     not_run: int
+    # How many of the cases that passed have left the suite.
+    passes_gone: int = 0
 
 
 @dataclass(frozen=True)

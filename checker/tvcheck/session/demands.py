@@ -12,6 +12,7 @@ from tvcheck.config import RunConfig
 from tvcheck.results.earlier import Key
 from tvcheck.results.outcome import Outcome, Result
 from tvcore.errors import UserError
+from tvcore.model.profiles import selects
 from tvcore.suite.selection import Entry, Filter, entries, select
 
 ACCEPT = "to accept that, write the report once without --baseline"
@@ -57,6 +58,15 @@ def unmet(config: RunConfig, results: Sequence[Result], takes_any: Probe) -> dic
     return {name: f"{name}: {reason}" for name, reason in found.items() if reason}
 
 
+def passes_gone(config: RunConfig) -> int:
+    """Count the cases that passed in every mode of the baseline, and that this suite lacks."""
+    if not (baseline := config.baseline) or baseline.digest == config.suite.digest:
+        return 0
+    passed = {id for (id, _), status in baseline.statuses.items() if status == "pass"}
+    passed -= {id for id, _ in baseline.failures}
+    return len(passed - {entry.id for entry in _all_entries(config)})
+
+
 def _why_gone(config: RunConfig, failures: Iterable[Key]) -> str:
     """Say that the suite lacks some earlier failures' cases. Empty if it has them all."""
     gone = {id for id, _ in failures} - {entry.id for entry in _all_entries(config)}
@@ -90,6 +100,12 @@ def _why_no_profile(
         entry for entry in _all_entries(config) if any(profile in names for names in entry.profile)
     ]
     if cases := [entry for entry in near if _needs(chosen, profile, entry)]:
+        # A settings file requires a profile of every run, and a typed --profile is then narrowing.
+        is_narrowing = "profiles" in config.typed and "require" not in config.typed
+        wanted = () if is_narrowing else config.selection.profiles
+        if not (cases := [entry for entry in cases if selects(wanted, entry.profile)]):
+            given = ",".join(wanted)
+            return f"nothing ran, since --profile {given} leaves it no case; name it there too"
         return _why_declined(config, cases, results, probe)
     if not near:
         return "nothing ran, since the suite has no case of it; build its operators too"

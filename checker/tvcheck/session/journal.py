@@ -20,7 +20,7 @@ from tvcheck.results import records
 from tvcheck.results.outcome import Outcome
 from tvcheck.session.environment import environment_change, environment_record
 from tvcheck.workers.protocol import Hello
-from tvcore.errors import writing_to
+from tvcore.errors import count, writing_to
 from tvcore.suite.locking import lock
 from tvcore.suite.selection import Task
 from tvcore.userfiles.document import Place
@@ -58,8 +58,10 @@ class Journal:
         if change:
             self._say(f"{self._path}: starting afresh, since {change}")
             lines, outcomes, self.stamps, self.problems = [], {}, [], []
+        elif outcomes:
+            self._say(f"{self._path}: going on after {count(len(outcomes), 'result')}")
         elif self._resume:
-            self._say(f"{self._path}: going on after {len(outcomes):,} results")
+            self._say(f"{self._path}: no earlier results, so starting from the first case")
         self._file.truncate(sum(len(line) + 1 for line in lines))
         self._files, self.is_needed = files, bool(outcomes)
         if not lines:

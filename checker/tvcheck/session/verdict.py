@@ -8,6 +8,7 @@ from tvcheck.config import RunConfig
 from tvcheck.results.outcome import NOT_PROMISED, Run
 from tvcheck.session.demands import ACCEPT, has_run
 from tvcore.cli.commands import CANNOT_RUN, INTERRUPTED
+from tvcore.errors import count
 from tvcore.model.declared import LEFT_OPEN
 from tvcore.userfiles.spec_sources import changed_specs
 
@@ -40,7 +41,7 @@ class Scope:
         if self.ops:
             names = ", ".join(self.ops[:_MOST_NAMED]) + ", ..." * (len(self.ops) > _MOST_NAMED)
             text = f"covers {len(self.ops):,} of {self.suite_ops:,} operators ({names})"
-            text += f", {self.cases:,} of their {self.op_cases:,} cases"
+            text += f", {self.cases:,} of their {count(self.op_cases, 'case')}"
         text += f"; only {' '.join(self.narrowing)}" * bool(self.narrowing)
         text += f"; with --precision {','.join(self.precision)}" * bool(self.precision)
         profiles = ",".join(self.undeclared_profiles)

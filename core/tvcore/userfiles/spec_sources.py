@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from tvcore.errors import UserError
+from tvcore.model.case import GRAPH
 from tvcore.suite.reader import Suite
 from tvcore.userfiles.document import read_document
 
 SOURCES = "sources.json"
 FOUND = Path("tvgen-found")
 SPEC_ENDINGS = (".yaml", ".yml")
+_MOST_PARENTS = 8
 
 
 def built_in_folder() -> Path:
@@ -81,6 +83,12 @@ def changed_specs(suite: Suite) -> tuple[str, ...]:
             return ()
         roots = _roots(suite.folder)
         changed = {path for owner in roots for path in _changed(roots[owner], record[owner])}
+        added = {path for owner in roots for path in _added(roots[owner], record[owner])}
+        if any(_has_unused_specs(record[owner]) for owner in roots):
+            # The build chose some operators, and would pass over the specs of others again.
+            ops = {None, *(part.op for part in suite.parts)}
+            added = {path for path in added if _operator(path) in ops}
+        changed |= added
         return tuple(sorted(map(_shown, changed)))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError):
         return ()
@@ -89,11 +97,14 @@ def changed_specs(suite: Suite) -> tuple[str, ...]:
 def own_specs(suite: Suite, built: Collection[str]) -> tuple[list[str], set[str]]:
     """The user's folders and files that hold the `built` specs, and the names of all specs there.
 
-    Both are empty if the suite has no usable record, or only built-in specs.
+    Both are empty if the suite has no usable record, or only the default specs.
     """
     try:
-        record, root = json.loads((suite.folder / SOURCES).read_bytes())["own"], suite.folder
+        whole, root = json.loads((suite.folder / SOURCES).read_bytes()), suite.folder
+        record = whole["own"]
         folders = {root / name: specs for name, specs in record["folders"].items()}
+        if whole["built_in"]["folders"] and [path.name for path in folders] == [FOUND.name]:
+            return [], set()
         names = {Path(spec).stem for specs in folders.values() for spec in specs}
         files = [
             file
@@ -112,16 +123,51 @@ def _roots(suite: Path) -> dict[str, Path]:
 
 
 def _changed(root: Path, recorded: dict[str, Any]) -> set[Path]:
-    def at(name: str) -> Path:
-        return Path(os.path.normpath(root / name))
-
-    now = {name: _digest(at(name)) for name in recorded["files"]}
-    if not any(now.values()):
+    if _is_elsewhere(root, recorded):
         return set()
-    changed = {at(name) for name, digest in recorded["files"].items() if now[name] != digest}
-    for folder, names in recorded["folders"].items():
-        changed |= {at(folder) / name for name in set(names) ^ set(_listing(at(folder)))}
-    return changed
+    files = {_at(root, name): digest for name, digest in recorded["files"].items()}
+    return {path for path, digest in files.items() if _digest(path) != digest}
+
+
+def _added(root: Path, recorded: dict[str, Any]) -> set[Path]:
+    folders = {} if _is_elsewhere(root, recorded) else recorded["folders"]
+    return {
+        _at(root, folder) / name
+        for folder, names in folders.items()
+        for name in set(_listing(_at(root, folder))) - set(names)
+    }
+
+
+def _is_elsewhere(root: Path, recorded: dict[str, Any]) -> bool:
+    files = [_at(root, name) for name in recorded["files"]]
+    return bool(files) and not any(map(Path.is_file, files))
+
+
+def _at(root: Path, name: str) -> Path:
+    return Path(os.path.normpath(root / name))
+
+
+def _has_unused_specs(recorded: dict[str, Any]) -> bool:
+    return any(
+        os.path.normpath(Path(folder, name)) not in recorded["files"]
+        for folder, names in recorded["folders"].items()
+        for name in names
+    )
+
+
+def _operator(spec: Path, depth: int = 0) -> str | None:
+    """The operator of a spec's cases, or None if that is not plain to see."""
+    try:
+        keys = read_document(spec).mapping()
+        if "op" in keys or GRAPH in keys:
+            return keys["op"].text() if "op" in keys else GRAPH
+        (parent,) = keys["extends"].items()
+        named = [spec.parent / (parent.text() + ending) for ending in ("", *SPEC_ENDINGS)]
+        named += [path for path in yaml_files(built_in_folder()) if path.stem == parent.text()]
+        path = next(path for path in named if path.is_file() and path != spec)
+        return _operator(path, depth + 1) if depth < _MOST_PARENTS else None
+    except (UserError, OSError, KeyError, ValueError, StopIteration):
+        return None
 
 
 def source_content(file: Path) -> Any:

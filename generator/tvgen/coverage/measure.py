@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tvcore.cli.progress import progress
-from tvcore.errors import UserError, unknown
+from tvcore.errors import UserError, count, unknown
 from tvcore.model.case import GRAPH
 from tvcore.model.node import Node
 from tvcore.suite.reader import Part, Suite
@@ -60,7 +60,8 @@ def _operator(suite: Suite, op: str, parts: Sequence[Part]) -> Coverage:
 def report(found: Sequence[Coverage]) -> Iterator[str]:
     for each in found:
         yield (
-            f"{each.op}: {each.goals.met} of {each.goals.total} goals in {each.cases:,} cases; "
+            f"{each.op}: {each.goals.met} of {each.goals.total} goals "
+            f"in {count(each.cases, 'case')}; "
             f"rules broken: {', '.join(each.rules) or 'none'}"
         )
         subjects: dict[str, list[str]] = {}

@@ -70,6 +70,18 @@ class Search:
                     self.tally.add(tally)
                 self._keep([f for tally in tallies for f in tally.finds], parallel_map, deadline)
 
+    def unmet(self) -> Iterator[str]:
+        """Yield a sentence for each `--op` under which nothing ran. A shard may miss one."""
+        ran, declined = ({name for name, _ in k} for k in (self.tally.ran, self.tally.unsupported))
+        for op in self.job.ops:
+            names = {spec.name for spec in self.job.catalog.select([op])}
+            if names & ran:
+                continue
+            if names & declined:
+                yield f"--op {op}: nothing ran, since the backend takes none of its cases"
+            elif self.limits.shard == (1, 1):
+                yield f"--op {op}: nothing ran, since no case of it was drawn; search for longer"
+
     @property
     def _most_elements(self) -> int:
         return max(self.limits.memory // _BYTES_AN_ELEMENT, 1)

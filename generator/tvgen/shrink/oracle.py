@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from tvcore.errors import UserError
 from tvcore.model.case import TRIAL_MARK, Case
-from tvcore.suite.writer import publish, staging, write_part
+from tvcore.suite.reader import MANIFEST
+from tvcore.suite.writer import publish, refuse_foreign, staging, write_part
 from tvgen.build.origins import facts
 from tvgen.plan.choices import Settings
 
@@ -32,6 +33,22 @@ def failure_in(record: dict[str, Any]) -> Failure | None:
     if "expected" in record:
         message += f": expected {record['expected']}, got {record['actual']}"
     return Failure(record["mode"], record["status"], record.get("data", ""), message)
+
+
+def refuse_built_suite(folder: Path) -> None:
+    """Refuse to put a shrunk case in place of anything but an earlier one, which has no specs."""
+    refuse_foreign(folder)
+    try:
+        is_built = bool(json.loads((folder / MANIFEST).read_bytes()).get("specs"))
+    except FileNotFoundError:
+        return
+    except (ValueError, AttributeError):
+        is_built = True
+    if is_built:
+        raise UserError(
+            f"{folder}: this is a built suite, which one shrunk case would replace; "
+            "give -o a new or empty folder"
+        )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tvcore.errors import UserError, unknown
 from tvcore.model.interpreter import STRUCTURAL
-from tvcore.userfiles.spec_sources import default_specs
+from tvcore.userfiles.spec_sources import FOUND, built_in_folder, default_specs
 from tvgen.spec.files import built_in_candidates, find_specs
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import GraphSpec, OperatorSpec, Spec
@@ -15,13 +15,13 @@ from tvgen.spec.model import GraphSpec, OperatorSpec, Spec
 @dataclass(frozen=True)
 class Catalog:
     paths: tuple[Path, ...]
-    # The folders in which the paths were found.
+    # The folders in which specs were sought.
     folders: tuple[Path, ...] = ()
 
     @staticmethod
     def open(paths: Sequence[Path]) -> "Catalog":
-        paths = paths or default_specs()
-        return Catalog(tuple(find_specs(paths)), tuple(path for path in paths if path.is_dir()))
+        folders = [path for path in paths if path.is_dir()] if paths else [built_in_folder(), FOUND]
+        return Catalog(tuple(find_specs(paths or default_specs())), tuple(folders))
 
     def select(self, ops: Sequence[str]) -> list[Spec]:
         """The specs for `ops`, in a fixed order. A structural operator stands for its graphs."""

@@ -5,7 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from checking import backend_file, reported, tvcheck
-from tiny_suites import ADD_FLOAT, ADD_ROW, ADD_SCALAR, write_suite
+from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, ADD_SCALAR, write_suite
 
 SCHEMA = json.loads((resources.files("tvcheck.reports") / "report.schema.json").read_text())
 ADDS = """
@@ -97,3 +97,15 @@ def test_results_are_kept_if_the_backend_stops_loading(suite, tmp_path):
     assert result.exit_code == 2 and "cannot be loaded: FileExistsError" in report["error"]
     assert [each["status"] for each in report["results"]] == ["pass", "crash"]
     assert report["partial"] and "STOPPED: 1 pass, 1 crash" in result.stdout
+
+
+def test_a_baseline_counts_the_passing_cases_that_have_left_the_suite(earlier, tmp_path):
+    before = json.loads(earlier.read_text())["results"]
+    passed = [each["id"] for each in before if each["status"] == "pass"]
+    assert passed == [ADD_SCALAR.id, ADD_FLOAT.id]
+    smaller = write_suite(tmp_path / "smaller", [ADD, ADD_ROW, ADD_FLOAT])
+    backend = backend_file(tmp_path, ADDS.format(wrong=[], unsupported=[]))
+    options = "--backend", backend, "--mode=strided", "--baseline", earlier
+    result, report = reported(tmp_path, smaller, *options)
+    assert report["baseline"]["passes_gone"] == 1
+    assert "1 passing case no longer in the suite" in " ".join(result.stdout.split())

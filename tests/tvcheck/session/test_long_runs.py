@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from checking import tvcheck
+from checking import started, tvcheck
 from shaky_backend import shaky_project
 from tiny_suites import ADD, write_suite
 
@@ -45,7 +44,7 @@ def prepared(tmp_path_factory):
             tvcheck(*BACKEND, f"--shard={index}/2", f"--json={index}.json")
         Path("deadly").touch()
         command = [sys.executable, "-m", "tvcheck", *BACKEND, "-j1", "--json=r.json", "--html=r"]
-        assert subprocess.run(command, check=False).returncode == -9
+        assert started(command).returncode == -9
         Path("met").unlink()
     return folder
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from building import build
-from checking import backend_file, tvcheck
+from checking import backend_file, started, tvcheck
 from planted import BACKEND, REPORTS, passes, plant, reasons, spot, verdict
 from tiny_suites import ADD, NODES, write_suite
 from tvcheck import cli
@@ -50,7 +50,7 @@ def test_resume_starts_afresh_if_any_of_the_backends_code_has_changed(changed):
     options = "--backend", backend_file(Path(), LAZY), "--mode=plain", "--json=r.json", "--resume"
     for name, text in {"helper.py": "ERROR = 0", "kernel.txt": "0", "deadly": ""}.items():
         Path(name).write_text(text)
-    assert subprocess.run([*COMMAND, *options]).returncode == -9
+    assert started([*COMMAND, *options]).returncode == -9
     Path("log").write_text("")
     if changed == "fast.py":
         Path(changed).write_text("ERROR = 1")

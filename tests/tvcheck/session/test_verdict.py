@@ -14,6 +14,7 @@ from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, NODES, write_suite
 from tvcheck.backends.cpu import Cpu
 from tvcheck.harness.adapter import Backend
 from tvcheck.loading import is_same_backend
+from tvcore.errors import UserError
 
 INFERS = """
     class Mine:
@@ -194,6 +195,8 @@ def test_pytest_fails_for_the_same_reasons(processes):
         ({"tvcheck.toml": "jobs = 1", "pyproject.toml": "[tool.tvcheck]\njobs = 1"}, "both hold"),
         ({"pyproject.toml": "\n[tvcheck]\njobs = 1"}, "pyproject.toml:2:1: [tvcheck] is not read"),
         ({"pyproject.toml": "[tool.tvchek]\njobs = 1"}, "[tool.tvchek] is not read"),
+        ({"pyproject.toml": "\n[tool.tvgen]\njobs = 1"}, ":2:1: [tool.tvgen] is not read"),
+        ({"setup.cfg": "[tvcheck]\njobs = 1"}, "move it to tvcheck.toml"),
         ({"tvchek.toml": "jobs = 1"}, "rename the file"),
         ({"tvcheck.yaml": "backend: cpu"}, "write it in TOML"),
         ({".tvcheck.yml": "tvcheck:\n  require: [PRO-INT]"}, "write it in TOML"),
@@ -388,3 +391,20 @@ def test_pytest_refuses_two_sets_of_arguments():
     command = [sys.executable, "-m", "pytest", "--tvcheck=--backend cpu", "--tvcheck=--op add"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, "takes one value" in done.stderr) == (4, True)
+
+
+def test_a_required_profile_that_another_filters_away_fails_the_run():
+    options = *BACKEND, "--op=add", "--profile=PRO-FP"
+    assert "--profile PRO-FP leaves it no case" in reasons(*options, "--require=PRO-INT")
+    Path("tvcheck.toml").write_text('require = ["PRO-INT"]')
+    assert passes(*options)
+
+
+def test_modes_beside_the_backend_are_refused(monkeypatch):
+    source = 'modes = {"strided"}\nclass Mine:\n    def prepare(self, node): pass\n'
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", sys.dont_write_bytecode)
+    with pytest.raises(UserError, match="move it into the class"):
+        Backend.load(backend_file(Path(), source, "Mine"))
+    beside_another = backend_file(Path(), f"{source}class Other(Mine):\n    modes = modes", "Mine")
+    assert Backend.load(beside_another).modes == ("plain", "repeat")

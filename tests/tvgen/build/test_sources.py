@@ -11,7 +11,7 @@ import pytest
 import tvcore.userfiles.spec_sources
 from building import build, tvgen, write_spec
 from tvcore.suite.reader import Suite
-from tvcore.userfiles.spec_sources import changed_specs
+from tvcore.userfiles.spec_sources import changed_specs, own_specs
 
 BASE = "op: twice\nref: twice.py:twice\ntypes: {T: float32}\naccuracy: {ulp: 0.5}\n"
 SPEC = 'extends: _base\ninputs: {x: "T[3]"}\noutputs: {y: "T[3]"}\ndata: [random]\n'
@@ -130,3 +130,21 @@ def test_a_closed_pipe_is_no_failed_kernel(words, status):
     command = [Path(sys.executable).parent / "tvgen", *words.split()]
     with os.fdopen(writing, "wb") as pipe:
         assert subprocess.run(command, stdout=pipe, stderr=pipe, check=False).returncode == status
+
+
+def test_the_first_find_outdates_a_suite_that_would_hold_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    suite = build(Path("vectors"), "--op=logical_not", "--tier=smoke")
+    assert changed_specs(suite) == () and own_specs(suite, ["logical_not"]) == ([], set())
+    Path("tvgen-found").mkdir()
+    for op in ("abs", "logical_not"):
+        write_spec(Path("tvgen-found"), f"extends: {op}\n", f"{op}_1.yaml")
+    assert changed_specs(suite) == ("tvgen-found/logical_not_1.yaml",)
+
+
+def test_a_new_spec_counts_only_if_the_build_would_have_chosen_it(project):
+    chosen = build(Path("chosen"), "specs", "--op=abs")
+    for name, text in {"a": "op: abs", "b": "extends: twice", "c": "graph: c", "d": "["}.items():
+        write_spec(Path("specs"), text, f"{name}.yaml")
+    assert changed_specs(chosen) == ("specs/a.yaml", "specs/d.yaml")
+    assert len(changed_specs(project)) == 4

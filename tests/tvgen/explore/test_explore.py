@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from building import build, cases_of, tvgen, write_spec
 from tvgen.build.job import Job
 from tvgen.explore.draws import Draws
 from tvgen.explore.finds import Find, save
+from tvgen.explore.rounds import Tally
+from tvgen.explore.search import Limits, Search
 from tvgen.plan.choices import Settings
 from tvgen.plan.planner import plan
 from tvgen.shrink.oracle import Failure
@@ -116,3 +119,16 @@ def test_any_drawn_case_can_be_stated_and_then_has_the_same_data(tmp_path):
     for id, sets in expected.items():
         bits = [[x.tobytes() for x in data.inputs] for data in stated[id].data]
         assert [x.tobytes() for x in sets[0].inputs] in bits, id
+
+
+def test_each_named_operator_must_run():
+    job = Job(Catalog.open([]), ("abs", "add", "sub"), Settings())
+    tally = Tally(ran=Counter({("abs", "int32"): 1}))
+    tally.unsupported.update([("abs", "float32"), ("add", "int32")])
+
+    def unmet(shard):
+        return list(Search(job, None, Limits(1, 1, 1, shard), Path(), print, tally).unmet())
+
+    declined, undrawn = unmet((1, 1))
+    assert declined == "--op add: nothing ran, since the backend takes none of its cases"
+    assert undrawn.startswith("--op sub: ") and unmet((1, 2)) == [declined]

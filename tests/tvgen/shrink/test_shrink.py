@@ -5,8 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from building import cases_of, tvgen, write_spec
+from building import DOUBLING, build, cases_of, files_of, tvgen, write_spec
 from tvcore.suite.reader import Suite
+from tvgen.plan.choices import Settings
+from tvgen.shrink.oracle import Oracle, refuse_built_suite
 
 BACKENDS = """\
 import numpy as np
@@ -92,3 +94,13 @@ def test_a_failure_is_shrunk_under_the_backends_own_precision(tmp_path):
     case = shrunk(tmp_path, id, "run")
     # Under the plain bounds, a product of one term would fail already.
     assert (case.subject.inputs[0].shape, "matmul=tf32" in case.built_for) == ((1, 1, 5), True)
+
+
+def test_a_built_suite_is_not_replaced_but_a_shrunk_case_is(tmp_path):
+    suite = build(tmp_path / "vectors", write_spec(tmp_path, DOUBLING))
+    before = files_of(suite.folder)
+    result = tvgen("shrink", "add/int32/N=3", "spec.yaml", "--backend=cpu", "-o", "vectors")
+    assert result.exit_code == 2 and "this is a built suite" in result.stderr
+    assert files_of(suite.folder) == before
+    Oracle((), Settings()).write(cases_of(suite)[:1], tmp_path / "shrunk")
+    refuse_built_suite(tmp_path / "shrunk")
