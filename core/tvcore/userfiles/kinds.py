@@ -24,7 +24,7 @@ class KindError(TypeError):
 def described(value: Any) -> str:
     if isinstance(value, FLAGS):
         return str(value).lower()
-    kinds = (("the word ", str), ("the list ", tuple), ("the number ", NUMBERS))
+    kinds = (("the word ", str), ("the list ", tuple), ("the number ", NUMBERS), ("the array ", np.ndarray))
     return next((kind for kind, types in kinds if isinstance(value, types)), "") + _shown(value)
 
 
@@ -39,6 +39,8 @@ def no_condition(value: Any) -> KindError:
         remedy = f"write each comparison out, as in x == {value:.40}"
     elif isinstance(value, tuple):
         remedy = "join conditions with and, or test max(x) or len(x)"
+    elif isinstance(value, np.ndarray):
+        remedy = "use any(x) or all(x)"
     elif isinstance(value, NUMBERS):
         remedy = "compare it, as in x != 0 or x % 4 == 0"
     return KindError(f"{described(value)} is not true or false; to give a condition, {remedy}")

@@ -213,7 +213,7 @@ def test_a_stated_difference_excuses_only_what_it_covers(tmp_path, error, limits
         ("between: 1", '"between" takes two'),
         ("where: input1.data", "give a condition"),
         ("within: odd", "give a number"),
-        ("when: odd", "give a condition, true or false"),
+        ("when: odd", "the array .* is not true or false; .* use any"),
         ("where: odd[:2]", r"\[2\] does not broadcast to \[3\]"),
         ("where: output.data > 0", "output is an output, so it has no data"),
         ("where: odd\n    output: ouput", 'unknown output "ouput"'),
