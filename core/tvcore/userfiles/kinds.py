@@ -24,7 +24,12 @@ class KindError(TypeError):
 def described(value: Any) -> str:
     if isinstance(value, FLAGS):
         return str(value).lower()
-    kinds = (("the word ", str), ("the list ", tuple), ("the number ", NUMBERS), ("the array ", np.ndarray))
+    kinds = (
+        ("the word ", str),
+        ("the list ", tuple),
+        ("the number ", NUMBERS),
+        ("the array ", np.ndarray),
+    )
     return next((kind for kind, types in kinds if isinstance(value, types)), "") + _shown(value)
 
 

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 
 from tvcore.model.types import TYPES, respelled, type_name
-from tvcore.userfiles.built_in_names import ENUM_WORDS
+from tvcore.userfiles.built_in_names import ATTRIBUTE_WORDS, ENUM_WORDS
 
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _CODE = re.compile(r"\b(and|or|if|else|for)\b|[^\w\s.'#]")
+# Many specs have a variable of this name.
+_TYPES = TYPES.keys() - {"shape"}
 _BITWISE = {ast.BitAnd: ("&", "and"), ast.BitOr: ("|", "or")}
 
 
@@ -33,8 +35,10 @@ def constant_as_condition(tree: ast.expr) -> str:
 
 
 def is_literal(tree: ast.expr) -> bool:
-    """Whether a tree is a written number, quoted word or list. True and false are none of these."""
+    """Whether a tree is surely a number, a word or a list, and so neither true nor false."""
     match tree:
+        case ast.Name(name):
+            return name in ATTRIBUTE_WORDS or name in _TYPES
         case ast.Constant(value) | ast.UnaryOp(ast.USub() | ast.UAdd(), ast.Constant(value)):
             return not isinstance(value, bool)
     return isinstance(tree, ast.List | ast.Tuple)
@@ -86,7 +90,7 @@ def _asked(tree: ast.AST) -> Sequence[ast.expr]:
 def _value(tree: ast.expr) -> object:
     """None unless it is surely a constant. Another word in capitals may be a variable."""
     match tree:
-        case ast.Name(name) if name in ENUM_WORDS or (type_name(name) in TYPES and name != "shape"):
+        case ast.Name(name) if name in ENUM_WORDS or type_name(name) in _TYPES:
             return type_name(name)
         case ast.List(items) | ast.Tuple(items):
             values = tuple(map(_value, items))

@@ -68,7 +68,7 @@ def test_a_condition_reads_parameters_attributes_and_operands(lines, cases):
         (["op: add", "when: output.type != 'floatt32'"], 'did you mean "float32"'),
         (["op: clamp", "when: nan_mode != IGNOR"], 'did you mean "IGNORE"'),
         (["op: add", "when: N"], "the number 1 is not true or false"),
-        (["op: add", "when: output.type == float16 or bfloat16"], "the word bfloat16 is not"),
+        (["op: add", "when: output.type == float16 or bfloat16"], "bfloat16 alone is no"),
         (["op: add", "when: N > 1 and pad != 0"], "is never equal to the number 0"),
         (["op: add", "when: [N == 1, N == 12]"], r"write N in \[1, 12\]"),
         (["op: add", "when: ! (N > 1)"], "for a tag"),

@@ -29,6 +29,7 @@ def node(op, shape, **attrs):
 
 
 WINDOW = {"stride": [1, 1], "pad": [0, 0, 0, 0], "groups": 2, "window": 0, "causal": True}
+WINDOW["epsilon"] = float(np.float32(1e-5))
 CONV = node("conv2d", (1, 5, 7, 3), **WINDOW, format="Q4_0", activation="NONE", acc_type="FP32")
 CONV3D = node("conv3d", (1, 2, 5, 7, 3), stride=[1, 1, 1])
 ABS, OWN = node("abs", (4,)), node("blend", (4,), edge="MIRROR", radius=2, stride=[1, 1])
@@ -52,8 +53,9 @@ def holds(when, *nodes, let=None, ops=None, **parameters):
 @pytest.mark.parametrize(
     ("when", "words"),
     [
-        ("output.type == float16 or bfloat16", "the word bfloat16 is not true or false"),
-        ("output.type == (float16 or float32)", "the word float16 is not true or false"),
+        ("output.type == float32 or bfloat16", "bfloat16 alone is no condition"),
+        ("output.type == float16 or BF16", "the word BF16 is not true or false"),
+        ("output.type == (float16 or float32)", "float16 alone is no condition"),
         ("output.rank == 4 or 6", "6 alone is no condition"),
         ("output.rank == 4, 6", "6 alone is no condition"),
         ("causal and 'groups > 1'", "alone is no condition"),
@@ -122,6 +124,7 @@ def test_a_slip_is_refused_with_a_remedy(when, words):
         ("(groups > 1) & (window > 0)", False),
         ("stride == [2, 2] or input.shape[1:3] == [5, 7]", True),
         ("input.type != int8 or output.type != float32", True),
+        ("epsilon != 1e-5 or epsilon not in [1e-5]", False),
         ("zp.value != zp.value", False),
         ("causal == true  # As in a decoder.", True),
     ],
