@@ -2,17 +2,18 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tvcheck.diagnosis import patterns
 from tvcheck.diagnosis.causes import Cause, OperatorCases, find_causes
 from tvcheck.diagnosis.conditions import drop_weak_terms
+from tvcheck.diagnosis.experiments.record import Experiments
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.facts import case_facts, read_cases
 from tvcheck.diagnosis.instead.claim import Claim
-from tvcheck.diagnosis.search import FEW_FAILURES
+from tvcheck.diagnosis.search import FEW_FAILURES, Sample
 from tvcheck.diagnosis.terms import ALWAYS, Condition, expand_tail_terms, phrases
 from tvcheck.results.outcome import Result
 from tvcore.model.case import GRAPH
@@ -46,6 +47,18 @@ class Group:
     # form that can be tested on other failures.
     instead: str = ""
     claim: Claim | None = None
+    # For each operator: the evidence that the condition rests on, and the passes that are counted.
+    samples: Mapping[str, Sample] = field(default_factory=dict)
+    counted: Mapping[str, int] = field(default_factory=dict)
+    experiments: Experiments = field(default_factory=Experiments)
+
+    def under(self, condition: Condition) -> "Group":
+        """The group with another condition, and with the counts of passes for that."""
+        met = (self.samples[op].table.where(condition) & rows for op, rows in self.counted.items())
+        passing = sum(rows.bit_count() for rows in met)
+        otherwise = sum(rows.bit_count() for rows in self.counted.values()) - passing
+        plain = expand_tail_terms(condition)
+        return replace(self, condition=plain, passing=passing, passing_otherwise=otherwise)
 
     @property
     def smallest(self) -> Result:
@@ -122,26 +135,26 @@ def _describe_cause(cause: Cause, operators: dict[str, OperatorCases]) -> Group:
     results = sorted(_failed_results(cause, operators), key=_size_order)
     modes = tuple(mode for mode in MODES if any(result.mode == mode for result in results))
     condition = drop_weak_terms(cause.condition, list(cause.samples.values()))
-    passing = otherwise = 0
-    for op, (table, failed, _) in cause.samples.items():
-        passed = operators[op].passing(cause.mode) & ~failed
-        met = table.where(condition)
-        passing += (passed & met).bit_count()
-        otherwise += (passed & ~met).bit_count()
+    counted = {
+        op: operators[op].passing(cause.mode) & ~sample.failing
+        for op, sample in cause.samples.items()
+    }
     simpler = MODES[: MODES.index(cause.mode)]
     ran = {mode for op, row in cause.failures for mode in operators[op].results[row]}
     return Group(
         ops=tuple(cause.samples),
         only_modes=modes if cause.mode == "validate" or ran.intersection(simpler) else (),
-        condition=expand_tail_terms(condition),
+        condition=ALWAYS,
         only_data=_only_data(cause, operators),
         pattern=cause.pattern.text,
         failing=len(cause.failures),
-        passing=passing,
-        passing_otherwise=otherwise,
+        passing=0,
+        passing_otherwise=0,
         total=sum(operators[op].table.size for op in cause.samples),
         results=tuple(results),
-    )
+        samples=cause.samples,
+        counted=counted,
+    ).under(condition)
 
 
 def _failed_results(cause: Cause, operators: dict[str, OperatorCases]) -> Iterator[Result]:

@@ -1,0 +1,32 @@
+"""What experiments have shown of a group's condition."""
+
+from dataclasses import dataclass
+
+from tvcheck.diagnosis.terms import Clause
+
+
+@dataclass(frozen=True)
+class Experiments:
+    # Why the condition is not confirmed. Empty if it is.
+    doubt: str = "no experiment was made"
+    # The operators that were tried, and the spec's variables that were changed.
+    ops: tuple[str, ...] = ()
+    varied: tuple[str, ...] = ()
+    # Counts of experiments, as a group has them of cases. The backend declined those that are
+    # `inconclusive`, or failed them in another way.
+    failing: int = 0
+    passing: int = 0
+    passing_otherwise: int = 0
+    inconclusive: int = 0
+    # The terms that an experiment broke alone, and then passed.
+    needed: Clause = ()
+    # The terms of the run's own condition that a failing experiment broke.
+    dropped: Clause = ()
+
+    @property
+    def is_confirmed(self) -> bool:
+        return not self.doubt
+
+    @property
+    def count(self) -> int:
+        return self.failing + self.passing + self.passing_otherwise + self.inconclusive
