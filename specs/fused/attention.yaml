@@ -165,4 +165,7 @@ cases:
   - {sharing: 2, S: 1, L: 2100, D: 8, E: 8, causal: true, diagonal: LAST, window: 1021}
   - {sharing: 4, S: 1, L: 1030, D: 128, E: 128, masking: ADDED}
   - {sharing: 4, S: 1, L: 4099, D: 64, E: 64, causal: true, diagonal: LAST}
+  # Windows much shorter than the keys, so that most of a split kernel's shares are empty.
+  - {sharing: 2, S: 1, L: 2100, D: 8, E: 8, causal: true, diagonal: LAST, window: 3}
+  - {S: 1, L: 8300, D: 4, E: 4, causal: true, diagonal: LAST, window: 33}
   - {S: 1, L: 4500, D: 8, E: 8, masking: BOOLEAN}

@@ -15,7 +15,7 @@ vary:
   ratio:
     length: 2
     each:
-      values: [[2, 1], [1, 1], [4, 2], [1, 2], [3, 2], [4, 1], [7, 3], [5, 7], [1, 15], [256, 1], [2048, 1365]]
+      values: [[2, 1], [1, 1], [4, 2], [1, 2], [3, 2], [4, 1], [7, 3], [5, 7], [6, 7], [1, 15], [256, 1], [2048, 1365]]
       where: value[0] <= 256 or not is_float(T)
   # The first sample's position, and how many pixels lie unused beyond the last one.
   origin: {length: 2, each: [0, -0.25, -1, 0.5, 16]}
@@ -58,6 +58,8 @@ fast_paths:
   - {ratio: [[2, 1], [2, 1]], origin: [0, 0], unused: [0, 0]}
 cases:
   - {N: 2, C: 5, OH: 9, OW: 17, ratio: [[3, 2], [5, 7]], origin: [-0.25, 0.5]}
+  # Samples that lie midway between pixels, at scales that no float holds.
+  - {N: 1, C: 1, OH: 37, OW: 67, ratio: [[10, 7], [14, 3]], origin: [0, 0]}
   - {N: 1, C: 1, OH: 1, OW: 16383, ratio: [[1, 1], [1, 1]], T: int8}
   - {N: 1, C: 1, OH: 16383, OW: 1, ratio: [[1, 1], [1, 1]], T: int8}
 accuracy:

@@ -10,7 +10,8 @@ from tvcore.model.slabs import HUGE
 from tvcore.model.types import Array, Shape
 
 # A tensor's key; the keys of a table and of indices into it; its shape, with values that stand
-# for runs or that repeat; or its different slices along an axis, with indices into them.
+# for runs or that repeat; its different slices along an axis, with indices into them; or another
+# tensor, with some changes.
 Stored = str | list[str] | dict[str, Any]
 KeyOf = Callable[[Array], str]
 
@@ -29,6 +30,18 @@ def store(array: Array, key_of: KeyOf) -> Stored:
     bits = np.ravel(array).view(f"u{array.itemsize}")
     forms = (form(array, bits, key_of) for form in (_periodic, _runs, _slices, _table))
     return next(filter(None, forms), None) or key_of(array)
+
+
+def store_changes(array: Array, base: Array, key_of: KeyOf) -> Stored:
+    """Store a tensor as the few elements in which it differs from `base`, if that is so."""
+    is_alike = (array.shape, array.dtype) == (base.shape, base.dtype)
+    if is_alike and _LEAST_SIZE <= array.size <= HUGE:
+        bits, others = (np.ravel(each).view(f"u{each.itemsize}") for each in (array, base))
+        places = np.flatnonzero(bits != others).astype(np.uint32)
+        if 0 < 4 * places.size < array.size and not period_of(bits):
+            values = key_of(bits[places].view(array.dtype))
+            return {"base": store(base, key_of), "places": key_of(places), "values": values}
+    return store(array, key_of)
 
 
 def period_of(array: Array) -> int:
@@ -104,6 +117,10 @@ def _table(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
 def load(stored: Stored, read: Callable[[str], Array]) -> Array:
     if not isinstance(stored, dict):
         return read(stored) if isinstance(stored, str) else read(stored[0])[read(stored[1])]
+    if "base" in stored:
+        changed = load(stored["base"], read).copy()
+        changed.flat[read(stored["places"])] = read(stored["values"])
+        return changed
     if "slices" in stored:
         slices, picks = load(stored["slices"], read), load(stored["picks"], read)
         _check_size(picks.size * slices.size // max(slices.shape[stored["axis"]], 1))

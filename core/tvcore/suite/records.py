@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -57,33 +57,32 @@ class Encoder:
         self.tensors.setdefault(key, array)
         return key
 
-    def _real(self, array: Array) -> Stored:
-        """Store float64 values, as float32 if that holds them exactly."""
-        with np.errstate(all="ignore"):
-            parts = (array[slab] for slab in slabs(array.shape))
-            same = all(((part.astype(np.float32) == part) | np.isnan(part)).all() for part in parts)
-            return self._tensor(array.astype(np.float32) if same else array)
-
-    def _expected(self, expected: Expected) -> Record:
+    def _expected(self, expected: Expected, main: Mapping[str, Array] | None = None) -> Record:
+        """`main` has the tensors of the answer beside which this is another, and much like."""
         record: Record = {"name": expected.name, "type": expected.type}
-        if (unit := expected.unit) is None:
-            record["value"] = self._tensor(expected.value)
-        else:
-            record["value"] = self._real(expected.value)
-            record["unit"] = unit if isinstance(unit, str) else self._real(_as_float32(unit))
-            record["limit"] = expected.limit
+        unit = expected.unit
+        tensors = {"value": expected.value if unit is None else _shortest(expected.value)}
+        if unit is not None and not isinstance(unit, str):
+            tensors["unit"] = _shortest(_as_float32(unit))
+        for name, array in tensors.items():
+            if main and name in main:
+                record[name] = compact.store_changes(array, main[name], self._key)
+            else:
+                record[name] = self._tensor(array)
+        if unit is not None:
+            record |= {"unit": record.get("unit", unit), "limit": expected.limit}
         if expected.signed_zero:
             record["signed_zero"] = True
         if expected.variance is not None:
             record |= {"variance": expected.variance, "unbiased": expected.unbiased}
         if expected.flushed:
-            record["flushed"] = self._expected(expected.flushed)
+            record["flushed"] = self._expected(expected.flushed, tensors)
         if expected.keeps_subnormals:
             record["keeps_subnormals"] = True
         if expected.ties is not None:
             record["ties"] = self._tensor(expected.ties)
         if declared := expected.declared:
-            record["declared"] = {key: self._expected(other) for key, other in declared.items()}
+            record["declared"] = {key: self._expected(e, tensors) for key, e in declared.items()}
         return record
 
     def _operand(self, operand: Operand) -> Record:
@@ -118,6 +117,14 @@ class Encoder:
         if isinstance(value, float) and not math.isfinite(value):
             return {"float": str(value)}  # JSON has no infinity and no NaN.
         return value
+
+
+def _shortest(array: Array) -> Array:
+    """Return float64 values as float32, if that holds them exactly."""
+    with np.errstate(all="ignore"):
+        parts = (array[slab] for slab in slabs(array.shape))
+        same = all(((part.astype(np.float32) == part) | np.isnan(part)).all() for part in parts)
+        return array.astype(np.float32) if same else array
 
 
 def _as_float32(units: Array) -> Array:

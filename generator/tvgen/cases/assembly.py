@@ -33,6 +33,8 @@ from tvref.undefined import Undefined
 CANNOT_FAIL = "its bound would pass an output of zeros"
 _LEAST_SETS, _FEW_SETS = 2, 5
 _REDRAWS = 12
+# A case that is there for its shape gets a further data set each time that it fits into this.
+_TINY = 1500
 # One data set is enough for a case of more results, if it is there for its shape.
 _VAST = 1 << 17
 
@@ -61,7 +63,7 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
         # The low bits choose the cases with hints, which should see every recipe.
         count = spec.data_per_case
         if draft.planned.repeating:
-            count = min(count, _LEAST_SETS + 1 + LARGE // 4 // draft.planned.elements, _FEW_SETS)
+            count = min(count, _LEAST_SETS + 1 + _TINY // draft.planned.elements, _FEW_SETS)
         recipes = _in_turn(recipes, count, draft.planned.number >> 2)
     if settings.tier == "smoke":
         large = draft.planned.elements > (LARGE if spec.only_cases else MODEST)

@@ -38,6 +38,7 @@ class Layers:
         rows = [*self._aligned(), *self._planes(), *self._along_one_axis(), *self._drawn()]
         if self._axes.risk > ELEMENTWISE:
             rows += [*self._wide(), *self._deep(), *self._skinny(), *self._windows()]
+            rows += self._texels()
         return (row for row in rows if largest(self._choices, row, 2 * _MOST_WORK) < _MOST_SIZE)
 
     def _in_usual_types(self, items: Iterable[T]) -> Iterator[tuple[T, int]]:
@@ -122,14 +123,30 @@ class Layers:
             yield self._row(type, sizes, window)
 
     def _planes(self) -> Iterator[Row]:
-        """In each usual type, the last input of an image broadcast along each set of axes."""
+        """In each usual type, the last input broadcast along each set of axes, up to an image's.
+
+        Rows are whole vectors, for which kernels have their own paths; an image's have tails too.
+        """
         patterns = self._choices.spec.space.broadcast_patterns
-        sets = itertools.product((0, (patterns + 1) // 2), repeat=_IMAGE_RANK) if patterns else ()
+        ranks = range(2, _IMAGE_RANK + 1) if patterns else ()
+        sets = [
+            bits for n in ranks for bits in itertools.product((0, (patterns + 1) // 2), repeat=n)
+        ]
         for bits, type in self._in_usual_types(sets):
             sizes = {factor.name: self._rng.choice((2, 3, 5)) for factor in self._axes.every}
             sizes |= {pattern_factor(back): bit for back, bit in enumerate(bits)}
-            last = dict.fromkeys(self._axes.tiled, self._rng.choice((7, 16, 19)))
-            yield self._row(type, sizes | last, {"rank": _IMAGE_RANK})
+            lengths = (7, 16, 19) if len(bits) == _IMAGE_RANK else (16, 32)
+            last = dict.fromkeys(self._axes.tiled, self._rng.choice(lengths))
+            yield self._row(type, sizes | last, {"rank": len(bits)})
+
+    def _texels(self) -> Iterator[Row]:
+        """Along each axis of each usual rank, all sizes multiples of 4, as in packed images."""
+        axes = self._axes
+        ranks = range(2, _IMAGE_RANK + 1) if {"rank", "axis"} <= self._choices.tables.keys() else ()
+        places = [{"rank": rank, "axis": axis} for rank in ranks for axis in range(rank)]
+        for place, type in itertools.product(places, axes.main_types[:2]):
+            lengths = itertools.cycle(self._rng.sample((4, 8), 2))
+            yield self._row(type, {f.name: next(lengths) for f in axes.every}, place)
 
     def _along_one_axis(self) -> Iterator[Row]:
         """Where lists say what happens along each axis, all but one axis left as it is."""

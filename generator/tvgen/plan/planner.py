@@ -20,7 +20,7 @@ from tvgen.plan.ids import case_id, parameters
 from tvgen.plan.invalid import Invalid, invalid_nodes
 from tvgen.plan.layers import Layers
 from tvgen.plan.stated import check_stated, check_varied
-from tvgen.plan.sweeps import Sweeps
+from tvgen.plan.sweeps import LONGEST, Sweeps
 from tvgen.plan.vast import Vast
 from tvgen.spec.blame import blaming_user
 from tvgen.spec.broadcast import FULL, pattern_factor
@@ -138,9 +138,14 @@ class _Planner:
             return
         sweeps, is_mapping = Sweeps(self._free, self._rng("sweeps")), self._is_mapping()
         rows = [*sweeps.awkward(), *sweeps.rows()]
+        mapped = set()
         for row in (*rows, *self._covered(rows)):
             planned = self._planned(self._free, row)
-            yield replace(planned, repeating=planned.elements > 2 * MODEST and not is_mapping)
+            # One case that is long enough for every value of a type will do.
+            shows_values = is_mapping and row[ROW] not in mapped
+            if planned.elements >= 2 * LONGEST:
+                mapped.add(row[ROW])
+            yield replace(planned, repeating=planned.elements > 2 * MODEST and not shows_values)
         for row in (*sweeps.counters(), *self._layers()):
             # Sizes that no spec lists may break a rule.
             yield self._planned(self._free, row, repeating=True, tentative=True)

@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 
 from tvcore.model.slabs import HUGE
-from tvgen.plan.axes import ELEMENTWISE, PRODUCT, Axes
+from tvgen.plan.axes import ELEMENTWISE, MOVING, PRODUCT, Axes
 from tvgen.plan.choices import Row
 from tvgen.plan.growing import Growth, Snap, aligned, grown_row, largest, nearest_row
 from tvgen.plan.sweeps import LONGEST
@@ -17,6 +17,7 @@ _VAST = (1 << 20) + 4096
 # About 640 cubed, or a 3x3 convolution of 56x56x96 to as many channels.
 _MOST_WORK = 1 << 28
 _IMAGE_RANK = 4
+_FRAME = 263, 257
 
 
 class Vast:
@@ -25,7 +26,13 @@ class Vast:
         self._types = (type for _ in itertools.count() for type in axes.usual_types())
 
     def rows(self) -> Iterator[Row]:
-        families = self._by_main_axes, self._by_one_axis, self._by_all_axes, self._long
+        families = (
+            self._by_main_axes,
+            self._by_one_axis,
+            self._by_all_axes,
+            self._long,
+            self._frames,
+        )
         rows = (row for family in families if self._axes.tiled for row in family())
         # A larger tensor has no compact form.
         return (row for row in rows if largest(self._choices, row, 2 * _MOST_WORK) <= HUGE)
@@ -73,6 +80,20 @@ class Vast:
         for name in [name for name in names if not factors[name].most][: None if is_risky else 1]:
             growth = Growth({other: 1.0 for other in axes.tiled if other != name})
             yield self._grown(next(self._types), growth, 3 * LONGEST, {name: LONGEST}, True)
+
+    def _frames(self) -> Iterator[Row]:
+        """A few frames of over 65,535 elements, as in a video; moved along one outer axis."""
+        axes = self._axes
+        lists = [factor.name for factor in axes.every if "[" in factor.name]
+        inner = [factor.name for factor in axes.every if "#" in factor.name]
+        places = [(_IMAGE_RANK, 1), (_IMAGE_RANK + 1, 1), (_IMAGE_RANK + 1, 2)]
+        for rank, at in places[0 if lists else -1 :] if axes.risk == MOVING and inner else ():
+            sizes = dict.fromkeys(axes.counts, 2) | dict(zip(inner, (*_FRAME, 2, 2), strict=False))
+            sizes |= {
+                name: 1 + number % 2 for number, name in enumerate(lists) if f"[{at}]" in name
+            }
+            fixed = {ROW: next(self._types), "rank": rank, "axis": rank - 1}
+            yield nearest_row(self._choices, fixed | sizes)
 
     def _grown(self, type: int, growth: Growth, size: int, fixed: Row, is_alone: bool) -> Row:
         """Nothing is broadcast. If one axis `is_alone`, what does not grow is at its least."""

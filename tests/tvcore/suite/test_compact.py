@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tvcore.suite.compact import load, store
+from tvcore.suite.compact import load, store, store_changes
 
 RNG = np.random.default_rng(0)
 NAN_AND_ZEROS = np.array([np.nan, 0.0, -0.0], np.float32)
@@ -31,3 +31,17 @@ def test_a_tensor_comes_back_bit_for_bit_from_little_room(array, most_bytes):
     back = load(store(array, key_of), kept.__getitem__)
     assert (back.shape, back.dtype, back.tobytes()) == (array.shape, array.dtype, array.tobytes())
     assert sum(tensor.nbytes for tensor in kept.values()) <= most_bytes
+
+
+def test_a_tensor_much_like_another_takes_only_the_room_of_its_changes():
+    kept, base = {}, RNG.random((40, 50))
+    changed = base.copy()
+    changed[3, 7], changed[39, 49] = -0.0, np.nan
+
+    def key_of(tensor):
+        kept[key := tensor.tobytes()] = tensor
+        return key.hex()
+
+    stored = store_changes(changed, base, key_of)
+    assert load(stored, lambda key: kept[bytes.fromhex(key)]).tobytes() == changed.tobytes()
+    assert sum(map(len, kept)) == base.nbytes + 2 * (4 + 8)

@@ -85,3 +85,20 @@ def test_each_special_value_of_a_product_meets_each_other(tmp_path):
 def test_a_graph_has_a_case_with_more_than_256_channels():
     path = next(p for p in Catalog.open([]).paths if p.stem == "conv_block")
     assert ",OC=320," in tvgen("list", path).stdout
+
+
+def test_each_way_to_broadcast_three_axes_meets_rows_of_whole_vectors():
+    pairs = float32_sizes("add", "shape1", "shape2")
+    whole = [b for a, b in pairs if len(a) == 3 and min(a) > 1 and a[-1] % 16 == 0]
+    assert len({tuple(size == 1 for size in shape) for shape in whole}) == 8
+
+
+def test_each_axis_of_an_image_is_joined_with_all_sizes_multiples_of_four():
+    found = float32_sizes("concat", "shape", "axis", "others")
+    packed = {(len(s), axis) for s, axis, more in found if not any(n % 4 for n in s + more)}
+    assert packed >= {(rank, axis) for rank in (2, 3, 4) for axis in range(rank)}
+
+
+def test_a_video_of_large_frames_is_padded_in_depth():
+    cases = [case.params for case in planned("pad")[1] if len(case.params["shape"]) == 5]
+    assert any(math.prod(p["shape"][3:]) > 1 << 16 and p["before"][2] for p in cases)
