@@ -38,7 +38,7 @@ def gather(
         # The values are then those of the poison, and say nothing of the arithmetic.
         how = {words: how[words] for words in how.keys() & {wrong_values.STALE}} | {sign: 8.0}
     bits = wrong_values.bits_right(expected, actual, wrong) if wrong_values.IMPRECISE in how else 0
-    picture = picture_of(expected.value, actual, wrong, packing) if pictured else None
+    picture = picture_of(case.op, expected, actual, wrong, packing) if pictured else None
     return Evidence(stored_places(wrong, packing) if packing else places(wrong), how, bits, picture)
 
 

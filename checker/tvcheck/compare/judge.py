@@ -143,7 +143,8 @@ def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> El
         low, high = right.range.low.item(), right.range.high.item()
         if low < high and is_float:
             # A refused value must not read the same as an end of the range.
-            if _text(float(found.item()), True) in (_text(low, True), _text(high, True)):
+            ends = value_text(low, True), value_text(high, True)
+            if value_text(float(found.item()), True) in ends:
                 digits = _ALL_DIGITS
             accepted = f"{low:.{digits}g} to {high:.{digits}g}"
         elif low < high:
@@ -151,7 +152,7 @@ def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> El
     untouched = kind is not None and poison.wrong_values(right, kind) == found.tobytes()
     # A bool's poison is the only wrong value that there is, so it proves nothing.
     untouched &= expected.type != "bool"
-    value, text = (_text(each.item(), is_float, digits) for each in (right.value, found))
+    value, text = (value_text(each.item(), is_float, digits) for each in (right.value, found))
     if has_spare_bits(found, TYPES[expected.type].bits).any():
         text = f"0x{found.tobytes().hex()}"
     if expected.ties is not None:
@@ -159,7 +160,7 @@ def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> El
     return Element(index, value, text, accepted, untouched)
 
 
-def _text(value: float, is_float: bool, digits: int = _DIGITS) -> str:
+def value_text(value: float, is_float: bool, digits: int = _DIGITS) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if is_float or value % 1:

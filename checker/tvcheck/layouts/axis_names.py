@@ -3,6 +3,8 @@
 An operand that is not listed has axes with no names, and a layout names them before its `->`.
 """
 
+from tvcheck.layouts.language import REST
+
 _IMAGES = {"input": "N IH IW C", "output": "N OH OW C"}
 _CONV = {"input": "N IH IW IC", "weight": "OC KH KW IC", "bias": "BC", "output": "N OH OW OC"}
 _GROUPED = _CONV | {"weight": "OC KH KW group_in", "bias": "OC"}
@@ -52,3 +54,12 @@ AXES: dict[str, dict[str, str]] = {
     "top_k": {"input": "... C", "values": "... k", "indices": "... k"},
     "transpose_conv2d": _CONV,
 }
+
+
+def names_of_axes(op: str, operand: str, rank: int) -> tuple[str, ...]:
+    """Return the name of each of an operand's axes, or its number where it has none."""
+    written = AXES.get(op, {}).get(operand, REST).split()
+    named, numbers = [name for name in written if name != REST], [*map(str, range(rank))]
+    if len(named) == rank or (written[0] == REST and len(named) < rank):
+        return (*numbers[: rank - len(named)], *named)
+    return tuple(numbers)

@@ -38,7 +38,7 @@ def render(report: Report) -> str:
         "results": [_result(report, result) for result in run.results],
         "pending": [
             {"id": id, "modes": list(modes)}
-            for id, modes in _by_case(dict.fromkeys(run.pending, "")).items()
+            for id, modes in _by_case({(e.id, mode): "" for e, mode in run.pending}).items()
         ],
         "carried": [{"id": id, "statuses": found} for id, found in _by_case(carried).items()],
     }

@@ -61,15 +61,15 @@ def unsupported_cases(run: Run) -> list[Result]:
     return list({result.entry.id: result for result in results}.values())
 
 
-def turned_away(suite: Suite, run: Run) -> list[str]:
+def turned_away(suite: Suite, run: Run, most: int | None = _MOST_OBSTACLES) -> list[str]:
     """Word how many cases each of the kernels' conditions kept out of the plan, or of the run."""
     declined = ((entry.op, outcome.message) for entry, _, outcome in unsupported_cases(run))
     # What a fitted suite holds and no kernel takes is among its usual cases.
     counts = count_obstacles(declined) | Counter(dict(suite.turned_away))
     lines = [f"{count(number, 'case')} of {why}" for why, number in counts.most_common()]
-    return lines[:_MOST_OBSTACLES] + [
-        f"and more, by {count(len(lines) - _MOST_OBSTACLES, 'other condition')}"
-    ] * (len(lines) > _MOST_OBSTACLES)
+    if most is None or len(lines) <= most:
+        return lines
+    return [*lines[:most], f"and more, by {count(len(lines) - most, 'other condition')}"]
 
 
 def by_operator(results: Iterable[Result]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Literal, NamedTuple, get_args
 
 from tvcheck.results.extent import Extent
@@ -42,16 +43,32 @@ class Mismatch:
     worst: Element
 
 
+class Mark(IntEnum):
+    """What a picture says of one element."""
+
+    RIGHT = 0
+    WRONG = 1
+    # It has a bit set above its type's, and the picture holds its byte in place of a value.
+    SPARE_BITS = 2
+    PADDING = 3
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """A window on a wrong tensor, whose axes but the last are folded into rows."""
+    """A window on one plane of a wrong tensor."""
 
     shape: Shape
-    # The window's first row and column.
-    corner: tuple[int, int]
+    # The name of each axis, or its number if it has none.
+    names: tuple[str, ...]
+    # The axes that run down and across. A tensor with few long axes lacks the first, or both.
+    axes: tuple[int, ...]
+    # The index of the window's first element.
+    corner: tuple[int, ...]
+    # Whether the axes are those of the backend's layout.
+    is_stored: bool
     expected: Array
     actual: Array
-    wrong: Array
+    marks: Array
 
 
 @dataclass(frozen=True)
@@ -192,8 +209,8 @@ class Run:
     ignores_device: bool = False
     # What the backend itself declares, in the words of `--precision`.
     precision: tuple[str, ...] = ()
-    # The id and mode of each result that `not_run` counts.
-    pending: tuple[tuple[str, str], ...] = ()
+    # The case and mode of each result that `not_run` counts.
+    pending: tuple[tuple[Entry, str], ...] = ()
     states_layouts: bool = False
 
     @property

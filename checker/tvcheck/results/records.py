@@ -127,6 +127,7 @@ def _mismatch(record: Record) -> Mismatch:
 def _evidence(record: Record) -> Evidence:
     signs, picture = record["evidence"], None
     if found := record.get("picture"):
-        arrays = (np.array(found[name]) for name in ("expected", "actual", "wrong"))
-        picture = Picture(tuple(found["shape"]), tuple(found["corner"]), *arrays)
+        arrays = (np.array(found[name]) for name in ("expected", "actual", "marks"))
+        shape, names, axes, corner = (tuple(found[k]) for k in ("shape", "names", "axes", "corner"))
+        picture = Picture(shape, names, axes, corner, found["is_stored"], *arrays)
     return Evidence(dict(signs["where"]), dict(signs["how"]), int(signs["bits"]), picture)

@@ -116,9 +116,7 @@ class Session:
             own_files(joined([*self.earlier_files, *self.workers.files])),
             self.hello.ignores_device,
             self.hello.precision,
-            tuple(
-                (self.entries[at].id, mode) for at, mode in self.tasks if (at, mode) not in found
-            ),
+            tuple((self.entries[at], mode) for at, mode in self.tasks if (at, mode) not in found),
             states_layouts=self.hello.states_layouts,
         )
 

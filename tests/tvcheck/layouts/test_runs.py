@@ -78,7 +78,9 @@ def test_a_mismatch_gives_the_stored_index_beside_the_logical_one():
     assert line in details(outcome)
     assert outcome.symptoms == ("unwritten",)
     assert "only the last index of axis OW is wrong" in outcome.evidence.where
-    assert outcome.evidence.picture.expected.tolist() == [[21, 32], [54, 65], [18, 37], [75, 94]]
+    picture = outcome.evidence.picture
+    assert (picture.names, picture.axes) == (("N", "OC", "OH", "OW"), (2, 3))
+    assert picture.expected.tolist() == [[21, 32], [54, 65]]
     assert decode(encode(outcome)).mismatch == outcome.mismatch
 
 
