@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from tvcheck.config import RunConfig
 from tvcheck.reports.report import Report
-from tvcheck.reports.wording import clipped, details, stale, would_pass
+from tvcheck.reports.wording import clipped, details, passes_only, stale, would_pass
 from tvcheck.results.outcome import Outcome, Result
 from tvcore.errors import count, printable
 
@@ -161,11 +161,7 @@ def _tag(outcome: Outcome) -> str:
 def _note(config: RunConfig, outcome: Outcome) -> str:
     if outcome.status != "pass":
         return outcome.excuse or outcome.message or outcome.status
-    if outcome.tolerated and (tolerances := config.excuses.tolerances):
-        return f"passes only under {tolerances.path}"
-    if outcome.widened:
-        return f"passes only under --precision {','.join(config.excuses.precision)}"
-    return ""
+    return passes_only(config, outcome)
 
 
 def _totals(tags: Counter[str]) -> dict[str, str]:

@@ -108,6 +108,15 @@ def would_pass(outcome: Outcome) -> list[str]:
     return [f"it would pass under --precision {name}" for name in names[:1]]
 
 
+def passes_only(config: RunConfig, outcome: Outcome) -> str:
+    """Word what a pass depends on, if it does not meet the spec's own bounds."""
+    if outcome.tolerated and (tolerances := config.excuses.tolerances):
+        return f"passes only under {tolerances.path}"
+    if outcome.widened:
+        return f"passes only under --precision {','.join(config.excuses.precision)}"
+    return ""
+
+
 def defaults(config: RunConfig) -> str:
     unused = f", but not its {', '.join(config.unused_keys)}" * bool(config.unused_keys)
     return f"from {config.settings_file}{unused}"

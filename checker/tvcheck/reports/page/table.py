@@ -92,8 +92,6 @@ def _message(config: RunConfig, outcome: Outcome) -> list[str]:
         lines += [*wording.details(outcome), *wording.would_pass(outcome)]
     else:
         lines += outcome.message.splitlines()
-    if outcome.status == "pass" and outcome.tolerated and config.excuses.tolerances:
-        lines.append(f"passes only under {config.excuses.tolerances.path}")
-    if outcome.status == "pass" and outcome.widened:
-        lines.append(f"passes only under --precision {','.join(config.excuses.precision)}")
-    return [*lines, *(f"shape value {line}" for line in outcome.shape_values)]
+    if outcome.status == "pass":
+        lines += wording.passes_only(config, outcome).splitlines()
+    return [*lines, *(f"shape value in {line}" for line in outcome.shape_values)]
