@@ -61,7 +61,7 @@ function onArrival() {
 }
 
 addEventListener("popstate", onArrival);
-addEventListener("pageshow", showAddress);
+addEventListener("pageshow", onArrival);
 form.addEventListener("input", (event) => visit("results", filtersInForm(), event.target === search));
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("reset", (event) => {

@@ -6,7 +6,7 @@ const NUMBERS = { inf: Infinity, "-inf": -Infinity, true: 1, false: 0 };
 const GLYPHS = { nan: "N", inf: "∞", "-inf": "∞", "-0.0": "−" };
 const MEANINGS = { N: "NaN", "∞": "infinite", "−": "-0", "#": "bits set above the type's" };
 // Room for the axes' names and indices, in pixels.
-const [LEFT, TOP] = [18, 30];
+const [LEFT, TOP] = [13, 30];
 
 const valueOf = (text) => (text.startsWith("0x") ? NaN : (NUMBERS[text] ?? Number(text)));
 const glyphOf = (text) => (text.startsWith("0x") ? "#" : GLYPHS[text]);
@@ -24,10 +24,14 @@ function shade(share) {
   return `rgb(${RAMP[low].map((part, at) => part + (RAMP[low + 1][at] - part) * (place - low))})`;
 }
 
+function rangeOf(cells) {
+  const finite = cells.map(([, right]) => valueOf(right)).filter(Number.isFinite);
+  return [Math.min(...finite), Math.max(...finite)];
+}
+
 // Each painter gives a cell's fill, its glyph, and whether that lies on a dark ground.
 function painters(cells) {
-  const finite = cells.map(([, right]) => valueOf(right)).filter(Number.isFinite);
-  const [least, most] = [Math.min(...finite), Math.max(...finite)];
+  const [least, most] = rangeOf(cells);
   const errorOf = ([, right, found]) => Math.abs(valueOf(found) - valueOf(right));
   const worst = Math.max(0, ...cells.filter(([mark]) => mark === "wrong").map(errorOf).filter(Number.isFinite));
   const value = (text) => {
@@ -54,8 +58,8 @@ function drawMap(picture, name, paint, side) {
   const { cells, corner } = picture;
   const [across, down] = [picture.axes.at(-1), picture.axes.at(-2)];
   const [height, width] = [cells.length, cells[0].length];
-  const textWidth = (axis, count) => 6 * String(corner[axis.axis] + count - 1).length + 4;
-  const left = down ? LEFT - 6 + textWidth(down, height) : 8;
+  const textWidth = (axis, count) => 6 * String(corner[axis.axis] + count - 1).length + 6;
+  const left = down ? LEFT + textWidth(down, height) : 8;
   const middle = (at) => (at + 0.5) * side;
   const grid = shape("g", { transform: `translate(${left} ${across ? TOP : 2})` });
   cells.forEach((row, y) => row.forEach((cell, x) => {
@@ -67,7 +71,7 @@ function drawMap(picture, name, paint, side) {
   const label = (attributes, text) => grid.append(shape("text", { class: "axis", ...attributes }, text));
   if (across) {
     label({ x: -2, y: -21, class: "axis start" }, `${across.name} →`);
-    for (const x of ticks(corner[across.axis], width, textWidth(across, width) / side)) label({ x: middle(x), y: -7 }, corner[across.axis] + x);
+    for (const x of ticks(corner[across.axis], width, (textWidth(across, width) + 2) / side)) label({ x: middle(x), y: -7 }, corner[across.axis] + x);
   }
   if (down) {
     label({ transform: `translate(${6 - left} 0) rotate(90)`, class: "axis start" }, `${down.name} →`);
@@ -111,6 +115,8 @@ function drawPicture(figure, picture) {
   read(Math.floor(first / width), first % width);
   const glyphs = new Set(elements.flatMap(([, ...texts]) => texts.map(glyphOf)).filter(Boolean));
   const key = ["✕ is wrong", ...[...glyphs].map((glyph) => `${glyph} is ${MEANINGS[glyph]}`)];
+  const [least, most] = rangeOf(elements).map((end) => (Number.isSafeInteger(end) ? end : +end.toPrecision(3)));
+  if (least < most) key.push(`dark blue is ${least} or less, yellow ${most} or more`);
   if (elements.length < height * width) key.push("blanks are padding");
   const caption = [make("code", {}, picture.view), `. ${picture.caption} ${key.join("; ")}.`];
   figure.append(maps, make("figcaption", {}, readout, ...caption, make("small", {}, `From ${picture.source}`)));
