@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
-from tvcheck.diagnosis.groups import NO_CONDITION, Group
+from tvcheck.diagnosis.groups import Group
 from tvcheck.reports import wording
 from tvcheck.reports.report import Report
 from tvcheck.reports.wording import clipped
@@ -123,8 +123,7 @@ def _run_details(report: Report) -> Iterator[str]:
         yield _field("unsupported", f"{count(len(unsupported), 'case')}: {listing}")
     for index, line in enumerate(wording.turned_away(suite, run)):
         yield _field("turned away" * (not index), line, 1)
-    if suite.tier == "smoke" and any(group.when == NO_CONDITION for group in report.groups):
-        yield _field("hint", "more cases may show a condition; the standard tier has them")
+    yield from (_field("hint", line) for line in wording.hints(suite, report.groups))
     if tolerances:
         tolerated = count(run.tolerated, "result")
         yield _field("tolerances", f"not the specs', but from {tolerances}")

@@ -72,6 +72,11 @@ def turned_away(suite: Suite, run: Run, most: int | None = _MOST_OBSTACLES) -> l
     return [*lines[:most], f"and more, by {count(len(lines) - most, 'other condition')}"]
 
 
+def hints(suite: Suite, groups: Iterable[Group]) -> list[str]:
+    is_due = suite.tier == "smoke" and any(group.when == NO_CONDITION for group in groups)
+    return ["more cases may show a condition; the standard tier has them"] * is_due
+
+
 def by_operator(results: Iterable[Result]) -> list[str]:
     found = Counter(result.entry.op for result in results)
     return [f"{op} {number:,}" for op, number in found.most_common()]

@@ -15,6 +15,7 @@ from tvcheck.compare.excuses import Excuses
 from tvcheck.compare.known_failures import read_known_failures
 from tvcheck.compare.tolerances import read_tolerances
 from tvcheck.config import RunConfig
+from tvcheck.diagnosis.experiments.record import Experiments
 from tvcheck.diagnosis.groups import diagnose, group_by_operator
 from tvcheck.reports import page as html
 from tvcheck.reports.report import Report
@@ -204,7 +205,8 @@ def test_a_run_of_one_case_does_not_look_like_the_whole_suite(show, suite, entri
     assert 0 < filled(page, ".bar .pass") < 0.01 and "part of the suite" in page.title()
     assert style(page.locator(".verdict"), "borderStyle") == ["dashed"]
     expect(page.locator("#reach")).to_have_text("1 of the suite's 432 cases; only -k 1x1,")
-    expect(page.locator("#gaps")).to_contain_text("431 cases, with all of halve, twice")
+    expect(page.locator("#gaps")).to_contain_text("431 cases with all those of 2 operators")
+    expect(page.locator("#gaps details")).to_contain_text("halve, twice")
 
 
 def test_the_matrix_the_filters_and_the_keys_narrow_the_list(visit, written):
@@ -363,9 +365,9 @@ def test_new_failures_are_marked_in_the_causes_the_matrix_and_the_list(show, sui
     results = plain(chosen, [WRONG, WRONG, PASS, WRONG, WRONG])
     page = show(report_of(suite, results, {"baseline": earlier}))
     marks = ["1 result newly failing", "still failing", "newly failing"]
-    expect(page.locator(".cause .mark")).to_have_text(marks)
+    expect(page.locator("summary .mark")).to_have_text(marks)
     cells = page.locator("#matrix td:last-child")
-    expect(cells).to_have_text(["✕2/3 new", "✕1 new", "✕1"])
+    expect(cells).to_have_text(["✕2/3, 1 new", "✕1, 1 new", "✕1"])
     marks = ["newly failing"] * 2 + ["still failing"] * 2 + ["fixed"]
     expect(page.locator("#list .mark")).to_have_text(marks)
     page.locator("#changes").get_by_role("button", name="2 newly failing").press("Enter")
@@ -403,6 +405,16 @@ def test_the_page_says_all_that_the_summary_says(show, suite, entries, tmp_path)
     assert all(f"{number} cases of {why}" in text for why, number in away)
 
 
+def test_a_condition_is_marked_as_confirmed_or_inferred(show, suite, entries):
+    report = report_of(suite, plain(entries[::144], [WRONG] * 2))
+    first, second = (replace(group, only_modes=("plain",)) for group in report.groups)
+    tried = replace(first, experiments=Experiments("", failing=5, passing_otherwise=7))
+    untried = replace(second, experiments=Experiments("the specs are not here"))
+    page = show(replace(report, groups=(tried, untried)))
+    expect(page.locator(".cause dd .mark")).to_have_text(["confirmed", "inferred"])
+    expect(page.locator(".cause")).to_contain_text(["12 experiments", "the specs are not here"])
+
+
 def test_the_theme_follows_the_system_until_a_key_switches_it(visit, written):
     page = visit(written)
     light, dark = "rgb(246, 247, 249)", "rgb(17, 20, 26)"
@@ -420,7 +432,7 @@ def test_markup_in_names_messages_and_the_address_stays_text(show, suite, entrie
     outcome = replace(spoilt(rising("double", 3), [1]), message=MARKUP, data=MARKUP)
     results = plain([replace(entries[0], op=MARKUP, id=MARKUP)], [outcome])
     page = show(report_of(suite, results, {"backend": MARKUP}, description=MARKUP))
-    places = "h1", "header dl", "summary", ".cause .lines", "figure", "#matrix", "#list"
+    places = "h1", "header dl", ".ops", ".cause .lines", "figure", "#matrix", "#list"
     for place in (*places, "[name=op]"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     assert shlex.split(page.locator(".cause .copy").get_attribute("data-command"))[-1] == MARKUP

@@ -38,7 +38,7 @@ function matrixCell({ counts, fresh }, op, name, value) {
   const onclick = () => list({ op, [name]: value });
   const text = shown < total ? `${number(shown)}/${number(total)}` : number(total);
   const properties = { type: "button", tabIndex: -1, className, title, ariaLabel: title, onclick };
-  return make("button", properties, symbolOf(worst), text, fresh ? make("b", {}, " new") : "");
+  return make("button", properties, symbolOf(worst), text, fresh ? `, ${number(fresh)} new` : "");
 }
 
 find("#matrix").addEventListener("focusin", (event) => {
