@@ -11,7 +11,7 @@ from arm_verifier import run
 from nudging import binding_of
 from tvcore.model.types import TYPES
 from tvgen.bounds.operators import accuracy_of
-from tvgen.cases.assembly import _dot_sets
+from tvgen.cases.assembly import tosa_dot_sets
 from tvgen.values.dot_sets import largest_factor
 
 pytestmark = pytest.mark.tools
@@ -46,7 +46,7 @@ def test_the_six_sets_hold_arms_numbers(op, monkeypatch):
     for test in chosen:
         node, inputs = run(test)[0].last
         binding, number = binding_of(node, inputs), test.options["s"]
-        ours = next(each for each in _dot_sets(binding) if each.name == f"dot_product_{number}")
+        ours = next(each for each in tosa_dot_sets(binding) if each.name == f"dot_product_{number}")
         for operand, mine, arms in zip(binding.node.inputs, ours.inputs, inputs, strict=True):
             factor = arms_factor(binding, number, operand)
             mine = nearest(mine.astype(float) * factor, operand.type).astype(float)

@@ -48,6 +48,10 @@ class Partners:
         self._call = lru_cache(maxsize=4 * _SMALLEST)(self._load_call)
         self._reader = lru_cache(maxsize=4)(suite.read)
 
+    def take_from(self, op: str) -> None:
+        """Prepare for a case that is not in the suite."""
+        self.part = self._first_parts.get(op, 0)
+
     def of_same_operator(self, case: Case, node: Node) -> Iterator[Partner]:
         """Yield other nodes of the case's operator, each prepared when it is asked for."""
         return self._prepared(islice(self._siblings(case, node), 2 * _SMALLEST))

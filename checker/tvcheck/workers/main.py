@@ -75,7 +75,8 @@ class _Worker:
             pictures=config.pictures,
             notify=lambda failure: connection.send(Failure(failure)),
         )
-        self._read = lru_cache(maxsize=2)(config.suite.read)
+        self._suite = config.suite
+        self._read = lru_cache(maxsize=2)(lambda part: self._suite.read(part))
         # The case in hand, and what the backend said if it declined that in the mode plain.
         self._trial: tuple[Address, Trial] | None = None
         self._declined: Outcome | None = None
@@ -95,6 +96,7 @@ class _Worker:
         else:
             opened = fingerprint.open_files(Path("/proc/self"))
             device, is_gpu = None, any(name.startswith(_GPU_FILES) for name in opened)
+        has_cases = bool(start.config.suite.parts) and not start.is_for_experiments
         return Hello(
             backend.modes,
             backend.description,
@@ -107,8 +109,8 @@ class _Worker:
             bool(start.config.device) and not chosen and not self._may_read_device(),
             backend.precision,
             states_layouts=bool(backend.layouts),
-            takes=() if start.config.suite.parts else tuple(backend.takes),
-            specs=() if start.config.suite.parts else tuple(backend.specs.items()),
+            takes=() if has_cases else tuple(backend.takes),
+            specs=() if has_cases else tuple(backend.specs.items()),
         )
 
     def _may_read_device(self) -> bool:
@@ -118,6 +120,7 @@ class _Worker:
         return self._files.mentions(target, "TVCHECK_DEVICE")
 
     def _run_batch(self, batch: Batch) -> None:
+        self._suite = batch.suite or self._suite
         self._partners.deadly, control = batch.deadly, batch.control
         for task in batch.tasks:
             outcome = self._run(task, batch.skipped.get(task, frozenset()))
@@ -141,6 +144,8 @@ class _Worker:
         if self._declined and mode != "validate":
             return self._declined
         self._partners.part = address[0]
+        if self._start.is_for_experiments:
+            self._partners.take_from(self._suite.parts[address[0]].op)
         self._partners.met.clear()
         outcome = self._trial[1].run(mode, skipped)
         if mode == "plain" and outcome.status == "unsupported" and not outcome.unjudged:
@@ -160,7 +165,7 @@ class _Worker:
         return passes
 
     def _case(self, address: Address) -> Case:
-        return self._read(self._start.config.suite.parts[address[0]]).case(address[1])
+        return self._read(self._suite.parts[address[0]]).case(address[1])
 
 
 if __name__ == "__main__":

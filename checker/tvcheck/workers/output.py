@@ -1,6 +1,7 @@
 """What backends print. It goes to standard error, but cannot fill a disk or hold a worker up."""
 
 import os
+import subprocess
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
@@ -19,9 +20,11 @@ class Output:
     A terminal is left to them: it cannot fill up, and C would hold lines back from a pipe.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, is_quiet: bool = False) -> None:
         source, self._sink = os.pipe()
         self.descriptor = _ERRORS if os.isatty(_ERRORS) else self._sink
+        if is_quiet:
+            self.descriptor = subprocess.DEVNULL
         self._waiting: SimpleQueue[bytes] = SimpleQueue()
         # They are two, so that a slow reader of our output does not become a backend's timeout.
         self._reader = threading.Thread(target=self._read, args=(source,), daemon=True)

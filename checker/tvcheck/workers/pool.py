@@ -25,6 +25,7 @@ from tvcheck.workers.protocol import Batch, Hello, Start
 from tvcheck.workers.retries import Retries
 from tvcore.errors import UserError
 from tvcore.parallel.processes import CORES
+from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Address, Task, entries
 
 _TICK = 0.05
@@ -47,7 +48,8 @@ class _Retry(Exception):
 class Pool:
     """Local worker processes. With `watches_files`, `files` gets stamps of what they use.
 
-    `first` is the greeting of a worker elsewhere, which those here must match.
+    `first` is the greeting of a worker elsewhere, which those here must match. What the backend
+    prints during experiments is not shown.
     """
 
     def __init__(
@@ -56,10 +58,12 @@ class Pool:
         watches_files: bool = False,
         first: Hello | None = None,
         started: float | None = None,
+        is_for_experiments: bool = False,
     ) -> None:
         provide_cache()
         self._config, self._first, self._device = config, first, config.device
-        self._start = Start(config, started or time.time(), first is None, watches_files)
+        started = started or time.time()
+        self._start = Start(config, started, first is None, watches_files, is_for_experiments)
         self.files: list[Stamps] = []
         self._workers: list[WorkerProcess] = []
         self._waiting: deque[list[Task]] = deque()
@@ -67,7 +71,8 @@ class Pool:
         self._fresh: Collection[Task] = ()
         self._deadly: set[Address] = set()
         self._control: Task | None = None
-        self._output, self._memory, self._retries = Output(), MemoryLimit(), Retries(config)
+        self._output = Output(is_quiet=is_for_experiments)
+        self._memory, self._retries = MemoryLimit(), Retries(config)
         # Those that have answered a task, have had a crash, and were ended for their size.
         self._used: set[WorkerProcess] = set()
         self._crashed: set[WorkerProcess] = set()
@@ -112,6 +117,10 @@ class Pool:
             self._fill(min(self._reduced or self.jobs, busy + len(self._waiting)))
             yield from self._listen()
 
+    def take_from(self, suite: Suite) -> None:
+        """Find later tasks in a suite of experiments. It must begin with the last one's parts."""
+        self._config = self._retries.config = replace(self._config, suite=suite)
+
     def finish(self) -> list[str]:
         """End the workers that have run cases, and say what was wrong with their ends."""
         idle = [worker for worker in self._workers if worker.is_idle and worker in self._used]
@@ -150,7 +159,9 @@ class Pool:
                 self._retire(worker)
                 return
             del self._waiting[first]
-            worker.give(Batch(tasks, frozenset(self._deadly), self._retries.skipped, self._control))
+            suite = self._config.suite if self._start.is_for_experiments else None
+            deadly = frozenset(self._deadly)
+            worker.give(Batch(tasks, deadly, self._retries.skipped, self._control, suite))
 
     def _listen(self) -> Iterator[tuple[Task, Outcome]]:
         if self._workers:

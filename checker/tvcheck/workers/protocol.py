@@ -5,6 +5,7 @@ from typing import NamedTuple
 from tvcheck.config import RunConfig
 from tvcheck.harness.fingerprint import Stamps
 from tvcheck.results.outcome import Outcome
+from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Address, Task
 from tvcore.userfiles.takes import Takes
 
@@ -19,6 +20,7 @@ class Start(NamedTuple):
     is_first: bool
     # Whether to report each file that the backend goes on to use, for a journal.
     watches_files: bool
+    is_for_experiments: bool = False
 
 
 class Hello(NamedTuple):
@@ -36,7 +38,7 @@ class Hello(NamedTuple):
     ignores_device: bool = False
     precision: tuple[str, ...] = ()
     states_layouts: bool = False
-    # What a suite for it is built from. Only a worker that has no suite sends them.
+    # What a suite for it is built from. A worker sends them only if cases are yet to be built.
     takes: tuple[Takes, ...] = ()
     specs: tuple[tuple[str, str], ...] = ()
 
@@ -51,6 +53,8 @@ class Batch(NamedTuple):
     skipped: dict[Task, frozenset[tuple[str, str]]]
     # A task that has passed. After a crash it shows whether the process is still sound.
     control: Task | None
+    # The suite that the tasks and the control are in, if it is not the run's. Partners still are.
+    suite: Suite | None = None
 
 
 class Failure(NamedTuple):

@@ -16,7 +16,7 @@ _PLAINLY_RECURRING = 4
 
 class Retries:
     def __init__(self, config: RunConfig) -> None:
-        self._config = config
+        self.config = config
         self.pending: set[Task] = set()
         # The expected crashes of tasks that run again without them, to reach what lies beyond.
         self._crashes: dict[Task, list[Outcome]] = {}
@@ -85,5 +85,5 @@ class Retries:
     def _combined(self, task: Task, outcomes: list[Outcome]) -> Outcome:
         (part, index), mode = task
         if part not in self._entries:
-            self._entries[part] = list(entries(self._config.suite, part))
-        return self._config.excuses.combine(self._entries[part][index], mode, outcomes)
+            self._entries[part] = list(entries(self.config.suite, part))
+        return self.config.excuses.combine(self._entries[part][index], mode, outcomes)

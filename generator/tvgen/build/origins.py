@@ -51,7 +51,7 @@ def facts(
         "profiles": settings.profiles,
         "precisions": settings.precisions,
         "turned_away": sum((each.turned_away for _, each in made), Counter[str]()),
-        "specs": [{"name": spec.place.path.stem, "sha256": _digest(spec)} for spec in specs],
+        "specs": [{"name": spec.place.path.stem, "sha256": spec_digest(spec)} for spec in specs],
         "origins": [{"key": key, **vars(each), "parts": len(each.parts)} for key, each in made],
     }
 
@@ -67,7 +67,7 @@ def key_of(job: Job, family: Family) -> str | None:
     used = specs_used(job, family)
     if any(path.suffix == ".py" for spec in used for path in spec.sources):
         return None
-    specs = [(spec.name, _digest(spec)) for spec in used]
+    specs = [(spec.name, spec_digest(spec)) for spec in used]
     ops = {spec.op for spec in used}
     takes = [kernel.encode() for kernel in job.settings.takes if ops.intersection(kernel.ops)]
     settings = vars(job.settings) | {"takes": takes if job.settings.takes else None}
@@ -105,7 +105,7 @@ def _code_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
-def _digest(spec: Spec) -> str:
+def spec_digest(spec: Spec) -> str:
     return _sha256(list(map(source_content, spec.sources)))
 
 

@@ -55,10 +55,14 @@ def finish(draft: Draft, settings: Settings) -> Case | None:
         return None if data is None else draft.with_data(data, settings)
 
 
+def recipes_of(draft: Draft) -> list[Recipe]:
+    """The spec's recipes that apply to a case."""
+    recipes = [each for each in draft.spec.data if not each.when or each.when.holds(draft.scope)]
+    return recipes or [Recipe("random", "random", {}, None)]
+
+
 def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
-    spec, case = draft.spec, draft.case
-    recipes = [each for each in spec.data if not each.when or each.when.holds(draft.scope)]
-    recipes = recipes or [Recipe("random", "random", {}, None)]
+    spec, case, recipes = draft.spec, draft.case, recipes_of(draft)
     if not draft.planned.stated and settings.tier != "full":
         # The low bits choose the cases with hints, which should see every recipe.
         count = spec.data_per_case
@@ -75,7 +79,7 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     least = 1 if is_vast else _LEAST_SETS
     most = least if huge or (large and settings.tier != "full") else len(recipes)
     large |= huge
-    sets = _DataSets(draft, least)
+    sets = DataSets(draft, least)
     for turn in range(_REDRAWS):
         for recipe in recipes:
             if sets.enough and (turn or len(sets.kept) >= most):
@@ -90,7 +94,7 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
             break
     data = [
         *sets.kept,
-        *(_dot_sets(draft.binding) if draft.binding and draft.planned.stated and not large else ()),
+        *(tosa_dot_sets(draft.binding) if draft.binding and draft.planned.stated and not large else ()),
     ]
     if len(data) < least and sets.dropped:
         data = []
@@ -105,7 +109,7 @@ def _in_turn(recipes: list[Recipe], count: int, turn: int) -> list[Recipe]:
 
 
 @dataclass
-class _DataSets:
+class DataSets:
     """Keeps data sets that can fail, until `least` of them have different answers."""
 
     draft: Draft
@@ -177,7 +181,7 @@ def zeros_wrongly_pass(outputs: Sequence[Expected]) -> bool:
     return wrong
 
 
-def _dot_sets(binding: Binding) -> Iterator[DataSet]:
+def tosa_dot_sets(binding: Binding) -> Iterator[DataSet]:
     """TOSA's own data, where a float dot product has enough outputs for its statistics."""
     node, scope = binding.node, binding.scope()
     accuracy = accuracy_of(binding, node.outputs[0]) if node.outputs else None

@@ -1,7 +1,7 @@
 """Declares a spec's top-level keys, and reads one spec file into a `Spec`."""
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -146,6 +146,11 @@ _MOST_NAMES = 1000
 def spec_schema() -> Schema:
     draft = "http://json-schema.org/draft-07/schema#"
     return {"$schema": draft, "title": "tvgen spec", **schema_of(_ALL_KEYS)}
+
+
+def top_level_keys(path: Path) -> Mapping[str, Item]:
+    """A spec's keys, with those that it inherits. Unlike `load_spec`, this runs no `ref`."""
+    return read_source(path, _ALL_KEYS).document.mapping()
 
 
 @cache
