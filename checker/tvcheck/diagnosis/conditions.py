@@ -8,7 +8,7 @@ from operator import itemgetter
 from tvcheck.diagnosis import search
 from tvcheck.diagnosis.costs import penalty_factor, residual_cost, term_cost, terms_cost
 from tvcheck.diagnosis.search import EXACT_RATE, Sample, best_clause, condition_cost, failure_rate
-from tvcheck.diagnosis.terms import Clause, Condition, Term, all_terms, shared_terms
+from tvcheck.diagnosis.terms import Clause, Condition, Term, all_terms, shared_terms, without
 
 _MOST_TERMS_IN_ALL = 7
 # A weak term is dropped if the failure rate without it is at least this share of that with it.
@@ -45,7 +45,7 @@ def drop_weak_terms(condition: Condition, samples: Sequence[Sample]) -> Conditio
         return condition
     [clause] = condition
     for term in [term for term in reversed(clause) if term.is_weak]:
-        rest = tuple(other for other in clause if other != term)
+        rest = without(clause, term)
         if rest and failure_rate((rest,), samples) >= _KEPT_RATE * failure_rate((clause,), samples):
             clause = rest
     return (clause,)

@@ -48,6 +48,7 @@ def term_cost(term: Term) -> float:
         return 6.0 + derived / 2 + (test == ">") / 4
     if "multiple" in test:
         oddness = 2.0 + 3 * (value > 16) + 2 * ("one" in test) + (test == TAIL)
+        oddness += 2 * (math.log2(value) % 1 != 0) + 2 * (value > 64)
     elif test == PADDED:
         oddness = 7.0
     elif value in (0, 1):

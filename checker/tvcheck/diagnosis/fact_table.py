@@ -5,7 +5,8 @@ A set of cases is an int with a bit for each, so that trying a term costs one `&
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property, reduce
 from itertools import chain
 from operator import and_, or_
@@ -21,6 +22,10 @@ _LIMITS = (0, 1, 2, 4, 8, 3, 5, 6, 7, *_POWERS)
 _FEW_VALUES, _NARROW = 20, 64
 _WIDTH_TESTS, _VECTOR_BYTES = ("<", ">=", "multiple of", "not a multiple of", TAIL), (4, 16, 32, 64)
 _EXTREMES = ("min(", "max(")
+_WIDEST_FIRST = (str, float, int, bool)
+
+# A fact's values, a mask of the cases that have it, and its widest Python type.
+_Column = tuple[Array, Array, type]
 
 
 class FactTable:
@@ -34,6 +39,32 @@ class FactTable:
                 cells[name][index] = value
         self._columns = {name: _column(values) for name, values in cells.items()}
 
+    def extended(self, rows: Sequence[Facts]) -> "FactTable":
+        """Return a table with these cases after its own."""
+        more, whole = FactTable(rows, self._tiles), FactTable([{}] * (self.size + len(rows)), ())
+        whole._tiles = self._tiles
+        for name in self._columns | more._columns:
+            whole._columns[name] = _joined([table._column_of(name) for table in (self, more)])
+        return whole
+
+    def offering(self, terms: Iterable[Term]) -> "FactTable":
+        """Return the same table, with these among its `terms`."""
+        found = dict(self.terms)
+        for term in terms:
+            if 0 < (mask := self.mask(term)) < self.all:
+                found[mask] = sorted([*found.get(mask, ()), term], key=term_cost)
+        table = copy(self)
+        vars(table).pop("_packed", None)
+        table.terms = dict(sorted(found.items(), key=lambda item: term_cost(item[1][0])))
+        return table
+
+    def whole_numbers(self, cases: int) -> Iterator[tuple[str, Array]]:
+        """Yield each fact that is a whole number in all these cases, with its values there."""
+        rows = np.unpackbits(self._words(cases).view(np.uint8), bitorder="little")[: self.size] > 0
+        for name, (column, known, value_type) in self._columns.items():
+            if value_type is int and known[rows].all():
+                yield name, column[rows]
+
     def mask(self, term: Term) -> int:
         """Return the set of cases for which a term is true."""
         if term not in self._masks:
@@ -41,15 +72,16 @@ class FactTable:
         return self._masks[term]
 
     def where(self, condition: Condition) -> int:
-        return reduce(or_, (reduce(and_, map(self.mask, clause), self.all) for clause in condition))
+        clauses = (reduce(and_, map(self.mask, clause), self.all) for clause in condition)
+        return reduce(or_, clauses, 0)
 
     @cached_property
     def terms(self) -> dict[int, list[Term]]:
         """Map each proper subset of the cases to the terms that select it, the cheapest first."""
         found: dict[int, list[Term]] = {}
-        for term in sorted(chain.from_iterable(map(self._terms, self._columns)), key=term_cost):
-            if 0 < (mask := self.mask(term)) < self.all:
-                found.setdefault(mask, []).append(term)
+        pairs = chain.from_iterable(map(self._masked_terms, self._columns))
+        for term, mask in sorted(pairs, key=lambda pair: term_cost(pair[0])):
+            found.setdefault(mask, []).append(term)
         return found
 
     def supersets(self, cases: int) -> list[int]:
@@ -73,6 +105,23 @@ class FactTable:
             return 0
         true = known & TESTS[term.test](column, term.value)
         return int.from_bytes(np.packbits(true, bitorder="little").tobytes(), "little")
+
+    def _column_of(self, name: str) -> _Column:
+        return self._columns.get(name) or (np.zeros(self.size), np.zeros(self.size, bool), bool)
+
+    def _masked_terms(self, name: str) -> Iterator[tuple[Term, int]]:
+        """Yield a fact's terms that select a proper subset. Each distinct value is tested once."""
+        column, known, value_type = self._columns[name]
+        if value_type is str:
+            column = np.where(known, column, "").astype(str)
+        distinct, places = np.unique(column, return_inverse=True)
+        if (len(distinct) == 1 and known.all()) or not (terms := list(self._terms(name))):
+            return
+        true = np.array([TESTS[term.test](distinct, term.value) for term in terms])
+        rows = np.packbits(true[:, places] & known, axis=1, bitorder="little")
+        for term, row in zip(terms, rows, strict=True):
+            if 0 < (mask := int.from_bytes(row.tobytes(), "little")) < self.all:
+                yield term, mask
 
     def _terms(self, name: str) -> Iterator[Term]:
         column, known, value_type = self._columns[name]
@@ -119,11 +168,16 @@ class FactTable:
                 yield Term(name, PADDED, 2)
 
 
-def _column(values: Sequence[Value | None]) -> tuple[Array, Array, type]:
-    """Return a fact's values, a mask of the cases that have it, and its widest Python type."""
+def _column(values: Sequence[Value | None]) -> _Column:
     types, column = set(map(type, values)), np.array(values, object)
-    widest = next(option for option in (str, float, int, bool) if option in types)
+    widest = next(option for option in _WIDEST_FIRST if option in types)
     if widest is str:
         return column, np.array([type(value) is str for value in values]), widest
     known = np.not_equal(column, np.array(None))
     return np.where(known, column, 0).astype(np.float64), known, widest
+
+
+def _joined(columns: Sequence[_Column]) -> _Column:
+    widest = min((column[2] for column in columns), key=_WIDEST_FIRST.index)
+    known = [has & ((own is str) == (widest is str)) for _, has, own in columns]
+    return np.concatenate([column[0] for column in columns]), np.concatenate(known), widest

@@ -41,6 +41,12 @@ class Term(NamedTuple):
     test: str
     value: Value
 
+    def holds(self, facts: Facts) -> bool:
+        value = facts.get(self.fact)
+        if value is None or isinstance(value, str) != isinstance(self.value, str):
+            return False
+        return bool(TESTS[self.test](value, self.value))
+
     @property
     def is_size_guard(self) -> bool:
         """Whether the term says only that a tensor is not tiny."""
@@ -89,6 +95,10 @@ def all_terms(condition: Condition) -> Clause:
 
 def shared_terms(condition: Condition) -> list[Term]:
     return [term for term in condition[0] if all(term in clause for clause in condition)]
+
+
+def without(clause: Clause, term: Term) -> Clause:
+    return tuple(other for other in clause if other != term)
 
 
 def expand_tail_terms(condition: Condition) -> Condition:

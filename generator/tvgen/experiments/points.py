@@ -74,16 +74,17 @@ class Point:
 
     def stating(self, values: dict[str, Any]) -> "Point":
         """The point with these values, of which as few as possible stay stated."""
-        space, wanted = self.spec.space, _levels(self.spec, self.row[ROW], values)
-        point = replace(self, given={})._settled(wanted)
-        for _ in values:
-            scope = point.choices.scope(point.row)
-            if not (unmet := [name for name in values if not _is_same(scope[name], values[name])]):
-                break
-            # Shapes that are broadcast against each other can only be stated together.
-            names = [n for n in values if n in space.shapes] if unmet[0] in space.shapes else []
-            given = point.given | {name: values[name] for name in names or unmet[:1]}
-            point = replace(point, given=given)._settled(wanted)
+        wanted = _levels(self.spec, self.row[ROW], values)
+        point = replace(self, given=values)._settled(wanted)
+        # Shapes that are broadcast against each other can only be stated together.
+        shapes = self.spec.space.shapes.keys() & values.keys()
+        for freed in (shapes, *({name} for name in values if name not in shapes)):
+            given = {name: value for name, value in point.given.items() if name not in freed}
+            with suppress(UserError):
+                freer = replace(point, given=given)._settled(wanted)
+                scope = freer.choices.scope(freer.row)
+                if all(_is_same(scope[name], value) for name, value in values.items()):
+                    point = freer
         return point
 
     def _settled(self, wanted: Row) -> "Point":
@@ -109,9 +110,14 @@ def point_of(case: Case, spec: Spec, settings: Settings, catalog: Catalog) -> Po
         if f"/{types.label}/" in f"{case.id}/":
             with suppress(UserError):
                 point = Point(spec, settings, catalog, case.id, {ROW: index}, {}).stating(values)
-                if point.draft and outline(point.draft.case.subject) == outline(case.subject):
+                if point.draft and _operands(point.draft.case) == _operands(case):
                     return point
     return None
+
+
+def _operands(case: Case) -> list[str]:
+    """Types and shapes. A large case's constants repeat, and so differ from those drawn here."""
+    return list(map(str, case.subject.inputs + case.subject.outputs))
 
 
 def outline(subject: Node | Graph) -> str:

@@ -1,8 +1,20 @@
 """What experiments have shown of a group's condition."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from tvcheck.diagnosis.terms import Clause
+from tvcheck.diagnosis.terms import Clause, Term
+
+# How many experiments one cause may take, unless the user says otherwise.
+A_CAUSE = 200
+
+
+class Gap(NamedTuple):
+    """A limit that is not known exactly: the nearest values of its fact that pass and fail."""
+
+    term: Term
+    passing: int
+    failing: int
 
 
 @dataclass(frozen=True)
@@ -22,6 +34,7 @@ class Experiments:
     needed: Clause = ()
     # The terms of the run's own condition that a failing experiment broke.
     dropped: Clause = ()
+    gaps: tuple[Gap, ...] = ()
 
     @property
     def is_confirmed(self) -> bool:

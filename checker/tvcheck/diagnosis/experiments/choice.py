@@ -1,0 +1,117 @@
+"""Chooses the next experiments: those on which a condition and its rivals disagree.
+
+A rival is any term that is true of all the failures so far. It weighs more, the cheaper it is.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tvcheck.diagnosis.costs import term_cost
+from tvcheck.diagnosis.experiments.evidence import Evidence
+from tvcheck.diagnosis.experiments.generator import Candidate
+from tvcheck.diagnosis.terms import Clause, Condition, Term, without
+from tvcore.model.types import Array
+
+# A rival's weight halves with so many bits of its cost, and falls by this factor with each test.
+_BITS_A_HALVING, _TESTED = 3.0, 0.25
+# How much more a rival weighs if it would explain a pass.
+_SUSPECT = 30.0
+# A case of this many elements is half as attractive as a tiny one.
+_LARGE = 10_000
+_NEAR_MISSES, _MOST_WORDS, _AGAINST_SUBSTITUTES = 2, 8, 3
+
+
+def expected_failures(
+    evidence: Evidence, condition: Condition, count: int, one_change: bool
+) -> list[Candidate]:
+    """Cases that meet the condition and break its rivals. One that passes shows a missing term."""
+    table, failing, _ = evidence.sample
+    chosen: list[Candidate] = []
+    for clause in condition:
+        met = table.where((clause,))
+        alone = met & ~table.where(tuple(other for other in condition if other != clause))
+        offered = evidence.select(evidence.untried & alone)
+        offered = [c for c in offered if len(c.changed) == 1 or not one_change]
+        rivals = [mask for mask in table.supersets(failing & met) if met & ~mask]
+        weights = _weights(evidence, rivals)
+        silent = evidence.tried & ~evidence.failing & ~evidence.passing
+        weights *= [_TESTED ** (silent & met & ~mask).bit_count() for mask in rivals]
+        weights *= [_SUSPECT if evidence.passing & met & ~mask else 1 for mask in rivals]
+        breaks = ~_matrix(evidence, rivals, offered)
+        chosen += _covering(offered, breaks, weights, -(-count // len(condition)))
+    return chosen
+
+
+def expected_passes(evidence: Evidence, condition: Condition) -> list[Candidate]:
+    """Cases that break one term, and are otherwise like the failures. One that fails refutes it."""
+    found = (c for clause in condition for t in clause for c in _near(evidence, condition, clause, t))
+    return list({candidate.number: candidate for candidate in found}.values())
+
+
+def breaking_alone(evidence: Evidence, condition: Condition, clause: Clause, term: Term) -> int:
+    """The cases that would meet the condition but for one term."""
+    return evidence.table.where((without(clause, term),)) & ~evidence.table.where(condition)
+
+
+def _near(evidence: Evidence, condition: Condition, clause: Clause, term: Term) -> list[Candidate]:
+    table, failing, passing = evidence.sample
+    broken = breaking_alone(evidence, condition, clause, term)
+    if not (offered := evidence.select(evidence.untried & broken)):
+        return []
+    rivals = table.supersets(failing & table.where((clause,)))
+    keeps, weights = _matrix(evidence, rivals, offered), _weights(evidence, rivals)
+    likeness = weights @ keeps * _appeal(offered)
+
+    # Each other type or word is worth a try. For a number, so is each variable that changes it.
+    def way(candidate: Candidate) -> object:
+        value = candidate.facts.get(term.fact)
+        return value if isinstance(term.value, str) else (value, *candidate.changed[:1])
+
+    seen = set(map(way, evidence.select(evidence.passing & broken)))
+    nearest: dict[object, Candidate] = {}
+    for index in np.argsort(-likeness, kind="stable"):
+        nearest.setdefault(way(offered[index]), offered[index])
+    most = _MOST_WORDS if isinstance(term.value, str) else _NEAR_MISSES
+    chosen = [candidate for key, candidate in nearest.items() if key not in seen][:most]
+    if not chosen:
+        chosen = list(nearest.values())[:1]
+    # A substitute would explain the same passes as the term does.
+    explained = passing & broken
+    weights *= [not explained & mask for mask in rivals]
+    return chosen + _covering(offered, keeps, weights, _AGAINST_SUBSTITUTES * bool(explained), 0)
+
+
+def _covering(
+    offered: Sequence[Candidate], tests: Array, weights: Array, count: int, left: float = _TESTED
+) -> list[Candidate]:
+    """Choose greedily those that test the most weight. `tests` has a row for each rival."""
+    chosen, appeal, rows = [], _appeal(offered), tests.astype(np.float32)
+    for _ in range(min(count, len(offered))):
+        scores = weights.astype(np.float32) @ rows * appeal
+        if scores[best := int(scores.argmax())] <= 0:
+            break
+        chosen.append(offered[best])
+        appeal[best], weights = 0, np.where(tests[:, best], weights * left, weights)
+    return chosen
+
+
+def _weights(evidence: Evidence, rivals: Sequence[int]) -> Array:
+    costs = np.array([term_cost(evidence.table.terms[mask][0]) for mask in rivals])
+    return np.exp2(-costs / _BITS_A_HALVING)
+
+
+def _appeal(offered: Sequence[Candidate]) -> Array:
+    return 1 / (1 + np.array([candidate.elements for candidate in offered]) / _LARGE)
+
+
+def _matrix(evidence: Evidence, masks: Sequence[int], offered: Sequence[Candidate]) -> Array:
+    """Whether each mask holds each candidate. Those must be in the order of their rows."""
+    width = len(evidence.candidates) // 8 + 1
+
+    def bits(sets: Sequence[int]) -> Array:
+        data = b"".join((mask >> evidence.first_row).to_bytes(width, "little") for mask in sets)
+        packed = np.frombuffer(data, np.uint8).reshape(-1, width)
+        return np.unpackbits(packed, axis=1, bitorder="little").astype(bool)
+
+    return bits(masks)[:, bits([evidence.mask_of(offered)])[0]]

@@ -1,0 +1,94 @@
+"""Makes the experiments on one cause: builds and runs them, reads each result, and keeps count."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from tvcheck.diagnosis.experiments.generator import Built, Candidate, Generator, Order
+from tvcheck.diagnosis.experiments.runners import Runner, may_take
+from tvcheck.diagnosis.groups import Group
+from tvcheck.results.outcome import Outcome
+
+# Whether an experiment failed as the cause's cases do. None if it showed nothing.
+Finding = bool | None
+
+# What an experiment takes from the count: more if it is large, kills the worker or hangs.
+_ELEMENTS_A_UNIT, _DEATH, _HANG = 50_000, 6, 20
+# A small case may miss the values that a fault needs. So it passes only after it has met enough
+# draws for so many results, up to a limit.
+_RESULTS, _LEAST_SETS, _MOST_SETS = 128, 3, 12
+# A fault that has needed those draws gets so many times as many.
+_PERSISTENCE = 3
+_DRAWS_APART = 100
+
+
+class Lab:
+    def __init__(self, generator: Generator, runner: Runner, group: Group, count: int) -> None:
+        self.generator, self._runner, self.left = generator, runner, count
+        self.mode = group.smallest.mode
+        first = [result.outcome for result in group.results if result.mode == self.mode]
+        self._statuses = {outcome.status for outcome in first}
+        names = Counter(name for outcome in first for name in data_names(outcome))
+        self.data = [*dict.fromkeys([*data_names(first[0])[:1], *dict(names.most_common())])]
+        self.failure_price = _price_of(first[0])
+        self._has_needed_draws = False
+
+    def may_take(self, candidate: Candidate) -> bool:
+        return may_take(self._runner, candidate.case.subject)
+
+    def run(
+        self, candidates: Sequence[Candidate], expects_failure: bool, attempt: int = 0
+    ) -> dict[int, Finding]:
+        """By their numbers, the findings on as many as the count allows. Each attempt draws anew."""
+        affordable, room = [], self.left
+        for candidate in candidates:
+            if (room := room - price(candidate)) >= 0:
+                affordable.append(candidate)
+        first = attempt * _DRAWS_APART
+        brief = expects_failure or self.mode == "validate"
+        orders = [Order(c.number, first, 1 if brief else self._sets(c)) for c in affordable]
+        found = self._findings(orders, {c.number: price(c) for c in affordable})
+        if expects_failure and self.mode != "validate":
+            passed = [c for c in affordable if found.get(c.number) is False]
+            again = self._findings([Order(c.number, first + 1, self._sets(c)) for c in passed], {})
+            self._has_needed_draws |= any(again.values())
+            found |= {c.number: again.get(c.number) for c in passed}
+        return found
+
+    def _sets(self, candidate: Candidate) -> int:
+        results = sum(math.prod(output.shape) for output in candidate.case.subject.outputs)
+        sets = min(max(_RESULTS // max(results, 1), _LEAST_SETS), _MOST_SETS)
+        return sets * (_PERSISTENCE if self._has_needed_draws and price(candidate) == 1 else 1)
+
+    def _findings(self, orders: Sequence[Order], prices: dict[int, int]) -> dict[int, Finding]:
+        built = self.generator.build(orders, self.data) if orders else {}
+        found: dict[int, Finding] = {}
+        for number, _, _ in orders:
+            if self.left < prices.get(number, 0):
+                break
+            self.left -= prices.get(number, 0)
+            found[number] = self._finding(built[number]) if number in built else None
+        return found
+
+    def _finding(self, built: Built) -> Finding:
+        outcome = self._runner.run(self.generator.built, (built.address, self.mode))
+        self.left -= _price_of(outcome) - 1
+        if outcome.status == "pass":
+            return False
+        is_alike = outcome.is_unexpected and outcome.status in self._statuses and built.has_data
+        return is_alike or None
+
+
+def data_names(outcome: Outcome) -> list[str]:
+    """The data sets on which a result failed without an excuse. Threads name several at once."""
+    failures = (failure for failure in outcome.failures if failure.is_unexpected)
+    return [name for failure in failures for name in failure.data.split(", ") if name]
+
+
+def price(candidate: Candidate) -> int:
+    return 1 + candidate.elements // _ELEMENTS_A_UNIT
+
+
+def _price_of(outcome: Outcome) -> int:
+    has_died = outcome.status == "crash" and outcome.message.startswith("the process ")
+    return _HANG if outcome.status == "timeout" else _DEATH if has_died else 1
