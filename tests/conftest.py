@@ -8,6 +8,9 @@ import pytest
 
 from tvcore.suite.reader import Suite
 
+# Experiments would add seconds to each failing command. The tests that need them ask for them.
+os.environ["TVCHECK_EXPERIMENTS"] = "0"
+
 
 def pytest_ignore_collect(collection_path, config):
     """Do not import a file that `-m` leaves out for its tools: its packages may be absent."""

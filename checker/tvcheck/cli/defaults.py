@@ -15,7 +15,7 @@ from tvcore.errors import UserError
 _BACKEND_FILE = re.compile(r"\.py(:\w+)?$")
 _BACKEND = {"backend", "kernels", "backend_options"}
 _RUNNING = _BACKEND | {"device", "sanitize", "modes", "timeout", "cluster", "resume"}
-_FROM_RUNS = {"repro", "dump"}
+_FROM_RUNS = {"repro", "dump", "experiments", "specs"}
 _CASES = {"ops", "text", "profiles", "shard", "rerun_failed"}
 _BUILD = {*_BACKEND, "suite", "build", "tier", "ops", "require", "precisions"}
 _BUILD |= {"device", "jobs", "no_config"}

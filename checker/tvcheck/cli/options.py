@@ -10,6 +10,7 @@ import click
 
 from tvcheck.cli.starters import init_option
 from tvcheck.config import TIMEOUT
+from tvcheck.diagnosis.experiments.record import A_CAUSE
 from tvcheck.loading import GROUP
 from tvcheck.workers.caches import provide_cache
 from tvcore.cli import commands
@@ -44,6 +45,8 @@ class Options:
     jobs: int | None
     timeout: float
     fail_fast: bool
+    experiments: int | None
+    specs: tuple[Path, ...]
     resume: bool
     cluster: str | None
     no_config: bool
@@ -177,6 +180,20 @@ _HOW = (
         help=f"The longest that one call to the backend may take.  [default: {TIMEOUT:g}]",
     ),
     click.option("--fail-fast", is_flag=True, help="Stop at the first failure."),
+    click.option(
+        "--experiments",
+        metavar="N",
+        type=click.IntRange(0, 10_000),
+        envvar="TVCHECK_EXPERIMENTS",
+        help=f"The most new cases that test a cause's condition; 0 for none.  [default: {A_CAUSE}]",
+    ),
+    click.option(
+        "--specs",
+        metavar="PATH",
+        type=click.Path(exists=True, path_type=Path),
+        multiple=True,
+        help="Your specs of SUITE, for experiments. This runs their ref. Repeats.",
+    ),
     click.option("--resume", is_flag=True, help="Go on with an interrupted run of this command."),
     commands.cluster_option,
     click.option("--no-config", is_flag=True, help="Pass over tvcheck.toml and pyproject.toml."),

@@ -24,7 +24,7 @@ _KEYS_OF_OTHER_FILES = ("summary", "reason", "steps", "script", "entry", "types"
 # Each is an option's long name, but for the first.
 _KEYS = (
     *("suite", "backend", "option", "kernels", "device", "sanitize", "op", "profile", "mode"),
-    "tier",
+    *("tier", "experiments", "specs"),
     *("jobs", "timeout", "fail-fast", "cluster", "tolerances", "precision", "expect", "require"),
     *("json", "junit", "html", "repro", "baseline"),
 )

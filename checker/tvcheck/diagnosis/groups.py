@@ -20,7 +20,7 @@ from tvcore.model.case import GRAPH
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Address
 
-NO_CONDITION = "no condition found"
+NO_CONDITION, _ALWAYS = "no condition found", "always"
 # One operator's results, by case and mode.
 _Results = dict[Address, dict[str, Result]]
 
@@ -72,7 +72,7 @@ class Group:
             words.insert(0, f"mode is {_join_with_or(self.only_modes)}")
         if quoted := [f'"{name}"' for name in self.only_data]:
             words.append(f"the data set is {_join_with_or(quoted)}")
-        return " and ".join(words) or NO_CONDITION
+        return " and ".join(words) or (_ALWAYS if self.experiments.is_confirmed else NO_CONDITION)
 
 
 @contextmanager

@@ -48,6 +48,11 @@ class Term(NamedTuple):
         return bool(TESTS[self.test](value, self.value))
 
     @property
+    def is_limit(self) -> bool:
+        """Whether the term compares a number with a threshold, and not with another number."""
+        return self.test in (">", ">=", "<", "<=") and " - " not in self.fact
+
+    @property
     def is_size_guard(self) -> bool:
         """Whether the term says only that a tensor is not tiny."""
         fact, test, value = self

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from tvcheck.diagnosis.experiments.record import Experiments
 from tvcheck.diagnosis.groups import Group
 from tvcheck.reports.report import Report
 from tvcheck.results import records
@@ -96,6 +97,7 @@ def _group(report: Report, group: Group) -> dict[str, Any]:
         "only_modes": group.only_modes,
         "only_data": group.only_data,
         "cases": {name: getattr(group, name) for name in counts},
+        "experiments": _experiments(group.experiments),
         "smallest": _key(group.smallest),
         "rerun": report.config.rerun(group.smallest.entry.id, group.smallest.mode),
     }
@@ -104,6 +106,20 @@ def _group(report: Report, group: Group) -> dict[str, Any]:
     if found := report.reproducers.get(group):
         record["reproducer"] = {"path": str(found.folder), "confirmed": found.confirmed}
     return record
+
+
+def _experiments(found: Experiments) -> dict[str, Any]:
+    counts = "failing", "passing", "passing_otherwise", "inconclusive"
+    return {
+        "confirmed": found.is_confirmed,
+        "doubt": found.doubt or None,
+        "ops": found.ops,
+        "varied": found.varied,
+        "cases": {name: getattr(found, name) for name in counts},
+        "needed": [term._asdict() for term in found.needed],
+        "dropped": [term._asdict() for term in found.dropped],
+        "gaps": [gap._asdict() | {"term": gap.term._asdict()} for gap in found.gaps],
+    }
 
 
 def _result(report: Report, result: Result) -> dict[str, Any]:

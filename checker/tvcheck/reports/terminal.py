@@ -20,7 +20,7 @@ HEIGHT, WIDTH = 40, 100
 _MOST_DETAILS = 5
 _MOST_BRIEF = 6
 _MOST_STALE = _MOST_REASONS = 5
-_MOST_DIFFERENCES = 3
+_MOST_DIFFERENCES = _MOST_UNTESTED = 3
 _INDENT = " " * 12
 _VERDICTS = re.compile(r"^(PASS|FAIL|STOPPED|INTERRUPTED)\b", re.MULTILINE)
 
@@ -78,6 +78,8 @@ def _full_group(report: Report, group: Group) -> Iterator[str]:
     yield clipped(f"FAIL {_listing(group.ops, 50)}: {wording.case_counts(group)}", WIDTH)
     yield _field("  when", group.when, 3)
     yield _field("", wording.support(group))
+    if group.experiments.count:
+        yield _field("", wording.experiments(group))
     yield _field("  pattern", group.pattern)
     if group.instead:
         yield _field("  computed", group.instead, 3)
@@ -123,6 +125,8 @@ def _run_details(report: Report) -> Iterator[str]:
         yield _field("unsupported", f"{count(len(unsupported), 'case')}: {listing}")
     for index, line in enumerate(wording.turned_away(suite, run)):
         yield _field("turned away" * (not index), line, 1)
+    for index, line in enumerate(wording.untested(report.groups)[:_MOST_UNTESTED]):
+        yield _field("conditions" * (not index), line)
     yield from (_field("hint", line) for line in wording.hints(suite, report.groups))
     if tolerances:
         tolerated = count(run.tolerated, "result")

@@ -180,6 +180,35 @@ def support(group: Group) -> str:
     return text + f"; {count(others, 'other')} passed" * bool(others)
 
 
+def experiments(group: Group) -> str:
+    """Word what experiments have shown of a group's condition, or why there were none."""
+    found = group.experiments
+    if not found.count:
+        return f"inferred, and not tested: {found.doubt}"
+    made = count(found.count - found.inconclusive, "experiment")
+    made += f" on {', '.join(found.ops)}" * (len(found.ops) < len(group.ops))
+    if not found.is_confirmed:
+        parts = [f"not confirmed by {made}: {found.doubt}"]
+    elif found.needed:
+        others = f"the {found.passing_otherwise:,} others pass"
+        parts = [f"confirmed by {made}: the {found.failing:,} that meet it fail, and {others}"]
+    else:
+        parts = [f"confirmed by {made}: no change of {', '.join(found.varied)} made it pass"]
+    parts += [
+        f"{g.term.fact} passes at {g.passing:,} and fails at {g.failing:,}" for g in found.gaps
+    ]
+    return "; ".join(parts)
+
+
+def untested(groups: Sequence[Group]) -> list[str]:
+    """Return a line for each reason why conditions were not tested, the commonest first."""
+    reasons = Counter(group.experiments.doubt for group in groups if not group.experiments.count)
+    return [
+        f"{n:,} of {len(groups):,} " * (n < len(groups)) + f"inferred, and not tested: {why}"
+        for why, n in reasons.most_common()
+    ]
+
+
 def reproducer(folder: Path, confirmed: bool) -> str:
     return f"{folder}" + " (its script did not fail when tried)" * (not confirmed)
 

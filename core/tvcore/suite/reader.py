@@ -77,6 +77,8 @@ class Suite:
     # If it was planned within what some kernels take: how many of the tier's usual cases each of
     # their conditions turned away.
     turned_away: tuple[tuple[str, int], ...] = ()
+    # The name and the digest of each spec that it was built from.
+    specs: tuple[tuple[str, str], ...] = ()
 
     @staticmethod
     def open(folder: Path) -> "Suite":
@@ -103,7 +105,8 @@ class Suite:
                 raise ValueError("its tier, seed or tiles are of the wrong kind")
             digest, version = manifest["digest"], manifest["version"]
             away = tuple((str(why), int(n)) for why, n in manifest.get("turned_away", {}).items())
-            return Suite(folder, tier, seed, digest, parts, tuple(tiles), version, away)
+            specs = tuple((str(s["name"]), str(s["sha256"])) for s in manifest.get("specs", ()))
+            return Suite(folder, tier, seed, digest, parts, tuple(tiles), version, away, specs)
         except json.JSONDecodeError as error:
             where = f"{path}:{error.lineno}:{error.colno}"
             raise UserError(f"{where}: damaged manifest ({error.msg}); {_REBUILD}") from None

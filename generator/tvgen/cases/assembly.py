@@ -94,7 +94,11 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
             break
     data = [
         *sets.kept,
-        *(tosa_dot_sets(draft.binding) if draft.binding and draft.planned.stated and not large else ()),
+        *(
+            tosa_dot_sets(draft.binding)
+            if draft.binding and draft.planned.stated and not large
+            else ()
+        ),
     ]
     if len(data) < least and sets.dropped:
         data = []

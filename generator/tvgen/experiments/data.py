@@ -8,6 +8,7 @@ from tvgen.cases.assembly import DataSets, recipes_of, tosa_dot_sets
 from tvgen.cases.drafts import Draft
 from tvgen.cases.inputs import draw
 from tvgen.plan.choices import Settings
+from tvgen.values.dot_sets import NAMES
 from tvgen.values.stream import Stream
 
 _MOST_RECIPES, _LEAST_SETS, _SPARE_DRAWS = 3, 2, 4
@@ -23,11 +24,11 @@ def with_data(
     """
     recipes = {recipe.name: recipe for recipe in recipes_of(draft)}
     own = [name if name in recipes else re.sub(r"_\d+$", "", name) for name in names]
-    streams = {recipe: name for recipe, name in zip(own[::-1], names[::-1], strict=True)}
+    streams = dict(zip(own[::-1], names[::-1], strict=True))
     wanted = [name for name in dict.fromkeys(own) if name in recipes][:_MOST_RECIPES]
-    if names and not wanted and draft.binding:
-        if fixed := [data for data in tosa_dot_sets(draft.binding) if data.name in names]:
-            return draft.with_data(fixed, settings), True
+    tosa = tosa_dot_sets(draft.binding) if draft.binding and NAMES.keys() & set(names) else ()
+    if not wanted and (fixed := [data for data in tosa if data.name in names]):
+        return draft.with_data(fixed, settings), True
     sets, count = DataSets(draft, _LEAST_SETS), max(count, _LEAST_SETS)
     for turn in range(first, first + count + _SPARE_DRAWS):
         for name in wanted or list(recipes)[:_MOST_RECIPES]:

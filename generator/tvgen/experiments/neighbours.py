@@ -40,7 +40,7 @@ def _options(point: Point, rng: Random) -> Iterator[tuple[str, list[Any]]]:
             levels = [levels[0], *rng.sample(levels[1:], _MOST_LEVELS)]
         if name in sizes:
             is_tiled = not factor or factor.tiled
-            levels = [*([] if is_tiled else levels), *_sizes(old, is_tiled)]
+            levels = [*([] if is_tiled else levels), *_sizes(sizes[name], is_tiled)]
             levels = [size for size in levels if not factor or _admits(point, name, size)]
         if others := [level for level in dict.fromkeys(levels) if level != old]:
             yield name, others

@@ -66,7 +66,7 @@ class Server:
         return self._described(moved, start)
 
     def build(self, orders: Sequence[Sequence[int]], data: Sequence[str]) -> Answer:
-        """Give cases their data. An order is a case's number, its first draw, and a count of sets."""
+        """Give cases their data. An order is a number, a first draw, and a count of sets."""
         cases, about = [], []
         for number, first, count in orders:
             drafted = self._points[number].draft

@@ -3,14 +3,13 @@
 A suite may come from anywhere, so a `ref` that only its record of sources names is never run.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from tvcore.errors import UserError
 from tvcore.model.case import GRAPH
-from tvcore.suite.reader import MANIFEST, Suite
+from tvcore.suite.reader import Suite
 from tvcore.userfiles.spec_sources import own_specs
 from tvgen.build.origins import spec_digest
 from tvgen.spec.catalog import Catalog
@@ -27,10 +26,9 @@ class SuiteSpecs:
     """`named` are the user's own files and folders. With `is_trusted`, so are the suite's."""
 
     def __init__(self, suite: Suite, named: Sequence[Path], is_trusted: bool) -> None:
-        listed = json.loads((suite.folder / MANIFEST).read_bytes())["specs"]
-        self._built = {(spec["name"], spec["sha256"]) for spec in listed}
+        self._built = set(suite.specs)
         self._names = {name for name, _ in self._built}
-        self._named = find_specs(named)
+        self._named = [path.resolve() for path in find_specs(named)]
         self._recorded: list[Path] = []
         for path in own_specs(suite, self._names)[0]:
             with suppress(UserError, OSError):
@@ -38,7 +36,7 @@ class SuiteSpecs:
         self._is_trusted = is_trusted
 
     def of(self, op: str, name: str) -> list[Spec]:
-        """The unchanged specs of an operator, or of the graph `name`. Those in full come first."""
+        """The named or unchanged specs of an operator or a graph. Those in full come first."""
         found, refusal = [], MISSING
         for path, may_load in self._defining(GRAPH if op == GRAPH else "op", name):
             if path.stem not in self._names:
@@ -48,7 +46,8 @@ class SuiteSpecs:
                 continue
             refusal = CHANGED
             with suppress(UserError):
-                if (path.stem, spec_digest(spec := load_spec(path))) in self._built:
+                spec = load_spec(path)
+                if path in self._named or (path.stem, spec_digest(spec)) in self._built:
                     found.append(spec)
         if not found:
             raise UserError(refusal)
@@ -63,11 +62,10 @@ class SuiteSpecs:
         return Catalog(tuple(path for path, _ in found))
 
     def _defining(self, key: str, name: str) -> Iterator[tuple[Path, bool]]:
-        """Yield each file whose `key` is `name`, and whether it may be loaded. This runs nothing."""
+        """Yield each file whose `key` is `name`, and whether it may be loaded. Run nothing."""
         paths = (*self._named, *self._recorded, *built_in_candidates(name))
-        named = {path.resolve() for path in self._named}
         for path in dict.fromkeys(path.resolve() for path in paths):
             with suppress(UserError, OSError):
                 keys = top_level_keys(path)
                 if key in keys and keys[key].value == name:
-                    yield path, "ref" not in keys or self._is_trusted or path in named
+                    yield path, "ref" not in keys or self._is_trusted or path in self._named

@@ -148,6 +148,7 @@ def spec_schema() -> Schema:
     return {"$schema": draft, "title": "tvgen spec", **schema_of(_ALL_KEYS)}
 
 
+@cache
 def top_level_keys(path: Path) -> Mapping[str, Item]:
     """A spec's keys, with those that it inherits. Unlike `load_spec`, this runs no `ref`."""
     return read_source(path, _ALL_KEYS).document.mapping()

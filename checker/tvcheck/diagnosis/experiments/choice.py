@@ -45,7 +45,9 @@ def expected_failures(
 
 def expected_passes(evidence: Evidence, condition: Condition) -> list[Candidate]:
     """Cases that break one term, and are otherwise like the failures. One that fails refutes it."""
-    found = (c for clause in condition for t in clause for c in _near(evidence, condition, clause, t))
+    found = (
+        c for clause in condition for t in clause for c in _near(evidence, condition, clause, t)
+    )
     return list({candidate.number: candidate for candidate in found}.values())
 
 
@@ -98,11 +100,11 @@ def _covering(
 
 def _weights(evidence: Evidence, rivals: Sequence[int]) -> Array:
     costs = np.array([term_cost(evidence.table.terms[mask][0]) for mask in rivals])
-    return np.exp2(-costs / _BITS_A_HALVING)
+    return np.asarray(np.exp2(-costs / _BITS_A_HALVING))
 
 
 def _appeal(offered: Sequence[Candidate]) -> Array:
-    return 1 / (1 + np.array([candidate.elements for candidate in offered]) / _LARGE)
+    return np.array([1 / (1 + candidate.elements / _LARGE) for candidate in offered])
 
 
 def _matrix(evidence: Evidence, masks: Sequence[int], offered: Sequence[Candidate]) -> Array:

@@ -6,7 +6,7 @@ from tvcheck.diagnosis.experiments.generator import Candidate
 from tvcheck.diagnosis.experiments.lab import Finding
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.search import Sample
-from tvcheck.diagnosis.terms import TAIL, TESTS, Condition, Term, all_terms
+from tvcheck.diagnosis.terms import TAIL, TESTS, Condition, Term
 
 # Widths that are too rare to look for in a run alone.
 _RARE_WIDTHS = (3, 6, 12, 24, 48, 128, 256, 512, 1024, 2048, 4096)
@@ -74,14 +74,12 @@ class Evidence:
     def offer_close_terms(self, condition: Condition) -> None:
         """Let the search use terms that fit the failures closely, if experiments call for them."""
         table, failing, _ = self.sample
-        named, new = {term.fact for term in all_terms(condition)}, []
-        unexplained = self.passing & table.where(condition)
-        for fact, values in table.whole_numbers(failing):
-            if " - " not in fact and (unexplained or fact in named):
-                for term in _close_terms(fact, set(map(int, values))):
-                    passes = self.passing if fact in named else unexplained
-                    if term not in self._offered and passes & ~table.mask(term):
-                        new.append(term)
+        # The passes that no term explains, and those that only a limit does.
+        unlimited = tuple(tuple(t for t in clause if not t.is_limit) for clause in condition)
+        passes, new = self.passing & table.where(unlimited), []
+        for fact, values in table.whole_numbers(failing) if passes else ():
+            close = _close_terms(fact, set(map(int, values))) if " - " not in fact else ()
+            new += [t for t in close if t not in self._offered and passes & ~table.mask(t)]
         if new:
             self._offered |= dict.fromkeys(new)
             self._table = table.offering(new)

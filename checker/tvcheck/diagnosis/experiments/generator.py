@@ -63,12 +63,10 @@ class Generator:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tvcheck-")))
             self._errors = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
             pipe = subprocess.PIPE
-            self._process = subprocess.Popen(
-                _COMMAND, stdin=pipe, stdout=pipe, stderr=self._errors
-            )
+            self._process = subprocess.Popen(_COMMAND, stdin=pipe, stdout=pipe, stderr=self._errors)
             self._resources = stack.pop_all()
         # The cases that have been built so far.
-        self.built = replace(suite, folder=folder, parts=())
+        self.built = replace(suite, folder=folder, parts=(), specs=())
         paths = {"suite": str(suite.folder), "folder": str(folder), "specs": [*map(str, specs)]}
         self._send(**paths, precisions=precisions, is_trusted=is_trusted)
 

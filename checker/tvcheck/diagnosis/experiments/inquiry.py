@@ -121,7 +121,9 @@ class Inquiry:
             return
         for clause in condition:
             met, ways = table.where((clause,)), evidence.passing | evidence.untried
-            is_stuck = any(not breaking_alone(evidence, condition, clause, t) & ways for t in clause)
+            is_stuck = any(
+                not breaking_alone(evidence, condition, clause, t) & ways for t in clause
+            )
             if is_stuck or not met & evidence.mask_of(starts) or not met & evidence.untried:
                 yield from sorted(evidence.select(unused & met), key=lambda c: c.elements)[:1]
                 return

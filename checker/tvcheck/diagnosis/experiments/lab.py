@@ -39,7 +39,7 @@ class Lab:
     def run(
         self, candidates: Sequence[Candidate], expects_failure: bool, attempt: int = 0
     ) -> dict[int, Finding]:
-        """By their numbers, the findings on as many as the count allows. Each attempt draws anew."""
+        """By number, the findings on as many as the count allows. Each attempt draws anew."""
         affordable, room = [], self.left
         for candidate in candidates:
             if (room := room - price(candidate)) >= 0:

@@ -30,12 +30,16 @@ class Runner(Protocol):
 
 
 class InWorker:
-    """One worker, which is replaced if it dies. It dumps no tensors, and its output is not shown."""
+    """One worker, which is replaced if it dies. It dumps nothing, and what it prints is lost."""
 
     def __init__(self, config: RunConfig) -> None:
         timeout = min(config.timeout, PATIENCE)
         config = replace(config, timeout=timeout, jobs=1, dump=None, pictures=False)
         self._pool = Pool(config, is_for_experiments=True)
+
+    def start(self) -> None:
+        """Load the backend now, while `tvgen` starts."""
+        self._pool.greet()
 
     @property
     def takes(self) -> tuple[Takes, ...]:

@@ -17,7 +17,7 @@ _MOST_CHECKED = 64
 
 def open_gap(evidence: Evidence, condition: Condition, clause: Clause, term: Term) -> Gap | None:
     """The nearest values on either side of a limit, if values that matter lie between them."""
-    if term.test not in (">", ">=", "<", "<=") or " - " in term.fact:
+    if not term.is_limit or "bits" in term.fact:
         return None
     table, failing, _ = evidence.sample
     passing = evidence.passing & breaking_alone(evidence, condition, clause, term)
@@ -81,7 +81,7 @@ class _Line:
             passing, failing = (passing, found[0]) if found[1] else (found[0], failing)
 
     def run(self, wanted: int, *ends: int) -> tuple[int, bool] | None:
-        """Run a case whose fact is near `wanted` and between the ends: its fact, and if it failed."""
+        """Run a case near `wanted` and between the ends. Give its value, and if it failed."""
         lab, start, fact = self._lab, self._start, self._fact
         size = start.sizes[self._size] + round((wanted - _value(start, fact)) / self._slope)
         changes = [{self._size: size + step} for step in _BESIDE if size + step >= 0]

@@ -27,7 +27,9 @@ def conclude(
         for clause, term in pairs
         if not any(e.passing & breaking_alone(e, condition, clause, term) for e in found.values())
     ]
-    unmet = [c for c in condition if not any(e.failing & e.table.where((c,)) for e in found.values())]
+    unmet = [
+        c for c in condition if not any(e.failing & e.table.where((c,)) for e in found.values())
+    ]
     gaps = [[open_gap(e, condition, *pair) for e in found.values()] for pair in pairs]
     changed = (name for e in found.values() for c in e.select(e.tried) for name in c.changed)
     record = Experiments(

@@ -101,6 +101,7 @@ def _window_facts(node: Node, attributes: dict[str, Any]) -> FactItems:
     yield "max(span)", max(span)
     yield from _difference_facts("span", span, "image", image)
     yield "span equals kernel", span == kernel
+    yield "kernel equals image", kernel == image
     if _is_int_list(stride) and len(stride) == len(span) and min(stride) > 0:
         yield from _difference_facts("span", span, "stride", stride)
         pairs = zip(kernel, stride, strict=True)
