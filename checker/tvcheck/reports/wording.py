@@ -189,7 +189,7 @@ def experiments(group: Group) -> str:
     made += f" on {', '.join(found.ops)}" * (len(found.ops) < len(group.ops))
     if not found.is_confirmed:
         parts = [f"not confirmed by {made}: {found.doubt}"]
-    elif found.needed:
+    elif all(group.condition):
         others = f"the {found.passing_otherwise:,} others pass"
         parts = [f"confirmed by {made}: the {found.failing:,} that meet it fail, and {others}"]
     else:
