@@ -17,6 +17,7 @@ shape operators come from its 1.1 draft, and rows marked "ours" are outside TOSA
 **A pass here is not Arm's certification**: only Arm's own conformance suite decides that.
 
 Besides its named rules, each operand must have the shape that it is declared with.
+A window's `pad` is before and after each axis in turn: top, bottom, left, right.
 [Writing specs](specs.md) explains the expressions, and [Accuracy](accuracy.md) the bounds.
 """
 

@@ -15,6 +15,7 @@ from tvcheck.reports.wording import clipped
 from tvcheck.results.outcome import Run
 from tvcore.cli.commands import discard_output
 from tvcore.errors import count, printable
+from tvcore.userfiles.takes import OUTSIDE
 
 HEIGHT, WIDTH = 40, 100
 _MOST_DETAILS = 5
@@ -123,6 +124,9 @@ def _run_details(report: Report) -> Iterator[str]:
     if unsupported := wording.unsupported_cases(run):
         listing = _listing(wording.by_operator(unsupported), 140)
         yield _field("unsupported", f"{count(len(unsupported), 'case')}: {listing}")
+        reasons = {outcome.message.partition("\n")[0] for _, _, outcome in unsupported}
+        if len(reasons) == 1 and (reason := reasons.pop()) and not reason.startswith(OUTSIDE):
+            yield _field("", reason, 1)
     for index, line in enumerate(wording.turned_away(suite, run)):
         yield _field("turned away" * (not index), line, 1)
     for index, line in enumerate(wording.untested(report.groups)[:_MOST_UNTESTED]):

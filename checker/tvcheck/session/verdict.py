@@ -142,7 +142,7 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
     if config.modes and run.left_out:
         words.append(f"--mode {','.join(run.modes)}")
     if config.suite.turned_away:
-        words.append("within the kernels' types and conditions")
+        words.append("and only " * bool(words) + "within the kernels' types and conditions")
     parts = config.suite.parts
     return Scope(
         tuple(ops),

@@ -84,7 +84,8 @@ class Argument(NamedTuple):
             self.expression.fail(f"for {parameter.name}, {error}")
         if parameter.is_local:
             if not isinstance(value, int) or not 1 <= value < 2**32:
-                self.expression.fail(f"{parameter.name} is local, so give its size in bytes")
+                problem = f"{parameter.name} is local, so give its size in bytes, at least 1"
+                self.expression.fail(f"{problem}; in one case this is {value!s:.40}")
             return cl.LocalMemory(value)
         is_pointer = parameter.space != _SPACES.PRIVATE
         if isinstance(value, Tensor | Base):
