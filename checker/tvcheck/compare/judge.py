@@ -1,5 +1,6 @@
 """Decides whether one tensor is right, and describes it if not."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from tvcheck.results.extent import Extent, measure
 from tvcheck.results.outcome import PASS, Element, Mismatch, Outcome
 from tvcore.model.acceptance import has_spare_bits
 from tvcore.model.expected import Expected
-from tvcore.model.types import TYPES, Array, as_float64
+from tvcore.model.types import TYPES, Array, ElementType, as_float64
 
 # These tell any two float32 values apart, and any two float64 values.
 _DIGITS, _ALL_DIGITS = 9, 17
@@ -141,12 +142,12 @@ def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> El
     accepted, digits = "", _DIGITS
     if right.unit is not None:
         low, high = right.range.low.item(), right.range.high.item()
-        if low < high and is_float:
+        if is_float:
             # A refused value must not read the same as an end of the range.
             ends = value_text(low, True), value_text(high, True)
-            if value_text(float(found.item()), True) in ends:
+            if low < high and value_text(float(found.item()), True) in ends:
                 digits = _ALL_DIGITS
-            accepted = f"{low:.{digits}g} to {high:.{digits}g}"
+            accepted = _float_range(TYPES[expected.type], right.value.item(), low, high, digits)
         elif low < high:
             accepted = f"{low:.0f} to {high:.0f}"
     untouched = kind is not None and poison.wrong_values(right, kind) == found.tobytes()
@@ -158,6 +159,17 @@ def _element(expected: Expected, actual: Array, at: int, kind: int | None) -> El
     if expected.ties is not None:
         value, accepted = ties.describe(expected, actual, index)
     return Element(index, value, text, accepted, untouched)
+
+
+def _float_range(traits: ElementType, value: float, low: float, high: float, digits: int) -> str:
+    """Word the accepted values, unless `value` says it all. An infinite end has overflowed."""
+    if low == high and math.isinf(low):
+        return f"only {low}" * (low != value) if traits.has_infinity else "only NaN"
+    if not low < high:
+        return ""
+    if traits.has_infinity or math.isfinite(high - low):
+        return f"{low:.{digits}g} to {high:.{digits}g}"
+    return f"{max(low, traits.lowest):.{digits}g} to {min(high, traits.highest):.{digits}g}, or NaN"
 
 
 def value_text(value: float, is_float: bool, digits: int = _DIGITS) -> str:

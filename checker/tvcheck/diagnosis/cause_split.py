@@ -3,19 +3,21 @@
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain, pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tvcheck.diagnosis import patterns
 from tvcheck.diagnosis.conditions import choose_condition, conditions_with_choice
 from tvcheck.diagnosis.covers import Branch, candidate_covers, cover_cost, single_clause
-from tvcheck.diagnosis.failure_features import Contrast, contrast, features_of
+from tvcheck.diagnosis.failure_features import Contrast, Feature, FeatureTable
+from tvcheck.diagnosis.halves import best_halves
 from tvcheck.diagnosis.search import EXACT_RATE, FEW_FAILURES, Sample, count_passing, failure_rate
-from tvcheck.diagnosis.terms import Clause, Condition, Term
+from tvcheck.diagnosis.terms import Clause, Condition
 from tvcheck.results.outcome import Outcome
 
 # The failures, by their rows.
 Outcomes = Mapping[int, Outcome]
-_T = TypeVar("_T")
+# The names of each row's data sets.
+DataNames = Sequence[Sequence[str]]
 
 _MOST_HINTS = 4
 _MOST_TRIES = 3
@@ -34,8 +36,9 @@ class Explanation(NamedTuple):
     failing: int
 
 
-def split_by_cause(sample: Sample, outcomes: Outcomes) -> list[Explanation]:
-    splitter = _Splitter(sample, outcomes)
+def split_by_cause(sample: Sample, outcomes: Outcomes, data: DataNames = ()) -> list[Explanation]:
+    features = FeatureTable(outcomes, data)
+    splitter = _Splitter(sample, outcomes, features)
     whole, *others = candidate_covers(sample, splitter.hints())
     saved = [(cover_cost(whole, sample) - cover_cost(cover, sample), cover) for cover in others]
     saved.sort(key=lambda pair: -pair[0] - splitter.contrast_bonus(pair[1]))
@@ -43,12 +46,16 @@ def split_by_cause(sample: Sample, outcomes: Outcomes) -> list[Explanation]:
         clusters = splitter.clusters(cover) if splitter.is_worthwhile(cover, bits) else []
         if len(clusters) > 1 and not splitter.are_one_cause(whole[0], clusters):
             return [_explain(sample.only(_all_failing(cluster)), [cluster]) for cluster in clusters]
+    has_pattern = bool(patterns.find_pattern([*outcomes.values()]).how)
+    if halves := best_halves(sample, features, has_pattern):
+        return [_explain(sample.only(half.failing), ()) for half in halves]
     return [_explain(sample, others)]
 
 
 def one_condition(sample: Sample, outcomes: Outcomes) -> Condition:
     """Find the condition of failures that are known to have one cause."""
-    return _explain(sample, candidate_covers(sample, _Splitter(sample, outcomes).hints())).condition
+    hints = _Splitter(sample, outcomes, FeatureTable(outcomes, ())).hints()
+    return _explain(sample, candidate_covers(sample, hints)).condition
 
 
 def _explain(sample: Sample, offered: Sequence[Sequence[Branch]]) -> Explanation:
@@ -57,8 +64,8 @@ def _explain(sample: Sample, offered: Sequence[Sequence[Branch]]) -> Explanation
     return Explanation(choose_condition([sample], conditions), sample.failing)
 
 
-def _select(by_row: Mapping[int, _T], rows: int) -> list[_T]:
-    return [value for row, value in by_row.items() if rows >> row & 1]
+def _select(outcomes: Outcomes, rows: int) -> list[Outcome]:
+    return [outcome for row, outcome in outcomes.items() if rows >> row & 1]
 
 
 def _all_failing(cover: Sequence[Branch]) -> int:
@@ -68,18 +75,18 @@ def _all_failing(cover: Sequence[Branch]) -> int:
 class _Splitter:
     """Decides which branches of a cover have the same cause."""
 
-    def __init__(self, sample: Sample, outcomes: Outcomes) -> None:
-        self._sample, self._outcomes = sample, outcomes
-        self._features = {row: features_of(outcome) for row, outcome in outcomes.items()}
+    def __init__(self, sample: Sample, outcomes: Outcomes, features: FeatureTable) -> None:
+        self._sample, self._outcomes, self._features = sample, outcomes, features
 
     def hints(self) -> list[int]:
         """Return the largest sets of failures that share a trait which the others lack."""
         rows_by_trait: dict[object, int] = {}
         for row, outcome in self._outcomes.items():
-            for trait in (*patterns.traits(outcome), self._features[row].specials):
+            for trait in patterns.traits(outcome):
                 rows_by_trait[trait] = rows_by_trait.get(trait, 0) | 1 << row
         sizes = range(FEW_FAILURES, len(self._outcomes))
-        some = {rows for rows in rows_by_trait.values() if rows.bit_count() in sizes}
+        sets = *rows_by_trait.values(), *self._features.sets(Feature("specials"))
+        some = {rows for rows in sets if rows.bit_count() in sizes}
         return sorted(some, key=lambda rows: (-rows.bit_count(), rows))[:_MOST_HINTS]
 
     def contrast_bonus(self, cover: Sequence[Branch]) -> float:
@@ -120,7 +127,7 @@ class _Splitter:
                 term for term in first.clause if not term.is_weak and not term.is_size_guard
             )
             outside = later.failing & ~self._sample.table.where((core,))
-            return core != first.clause and any(map(_is_specific, core)) and not outside
+            return core != first.clause and any(term.is_specific for term in core) and not outside
         if later.clause and self._contrast(first, later).in_values >= _UNLIKE:
             return False
         # A core in which all fail, within a clause in which many do, is where a fault shows best.
@@ -129,6 +136,10 @@ class _Splitter:
             return True
         if self._are_unlike(first, later):
             return False
+        # Exact clauses that overlap widely, and whose failures look alike, are one condition.
+        is_wide = 4 * inside.bit_count() > first.failing.bit_count()
+        if is_wide and self._failure_rate(later) >= EXACT_RATE:
+            return True
         return bool(_subjects(first.clause) & _subjects(later.clause)) or patterns.are_same(*seen)
 
     def _can_merge(self, cluster: Sequence[Branch], branch: Branch) -> bool:
@@ -151,18 +162,12 @@ class _Splitter:
     def _contrast(self, first: Branch, second: Branch) -> Contrast:
         """Contrast two branches' failures, unless the clauses share a specific term."""
         # One fault looks different in different corners of its condition.
-        if any(map(_is_specific, {*first.clause} & {*second.clause})):
+        if any(term.is_specific for term in {*first.clause} & {*second.clause}):
             return Contrast(0, 0)
-        return contrast(*(_select(self._features, branch.failing) for branch in (first, second)))
+        return self._features.contrast(first.failing, second.failing)
 
     def _failure_rate(self, branch: Branch) -> float:
         return failure_rate((branch.clause,), [self._sample.only(branch.failing)])
-
-
-def _is_specific(term: Term) -> bool:
-    """Whether a term is more than a type or a least size, which unrelated faults often share."""
-    is_small = term.is_size_guard or (term.is_extent_guard and "." in term.fact)
-    return not is_small and not term.fact.endswith(("type", "kind", "bits"))
 
 
 def _subjects(clause: Clause) -> set[str]:

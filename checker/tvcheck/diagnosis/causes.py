@@ -1,6 +1,7 @@
 """Sorts failures into causes, and splits or joins those only on evidence."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from tvcheck.diagnosis import patterns
 from tvcheck.diagnosis.cause_split import Outcomes, one_condition, split_by_cause
 from tvcheck.diagnosis.conditions import choose_condition, is_analogous_choice
 from tvcheck.diagnosis.fact_table import FactTable
-from tvcheck.diagnosis.search import FEW_FAILURES, Sample, best_clause, condition_cost
+from tvcheck.diagnosis.harm import Harm, cause_harm, failure_kind
+from tvcheck.diagnosis.search import Sample, best_clause, condition_cost
 from tvcheck.diagnosis.terms import ALWAYS, Condition, Term, all_terms
 from tvcheck.results.outcome import Outcome, Result
 from tvcore.suite.selection import MODES
@@ -39,6 +41,19 @@ class OperatorCases(NamedTuple):
         passed = (result and result.outcome.status == "pass" for result in results)
         return sum(1 << row for row, true in enumerate(passed) if true)
 
+    def returning(self, mode: str) -> int:
+        """Return the cases whose calls all came back with values, right or wrong."""
+        return sum(
+            1 << row
+            for row, by_mode in enumerate(self.results)
+            if mode in by_mode
+            and all(failure_kind(each) == "fail" for each in by_mode[mode].outcome.failures)
+        )
+
+    def having(self, names: Collection[str]) -> int:
+        """Return the cases that have one of these data sets."""
+        return sum(1 << row for row, own in enumerate(self.data) if any(x in names for x in own))
+
 
 @dataclass(frozen=True, eq=False)
 class Cause:
@@ -48,6 +63,10 @@ class Cause:
     samples: dict[str, Sample]
     failures: dict[tuple[str, int], Result]
     condition: Condition
+    # Whether its cases also ran in a simpler mode, or the mode is `validate`.
+    needs_mode: bool
+    # The data sets on which it first shows in `plain`; empty unless another always passes before.
+    data: tuple[str, ...]
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -58,13 +77,17 @@ class Cause:
         return patterns.find_pattern(self.outcomes)
 
     @property
-    def terms(self) -> set[Term]:
-        return set(all_terms(self.condition))
+    def kind(self) -> str:
+        return failure_kind(self.outcomes[0])
+
+    @cached_property
+    def harm(self) -> Harm:
+        """The harm that it would do if all its data were ordinary."""
+        return cause_harm([*self.failures.values()])
 
     @property
-    def fails_nearly_all(self) -> bool:
-        passing = sum(sample.passing.bit_count() for sample in self.samples.values())
-        return len(self.failures) >= max(FEW_FAILURES, _MOSTLY * (len(self.failures) + passing))
+    def terms(self) -> set[Term]:
+        return set(all_terms(self.condition))
 
     @cached_property
     def cost(self) -> float:
@@ -74,8 +97,10 @@ class Cause:
 def find_causes(operators: Sequence[OperatorCases]) -> list[Cause]:
     found: list[Cause] = []
     for cases in operators:
-        for cause in _operator_causes(cases):
-            _add_or_join(cause, found)
+        outcomes = (result.outcome for by_mode in cases.results for result in by_mode.values())
+        for kind in sorted({failure_kind(outcome) for outcome in outcomes if outcome.failed}):
+            for cause in _operator_causes(cases, kind):
+                _add_or_join(cause, found)
     return found
 
 
@@ -89,9 +114,9 @@ def _add_or_join(cause: Cause, found: list[Cause]) -> None:
     found.append(cause)
 
 
-def _operator_causes(cases: OperatorCases) -> list[Cause]:
+def _operator_causes(cases: OperatorCases, kind: str) -> list[Cause]:
     found: list[Cause] = []
-    for mode, failures in _first_failures(cases).items():
+    for mode, failures in _first_failures(cases, kind).items():
         earlier = len(found)
         for cause in _split(cases, mode, failures):
             for index in range(earlier):
@@ -109,11 +134,12 @@ def _extended(first: Cause, later: Cause, cases: OperatorCases) -> Cause:
     return _cause(cases, first.mode, failures, condition)
 
 
-def _first_failures(cases: OperatorCases) -> dict[str, _Failures]:
-    """Index each case's first failure by mode and row. Harder modes would only repeat it."""
+def _first_failures(cases: OperatorCases, kind: str) -> dict[str, _Failures]:
+    """Index each case's first failure of a kind by mode and row. Harder modes would repeat it."""
     failures: dict[str, _Failures] = {mode: {} for mode in MODES}
     for row, results in enumerate(cases.results):
-        failed = [mode for mode in MODES if mode in results and results[mode].outcome.failed]
+        outcomes = ((mode, results[mode].outcome) for mode in MODES if mode in results)
+        failed = [mode for mode, each in outcomes if each.failed and failure_kind(each) == kind]
         for mode in {*failed[:1], *{"validate"}.intersection(failed)}:
             failures[mode][row] = results[mode]
     return {mode: rows for mode, rows in failures.items() if rows}
@@ -121,8 +147,10 @@ def _first_failures(cases: OperatorCases) -> dict[str, _Failures]:
 
 def _sample(cases: OperatorCases, mode: str, failures: _Failures) -> Sample:
     failing = sum(1 << row for row in failures)
-    passing = cases.passing(mode) & ~failing & ~_inconclusive_passes(cases, failures)
-    return Sample(cases.table, failing, passing)
+    # Wrong values show that a kernel did not crash, but a crash says nothing of its values.
+    has_values = failure_kind(next(iter(failures.values())).outcome) == "fail"
+    passing = cases.passing(mode) if has_values else cases.returning(mode)
+    return Sample(cases.table, failing, passing & ~failing & ~_inconclusive_passes(cases, failures))
 
 
 def _inconclusive_passes(cases: OperatorCases, failures: _Failures) -> int:
@@ -130,11 +158,10 @@ def _inconclusive_passes(cases: OperatorCases, failures: _Failures) -> int:
     showing = {result.outcome.data for result in failures.values()}
     if any(showing.intersection(cases.data[row][:1]) for row in failures):
         return 0
-    tried = [not showing.isdisjoint(names) for names in cases.data]
-    if not any(tried):
+    if not (tried := cases.having(showing)):
         return 0
     sizes = (next(iter(by_mode.values())).entry.elements for by_mode in cases.results)
-    return sum(1 << row for row, size in enumerate(sizes) if size > _LARGE and not tried[row])
+    return sum(1 << row for row, size in enumerate(sizes) if size > _LARGE) & ~tried
 
 
 def _outcomes(failures: _Failures) -> Outcomes:
@@ -143,11 +170,30 @@ def _outcomes(failures: _Failures) -> Outcomes:
 
 def _cause(cases: OperatorCases, mode: str, failures: _Failures, condition: Condition) -> Cause:
     named = {(cases.op, row): result for row, result in failures.items()}
-    return Cause(mode, {cases.op: _sample(cases, mode, failures)}, named, condition)
+    samples = {cases.op: _sample(cases, mode, failures)}
+    ran = {name for row in failures for name in cases.results[row]}
+    needs_mode = mode == "validate" or not ran.isdisjoint(MODES[: MODES.index(mode)])
+    return Cause(mode, samples, named, condition, needs_mode, later_data([cases], named))
+
+
+def later_data(
+    operators: Iterable[OperatorCases], failures: Mapping[tuple[str, int], Result]
+) -> tuple[str, ...]:
+    """Name the data sets that fail in `plain`, if every case passed its first one before them."""
+    if {result.mode for result in failures.values()} != {"plain"}:
+        return ()
+    # A result names only its first failure, so later data sets are not known to pass.
+    failed = Counter(result.outcome.data for result in failures.values())
+    data = {cases.op: cases.data for cases in operators}
+    for (op, row), result in failures.items():
+        if result.outcome.data not in data[op][row] or data[op][row][0] in failed:
+            return ()
+    return tuple(name for name, _ in failed.most_common())
 
 
 def _split(cases: OperatorCases, mode: str, failures: _Failures) -> Iterator[Cause]:
-    for condition, failing in split_by_cause(_sample(cases, mode, failures), _outcomes(failures)):
+    sample = _sample(cases, mode, failures)
+    for condition, failing in split_by_cause(sample, _outcomes(failures), cases.data):
         rows = {row: result for row, result in failures.items() if failing >> row & 1}
         yield _cause(cases, mode, rows, condition)
 
@@ -171,6 +217,8 @@ def _join_operators(first: Cause, second: Cause) -> Cause | None:
     """Join two causes if one condition serves nearly as well as two, and not by accident."""
     if first.mode != second.mode or first.samples.keys() & second.samples.keys():
         return None
+    if (first.kind, first.harm) != (second.kind, second.harm):
+        return None
     described = all(cause.pattern.text != patterns.NO_PATTERN for cause in (first, second))
     alike = described and (
         patterns.fits(first.outcomes, second.pattern)
@@ -179,8 +227,9 @@ def _join_operators(first: Cause, second: Cause) -> Cause | None:
     if not alike and first.pattern.how and second.pattern.how:
         return None
     # Some condition fits any two causes. It counts only if each had led to it alone.
-    needs_link = not alike and first.mode == "plain"
-    if needs_link and first.terms and second.terms and first.terms.isdisjoint(second.terms):
+    needs_mode = first.needs_mode and second.needs_mode
+    needs_link = not alike and not needs_mode
+    if needs_link and not _may_be_linked(first, second):
         return None
     by_operator = first.samples | second.samples
     samples = list(by_operator.values())
@@ -190,19 +239,27 @@ def _join_operators(first: Cause, second: Cause) -> Cause | None:
     gained = condition_cost(ALWAYS, samples) - apart
     if condition_cost(condition, samples) > apart + _SLACK * max(gained, 0) + _PATTERN_BITS * alike:
         return None
-    if needs_link and not _are_linked(first, second, condition):
+    if needs_link and not _takes_in_the_few(first, second, condition):
         return None
     either = tuple(dict.fromkeys(first.condition + second.condition))
     condition = choose_condition(samples, [*offered, *filter(is_analogous_choice, [either])])
-    return Cause(first.mode, by_operator, first.failures | second.failures, condition)
+    data = tuple(name for name in first.data if name in second.data)
+    failures = first.failures | second.failures
+    return Cause(first.mode, by_operator, failures, condition, needs_mode, data)
 
 
-def _are_linked(first: Cause, second: Cause, joint: Condition) -> bool:
-    if first.terms and second.terms:
-        return not first.terms.isdisjoint(second.terms)
-    if not first.terms and not second.terms:
-        return first.fails_nearly_all and second.fails_nearly_all
-    # One has too few failures for a condition of its own.
+def _may_be_linked(first: Cause, second: Cause) -> bool:
+    """Whether two causes share a specific term, or a type and a data set but the first."""
+    both = first.terms and second.terms
+    terms = first.terms & second.terms if both else first.terms | second.terms
+    shares_data = not set(first.data).isdisjoint(second.data)
+    return any(term.is_specific or shares_data for term in terms)
+
+
+def _takes_in_the_few(first: Cause, second: Cause, joint: Condition) -> bool:
+    """If one cause has too few failures for a condition, whether it fits the other's."""
+    if bool(first.terms) == bool(second.terms):
+        return True
     return (
         joint != ALWAYS
         and joint in (first.condition, second.condition)

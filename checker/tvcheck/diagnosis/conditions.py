@@ -54,7 +54,7 @@ def drop_weak_terms(condition: Condition, samples: Sequence[Sample]) -> Conditio
 def is_analogous_choice(condition: Condition) -> bool:
     """Whether a condition's clauses differ only as `H > 4` and `W > 4` do."""
     own = _own_terms(condition)
-    return len(own) == len(condition) > 1 and _are_analogous(own)
+    return len(own) == len(condition) > 1 and are_analogous(own)
 
 
 def _own_terms(condition: Condition) -> list[Term]:
@@ -68,14 +68,14 @@ def conditions_with_choice(sample: Sample) -> Iterator[Condition]:
     # Some terms of the best single clause may only stand in for the choice, so also try without.
     for left in dict.fromkeys((passing & table.where((best_clause(sample),)), passing)):
         found = sorted(_covering_choices(Sample(table, failing, left)), key=itemgetter(0))
-        analogous = [(bits, choice) for bits, choice in found if _are_analogous(choice)]
+        analogous = [(bits, choice) for bits, choice in found if are_analogous(choice)]
         for choice in dict.fromkeys(choice for _, choice in found[:1] + analogous[:1]):
             met = table.where(tuple((term,) for term in choice))
             shared = best_clause(Sample(table, failing, passing & met))
             yield tuple((*shared, term) for term in choice)
 
 
-def _are_analogous(terms: Sequence[Term]) -> bool:
+def are_analogous(terms: Sequence[Term]) -> bool:
     """Whether the terms apply one test to similar facts, or name several values of one fact."""
     if all(term.test == "==" and isinstance(term.value, str) for term in terms):
         return len({term.fact for term in terms}) == 1

@@ -25,10 +25,10 @@ def candidate_covers(sample: Sample, hints: Sequence[int]) -> list[list[Branch]]
     left = passing & table.where((whole.clause,))
     seeds = list(hints)
     if left:
-        seeds += _dense_subsets(Sample(table, failing, left), _STARTS)
+        seeds += dense_subsets(Sample(table, failing, left), _STARTS)
         for hint in hints:
-            seeds += _dense_subsets(Sample(table, hint, left | failing & ~hint), 1)
-    firsts = dict.fromkeys(_grow_seed(sample, seed) for seed in dict.fromkeys(seeds) if seed)
+            seeds += dense_subsets(Sample(table, hint, left | failing & ~hint), 1)
+    firsts = dict.fromkeys(grow_seed(sample, seed) for seed in dict.fromkeys(seeds) if seed)
     found = [[whole]]
     for first in firsts:
         if rest := failing & ~first.failing:
@@ -47,7 +47,7 @@ def single_clause(sample: Sample) -> Branch:
     return Branch(best_clause(sample), sample.failing)
 
 
-def _grow_seed(sample: Sample, seed: int) -> Branch:
+def grow_seed(sample: Sample, seed: int) -> Branch:
     clause = best_clause(sample.only(seed))
     return Branch(clause, sample.failing & sample.table.where((clause,)))
 
@@ -57,14 +57,14 @@ def _cheapest_cover(sample: Sample, limit: int) -> list[Branch]:
     whole = single_clause(sample)
     left = passing & table.where((whole.clause,))
     found = [[whole]]
-    for seed in _dense_subsets(Sample(table, failing, left), 1) if left and limit > 1 else ():
-        first = _grow_seed(sample, seed)
+    for seed in dense_subsets(Sample(table, failing, left), 1) if left and limit > 1 else ():
+        first = grow_seed(sample, seed)
         if rest := failing & ~first.failing:
             found.append([first, *_cheapest_cover(Sample(table, rest, passing), limit - 1)])
     return min(found, key=lambda cover: cover_cost(cover, sample))
 
 
-def _dense_subsets(sample: Sample, count: int) -> Iterator[int]:
+def dense_subsets(sample: Sample, count: int) -> Iterator[int]:
     """Yield large sets of failures that a few terms separate from nearly all passes."""
     table, failing, passing = sample
     for core in best_separators(sample, count):

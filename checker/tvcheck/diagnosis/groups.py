@@ -1,24 +1,25 @@
 """The diagnosis of a run: its failures in groups, one for each cause."""
 
 import gc
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from tvcheck.diagnosis import patterns
-from tvcheck.diagnosis.causes import Cause, OperatorCases, find_causes
+from tvcheck.diagnosis.causes import Cause, OperatorCases, find_causes, later_data
 from tvcheck.diagnosis.conditions import drop_weak_terms
 from tvcheck.diagnosis.experiments.record import Experiments
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.facts import case_facts, read_cases
+from tvcheck.diagnosis.harm import Harm, Reader, cause_harm, failure_kind, harm_of
 from tvcheck.diagnosis.instead.claim import Claim
 from tvcheck.diagnosis.search import FEW_FAILURES, Sample
 from tvcheck.diagnosis.terms import ALWAYS, Condition, expand_tail_terms, phrases
 from tvcheck.results.outcome import Result
-from tvcore.model.case import GRAPH
+from tvcore.model.case import GRAPH, Case
 from tvcore.suite.reader import Suite
-from tvcore.suite.selection import MODES, Address
+from tvcore.suite.selection import MODES, Address, Entry
 
 NO_CONDITION, _ALWAYS = "no condition found", "always"
 # One operator's results, by case and mode.
@@ -35,12 +36,14 @@ class Group:
     only_data: tuple[str, ...]
     pattern: str
     # Counts of cases. Those that fail all meet the condition; `passing` meet it too, and pass.
+    # A case that has none of `only_data` is in no count.
     failing: int
     passing: int
     passing_otherwise: int
     total: int
-    # Every failed result, the smallest case first.
+    # Every failed result. First comes the smallest case that does the group's harm.
     results: tuple[Result, ...]
+    harm: Harm
     # Graphs that fail at one of these operators.
     graphs: int = 0
     # What the kernel computed in place of the right result, if that was found: in words, and in a
@@ -63,6 +66,10 @@ class Group:
     @property
     def smallest(self) -> Result:
         return self.results[0]
+
+    @property
+    def kind(self) -> str:
+        return failure_kind(self.smallest.outcome)
 
     @property
     def when(self) -> str:
@@ -89,7 +96,7 @@ def _gc_paused() -> Iterator[None]:
 
 @_gc_paused()
 def diagnose(suite: Suite, results: Sequence[Result]) -> tuple[Group, ...]:
-    """Group a run's failures by cause, the group with the most cases first."""
+    """Group a run's failures by cause, the most harmful first."""
     by_operator: dict[str, _Results] = {}
     failing = {result.entry.op for result in results if result.outcome.failed}
     for result in results:
@@ -100,24 +107,37 @@ def diagnose(suite: Suite, results: Sequence[Result]) -> tuple[Group, ...]:
     groups = _diagnose_operators(suite, by_operator)
     unexplained = _attach_graphs(groups, graphs)
     groups += _diagnose_operators(suite, {GRAPH: unexplained}) if unexplained else []
-    return tuple(sorted(groups, key=lambda group: -group.failing))
+    return _worst_first(groups)
 
 
 def group_by_operator(results: Sequence[Result]) -> tuple[Group, ...]:
-    """Group the failures by operator alone, with no diagnosis and without reading the suite."""
+    """Group the failures by operator and kind, with no diagnosis and without reading the suite."""
     cases: dict[str, set[Address]] = {}
-    failures: dict[str, list[Result]] = {}
+    failures: dict[tuple[str, str], list[Result]] = {}
     for result in results:
         cases.setdefault(result.entry.op, set()).add(result.entry.address)
         if result.outcome.failed:
-            failures.setdefault(result.entry.op, []).append(result)
+            failures.setdefault((result.entry.op, failure_kind(result.outcome)), []).append(result)
     groups = []
-    for op, failed in failures.items():
+    for (op, _), failed in failures.items():
         failing, total = len({result.entry.address for result in failed}), len(cases[op])
         counts = failing, total - failing, 0, total
-        ordered = tuple(sorted(failed, key=_size_order))
-        groups.append(Group((op,), (), ALWAYS, (), patterns.NO_PATTERN, *counts, ordered))
-    return tuple(groups)
+        groups.append(Group((op,), (), ALWAYS, (), patterns.NO_PATTERN, *counts, *_ranked(failed)))
+    return _worst_first(groups)
+
+
+def _worst_first(groups: Iterable[Group]) -> tuple[Group, ...]:
+    return tuple(sorted(groups, key=lambda group: (group.harm, -group.failing)))
+
+
+def _ranked(
+    failures: Iterable[Result], read: Reader | None = None
+) -> tuple[tuple[Result, ...], Harm]:
+    """Return a cause's results in order, and its harm. A milder failure must not stand for it."""
+    results = sorted(failures, key=_size_order)
+    harm = cause_harm(results, read)
+    shown = next(index for index, result in enumerate(results) if harm_of(result, read) <= harm)
+    return (results.pop(shown), *results), harm
 
 
 def _diagnose_operators(suite: Suite, by_operator: dict[str, _Results]) -> list[Group]:
@@ -128,30 +148,37 @@ def _diagnose_operators(suite: Suite, by_operator: dict[str, _Results]) -> list[
             rows.append(case_facts(case))
             data.append(names)
         operators[op] = OperatorCases(op, FactTable(rows, suite.tiles), [*results.values()], data)
-    return [_describe_cause(cause, operators) for cause in find_causes([*operators.values()])]
+    part = lru_cache(maxsize=8)(lambda number: suite.read(suite.parts[number]))
+
+    def read(entry: Entry) -> Case:
+        return part(entry.address[0]).case(entry.address[1])
+
+    return [_describe_cause(cause, operators, read) for cause in find_causes([*operators.values()])]
 
 
-def _describe_cause(cause: Cause, operators: dict[str, OperatorCases]) -> Group:
-    results = sorted(_failed_results(cause, operators), key=_size_order)
+def _describe_cause(cause: Cause, operators: dict[str, OperatorCases], read: Reader) -> Group:
+    results, harm = _ranked(_failed_results(cause, operators), read)
     modes = tuple(mode for mode in MODES if any(result.mode == mode for result in results))
     condition = drop_weak_terms(cause.condition, list(cause.samples.values()))
+    own = [operators[op] for op in cause.samples]
+    data = later_data(own, cause.failures) if len(cause.failures) >= FEW_FAILURES else ()
+    tried = {cases.op: cases.having(data) if data else cases.table.all for cases in own}
     counted = {
-        op: operators[op].passing(cause.mode) & ~sample.failing
+        op: operators[op].passing(cause.mode) & tried[op] & ~sample.failing
         for op, sample in cause.samples.items()
     }
-    simpler = MODES[: MODES.index(cause.mode)]
-    ran = {mode for op, row in cause.failures for mode in operators[op].results[row]}
     return Group(
         ops=tuple(cause.samples),
-        only_modes=modes if cause.mode == "validate" or ran.intersection(simpler) else (),
+        only_modes=modes if cause.needs_mode else (),
         condition=ALWAYS,
-        only_data=_only_data(cause, operators),
+        only_data=data,
         pattern=cause.pattern.text,
         failing=len(cause.failures),
         passing=0,
         passing_otherwise=0,
-        total=sum(operators[op].table.size for op in cause.samples),
-        results=tuple(results),
+        total=sum(rows.bit_count() for rows in tried.values()),
+        results=results,
+        harm=harm,
         samples=cause.samples,
         counted=counted,
     ).under(condition)
@@ -160,7 +187,8 @@ def _describe_cause(cause: Cause, operators: dict[str, OperatorCases]) -> Group:
 def _failed_results(cause: Cause, operators: dict[str, OperatorCases]) -> Iterator[Result]:
     for op, row in cause.failures:
         for mode, result in operators[op].results[row].items():
-            if result.outcome.failed and (mode == "validate") == (cause.mode == "validate"):
+            is_own = result.outcome.failed and failure_kind(result.outcome) == cause.kind
+            if is_own and (mode == "validate") == (cause.mode == "validate"):
                 yield result
 
 
@@ -168,20 +196,6 @@ def _size_order(result: Result) -> tuple[bool, int, Address, int]:
     """Sort key for the smallest case first. Valid cases say more, so they precede invalid ones."""
     entry = result.entry
     return not entry.valid, entry.elements, entry.address, MODES.index(result.mode)
-
-
-def _only_data(cause: Cause, operators: dict[str, OperatorCases]) -> tuple[str, ...]:
-    """Name the data sets that fail in `plain`, if every case passed its first one before them."""
-    modes = {result.mode for result in cause.failures.values()}
-    if len(cause.failures) < FEW_FAILURES or modes != {"plain"}:
-        return ()
-    # A result names only its first failure, so later data sets are not known to pass.
-    failed = Counter(outcome.data for outcome in cause.outcomes)
-    for (op, row), result in cause.failures.items():
-        names = operators[op].data[row]
-        if result.outcome.data not in names or names[0] in failed:
-            return ()
-    return tuple(name for name, _ in failed.most_common())
 
 
 def _attach_graphs(groups: list[Group], graphs: _Results) -> _Results:
@@ -193,7 +207,9 @@ def _attach_graphs(groups: list[Group], graphs: _Results) -> _Results:
         fitting = [
             index
             for index, group in enumerate(groups)
-            if op in group.ops and failed[0].mode in (group.only_modes or MODES)
+            if op in group.ops
+            and failed[0].mode in (group.only_modes or MODES)
+            and {failure_kind(each.outcome) for each in failed} == {group.kind}
         ]
         if not fitting:
             remaining[address] = results

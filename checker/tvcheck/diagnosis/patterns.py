@@ -115,8 +115,10 @@ def traits(outcome: Outcome) -> set[str]:
 
 
 def main_sign(outcome: Outcome) -> str:
-    """Return the highest-ranked sign of one failure, whatever its weight."""
-    return _family(min(_signs(outcome), key=_rank, default=""))
+    """Return one failure's highest-ranked sign, but not a stale answer, which is often chance."""
+    signs = _signs(outcome).items()
+    telling = (sign for sign, weight in signs if weight and sign != wrong_values.STALE)
+    return _family(min(telling, key=_rank, default=""))
 
 
 def _family(sign: str) -> str:

@@ -75,6 +75,12 @@ class Term(NamedTuple):
         is_inner = self.fact.endswith(("[-1]", "[axis]", "terms"))
         return is_limit or (self.is_extent_guard and not is_inner)
 
+    @property
+    def is_specific(self) -> bool:
+        """Whether the term is more than a type or a least size, which unrelated faults share."""
+        is_small = self.is_size_guard or (self.is_extent_guard and "." in self.fact)
+        return not is_small and not self.fact.endswith(("type", "kind", "bits"))
+
     def __str__(self) -> str:
         fact, test, value = self
         if isinstance(value, bool):

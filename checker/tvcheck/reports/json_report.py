@@ -90,6 +90,7 @@ def _group(report: Report, group: Group) -> dict[str, Any]:
     record = {
         "op": group.smallest.entry.op,
         "ops": group.ops,
+        "harm": group.harm.name.lower(),
         "condition": group.when,
         "pattern": group.pattern,
         "instead": group.instead,

@@ -76,7 +76,8 @@ def _group_lines(report: Report, room: int) -> list[str]:
 
 def _full_group(report: Report, group: Group) -> Iterator[str]:
     entry, mode, outcome = group.smallest
-    yield clipped(f"FAIL {_listing(group.ops, 50)}: {wording.case_counts(group)}", WIDTH)
+    counts = f"{wording.case_counts(group)}; {group.harm.words}"
+    yield clipped(f"FAIL {_listing(group.ops, 36)}: {counts}", WIDTH)
     yield _field("  when", group.when, 3)
     yield _field("", wording.support(group))
     if group.experiments.count:

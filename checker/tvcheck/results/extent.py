@@ -38,6 +38,15 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         return " to ".join(dict.fromkeys(map(_text, self)))
 
+    @property
+    def special(self) -> str:
+        """Return "nan", "inf" or "0" if the span holds only that, of either sign."""
+        if self.low is None:
+            return "nan"
+        if self.low != self.high:
+            return ""
+        return "inf" if math.isinf(self.low) else "0" * (self.low in (0, _MINUS_ZERO))
+
     def holds(self, other: "Span") -> bool:
         if self.low is None or self.high is None or other.low is None or other.high is None:
             return self == other

@@ -204,8 +204,8 @@ def test_a_stray_failure_does_not_spoil_the_condition_of_the_rest(suite):
     assert found == [("type == int32 and pad[0] > 0", 36), ("no condition found", 1)]
 
 
-def test_operators_that_always_fail_are_one_group(suite):
-    [group] = diagnosed(suite, lambda node, x, y, right: scrambles(right), ops=OPS)
+def test_operators_that_always_fail_with_one_pattern_are_one_group(suite):
+    [group] = diagnosed(suite, lambda node, x, y, right: right.fill(0), ops=OPS)
     assert (group.ops, group.failing) == (OPS, 288)
 
 
