@@ -149,6 +149,8 @@ def test_the_page_shows_the_verdict_the_cause_and_the_gaps(visit, written, suite
     expect(page.locator("header")).to_contain_text(suite.digest)
     expect(page.locator(".cause")).to_contain_text("type == int32 and input.shape[-1] > 16")
     expect(page.locator("#gaps")).to_contain_text("halve 144")
+    expect(page.locator("#gaps small")).to_have_text("144 cases: no halving")
+    expect(page.locator(".cause .harm")).to_have_text("garbage on ordinary data")
 
 
 def test_each_excuse_has_its_own_colour_symbol_count_and_filter(show, suite, entries):
@@ -328,7 +330,7 @@ def test_the_keyboard_reaches_and_copies_the_rerun_commands(show, suite, entries
 def test_a_long_message_is_whole_and_can_be_searched(show, suite, entries):
     log = "\n".join(f"kernel.cl:{n}: note {n * 'x'}" for n in range(80))
     page = show(report_of(suite, plain(entries, [Outcome("crash", log), WRONG])))
-    assert page.locator(".cause .lines").text_content() == f"crash: {log}"
+    assert page.locator("#cause-1 .lines").text_content() == f"crash: {log}"
     page.get_by_label("Search").fill("kernel.cl:40:")
     expect(page.locator("#shown")).to_have_text("1 shown of 1.")
     assert "kernel.cl:40:" not in page.locator("#list").inner_text()
@@ -387,7 +389,7 @@ def test_the_page_says_all_that_the_summary_says(show, suite, entries, tmp_path)
         "dump": Path("dumps"),
         "settings_file": Path("tvcheck.toml"),
     }
-    results = plain(entries, [WRONG, PASS, Outcome("unsupported", "no"), *EXCUSED.values()])
+    results = plain(entries, [WRONG, PASS, Outcome("unsupported", "odd sizes"), *EXCUSED.values()])
     about = {"left_out": {"views": "not promised"}, "problems": {"": "a kernel took no case"}}
     report = report_of(suite, results, config, description="a board", **about)
     group = replace(report.groups[0], instead="the sum without its last term")

@@ -3,7 +3,7 @@
 from tvcheck.reports import wording
 from tvcheck.reports.page import standings
 from tvcheck.reports.page.heat_maps import heat_map
-from tvcheck.reports.page.reach import reach_of
+from tvcheck.reports.page.reach import commonest_reasons, reach_of
 from tvcheck.reports.page.table import NEW, changes_of, pack_results
 from tvcheck.reports.report import Report
 from tvcore.errors import printable
@@ -30,6 +30,7 @@ def render(report: Report) -> str:
         wording=wording,
         tally=standings.tally(report.run),
         reach=reach_of(report),
+        commonest_reasons=commonest_reasons,
         changes=changes,
         NEW=NEW,
         new_failures=[

@@ -7,6 +7,7 @@ import numpy as np
 
 from tvcheck.compare.judge import value_text
 from tvcheck.diagnosis.groups import Group
+from tvcheck.diagnosis.harm import harm_of
 from tvcheck.results.outcome import Evidence, Mark, Picture
 from tvcore.errors import count
 
@@ -28,6 +29,8 @@ def heat_map(group: Group) -> dict[str, Any] | None:
     ]
     if not found:
         return None
+    # A milder failure must not stand for the cause.
+    found = [each for each in found if harm_of(each[0]) <= group.harm] or found
     result, _, picture, mismatch = max(found, key=lambda each: _clarity(group, each[1], each[2]))
     shown = int(np.isin(picture.marks, _WRONG).sum())
     share = "" if shown == mismatch.wrong else f"{shown:,} of "

@@ -1,8 +1,14 @@
-"""How much of its suite a run reached."""
+"""How much of its suite a run reached, and why the backend declined some of that."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tvcheck.reports.report import Report
+from tvcheck.results.outcome import Result
+from tvcore.userfiles.takes import OUTSIDE
+
+_MOST_REASONS = 5
 
 
 class Reach(NamedTuple):
@@ -20,3 +26,10 @@ def reach_of(report: Report) -> Reach:
     parts = report.config.suite.parts
     other_ops = sorted({part.op for part in parts}.difference(selected.values()))
     return Reach(len(reached), len(selected), sum(part.cases for part in parts), other_ops)
+
+
+def commonest_reasons(unsupported: Iterable[Result]) -> list[tuple[str, int]]:
+    """Count the backend's reasons, less the kernels' conditions, which have lines of their own."""
+    lines = (result.outcome.message.partition("\n")[0] for result in unsupported)
+    reasons = Counter(line for line in lines if line and not line.startswith(OUTSIDE))
+    return reasons.most_common(_MOST_REASONS)
