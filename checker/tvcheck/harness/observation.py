@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from tvcheck.harness.calls import Call
 from tvcheck.harness.setup import Harness
@@ -10,7 +13,7 @@ from tvcheck.results.outcome import Outcome
 from tvcore import Node
 from tvcore.model.case import Case
 from tvcore.model.expected import Expected
-from tvcore.model.types import Array
+from tvcore.model.types import TYPES, Array
 
 _MOST_CALLS = 4
 
@@ -26,6 +29,15 @@ class Observation:
     actual: tuple[Array, ...]
     # The inputs of the node's first call, and of the one before this. Empty in the first.
     earlier: tuple[Sequence[Array], ...] = ()
+
+    @cached_property
+    def arguments(self) -> tuple[Array, ...]:
+        """The inputs, with floats of any type as float32."""
+        pairs = zip(self.node.inputs, self.inputs, strict=True)
+        return tuple(
+            array.astype(np.float32) if TYPES[operand.type].is_float else array
+            for operand, array in pairs
+        )
 
 
 def observe(harness: Harness, case: Case, mode: str) -> list[Observation]:

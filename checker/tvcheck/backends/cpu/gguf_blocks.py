@@ -8,11 +8,11 @@ from tvcheck.backends.shape_inference.low_bit import GGUF_BLOCKS
 from tvcore.model.types import TYPES, Array
 
 
-def _floats(raw: Array, type_name: str) -> Array:
+def floats(raw: Array, type_name: str) -> Array:
     return np.ascontiguousarray(raw).view(TYPES[type_name].dtype).astype(np.float32)
 
 
-def _fields(packed: Array, bits: int, run: int) -> Array:
+def fields(packed: Array, bits: int, run: int) -> Array:
     """Unpack each `run` of bytes: first the lowest `bits` of all of them, then the next."""
     runs = packed.reshape(len(packed), -1, run)
     fields = [runs >> shift & (1 << bits) - 1 for shift in range(0, 8, bits)]
@@ -20,11 +20,11 @@ def _fields(packed: Array, bits: int, run: int) -> Array:
 
 
 def _q4_0(blocks: Array) -> Array:
-    return np.asarray(_floats(blocks[:, :2], "float16") * (_fields(blocks[:, 2:], 4, 16) - 8))
+    return np.asarray(floats(blocks[:, :2], "float16") * (fields(blocks[:, 2:], 4, 16) - 8))
 
 
 def _q8_0(blocks: Array) -> Array:
-    return np.asarray(_floats(blocks[:, :2], "float16") * blocks[:, 2:].view(np.int8))
+    return np.asarray(floats(blocks[:, :2], "float16") * blocks[:, 2:].view(np.int8))
 
 
 def _q4_k(blocks: Array) -> Array:
@@ -34,21 +34,21 @@ def _q4_k(blocks: Array) -> Array:
         last_four = first_four >> 6 << 4 | nibbles
         return np.hstack([first_four & 63, last_four]).repeat(32, 1)
 
-    scales = _floats(blocks[:, :2], "float16") * six_bits(blocks[:, 4:8], blocks[:, 12:16] & 15)
-    minima = _floats(blocks[:, 2:4], "float16") * six_bits(blocks[:, 8:12], blocks[:, 12:16] >> 4)
-    return np.asarray(scales * _fields(blocks[:, 16:], 4, 32) - minima)
+    scales = floats(blocks[:, :2], "float16") * six_bits(blocks[:, 4:8], blocks[:, 12:16] & 15)
+    minima = floats(blocks[:, 2:4], "float16") * six_bits(blocks[:, 8:12], blocks[:, 12:16] >> 4)
+    return np.asarray(scales * fields(blocks[:, 16:], 4, 32) - minima)
 
 
 def _q6_k(blocks: Array) -> Array:
     """Each 16 weights have a signed scale. A code's low four and high two bits lie apart."""
-    codes = _fields(blocks[:, :128], 4, 64) + 16 * _fields(blocks[:, 128:192], 2, 32)
-    scales = _floats(blocks[:, 208:], "float16") * blocks[:, 192:208].view(np.int8)
+    codes = fields(blocks[:, :128], 4, 64) + 16 * fields(blocks[:, 128:192], 2, 32)
+    scales = floats(blocks[:, 208:], "float16") * blocks[:, 192:208].view(np.int8)
     return np.asarray(scales.repeat(16, 1) * (codes - 32))
 
 
 def _mxfp4(blocks: Array) -> Array:
-    elements = _floats(_fields(blocks[:, 1:], 4, 16), "float4_e2m1")
-    return np.asarray(_floats(blocks[:, :1], "float8_e8m0") * elements)
+    elements = floats(fields(blocks[:, 1:], 4, 16), "float4_e2m1")
+    return np.asarray(floats(blocks[:, :1], "float8_e8m0") * elements)
 
 
 _DECODERS: dict[str, Callable[[Array], Array]] = {
