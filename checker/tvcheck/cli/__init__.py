@@ -16,6 +16,7 @@ from tvcheck.cli.configure import configure, selected_cases
 from tvcheck.cli.defaults import settle
 from tvcheck.cli.destinations import REPORTS, check_destinations, set_aside_earlier_reports
 from tvcheck.cli.experiments import with_experiments
+from tvcheck.cli.instead import with_instead
 from tvcheck.cli.options import SECTIONS, Options, declare
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import diagnose, group_by_operator
@@ -140,6 +141,7 @@ def _conclude(options: Options, config: RunConfig, run: Run, journal: Journal | 
         )
         groups = group_by_operator(results)
     groups = with_experiments(options, config, run, groups, _say)
+    groups = with_instead(options, config, run, groups, _say)
     report, is_whole = Report(config, run, groups), not run.interrupted and not run.error
     try:
         if options.repro and is_whole:

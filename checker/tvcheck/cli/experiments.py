@@ -25,7 +25,7 @@ def with_experiments(
 ) -> tuple[Group, ...]:
     """The run is over by now. So whatever ends the experiments, even Ctrl-C, ends only them."""
     tested: list[Group] = []
-    why = _obstacle(options, config, run)
+    why = obstacle(options, config, run)
     try:
         if not why and not all(map(obstacle_to, groups)):
             with ExitStack() as stack:
@@ -54,7 +54,8 @@ def _count(options: Options) -> int:
     return A_CAUSE if options.experiments is None else options.experiments
 
 
-def _obstacle(options: Options, config: RunConfig, run: Run) -> str:
+def obstacle(options: Options, config: RunConfig, run: Run, needs_specs: bool = True) -> str:
+    """Say why the backend is not to be called again after the run, if it is not."""
     # Whoever pastes a report's command is debugging, and expects no calls but that case's.
     is_one_case = {result.entry.id for result in run.results} == {options.text}
     is_rerun = is_one_case and len(options.modes) == 1 and "experiments" not in options.typed
@@ -64,7 +65,7 @@ def _obstacle(options: Options, config: RunConfig, run: Run) -> str:
         "the backend is on a cluster; run a case here to test it": config.cluster,
         "the run did not finish": run.interrupted or run.error,
         "--experiments is 0": not _count(options),
-        "the suite names no specs": not config.suite.specs,
+        "the suite names no specs": needs_specs and not config.suite.specs,
         f"a rerun makes no experiments; add --experiments {A_CAUSE}": is_rerun,
     }
     return next((reason for reason, holds in reasons.items() if holds), "")

@@ -7,9 +7,11 @@ import numpy as np
 from tvcheck.compare import wrong_values
 from tvcheck.compare.judge import Judge
 from tvcheck.compare.picture import picture_of
+from tvcheck.compare.wrong_inputs import inputs_at
 from tvcheck.compare.wrong_places import places, stored_places
 from tvcheck.layouts.packing import Packing
 from tvcheck.results.outcome import Evidence
+from tvcore import Node
 from tvcore.model.case import Case, DataSet
 from tvcore.model.types import Array
 
@@ -37,9 +39,13 @@ def gather(
     if again and (sign := _probe(judge, contents, kind, wrong, again)):
         # The values are then those of the poison, and say nothing of the arithmetic.
         how = {words: how[words] for words in how.keys() & {wrong_values.STALE}} | {sign: 8.0}
+    where = stored_places(wrong, packing) if packing else places(wrong)
+    if isinstance(case.subject, Node) and how.keys().isdisjoint(wrong_values.NOT_COMPUTED):
+        with np.errstate(invalid="ignore"):
+            where |= inputs_at(case.subject, data.inputs, wrong)
     bits = wrong_values.bits_right(expected, actual, wrong) if wrong_values.IMPRECISE in how else 0
     picture = picture_of(case.op, expected, actual, wrong, packing) if pictured else None
-    return Evidence(stored_places(wrong, packing) if packing else places(wrong), how, bits, picture)
+    return Evidence(where, how, bits, picture)
 
 
 def _probe(judge: Judge, contents: bytes, kind: int, wrong: Array, again: Again) -> str | None:

@@ -14,7 +14,9 @@ from tvcheck.layouts.packing import Packing
 from tvcore.model.types import Array
 
 _TILES = (2, 4, 8, 16, 32, 64)
-_LIMITS = (256, 32768, 65536)
+_LIMITS = (64, 128, 256, 512, 1024, 2048, 4096, 32768, 65536)
+# These are the limits of counters. The others are the sizes of blocks.
+_COUNTERS = (256, 32768, 65536)
 _AXES = {-1: "the last axis", -2: "the last axis but one", 0: "axis 0", 1: "axis 1"}
 
 
@@ -44,7 +46,7 @@ def _places(
         signs.update(_along(hit[axis], wrong.shape[axis], name))
     flat = np.flatnonzero(stored)
     signs.update(_tails(flat, stored.size, whole))
-    signs.update(_beyond(flat, stored.size, whole, _LIMITS[1:]))
+    signs.update(_beyond(flat, stored.size, whole, _COUNTERS[1:]))
     for axis in axes:  # A transposed tail may end up anywhere.
         for words, weight in _tails(hit[axis], wrong.shape[axis], "one axis"):
             signs[words] = max(signs.get(words, 0), weight - math.log2(wrong.ndim))
@@ -63,8 +65,9 @@ def _along(hit: Array, length: int, axis: str) -> Iterator[tuple[str, float]]:
     if first > 0:
         yield f"index 0 of {axis} is always right", _weight(hit.size, length - 1, length)
     yield from _beyond(hit, length, axis, _LIMITS)
-    for tile in _TILES[:4]:
-        if hit.size > 1 and not ((hit - first) % tile).any():
+    spacing = int(np.gcd.reduce(hit - first))
+    for tile in _TILES:
+        if hit.size > 1 and not spacing % tile:
             lane = f"lane {first % tile} in each {tile}"
             yield _only(lane, axis), _weight(hit.size, length / tile, length)
         elif hit.size == 1:
@@ -76,8 +79,9 @@ def _beyond(
 ) -> Iterator[tuple[str, float]]:
     for limit in limits:
         if hit[0] >= limit:
-            # The limit is also the end of a tile, but says more.
-            weight = _weight(hit.size, length - limit, length) + (hit[0] == limit)
+            # The limit is also the end of a tile. It says more if it is a counter's.
+            says_more = hit[0] == limit and limit in _COUNTERS
+            weight = _weight(hit.size, length - limit, length) + says_more
             yield _only(f"the part from index {limit}", axis), weight
 
 

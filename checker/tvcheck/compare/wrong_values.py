@@ -17,7 +17,10 @@ LEAKY = (
 )
 STALE = "another data set's answer"
 OFF_BY_ONE = "off by one"
-IMPRECISE = "lost precision"
+# A narrow type is one cause of these. A small term that is lost or misplaced is another.
+IMPRECISE = "small errors"
+# The values are not the kernel's work on the inputs, so they say nothing of its arithmetic.
+NOT_COMPUTED = UNWRITTEN, UNSTEADY, LEAKY
 
 # The most telling comes first, and a group is described by the first that its failures share.
 ORDER = (
@@ -32,6 +35,9 @@ ORDER = (
     _NEW_NAN := "NaN where a number is right",
     _LOST_INFINITY := "an infinity is lost",
     _NEW_INFINITY := "infinite where the result is finite",
+    _NOT_FINITE := "NaN or infinite where the result is finite",
+    _SPECIALS := "only results that should be NaN or infinite are wrong",
+    _FLUSHED := "a subnormal result is flushed to zero",
     _WRAPPED := "wrapped where it should saturate",
     _AT_TIES := f"{OFF_BY_ONE} at ties",
     _LOW := f"{OFF_BY_ONE}, always too low",
@@ -42,13 +48,15 @@ ORDER = (
     _SATURATING := "only results that should saturate are wrong",
     _ZEROS := "zero in place of the result",
     _NEGATED := "the sign is flipped",
+    *(_WRAPS := {bits: f"off by a multiple of 2**{bits}" for bits in (32, 16, 8)}).values(),
     _MOVED := "the right values in the wrong places",
     IMPRECISE,
 )
 
 # Past this many elements, one failure adds no more weight.
 _ENOUGH = 4
-_LEAST_BITS = 5
+_LEAST_BITS, _INTEGER_BITS = 5, 10
+_NEARLY_ALL = 0.9
 
 
 def weight(wrong: Array) -> float:
@@ -65,16 +73,18 @@ def values(
         if any(other.accepts(actual).all() for other in others):
             signs[STALE] = min(actual.size / 4, full)
         return signs
-    if any(other.accepts(actual)[wrong].all() for other in others):
-        # One value over and over, such as zero, may well be a coincidence.
-        signs[STALE] = full if np.unique(actual[wrong].astype(np.float64)).size > 1 else 0.0
+    right, found = expected.reference[wrong], actual[wrong].astype(np.float64)
+    alike = (other for other in others if _is_near(other.value[wrong][0], found[0]))
+    if any(other.accepts(actual)[wrong].all() for other in alike):
+        # Zeros and NaN, or one value over and over, may well be a coincidence.
+        telling = found[np.isfinite(found) & (found != 0)]
+        signs[STALE] = full if (telling != telling[:1]).any() else 0.0
     if expected.ties is not None and has_right_label(expected, actual).all():
         return signs | {_REPEATED: 2.0 * _ENOUGH}  # One such element leaves no doubt.
     if has_spare_bits(actual[wrong], traits.bits).any():  # They have no value to compare.
         return signs | {_SPARE_BITS: 2.0 * _ENOUGH}
-    right, found = expected.reference[wrong], actual[wrong].astype(np.float64)
     with np.errstate(all="ignore"):
-        tests = _floats(right, found) if traits.is_float else _integers(traits, right, found)
+        tests = (_floats if traits.is_float else _integers)(traits, right, found)
         signs |= {words: full for words, holds in tests if holds.all()}
     if _SATURATING in signs:
         signs[_WRAPPED] = full if np.mean((found < 0) != (right < 0)) > 1 / 3 else 0.0
@@ -84,27 +94,49 @@ def values(
         signs[_NEGATED] = full
     if expected.unit is None and np.array_equal(np.sort(right), np.sort(found), equal_nan=True):
         signs[_MOVED] = full
-    if bits_right(expected, actual, wrong) >= _LEAST_BITS - 2 * (traits.dtype.itemsize == 1):
+    if OFF_BY_ONE not in signs and bits_right(expected, actual, wrong):
         signs[IMPRECISE] = full
     return signs
 
 
 def bits_right(expected: Expected, actual: Array, wrong: Array) -> int:
-    """The leading bits that a typical wrong float shares with the reference."""
-    if not TYPES[expected.type].is_float:
-        return 0
+    """The leading bits that a typical wrong element shares with the reference.
+
+    It is 0 unless nearly all errors are small, beside their own element or beside a typical one.
+    """
+    traits, right = TYPES[expected.type], expected.reference[wrong]
+    least = _LEAST_BITS - 2 * (traits.dtype.itemsize == 1) if traits.is_float else _INTEGER_BITS
     with np.errstate(all="ignore"):
-        error = np.abs(actual[wrong].astype(np.float64) / expected.reference[wrong] - 1)
-    typical = float(np.median(np.where(np.isfinite(error), error, 1)))
-    return int(-np.log2(typical)) if 0 < typical < 1 else 0
+        errors, sizes = np.abs(actual[wrong].astype(np.float64) - right), np.abs(right)
+        # A sum that cancels keeps the error of its terms.
+        usual = np.fmax(sizes, _quantile(np.abs(expected.reference).ravel(), 0.5))
+        if not _quantile(errors / usual, _NEARLY_ALL) <= 2.0 ** (2 - least):
+            return 0
+        typical = _quantile(errors / sizes, 0.5)
+    return int(-np.log2(typical)) if 0 < typical <= 2.0**-least else 0
 
 
-def _floats(right: Array, found: Array) -> Iterator[tuple[str, Array]]:
+def _quantile(values: Array, share: float) -> float:
+    """NaN counts as the largest."""
+    at = int(share * values.size)
+    return float(np.partition(values, at)[at])
+
+
+def _is_near(other: float, found: float) -> bool:
+    """A quick test, which also keeps a very wide bound from passing for a stale answer."""
+    other, found = float(other), float(found)
+    return other == found or other != other or abs(other - found) <= max(abs(other) / 4, 1)
+
+
+def _floats(traits: ElementType, right: Array, found: Array) -> Iterator[tuple[str, Array]]:
     yield _LOST_NAN, np.isnan(right)
     yield _ZERO_SIGN, (right == 0) & (found == 0)
     yield _NEW_NAN, np.isnan(found)
     yield _LOST_INFINITY, np.isinf(right) & np.isfinite(found)
     yield _NEW_INFINITY, np.isinf(found) & np.isfinite(right)
+    yield _NOT_FINITE, ~np.isfinite(found) & np.isfinite(right)
+    yield _SPECIALS, ~np.isfinite(right)
+    yield _FLUSHED, (found == 0) & (right != 0) & (np.abs(right) < traits.smallest_normal)
 
 
 def _integers(traits: ElementType, right: Array, found: Array) -> Iterator[tuple[str, Array]]:
@@ -117,3 +149,7 @@ def _integers(traits: ElementType, right: Array, found: Array) -> Iterator[tuple
     yield _INWARDS, near & (np.abs(found) < np.abs(right))
     yield _OUTWARDS, near & (np.abs(found) > np.abs(right))
     yield _SATURATING, (right <= traits.lowest) | (right >= traits.highest)
+    for bits, words in _WRAPS.items():
+        if bits < traits.bits:
+            # Round numbers, such as two limits of a type, differ by round numbers.
+            yield words, (step % 2**bits == 0) & (right % 2**bits).any()

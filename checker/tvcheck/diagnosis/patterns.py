@@ -70,6 +70,9 @@ def find_pattern(outcomes: Sequence[Outcome]) -> Pattern:
     parts = []
     if where:
         parts.append(where + _tally(places[where][0], len(outcomes)))
+    if not how and (stray := sum(map(_shows_memory, signs))) >= _LEAST_SHARE * len(signs) > 0:
+        # An element that is never written holds what was there before, too.
+        parts.append(wrong_values.LEAKY + _tally(stray, len(outcomes)))
     if how:
         parts.append(_with_details(how, outcomes, seen) + _tally(shared[how][0], len(outcomes)))
     return Pattern(how, where, "; ".join(parts) or NO_PATTERN)
@@ -119,6 +122,10 @@ def main_sign(outcome: Outcome) -> str:
     signs = _signs(outcome).items()
     telling = (sign for sign, weight in signs if weight and sign != wrong_values.STALE)
     return _family(min(telling, key=_rank, default=""))
+
+
+def _shows_memory(signs: dict[str, float]) -> bool:
+    return wrong_values.UNWRITTEN in signs or wrong_values.LEAKY in signs
 
 
 def _family(sign: str) -> str:

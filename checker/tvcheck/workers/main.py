@@ -22,7 +22,17 @@ from tvcheck.harness.sanitizer import Findings
 from tvcheck.harness.setup import Harness
 from tvcheck.harness.trial import Trial
 from tvcheck.results.outcome import PASS, Outcome
-from tvcheck.workers.protocol import Batch, Failure, Files, Finish, Hello, Start, Unsound
+from tvcheck.workers.protocol import (
+    Answer,
+    Batch,
+    Errand,
+    Failure,
+    Files,
+    Finish,
+    Hello,
+    Start,
+    Unsound,
+)
 from tvcore.errors import UserError
 from tvcore.model.case import Case
 from tvcore.suite.selection import Address, Task
@@ -83,8 +93,11 @@ class _Worker:
 
     def serve(self) -> None:
         self._connection.send(self._hello())
-        while isinstance(batch := self._connection.recv(), Batch):
-            self._run_batch(batch)
+        while isinstance(request := self._connection.recv(), Batch | Errand):
+            if isinstance(request, Batch):
+                self._run_batch(request)
+            else:
+                self._connection.send(Answer(request.function(self._harness)))
         self._heartbeat.show()
         self._connection.send(Finish(tuple(self._backend.close_runner())))
 

@@ -13,13 +13,23 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tvcheck.harness import heartbeat, sanitizer
 from tvcheck.harness.fingerprint import Stamps
 from tvcheck.harness.frames import backend_line
 from tvcheck.results.outcome import PASS, Outcome, Status
-from tvcheck.workers.protocol import Batch, Failure, Files, Finish, Hello, Start, Unsound
+from tvcheck.workers.protocol import (
+    Answer,
+    Batch,
+    Errand,
+    Failure,
+    Files,
+    Finish,
+    Hello,
+    Start,
+    Unsound,
+)
 from tvcore.errors import writing_to
 from tvcore.suite.selection import Address, Task
 
@@ -53,7 +63,9 @@ class WorkerProcess:
         self.tasks: deque[Task] = deque()
         # What has failed so far in the first of the tasks.
         self.failures: list[Outcome] = []
-        self.is_unsound = self._hung_up = False
+        self.is_unsound = self._hung_up = self._is_asked = False
+        # What the last errand gave.
+        self.answer: Any = None
         self._finish: Finish | None = None
         command = [sys.executable, "-P", "-m", "tvcheck.workers.main"]
         environment = dict(os.environ)
@@ -97,7 +109,12 @@ class WorkerProcess:
 
     @property
     def is_idle(self) -> bool:
-        return self.hello is not None and not self.tasks
+        return self.hello is not None and not self.tasks and not self._is_asked
+
+    def ask(self, errand: Errand) -> None:
+        self._heartbeat.show()
+        self._is_asked = True
+        self._send(errand)
 
     def give(self, batch: Batch) -> None:
         self._heartbeat.show()
@@ -122,6 +139,8 @@ class WorkerProcess:
                 self._files.append(message.stamps)
             elif isinstance(message, Unsound):
                 self.is_unsound = True
+            elif isinstance(message, Answer):
+                self.answer, self._is_asked = message.value, False
             elif isinstance(message, Finish):
                 self._finish = message
             else:

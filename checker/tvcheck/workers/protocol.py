@@ -1,9 +1,11 @@
 """The messages between the command and a worker process."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from tvcheck.config import RunConfig
 from tvcheck.harness.fingerprint import Stamps
+from tvcheck.harness.setup import Harness
 from tvcheck.results.outcome import Outcome
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Address, Task
@@ -55,6 +57,16 @@ class Batch(NamedTuple):
     control: Task | None
     # The suite that the tasks and the control are in, if it is not the run's. Partners still are.
     suite: Suite | None = None
+
+
+class Errand(NamedTuple):
+    """A function to call with the worker's harness. It sends back an Answer."""
+
+    function: Callable[[Harness], Any]
+
+
+class Answer(NamedTuple):
+    value: Any
 
 
 class Failure(NamedTuple):

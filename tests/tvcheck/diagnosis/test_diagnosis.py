@@ -298,7 +298,7 @@ def read(right, found, type, data="random"):
         ([127, -128], [100, -100], "int8", "only results that should saturate are wrong"),
         ([3, -5], [2, -4], "int8", "off by one, always towards zero"),
         ([1, 7, 4], [7, 4, 1], "int8", "the right values in the wrong places"),
-        ([1, 2], [1 + 2**-11, 2 + 2**-10], "float32", "lost precision: about 11 bits are right"),
+        ([1, 2], [1 + 2**-11, 2 + 2**-10], "float32", "small errors: about 11 bits are right"),
         ([np.inf, -np.inf], [9, -9], "float32", "an infinity is lost"),
         ([5, 9], [50, 11], "int32", "no pattern found"),
     ],

@@ -26,7 +26,9 @@ def block_matmul(
     if zero_points is None:
         zeros = c.value("the zero point", TYPES[operands[1].type].middle)
     else:
-        zeros = zero_points.take(c.owners("the zero point of weight i", depth, block), 1, mode="clip")
+        zeros = zero_points.take(
+            c.owners("the zero point of weight i", depth, block), 1, mode="clip"
+        )
     factors = scales.take(c.owners("the scale of weight i", depth, block), 1, mode="clip")
     stages = {
         "subtracting the zero point": lambda w: w - zeros.astype(np.float32),

@@ -13,16 +13,17 @@ import numpy as np
 from tvcheck.backends.cpu.registry import OPERATORS, keywords_for
 from tvcheck.harness.observation import Observation
 from tvcore import Node
-from tvcore.model.types import TYPES, Array
+from tvcore.model.types import TYPES, Array, Shape
 
 Edit = Callable[[Any, Observation], Any]
 Stages = Mapping[str, Callable[[Array], Array]]
-Kind = Literal["value", "reduction", "product", "scan", "chain", "owners", "peak"]
+Kind = Literal["value", "reduction", "product", "scan", "chain", "owners", "peak", "keys"]
 
 # The part that says which operator is computed.
 OPERATOR = "the operator"
 # Formulas with named steps. Any other operator is computed by the backend `cpu`, as one step.
 FORMULAS: dict[str, Callable[..., Any]] = {}
+_LONGEST_PADDED = 1 << 16
 
 
 class Step(NamedTuple):
@@ -57,6 +58,8 @@ class Computation:
         attrs = {name: self.edit(name, value) for name, value in node.attrs.items()}
         pairs = zip(node.inputs, self._seen.arguments, strict=True)
         inputs = [self.edit(operand.name, array) for operand, array in pairs]
+        if "kernel" in attrs and self.edited:
+            attrs["pad"] = _pads_that_fill(attrs, inputs[0].shape, node.outputs[0].shape)
         node = replace(node, op=self.edit(OPERATOR, node.op), attrs=attrs)
         if formula := FORMULAS.get(node.op):
             result = formula(self, *inputs, **keywords_for(formula, node))
@@ -109,6 +112,10 @@ class Computation:
         found = self._step(f"the maximum under {name}", Step("peak", (row,)))
         return maximum if isinstance(found, tuple) else np.asarray(found)
 
+    def keys(self, name: str, scores: Array) -> Array:
+        """Name the scores along a last axis, of which an edit may hide some."""
+        return np.asarray(self._step(name, Step("keys", scores)))
+
     def _step(self, name: str, step: Step) -> Any:
         self.steps[name] = step
         return self.edit(name, step.value)
@@ -127,6 +134,18 @@ def formula(*ops: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 def stored(values: Array, type_name: str) -> Array:
     """Return values as an output of this type would hold them."""
     return np.asarray(values).astype(TYPES[type_name].dtype)
+
+
+def _pads_that_fill(attrs: Mapping[str, Any], image: Shape, output: Shape) -> list[int]:
+    """Pad the ends of a pool's image as far as the output needs, whatever its windows now are."""
+    pads = []
+    for axis, (kernel, stride) in enumerate(zip(attrs["kernel"], attrs["stride"], strict=True)):
+        before = attrs["pad"][2 * axis]
+        span = (output[1 + axis] - 1) * stride + kernel
+        if max(span, before) > _LONGEST_PADDED:
+            raise MemoryError
+        pads += [before, max(span - before - image[1 + axis], 0)]
+    return pads
 
 
 def _cropped(node: Node, results: tuple[Array, ...]) -> list[Array]:

@@ -1,6 +1,6 @@
 """Hypotheses that leave some numbers open, and take them from the kernel's output.
 
-They say less than a mistake does, so they are tried only if none fits.
+They say less than a mistake does, so they are stated only if none fits.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -56,7 +56,9 @@ def fits(seen: Observation) -> Iterator[Hypothesis]:
             else:
                 text = f"the result, but with a wrong {words} for {part}"
             discount = partial(_less_lines, arrange, len(terms))
-            yield Hypothesis(text, cost + order / 2, partial(_linear, arrange, terms), False, discount)
+            yield Hypothesis(
+                text, cost + order / 2, partial(_linear, arrange, terms), False, discount
+            )
     if moves_data(node.op):
         text = "elements of the input, but from the wrong places"
         yield _one_of(text, 3, lambda seen: _all_of(seen.arguments))
@@ -78,7 +80,10 @@ def _linear(arrange: _Lines, terms: tuple[str, ...], seen: Observation) -> list[
     at = arrange(np.arange(output.found.size).reshape(shape), seen)
     at = at[output.is_wrong[at].any(1)]
     scale, bias = seen.arguments[1:] if _is_norm(seen) and arrange is _rows else (1.0, 0.0)
-    columns = {"factor": output.right.reshape(shape) - bias, "offset": np.broadcast_to(scale, shape)}
+    columns = {
+        "factor": output.right.reshape(shape) - bias,
+        "offset": np.broadcast_to(scale, shape),
+    }
     basis = np.stack([np.ravel(columns[term])[at] for term in terms], -1)
     errors, room = (output.found - output.right)[at], output.tolerance[at]
     # The least errors say the most, and an element that is not finite says nothing.
@@ -89,6 +94,9 @@ def _linear(arrange: _Lines, terms: tuple[str, ...], seen: Observation) -> list[
     numbers = np.linalg.pinv(basis * weights[..., None]) @ (errors * weights)[..., None]
     predicted = output.right.copy()
     predicted[at] += (basis @ numbers)[..., 0]
+    if "factor" in terms:  # The factor may be infinite, or NaN.
+        void = at[~np.isfinite(output.found[at]).any(1)]
+        predicted[void] = output.found[void]
     predicted = (predicted if output.traits.is_float else np.rint(predicted)).reshape(shape)
     if not output.agrees_elsewhere(predicted):
         return [output.right.reshape(shape)]  # A fit to a part of a line is no fit.
@@ -97,7 +105,9 @@ def _linear(arrange: _Lines, terms: tuple[str, ...], seen: Observation) -> list[
 
 def _less_lines(arrange: _Lines, numbers: int, seen: Observation, bits: Array) -> Array:
     """Each fitted number can make one element match."""
-    lines = arrange(outputs(seen)[0].is_wrong.reshape(seen.actual[0].shape), seen).any(1).sum()
+    output = outputs(seen)[0]
+    counted = output.is_wrong & np.isfinite(output.found)
+    lines = arrange(counted.reshape(seen.actual[0].shape), seen).any(1).sum()
     return np.sort(bits)[::-1][numbers * lines :]
 
 

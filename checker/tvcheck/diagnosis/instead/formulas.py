@@ -144,7 +144,8 @@ def attention(
 ) -> Array:
     heads, rows, keys = query.shape[1], np.arange(query.shape[2])[:, None], np.arange(key.shape[2])
     shared = c.owners("the key head of query head i", heads, heads // key.shape[1])
-    hidden = c.value("the score of a hidden key", np.float32(-np.inf))
+    hidden = c.value("the score of a masked key", np.float32(-np.inf))
+    outside = c.value("the score of a key outside the causal band", np.float32(-np.inf))
 
     def capped(x: Array) -> Array:
         return np.asarray(softcap * np.tanh(x / softcap)) if softcap > 0 else x
@@ -158,7 +159,7 @@ def attention(
         seen = keys <= c.value("a query's last visible key", rows + offset)
         if window:
             seen &= keys >= c.value("a query's first visible key", rows + offset - window + 1)
-        return np.where(seen | (not causal), x, hidden)
+        return np.where(seen | (not causal), x, outside)
 
     scores = c.chain(
         c.product("the product of query and key", query, key[:, shared].swapaxes(2, 3)),
@@ -169,7 +170,7 @@ def attention(
             "applying the causal mask": banded,
         },
     )
-    scores = c.value("the scores", scores, "B H S L")
+    scores = c.keys("keys", c.value("the scores", scores, "B H S L"))
     weights, total = _softmax_parts(c, scores, "the weighted sum of values")
     is_blind = np.isneginf(scores).all(-1, keepdims=True)
     return c.chain(

@@ -60,7 +60,7 @@ def edited(
     return Hypothesis(f"the result, but {words}", cost, compute, is_by_place)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def steps_of(seen: Observation) -> dict[str, Step] | None:
     """Return the steps of the right computation. None if the checker does not know the operator.
 

@@ -93,7 +93,7 @@ class Output:
         return min(math.log2(math.comb(self.found.size, fewer)), _MOST_PLACE_BITS)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def outputs(seen: Observation) -> Sequence[Output]:
     return [Output(*pair) for pair in zip(seen.expected, seen.actual, strict=True)]
 

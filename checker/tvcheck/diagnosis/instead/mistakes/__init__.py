@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tvcheck.diagnosis.instead.hypothesis import Hypothesis, steps_of
-from tvcheck.diagnosis.instead.mistakes import padding, parameters, results, steps, tensors
+from tvcheck.diagnosis.instead.mistakes import memory, padding, parameters, results, steps, tensors
 from tvcheck.harness.observation import Observation
 
 
@@ -14,3 +14,4 @@ def possible_mistakes(seen: Observation, choices: parameters.Choices) -> Iterato
         yield from tensors.mistakes(seen)
         yield from steps.mistakes(seen, found)
         yield from padding.mistakes(seen)
+        yield from memory.mistakes(seen)

@@ -39,10 +39,14 @@ def wrapped(bits: int, is_signed: bool, x: Array) -> Array:
     return np.asarray((x.astype(np.int64) + half) % (1 << bits) - half)
 
 
-def _fraction_cut(bits: int, nudge: bool, x: Array) -> Array:
-    spare = 23 - bits
-    codes = x.astype(np.float32).view(np.uint32) + np.uint32(nudge << spare - 1)
-    return np.where(np.isfinite(x), np.asarray(codes >> spare << spare).view(np.float32), x)
+def _shortened(bits: int, way: Callable[[Array], Array], x: Array) -> Array:
+    """Keep so many bits of each float's fraction."""
+    fractions, exponents = np.frexp(x)
+    return np.asarray(np.ldexp(way(np.ldexp(fractions, bits + 1)), exponents - bits - 1))
+
+
+def _ties_away(x: Array) -> Array:
+    return np.asarray(np.trunc(x + np.copysign(0.5, x)))
 
 
 def _flushed(type_name: str, x: Array) -> Array:
@@ -70,9 +74,10 @@ _OF_NUMBERS = (
 )
 PRECISIONS = (
     *(Change(f"rounded to {name}", 2, partial(narrowed, name)) for name in NARROW_FLOATS),
-    Change("rounded to TF32", 2.5, partial(_fraction_cut, 10, True)),
-    Change("truncated to TF32", 3, partial(_fraction_cut, 10, False)),
-    Change("truncated to bfloat16", 3, partial(_fraction_cut, 7, False)),
+    Change("rounded to 10 bits of fraction, as in TF32", 2.5, partial(_shortened, 10, np.rint)),
+    Change("rounded to TF32, with ties away from zero", 2.8, partial(_shortened, 10, _ties_away)),
+    Change("truncated to 10 bits of fraction, as in TF32", 3, partial(_shortened, 10, np.trunc)),
+    Change("truncated to bfloat16", 3, partial(_shortened, 7, np.trunc)),
     Change("flushed to zero where subnormal", 3, partial(_flushed, "float32")),
     Change("flushed to zero where subnormal in float16", 3.5, partial(_flushed, "float16")),
 )
@@ -80,7 +85,7 @@ ROUNDINGS = (
     Change("rounded towards zero", 3, np.trunc),
     Change("rounded down", 3, np.floor),
     Change("rounded up", 3, np.ceil),
-    Change("rounded with ties away from zero", 3, lambda x: np.trunc(x + np.copysign(0.5, x))),
+    Change("rounded with ties away from zero", 3, _ties_away),
     Change("rounded with ties upwards", 3, lambda x: np.floor(x + 0.5)),
 )
 _OF_FLOATS = (
@@ -115,6 +120,7 @@ def _of_integers(bits: int) -> Iterator[Change]:
     if 0 < bits < 64:
         yield Change("read as unsigned", 2, partial(wrapped, bits, False))
         yield Change("read as signed", 2, partial(wrapped, bits, True))
+        yield Change(f"taken as {1 << bits - 1}", 2.5, lambda x: np.full_like(x, 1 << bits - 1))
     for width in (32, 16, 8):
         if width < (bits or 64):
             yield Change(f"wrapped to int{width}", 2.5, partial(wrapped, width, True))
@@ -139,11 +145,17 @@ def regions(length: int) -> Iterator[ByIndex]:
         found += _by_tile(tile)
     for limit in _LIMITS:
         found.append(ByIndex(f"all from index {limit}", 2, partial(_is_beyond, limit)))
+    for bits in (8, 16) if length >= 1 << 8 else ():
+        found.append(ByIndex(f"all past the length modulo {1 << bits}", 3, partial(_is_cut, bits)))
     return (region for region in found if region.of(length).any())
 
 
 def _is_beyond(limit: int, i: Array, _: int) -> Array:
     return i >= limit
+
+
+def _is_cut(bits: int, i: Array, n: int) -> Array:
+    return i >= n % (1 << bits)
 
 
 def _by_tile(t: int) -> list[ByIndex]:

@@ -43,7 +43,9 @@ def _copies(mode: Literal["edge", "reflect", "wrap"], x: Array, pads: _Pads, _: 
     return np.pad(x, pads, mode)
 
 
-def _neighbours(axes: tuple[int, ...], x: Array, pads: _Pads, zero: float) -> Array:
+def _neighbours(
+    axes: tuple[int, ...], x: Array, pads: _Pads, zero: float, ends_only: bool = False
+) -> Array:
     """Pad these axes with what lies there in memory, as a kernel that tests no bounds does."""
     ranges = [np.arange(-a, n + b) for n, (a, b) in zip(x.shape, pads, strict=True)]
     flat, inside = np.zeros((), int), np.ones((), bool)
@@ -51,6 +53,8 @@ def _neighbours(axes: tuple[int, ...], x: Array, pads: _Pads, zero: float) -> Ar
         flat = flat * x.shape[axis] + at
         if axis - x.ndim not in axes:
             inside = inside & (at >= 0) & (at < x.shape[axis])
+        elif ends_only:
+            inside = inside & (at >= 0)
     inside = inside & (flat >= 0) & (flat < x.size)
     return np.where(inside, x.take(flat, mode="clip"), np.array(zero, x.dtype))
 
@@ -63,6 +67,8 @@ _FILLS: dict[str, _Fill] = {
     "holding the image's other side": partial(_copies, "wrap"),
     "at the sides read from the next and the previous row": partial(_neighbours, (-2,)),
     "above and below read from the next and the previous image": partial(_neighbours, (-3,)),
+    "on the right read from the next row": partial(_neighbours, (-2,), ends_only=True),
+    "below read from the next image": partial(_neighbours, (-3,), ends_only=True),
     "read from whatever lies there in memory": partial(_neighbours, (-3, -2)),
 }
 

@@ -54,6 +54,8 @@ def mistakes(seen: Observation, choices: Choices) -> Iterator[Hypothesis]:
                 yield edited(words, cost, {name: partial(_constant, other)})
         if isinstance(value, bool):
             yield edited(f"with {name} inverted", 2, {name: lambda value, _: not value})
+        elif isinstance(value, str) and len(others) == 2:
+            yield edited(f"with the other {name}", 2, {name: partial(_other, others)})
     parameters = _parameters(seen)
     bits = {operand.name: TYPES[operand.type].bits for operand in seen.node.inputs}
     for name, values in parameters.items():
@@ -69,6 +71,10 @@ def mistakes(seen: Observation, choices: Choices) -> Iterator[Hypothesis]:
 
 def _constant(value: Any, *_: object) -> Any:
     return value
+
+
+def _other(both: Collection[str], value: str, _: Observation) -> str:
+    return next(other for other in both if other != value)
 
 
 def _parameters(seen: Observation) -> dict[str, Array]:

@@ -18,6 +18,8 @@ from tvcore.model.types import TYPES, Array
 def mistakes(seen: Observation) -> Iterator[Hypothesis]:
     wrong = [index for index, output in enumerate(outputs(seen)) if output.wrong.size]
     first, output = wrong[0], seen.node.outputs[wrong[0]]
+    if len({each.type for each in seen.node.outputs}) == 1:
+        wrong = list(range(len(seen.expected)))
     traits, right = TYPES[output.type], _right(seen, first)
     name = output.name if len(seen.expected) > 1 and len(wrong) == 1 else "the result"
 
@@ -39,7 +41,11 @@ def mistakes(seen: Observation) -> Iterator[Hypothesis]:
         yield storing(f"a copy of {operand.name}", 1, partial(_copy, index))
     # A running maximum that starts too high, or a clamp that nobody asked for.
     values = outputs(seen)[first].found[outputs(seen)[first].wrong]
-    if traits.kind != "bool" and np.isfinite(values[0]) and (np.abs(values) == abs(values[0])).all():
+    if (
+        traits.kind != "bool"
+        and np.isfinite(values[0])
+        and (np.abs(values) == abs(values[0])).all()
+    ):
         for words, join in (("least", np.maximum), ("most", np.minimum)):
             edit = of_value(partial(join, values[0]))
             yield storing(f"{name}, but at {words} {values[0]:.9g}", 3.5, edit)

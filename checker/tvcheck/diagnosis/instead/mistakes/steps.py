@@ -18,8 +18,8 @@ from tvcore.model.types import TYPES, Array
 _Factors = tuple[Array, Array]
 _MOST_PRODUCTS = 1 << 20
 _LOWEST = TYPES["float32"].lowest
-# What stands for infinity in a kernel that avoids it.
-_LARGE = (1e4, TYPES["float16"].highest, 1e9, 1e30, -_LOWEST)
+# What stands for minus infinity in a kernel that avoids it.
+_LOW_SCORES = (0.0, -1e4, TYPES["float16"].lowest, -1e9, -1e30, _LOWEST)
 
 
 def mistakes(seen: Observation, steps: Mapping[str, Step]) -> Iterator[Hypothesis]:
@@ -31,6 +31,10 @@ def mistakes(seen: Observation, steps: Mapping[str, Step]) -> Iterator[Hypothesi
                 yield from _of_terms(name, step)
             case "scan":
                 yield from _of_scan(name, step.value[0].shape[-1])
+            case "keys":
+                for region in changes.regions(step.value.shape[-1]):
+                    words, edit = f"with keys left out: {region.words}", partial(_hidden, region)
+                    yield edited(words, region.cost + 0.3, {name: edit}, is_by_place=True)
             case "chain":
                 yield from _of_chain(name, step.value)
             case "owners":
@@ -45,14 +49,15 @@ def _of_several(steps: Mapping[str, Step]) -> Iterator[Hypothesis]:
         yield from _of_peaks(names, steps[names[0]].value[0].shape[-1])
     if len(owners := [name for name, step in steps.items() if step.kind == "owners"]) > 1:
         yield from _of_owners(owners)
+    if len(lowest := [name for name, step in steps.items() if _is_infinity(step)]) > 1:
+        for words, cost, change in _of_infinity():
+            edits = dict.fromkeys(lowest, of_value(change))
+            yield edited(f"with the score of any hidden key {words}", cost + 1, edits)
     if len(counts := [name for name in steps if name.startswith("the count")]) > 1:
         for words, cost, change in _of_count():
             yield edited(f"with each count {words}", cost, dict.fromkeys(counts, of_value(change)))
     rows = {name: step for name, step in steps.items() if step.kind == "reduction"}
     if len(rows) > 1:
-        # Attention's weights meet the values along the same axis.
-        rows |= {name: step for name, step in steps.items() if name.endswith("of values")
-                 and step.kind == "product"}  # fmt: skip
         length = next(iter(rows.values())).value.terms.shape[-1]
         for region in changes.regions(length):
             edits = dict.fromkeys(rows, partial(_weighted, region, 0))
@@ -61,6 +66,15 @@ def _of_several(steps: Mapping[str, Step]) -> Iterator[Hypothesis]:
         for tile in (tile for tile in TILES if tile < length):
             edits = dict.fromkeys(rows, partial(_by_blocks, tile))
             yield edited(f"with each block of {tile} in a row reduced on its own", 3, edits)
+
+
+def _is_infinity(step: Step) -> bool:
+    return step.kind == "value" and not step.value.ndim and bool(np.isinf(step.value))
+
+
+def _of_infinity() -> Iterator[changes.Change]:
+    for score in _LOW_SCORES:
+        yield changes.Change(f"taken as {score:g}", 2, partial(np.maximum, np.float32(score)))
 
 
 def _of_count() -> Iterator[changes.Change]:
@@ -81,12 +95,15 @@ def _of_value(seen: Observation, name: str, step: Step) -> Iterator[Hypothesis]:
     values = step.value
     is_count = name.startswith("the count")
     found = list(_of_count() if is_count else changes.of_values(values, step.bits))
-    if values.ndim == 0 and np.isinf(values):
-        found = [changes.Change(f"taken as {-size:g}", 2, partial(np.maximum, np.float32(-size))) for size in (0.0, *_LARGE)]
+    if _is_infinity(step):
+        found = list(_of_infinity())
     elif values.dtype.kind == "f" and not TYPES[seen.node.outputs[0].type].is_float:
         found += changes.ROUNDINGS
     elif values.dtype.kind == "f" and name.startswith("the sum"):
-        found += [changes.Change(f"too large by 1e-{n}", 4, partial(np.add, np.float32(10.0**-n))) for n in range(2, 7)]
+        found += [
+            changes.Change(f"too large by 1e-{n}", 4, partial(np.add, np.float32(10.0**-n)))
+            for n in range(2, 7)
+        ]
     for words, cost, change in found:
         yield edited(f"with {name} {words}", cost + 0.75, {name: of_value(change)})
     for words, cost, edit in of_indices(name, values.shape, named_axes(step.axes), seen):
@@ -131,6 +148,10 @@ def _weighted(region: ByIndex, times: int, step: Reduction | _Factors, _: Observ
     return _picked(np.arange(length).repeat(np.where(region.of(length), times, 1)), step)
 
 
+def _hidden(region: ByIndex, scores: Array, _: Observation) -> Array:
+    return np.where(region.of(scores.shape[-1]), -np.inf, scores)
+
+
 def _overlapping(tile: int, step: Reduction | _Factors, _: Observation) -> object:
     length = (step.terms if isinstance(step, Reduction) else step[0]).shape[-1]
     again = np.arange(length - tile, length - length % tile) if length % tile else np.arange(0)
@@ -173,8 +194,6 @@ def _blocks(tile: int, join: Callable[[Array], Array], terms: Array) -> Array:
 
 
 def _by_blocks(tile: int, step: Reduction, _: Observation) -> Array:
-    if not isinstance(step, Reduction):
-        raise TypeError
     return _blocks(tile, lambda starts: step.join.reduceat(step.terms, starts, -1), step.terms)
 
 
@@ -253,7 +272,9 @@ _OWNERS: dict[str, Callable[[Array, int, int], Array]] = {
 def _of_owners(names: list[str]) -> Iterator[Hypothesis]:
     for words, way in _OWNERS.items():
         edit: Edit = partial(_owned, way)
-        yield edited(f"with {' and '.join(names)} taken as {words}", 2.5, dict.fromkeys(names, edit))
+        yield edited(
+            f"with {' and '.join(names)} taken as {words}", 2.5, dict.fromkeys(names, edit)
+        )
 
 
 def _owned(way: Callable[[Array, int, int], Array], step: tuple[int, int], _: Observation) -> Array:

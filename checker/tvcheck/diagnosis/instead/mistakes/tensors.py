@@ -1,6 +1,7 @@
 """Mistakes in reading a node's operands."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations, permutations
 
@@ -41,8 +42,11 @@ def mistakes(seen: Observation) -> Iterator[Hypothesis]:
         if len(floats) > 2:
             edits = dict.fromkeys(floats[:2], of_value(change))
             yield edited(f"with {floats[0]} and {floats[1]} {words}", cost - 0.1, edits)
+    if len(wide := [operand.name for operand, _ in tensors if operand.type == "int32"]) > 1:
+        edits = dict.fromkeys(wide, of_value(lambda x: x.astype(np.float32).astype(np.int64)))
+        yield edited("with all inputs rounded to float32", 3, edits)
     for (first, a), (second, b) in combinations(tensors, 2):
-        if a.dtype == b.dtype and a.ndim == b.ndim:
+        if a.dtype == b.dtype and a.ndim == b.ndim and first.name != second.name:
             edits = {first.name: _other(second.name), second.name: _other(first.name)}
             yield edited(f"with {first.name} and {second.name} exchanged", 1.5, edits)
             for used, meant in permutations(edits):
@@ -51,14 +55,16 @@ def mistakes(seen: Observation) -> Iterator[Hypothesis]:
     for op in OPERATORS:
         if op != node.op and _family(op) == _family(node.op) in _FAMILIES:
             other = edited("", 2, {OPERATOR: partial(_constant, op)})
-            yield Hypothesis(f"{op} in place of {node.op}", 2, other.compute)
+            yield replace(other, words=f"{op} in place of {node.op}")
 
 
 def of_value(change: Callable[[Array], Array]) -> Edit:
     return lambda x, _: change(x)
 
 
-def of_indices(name: str, shape: tuple[int, ...], axes: list[Axis], seen: Observation) -> Iterator[tuple[str, float, Edit]]:
+def of_indices(
+    name: str, shape: tuple[int, ...], axes: list[Axis], seen: Observation
+) -> Iterator[tuple[str, float, Edit]]:
     """Yield each way to read a tensor at wrong indices, with its words and its cost."""
     groups = seen.node.attrs.get("groups")
     for rank, axis in enumerate(axes):
@@ -96,14 +102,21 @@ def zero_of(name: str, seen: Observation) -> float:
 
 def _of_operand(seen: Observation, operand: Operand, values: Array) -> Iterator[Hypothesis]:
     name, node = operand.name, seen.node
+    is_factor = name == "input" and any(other.name == "weight" for other in node.inputs)
     found = list(changes.of_values(values, TYPES[operand.type].bits))
     if values.dtype.kind == "f" and not TYPES[node.outputs[0].type].is_float:
         found += changes.ROUNDINGS
     for words, cost, change in found:
         yield edited(f"with {name} {words}", cost + 0.5, {name: of_value(change)})
+    if node.op == "cast":
+        yield edited(f"with {name} saturated to the result's type", 2, {name: _saturated})
+    for tile in changes.TILES[3:] if name == "bias" else ():
+        words = f"with {name} added once for each block of {tile} terms"
+        yield edited(words, 3, {name: partial(_for_each_block, tile)})
     axes = axes_of(node, name, values.ndim)
     for words, cost, edit in of_indices(name, values.shape, axes, seen):
-        yield edited(f"with {words}", cost, {name: edit}, is_by_place=True)
+        # In a product, two factors can be out of step in either. The packed one is the likelier.
+        yield edited(f"with {words}", cost + 0.4 * is_factor, {name: edit}, is_by_place=True)
     if values.ndim > 2 and name == "weight":
         axes.append(Axis("each filter, flattened", 1))
     for rank, axis in enumerate(axes if _has_terms(seen) else ()):
@@ -169,6 +182,15 @@ def _other(name: str) -> Edit:
 def _from_earlier(name: str, call: int, x: Array, seen: Observation) -> Array:
     index = [operand.name for operand in seen.node.inputs].index(name)
     return seen.earlier[call][index].astype(x.dtype)
+
+
+def _saturated(x: Array, seen: Observation) -> Array:
+    traits = TYPES[seen.node.outputs[0].type]
+    return x.astype(np.float32 if x.dtype.kind == "f" else int).clip(traits.lowest, traits.highest)
+
+
+def _for_each_block(tile: int, x: Array, seen: Observation) -> Array:
+    return np.asarray(x * -(-seen.inputs[0].shape[-1] // tile))
 
 
 def _overwritten(x: Array, seen: Observation) -> Array:

@@ -1,0 +1,71 @@
+"""What the inputs of an elementwise operator are at the wrong elements.
+
+Signs and weights are as in `wrong_places`.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from tvcore import Node
+from tvcore.model.types import TYPES, Array, ElementType
+
+_LARGE = {"4": 4, "64": 64, "2**15": 2**15, "2**24": 2**24}
+# Neighbours are alike in many data sets, so more of them prove no more.
+_MOST_HITS = 4
+
+_Test = Callable[[Array], Array]
+
+
+def inputs_at(node: Node, inputs: Sequence[Array], wrong: Array) -> dict[str, float]:
+    """The signs that the inputs bear at all the wrong elements."""
+    pairs = zip(node.inputs, inputs, strict=True)
+    tensors = [(operand.type, x) for operand, x in pairs if operand.value is None and x.size > 1]
+    if not tensors or "axis" in node.attrs or not _are_elementwise([x for _, x in tensors], wrong):
+        return {}
+    numbers = [(name, x) for name, x in tensors if name != "bool"]
+    if not numbers or wrong.all():
+        return {}
+    stacked = np.empty((len(numbers), *wrong.shape))
+    for row, (_, x) in zip(stacked, numbers, strict=True):
+        row[...] = x
+    # Most tests fail on the first wrong element, which is much quicker to look at.
+    at = stacked[:, wrong]
+    signs, first = {}, at[:, :1]
+    for words, test in _tests(TYPES[numbers[0][0]], len(numbers)):
+        if test(first).any() and test(at).any(0).all():
+            share = test(stacked).any(0).mean()
+            signs[f"wrong only where {words}"] = min(at.shape[1], _MOST_HITS) * -math.log2(share)
+    return signs
+
+
+def _are_elementwise(arrays: Sequence[Array], wrong: Array) -> bool:
+    if any(x.ndim != wrong.ndim for x in arrays):
+        return False
+    sizes = zip(wrong.shape, *(x.shape for x in arrays), strict=True)
+    return all(max(own) == size and {*own} <= {1, size} for size, *own in sizes)
+
+
+def _tests(traits: ElementType, count: int) -> Iterator[tuple[str, _Test]]:
+    one = "an input" if count > 1 else "the input"
+    if traits.is_float:
+        yield f"{one} is NaN", np.isnan
+        yield f"{one} is infinite", np.isinf
+        yield f"{one} is NaN or infinite", lambda x: ~np.isfinite(x)
+        yield f"{one} is subnormal", lambda x: (x != 0) & (np.abs(x) < traits.smallest_normal)
+        yield f"{one} is below 1/16 in magnitude", lambda x: np.abs(x) < 1 / 16
+    else:
+        yield f"{one} is its type's lowest", lambda x: x == traits.lowest
+        yield f"{one} is its type's highest", lambda x: x == traits.highest
+    yield f"{one} is zero", lambda x: x == 0
+    yield f"{one} is negative", lambda x: x < 0
+    if count == 2:
+        yield "the inputs are equal", lambda x: x[:1] == x[1:]
+    for words, limit in _LARGE.items():
+        yield f"{one} is at least {words} in magnitude", partial(_is_large, limit)
+
+
+def _is_large(limit: int, x: Array) -> Array:
+    return np.asarray(np.abs(x) >= limit)
