@@ -7,7 +7,7 @@ import numpy as np
 from tvcheck.compare import wrong_values
 from tvcheck.compare.judge import Judge
 from tvcheck.compare.picture import picture_of
-from tvcheck.compare.wrong_inputs import inputs_at
+from tvcheck.compare.wrong_inputs import inputs_at, picks_an_equal
 from tvcheck.compare.wrong_places import places, stored_places
 from tvcheck.layouts.packing import Packing
 from tvcheck.results.outcome import Evidence
@@ -43,6 +43,8 @@ def gather(
     if isinstance(case.subject, Node) and how.keys().isdisjoint(wrong_values.NOT_COMPUTED):
         with np.errstate(invalid="ignore"):
             where |= inputs_at(case.subject, data.inputs, wrong)
+            if picks_an_equal(case.subject, data.inputs, expected.value, actual):
+                how[wrong_values.TIE] = wrong_values.weight(wrong)
     bits = wrong_values.bits_right(expected, actual, wrong) if wrong_values.IMPRECISE in how else 0
     picture = picture_of(case.op, expected, actual, wrong, packing) if pictured else None
     return Evidence(where, how, bits, picture)

@@ -1,4 +1,4 @@
-"""What the inputs of an elementwise operator are at the wrong elements.
+"""What the inputs are at the wrong elements, where each element has its own.
 
 Signs and weights are as in `wrong_places`.
 """
@@ -22,11 +22,11 @@ _Test = Callable[[Array], Array]
 def inputs_at(node: Node, inputs: Sequence[Array], wrong: Array) -> dict[str, float]:
     """The signs that the inputs bear at all the wrong elements."""
     pairs = zip(node.inputs, inputs, strict=True)
-    tensors = [(operand.type, x) for operand, x in pairs if operand.value is None and x.size > 1]
+    tensors = [(operand.type, x) for operand, x in pairs if operand.value is None and not operand.name.endswith("_zp")]
     if not tensors or "axis" in node.attrs or not _are_elementwise([x for _, x in tensors], wrong):
         return {}
     numbers = [(name, x) for name, x in tensors if name != "bool"]
-    if not numbers or wrong.all():
+    if not numbers:
         return {}
     stacked = np.empty((len(numbers), *wrong.shape))
     for row, (_, x) in zip(stacked, numbers, strict=True):
@@ -37,7 +37,7 @@ def inputs_at(node: Node, inputs: Sequence[Array], wrong: Array) -> dict[str, fl
     for words, test in _tests(TYPES[numbers[0][0]], len(numbers)):
         if test(first).any() and test(at).any(0).all():
             share = test(stacked).any(0).mean()
-            signs[f"wrong only where {words}"] = min(at.shape[1], _MOST_HITS) * -math.log2(share)
+            signs[f"wrong only where {words}"] = min(at.shape[1], _MOST_HITS) * math.log2(1 / share)
     return signs
 
 
@@ -69,3 +69,14 @@ def _tests(traits: ElementType, count: int) -> Iterator[tuple[str, _Test]]:
 
 def _is_large(limit: int, x: Array) -> Array:
     return np.asarray(np.abs(x) >= limit)
+
+
+def picks_an_equal(node: Node, inputs: Sequence[Array], right: Array, actual: Array) -> bool:
+    """Whether each index from `argmax` is that of an element as large as the right one."""
+    if node.op != "argmax" or not isinstance(axis := node.attrs.get("axis"), int):
+        return False
+    x = inputs[0].astype(np.float64)
+    if x.ndim != actual.ndim + 1 or not ((actual >= 0) & (actual < x.shape[axis])).all():
+        return False
+    a, b = (np.take_along_axis(x, np.expand_dims(at, axis), axis) for at in (right, actual))
+    return np.array_equal(a, b, equal_nan=True)

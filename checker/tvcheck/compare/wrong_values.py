@@ -16,6 +16,7 @@ LEAKY = (
     "the output, that around the inputs, or scratch or local memory"
 )
 STALE = "another data set's answer"
+TIE = "of equal maxima, another than the first is chosen"
 OFF_BY_ONE = "off by one"
 # A narrow type is one cause of these. A small term that is lost or misplaced is another.
 IMPRECISE = "small errors"
@@ -28,6 +29,7 @@ ORDER = (
     STALE,
     UNSTEADY,
     LEAKY,
+    TIE,
     _REPEATED := "an index is given twice",
     _SPARE_BITS := "bits above the element's own are set",
     _LOST_NAN := "a NaN is lost",
@@ -55,7 +57,7 @@ ORDER = (
 
 # Past this many elements, one failure adds no more weight.
 _ENOUGH = 4
-_LEAST_BITS, _INTEGER_BITS = 5, 10
+_LEAST_BITS, _INTEGER_BITS = 5, 20
 _NEARLY_ALL = 0.9
 
 
@@ -76,9 +78,8 @@ def values(
     right, found = expected.reference[wrong], actual[wrong].astype(np.float64)
     alike = (other for other in others if _is_near(other.value[wrong][0], found[0]))
     if any(other.accepts(actual)[wrong].all() for other in alike):
-        # Zeros and NaN, or one value over and over, may well be a coincidence.
-        telling = found[np.isfinite(found) & (found != 0)]
-        signs[STALE] = full if (telling != telling[:1]).any() else 0.0
+        # One value over and over, such as zero or NaN, may well be a coincidence.
+        signs[STALE] = full if np.unique(found).size > 1 else 0.0
     if expected.ties is not None and has_right_label(expected, actual).all():
         return signs | {_REPEATED: 2.0 * _ENOUGH}  # One such element leaves no doubt.
     if has_spare_bits(actual[wrong], traits.bits).any():  # They have no value to compare.

@@ -11,8 +11,6 @@ import numpy as np
 from tvcheck.compare.wrong_values import NOT_COMPUTED
 from tvcheck.diagnosis.groups import Group
 from tvcheck.diagnosis.instead import impulses, search
-from tvcheck.diagnosis.instead.hypothesis import steps_of
-from tvcheck.diagnosis.instead.matching import outputs
 from tvcheck.diagnosis.instead.mistakes.parameters import Choices
 from tvcheck.harness.observation import Observation, observe
 from tvcheck.harness.setup import Harness
@@ -31,8 +29,6 @@ _MOST_CAUSES = 16
 _SOUGHT_ON, _TESTED_ON = 8, 24
 # In elements: the largest case that is run again, and all those of a cause.
 _LARGEST, _MOST_ELEMENTS = 1 << 20, 1 << 21
-# With fewer wrong elements in all, a match is too likely to be chance.
-_FEWEST_WRONG = 4
 # The share of a cause's failures that must have computed something.
 _LEAST_SHARE = 0.9
 _RIGHT_CALLS = 2
@@ -56,9 +52,7 @@ def explained(suite: Suite, groups: Sequence[Group], ask: Ask) -> Iterator[Group
                 if not group.claim and traced < _TRACED_CAUSES and (few := _traceable(examined)):
                     traced += 1
                     group = _with_terms(group, few, ask)
-            # These hold on to the cause's tensors.
-            outputs.cache_clear()
-            steps_of.cache_clear()
+            search.forget()
         yield group
 
 
@@ -81,8 +75,7 @@ def _chosen(group: Group) -> list[Result]:
         if len(chosen) < _TESTED_ON and result.entry.elements <= room:
             chosen.append(result)
             room -= result.entry.elements
-    wrong = sum(r.outcome.mismatch.wrong for r in chosen if r.outcome.mismatch)
-    return chosen if wrong >= _FEWEST_WRONG else []
+    return chosen
 
 
 def _has_computed(result: Result) -> bool:
@@ -151,8 +144,10 @@ def _with_finding(
         examined = examined + _examine(suite, others, ask)
     if not (finding := search.best(hypotheses, _calls(examined))):
         return group
-    wrong = sum(output.wrong.size for seen in _calls(examined) for output in outputs(seen))
-    proof = f"all {wrong:,} wrong elements in {count(len(examined), 'failure')} examined"
+    elements = count(finding.elements, "wrong element")
+    proof = (
+        f"{'all ' * (finding.elements > 1)}{elements} in {count(finding.calls, 'call')} examined"
+    )
     return replace(group, instead=f"{finding.text}; this gives {proof}", claim=finding)
 
 
@@ -181,7 +176,7 @@ def _traceable(examined: _Examined) -> _Examined:
         (result, calls)
         for result, calls in examined
         if result.mode == "plain"
-        and impulses.has_terms(calls[0])
+        and impulses.is_product(calls[0])
         and search.work(calls[0]) <= _MOST_TRACED_WORK
     ][:_TRACED_FAILURES]
 

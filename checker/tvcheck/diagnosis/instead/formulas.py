@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from tvcheck.backends.cpu import fused
-from tvcheck.backends.cpu.elementwise import sigmoid
+from tvcheck.backends.cpu.elementwise import erf, sigmoid
 from tvcheck.backends.cpu.integers import centred, saturate
-from tvcheck.diagnosis.instead.computation import Computation, formula
+from tvcheck.diagnosis.instead.computation import Computation, Stages, formula
 from tvcore.model.types import Array
 
 
@@ -60,7 +60,10 @@ def log_softmax(c: Computation, x: Array, *, axis: int) -> Array:
 
 def _root(c: Computation, x: Array, name: str, epsilon: float) -> Array:
     squares = c.chain(x, {"squaring": np.square})
-    stages = {"adding epsilon": lambda x: x + np.float32(epsilon), "taking the root": np.sqrt}
+    stages: Stages = {
+        "adding epsilon": lambda x: x + np.float32(epsilon),
+        "taking the root": np.sqrt,
+    }
     return c.chain(c.mean(name, squares), stages)
 
 
@@ -103,9 +106,12 @@ def group_norm(
 @formula("gelu")
 def gelu(c: Computation, x: Array, *, approximate: str) -> Array:
     if approximate != "TANH":
-        return fused.gelu(x, approximate=approximate)
-    inner = math.sqrt(2 / math.pi) * (x + 0.044715 * c.value("the cube", x * x * x))
-    return np.asarray(0.5 * x * (1 + c.chain(inner, {"taking tanh": np.tanh})))
+        step = c.chain(x, {"dividing by the root of 2": lambda x: x * 0.5**0.5, "taking erf": erf})
+    else:
+        inner = x + 0.044715 * c.value("the cube", x * x * x)
+        factor = math.sqrt(2 / math.pi)
+        step = c.chain(inner, {"scaling": lambda x: x * factor, "taking tanh": np.tanh})
+    return np.asarray(0.5 * x * c.value("the factor of x", 1 + step))
 
 
 @formula("silu", "swiglu")

@@ -1,7 +1,7 @@
 """A guess at what a kernel computed, which predicts its output on any call."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +10,7 @@ from tvcheck.diagnosis.instead import block_formulas, formulas  # noqa: F401
 from tvcheck.diagnosis.instead.computation import Computation, Edit, Step, stored
 from tvcheck.diagnosis.instead.matching import outputs
 from tvcheck.harness.observation import Observation
+from tvcore.model.expected import Expected
 from tvcore.model.types import Array
 
 # What a changed node raises when it makes no sense, such as one with a stride of 0.
@@ -26,6 +27,8 @@ class Hypothesis:
     is_by_place: bool = False
     # For one that looks at the kernel's output: the bits of evidence less those that it took.
     discount: Callable[[Observation, Array], Array] | None = None
+    # About how often it computes the node for one prediction.
+    evaluations: int = 1
 
     def predict(self, seen: Observation) -> Sequence[Array] | None:
         """Return the outputs that it predicts, or None if it says nothing of this call."""
@@ -75,3 +78,13 @@ def steps_of(seen: Observation) -> dict[str, Step] | None:
         if not np.all(output.expected.accepts(stored(result, output.expected.type))):
             return None
     return computation.steps
+
+
+def supposing(seen: Observation, inputs: Sequence[Array]) -> Observation:
+    """Return the call of a right kernel on other inputs, as far as the checker can compute it."""
+    if steps_of(seen) is None:
+        return seen
+    other = replace(seen, inputs=tuple(inputs), is_wrong=False)
+    pairs = zip(seen.expected, Computation(other, {}).run(), strict=True)
+    expected = tuple(Expected(e.name, e.type, stored(result, e.type)) for e, result in pairs)
+    return replace(other, expected=expected, actual=tuple(each.value for each in expected))

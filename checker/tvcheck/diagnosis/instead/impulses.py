@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tvcheck.diagnosis.instead.computation import Computation, stored
-from tvcheck.diagnosis.instead.hypothesis import steps_of
+from tvcheck.diagnosis.instead.hypothesis import steps_of, supposing
 from tvcheck.diagnosis.instead.matching import outputs
 from tvcheck.diagnosis.instead.mistakes.tensors import zero_of
 from tvcheck.harness.observation import Observation, kernel_of
@@ -77,10 +77,10 @@ class WrongTerms:
         )
 
 
-def has_terms(seen: Observation) -> bool:
+def is_product(seen: Observation) -> bool:
     names = [operand.name for operand in seen.node.inputs]
-    is_product = names[1:2] in (["weight"], ["B"]) and seen.node.inputs[0].value is None
-    return is_product and all(np.isfinite(x).all() for x in seen.arguments)
+    has_weights = names[1:2] in (["weight"], ["B"]) and seen.node.inputs[0].value is None
+    return has_weights and all(np.isfinite(x).all() for x in seen.arguments)
 
 
 def wrong_terms(
@@ -107,7 +107,7 @@ def _trace(
         alone = np.full(x.size, zero).astype(x.dtype)
         alone[part] = x.ravel()[part]
         inputs = alone.reshape(x.shape), *seen.inputs[1:]
-        right = stored(Computation(replace(seen, inputs=inputs), {}).run()[0], output.expected.type)
+        right = supposing(seen, inputs).actual[0]
         return np.array([each.ravel()[at] for each in (right, kernel(inputs)[0])]).astype(float)
 
     if not 8 * room < abs(error) < np.inf:

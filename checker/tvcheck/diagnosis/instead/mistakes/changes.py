@@ -120,7 +120,6 @@ def _of_integers(bits: int) -> Iterator[Change]:
     if 0 < bits < 64:
         yield Change("read as unsigned", 2, partial(wrapped, bits, False))
         yield Change("read as signed", 2, partial(wrapped, bits, True))
-        yield Change(f"taken as {1 << bits - 1}", 2.5, lambda x: np.full_like(x, 1 << bits - 1))
     for width in (32, 16, 8):
         if width < (bits or 64):
             yield Change(f"wrapped to int{width}", 2.5, partial(wrapped, width, True))

@@ -22,7 +22,7 @@ def mistakes(seen: Observation) -> Iterator[Hypothesis]:
     node = seen.node
     if any(node.attrs.get("pad", ())):
         for order, (words, fill) in enumerate(_FILLS.items()):
-            edits = {
+            edits: dict[str, Edit] = {
                 node.inputs[0].name: partial(_padded, fill),
                 "pad": lambda pad, _: [0] * len(pad),
             }

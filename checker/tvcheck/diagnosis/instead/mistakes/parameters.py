@@ -21,17 +21,17 @@ _LONGEST = 12
 
 
 class Number(NamedTuple):
-    """One number of a parameter, or with no index all of them."""
+    """One number of a parameter, or with no place given all of them."""
 
     name: str
-    index: int | None = None
+    at: int | None = None
 
     def __str__(self) -> str:
-        return self.name if self.index is None else f"{self.name}[{self.index}]"
+        return self.name if self.at is None else f"{self.name}[{self.at}]"
 
     def read(self, seen: Observation) -> Array:
         values = _parameters(seen)[self.name]
-        return values if self.index is None else values[self.index]
+        return values if self.at is None else values[self.at]
 
 
 # The value that takes a number's place in a call.
@@ -73,7 +73,7 @@ def _constant(value: Any, *_: object) -> Any:
     return value
 
 
-def _other(both: Collection[str], value: str, _: Observation) -> str:
+def _other(both: Collection[Any], value: str, _: Observation) -> Any:
     return next(other for other in both if other != value)
 
 
@@ -110,7 +110,7 @@ def _no_limit(limit: float, value: float, seen: Observation) -> float:
 
 def _of_list(whole: Number, length: int) -> Iterator[Hypothesis]:
     ways: dict[str, Callable[[Array], Array]] = {
-        "in reverse order": lambda x: x[::-1],
+        "in reverse order": np.flip,
         "with its pairs in reverse order": lambda x: x.reshape(-1, 2)[::-1].ravel(),
         "with each pair exchanged": lambda x: x.reshape(-1, 2)[:, ::-1].ravel(),
         "with the first of each pair for both": lambda x: x[::2].repeat(2),
@@ -127,7 +127,7 @@ def _of_list(whole: Number, length: int) -> Iterator[Hypothesis]:
 
 
 def _split_evenly(totals: Array) -> Array:
-    return np.stack([totals // 2, totals - totals // 2], 1).ravel()
+    return np.ravel([totals // 2, totals - totals // 2], order="F")
 
 
 def _of_pairs(parameters: Mapping[str, Array]) -> Iterator[Hypothesis]:
@@ -172,7 +172,7 @@ def _with(words: str, cost: float, sources: Mapping[Number, _Source]) -> Hypothe
         after = before.astype(float if before.dtype.kind == "f" else np.int64)
         for number, source in sources.items():
             if number.name == name:
-                after[... if number.index is None else number.index] = source(seen)
+                after[... if number.at is None else number.at] = source(seen)
         if not isinstance(value, np.ndarray):
             return after.tolist()
         _refuse_growth(before, after, seen)

@@ -33,7 +33,7 @@ def mistakes(seen: Observation, steps: Mapping[str, Step]) -> Iterator[Hypothesi
                 yield from _of_scan(name, step.value[0].shape[-1])
             case "keys":
                 for region in changes.regions(step.value.shape[-1]):
-                    words, edit = f"with keys left out: {region.words}", partial(_hidden, region)
+                    words, edit = f"with keys left out: {region.words}", partial(hidden, region)
                     yield edited(words, region.cost + 0.3, {name: edit}, is_by_place=True)
             case "chain":
                 yield from _of_chain(name, step.value)
@@ -60,7 +60,7 @@ def _of_several(steps: Mapping[str, Step]) -> Iterator[Hypothesis]:
     if len(rows) > 1:
         length = next(iter(rows.values())).value.terms.shape[-1]
         for region in changes.regions(length):
-            edits = dict.fromkeys(rows, partial(_weighted, region, 0))
+            edits = dict.fromkeys(rows, partial(dropped, region))
             words = f"with terms left out of every reduction over the row: {region.words}"
             yield edited(words, region.cost + 0.4, edits, is_by_place=True)
         for tile in (tile for tile in TILES if tile < length):
@@ -124,7 +124,7 @@ def _of_terms(name: str, step: Step) -> Iterator[Hypothesis]:
     is_sum = step.kind == "product" or step.value.join is np.add
     for region in changes.regions(terms.shape[-1]):
         words = f"with terms left out of {total}: {region.words}"
-        yield edited(words, region.cost + 0.5, {name: partial(_weighted, region, 0)}, True)
+        yield edited(words, region.cost + 0.5, {name: partial(dropped, region)}, True)
         if is_sum and region.cost < 3:
             words = f"with terms counted twice in {total}: {region.words}"
             yield edited(words, region.cost + 1.5, {name: partial(_weighted, region, 2)}, True)
@@ -142,18 +142,28 @@ def _of_terms(name: str, step: Step) -> Iterator[Hypothesis]:
             yield edited(words, 3, {name: partial(_products_in, type_name)})
 
 
+def length_of(step: Reduction | _Factors | Array) -> int:
+    """Return how many terms a step joins."""
+    terms = step.terms if isinstance(step, Reduction) else step[0]
+    return int(terms.shape[-1])
+
+
+def dropped(region: ByIndex, step: Reduction | _Factors, seen: Observation) -> object:
+    return _weighted(region, 0, step, seen)
+
+
 def _weighted(region: ByIndex, times: int, step: Reduction | _Factors, _: Observation) -> object:
     """Count the terms in a region so many `times`."""
-    length = (step.terms if isinstance(step, Reduction) else step[0]).shape[-1]
+    length = length_of(step)
     return _picked(np.arange(length).repeat(np.where(region.of(length), times, 1)), step)
 
 
-def _hidden(region: ByIndex, scores: Array, _: Observation) -> Array:
+def hidden(region: ByIndex, scores: Array, _: Observation) -> Array:
     return np.where(region.of(scores.shape[-1]), -np.inf, scores)
 
 
 def _overlapping(tile: int, step: Reduction | _Factors, _: Observation) -> object:
-    length = (step.terms if isinstance(step, Reduction) else step[0]).shape[-1]
+    length = length_of(step)
     again = np.arange(length - tile, length - length % tile) if length % tile else np.arange(0)
     return _picked(np.concatenate([np.arange(length), again[again >= 0]]), step)
 

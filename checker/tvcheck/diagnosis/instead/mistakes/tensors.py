@@ -85,13 +85,6 @@ def of_indices(
         yield f"{name} rearranged to channels first", 3, of_value(_to_channels_first)
 
 
-def left_out(axis: Axis, region: ByIndex, neutral: float, x: Array, seen: Observation) -> Array:
-    result = x.copy()
-    along = np.moveaxis(result, axis.of(seen.node), 0)
-    along[region.of(len(along))] = neutral
-    return result
-
-
 def zero_of(name: str, seen: Observation) -> float:
     """Return the stored value that stands for zero in an operand."""
     for operand, values in zip(seen.node.inputs, seen.arguments, strict=True):
@@ -108,6 +101,9 @@ def _of_operand(seen: Observation, operand: Operand, values: Array) -> Iterator[
         found += changes.ROUNDINGS
     for words, cost, change in found:
         yield edited(f"with {name} {words}", cost + 0.5, {name: of_value(change)})
+    if TYPES[operand.type].kind == "int" and TYPES[operand.type].middle:
+        words = f"with {name} taken as the middle of its type's range"
+        yield edited(words, 2, {name: partial(_middle, name)})
     if node.op == "cast":
         yield edited(f"with {name} saturated to the result's type", 2, {name: _saturated})
     for tile in changes.TILES[3:] if name == "bias" else ():
@@ -119,11 +115,11 @@ def _of_operand(seen: Observation, operand: Operand, values: Array) -> Iterator[
         yield edited(f"with {words}", cost + 0.4 * is_factor, {name: edit}, is_by_place=True)
     if values.ndim > 2 and name == "weight":
         axes.append(Axis("each filter, flattened", 1))
-    for rank, axis in enumerate(axes if _has_terms(seen) else ()):
+    for rank, axis in enumerate(axes if has_terms(seen) else ()):
         is_flat = axis.words.endswith("flattened")
         for region in changes.regions(values[0].size if is_flat else values.shape[axis.of(node)]):
             words = f"with terms left out along {axis.words} of {name}: {region.words}"
-            edit = partial(_without_terms, name, axis, region, is_flat)
+            edit = partial(without_terms, name, axis, region, is_flat)
             yield edited(words, region.cost + 1 + rank / 100, {name: edit}, is_by_place=True)
     if values.shape != node.outputs[0].shape and is_elementwise(node.op):
         words = f"with {name} read in storage order, over and over, and not broadcast"
@@ -165,7 +161,7 @@ def moves_data(op: str) -> bool:
     return op in OPERATORS and _family(op) == "layout"
 
 
-def _has_terms(seen: Observation) -> bool:
+def has_terms(seen: Observation) -> bool:
     """Whether the operator joins terms, and has no formula that names its sums."""
     op = seen.node.op
     return op not in FORMULAS and not is_elementwise(op) and not moves_data(op)
@@ -184,6 +180,11 @@ def _from_earlier(name: str, call: int, x: Array, seen: Observation) -> Array:
     return seen.earlier[call][index].astype(x.dtype)
 
 
+def _middle(name: str, x: Array, seen: Observation) -> Array:
+    type_name = next(operand.type for operand in seen.node.inputs if operand.name == name)
+    return np.full_like(x, TYPES[type_name].middle)
+
+
 def _saturated(x: Array, seen: Observation) -> Array:
     traits = TYPES[seen.node.outputs[0].type]
     return x.astype(np.float32 if x.dtype.kind == "f" else int).clip(traits.lowest, traits.highest)
@@ -197,14 +198,16 @@ def _overwritten(x: Array, seen: Observation) -> Array:
     return seen.expected[0].value.astype(x.dtype).reshape(x.shape)
 
 
-def _without_terms(
+def without_terms(
     name: str, axis: Axis, region: ByIndex, is_flat: bool, x: Array, seen: Observation
 ) -> Array:
     neutral = _NEUTRAL.get(seen.node.op, zero_of(name, seen))
     if x.dtype.kind in "iu":
         neutral = np.clip(neutral, np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
-    rows = x.reshape(len(x), -1) if is_flat else x
-    return left_out(axis, region, neutral, rows, seen).reshape(x.shape)
+    result = x.copy()
+    along = np.moveaxis(result.reshape(len(x), -1) if is_flat else result, axis.of(seen.node), 0)
+    along[region.of(len(along))] = neutral
+    return result
 
 
 def _misread(axis: Axis, way: ByIndex, x: Array, seen: Observation) -> Array:
