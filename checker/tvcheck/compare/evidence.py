@@ -20,6 +20,7 @@ from tvcore.model.types import Array
 Again = Callable[[bool], bytes | None]
 
 
+@np.errstate(all="ignore")
 def gather(
     judge: Judge,
     contents: bytes,
@@ -41,10 +42,9 @@ def gather(
         how = {words: how[words] for words in how.keys() & {wrong_values.STALE}} | {sign: 8.0}
     where = stored_places(wrong, packing) if packing else places(wrong)
     if isinstance(case.subject, Node) and how.keys().isdisjoint(wrong_values.NOT_COMPUTED):
-        with np.errstate(invalid="ignore"):
-            where |= inputs_at(case.subject, data.inputs, wrong)
-            if picks_an_equal(case.subject, data.inputs, expected.value, actual):
-                how[wrong_values.TIE] = wrong_values.weight(wrong)
+        where |= inputs_at(case.subject, data.inputs, wrong)
+        if picks_an_equal(case.subject, data.inputs, expected.value, actual):
+            how[wrong_values.TIE] = wrong_values.weight(wrong)
     bits = wrong_values.bits_right(expected, actual, wrong) if wrong_values.IMPRECISE in how else 0
     picture = picture_of(case.op, expected, actual, wrong, packing) if pictured else None
     return Evidence(where, how, bits, picture)

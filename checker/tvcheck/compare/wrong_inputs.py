@@ -15,6 +15,7 @@ from tvcore.model.types import TYPES, Array, ElementType
 _LARGE = {"4": 4, "64": 64, "2**15": 2**15, "2**24": 2**24}
 # Neighbours are alike in many data sets, so more of them prove no more.
 _MOST_HITS = 4
+_MOST_ELEMENTS = 1 << 22
 
 _Test = Callable[[Array], Array]
 
@@ -22,15 +23,19 @@ _Test = Callable[[Array], Array]
 def inputs_at(node: Node, inputs: Sequence[Array], wrong: Array) -> dict[str, float]:
     """The signs that the inputs bear at all the wrong elements."""
     pairs = zip(node.inputs, inputs, strict=True)
-    tensors = [(operand.type, x) for operand, x in pairs if operand.value is None and not operand.name.endswith("_zp")]
+    tensors = [
+        (operand.type, x)
+        for operand, x in pairs
+        if operand.value is None and not operand.name.endswith("_zp")
+    ]
     if not tensors or "axis" in node.attrs or not _are_elementwise([x for _, x in tensors], wrong):
         return {}
     numbers = [(name, x) for name, x in tensors if name != "bool"]
-    if not numbers:
+    if not numbers or wrong.size > _MOST_ELEMENTS:
         return {}
     stacked = np.empty((len(numbers), *wrong.shape))
-    for row, (_, x) in zip(stacked, numbers, strict=True):
-        row[...] = x
+    for row, (_, x) in enumerate(numbers):
+        stacked[row] = x
     # Most tests fail on the first wrong element, which is much quicker to look at.
     at = stacked[:, wrong]
     signs, first = {}, at[:, :1]

@@ -76,7 +76,8 @@ def values(
             signs[STALE] = min(actual.size / 4, full)
         return signs
     right, found = expected.reference[wrong], actual[wrong].astype(np.float64)
-    alike = (other for other in others if _is_near(other.value[wrong][0], found[0]))
+    first = wrong.argmax()
+    alike = (other for other in others if _is_near(other.value.flat[first], found[0]))
     if any(other.accepts(actual)[wrong].all() for other in alike):
         # One value over and over, such as zero or NaN, may well be a coincidence.
         signs[STALE] = full if np.unique(found).size > 1 else 0.0

@@ -20,7 +20,7 @@ from tvcheck.diagnosis.search import Sample
 from tvcheck.diagnosis.terms import Term, phrases
 from tvcheck.results.outcome import Element, Mismatch, Outcome, Result
 from tvcore import Node, Operand
-from tvcore.model.case import Case
+from tvcore.model.case import Case, DataSet
 from tvcore.suite.selection import Entry
 
 OPS = ("double", "twice")
@@ -286,7 +286,7 @@ def test_a_kernel_is_run_again_to_tell_faults_that_look_alike(spoil, words, suit
 
 def read(right, found, type, data="random"):
     judge, contents = Judge(exact(right, type)), array(found, type).tobytes()
-    evidence = gather(judge, contents, 0, replace(ADD, data=()), None, None, pictured=False)
+    evidence = gather(judge, contents, 0, replace(ADD, data=()), ADD.data[0], None, False)
     mismatch = judge.decide(contents).mismatch
     return find_pattern([Outcome("fail", "", mismatch, data, evidence=evidence)] * 8).text
 
@@ -300,11 +300,43 @@ def read(right, found, type, data="random"):
         ([1, 7, 4], [7, 4, 1], "int8", "the right values in the wrong places"),
         ([1, 2], [1 + 2**-11, 2 + 2**-10], "float32", "small errors: about 11 bits are right"),
         ([np.inf, -np.inf], [9, -9], "float32", "an infinity is lost"),
+        ([1, 2], [np.nan, np.inf], "float32", "NaN or infinite where the result is finite"),
+        ([70001, 140002], [4465, 8930], "int32", "off by a multiple of 2**16"),
+        # Most errors are small, but not nearly all.
+        ([1, 2, 3, 4, 5], [1.001, 2.002, 3.003, 40, 50], "float32", "no pattern found"),
         ([5, 9], [50, 11], "int32", "no pattern found"),
     ],
 )
 def test_wrong_values_are_read(right, found, type, words):
     assert read(right, found, type) == words
+
+
+def read_beside(node, x, right, found):
+    expected = exact(right, node.outputs[0].type)
+    data, judge = DataSet("random", (x,), (expected,)), Judge(expected)
+    contents = array(found, expected.type).tobytes()
+    evidence = gather(judge, contents, 0, replace(ADD, subject=node, data=()), data, None, False)
+    mismatch = judge.decide(contents).mismatch
+    return find_pattern([Outcome("fail", "", mismatch, evidence=evidence)] * 8).text
+
+
+def test_the_inputs_at_the_wrong_elements_are_read():
+    x = array([5, -128, 3, -7, -128, 9, 1], "int8")
+    node = Node("negate", {}, (operand("input1", [7], "int8"),), (operand("output", [7]),))
+    text = read_beside(node, x, [-5, 128, -3, 7, 128, -9, -1], [-5, 33, -3, 7, 33, -9, -1])
+    assert text == "wrong only where the input is its type's lowest"
+
+
+def test_a_scalar_has_inputs_too_but_proves_nothing():
+    node = Node("abs", {}, (operand("input1", []),), (operand("output", []),))
+    assert read_beside(node, array(-5), 5, 33) == "no pattern found"
+
+
+def test_a_later_one_of_equal_maxima_is_told_from_a_smaller_element():
+    x = array([[9, 1, 2, 9], [4, 0, 4, 1]])
+    node = Node("argmax", {"axis": 1}, (operand("input", [2, 4]),), (operand("output", [2]),))
+    assert read_beside(node, x, [0, 0], [3, 2]).startswith("of equal maxima")
+    assert read_beside(node, x, [0, 0], [3, 3]) == "no pattern found"
 
 
 def test_off_by_one_is_at_ties_only_on_data_that_is_made_of_them():

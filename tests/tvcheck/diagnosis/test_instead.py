@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+
 from checking import backend_file, reported, tvcheck
 from tiny_suites import FLOAT, array, exact, operand, write_suite
-
 from tvcheck.diagnosis.groups import group_by_operator
 from tvcheck.diagnosis.instead.computation import FORMULAS
 from tvcheck.diagnosis.instead.explain import explained
@@ -69,9 +69,11 @@ def pooled(x, stride=(1, 2), counts_padding=False, shape=None):
     return result
 
 
-def attended(query, key, value, offset=2):
+def attended(query, key, value, shift=0):
     rows, keys = np.indices((query.shape[2], key.shape[2]))
-    scores = np.where(keys <= rows + offset, query @ key.swapaxes(2, 3) * 0.25, -np.inf)
+    scores = np.where(
+        keys <= rows + query.shape[2] + shift, query @ key.swapaxes(2, 3) * 0.25, -np.inf
+    )
     return softmax(scores) @ value
 
 
@@ -87,18 +89,21 @@ def products():
 
 
 def pools():
-    attrs, zeros = {"kernel": [2, 3], "stride": [1, 2], "pad": [1, 0, 1, 0]}, ("input_zp", "output_zp")
+    attrs, zeros = (
+        {"kernel": [2, 3], "stride": [1, 2], "pad": [1, 0, 1, 0]},
+        ("input_zp", "output_zp"),
+    )
     inputs = [{"input": normal(1, 3, n, 2)} | dict.fromkeys(zeros, (0,)) for n in (4, 6, 8)]
     return [case("avg_pool2d", attrs, x, lambda x, *_: pooled(x), constants=zeros) for x in inputs]
 
 
 def attentions():
-    attrs = {"scale": 0.25, "softcap": 0.0, "causal": True, "offset": 2, "window": 0}
+    attrs = {"scale": 0.25, "softcap": 0.0, "causal": True, "window": 0}
     inputs = [
         {"query": normal(1, 1, n, 4), "key": normal(1, 1, 9, 4), "value": normal(1, 1, 9, 3)}
         for n in (3, 4, 5)
     ]
-    return [case("attention", attrs, each, attended) for each in inputs]
+    return [case("attention", attrs | {"offset": x["query"].shape[2]}, x, attended) for x in inputs]
 
 
 def cubes(op):
@@ -106,7 +111,10 @@ def cubes(op):
 
 
 def explain(folder, cases, run):
-    suite, harness = Suite.open(write_suite(folder / "s", cases)), Harness(Backend(run), diagnose=True)
+    suite, harness = (
+        Suite.open(write_suite(folder / "s", cases)),
+        Harness(Backend(run), diagnose=True),
+    )
     entries = select(suite, Filter())
     pairs = zip(entries, read_cases(suite, entries), strict=True)
     results = [Result(entry, "plain", Trial(harness, each).run("plain")) for entry, each in pairs]
@@ -125,25 +133,31 @@ def short_sum(x):
     return softmax(x, slice(x.shape[-1] // 8 * 8))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     ("cases", "kernel", "words"),
     [
         (
             softmaxes,
             short_sum,
-            "with terms left out of the sum of exponentials: the tail after the last full tile of 8",
+            "with terms left out of the sum of exponentials: "
+            "the tail after the last full tile of 8",
         ),
         (
             lambda: softmaxes(lift=200),
             lambda x: np.exp(x) / np.exp(x).sum(**ROW),
             "without subtracting the maximum",
         ),
-        (softmaxes, lambda x: softmax(x.astype("f2").astype("f4")), "with input rounded to float16"),
+        (
+            softmaxes,
+            lambda x: softmax(x.astype("f2").astype("f4")),
+            "with input rounded to float16",
+        ),
         (products, lambda a, b, p, q: product(a, b, q, p), "with A_zp and B_zp exchanged"),
         (products, lambda a, b, p, q: product(a, b, p, 0), "with B_zp taken as 0"),
         (pools, lambda x, *_: pooled(x, counts_padding=True), "with the padding counted, as zeros"),
         (pools, lambda x, *_: pooled(x, stride=(1, 1)), "with stride taken as 1"),
-        (attentions, lambda *x: attended(*x, offset=1), "with offset too small by 1"),
+        (attentions, lambda *x: attended(*x, shift=-1), "with offset too small by 1"),
     ],
 )
 def test_a_mistake_is_named(cases, kernel, words, tmp_path):
@@ -177,15 +191,16 @@ def test_nothing_is_said_without_proof(kernel, tmp_path):
     assert said(tmp_path, softmaxes(), kernel) == ""
 
 
-def test_nothing_is_said_of_a_place_that_the_data_leaves_open(tmp_path):
-    """The peak is last and all else is level, so most parts of a row have the same maximum."""
+def test_a_place_that_the_data_leaves_open_is_not_named(tmp_path):
+    """The peak is last and all else is level, so a row looks the same however much is lost."""
 
     def row(n):
         return np.where(np.arange(n) == n - 1, 9, normal(n, 1))
 
     attrs, peak = {"axis": 1, "nan_mode": "PROPAGATE"}, lambda x: x.max(**ROW)
     cases = [case("reduce_max", attrs, {"input": row(n)}, peak) for n in (19, 21, 27)]
-    assert "the last" not in said(tmp_path, cases, lambda x: peak(x[:, :16]))
+    words = said(tmp_path, cases, lambda x: peak(x[:, :16]))
+    assert words.endswith("some terms left out along the node's axis of input, at the end")
 
 
 def test_a_claim_is_tested_on_failures_that_it_has_not_seen(tmp_path):
@@ -210,7 +225,9 @@ def test_impulses_show_terms_that_follow_no_rule(tmp_path):
 
 @pytest.mark.parametrize("op", ["cube", "exp"])
 def test_an_own_operator_is_explained_from_its_results_even_under_a_built_in_name(op, tmp_path):
-    assert said(tmp_path, cubes(op), lambda x: (x**3).astype("f2")) == "the result rounded to float16"
+    assert (
+        said(tmp_path, cubes(op), lambda x: (x**3).astype("f2")) == "the result rounded to float16"
+    )
     assert said(tmp_path, cubes(op), lambda x: np.exp(-x)) == ""
 
 
@@ -226,7 +243,7 @@ def test_a_graph_is_explained_by_its_first_wrong_node(tmp_path):
 
 def test_a_layout_changes_nothing(tmp_path):
     class Transposed:
-        layouts = {"matmul": {"B": "N W C"}}  # noqa: RUF012
+        layouts = {"B": "N W C"}  # noqa: RUF012
 
         def prepare(self, node):
             def kernel(inputs, outputs):
@@ -239,11 +256,10 @@ def test_a_layout_changes_nothing(tmp_path):
 
 
 def test_each_formula_gives_the_references_results(smoke):
-    suite = Suite.open(smoke)
     for op in FORMULAS:
-        entries = [e for e in select(suite, Filter((op,))) if e.valid and e.elements < 20_000]
+        entries = [e for e in select(smoke, Filter((op,))) if e.valid and e.elements < 20_000]
         assert entries, op
-        for each in read_cases(suite, entries[:: len(entries) // 12 + 1]):
+        for each in read_cases(smoke, entries[:: len(entries) // 12 + 1]):
             for data in each.data:
                 right = tuple(output.value for output in data.outputs)
                 seen = Observation(each.subject, data.name, data.inputs, data.outputs, right)
@@ -258,16 +274,22 @@ BACKEND = """
     def run(node, inputs):
         a, b, a_zp, b_zp = (x.astype(np.int32) for x in inputs)
         if (a == a_zp).all():
-            os.abort()
+            open(__file__ + ".died", "w").close()
+            os._exit(3)
         result = (a - a_zp) @ (b - b_zp)
         return {}
 """
 
 
 def test_the_command_says_what_was_computed(tmp_path):
-    suite, backend = write_suite(tmp_path / "s", products()), backend_file(tmp_path, BACKEND.format("(a - a_zp) @ b"))
+    suite, backend = (
+        write_suite(tmp_path / "s", products()),
+        backend_file(tmp_path, BACKEND.format("(a - a_zp) @ b")),
+    )
     result, report = reported(tmp_path, suite, "--backend", backend, "--experiments", 1)
-    words = "the result, but with B_zp taken as 0; this gives all 48 wrong elements in 4 calls examined"
+    words = (
+        "the result, but with B_zp taken as 0; this gives all 48 wrong elements in 4 calls examined"
+    )
     assert report["groups"][0]["instead"] == words
     assert f"computed {words}" in " ".join(result.output.split())
     assert "computed" not in tvcheck(suite, "--backend", backend, "--experiments", 0).output
@@ -278,6 +300,7 @@ def test_a_crash_under_impulses_costs_no_result(tmp_path):
     suite = write_suite(tmp_path / "s", products())
     result, report = reported(tmp_path, suite, "--backend", backend, "--experiments", 1)
     assert result.exit_code == 1
+    assert (tmp_path / "mine.py.died").exists()
     assert {each["status"] for each in report["results"]} == {"fail"}
     assert [group["instead"] for group in report["groups"]] == [""]
     assert "Traceback" not in result.output

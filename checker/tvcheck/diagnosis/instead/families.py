@@ -39,8 +39,10 @@ def families(seen: Observation) -> Iterator[Hypothesis]:
     elif not tensors.is_elementwise(node.op):
         yield from _of_steps(found)
         yield from _of_operands(seen)
-    elif len(node.inputs) > 1:
+    elif sum(operand.value is None for operand in node.inputs) > 1:
         for index, operand in enumerate(node.inputs[:3]):
+            if is_parameter(operand) or operand.value is not None:
+                continue
             text = f"the result, but with {operand.name} read at wrong indices"
             yield _one_of(text, 4, partial(_with_each, index))
 

@@ -5,12 +5,11 @@ it gets wrong leads to single elements.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from tvcheck.diagnosis.instead.computation import Computation, stored
 from tvcheck.diagnosis.instead.hypothesis import steps_of, supposing
 from tvcheck.diagnosis.instead.matching import outputs
 from tvcheck.diagnosis.instead.mistakes.tensors import zero_of

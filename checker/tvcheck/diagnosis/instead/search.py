@@ -113,7 +113,7 @@ def work(seen: Observation) -> int:
     output = seen.actual[0]
     terms = sizes[1] // output.shape[-1] if len(sizes) > 1 and output.ndim > 1 else 0
     taps = int(np.prod(seen.node.attrs.get("kernel", 0)))
-    return _CALL_WORK + sum(sizes) + output.size * (1 + (terms + taps) // 8)
+    return _CALL_WORK * (1 + len(sizes) // 8) + sum(sizes) + output.size * (1 + (terms + taps) // 8)
 
 
 def forget() -> None:
@@ -131,6 +131,7 @@ def _promise(seen: Observation) -> float:
 def _score(hypothesis: Hypothesis, calls: Sequence[Observation]) -> _Scored | None:
     """Weigh the evidence for a hypothesis. None if it fails on a call, or could be chance."""
     is_whole, bits, place_bits = True, [], 0.0
+    counted: set[bytes] = set()
     if not (wrong := _affordable(hypothesis, calls)):
         return None
     for seen in wrong:
@@ -138,7 +139,12 @@ def _score(hypothesis: Hypothesis, calls: Sequence[Observation]) -> _Scored | No
             return None
         for output, values in zip(outputs(seen), predicted, strict=True):
             is_whole = is_whole and output.agrees_elsewhere(values)
-            own = output.value_bits(values)
+            # Data sets may share their results, and the same match proves nothing twice.
+            if (found := output.found[output.wrong].tobytes()) in counted:
+                own = np.zeros(0)
+            else:
+                own = output.value_bits(values)
+            counted.add(found)
             bits.append(hypothesis.discount(seen, own) if hypothesis.discount else own)
             if output.wrong.size and (values != values.flat[0]).any():
                 place_bits += output.place_bits

@@ -40,15 +40,12 @@ def mistakes(seen: Observation) -> Iterator[Hypothesis]:
     for index, operand in enumerate(seen.node.inputs[:3]):
         yield storing(f"a copy of {operand.name}", 1, partial(_copy, index))
     # A running maximum that starts too high, or a clamp that nobody asked for.
-    values = outputs(seen)[first].found[outputs(seen)[first].wrong]
-    if (
-        traits.kind != "bool"
-        and np.isfinite(values[0])
-        and (np.abs(values) == abs(values[0])).all()
-    ):
+    value = outputs(seen)[first].found[outputs(seen)[first].wrong[0]]
+    if traits.kind != "bool" and _is_round(value):
         for words, join in (("least", np.maximum), ("most", np.minimum)):
-            edit = of_value(partial(join, values[0]))
-            yield storing(f"{name}, but at {words} {values[0]:.9g}", 3.5, edit)
+            yield storing(
+                f"{name}, but at {words} {value:.9g}", 3.5, of_value(partial(join, value))
+            )
     yield storing(f"{name} held to the finite range", 3, partial(_finite, first))
 
 
@@ -77,3 +74,10 @@ def _finite(index: int, x: Array, seen: Observation) -> Array:
 def _copy(index: int, x: Array, seen: Observation) -> Array:
     source = seen.arguments[index]
     return source if source.size == x.size else np.broadcast_to(source, x.shape)
+
+
+def _is_round(value: float) -> bool:
+    """Whether a kernel could well hold this constant: 0, or about a power of 2 or of 10."""
+    sizes = np.abs(value) + np.array([0, 1] if value % 1 == 0 else [0])
+    powers = np.concatenate([np.log2(sizes), np.log10(sizes[:1]).round(6)])
+    return not value or bool((powers % 1 == 0).any() and abs(value) < np.inf)

@@ -62,7 +62,7 @@ def _of_several(steps: Mapping[str, Step]) -> Iterator[Hypothesis]:
         for region in changes.regions(length):
             edits = dict.fromkeys(rows, partial(dropped, region))
             words = f"with terms left out of every reduction over the row: {region.words}"
-            yield edited(words, region.cost + 0.4, edits, is_by_place=True)
+            yield edited(words, region.cost + 0.6, edits, is_by_place=True)
         for tile in (tile for tile in TILES if tile < length):
             edits = dict.fromkeys(rows, partial(_by_blocks, tile))
             yield edited(f"with each block of {tile} in a row reduced on its own", 3, edits)

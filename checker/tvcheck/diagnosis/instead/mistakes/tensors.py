@@ -33,7 +33,8 @@ def mistakes(seen: Observation) -> Iterator[Hypothesis]:
     node = seen.node
     pairs = zip(node.inputs, seen.arguments, strict=True)
     tensors = [(operand, x) for operand, x in pairs if not is_parameter(operand)][:_MOST_OPERANDS]
-    for operand, values in tensors:
+    # A list of inputs has one name, and its edits apply to them all.
+    for operand, values in {operand.name: (operand, x) for operand, x in tensors}.values():
         yield from _of_operand(seen, operand, values)
     floats = [operand.name for operand, values in tensors if values.dtype.kind == "f"]
     for words, cost, change in changes.PRECISIONS if len(floats) > 1 else ():
