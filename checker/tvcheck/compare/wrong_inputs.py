@@ -12,6 +12,7 @@ import numpy as np
 from tvcore import Node
 from tvcore.model.types import TYPES, Array, ElementType
 
+ONLY_WHERE = "wrong only where"
 _LARGE = {"4": 4, "64": 64, "2**15": 2**15, "2**24": 2**24}
 # Neighbours are alike in many data sets, so more of them prove no more.
 _MOST_HITS = 4
@@ -42,7 +43,7 @@ def inputs_at(node: Node, inputs: Sequence[Array], wrong: Array) -> dict[str, fl
     for words, test in _tests(TYPES[numbers[0][0]], len(numbers)):
         if test(first).any() and test(at).any(0).all():
             share = test(stacked).any(0).mean()
-            signs[f"wrong only where {words}"] = min(at.shape[1], _MOST_HITS) * math.log2(1 / share)
+            signs[f"{ONLY_WHERE} {words}"] = min(at.shape[1], _MOST_HITS) * math.log2(1 / share)
     return signs
 
 

@@ -55,6 +55,9 @@ ORDER = (
     IMPRECISE,
 )
 
+# Each follows from a narrower sign as a rule, and then is no further evidence.
+BROAD = _NOT_FINITE, _SPECIALS, *_WRAPS.values()
+
 # Past this many elements, one failure adds no more weight.
 _ENOUGH = 4
 _LEAST_BITS, _INTEGER_BITS = 5, 20

@@ -219,7 +219,7 @@ def _join_operators(first: Cause, second: Cause) -> Cause | None:
         return None
     if (first.kind, first.harm) != (second.kind, second.harm):
         return None
-    described = all(cause.pattern.text != patterns.NO_PATTERN for cause in (first, second))
+    described = all(cause.pattern.is_telling for cause in (first, second))
     alike = described and (
         patterns.fits(first.outcomes, second.pattern)
         or patterns.fits(second.outcomes, first.pattern)

@@ -11,6 +11,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from tvcheck.compare import wrong_values
+from tvcheck.compare.wrong_inputs import ONLY_WHERE
 from tvcheck.results.outcome import Evidence, Outcome
 
 NO_PATTERN = "no pattern found"
@@ -58,6 +59,11 @@ class Pattern(NamedTuple):
     where: str
     text: str
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether failures can be sorted by it. The text may hold more, which is only for show."""
+        return bool(self.how or self.where)
+
 
 def find_pattern(outcomes: Sequence[Outcome]) -> Pattern:
     """Find the failures' pattern. Pass one outcome a case, since its modes are not independent."""
@@ -66,10 +72,10 @@ def find_pattern(outcomes: Sequence[Outcome]) -> Pattern:
     how = min(shared, key=_rank, default="")
     seen = [outcome.evidence for outcome in outcomes if outcome.evidence]
     places = _shared_signs([item.where for item in seen]) if 2 * len(seen) >= len(outcomes) else {}
-    where = max(places, key=places.__getitem__, default="")
-    parts = []
-    if where:
-        parts.append(where + _tally(places[where][0], len(outcomes)))
+    ranked = sorted(places, key=places.__getitem__, reverse=True)
+    where, parts = next(filter(_is_place, ranked), ""), []
+    for sign in [where] if where else ranked[:1]:
+        parts.append(sign + _tally(places[sign][0], len(outcomes)))
     if not how and (stray := sum(map(_shows_memory, signs))) >= _LEAST_SHARE * len(signs) > 0:
         # An element that is never written holds what was there before, too.
         parts.append(wrong_values.LEAKY + _tally(stray, len(outcomes)))
@@ -84,7 +90,7 @@ def agree(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
 
 
 def differ(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
-    described = any(find_pattern(outcomes).text != NO_PATTERN for outcomes in (first, second))
+    described = any(find_pattern(outcomes).is_telling for outcomes in (first, second))
     return described and not agree(first, second)
 
 
@@ -109,9 +115,11 @@ def conflict(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
 
 def traits(outcome: Outcome) -> set[str]:
     """Return the features by which a failure may be grouped, even those too slight to report."""
-    found = {_family(sign) for sign in _signs(outcome)} | {f"data {outcome.data}"}
+    found = {_family(sign) for sign in _signs(outcome) if sign not in wrong_values.BROAD}
+    found.add(f"data {outcome.data}")
     if outcome.evidence:
-        found.update(sign for sign, weight in outcome.evidence.where.items() if weight >= 2)
+        weights = outcome.evidence.where
+        found.update(sign for sign in filter(_is_place, weights) if weights[sign] >= 2)
     if (mismatch := outcome.mismatch) and 2 * mismatch.wrong > mismatch.total:
         found.add("most elements")
     return found
@@ -122,6 +130,11 @@ def main_sign(outcome: Outcome) -> str:
     signs = _signs(outcome).items()
     telling = (sign for sign, weight in signs if weight and sign != wrong_values.STALE)
     return _family(min(telling, key=_rank, default=""))
+
+
+def _is_place(sign: str) -> bool:
+    """What the inputs are at the wrong elements varies with the data, even under one cause."""
+    return not sign.startswith(ONLY_WHERE)
 
 
 def _shows_memory(signs: dict[str, float]) -> bool:
