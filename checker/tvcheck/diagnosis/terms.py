@@ -91,7 +91,14 @@ class Term(NamedTuple):
             return f"{fact} is {'a ' * (test == 'multiple of')}{test} {value}"
         if " - " in fact and value == 0:
             return fact.replace(" - ", f" {test} ")
-        return f"{fact} {test} {value}"
+        return f"{fact} {test} {_shortest(value) if isinstance(value, float) else value}"
+
+
+def _shortest(value: float) -> float:
+    """The number as it was written, if it has since been rounded to float32."""
+    with np.errstate(over="ignore"):
+        single = np.float32(value)
+    return float(str(single)) if float(single) == value else value
 
 
 Clause = tuple[Term, ...]

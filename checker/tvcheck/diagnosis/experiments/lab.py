@@ -48,11 +48,14 @@ class Lab:
         brief = expects_failure or self.mode == "validate"
         orders = [Order(c.number, first, 1 if brief else self._sets(c)) for c in affordable]
         found = self._findings(orders, {c.number: price(c) for c in affordable})
-        if expects_failure and self.mode != "validate":
+        is_due = expects_failure and self.mode != "validate"
+        while is_due:
+            first += _MOST_SETS
             passed = [c for c in affordable if found.get(c.number) is False]
-            again = self._findings([Order(c.number, first + 1, self._sets(c)) for c in passed], {})
-            self._has_needed_draws |= any(again.values())
+            again = self._findings([Order(c.number, first, self._sets(c)) for c in passed], {})
             found |= {c.number: again.get(c.number) for c in passed}
+            is_due = any(again.values()) and not self._has_needed_draws
+            self._has_needed_draws |= is_due
         return found
 
     def _sets(self, candidate: Candidate) -> int:

@@ -63,7 +63,7 @@ def _type_facts(subject: Node | Graph) -> FactItems:
     # The condition of a select says less than what is selected.
     main = next((operand for operand in operands if operand.type != "bool"), operands[0])
     yield from _type_traits("", main.type)
-    for operand in filter(is_tensor, (*subject.outputs[:1], *subject.inputs[1:3])):
+    for operand in filter(is_tensor, (*subject.outputs[:1], *subject.inputs[1:4])):
         yield from _type_traits(f"{operand.name}.", operand.type)
     if len(tensors := list(filter(is_tensor, subject.inputs))) > 1:
         first, second = tensors[:2]
