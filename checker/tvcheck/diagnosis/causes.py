@@ -14,7 +14,7 @@ from tvcheck.diagnosis.harm import Harm, cause_harm, failure_kind
 from tvcheck.diagnosis.search import Sample, best_clause, condition_cost
 from tvcheck.diagnosis.terms import ALWAYS, Condition, Term, all_terms
 from tvcheck.results.outcome import Outcome, Result
-from tvcore.suite.selection import MODES
+from tvcore.suite.selection import MODES, Entry
 
 _MOSTLY = 0.9
 # A joint condition may lose this share of what two separate ones explain.
@@ -35,6 +35,10 @@ class OperatorCases(NamedTuple):
     results: Sequence[Mapping[str, Result]]
     # The names of each case's data sets.
     data: Sequence[Sequence[str]]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [next(iter(by_mode.values())).entry for by_mode in self.results]
 
     def passing(self, mode: str) -> int:
         results = (by_mode.get(mode) for by_mode in self.results)

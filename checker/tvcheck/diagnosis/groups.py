@@ -53,6 +53,8 @@ class Group:
     # For each operator: the evidence that the condition rests on, and the passes that are counted.
     samples: Mapping[str, Sample] = field(default_factory=dict)
     counted: Mapping[str, int] = field(default_factory=dict)
+    # The case in each row of those.
+    entries: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
     experiments: Experiments = field(default_factory=Experiments)
 
     def under(self, condition: Condition) -> "Group":
@@ -181,6 +183,7 @@ def _describe_cause(cause: Cause, operators: dict[str, OperatorCases], read: Rea
         harm=harm,
         samples=cause.samples,
         counted=counted,
+        entries={op: operators[op].entries for op in cause.samples},
     ).under(condition)
 
 

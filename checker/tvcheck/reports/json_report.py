@@ -119,6 +119,7 @@ def _experiments(found: Experiments) -> dict[str, Any]:
         "cases": {name: getattr(found, name) for name in counts},
         "needed": [term._asdict() for term in found.needed],
         "dropped": [term._asdict() for term in found.dropped],
+        "corners": [term._asdict() for term in found.corners],
         "gaps": [gap._asdict() | {"term": gap.term._asdict()} for gap in found.gaps],
     }
 

@@ -189,11 +189,12 @@ def experiments(group: Group) -> str:
     made += f" on {', '.join(found.ops)}" * (len(found.ops) < len(group.ops))
     if not found.is_confirmed:
         parts = [f"not confirmed by {made}: {found.doubt}"]
-    elif all(group.condition):
-        others = f"the {found.passing_otherwise:,} others pass"
-        parts = [f"confirmed by {made}: the {found.failing:,} that meet it fail, and {others}"]
+    elif found.passing_otherwise:
+        tally = f"{found.failing:,} fail and {found.passing_otherwise:,} pass"
+        parts = [f"confirmed by {made}: {tally}, as predicted"]
     else:
         parts = [f"confirmed by {made}: no change of {', '.join(found.varied)} made it pass"]
+    parts += [f"it shows only if {' and '.join(map(str, found.corners))}"] * bool(found.corners)
     parts += [
         f"{g.term.fact} passes at {g.passing:,} and fails at {g.failing:,}" for g in found.gaps
     ]

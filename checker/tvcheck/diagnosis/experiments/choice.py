@@ -17,6 +17,8 @@ from tvcore.model.types import Array
 _BITS_A_HALVING, _TESTED = 3.0, 0.25
 # How much more a rival weighs if it would explain a pass.
 _SUSPECT = 30.0
+# The weight of changing a variable, which is that of a cheap rival.
+_VARIABLE = 0.25
 # A case of this many elements is half as attractive as a tiny one.
 _LARGE = 10_000
 _NEAR_MISSES, _MOST_WORDS, _AGAINST_SUBSTITUTES = 2, 8, 3
@@ -32,14 +34,20 @@ def expected_failures(
         met = table.where((clause,))
         alone = met & ~table.where(tuple(other for other in condition if other != clause))
         offered = evidence.select(evidence.untried & alone)
-        offered = [c for c in offered if len(c.changed) == 1 or not one_change]
+        offered = [c for c in offered if len(c.changed) <= 1 or not one_change]
         rivals = [mask for mask in table.supersets(failing & met) if met & ~mask]
         weights = _weights(evidence, rivals)
         silent = evidence.tried & ~evidence.failing & ~evidence.passing
         weights *= [_TESTED ** (silent & met & ~mask).bit_count() for mask in rivals]
         weights *= [_SUSPECT if evidence.passing & met & ~mask else 1 for mask in rivals]
         breaks = ~_matrix(evidence, rivals, offered)
-        chosen += _covering(offered, breaks, weights, -(-count // len(condition)))
+        # However sure the run has made the condition, each variable is changed.
+        names = list(dict.fromkeys(name for c in offered for name in c.changed))
+        changes = np.array([[name in c.changed for c in offered] for name in names], bool)
+        breaks = np.concatenate([breaks, changes.reshape(len(names), len(offered))])
+        varied = {name for c in evidence.select(evidence.tried) for name in c.changed}
+        weights = np.append(weights, [_VARIABLE * _TESTED ** (n in varied) for n in names])
+        chosen += _covering(offered, breaks, weights, -(-count // len(condition))) or offered[:1]
     return chosen
 
 

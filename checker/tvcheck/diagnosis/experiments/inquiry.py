@@ -1,6 +1,7 @@
 """Tests one cause's condition. In each round, the experiments' results join the search for it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from tvcheck.diagnosis.conditions import choose_condition, conditions_with_choice, drop_weak_terms
 from tvcheck.diagnosis.covers import candidate_covers
@@ -11,8 +12,10 @@ from tvcheck.diagnosis.experiments.generator import Candidate, Untestable
 from tvcheck.diagnosis.experiments.lab import Finding, Lab, data_names
 from tvcheck.diagnosis.experiments.verdict import conclude
 from tvcheck.diagnosis.groups import Group
+from tvcheck.diagnosis.search import Sample
 from tvcheck.diagnosis.terms import ALWAYS, Clause, Condition, Term, expand_tail_terms
 from tvcheck.results.outcome import Result
+from tvcore.suite.selection import LARGE_CASE
 
 NOT_AGAIN = "the failure did not come back in a fresh process"
 
@@ -21,6 +24,7 @@ _MOST_OPERATORS, _MOST_ROUNDS, _MOST_STARTS = 3, 8, 5
 _A_ROUND, _ATTEMPTS = 16, 3
 # A case of up to this many elements is cheap, and seldom too small to show a fault.
 _MODEST = 4096
+_BORROWED = 2
 
 
 class Inquiry:
@@ -44,8 +48,7 @@ class Inquiry:
             except Untestable:
                 if not self._evidence:
                     raise
-        tested = self._group.under(self._condition)
-        return conclude(self._group, tested, self._evidence, self._is_steady, is_settled)
+        return conclude(self._group, self._condition, self._evidence, self._is_steady, is_settled)
 
     def _failures(self, op: str) -> list[Result]:
         """The operator's smallest failure, and one of middling size."""
@@ -58,12 +61,13 @@ class Inquiry:
         """Go on until a round changes nothing. False if the count or the rounds run out first."""
         lab = self._lab
         waiting = [lab.generator.find(r.entry.address, r.outcome.data) for r in self._failures(op)]
-        evidence = Evidence(self._group.samples[op], self._barred(op, waiting[0]))
+        evidence = Evidence(self._run_sample(op), self._barred(op, waiting[0]))
         starts = [self._first_start(evidence, waiting)]
         self._evidence[op] = evidence
         evidence.add(filter(lab.may_take, lab.generator.around(starts[0])))
         for turn in range(_MOST_ROUNDS if self._is_steady else 2):
             before, unexplained = self._condition, self._unexplained(evidence)
+            self._borrow(op, evidence)
             if turn and len(starts) < _MOST_STARTS:
                 for start in self._next_start(evidence, starts, waiting):
                     starts.append(start)
@@ -76,6 +80,28 @@ class Inquiry:
             if self._condition == before and turn + 1 >= least_rounds and not is_puzzling:
                 return True
         return False
+
+    def _run_sample(self, op: str) -> Sample:
+        """The harder modes make few calls on a large case, so its pass says little."""
+        sample, entries = self._group.samples[op], enumerate(self._group.entries[op])
+        large = sum(1 << row for row, entry in entries if entry.elements >= LARGE_CASE)
+        is_sparing = self._lab.mode not in ("plain", "validate")
+        return sample._replace(passing=sample.passing & ~(large * is_sparing))
+
+    def _borrow(self, op: str, evidence: Evidence) -> None:
+        """Where no candidate can test a clause or a term, offer the run's smallest cases that do."""
+        table, failing, passing = evidence.sample
+        condition, entries = self._condition, self._group.entries[op]
+        wanted = [passing & breaking_alone(evidence, condition, *pair) for pair in self._terms()]
+        known = [breaking_alone(evidence, condition, *pair) for pair in self._terms()]
+        wanted += [failing & table.where((clause,)) for clause in condition]
+        known += [table.where((clause,)) for clause in condition]
+        for cases, region in zip(wanted, known, strict=True):
+            if not region & (evidence.untried | evidence.passing | evidence.failing):
+                own = [e for row, e in enumerate(entries) if cases >> row & 1 and e.valid]
+                for entry in sorted(own, key=lambda entry: entry.elements)[:_BORROWED]:
+                    with suppress(Untestable):
+                        evidence.add([self._lab.generator.find(entry.address, "")])
 
     def _barred(self, op: str, start: Candidate) -> list[Condition]:
         """The conditions of other causes that the same mode and data would show."""

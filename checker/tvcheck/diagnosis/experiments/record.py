@@ -34,6 +34,8 @@ class Experiments:
     needed: Clause = ()
     # The terms of the run's own condition that a failing experiment broke.
     dropped: Clause = ()
+    # Further terms that a failure needs, and that exclude too few cases to be in the condition.
+    corners: Clause = ()
     gaps: tuple[Gap, ...] = ()
 
     @property

@@ -4,24 +4,30 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from tvcheck.diagnosis.experiments.choice import breaking_alone
+from tvcheck.diagnosis.experiments.corners import corner_terms, without_terms
 from tvcheck.diagnosis.experiments.evidence import Evidence
 from tvcheck.diagnosis.experiments.record import Experiments
 from tvcheck.diagnosis.experiments.thresholds import open_gap
 from tvcheck.diagnosis.groups import Group
-from tvcheck.diagnosis.terms import all_terms
+from tvcheck.diagnosis.terms import Condition, all_terms
 from tvcore.errors import count
 
 
 def conclude(
-    inferred: Group, tested: Group, found: Mapping[str, Evidence], is_steady: bool, is_settled: bool
+    inferred: Group,
+    condition: Condition,
+    found: Mapping[str, Evidence],
+    is_steady: bool,
+    is_settled: bool,
 ) -> Group:
     """`is_steady` if the failure always shows, and `is_settled` if the last round was whole."""
-    condition = tested.condition
+    corners = corner_terms(condition, inferred.condition, list(inferred.samples.values()))
+    tested = inferred.under(without_terms(condition, corners))
 
     def total(cases: Callable[[Evidence], int]) -> int:
         return sum(cases(evidence).bit_count() for evidence in found.values())
 
-    pairs = [(clause, term) for clause in condition for term in clause]
+    pairs = [(clause, term) for clause in condition for term in clause if term not in corners]
     untested = [
         term
         for clause, term in pairs
@@ -39,13 +45,14 @@ def conclude(
         passing=total(lambda e: e.passing & e.table.where(condition)),
         passing_otherwise=total(lambda e: e.passing & ~e.table.where(condition)),
         inconclusive=total(lambda e: e.tried & ~e.failing & ~e.passing),
-        needed=tuple(term for term in all_terms(condition) if term not in untested),
+        needed=tuple(term for term in all_terms(tested.condition) if term not in untested),
         dropped=tuple(
             term
             for term in all_terms(inferred.condition)
             if term not in all_terms(condition)
             and any(e.failing & ~e.table.mask(term) for e in found.values())
         ),
+        corners=corners,
         gaps=tuple(dict.fromkeys(first for first, *_ in gaps if first)),
     )
     doubt = ""

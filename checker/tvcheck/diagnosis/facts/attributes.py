@@ -4,6 +4,7 @@ import math
 from itertools import combinations
 from typing import Any, TypeGuard
 
+from tvcheck.backends.shape_inference.low_bit import GGUF_BLOCKS, MX_BLOCK
 from tvcheck.diagnosis.terms import FactItems
 from tvcore import Node
 from tvcore.model.types import TYPES
@@ -74,6 +75,7 @@ def derived_facts(node: Node, attributes: dict[str, Any]) -> FactItems:
         return
     yield from _term_count(node, attributes)
     yield from _window_facts(node, attributes)
+    yield from _block_facts(node, attributes)
     yield from _scale_facts(node)
     yield from _clamp_facts(node, attributes)
 
@@ -110,6 +112,16 @@ def _window_facts(node: Node, attributes: dict[str, Any]) -> FactItems:
         gaps = [amount - span[index // 2] for index, amount in enumerate(pad)]
         yield from ((f"pad[{index}] - span[{index // 2}]", gap) for index, gap in enumerate(gaps))
         yield "pad >= span on some axis", max(gaps) >= 0
+
+
+def _block_facts(node: Node, attributes: dict[str, Any]) -> FactItems:
+    """Yield a row's blocks, and what its last one lacks. A case that states K has neither right."""
+    formats = {name: block.weights for name, block in GGUF_BLOCKS.items()}
+    size = attributes.get("block") or formats.get(str(attributes.get("format")))
+    size = MX_BLOCK if node.op == "mx_quantize" else size
+    if type(size) is int and size > 0 and (shape := node.inputs[0].shape):
+        yield "blocks", -(-shape[-1] // size)
+        yield "short", -shape[-1] % size
 
 
 def _scale_facts(node: Node) -> FactItems:

@@ -1,0 +1,45 @@
+"""Takes out of a condition the terms that only rule out a corner where the fault cannot show.
+
+A wrong scale shows in no output that is clamped to one value. That is true, and no help in
+finding the fault. The run's cases say what is a corner, since experiments crowd round them.
+"""
+
+from collections.abc import Sequence
+
+from tvcheck.diagnosis.conditions import KEPT_RATE
+from tvcheck.diagnosis.search import EXACT_RATE, Sample, count_passing, failure_rate
+from tvcheck.diagnosis.terms import Clause, Condition, Term, all_terms, shared_terms, without
+
+# It takes so many cases to tell that some are rare, and this share of them is.
+_ENOUGH, _RARE = 20, 0.05
+
+
+def corner_terms(tested: Condition, inferred: Condition, run: Sequence[Sample]) -> Clause:
+    failures = sum(sample.failing.bit_count() for sample in run)
+    if failures + count_passing(tested, run) < _ENOUGH:
+        return ()
+    rate, known, facts = failure_rate(tested, run), all_terms(inferred), all_terms(tested)
+    corners: Clause = ()
+    for term in filter(_only_excludes, reversed(shared_terms(tested))):
+        rest = without_terms(tested, (*corners, term))
+        is_alone = sum(other.fact == term.fact for other in facts) == 1
+        # Where many cases pass anyway, a new term has mostly met with unlucky values.
+        least = KEPT_RATE if rate < EXACT_RATE and term not in known else 1 - _RARE
+        if is_alone and (all(rest) or not known) and failure_rate(rest, run) >= least * rate:
+            corners += (term,)
+    return corners
+
+
+def without_terms(condition: Condition, terms: Clause) -> Condition:
+    for term in terms:
+        condition = tuple(without(clause, term) for clause in condition)
+    return condition
+
+
+def _only_excludes(term: Term) -> bool:
+    """Whether a term says what a case is not: tiny, huge, or one special thing."""
+    fact, test, value = term
+    if isinstance(value, str | bool):
+        return value is False and " " in fact
+    is_other = test == "!=" and value != 0
+    return is_other or term.is_size_guard or term.is_extent_guard or term.is_weak
