@@ -21,7 +21,11 @@ _SUSPECT = 30.0
 _VARIABLE = 0.25
 # A case of this many elements is half as attractive as a tiny one.
 _LARGE = 10_000
-_NEAR_MISSES, _MOST_WORDS, _AGAINST_SUBSTITUTES = 2, 8, 3
+# How many cases break a term in a round: near a failure, for a type or a word, where a substitute
+# holds, and far from those.
+_NEAR_MISSES, _MOST_WORDS, _AGAINST_SUBSTITUTES, _FAR_MISSES = 2, 8, 3, 2
+# Cases are compared by so many of the cheapest terms.
+_COMPARED_TERMS = 400
 
 
 def expected_failures(
@@ -89,7 +93,22 @@ def _near(evidence: Evidence, condition: Condition, clause: Clause, term: Term) 
     # A substitute would explain the same passes as the term does.
     explained = passing & broken
     weights *= [not explained & mask for mask in rivals]
-    return chosen + _covering(offered, keeps, weights, _AGAINST_SUBSTITUTES * bool(explained), 0)
+    chosen += _covering(offered, keeps, weights, _AGAINST_SUBSTITUTES * bool(explained), 0)
+    return chosen + _farthest(evidence, offered, evidence.passing & broken | evidence.mask_of(chosen))
+
+
+def _farthest(evidence: Evidence, offered: Sequence[Candidate], known: int) -> list[Candidate]:
+    """The cases least like the known ones, which may all pass for some other reason."""
+    masks = list(evidence.table.terms)[:_COMPARED_TERMS]
+    own = _matrix(evidence, masks, offered)
+    others = list(_matrix(evidence, masks, evidence.select(known)).T)
+    chosen = []
+    for _ in range(_FAR_MISSES):
+        distances = np.min([(own != other[:, None]).sum(0) for other in others], axis=0)
+        if distances[best := int((distances * _appeal(offered)).argmax())]:
+            chosen.append(offered[best])
+            others.append(own[:, best])
+    return chosen
 
 
 def _covering(

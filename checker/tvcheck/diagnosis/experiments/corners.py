@@ -14,19 +14,22 @@ from tvcheck.diagnosis.terms import Clause, Condition, Term, all_terms, shared_t
 _ENOUGH, _RARE = 20, 0.05
 
 
-def corner_terms(tested: Condition, inferred: Condition, run: Sequence[Sample]) -> Clause:
-    failures = sum(sample.failing.bit_count() for sample in run)
-    if failures + count_passing(tested, run) < _ENOUGH:
-        return ()
-    rate, known, facts = failure_rate(tested, run), all_terms(inferred), all_terms(tested)
+def corner_terms(
+    tested: Condition, inferred: Condition, run: Sequence[Sample], has_passes: bool
+) -> Clause:
+    """`has_passes` if some experiments pass although they meet the tested condition."""
+    cases = sum(sample.failing.bit_count() for sample in run) + count_passing(tested, run)
+    rate, known, terms = failure_rate(tested, run), all_terms(inferred), all_terms(tested)
+    is_chancy = has_passes or (cases >= _ENOUGH and rate < EXACT_RATE)
     corners: Clause = ()
     for term in filter(_only_excludes, reversed(shared_terms(tested))):
+        # Where cases pass anyway, a new term has mostly met with unlucky values.
+        is_suspect = is_chancy and term not in known and not term.is_extent_guard
         rest = without_terms(tested, (*corners, term))
-        is_alone = sum(other.fact == term.fact for other in facts) == 1
-        # Where many cases pass anyway, a new term has mostly met with unlucky values.
-        least = KEPT_RATE if rate < EXACT_RATE and term not in known else 1 - _RARE
-        if is_alone and (all(rest) or not known) and failure_rate(rest, run) >= least * rate:
-            corners += (term,)
+        is_alone = sum(other.fact == term.fact for other in terms) == 1
+        if is_alone and (all(rest) or not known) and (is_suspect or cases >= _ENOUGH):
+            least = KEPT_RATE if is_suspect else 1 - _RARE
+            corners += (term,) * (failure_rate(rest, run) >= least * rate)
     return corners
 
 
@@ -41,5 +44,5 @@ def _only_excludes(term: Term) -> bool:
     fact, test, value = term
     if isinstance(value, str | bool):
         return value is False and " " in fact
-    is_other = test == "!=" and value != 0
+    is_other = (test == "!=" and value != 0) or (test == "<=" and fact.endswith("_zp"))
     return is_other or term.is_size_guard or term.is_extent_guard or term.is_weak

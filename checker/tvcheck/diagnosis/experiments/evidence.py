@@ -95,6 +95,7 @@ def _close_terms(fact: str, values: set[int]) -> Iterator[Term]:
     if low == high:
         yield Term(fact, "==", low)
     for width in _RARE_WIDTHS if low > 0 else ():
-        for test in ("multiple of", "not a multiple of", TAIL) if width <= high else ():
+        tests = ["not a multiple of", TAIL] + ["multiple of"] * (width.bit_count() == 1)
+        for test in tests if width <= high else ():
             if all(TESTS[test](value, width) for value in values):
                 yield Term(fact, test, width)

@@ -21,7 +21,8 @@ def conclude(
     is_settled: bool,
 ) -> Group:
     """`is_steady` if the failure always shows, and `is_settled` if the last round was whole."""
-    corners = corner_terms(condition, inferred.condition, list(inferred.samples.values()))
+    has_passes = any(e.passing & e.table.where(condition) for e in found.values())
+    corners = corner_terms(condition, inferred.condition, [*inferred.samples.values()], has_passes)
     tested = inferred.under(without_terms(condition, corners))
 
     def total(cases: Callable[[Evidence], int]) -> int:
