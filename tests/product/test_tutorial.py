@@ -14,7 +14,8 @@ def without_figures(text):
     return " ".join(re.sub(r"\d[\d.,]*", "N", text).split())
 
 
-def test_the_tutorials_kernel_fails_as_shown_and_passes_once_fixed(tmp_path):
+def test_the_tutorials_kernel_fails_as_shown_and_passes_once_fixed(tmp_path, monkeypatch):
+    monkeypatch.delenv("TVCHECK_EXPERIMENTS")
     blocks = re.findall(r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
     (tmp_path / "mine").mkdir()
     runs = []

@@ -36,7 +36,7 @@ def with_experiments(
                 generator = Generator(config.suite, precisions, options.specs, is_trusted)
                 stack.enter_context(closing(generator))
                 runner = stack.enter_context(closing(InWorker(config)))
-                runner.start()
+                generator.name_specs(runner.specs)
                 for group in tested_groups(groups, generator, runner, _count(options)):
                     tested.append(group)
                     advance(1)

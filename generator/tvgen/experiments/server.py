@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,28 +27,23 @@ _GROWTH, _MODEST_WORK = 3, 1 << 21
 
 
 class Server:
-    """Writes parts to `folder`, for the suite in `suite`. See `SuiteSpecs` for the last two."""
+    """Writes parts to `folder`, for the suite in `suite`. `SuiteSpecs` says what is trusted."""
 
-    def __init__(
-        self, suite: str, folder: str, precisions: list[str], specs: list[str], is_trusted: bool
-    ) -> None:
+    def __init__(self, suite: str, folder: str, precisions: list[str], is_trusted: bool) -> None:
         self._suite, self._folder = Suite.open(Path(suite)), Path(folder)
         tiles, seed = self._suite.tiles or DEFAULT_TILES, self._suite.seed
         self._settings = Settings(tiles=tiles, seed=seed, precisions=(*precisions,), hints=False)
-        self._named, self._is_trusted = list(map(Path, specs)), is_trusted
+        self._specs = cache(lambda *named: SuiteSpecs(self._suite, named, is_trusted))
         self._points: list[Point] = []
 
-    @cached_property
-    def _specs(self) -> SuiteSpecs:
-        return SuiteSpecs(self._suite, self._named, self._is_trusted)
-
-    def find(self, address: Sequence[int], data: str) -> Answer:
+    def find(self, address: Sequence[int], data: str, named: Sequence[str]) -> Answer:
         """Describe a case of the suite. Of several specs, prefer one that has the data set."""
         case = self._suite.read(self._suite.parts[address[0]]).case(address[1], with_data=False)
         name = case.subject.name if isinstance(case.subject, Graph) else case.op
-        specs = self._specs.of(case.op, name)
+        sources = self._specs(*map(Path, named))
+        specs = sources.of(case.op, name)
         for spec in sorted(specs, key=lambda s: not any(data.startswith(r.name) for r in s.data)):
-            if point := point_of(case, spec, self._settings, self._specs.catalog(spec)):
+            if point := point_of(case, spec, self._settings, sources.catalog(spec)):
                 return self._described([({}, point)], point)
         raise UserError("its spec does not give the failing case again")
 

@@ -94,7 +94,9 @@ def _near(evidence: Evidence, condition: Condition, clause: Clause, term: Term) 
     explained = passing & broken
     weights *= [not explained & mask for mask in rivals]
     chosen += _covering(offered, keeps, weights, _AGAINST_SUBSTITUTES * bool(explained), 0)
-    return chosen + _farthest(evidence, offered, evidence.passing & broken | evidence.mask_of(chosen))
+    return chosen + _farthest(
+        evidence, offered, evidence.passing & broken | evidence.mask_of(chosen)
+    )
 
 
 def _farthest(evidence: Evidence, offered: Sequence[Candidate], known: int) -> list[Candidate]:

@@ -15,6 +15,7 @@ from tvcheck.diagnosis.terms import Facts
 from tvcore.model.case import Case
 from tvcore.suite.reader import Part, Suite
 from tvcore.suite.selection import Address
+from tvcore.userfiles.spec_sources import SPEC_ENDINGS
 
 _COMMAND = sys.executable, "-P", "-m", "tvgen.experiments"
 
@@ -67,12 +68,21 @@ class Generator:
             self._resources = stack.pop_all()
         # The cases that have been built so far.
         self.built = replace(suite, folder=folder, parts=(), specs=())
-        paths = {"suite": str(suite.folder), "folder": str(folder), "specs": [*map(str, specs)]}
+        paths = {"suite": str(suite.folder), "folder": str(folder)}
         self._send(**paths, precisions=precisions, is_trusted=is_trusted)
+        self._named = list(specs)
+
+    def name_specs(self, files: Mapping[str, str]) -> None:
+        """Add a backend's own specs to those that the user named. This must precede `find`."""
+        for name, text in files.items():
+            (path := self.built.folder / ".specs" / name).parent.mkdir(exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+            self._named += [path] * (path.suffix in SPEC_ENDINGS)
 
     def find(self, address: Address, data: str) -> Candidate:
         """A case of the suite, from a spec that has the data set."""
-        return self._candidates(self._ask("find", address=address, data=data))[0]
+        named = list(map(str, self._named))
+        return self._candidates(self._ask("find", address=address, data=data, named=named))[0]
 
     def around(self, start: Candidate) -> list[Candidate]:
         return self._candidates(self._ask("around", number=start.number))

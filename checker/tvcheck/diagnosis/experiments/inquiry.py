@@ -89,7 +89,7 @@ class Inquiry:
         return sample._replace(passing=sample.passing & ~(large * is_sparing))
 
     def _borrow(self, op: str, evidence: Evidence) -> None:
-        """Where no candidate can test a clause or a term, offer the run's smallest cases that do."""
+        """Where no candidate can test a clause or a term, offer the run's smallest that can."""
         table, failing, passing = evidence.sample
         condition, entries = self._condition, self._group.entries[op]
         wanted = [passing & breaking_alone(evidence, condition, *pair) for pair in self._terms()]

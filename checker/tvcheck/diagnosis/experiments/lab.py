@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from tvcheck.diagnosis.experiments.generator import Built, Candidate, Generator, Order
 from tvcheck.diagnosis.experiments.runners import Runner, may_take
 from tvcheck.diagnosis.groups import Group
+from tvcheck.diagnosis.harm import failure_kind
 from tvcheck.results.outcome import Outcome
 
 # Whether an experiment failed as the cause's cases do. None if it showed nothing.
@@ -27,7 +28,7 @@ class Lab:
         self.generator, self._runner, self.left = generator, runner, count
         self.mode = group.smallest.mode
         first = [result.outcome for result in group.results if result.mode == self.mode]
-        self._statuses = {outcome.status for outcome in first}
+        self._kind = group.kind
         names = Counter(name for outcome in first for name in data_names(outcome))
         self.data = [*dict.fromkeys([*data_names(first[0])[:1], *dict(names.most_common())])]
         self.failure_price = _price_of(first[0])
@@ -78,8 +79,8 @@ class Lab:
         self.left -= _price_of(outcome) - 1
         if outcome.status == "pass":
             return False
-        is_alike = outcome.is_unexpected and outcome.status in self._statuses and built.has_data
-        return is_alike or None
+        is_alike = outcome.is_unexpected and failure_kind(outcome) == self._kind
+        return (is_alike and built.has_data) or None
 
 
 def data_names(outcome: Outcome) -> list[str]:

@@ -37,9 +37,10 @@ class InWorker:
         config = replace(config, timeout=timeout, jobs=1, dump=None, pictures=False)
         self._pool = Pool(config, is_for_experiments=True)
 
-    def start(self) -> None:
-        """Load the backend now, while `tvgen` starts."""
-        self._pool.greet()
+    @property
+    def specs(self) -> dict[str, str]:
+        """The backend's own specs: each file's text, by its name."""
+        return dict(self._pool.greet().specs)
 
     @property
     def takes(self) -> tuple[Takes, ...]:
