@@ -124,11 +124,11 @@ def test_a_threshold_is_found_exactly_and_not_taken_for_a_product(groups_of):
     assert {100, 101} <= {length for _, rows, length in kernel.met if rows > 1}
 
 
-def test_a_term_that_fits_the_run_by_chance_is_dropped(groups_of):
+def test_a_limit_that_only_fits_the_run_is_dropped(groups_of):
     [group] = groups_of(wrong_if(lambda x: x.size > 70))
     assert terms(group) == {"input.size > 70"} and group.experiments.is_confirmed
-    # The run's only failure has a K of 135, which cannot show that M counts as much.
-    assert group.failing == 1 and group.experiments.dropped
+    [dropped] = group.experiments.dropped
+    assert not dropped.holds({"input.size": 71})
 
 
 def test_a_fault_that_no_change_removes_is_there_always(groups_of):
@@ -153,7 +153,7 @@ def test_experiments_keep_to_the_data_set_that_failed(groups_of):
         return x.shape[1] > 32 and (x.min() < 0 if x.dtype == np.float16 else x.min() >= 0)
 
     [group] = groups_of(wrong_if(trigger), LARGEST)
-    assert terms(group) == {"type != float16", "K > 32"}
+    assert terms(group) == {"bits > 16", "K > 32"}
 
 
 def test_a_failure_that_comes_and_goes_is_never_confirmed(groups_of):
@@ -222,7 +222,7 @@ def test_a_hang_takes_twenty_from_the_count(suite, tmp_path):
 def test_ctrl_c_ends_only_the_experiments(suite, tmp_path):
     interrupt = f"x.shape == (3, 135) or os.kill({os.getpid()}, 2) or time.sleep(9); return x"
     words = "--backend", backend_file(tmp_path, TAILS.format(interrupt)), "-k", LARGEST
-    result, report = reported(tmp_path, suite.folder, *words, "--experiments", 50)
+    result, report = reported(tmp_path, suite.folder, *words, "--mode=plain", "--experiments=50")
     assert result.exit_code == 1 and not report["partial"]
     assert "inferred, and not tested: the experiments were interrupted" in result.stdout
 
