@@ -34,8 +34,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --strict --explicit-package-bases benchmarks/blind benchmarks/fused benchmarks/low_bit \
-		benchmarks/mutants benchmarks/speed
+	$(BIN)/mypy --strict --explicit-package-bases benchmarks/blind benchmarks/diagnosis \
+		benchmarks/fused benchmarks/low_bit benchmarks/mutants benchmarks/speed
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.installed-dev

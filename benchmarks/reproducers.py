@@ -6,6 +6,7 @@ A fault is taken from the first suite on which it fails, so name the smallest fi
 """
 
 import argparse
+import math
 import multiprocessing
 import os
 import runpy
@@ -17,12 +18,14 @@ from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
 
-from benchmarks.diagnosis import Library, failures
+from benchmarks.diagnosis.faults import from_library
+from benchmarks.diagnosis.runs import Cases, FaultRun, results_of
 from tvcheck.audit.faults import FAULTS
 from tvcheck.config import RunConfig
 from tvcheck.diagnosis.groups import Group, diagnose
 from tvcheck.repro.folders import write_script
 from tvcheck.repro.replay import FAILED, PASSED
+from tvcheck.results.outcome import Result
 from tvcore.suite.reader import Suite
 
 BACKEND = """
@@ -68,6 +71,11 @@ def problem(name: str, suite: Suite, group: Group) -> str:
     return ""
 
 
+def results(cases: Cases, name: str) -> list[Result]:
+    run = FaultRun(cases, fault := from_library("audit", FAULTS[name]))
+    return results_of(run.on(entry for op in fault.ops for entry in cases.operator(op).entries))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Try the reproducers of known faults.")
     parser.add_argument("suites", type=Path, nargs="+")
@@ -75,13 +83,14 @@ def main() -> int:
     parser.add_argument("-k", default="", metavar="TEXT", help="take faults whose names hold this")
     options = parser.parse_args()
     warnings.simplefilter("ignore", RuntimeWarning)
-    libraries = [Library(Suite.open(each)) for each in options.suites]
+    suites = [Cases(Suite.open(each), math.inf) for each in options.suites]
     names = [name for name in FAULTS if options.k in name][:: options.every]
     caught: Counter[Path] = Counter()
     verdicts: list[bool] = []
     for name in names:
-        runs = ((each.suite, each.run(FAULTS[name])) for each in libraries)
-        if not (found := next((each for each in runs if failures(each[1])), None)):
+        runs = ((each.suite, results(each, name)) for each in suites)
+        failing = (run for run in runs if any(result.outcome.failed for result in run[1]))
+        if not (found := next(failing, None)):
             continue
         caught[found[0].folder] += 1
         for group in diagnose(*found):

@@ -31,6 +31,8 @@ class WrongKernel:
     source: str
     run: Run
     witness: Callable[[], Case]
+    # Whether the faulty code runs on a call. If not, `run` gives the unfaulted result.
+    triggers: Callable[[list[Array], Attrs], bool]
 
 
 class Call(ABC):
@@ -105,8 +107,14 @@ class Family(Generic[C]):
                     result = faulty(call) if all(each.size for each in inputs) else None
                     return call.outputs(call.right() if result is None else result)
 
+            def triggers(inputs: list[Array], attrs: Attrs) -> bool:
+                with np.errstate(all="ignore"):
+                    is_empty = not all(each.size for each in inputs)
+                    return not is_empty and faulty(self.call(inputs, attrs)) is not None
+
             name = f"{self.op}_{faulty.__name__}"
-            kernel = WrongKernel(name, self.op, faulty.__doc__ or "", source, run, witness)
+            what = faulty.__doc__ or ""
+            kernel = WrongKernel(name, self.op, what, source, run, witness, triggers)
             self.kernels.append(kernel)
             return kernel
 

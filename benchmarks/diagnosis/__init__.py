@@ -1,0 +1,1 @@
+"""How often the diagnosis is right, judged on cases that it did not see."""
