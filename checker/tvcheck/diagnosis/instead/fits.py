@@ -81,9 +81,8 @@ def _linear(arrange: _Lines, terms: tuple[str, ...], seen: Observation) -> list[
     numbers = np.linalg.pinv(basis * weights[..., None]) @ (errors * weights)[..., None]
     predicted = output.right.copy()
     predicted[at] += (basis @ numbers)[..., 0]
-    if "factor" in terms:  # The factor may be infinite, or NaN.
-        void = at[~np.isfinite(output.found[at]).any(1)]
-        predicted[void] = output.found[void]
+    void = at[~np.isfinite(output.found[at]).any(1)]  # Their number is infinite, or NaN.
+    predicted[void] = output.found[void]
     predicted = (predicted if output.traits.is_float else np.rint(predicted)).reshape(shape)
     if not output.agrees_elsewhere(predicted):
         return [output.right.reshape(shape)]  # A fit to a part of a line is no fit.

@@ -72,11 +72,11 @@ class Output:
         return bool((is_near | np.ravel(is_right) | self.is_wrong).all())
 
     def value_bits(self, predicted: Array) -> Array:
-        """For each distinct wrong value, how unlikely so close a match would be by chance."""
+        """For each wrong value that proves anything, how unlikely so close a match is by chance."""
         residuals = self.residuals(predicted, self.wrong)[self._distinct]
         at = self.wrong[self._distinct]
         bits = np.log2(self._scale[self._distinct] / np.fmax(2 * residuals, _grain(self.found[at])))
-        return np.asarray(np.nan_to_num(bits, posinf=0).clip(0))
+        return np.asarray(bits[(bits > 0) & (bits < np.inf)])
 
     @cached_property
     def _distinct(self) -> Array:

@@ -156,7 +156,7 @@ def _score(hypothesis: Hypothesis, calls: Sequence[Observation]) -> _Scored | No
         right = [seen for seen in calls if not seen.is_wrong]
         if all(_passes(hypothesis, seen) for seen in right):
             total += place_bits + _PASS_BITS * len(right)
-    if total < _SURE_BITS or (not is_exact and each.mean() < _SHARP_BITS):
+    if total < _SURE_BITS or (not is_exact and each.sum() < _SHARP_BITS * each.size):
         return None
     elements = sum(output.wrong.size for seen in wrong for output in outputs(seen))
     return _Scored(Finding(hypothesis, is_whole, len(wrong), elements), float(each.sum()))
