@@ -25,7 +25,7 @@
 - reason: "builtin_clamps_to_finite: a NaN becomes the largest finite value."
   op: [conv3d, depthwise_conv2d]
   id: "*/float32/*"
-  data: [special_input, special_weights]
+  data: [special_input, special_pairs, special_weights]
   expected: nan
   actual: 3.4028235e38
 
@@ -111,3 +111,13 @@
   id: ["pad/float32/*,fill=SPECIAL", "pad/bfloat16/*,fill=SPECIAL"]
   expected: "-0"
   actual: 0
+
+- reason: "builtin_add_aborts: a far finer scale of the output than of an input ends the process."
+  op: [quantized_add, quantized_sub]
+  when: max(input1_scale, input2_scale) >= output_scale * 2**(14 if output.type == int16 else 19)
+  status: crash
+
+- reason: "builtin_add_wraps: a sum wraps at 16 bits before it saturates."
+  op: quantized_add
+  when: output.type in [int8, uint8] and output.size >= 8
+  expected: [-inf to -32768, 32767 to inf]

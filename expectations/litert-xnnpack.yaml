@@ -27,7 +27,6 @@
 - reason: "xnnpack_matmul_loses_nan: a NaN becomes -inf."
   op: matmul
   id: "*/float16-float16/*"
-  data: [special_A, special_B, special_B_9]
   expected: nan
   actual: -inf
 
@@ -104,3 +103,8 @@
   op: attention
   when: key.shape[0] > 1 and key.shape[1] == 1
   status: [fail, crash, timeout]
+
+- reason: "builtin_add_aborts: a far finer scale of the output than of an input ends the process."
+  op: [quantized_add, quantized_sub]
+  when: max(input1_scale, input2_scale) >= output_scale * 2**(14 if output.type == int16 else 19)
+  status: crash

@@ -31,3 +31,12 @@
 - reason: "attention_one_query_not_causal: with a cache, one query sees every key."
   op: attention
   when: causal and query.shape[2] == 1 and 0 < offset < key.shape[2] - 1
+
+# One data set meets both. A sum of zero, which should give the zero point, gives 0.
+- reason: "quantized_add_overflows, quantized_add_loses_zero_point: with a very fine output scale."
+  op: quantized_add
+  when:
+    - output.type in [int8, uint8]
+    - 255 * (input1_scale + input2_scale) >= 2**31 * output_scale
+  expected: [-128 to 255, 2.147e9 to inf]
+  actual: [-128, 0]

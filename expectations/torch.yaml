@@ -19,13 +19,19 @@
   expected: -100 to -11
   actual: -inf
 
+- reason: "quantized_add_overflows: a sum and its zero point overflow int32, and saturate wrongly."
+  op: quantized_add
+  when: output_zp != 0
+  expected: [-inf to -2.147e9, 2.147e9 to inf]
+  actual: [-128, 0, 127]
+
 # These two need a CPU with avx512_bf16, and are stale on any other.
 - reason: "strided_bfloat16_conv: with a stride and one column of output, terms are lost."
   op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]
   when: input.type == bfloat16 and output.shape[-2] == 1 and max(stride) > 1
 
-- reason: "oneDNN's bfloat16 convolution spreads a NaN to windows that do not hold it."
+- reason: "bfloat16_conv_spreads_nan: with odd channels, a NaN spoils windows that do not hold it."
   op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]
-  id: "*/bfloat16/*"
-  data: [special_input, not_finite]
+  when: input.type == bfloat16 and (op == "depthwise_conv2d" or weight.shape[-1] % 2 == 1)
+  data: [not_finite, special_input, special_pairs]
   actual: nan

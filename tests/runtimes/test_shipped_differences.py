@@ -28,6 +28,7 @@ from worked_examples import (
     f32,
     i8,
     i32,
+    node_of,
     tensor,
     u8,
 )
@@ -206,6 +207,21 @@ def test_a_tie_in_resize_excuses_only_its_two_neighbours():
     assert is_stated(OnnxRuntime(), resized((2, 3), [1, 3, 4]), [1, 2, 4])
     assert not is_stated(OnnxRuntime(), resized((2, 3), [1, 3, 4]), [1, 4, 4])
     assert not is_stated(OnnxRuntime(), resized((2, 1), [1, 2, 2]), [1, 1, 2])
+
+
+def test_a_half_turn_excuses_only_an_epsilon_of_the_other_part():
+    # The transform of 1, 1 is 2, 0. Only its second term has a half turn.
+    parts = [f32([1, 1], (1, 1, 2)), f32([0, 0], (1, 1, 2))]
+    node = node_of("fft2d", parts, parts, inverse=False, local_bound=True)
+    claims = OnnxRuntime().differences(node, [np.float32([[[1, 1]]]), np.float32([[[0, 0]]])])
+
+    def covers(output, right, values):
+        wrong = exact(np.float32([[right]]), "float32"), np.float32([[values]])
+        return covering(claims, {output: wrong}) is not None
+
+    assert covers(1, [0, 0], [0, np.sin(np.float32(np.pi))])
+    assert not covers(1, [0, 0], [0, 1e-6]) and not covers(1, [0, 0], [1e-8, 0])
+    assert not covers(0, [2, 0], [2, 1e-8])
 
 
 def test_saturation_covers_what_the_pairs_lose_and_only_without_vnni(monkeypatch):

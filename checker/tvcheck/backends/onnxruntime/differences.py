@@ -13,12 +13,16 @@ from tvcore.formats import alternatives
 from tvcore.formats.onnx.differences import NARROW_ACCUMULATOR, touched
 from tvcore.model.types import Array, widen
 
-# An export needs no such entry, as it has ONNX's own tolerances.
+# An export needs neither of these two, as it has ONNX's own tolerances.
 _SIGMOID = {
     "reason": "ONNX states no accuracy for Sigmoid, whose small results have an absolute error",
     "source": "https://onnx.ai/onnx/operators/onnx__Sigmoid.html",
     "within": 2.0**-22,
     "between": (0, 1),
+}
+_HALF_TURN = {
+    "reason": "ONNX states no accuracy for DFT, whose sine of a half turn is not quite zero",
+    "source": "https://onnx.ai/onnx/operators/onnx__DFT.html",
 }
 _SATURATION = {
     "reason": "On x86-64 without VNNI, each pair of uint8 x int8 products saturates at 16 bits",
@@ -42,9 +46,22 @@ def _claims(node: Node, inputs: list[Array], on_cpu: bool) -> Iterator[dict[str,
                 yield stated | {"where": where & np.isinf(limits["within"])}
     if node.op == "sigmoid":
         yield _SIGMOID | {"where": (inputs[0] < 0) & (inputs[0] > -np.inf)}
+    if node.op == "fft2d":
+        yield from _half_turns(*inputs)
     types = [operand.type for operand in node.inputs[:2]]
     if types == ["uint8", "int8"] and _sums_pairs(node) and on_cpu and lacks_vnni():
         yield _SATURATION | _saturated(node, inputs)
+
+
+def _half_turns(real: Array, imaginary: Array) -> Iterator[dict[str, Any]]:
+    """Where every factor is 1 or -1, each half turn leaks under an epsilon of the other part."""
+    height, width = real.shape[1:]
+    rows, columns = np.indices((height, width))
+    turns = np.sign(rows) + np.sign(columns)
+    where = (2 * rows % height == 0) & (2 * columns % width == 0) & (turns > 0)
+    for output, other in enumerate((imaginary, real)):
+        leak = turns * alternatives.EPSILON * np.abs(other).sum((1, 2), keepdims=True)
+        yield _HALF_TURN | {"output": output, "where": where, "within": leak}
 
 
 def _sums_pairs(node: Node) -> bool:
