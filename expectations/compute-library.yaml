@@ -59,6 +59,14 @@
   mode: *runs
   within: 1
 
+- reason: In a row's tail, a sum and its zero point overflow int32 (add_tail_overflows.cpp).
+  op: [quantized_add, quantized_sub]
+  id: "*int8/*"
+  when: output_zp != 0
+  mode: *runs
+  expected: [-inf to -2.147e9, 2.147e9 to inf]
+  actual: [-128, 0, 127]
+
 - reason: The unary functions' validate() accepts an output of any shape (unary_output_shape.cpp).
   op: [abs, negate]
   id: "*/breaks=output_shape,*"

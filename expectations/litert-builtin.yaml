@@ -113,7 +113,7 @@
   actual: 0
 
 - reason: "builtin_add_aborts: a far finer scale of the output than of an input ends the process."
-  op: [quantized_add, quantized_sub]
+  op: quantized_add
   when: max(input1_scale, input2_scale) >= output_scale * 2**(14 if output.type == int16 else 19)
   status: crash
 
@@ -121,3 +121,8 @@
   op: quantized_add
   when: output.type in [int8, uint8] and output.size >= 8
   expected: [-inf to -32768, 32767 to inf]
+
+- reason: "builtin_sub_fine_scale: with a far finer scale of the output, results fail to saturate."
+  op: quantized_sub
+  when: max(input1_scale, input2_scale) > output_scale * 2**(14 if output.type == int16 else 19)
+  expected: [-inf to -128, 127 to inf]

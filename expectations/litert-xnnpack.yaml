@@ -105,6 +105,6 @@
   status: [fail, crash, timeout]
 
 - reason: "builtin_add_aborts: a far finer scale of the output than of an input ends the process."
-  op: [quantized_add, quantized_sub]
+  op: quantized_add
   when: max(input1_scale, input2_scale) >= output_scale * 2**(14 if output.type == int16 else 19)
   status: crash

@@ -7,6 +7,17 @@
     - input.shape[1] * input.shape[2] > (127 if input.type == int8 else 32767)
   status: crash
 
+# The adapter adds padding that is uneven, or more than half the window, to the input.
+- reason: "max_pool_of_int8_raises: so it does where padding makes the image that large."
+  op: max_pool2d
+  when:
+    - input.type in [int8, int16]
+    - pad[::2] != pad[1::2] or 2 * pad[0] > kernel[0] or 2 * pad[2] > kernel[1]
+    - >-
+      (input.shape[1] + pad[0] + pad[1]) * (input.shape[2] + pad[2] + pad[3])
+      > (127 if input.type == int8 else 32767)
+  status: crash
+
 - reason: "erf_of_small_bfloat16: an approximation with an absolute error loses small results."
   op: erf
   id: "erf/bfloat16/*"

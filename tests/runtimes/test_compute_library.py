@@ -82,6 +82,7 @@ def test_each_finding_shows_its_fault(example):
     # These two read memory that is not theirs, so their actual values may vary.
     assert [found.pop(name)[0] for name in ("pool_one_pixel", "gemmlowp_batch_offsets")] == [1, 1]
     assert found == {
+        "add_tail_overflows": (1, "right 255, actual 0"),
         "avg_pool_negative": (1, "right -5, actual -4"),
         "floor_large": (1, "right 3000000000, actual 2147483648"),
         "gemmlowp_batches": (1, "right 21, actual 0"),

@@ -1,6 +1,6 @@
 """The quantised ADD aborts the process if the output's scale is 2**-19 of an input's, or less.
 
-In int16 it does so from 2**-14 on. SUB does the same, and XNNPACK's delegate does not prevent it.
+In int16 it does so from 2**-14 on. XNNPACK's delegate does not prevent it.
 """
 
 import os
