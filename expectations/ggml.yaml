@@ -33,7 +33,7 @@
 
 - reason: "depthwise_column_aborts: a channels-last input of one column is taken for neither layout."
   op: depthwise_conv2d
-  when: input.shape[2] == 1 and input.shape[1] > 1 and input.shape[3] > 1
+  when: input.shape[2] == 1 and input.shape[1] > 1 and output.shape[3] > 1
   status: crash
 
 - reason: "depthwise_pixel_mixes_weights: an input of one pixel makes it misread channels-last weights."

@@ -122,7 +122,6 @@
   when: output.type in [int8, uint8] and output.size >= 8
   expected: [-inf to -32768, 32767 to inf]
 
-- reason: "builtin_sub_fine_scale: with a far finer scale of the output, results fail to saturate."
+- reason: "builtin_sub_fine_scale: it is wrong with a far finer scale of the output."
   op: quantized_sub
   when: max(input1_scale, input2_scale) > output_scale * 2**(14 if output.type == int16 else 19)
-  expected: [-inf to -128, 127 to inf]

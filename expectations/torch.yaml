@@ -36,13 +36,19 @@
   expected: [-inf to -2.147e9, 2.147e9 to inf]
   actual: [-128, 0, 127]
 
-# These two need a CPU with avx512_bf16, and are stale on any other.
+# These three need a CPU with avx512_bf16, and are stale on any other.
 - reason: "strided_bfloat16_conv: with a stride and one column of output, terms are lost."
   op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]
   when: input.type == bfloat16 and output.shape[-2] == 1 and max(stride) > 1
 
+- reason: "conv3d_of_one_plane: one channel of depth 1 gives any values."
+  op: conv3d
+  when:
+    - input.type == bfloat16 and input.shape[1] == 1 and input.shape[4] == 1
+    - weight.shape[1] > 1 and weight.shape[3] > 1 and pad[::2] == pad[1::2]
+
 - reason: "bfloat16_conv_spreads_nan: with odd channels, a NaN spoils windows that do not hold it."
-  op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d]
+  op: [conv2d, conv3d, depthwise_conv2d, grouped_conv2d, transpose_conv2d]
   when: input.type == bfloat16 and (op == "depthwise_conv2d" or weight.shape[-1] % 2 == 1)
   data: [not_finite, special_input, special_pairs]
   actual: nan

@@ -148,6 +148,10 @@ LITERT = {
         example("conv2d", [f32([inf, 1, 1, inf], ROW), f32([1, 0], ROW), f32([0]), ZERO, ZERO],
                 f32([inf, nan], ROW), **IN_FLOAT32 | {"stride": [1, 2]}),
         [inf, -inf], [inf, 0], [-inf, nan]),
+    "a clipped NaN in linear": (
+        example("linear", [f16([[inf]]), f16([[1], [0]]), f16([0, 0])], f16([[inf, nan]]),
+                activation="NONE"),
+        [inf, -inf], [inf, 0], [-inf, nan]),
     "a narrow sum": NARROW_SUM,
     "a float16 GELU": (example("gelu", [f16([-8, -20])], f16([0, 0]), approximate="TANH"),
                        [-0.004, 0], [-0.02, 0], [0, -0.004]),

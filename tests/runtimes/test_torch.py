@@ -26,7 +26,7 @@ WITHOUT_A_FORM = {
     *(f"quantized_{op}" for op in ("div", "maximum", "minimum", "sub")),
 }
 # oneDNN picks its kernels by the CPU.
-DEPEND_ON_THE_CPU = {"bfloat16_conv_spreads_nan", "strided_bfloat16_conv"}
+DEPEND_ON_THE_CPU = {"bfloat16_conv_spreads_nan", "conv3d_of_one_plane", "strided_bfloat16_conv"}
 
 
 def test_the_smoke_tier_has_no_failure_but_the_known_ones(tmp_path, smoke):

@@ -1,4 +1,7 @@
-"""With avx512_bf16, a bfloat16 conv2d of an odd number of channels spreads a NaN to other pixels."""
+"""With avx512_bf16, a bfloat16 convolution of an odd number of channels spreads a NaN.
+
+So does a transposed one.
+"""
 
 import sys
 

@@ -85,6 +85,8 @@ def _of_xnnpack(node: Node, inputs: Sequence[Array]) -> Iterator[dict[str, Any]]
         yield _HALF_GELU | {"where": np.abs(inputs[0]) <= 10}
     elif (node.attrs.get("activation"), node.inputs[0].type) == ("GELU", "float16"):
         yield _HALF_GELU | {"where": np.abs(inputs[0] @ inputs[1].T + inputs[2]) <= 10}
+    elif (node.op, node.attrs.get("activation")) == ("linear", "NONE"):
+        yield _CLIPPING | {"where": np.isnan(inputs[0] @ inputs[1].T + inputs[2])}
     elif node.op == "attention":
         yield _NO_KEY | {"where": _sees_no_key(node, inputs)}
     elif node.op == "max_pool2d":
