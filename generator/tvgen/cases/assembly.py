@@ -23,7 +23,7 @@ from tvgen.plan.covering import MODEST
 from tvgen.plan.planner import LARGE
 from tvgen.spec.blame import blaming_user
 from tvgen.spec.files import is_built_in
-from tvgen.spec.model import Recipe
+from tvgen.spec.model import OperatorSpec, Recipe
 from tvgen.values import dot_sets
 from tvgen.values.stream import Stream
 from tvref.bounded import Ambiguous
@@ -35,8 +35,9 @@ _LEAST_SETS, _FEW_SETS = 2, 5
 _REDRAWS = 12
 # A case that is there for its shape gets a further data set each time that it fits into this.
 _TINY = 1500
-# One data set is enough for a case of more results, if it is there for its shape.
-_VAST = 1 << 17
+# One data set is enough for a case of more results, if it is there for its shape. An elementwise
+# operator's results repeat as its inputs do, and so take little room.
+_VAST, _VAST_ELEMENTWISE = 1 << 15, 1 << 17
 
 
 def finish(draft: Draft, settings: Settings) -> Case | None:
@@ -75,7 +76,9 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
         large = draft.planned.elements > LARGE and not draft.planned.stated
     huge = draft.planned.elements > 4 * HUGE
     results = sum(math.prod(output.shape) for output in case.subject.outputs)
-    is_vast = draft.planned.repeating and results > _VAST and settings.tier != "full"
+    is_elementwise = isinstance(spec, OperatorSpec) and spec.reference.elementwise
+    vast = _VAST_ELEMENTWISE if is_elementwise else _VAST
+    is_vast = draft.planned.repeating and results > vast and settings.tier != "full"
     least = 1 if is_vast else _LEAST_SETS
     most = least if huge or (large and settings.tier != "full") else len(recipes)
     large |= huge
