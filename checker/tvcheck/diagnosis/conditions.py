@@ -12,7 +12,7 @@ from tvcheck.diagnosis.terms import Clause, Condition, Term, all_terms, shared_t
 
 _MOST_TERMS_IN_ALL = 7
 # A weak term is dropped if the failure rate without it is at least this share of that with it.
-KEPT_RATE = 0.7
+_KEPT_RATE = 0.7
 _MOST_CHOICES = 3
 _STARTS = 4
 
@@ -46,7 +46,7 @@ def drop_weak_terms(condition: Condition, samples: Sequence[Sample]) -> Conditio
     [clause] = condition
     for term in [term for term in reversed(clause) if term.is_weak]:
         rest = without(clause, term)
-        if rest and failure_rate((rest,), samples) >= KEPT_RATE * failure_rate((clause,), samples):
+        if rest and failure_rate((rest,), samples) >= _KEPT_RATE * failure_rate((clause,), samples):
             clause = rest
     return (clause,)
 

@@ -119,6 +119,12 @@ def without(clause: Clause, term: Term) -> Clause:
     return tuple(other for other in clause if other != term)
 
 
+def without_terms(condition: Condition, terms: Clause) -> Condition:
+    for term in terms:
+        condition = tuple(without(clause, term) for clause in condition)
+    return condition
+
+
 def expand_tail_terms(condition: Condition) -> Condition:
     def plain(term: Term) -> Clause:
         tests = ("not a multiple of", ">") if term.test == TAIL else (term.test,)

@@ -19,19 +19,22 @@ def with_data(
 ) -> tuple[Case | None, bool]:
     """The case with about `count` data sets, and whether they are of the named kinds.
 
-    Draws are numbered from `first`, and draw 0 gives the values that a suite has. Every draw keeps
-    its recipe's name, so that a known failure which names it still applies.
+    The first few kinds are drawn in turn. With a `count` above 1, each other is added once. Draws
+    are numbered from `first`, and draw 0 gives the values that a suite has. Every draw keeps its
+    recipe's name, so that a known failure which names it still applies.
     """
     recipes = {recipe.name: recipe for recipe in recipes_of(draft)}
     own = [name if name in recipes else re.sub(r"_\d+$", "", name) for name in names]
     streams = dict(zip(own[::-1], names[::-1], strict=True))
-    wanted = [name for name in dict.fromkeys(own) if name in recipes][:_MOST_RECIPES]
+    wanted = [name for name in dict.fromkeys(own) if name in recipes]
     tosa = tosa_dot_sets(draft.binding) if draft.binding and NAMES.keys() & set(names) else ()
     if not wanted and (fixed := [data for data in tosa if data.name in names]):
         return draft.with_data(fixed, settings), True
-    sets, count = DataSets(draft, _LEAST_SETS), max(count, _LEAST_SETS)
+    chief = (wanted or list(recipes))[:_MOST_RECIPES]
+    others = wanted[_MOST_RECIPES:] if count > 1 else []
+    sets, count = DataSets(draft, _LEAST_SETS), max(count, _LEAST_SETS) + len(others)
     for turn in range(first, first + count + _SPARE_DRAWS):
-        for name in wanted or list(recipes)[:_MOST_RECIPES]:
+        for name in chief + others * (turn == first):
             seed = f"{draft.scope.seed}/{streams.get(name, name)}" + f"/{turn}" * bool(turn)
             operands = draft.case.subject.inputs
             inputs = draw(draft.spec, operands, draft.scope, recipes[name], Stream(seed, 0))

@@ -6,12 +6,12 @@ finding the fault. The run's cases say what is a corner, since experiments crowd
 
 from collections.abc import Sequence
 
-from tvcheck.diagnosis.conditions import KEPT_RATE
-from tvcheck.diagnosis.search import EXACT_RATE, Sample, count_passing, failure_rate
-from tvcheck.diagnosis.terms import Clause, Condition, Term, all_terms, shared_terms, without
+from tvcheck.diagnosis.search import Sample, count_passing, failure_rate
+from tvcheck.diagnosis.terms import Clause, Condition, Term, all_terms, shared_terms, without_terms
 
-# It takes so many cases to tell that some are rare, and this share of them is.
-_ENOUGH, _RARE = 20, 0.05
+# It takes so many cases to tell that some are rare, and this share of them is. A suspect term may
+# exclude more.
+_ENOUGH, _RARE, _SUSPECT = 20, 0.05, 0.15
 
 
 def corner_terms(
@@ -20,23 +20,16 @@ def corner_terms(
     """`has_passes` if some experiments pass although they meet the tested condition."""
     cases = sum(sample.failing.bit_count() for sample in run) + count_passing(tested, run)
     rate, known, terms = failure_rate(tested, run), all_terms(inferred), all_terms(tested)
-    is_chancy = has_passes or (cases >= _ENOUGH and rate < EXACT_RATE)
     corners: Clause = ()
     for term in filter(_only_excludes, reversed(shared_terms(tested))):
         # Where cases pass anyway, a new term has mostly met with unlucky values.
-        is_suspect = is_chancy and term not in known and not term.is_extent_guard
+        is_suspect = has_passes and term not in known and not term.is_extent_guard
         rest = without_terms(tested, (*corners, term))
         is_alone = sum(other.fact == term.fact for other in terms) == 1
         if is_alone and (all(rest) or not known) and (is_suspect or cases >= _ENOUGH):
-            least = KEPT_RATE if is_suspect else 1 - _RARE
+            least = 1 - (_SUSPECT if is_suspect else _RARE)
             corners += (term,) * (failure_rate(rest, run) >= least * rate)
     return corners
-
-
-def without_terms(condition: Condition, terms: Clause) -> Condition:
-    for term in terms:
-        condition = tuple(without(clause, term) for clause in condition)
-    return condition
 
 
 def _only_excludes(term: Term) -> bool:

@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from tvcheck.diagnosis.conditions import choose_condition, conditions_with_choice, drop_weak_terms
-from tvcheck.diagnosis.covers import candidate_covers
 from tvcheck.diagnosis.experiments import thresholds
 from tvcheck.diagnosis.experiments.choice import breaking_alone, expected_failures, expected_passes
 from tvcheck.diagnosis.experiments.evidence import Evidence
 from tvcheck.diagnosis.experiments.generator import Candidate, Untestable
 from tvcheck.diagnosis.experiments.lab import Finding, Lab, data_names
+from tvcheck.diagnosis.experiments.revision import revised
 from tvcheck.diagnosis.experiments.verdict import conclude
 from tvcheck.diagnosis.groups import Group
 from tvcheck.diagnosis.search import Sample
-from tvcheck.diagnosis.terms import ALWAYS, Clause, Condition, Term, expand_tail_terms
+from tvcheck.diagnosis.terms import ALWAYS, Clause, Condition, Term, all_terms
 from tvcheck.results.outcome import Result
 from tvcore.suite.selection import LARGE_CASE
 
@@ -48,6 +47,11 @@ class Inquiry:
             except Untestable:
                 if not self._evidence:
                     raise
+        for evidence in self._evidence.values() if self._is_steady else ():
+            lower = {
+                t: thresholds.relaxed(self._lab, evidence, t) for t in all_terms(self._condition)
+            }
+            self._condition = tuple(tuple(map(lower.__getitem__, c)) for c in self._condition)
         return conclude(self._group, self._condition, self._evidence, self._is_steady, is_settled)
 
     def _failures(self, op: str) -> list[Result]:
@@ -189,18 +193,4 @@ class Inquiry:
         return (evidence.passing & evidence.table.where(self._condition)).bit_count()
 
     def _revise(self) -> None:
-        """Search again, on the run's results and the experiments' together."""
-        for evidence in self._evidence.values():
-            evidence.offer_close_terms(self._condition)
-        tested = {op: evidence.sample for op, evidence in self._evidence.items()}
-        samples = [*{**self._group.samples, **tested}.values()]
-        offered = [self._condition]
-        found = choose_condition(samples, offered)
-        is_loose = any(e.passing & e.table.where(found) for e in self._evidence.values())
-        if len(samples) == 1 and is_loose:
-            covers = candidate_covers(samples[0], ())
-            offered += [tuple(branch.clause for branch in cover) for cover in covers]
-            found = choose_condition(samples, [*offered, *conditions_with_choice(samples[0])])
-        found = expand_tail_terms(drop_weak_terms(found, samples))
-        if {*map(frozenset, found)} != {*map(frozenset, self._condition)}:
-            self._condition = found
+        self._condition = revised(self._condition, self._group.samples, self._evidence)

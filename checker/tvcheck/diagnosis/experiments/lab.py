@@ -20,7 +20,7 @@ _ELEMENTS_A_UNIT, _DEATH, _HANG = 50_000, 6, 20
 _RESULTS, _LEAST_SETS, _MOST_SETS = 128, 3, 12
 # A fault that has needed those draws gets so many times as many.
 _PERSISTENCE = 3
-_DRAWS_APART = 100
+_DRAWS_APART, _READY_DRAWS = 100, 4
 
 
 class Lab:
@@ -58,6 +58,14 @@ class Lab:
             is_due = any(again.values()) and not self._has_needed_draws
             self._has_needed_draws |= is_due
         return found
+
+    def fails_readily(self, candidate: Candidate) -> bool:
+        """Whether a case passes none of a few single draws."""
+        for attempt in range(1, _READY_DRAWS + 1):
+            order = Order(candidate.number, attempt * _DRAWS_APART - 1, 1)
+            if False in self._findings([order], {candidate.number: price(candidate)}).values():
+                return False
+        return True
 
     def _sets(self, candidate: Candidate) -> int:
         results = sum(math.prod(output.shape) for output in candidate.case.subject.outputs)

@@ -12,7 +12,7 @@ from tvcheck.diagnosis.terms import Clause, Condition, Term, without
 _MOST_STEPS = 20
 # The sizes to ask for beside the wanted one, which another term may rule out.
 _BESIDE = (0, 1, -1, 2, -2)
-_MOST_CHECKED = 64
+_MOST_CHECKED, _SMALL = 64, 8
 
 
 def open_gap(evidence: Evidence, condition: Condition, clause: Clause, term: Term) -> Gap | None:
@@ -54,6 +54,18 @@ def narrow(lab: Lab, evidence: Evidence, clause: Clause, gap: Gap) -> None:
                 line.bisect(gap)
                 return
         _Line(lab, evidence, start, size, slope, fact, rest).bisect(gap)
+
+
+def relaxed(lab: Lab, evidence: Evidence, term: Term) -> Term:
+    """Lower an odd limit at which failures only thin out, as rounding errors do in short sums."""
+    fact, test, value = term
+    if not term.is_limit or test.startswith("<") or type(value) is not int or value <= _SMALL:
+        return term
+    edge = [c for c in evidence.select(evidence.failing) if _value(c, fact) <= value + 1]
+    is_round = any(number.bit_count() == 1 for number in (value - 1, value, value + 1))
+    if is_round or not edge or lab.fails_readily(max(edge, key=lambda c: c.elements)):
+        return term
+    return Term(fact, ">", 1 << value.bit_length() - 2)
 
 
 class _Line:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from tvcheck.diagnosis.experiments.choice import breaking_alone
-from tvcheck.diagnosis.experiments.corners import corner_terms, without_terms
+from tvcheck.diagnosis.experiments.corners import corner_terms
 from tvcheck.diagnosis.experiments.evidence import Evidence
 from tvcheck.diagnosis.experiments.record import Experiments
 from tvcheck.diagnosis.experiments.thresholds import open_gap
 from tvcheck.diagnosis.groups import Group
-from tvcheck.diagnosis.terms import Condition, all_terms
+from tvcheck.diagnosis.terms import Condition, all_terms, without_terms
 from tvcore.errors import count
 
 
