@@ -10,8 +10,8 @@ PYTEST := $(BIN)/python -m compileall -q core refimpl generator checker && \
 
 demo: $(VENV)/.installed
 	@scripts/opencl.sh $(BIN)/python
-	$(BIN)/tvgen build specs/
-	$(BIN)/tvcheck --backend opencl
+	$(BIN)/tvcheck --backend opencl --tier smoke
+	@echo "For the standard tier, which takes much longer: $(BIN)/tvcheck --backend opencl"
 
 test: $(VENV)/.installed-test
 	@scripts/opencl.sh $(BIN)/python

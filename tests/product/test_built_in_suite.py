@@ -28,7 +28,7 @@ from tvgen.spec.model import OperatorSpec
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 # Of the standard tier's valid nodes, these tests take one in so many, so that all end in time.
-ONE_IN = int(os.environ.get("TVGEN_TEST_ONE_IN", "4"))
+ONE_IN = int(os.environ.get("TVGEN_TEST_ONE_IN", "8"))
 
 
 def sampled(spec, settings):

@@ -16,6 +16,7 @@ def without_figures(text):
 
 def test_the_tutorials_kernel_fails_as_shown_and_passes_once_fixed(tmp_path, monkeypatch):
     monkeypatch.delenv("TVCHECK_EXPERIMENTS")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     blocks = re.findall(r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
     (tmp_path / "mine").mkdir()
     runs = []
@@ -30,5 +31,5 @@ def test_the_tutorials_kernel_fails_as_shown_and_passes_once_fixed(tmp_path, mon
                 assert without_figures(line) in printed, runs[-1].stdout + runs[-1].stderr
         else:
             (tmp_path / name).write_text(text)
-    assert [run.returncode for run in runs] == [0, 1, 0]
-    assert "input.size is not a multiple of 4\n" in runs[1].stdout
+    assert [run.returncode for run in runs] == [1, 0]
+    assert "input.size is not a multiple of 4\n" in runs[0].stdout

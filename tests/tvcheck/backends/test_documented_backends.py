@@ -32,11 +32,14 @@ def test_the_manuals_tolerances_are_read(tmp_path):
     assert read_tolerances(tmp_path / "own.yaml").find("conv2d", "float16").amount == 0.01
 
 
-def test_the_readmes_backend_passes_on_add(tmp_path):
-    backend = backend_file(tmp_path, examples("../README.md", "python"))
-    suite = write_suite(tmp_path / "suite")
-    result, report = reported(tmp_path, suite, "--backend", backend, "--op", "add")
-    assert (result.exit_code, report["summary"]["pass"]) == (0, 4 * 2)
+def test_the_readmes_kernel_fails_just_where_a_row_has_a_tail(tmp_path, smoke):
+    backend = backend_file(tmp_path, examples("../README.md", "python"), "rms_norm")
+    _, report = reported(tmp_path, smoke.folder, "--backend", backend, "--op", "rms_norm")
+    judged = [each for each in report["results"] if each["status"] != "unsupported"]
+    has_tail = {
+        (int(re.search(r"\bC=(\d+)", each["id"])[1]) % 4 > 0, each["status"]) for each in judged
+    }
+    assert (True, "fail") in has_tail and (False, "fail") not in has_tail
 
 
 def test_the_manuals_faulty_opencl_kernel_fails(tmp_path, smoke):
