@@ -79,7 +79,9 @@ class Vast:
         factors = self._choices.spec.space.factors
         for name in [name for name in names if not factors[name].most][: None if is_risky else 1]:
             growth = Growth({other: 1.0 for other in axes.tiled if other != name})
-            yield self._grown(next(self._types), growth, 3 * LONGEST, {name: LONGEST}, True)
+            # In a list of inputs, one must come after the long one, and so start far along.
+            fixed = dict.fromkeys(axes.counts if axes.risk == MOVING else (), 2) | {name: LONGEST}
+            yield self._grown(next(self._types), growth, 3 * LONGEST, fixed, True)
 
     def _frames(self) -> Iterator[Row]:
         """A few frames of over 65,535 elements, as in a video; moved along one outer axis."""
