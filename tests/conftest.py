@@ -18,6 +18,12 @@ def pytest_ignore_collect(collection_path, config):
         return "\npytestmark = pytest.mark.tools\n" in collection_path.read_text("utf-8") or None
 
 
+@pytest.fixture(autouse=True)
+def own_import_path(monkeypatch):
+    """Loading a backend in this process adds its folder, which later tests' workers would get."""
+    monkeypatch.setattr(sys, "path", sys.path[:])
+
+
 @pytest.fixture(scope="session")
 def smoke(tmp_path_factory):
     """The smoke tier of the built-in specs, built once for all test processes. Only read it."""

@@ -16,6 +16,8 @@ from tvcheck.harness.frames import is_checker_file
 
 _MOMENT = 1e-6
 _MOST_PAUSES = 12
+# On a busy machine a thread wakes late, so at its first lines each waits so long for another.
+_LINES_IN_STEP, _PATIENCE = 2, 0.005
 _TRACE_LOCK = threading.Lock()
 _NUMPY = frozenset({"numpy", "numpy.core", "numpy._core"})
 
@@ -69,6 +71,13 @@ class _Progress:
 
     def __init__(self) -> None:
         self._moved, self.ended = math.inf, threading.Event()
+        self._arrivals = [0] * _LINES_IN_STEP
+
+    def keep_step(self, line: int) -> None:
+        self._arrivals[line] += 1
+        end = time.monotonic() + _PATIENCE
+        while self._arrivals[line] < 2 and not self.ended.is_set() and time.monotonic() < end:
+            time.sleep(_MOMENT)
 
     def note(self) -> None:
         self._moved = time.monotonic()
@@ -87,6 +96,8 @@ class _Pauses:
 
     def __call__(self, frame: FrameType, event: str, _: object) -> Any:
         if event == "line":
+            if (line := _MOST_PAUSES - self._left) < _LINES_IN_STEP:
+                self._progress.keep_step(line)
             self._left -= 1
             time.sleep(_MOMENT)
             self._progress.note()

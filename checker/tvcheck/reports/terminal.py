@@ -157,7 +157,8 @@ def _run_details(report: Report) -> Iterator[str]:
     if config.dump:
         yield f"{'tensors':<12}{config.dump}"
     if config.baseline and report.changes:
-        yield _field("baseline", wording.baseline_changes(config.baseline, report.changes, suite))
+        changes = wording.baseline_changes(config.baseline, report.changes, suite)
+        yield _field("baseline", changes, 4)
         for name, results in wording.changed(report.changes):
             if results:
                 yield _field("", f"{name}: {_listing(wording.by_operator(results), 56)}")

@@ -78,7 +78,7 @@ def _data_sets(draft: Draft, settings: Settings) -> list[DataSet] | None:
     results = sum(math.prod(output.shape) for output in case.subject.outputs)
     is_elementwise = isinstance(spec, OperatorSpec) and spec.reference.elementwise
     vast = _VAST_ELEMENTWISE if is_elementwise else _VAST
-    is_vast = draft.planned.repeating and results > vast and settings.tier != "full"
+    is_vast = draft.planned.repeating and results > vast and settings.tier == "standard"
     least = 1 if is_vast else _LEAST_SETS
     most = least if huge or (large and settings.tier != "full") else len(recipes)
     large |= huge

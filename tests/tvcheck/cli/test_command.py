@@ -232,4 +232,8 @@ def test_no_worker_outlives_the_command(ending, suite, tmp_path):
 def test_help_imports_no_runtime():
     code = "import sys, tvcheck.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pyopencl", "tosa_tools", "numba", "tvcheck.backends"} & set(loaded)
+    runtimes = {"pyopencl", "tosa_tools", "numba", "torch", "onnx", "ai_edge_litert", "iree"}
+    assert not runtimes & set(loaded)
+    # The diagnosis computes with these, which need only NumPy.
+    backends = {name.split(".")[2] for name in loaded if name.startswith("tvcheck.backends.")}
+    assert backends.isdisjoint({"opencl", "exec", "ggml", "torch", "litert", "onnxruntime", "iree"})

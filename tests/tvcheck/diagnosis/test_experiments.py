@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import shlex
 import shutil
 import sys
@@ -219,7 +220,10 @@ def test_a_hang_takes_twenty_from_the_count(suite, tmp_path):
     assert report["groups"][0]["experiments"]["cases"]["failing"] == 2
 
 
-def test_ctrl_c_ends_only_the_experiments(suite, tmp_path):
+def test_ctrl_c_ends_only_the_experiments(suite, tmp_path, request):
+    # A shell's background job ignores the signal.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     interrupt = f"x.shape == (3, 135) or os.kill({os.getpid()}, 2) or time.sleep(9); return x"
     words = "--backend", backend_file(tmp_path, TAILS.format(interrupt)), "-k", LARGEST
     result, report = reported(tmp_path, suite.folder, *words, "--mode=plain", "--experiments=50")
