@@ -2,9 +2,9 @@
 
 import json
 import os
-import signal
 import shlex
 import shutil
+import signal
 import sys
 from contextlib import closing
 from importlib.resources import files
