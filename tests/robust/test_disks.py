@@ -81,7 +81,7 @@ def test_a_journal_that_fills_the_disk_ends_the_run_and_can_be_resumed(disk, tmp
     assert (disk.outside / "r.json").read_text() == "earlier"
     disk.free()
     done = check(disk, tmp_path, "--json", disk.inside / "r.json", "--resume", cases=250)
-    assert (done.status, "after 0 results" in done.output) == (1, pages == 0)
+    assert (done.status, "no earlier results" in done.output) == (1, pages == 0)
     assert json.loads((disk.outside / "r.json").read_text())["summary"]["fail"] == 250
 
 

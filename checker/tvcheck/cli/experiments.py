@@ -60,11 +60,11 @@ def obstacle(options: Options, config: RunConfig, run: Run, needs_specs: bool = 
     is_one_case = {result.entry.id for result in run.results} == {options.text}
     is_rerun = is_one_case and len(options.modes) == 1 and "experiments" not in options.typed
     reasons = {
+        "--experiments is 0": not _count(options),
         "--merge runs no backend": options.merge,
         "--results runs no backend": options.results,
         "the backend is on a cluster; run a case here to test it": config.cluster,
         "the run did not finish": run.interrupted or run.error,
-        "--experiments is 0": not _count(options),
         "the suite names no specs": needs_specs and not config.suite.specs,
         f"a rerun makes no experiments; add --experiments {A_CAUSE}": is_rerun,
     }

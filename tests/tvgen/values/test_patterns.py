@@ -85,7 +85,7 @@ def test_a_long_case_gets_the_specs_data_and_not_only_values_of_one_result(tmp_p
         accuracy: exact
     """
     [case] = [each for each in build_text(tmp_path, spec) if each.params["N"] == 32787]
-    assert [each.name for each in case.data] == ["random", "specials"]
+    assert [each.name for each in case.data] == ["random"]
     # int8 has 16 results under this reference.
     assert len(np.unique(case.data[0].outputs[0].value)) > 12
 

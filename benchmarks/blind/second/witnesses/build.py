@@ -93,6 +93,7 @@ def case(
     if op == "top_k":
         types = {"values": tensors[0].type, "indices": "int32"}
     shape = RULES[op](Node(op, attrs, inputs, (Operand("output", (), out or tensors[0].type),)))
+    assert isinstance(shape, tuple)
     outputs = tuple(Operand(name, shape, type) for name, type in types.items())
     return Witness(Node(op, attrs, inputs, outputs), [t.values for t in tensors], scenario)
 
