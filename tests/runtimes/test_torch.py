@@ -24,6 +24,8 @@ WITHOUT_A_FORM = {
     *("assert_equal_shape", "clz", "rescale"),
     *(f"{op}_shape" for op in ("div_ceil", "exp2", "log2_ceil", "log2_floor")),
     *(f"quantized_{op}" for op in ("div", "maximum", "minimum", "sub")),
+    # The adapter takes no low-bit operator.
+    *("block_matmul", "gguf_matmul", "mx_quantize", "quantized_conv2d", "quantized_softmax"),
 }
 # oneDNN picks its kernels by the CPU.
 DEPEND_ON_THE_CPU = {"bfloat16_conv_spreads_nan", "conv3d_of_one_plane", "strided_bfloat16_conv"}
