@@ -1,5 +1,8 @@
 """The pytest plug-in. Every pytest run loads this, so it imports no more until it is asked to."""
 
+import sys
+from functools import cache
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -37,9 +40,22 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_pycollect_makeitem(collector: pytest.Collector, name: str) -> pytest.Collector | None:
-    if name == _DECLARATIONS and isinstance(collector, pytest.Module):
+    if isinstance(collector, pytest.Module) and name == _first_sign_of_kernels(collector.obj):
         return _cases(collector.config).collector_of(collector)
     return None
+
+
+@cache
+def _first_sign_of_kernels(module: ModuleType) -> str | None:
+    """The name of a module's own declarations, or else of a decorated function that it imports."""
+    if _DECLARATIONS in vars(module):
+        return _DECLARATIONS
+    if not (decorator := sys.modules.get("tvcheck.functions.decorator")):
+        return None
+    names = (
+        name for name, value in vars(module).items() if decorator.declarations_of(value, module)
+    )
+    return next(names, None)
 
 
 @pytest.hookimpl(optionalhook=True)

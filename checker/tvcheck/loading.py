@@ -12,7 +12,7 @@ from importlib import import_module, metadata, util
 from pathlib import Path
 from types import ModuleType
 
-from tvcheck.functions.decorator import declarations_in, declarations_of
+from tvcheck.functions.decorator import declarations_in, declarations_of, refuse_replaced
 from tvcheck.functions.triton import interpret_without_gpu
 from tvcore.errors import UserError, unknown
 
@@ -44,6 +44,7 @@ def load_backend(text: str) -> object:
     if declarations := declarations_of(value, module) if name else declarations_in(module):
         from tvcheck.functions.backend import backend_of
 
+        refuse_replaced(declarations)
         return backend_of(declarations, module.__name__)
     if not name:
         raise UserError(

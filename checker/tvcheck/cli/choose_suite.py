@@ -8,6 +8,7 @@ import click
 
 from tvcheck.cli.options import Options
 from tvcheck.config import RunConfig
+from tvcheck.harness.misfit import digest_of_specs
 from tvcheck.session.own_suite import Order, cached_suite
 from tvcheck.workers.pool import Pool
 from tvcore.cli.commands import DEFAULT_SUITE
@@ -62,10 +63,11 @@ def with_own_suite(config: RunConfig, options: Options) -> RunConfig:
     )
     suite = cached_suite(order, options.jobs, lambda text: click.echo(printable(text), err=True))
     words = ["--tier", order.tier] + ["--op", ",".join(ops)] * bool(ops)
+    suite = replace(suite, backend_specs=digest_of_specs(order.specs))
     return replace(config, suite=suite, suite_words=tuple(words))
 
 
 def store(suite: Suite, folder: Path) -> None:
-    copy_suite(suite, folder)
+    copy_suite(suite, folder, backend_specs=suite.backend_specs)
     cases = sum(part.cases for part in suite.parts)
     click.echo(printable(f"{folder}: {cases:,} cases of the {suite.tier} tier"))

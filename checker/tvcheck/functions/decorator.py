@@ -1,5 +1,6 @@
 """The decorator `tvcheck.kernel`. It only takes notes, and costs a user's program nothing."""
 
+import inspect
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -147,7 +148,23 @@ def declarations_of(value: object, module: ModuleType) -> list[Declaration]:
         return []
     home = sys.modules.get(str(getattr(value, "__module__", "")), module)
     near = (each for owner in (module, home) for each in vars(owner).get(DECLARATIONS, ()))
-    return [each for each in dict.fromkeys(near) if each.function is value]
+    declared = list(dict.fromkeys(near))
+    own = [each for each in declared if each.function is value]
+    return own or [each for each in declared if each.module.get(each.name) is value]
+
+
+def refuse_replaced(declarations: Collection[Declaration]) -> None:
+    """Refuse a function whose name stands for other code, which the user's program would call."""
+    for each in declarations:
+        is_defined_there = getattr(each.function, "__qualname__", "") == each.name and (
+            getattr(inspect.unwrap(each.function), "__globals__", None) is each.module
+        )
+        now = each.module.get(each.name, each.function)
+        if is_defined_there and all(now is not d.function for d in each.module[DECLARATIONS]):
+            each.place.fail(
+                f"{each.name} is wrapped or defined again after this line, and that code would go "
+                "unchecked; put @tvcheck.kernel above the other decorators, on the last definition"
+            )
 
 
 def _module_frame() -> FrameType:

@@ -13,6 +13,7 @@ from tvcheck.api import Kernel
 from tvcheck.backends.returned import store_returned
 from tvcheck.backends.usage import Usage, unused_kernels
 from tvcheck.harness.frames import explain
+from tvcheck.harness.misfit import misfits
 from tvcheck.harness.stated_layouts import StatedLayouts
 from tvcheck.loading import load_backend
 from tvcheck.results.outcome import OutcomeError
@@ -105,7 +106,10 @@ class Backend:
             return {}
 
     def unused_kernels(self, suite: Suite) -> list[str]:
-        """Why each kernel that the user named takes no case of the suite."""
+        """Why each kernel that the user named is not checked by the suite as it should be."""
+        return [*self._unused(suite), *misfits(suite, self.takes, self.specs)]
+
+    def _unused(self, suite: Suite) -> list[str]:
         if hasattr(self.target, "unused_kernels"):
             return list(self.target.unused_kernels(suite))
         usages = [Usage(each) for each in self.takes if each.is_kernel]

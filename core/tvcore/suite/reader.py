@@ -79,6 +79,9 @@ class Suite:
     turned_away: tuple[tuple[str, int], ...] = ()
     # The name and the digest of each spec that it was built from.
     specs: tuple[tuple[str, str], ...] = ()
+    # What the kernels take that it was planned for, as JSON; a digest of their backend's specs.
+    takes: tuple[str, ...] = ()
+    backend_specs: str = ""
 
     @staticmethod
     def open(folder: Path) -> "Suite":
@@ -106,7 +109,9 @@ class Suite:
             digest, version = manifest["digest"], manifest["version"]
             away = tuple((str(why), int(n)) for why, n in manifest.get("turned_away", {}).items())
             specs = tuple((str(s["name"]), str(s["sha256"])) for s in manifest.get("specs", ()))
-            return Suite(folder, tier, seed, digest, parts, tuple(tiles), version, away, specs)
+            takes = tuple(map(json.dumps, manifest.get("takes", ())))
+            origin = away, specs, takes, str(manifest.get("backend_specs", ""))
+            return Suite(folder, tier, seed, digest, parts, tuple(tiles), version, *origin)
         except json.JSONDecodeError as error:
             where = f"{path}:{error.lineno}:{error.colno}"
             raise UserError(f"{where}: damaged manifest ({error.msg}); {_REBUILD}") from None

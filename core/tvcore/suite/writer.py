@@ -70,15 +70,15 @@ def publish(stage: Path, parts: Sequence[Part], facts: dict[str, Any]) -> None:
                 path.parent.rmdir()
 
 
-def copy_suite(suite: Suite, folder: Path) -> None:
-    """Publish the same suite in another folder."""
+def copy_suite(suite: Suite, folder: Path, **more: str) -> None:
+    """Publish the same suite in another folder, with `more` facts."""
     suite.verify(suite.parts)
     with staging(folder) as stage:
         for name in {name for part in suite.parts for name in part.files}:
             (stage / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(suite.folder / name, stage / name)
         facts = json.loads((suite.folder / MANIFEST).read_bytes())
-        publish(stage, suite.parts, facts)
+        publish(stage, suite.parts, facts | more)
 
 
 def refuse_foreign(folder: Path) -> None:

@@ -25,6 +25,9 @@ def slips_in(text: str, tree: ast.expr) -> Iterator[str]:
             yield from clashes(part.values, isinstance(part.op, ast.And))
         elif isinstance(part, ast.Compare):
             yield from _unbracketed(text.encode(), part)
+            sides = {getattr(side, "id", "") for side in (part.left, *part.comparators)}
+            if "nan" in sides and isinstance(part.ops[0], ast.Eq | ast.NotEq):
+                yield "nothing equals nan, not even a NaN; to find one in x, write x != x"
 
 
 def constant_as_condition(tree: ast.expr) -> str:

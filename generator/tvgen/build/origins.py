@@ -50,6 +50,7 @@ def facts(
         "tiles": settings.tiles,
         "profiles": settings.profiles,
         "precisions": settings.precisions,
+        "takes": [kernel.encode() for kernel in settings.takes],
         "turned_away": sum((each.turned_away for _, each in made), Counter[str]()),
         "specs": [{"name": spec.place.path.stem, "sha256": spec_digest(spec)} for spec in specs],
         "origins": [{"key": key, **vars(each), "parts": len(each.parts)} for key, each in made],

@@ -88,13 +88,34 @@ def test_a_named_or_damaged_suite_is_never_replaced():
     assert "not a suite" in tvcheck("mine.py:run").stderr
 
 
-def test_a_stored_suite_serves_shards_and_is_still_held_to_the_conditions():
+def test_a_stored_suite_serves_shards_until_the_kernel_takes_something_else():
     assert tvcheck(*SMOKE[:2], "--build=vectors").exit_code == 0
     assert tvcheck("mine.py:run", "--shard=1/2").exit_code == 0
-    write("assert result.size % 12 == 0", "% 6", "% 12")
-    result = tvcheck("mine.py:run")
+    for old, new in (('"int32"', '["int32", "float32"]'), ('"abs"', '["abs", "clz"]')):
+        write(old=old, new=new)
+        result = tvcheck("mine.py:run")
+        assert result.exit_code == 1 and "--build vectors" in " ".join(result.stdout.split())
+
+
+def test_a_stored_suite_does_not_stand_for_an_edited_reference():
+    text = """import tvcheck
+def reference(x): return x * 2
+@tvcheck.kernel(reference=reference, types="float32")
+def twice(x): return x + x
+"""
+    Path("twice.py").write_text(text)
+    assert tvcheck("twice.py", "--tier=smoke", "--build=vectors").exit_code == 0
+    assert tvcheck("twice.py").exit_code == 0
+    Path("twice.py").write_text(text.replace("x * 2", "x * 3"))
+    result = tvcheck("twice.py")
+    assert result.exit_code == 1 and "reference or specs have changed" in result.stdout
+
+
+def test_a_general_suite_is_held_to_the_conditions(smoke):
+    write("assert result.size % 3 == 0", "% 6", "% 3")
+    result = tvcheck(smoke.folder, "--backend=mine.py:run", "--op=abs")
     assert result.exit_code == 0 and "unsupported" in result.stdout.splitlines()[-1]
-    assert "abs, by when: output.size % 12 == 0" in " ".join(result.stdout.split())
+    assert "abs, by when: output.size % 3 == 0" in " ".join(result.stdout.split())
 
 
 @pytest.mark.slow

@@ -398,7 +398,7 @@ def test_the_page_says_all_that_the_summary_says(show, suite, entries, tmp_path)
     # A field's name fills 12 columns. The first line and the last are worded otherwise.
     lines = [line[12:].removesuffix(" ...") for line in summary(report).splitlines()[1:-1]]
     phrases = [phrase for line in lines for phrase in re.split(": |; ", line)]
-    missing = [phrase for phrase in phrases if phrase not in text]
+    missing = [phrase for phrase in phrases if phrase not in f"{text} ..."]
     assert missing == [
         "and more, by 2 other conditions",
         "--html or --json gives the sources",

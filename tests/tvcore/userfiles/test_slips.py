@@ -57,6 +57,7 @@ def holds(when, *nodes, let=None, ops=None, **parameters):
         ("output.type == float16 or BF16", "the word BF16 is not true or false"),
         ("output.type == (float16 or float32)", "float16 alone is no condition"),
         ("output.rank == 4 or 6", "6 alone is no condition"),
+        ("output.size != nan", "nothing equals nan"),
         ("output.rank == 4, 6", "6 alone is no condition"),
         ("causal and 'groups > 1'", "alone is no condition"),
         ("stride == [1, 1] or [2, 2]", r"\[2, 2\] alone is no condition"),

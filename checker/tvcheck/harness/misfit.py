@@ -1,0 +1,28 @@
+"""Finds that a stored suite was built for what a backend once took, and not for what it takes."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from tvcore.suite.reader import Suite
+from tvcore.userfiles.takes import Takes
+
+
+def digest_of_specs(specs: Mapping[str, str]) -> str:
+    """Empty for a backend that brings no specs."""
+    text = json.dumps(sorted(specs.items()))
+    return hashlib.sha256(text.encode()).hexdigest() if specs else ""
+
+
+def misfits(suite: Suite, takes: Sequence[Takes], specs: Mapping[str, str]) -> Iterator[str]:
+    """Such a suite would pass over whatever was added, and blame the kernel's own conditions."""
+    remedy = f"build it again with --build {suite.folder}, or give --tier to do without it"
+    unplanned = [each for each in takes if json.dumps(each.encode()) not in suite.takes]
+    # A list of bare names, such as a runtime's, may be tried on another backend's suite.
+    has_grown = len(takes) - len(unplanned) == len(suite.takes)
+    for kernel in unplanned if suite.takes else ():
+        if kernel.is_kernel or has_grown:
+            what = kernel.name or f"the kernel of {', '.join(kernel.ops)}"
+            yield f"{what} does not take what {suite.folder} was planned for; {remedy}"
+    if specs and suite.backend_specs not in ("", digest_of_specs(specs)):
+        yield f"the backend's reference or specs have changed since the suite was built; {remedy}"
