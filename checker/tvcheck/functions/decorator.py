@@ -1,9 +1,11 @@
 """The decorator `tvcheck.kernel`. It only takes notes, and costs a user's program nothing."""
 
+import ast
 import inspect
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from importlib.util import resolve_name
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
@@ -137,9 +139,25 @@ def kernel(
 def declarations_in(module: ModuleType) -> list[Declaration]:
     """List the module's own declarations, and then those of the functions that it imports."""
     found: list[Declaration] = list(vars(module).get(DECLARATIONS, ()))
-    for value in list(vars(module).values()):
+    for value in [*vars(module).values(), *_imported(module)]:
         found += [each for each in declarations_of(value, module) if each not in found]
     return found
+
+
+def _imported(module: ModuleType) -> Iterator[object]:
+    """Yield what a module imports by name, even if the name then stands for something else."""
+    if not str(getattr(module, "__file__", "")).endswith(".py"):
+        return
+    for statement in ast.walk(ast.parse(Path(str(module.__file__)).read_bytes())):
+        if isinstance(statement, ast.ImportFrom) and (module.__package__ or not statement.level):
+            name = resolve_name(
+                "." * statement.level + (statement.module or ""), module.__package__
+            )
+            offered = vars(sys.modules[name]) if name in sys.modules else {}
+            for alias in statement.names:
+                yield from (
+                    list(offered.values()) if alias.name == "*" else [offered.get(alias.name)]
+                )
 
 
 def declarations_of(value: object, module: ModuleType) -> list[Declaration]:

@@ -107,7 +107,10 @@ class Backend:
 
     def unused_kernels(self, suite: Suite) -> list[str]:
         """Why each kernel that the user named is not checked by the suite as it should be."""
-        return [*self._unused(suite), *misfits(suite, self.takes, self.specs)]
+        # One of our own backends may serve as a control on any suite.
+        is_control = not self.takes and type(self.target).__module__.startswith("tvcheck.backends.")
+        unfit = () if is_control else misfits(suite, self.takes, self.specs)
+        return [*self._unused(suite), *unfit]
 
     def _unused(self, suite: Suite) -> list[str]:
         if hasattr(self.target, "unused_kernels"):

@@ -9,9 +9,8 @@ from tvcore.userfiles.takes import Takes
 
 
 def digest_of_specs(specs: Mapping[str, str]) -> str:
-    """Empty for a backend that brings no specs."""
-    text = json.dumps(sorted(specs.items()))
-    return hashlib.sha256(text.encode()).hexdigest() if specs else ""
+    """What `--build` notes in a suite, even for a backend that brings no specs."""
+    return hashlib.sha256(json.dumps(sorted(specs.items())).encode()).hexdigest()
 
 
 def misfits(suite: Suite, takes: Sequence[Takes], specs: Mapping[str, str]) -> Iterator[str]:
@@ -24,5 +23,7 @@ def misfits(suite: Suite, takes: Sequence[Takes], specs: Mapping[str, str]) -> I
         if kernel.is_kernel or has_grown:
             what = kernel.name or f"the kernel of {', '.join(kernel.ops)}"
             yield f"{what} does not take what {suite.folder} was planned for; {remedy}"
+    if suite.takes and suite.backend_specs and not takes:
+        yield f"{suite.folder} holds only what some kernels take, and this takes more; {remedy}"
     if specs and suite.backend_specs not in ("", digest_of_specs(specs)):
         yield f"the backend's reference or specs have changed since the suite was built; {remedy}"

@@ -116,7 +116,10 @@ def read_takes(value: object, place: Place) -> list[Takes]:
         if not isinstance(each, Takes):
             given = dict(each) if isinstance(each, Mapping) else {"op": each}
             where, name = given.pop("place", place), given.pop("name", "")
-            each = Takes(Item.of(given, where).mapping(KEYS, ["op"]), name)
+            keys = Item.of(given, where).mapping(KEYS, ["op"])
+            if isinstance(each, Mapping) and not name:
+                name = f"{where.path}:{where.line}: the kernel of {Takes(keys).ops[0]}"
+            each = Takes(keys, name)
         found.append(each)
     if not found:
         place.fail("takes is empty; list the operators of your kernels, or remove it")

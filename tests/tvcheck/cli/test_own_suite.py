@@ -91,7 +91,9 @@ def test_a_named_or_damaged_suite_is_never_replaced():
 def test_a_stored_suite_serves_shards_until_the_kernel_takes_something_else():
     assert tvcheck(*SMOKE[:2], "--build=vectors").exit_code == 0
     assert tvcheck("mine.py:run", "--shard=1/2").exit_code == 0
-    for old, new in (('"int32"', '["int32", "float32"]'), ('"abs"', '["abs", "clz"]')):
+    assert tvcheck("--backend=cpu").exit_code == 0
+    gone = "run.takes", "unused"
+    for old, new in (('"int32"', '["int32", "float32"]'), ('"abs"', '["abs", "clz"]'), gone):
         write(old=old, new=new)
         result = tvcheck("mine.py:run")
         assert result.exit_code == 1 and "--build vectors" in " ".join(result.stdout.split())

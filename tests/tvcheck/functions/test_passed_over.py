@@ -38,3 +38,19 @@ def test_pytest_checks_a_function_that_a_test_file_only_imports():
     Path("test_mine.py").write_text("from kernels import plus\ndef test_it(): assert plus\n")
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
     assert done.returncode == 1 and "FAIL: " in done.stdout and "1 passed" in done.stdout
+
+
+@pytest.mark.parametrize("name", ["plus", "*"])
+def test_an_imported_function_runs_though_a_later_import_takes_its_name(name):
+    wrong = ADD.replace("int32", "float32").replace("x + y", "x - y")
+    Path("floats.py").write_text(f"import tvcheck\n{wrong}")
+    Path("integers.py").write_text(f"import tvcheck\n{ADD}")
+    Path("both.py").write_text(f"from floats import {name}\nfrom integers import {name}\n")
+    result = tvcheck("both.py")
+    assert result.exit_code == 1 and "smallest  add/float32" in result.stdout
+
+
+def test_a_dict_with_only_an_operator_keeps_the_others_away():
+    text = "def run(node, inputs): return inputs[0] + inputs[1]\nrun.takes = {'op': 'add'}\n"
+    Path("mine.py").write_text(text)
+    assert tvcheck("mine.py:run").exit_code == 0
