@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 import click
 
+from tvcheck.backends.cpu.registry import OPERATORS
 from tvcheck.cli.choose_suite import NO_SUITE, stored_suite, with_own_suite
 from tvcheck.cli.options import Options
 from tvcheck.compare.excuses import Excuses
@@ -92,8 +93,9 @@ def _excuses(options: Options) -> Excuses:
 
 
 def _meet_suite(excuses: Excuses, suite: Suite, selected: Collection[str]) -> None:
-    """A file may serve several suites, so an operator that this one lacks is only noted."""
-    tolerances, known, ops = excuses.tolerances, excuses.known, {part.op for part in suite.parts}
+    """A file may serve several suites, so even an unknown operator is only noted."""
+    tolerances, known = excuses.tolerances, excuses.known
+    ops = {*OPERATORS, *(part.op for part in suite.parts)}
 
     def note(places: Mapping[str, Place], words: str) -> None:
         for op in sorted(places.keys() - ops):
