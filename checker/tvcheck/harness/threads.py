@@ -76,8 +76,9 @@ class _Progress:
     def keep_step(self, line: int) -> None:
         self._arrivals[line] += 1
         end = time.monotonic() + _PATIENCE
-        while self._arrivals[line] < 2 and not self.ended.is_set() and time.monotonic() < end:
-            time.sleep(_MOMENT)
+        while self._arrivals[line] < 2 and time.monotonic() < end:
+            if self.ended.wait(_MOMENT):
+                return
 
     def note(self) -> None:
         self._moved = time.monotonic()

@@ -123,7 +123,9 @@ class Pool:
 
     def finish(self) -> list[str]:
         """End the workers that have run cases, and say what was wrong with their ends."""
-        idle = [worker for worker in self._workers if worker.is_idle and worker in self._used]
+        # One that was ended for its size, just after its last case, has not died of a fault.
+        sound = self._used - self._greedy
+        idle = [worker for worker in self._workers if worker.is_idle and worker in sound]
         for worker in idle:
             worker.ask_to_finish()
         problems = [problem for worker in idle for problem in worker.ending()]
