@@ -18,7 +18,7 @@ from tvcheck.audit.fault import Fault
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Filter, select
 
-_TVGEN = (sys.executable, "-c", "from tvgen.cli import main; main()")
+_TVGEN = (sys.executable, "-m", "tvgen")
 
 
 def survivors(folder: Path, faults: Iterable[Fault]) -> list[Fault]:

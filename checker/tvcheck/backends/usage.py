@@ -24,8 +24,7 @@ class Usage:
 
     def __init__(self, takes: Takes, others: Iterable[NodeExpression] = ()) -> None:
         self.takes = takes
-        place = takes.keys["op"].place
-        self.label = takes.name or f"{place.path}:{place.line}: the kernel of {takes.ops[0]}"
+        self.label = takes.name
         self.comparisons = Comparisons((*takes.when, *others), takes.ops)
         self.launched_ops: set[str] = set()
         # For each operator, the last hurdle at which a node has fallen, and the words for it.

@@ -25,7 +25,7 @@ def with_instead(
         return tuple(groups)
     done: list[Group] = []
     try:
-        # It loads all of the backend `cpu`, which a passing run has no use for.
+        # It loads every formula and mistake, which a passing run has no use for.
         from tvcheck.diagnosis.instead.explain import explained
 
         with (

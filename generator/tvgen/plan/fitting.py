@@ -48,11 +48,12 @@ def fit(spec: Spec, settings: Settings, usual: list[Planned]) -> Fitted:
             else:
                 kept[planned.id] = planned
     valid = [planned for planned in usual if planned.id in obstacles]
+    best_served = _best_served(valid)
     for index, kernel in enumerate(kernels if not spec.only_cases else ()):
         left = [planned for planned in valid if obstacles[planned.id][index]]
         typed = {p.row[ROW] for p in valid if obstacles[p.id][index] != "types"}
         nearest = Nearest(spec, settings, kernel)
-        fitted = list(_replacements(nearest, left, sorted(typed), _best_served(valid)))
+        fitted = list(_replacements(nearest, left, sorted(typed), best_served))
         if not fitted and len(left) == len(valid):
             fitted = _last_resort(nearest, left, typed)
         for planned in fitted:
