@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 __all__: list[str] = []
 
-_PLUGIN = "tvcheck-cases"
+_PLUGIN, _OPTIONS = "tvcheck-cases", "--tvcheck-options"
+# Part of the id of each test of a decorated function.
+_IN_FILE = "::tvcheck::"
 # Where `tvcheck.kernel` notes a module's functions.
 _DECLARATIONS = "__tvcheck_kernels__"
 
@@ -26,7 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Add a test for each case and mode that tvcheck would run with these arguments.",
     )
     group.addoption(
-        "--tvcheck-options",
+        _OPTIONS,
         action="append",
         default=[],
         metavar="ARGUMENTS",
@@ -47,7 +49,10 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str) -> pytest.
 
 @cache
 def _first_sign_of_kernels(module: ModuleType) -> str | None:
-    """The name of a module's own declarations, or else of a decorated function that it imports."""
+    """The name of a module's own declarations, or else of a decorated function that it imports.
+
+    If it has only decorators that took no effect, any name serves to have that reported.
+    """
     if _DECLARATIONS in vars(module):
         return _DECLARATIONS
     if not (decorator := sys.modules.get("tvcheck.functions.decorator")):
@@ -55,13 +60,37 @@ def _first_sign_of_kernels(module: ModuleType) -> str | None:
     names = (
         name for name, value in vars(module).items() if decorator.declarations_of(value, module)
     )
-    return next(names, None)
+    if found := next(names, None):
+        return found
+    from tvcheck.functions.omissions import omissions
+
+    if not omissions(module):
+        return None
+    return next((name for name in vars(module) if not name.startswith("__")), None)
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    if not hasattr(session.config, "workerinput"):
+        _refuse_unused_options(session, [item.nodeid for item in session.items])
+
+
+def _refuse_unused_options(session: pytest.Session, ids: list[str]) -> None:
+    """Typed options ask for kernels. Those in `addopts` also stand in runs of other tests."""
+    config = session.config
+    is_typed = any(str(word).startswith(_OPTIONS) for word in config.invocation_params.args)
+    is_explained = session.testsfailed or config.getoption("lf", False)
+    if is_typed and not is_explained and not any(_IN_FILE in id for id in ids):
+        raise pytest.UsageError(
+            f"{_OPTIONS}: no function with @tvcheck.kernel is among the selected tests; "
+            "name its file, as in: pytest mine.py"
+        )
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_node_collection_finished(node: Any, ids: list[str]) -> None:
     """pytest-xdist's main process collects nothing, and still has to give the verdict."""
-    if any("::tvcheck::" in id for id in ids):
+    _refuse_unused_options(node.config.pluginmanager.get_plugin("session"), ids)
+    if any(_IN_FILE in id for id in ids):
         _cases(node.config)
 
 

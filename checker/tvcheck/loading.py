@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 from tvcheck.functions.decorator import declarations_in, declarations_of, refuse_replaced
+from tvcheck.functions.omissions import omissions
 from tvcheck.functions.triton import interpret_without_gpu
 from tvcore.errors import UserError, unknown
 
@@ -41,11 +42,14 @@ def load_backend(text: str) -> object:
     interpret_without_gpu()
     module = _from_file(Path(source).expanduser()) if source.endswith(".py") else _import(source)
     value = getattr(module, name, None)
+    omitted = [] if name else omissions(module)
     if declarations := declarations_of(value, module) if name else declarations_in(module):
         from tvcheck.functions.backend import backend_of
 
         refuse_replaced(declarations)
-        return backend_of(declarations, module.__name__)
+        return backend_of(declarations, module.__name__, omitted)
+    if omitted:
+        raise UserError("\n".join(omitted))
     if not name:
         raise UserError(
             f"{source}: no function is decorated with @tvcheck.kernel; decorate one, or add the "

@@ -19,6 +19,10 @@ class UserError(Exception):
         super().__init__(printable(message))
 
 
+class NothingRuns(UserError):
+    """No case can run under an operator or a profile that the user named. That fails a check."""
+
+
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
     """Name `path` in an OSError that names no file, as that of a full disk does not."""

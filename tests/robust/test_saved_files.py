@@ -116,7 +116,7 @@ def test_defaults_give_the_same_run_however_they_are_saved(tmp_path, monkeypatch
     Path("tvcheck.toml").write_bytes(
         WAYS[way]('suite = "ma série"\n\tbackend = "cpu"\nop = "ad"\n')
     )
-    assert 'ma série: unknown operator "ad"' in tvcheck().stderr
+    assert 'ma série: unknown operator "ad"' in tvcheck().stdout
 
 
 def test_a_path_that_the_locale_cannot_spell_is_named(tmp_path):

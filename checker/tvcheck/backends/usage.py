@@ -27,6 +27,8 @@ class Usage:
         self.label = takes.name
         self.comparisons = Comparisons((*takes.when, *others), takes.ops)
         self.launched_ops: set[str] = set()
+        # The types that it lists and has not been launched on, each with its operand's name.
+        self.untried_types = [(name, t) for name, types in takes.types.items() for t in types]
         # For each operator, the last hurdle at which a node has fallen, and the words for it.
         self.obstacles: dict[str, tuple[tuple[int, int], str]] = {}
 
@@ -86,8 +88,13 @@ class _Survey:
             yield f"never runs: {'; '.join(dict.fromkeys(reasons))}"
             return
         for op in ops:
-            if not self._is_launched(op) and (op in self._suite_ops or op not in OPERATORS):
+            if not self._is_launched(op):
                 yield f"never runs for {op}: {self._reason(usage, op)}"
+        if types := ", ".join(dict.fromkeys(type for _, type in usage.untried_types)):
+            yield (
+                f"never runs on {types}: no {' or '.join(ops)} case of that type reaches it; "
+                "correct `types` or `when`, or build a suite with such a case"
+            )
         for slip in _slips(usage):
             yield f"is not checked as meant: {slip}"
         yield from usage.remaining_doubts()
@@ -113,6 +120,7 @@ class _Survey:
         return any(
             not (usage.launched_ops and self._is_launched(op))
             or usage.comparisons.is_in_doubt
+            or usage.untried_types
             or usage.has_doubts
             for usage in self.usages
             if op in usage.takes.ops
@@ -191,6 +199,8 @@ def _note_launch(usage: Usage, node: Node, inplace: Sequence[int]) -> None:
         usage.stopped(node.op, _LAUNCH, reason)
     else:
         usage.launched_ops.add(node.op)
+        tried = usage.takes.listed_types(node)
+        usage.untried_types = [pair for pair in usage.untried_types if pair not in tried]
 
 
 def _slips(usage: Usage) -> Iterator[str]:

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from tvcheck.cli.choose_suite import store, stored_suite
-from tvcheck.cli.configure import configure, selected_cases
+from tvcheck.cli.configure import configure, from_options, selected_cases, with_suite
 from tvcheck.cli.defaults import settle
 from tvcheck.cli.destinations import REPORTS, check_destinations, set_aside_earlier_reports
 from tvcheck.cli.experiments import with_experiments
@@ -30,7 +30,7 @@ from tvcheck.session.run import run_cases
 from tvcore.cli import commands
 from tvcore.cli.help import Command, examples
 from tvcore.cli.progress import progress
-from tvcore.errors import UserError, printable
+from tvcore.errors import NothingRuns, UserError, printable
 from tvcore.parallel.processes import CORES
 from tvcore.suite.selection import Filter, select
 from tvcore.suite.writer import refuse_foreign
@@ -87,8 +87,12 @@ def main(**_: Any) -> None:
 
 
 def _check(options: Options) -> int:
-    config = configure(options)
-    entries, path = selected_cases(config), _journal_path(options)
+    config, path = from_options(options), _journal_path(options)
+    try:
+        config = with_suite(config, options)
+        entries = selected_cases(config)
+    except NothingRuns as error:
+        return _conclude(options, config, Run("", (), {}, problems={"selection": str(error)}))
     if path and is_foreign(path):
         files.keep_foreign_file(path)
     with open_journal(path, options.resume, _say) if path else nullcontext() as journal:
@@ -143,6 +147,8 @@ def _conclude(options: Options, config: RunConfig, run: Run, journal: Journal | 
     groups = with_experiments(options, config, run, groups, _say)
     groups = with_instead(options, config, run, groups, _say)
     report, is_whole = Report(config, run, groups), not run.interrupted and not run.error
+    # With no results, it must not cost the user the earlier reports and reproducers.
+    is_whole &= bool(run.results)
     try:
         if options.repro and is_whole:
             with progress("reproducing", len(groups)) as advance:

@@ -17,7 +17,7 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.writer import copy_suite
 
 # What a run has until its suite is chosen.
-NO_SUITE = Suite(Path(), "", 0, "", ())
+NO_SUITE = Suite(Path(), "", 0, "0" * 64, ())
 
 
 def stored_suite(options: Options) -> Suite | None:

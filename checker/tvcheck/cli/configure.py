@@ -19,9 +19,15 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Entry, Filter, select
 from tvcore.userfiles.declarations import refuse_misspelt
 from tvcore.userfiles.document import Place
+from tvcore.userfiles.spec_sources import specs_in
 
 
 def configure(options: Options) -> RunConfig:
+    return with_suite(from_options(options), options)
+
+
+def from_options(options: Options) -> RunConfig:
+    """The configuration, with `NO_SUITE` if a suite is yet to be built."""
     backend, settings = _backend(options), dict(options.backend_options)
     named = settings.pop("device", None)
     device = options.device or named
@@ -32,7 +38,7 @@ def configure(options: Options) -> RunConfig:
     earlier = read_report(options.rerun_failed) if options.rerun_failed else None
     # A mode that failed may be one that the backend does not promise.
     failed = earlier.modes_to_rerun if earlier and not options.results else ()
-    config = RunConfig(
+    return RunConfig(
         stored or NO_SUITE,
         backend,
         settings,
@@ -55,7 +61,11 @@ def configure(options: Options) -> RunConfig:
         unused_keys=options.unused_keys,
         has_settings_file=options.no_config or options.settings_file is not None,
     )
-    config = config if stored else with_own_suite(config, options)
+
+
+def with_suite(config: RunConfig, options: Options) -> RunConfig:
+    config = with_own_suite(config, options) if config.suite is NO_SUITE else config
+    _refuse_unbuilt_specs(config.suite, options)
     refuse_misspelt(config.suite, options.precisions)
     _meet_suite(config.excuses, config.suite, options.ops)
     return config
@@ -64,6 +74,17 @@ def configure(options: Options) -> RunConfig:
 def selected_cases(config: RunConfig) -> tuple[Entry, ...]:
     entries = select(config.suite, config.selection)
     return config.rerun_failed.narrow(entries) if config.rerun_failed else entries
+
+
+def _refuse_unbuilt_specs(suite: Suite, options: Options) -> None:
+    """`--specs` adds no case, which a user who names new shapes with it would not notice."""
+    built = {name for name, _ in suite.specs}
+    for path in options.specs if built and "specs" in options.typed else ():
+        if built.isdisjoint(file.stem for file in specs_in(path) or [path]):
+            raise UserError(
+                f"--specs {path}: the suite was not built from this, and the option adds no case; "
+                f"to check its cases, first run: tvgen build {path}"
+            )
 
 
 def _backend(options: Options) -> str:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
+from tvcheck.caches import provide_cache
 from tvcheck.cli.starters import init_option
 from tvcheck.config import TIMEOUT
 from tvcheck.diagnosis.experiments.record import A_CAUSE
 from tvcheck.loading import GROUP
-from tvcheck.workers.caches import provide_cache
 from tvcore.cli import commands
 from tvcore.cli.help import Decorator, completing, completion_option, only_one
 from tvcore.errors import unknown

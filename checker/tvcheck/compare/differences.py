@@ -2,16 +2,22 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from tvcheck.results.outcome import Difference, OutcomeError
-from tvcore.errors import unknown
+from tvcheck.results.outcome import Difference
+from tvcore.errors import UserError, unknown
 from tvcore.model.expected import Expected
-from tvcore.model.types import Array, as_float64
+from tvcore.model.types import Array, Shape, as_float64
 
-_KEYS = ("reason", "source", "where", "within", "values", "between", "output")
+_LIMITS = {
+    "where": "booleans",
+    "within": "a number or an array",
+    "values": "a list of numbers or arrays",
+    "between": "two numbers or arrays",
+}
+_KEYS = ("reason", "source", *_LIMITS, "output")
 
 
 def covering(
@@ -36,6 +42,7 @@ def _cover(
     for claim in claims:
         if claim.get("output", index) != index:
             continue
+        _check_limits(claim, actual.shape)
         covered = left & _allows(claim, expected, actual)
         if covered.any():
             first = first or Difference(str(claim["reason"]), str(claim["source"]))
@@ -66,10 +73,32 @@ def _allows(claim: Mapping[str, Any], expected: Expected, actual: Array) -> Arra
 
 def _checked(claim: Mapping[str, Any]) -> Mapping[str, Any]:
     if not isinstance(claim, Mapping) or not (claim.get("reason") and claim.get("source")):
-        problem = f"differences gave {claim!r:.80}; expected a dict with a reason and a source"
-        raise OutcomeError("crash", problem)
+        _refuse(f"it gave {claim!r:.80}; yield a dict with a reason and a source")
     for key in claim.keys() - _KEYS:
-        raise OutcomeError("crash", f"differences: {unknown('key', str(key), _KEYS)}")
-    if np.asarray(where := claim.get("where", True)).dtype != np.bool_:
-        raise OutcomeError("crash", f"differences: where is {where!r:.80}; expected booleans")
+        _refuse(unknown("key", str(key), _KEYS))
+    if not isinstance(output := claim.get("output", 0), int | np.integer) or output < 0:
+        _refuse(f"output is {output!r:.80}; give an output's index, from 0")
     return claim
+
+
+def _check_limits(claim: Mapping[str, Any], shape: Shape) -> None:
+    for key, wanted in _LIMITS.items():
+        value = claim.get(key)
+        if value is None and (key != "where" or key not in claim):
+            continue
+        try:
+            parts = list(claim[key]) if key in ("values", "between") else [value]
+            is_sound = key != "between" or len(parts) == 2
+            for part in map(np.asarray, parts):
+                np.broadcast_to(part, shape)
+                is_number = part.dtype.kind not in "OSU"
+                is_sound &= part.dtype == np.bool_ if key == "where" else is_number
+        except (TypeError, ValueError):
+            is_sound = False
+        if not is_sound:
+            _refuse(f"{key} is {value!r:.80}; expected {wanted}, for an output of {list(shape)}")
+
+
+def _refuse(problem: str) -> NoReturn:
+    """The statement is at fault and not the kernel, so this is no result."""
+    raise UserError(f"the backend's differences: {problem}")

@@ -1,7 +1,7 @@
 """The backend class: the first function that takes a node computes it."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -28,6 +28,8 @@ class Functions:
 
     functions: ClassVar[Sequence[Function]]
     specs: ClassVar[Mapping[str, str]]
+    # A sentence for each function that was meant to be among them, and is not.
+    omissions: ClassVar[Sequence[str]]
 
     def __init__(self) -> None:
         self._open(None)
@@ -52,7 +54,8 @@ class Functions:
         return "; ".join(f"{_listing(listed)} on {words}" for words, listed in names.items())
 
     def unused_kernels(self, suite: Suite) -> list[str]:
-        return unused_kernels([_Usage(*pair) for pair in self._libraries.items()], suite)
+        usages = [_Usage(*pair) for pair in self._libraries.items()]
+        return [*self.omissions, *unused_kernels(usages, suite)]
 
     def prepare(self, node: Node) -> Kernel:
         function = self._taker(node)
@@ -97,14 +100,15 @@ class _OnDevices(Functions):
         self._open(device)
 
 
-def backend_of(declarations: Sequence[Declaration], module: str) -> type[Functions]:
+def backend_of(
+    declarations: Sequence[Declaration], module: str, omissions: Sequence[str]
+) -> type[Functions]:
     """Return the backend class for decorated functions. Its code counts as that of `module`."""
     functions, specs = read_functions(declarations)
     # The command refuses --device for a class that does not take one.
     base = Functions if all(each.library_name == "numpy" for each in functions) else _OnDevices
-    return type(
-        "Functions", (base,), {"functions": functions, "specs": specs, "__module__": module}
-    )
+    members = {"functions": functions, "specs": specs, "omissions": omissions}
+    return type("Functions", (base,), members | {"__module__": module})
 
 
 def _listing(names: Sequence[str]) -> str:
@@ -112,34 +116,15 @@ def _listing(names: Sequence[str]) -> str:
 
 
 class _Usage(Usage):
-    """Also finds the types that a function lists, and that nothing would check."""
-
     def __init__(self, function: Function, library: Library) -> None:
         super().__init__(function.takes)
         self._function, self._library = function, library
-        listed = function.takes.types.items()
-        self._unmet = [(operand, type) for operand, types in listed for type in types]
-
-    @property
-    def has_doubts(self) -> bool:
-        return bool(self._unmet)
 
     def why_not_launched(self, node: Node, inplace: Sequence[int]) -> str:
-        operands = node.inputs + node.outputs
         try:
             if lack := self._library.lack(self._function.stored_operands(node)):
                 return lack
             self._function.binding(node)
         except UserError as error:
             return str(error).removeprefix(f"{self.label}: ")
-        met = {(each.name, each.type) for each in operands}
-        met |= {("", each.type) for each in node.inputs[:1] + node.outputs[:1]}
-        self._unmet = [pair for pair in self._unmet if pair not in met]
         return ""
-
-    def remaining_doubts(self) -> Iterator[str]:
-        if types := ", ".join(dict.fromkeys(type for _, type in self._unmet)):
-            yield (
-                f"never runs on {types}: no {self._function.op} case of that type reaches it; "
-                "correct `types` or `when`, or build a suite with such a case"
-            )

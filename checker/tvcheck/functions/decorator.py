@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # A module's list of its declarations. The pytest plug-in and reproducers know this name too.
 DECLARATIONS = "__tvcheck_kernels__"
+# The lines of a module on which `kernel` was called, and the decorators not yet applied.
+CALLED, UNAPPLIED = "__tvcheck_lines__", "__tvcheck_unapplied__"
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _Words = str | Collection[str]
@@ -59,8 +61,7 @@ class Declaration:
     def place(self) -> "Place":
         from tvcore.userfiles.document import Place
 
-        path, here = Path(self.file).absolute(), Path.cwd()
-        return Place(path.relative_to(here) if path.is_relative_to(here) else path, self.line)
+        return Place(shown(self.file), self.line)
 
     @property
     def label(self) -> str:
@@ -123,6 +124,7 @@ def kernel(
     """
 
     def decorate(function: _F) -> _F:
+        unapplied.pop(decorate, None)
         frame = _module_frame()
         declaration = Declaration(
             function, frame.f_code.co_filename, frame.f_lineno, frame.f_globals,
@@ -133,6 +135,10 @@ def kernel(
         frame.f_globals.setdefault(DECLARATIONS, []).append(declaration)
         return function
 
+    caller, statement = sys._getframe(1), _module_frame()
+    caller.f_globals.setdefault(CALLED, set()).add(caller.f_lineno)
+    unapplied = statement.f_globals.setdefault(UNAPPLIED, {})
+    unapplied[decorate] = statement.f_lineno
     return decorate(op) if callable(op) else decorate
 
 
@@ -183,6 +189,11 @@ def refuse_replaced(declarations: Collection[Declaration]) -> None:
                 f"{each.name} is wrapped or defined again after this line, and that code would go "
                 "unchecked; put @tvcheck.kernel above the other decorators, on the last definition"
             )
+
+
+def shown(file: str) -> Path:
+    path, here = Path(file).absolute(), Path.cwd()
+    return path.relative_to(here) if path.is_relative_to(here) else path
 
 
 def _module_frame() -> FrameType:

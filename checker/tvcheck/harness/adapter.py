@@ -57,8 +57,7 @@ class Backend:
             raise UserError("the backend promises the mode validate, but has no method infer")
         if _has_own_infer(self.target):
             promised.add("validate")
-        if not self.is_function:
-            _refuse_misspelt_members(self.target)
+        _refuse_misspelt_members(declarer, self.is_function)
         _refuse_modes_beside(declarer)
         # The other modes are variations on plain, and some apply to few cases.
         self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
@@ -96,7 +95,13 @@ class Backend:
         return self._ask("infer", _copy(node))
 
     def differences(self, node: Node, inputs: Sequence[Array]) -> Iterator[Mapping[str, Any]]:
-        yield from self.target.differences(_copy(node), [array.copy() for array in inputs]) or ()
+        try:
+            stated = self.target.differences(_copy(node), [array.copy() for array in inputs])
+            yield from [stated] if isinstance(stated, Mapping) else stated or ()
+        except UserError:
+            raise
+        except Exception as error:  # The kernel has not crashed.
+            raise UserError(f"the backend's differences, for {node.op}: {explain(error)}") from None
 
     def attachments(self, node: Node) -> Mapping[str, str | bytes]:
         """Files for a reproducer, by name."""
@@ -111,6 +116,13 @@ class Backend:
         is_control = not self.takes and type(self.target).__module__.startswith("tvcheck.backends.")
         unfit = () if is_control else misfits(suite, self.takes, self.specs)
         return [*self._unused(suite), *unfit]
+
+    @property
+    def declinable(self) -> list[Takes]:
+        """What the user says it takes, where its code may still decline that."""
+        is_ours = any(each.__module__.startswith("tvcheck.") for each in type(self.target).__mro__)
+        is_users = not is_ours or (self._is_choosy and not hasattr(self.target, "unused_kernels"))
+        return self.takes if is_users else []
 
     def _unused(self, suite: Suite) -> list[str]:
         if hasattr(self.target, "unused_kernels"):
@@ -183,14 +195,14 @@ def _specs(target: object) -> dict[str, str]:
     return dict(files)
 
 
-def _refuse_misspelt_members(target: object) -> None:
+def _refuse_misspelt_members(target: object, is_function: bool) -> None:
     """Refuse an optional member under a wrong name, which would switch its checks off.
 
     Beside or beneath the right name, a similar one is a helper. Above it, it fails to override.
     """
     promised = getattr(target, "modes", None)
     unseen = {"prepare_graph", "infer", "differences", "attachments", "describe", "modes"}
-    for owner in (target, *type(target).__mro__):
+    for owner in (target, *(() if is_function else type(target).__mro__)):
         members = getattr(owner, "__dict__", {})
         unseen -= members.keys()
         annotation = members.get("__annotations__", {}).get("modes")

@@ -19,6 +19,7 @@ from typing import Any
 import tvcheck
 import tvcore
 from tvcheck.api import SOURCE_ENDINGS
+from tvcheck.caches import cache_folder
 from tvcheck.harness.child_files import child_files
 from tvcore.suite.reader import Suite, file_digest
 
@@ -110,7 +111,7 @@ class Fingerprint:
 
     def __init__(self, suite: Suite, started: float, watches: bool) -> None:
         self._started = started
-        self._cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+        self._cache = cache_folder()
         folder = suite.folder.absolute()
         self._known = {str(folder / name) for part in suite.parts for name in part.files}
         self._opened: list[tuple[str, bool]] = []

@@ -117,7 +117,8 @@ def _run_details(report: Report) -> Iterator[str]:
     tolerances, known = config.excuses.tolerances, config.excuses.known
     described = f": {run.description}" if run.description else ""
     yield _field("backend", f"{config.title}{described}{', under Oclgrind' * config.sanitize}")
-    yield f"{'suite':<12}{suite.folder}: {suite.tier} tier, seed {suite.seed}, {suite.digest[:12]}"
+    about = f"{suite.folder}: {suite.tier} tier, seed {suite.seed}, {suite.digest[:12]}"
+    yield f"{'suite':<12}{about if suite.parts else 'none was built'}"
     if report.changed_specs:
         yield _field("outdated", wording.outdated(report.changed_specs), 3)
     yield _field("modes", ", ".join(run.modes))

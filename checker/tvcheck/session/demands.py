@@ -4,7 +4,7 @@ A shard or a rerun may hold none of the cases that a backend takes. So before a 
 unmet, the backend is tried on the cases that such narrowing left out.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -64,12 +64,12 @@ def passes_gone(config: RunConfig) -> int:
         return 0
     passed = {id for (id, _), status in baseline.statuses.items() if status == "pass"}
     passed -= {id for id, _ in baseline.failures}
-    return len(passed - {entry.id for entry in _all_entries(config)})
+    return len(passed - {entry.id for entry in sound_entries(config)})
 
 
 def _why_gone(config: RunConfig, failures: Iterable[Key]) -> str:
     """Say that the suite lacks some earlier failures' cases. Empty if it has them all."""
-    gone = {id for id, _ in failures} - {entry.id for entry in _all_entries(config)}
+    gone = {id for id, _ in failures} - {entry.id for entry in sound_entries(config)}
     if not gone:
         return ""
     reason = f"this suite lacks {len(gone):,} of its failing cases, such as {min(gone)}"
@@ -97,7 +97,7 @@ def _why_no_profile(
 ) -> str:
     """Why nothing ran under a profile. Empty if only narrowing kept it from running."""
     near = [
-        entry for entry in _all_entries(config) if any(profile in names for names in entry.profile)
+        entry for entry in sound_entries(config) if any(profile in names for names in entry.profile)
     ]
     if cases := [entry for entry in near if _needs(chosen, profile, entry)]:
         # A settings file requires a profile of every run, and a typed --profile is then narrowing.
@@ -142,9 +142,10 @@ def _needs(chosen: Sequence[str], profile: str, entry: Entry) -> bool:
     return any(profile in names and set(chosen).issuperset(names) for names in entry.profile)
 
 
-def _all_entries(config: RunConfig) -> Iterator[Entry]:
-    for number in range(len(config.suite.parts)):
+def sound_entries(config: RunConfig, ops: Collection[str] | None = None) -> Iterator[Entry]:
+    """Yield the cases of the whole suite, or of its `ops`, whatever the run selects."""
+    for number, part in enumerate(config.suite.parts):
         found: Iterable[Entry] = ()
         with suppress(UserError, OSError):  # Only the selected parts must be sound.
-            found = list(entries(config.suite, number))
+            found = list(entries(config.suite, number)) if ops is None or part.op in ops else ()
         yield from found

@@ -16,9 +16,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tvcheck.backends.cpu.registry import OPERATORS
-from tvcheck.workers.caches import cache_folder
+from tvcheck.caches import cache_folder
 from tvcore.cli.commands import CANNOT_RUN
-from tvcore.errors import UserError, unknown
+from tvcore.errors import NothingRuns, UserError, unknown
 from tvcore.model.case import GRAPH
 from tvcore.model.interpreter import STRUCTURAL
 from tvcore.suite.reader import MANIFEST, Suite
@@ -97,15 +97,14 @@ def _refuse_unknown_operators(order: Order) -> None:
     for kernel in order.takes:
         for op in (op for op in kernel.ops if op not in known):
             problem = unknown("operator", op, known)
-            kernel.keys["op"].place.fail(
-                f"{problem} (for one of your own, give a reference or build its spec)"
-            )
+            remedy = "for one of your own, give a reference or build its spec"
+            raise NothingRuns(f"{kernel.keys['op'].place}: {problem} ({remedy})")
     taken = {op for kernel in order.takes for op in kernel.ops} | STRUCTURAL | {GRAPH}
     for op in order.ops:
         if op not in known:
-            raise UserError(f"--op: {unknown('operator', op, known)}")
+            raise NothingRuns(f"--op: {unknown('operator', op, known)}")
         if order.takes and op not in taken:
-            raise UserError(f"--op {op}: the backend has no kernel for it; leave it out")
+            raise NothingRuns(f"--op {op}: the backend has no kernel for it; leave it out")
 
 
 def _is_whole(folder: Path) -> bool:

@@ -10,6 +10,7 @@ from tvcheck.config import RunConfig
 from tvcheck.harness.fingerprint import Stamps, joined, own_files
 from tvcheck.results.outcome import NOT_CHOSEN, NOT_PROMISED, Outcome, Result, Run
 from tvcheck.session import batches
+from tvcheck.session.declined import declined_kernels
 from tvcheck.session.demands import unmet
 from tvcheck.session.journal import Journal
 from tvcheck.session.saved_outputs import SavedOutputs
@@ -86,6 +87,7 @@ class Session:
         """
         found = {reason: reason for reason in self.hello.unused_kernels}
         found |= unmet(self.config, results, self._takes_any)
+        found |= declined_kernels(self.config, self.hello.declinable, results, self._takes_any)
         # A sanitizer's finding may be a result's failure already.
         shown = {failure.message for result in results for failure in result.outcome.failures}
         return found | {

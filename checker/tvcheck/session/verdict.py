@@ -79,7 +79,7 @@ def decide(config: RunConfig, run: Run, narrowing: Sequence[str] = ()) -> Verdic
         word = "STOPPED" if run.error else "INTERRUPTED"
         reasons.append(run.error or "the run was interrupted before its end")
     else:
-        reasons += [] if failures else _why_empty(config, run)
+        reasons += [] if failures or (reasons and not run.results) else _why_empty(config, run)
         word = "FAIL" if failures or reasons else "PASS"
     return Verdict(word, failures, tuple(reasons), _scope(config, run, narrowing))
 

@@ -124,6 +124,7 @@ class _Worker:
             states_layouts=bool(backend.layouts),
             takes=() if has_cases else tuple(backend.takes),
             specs=() if has_cases else tuple(backend.specs.items()),
+            declinable=tuple(backend.declinable) if start.is_first else (),
         )
 
     def _may_read_device(self) -> bool:

@@ -14,10 +14,10 @@ from dataclasses import replace
 from itertools import takewhile
 from multiprocessing.connection import wait
 
+from tvcheck.caches import provide_cache
 from tvcheck.config import RunConfig
 from tvcheck.harness.fingerprint import Stamps
 from tvcheck.results.outcome import Outcome
-from tvcheck.workers.caches import provide_cache
 from tvcheck.workers.memory_limit import MemoryLimit, tells_of_exhaustion
 from tvcheck.workers.output import Output
 from tvcheck.workers.process import Death, WorkerProcess

@@ -43,6 +43,8 @@ class Hello(NamedTuple):
     # What a suite for it is built from. A worker sends them only if cases are yet to be built.
     takes: tuple[Takes, ...] = ()
     specs: tuple[tuple[str, str], ...] = ()
+    # What it says it takes, if only a run can show whether it does.
+    declinable: tuple[Takes, ...] = ()
 
 
 class Batch(NamedTuple):

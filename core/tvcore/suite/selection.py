@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from tvcore.errors import UserError, unknown
+from tvcore.errors import NothingRuns, UserError, unknown
 from tvcore.model.case import GRAPH, Case
 from tvcore.model.interpreter import STRUCTURAL
 from tvcore.model.precision import key_of
@@ -83,7 +83,7 @@ def select(suite: Suite, wanted: Filter) -> tuple[Entry, ...]:
     structural = STRUCTURAL.intersection(wanted.ops)
     for op in wanted.ops:
         if op not in known and op not in structural:
-            raise UserError(f"{suite.folder}: {unknown('operator', op, known)}")
+            raise NothingRuns(f"{suite.folder}: {unknown('operator', op, known)}")
     ops = {*wanted.ops, *([GRAPH] if structural else [])} or known
     numbers = [number for number, part in enumerate(suite.parts) if part.op in ops]
     suite.verify(suite.parts[number] for number in numbers)
@@ -97,7 +97,11 @@ def select(suite: Suite, wanted: Filter) -> tuple[Entry, ...]:
     found = _with_first_calls(found)
     _require(found, f"{suite.folder}: the suite has no such cases; see them with: tvgen list")
     found = [entry for entry in found if selects(wanted.profiles, entry.profile)]
-    _require(found, f"no case belongs to --profile {','.join(wanted.profiles)}; add a profile")
+    if wanted.profiles and not any(entry.valid for entry in found) and (suite.takes or not found):
+        problem = f"no case belongs to --profile {','.join(wanted.profiles)}"
+        if suite.takes:
+            problem += " within the kernels' operators and types"
+        raise NothingRuns(f"{problem}; name another profile, or none")
     named = [entry for entry in found if wanted.text and entry.id == wanted.text]
     found = named or [entry for entry in found if wanted.text in entry.id]
     _require(found, f'no id holds "{wanted.text}"; shorten -k, or see the ids with: tvgen list')

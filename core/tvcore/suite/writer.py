@@ -86,14 +86,13 @@ def refuse_foreign(folder: Path) -> None:
     if not folder.exists():
         return
     if not folder.is_dir():
-        raise UserError(f"{folder}: this is a file; give -o a new or empty folder, or a suite")
+        raise UserError(f"{folder}: this is a file; name a new or empty folder, or a suite")
     manifest = folder / MANIFEST
     # A damaged suite may be rebuilt, so look for the format's name without parsing.
     is_suite = manifest.is_file() and f'"{FORMAT}"'.encode() in manifest.read_bytes()
     if not (is_suite or (folder / _STAGE).is_dir() or _holds_only_remains(folder)):
         raise UserError(
-            f"{folder}: this folder is not a suite, so it is left alone; "
-            "give -o a new or empty folder"
+            f"{folder}: this folder is not a suite, so it is left alone; name a new or empty folder"
         )
 
 

@@ -14,7 +14,13 @@ from tvcore.userfiles.kinds import FLAGS, KindError, no_condition
 from tvcore.userfiles.named_values import Let, reached
 from tvcore.userfiles.node_names import OperandFields
 from tvcore.userfiles.scope import Scope, Variable
-from tvcore.userfiles.text_slips import clashes, constant_as_condition, is_literal, self_comparisons
+from tvcore.userfiles.text_slips import (
+    clashes,
+    constant_as_condition,
+    foreign_types,
+    is_literal,
+    self_comparisons,
+)
 
 Names = Mapping[str, Any]
 
@@ -105,7 +111,7 @@ class NodeExpression:
         try:
             # Which names there are depends on the node, so any name compiles.
             self._compiled = language.compile(tree, self.place, names_in(tree))
-            for slip in self_comparisons(tree):
+            for slip in (*self_comparisons(tree), *foreign_types(tree, let or ())):
                 self.fail(slip)
         except RecursionError:
             self.fail("it is nested too deeply; simplify it")
@@ -178,8 +184,10 @@ class NodeExpression:
     def _constant(self, name: str, names: Names, _: Scope) -> Any:
         if (value := constant(name)) is None:
             reader = next((e for e in self._named.values() if name in e._compiled.names), self)
-            known = ", ".join([*names, *self.all_named])
-            reader.fail(f'for {names["op"]}, unknown name "{name}"; choose from {known}')
+            remedy = f"choose from {', '.join([*names, *self.all_named])}"
+            if name in ("type", "dtype"):
+                remedy = "each operand has its own type, as in outputs[0].type"
+            reader.fail(f'for {names["op"]}, unknown name "{name}"; {remedy}')
         return value
 
 

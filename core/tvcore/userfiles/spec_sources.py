@@ -6,7 +6,11 @@ The record is a file beside the manifest, so that a suite's digest is the same f
 import hashlib
 import json
 import os
-from collections.abc import Collection, Iterable
+import re
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +23,9 @@ SOURCES = "sources.json"
 FOUND = Path("tvgen-found")
 SPEC_ENDINGS = (".yaml", ".yml")
 _MOST_PARENTS = 8
+# A key that only a spec or a kernel's recipe would start a line with.
+_FIRST_KEY = re.compile(rb"""^[ {-]{0,4}["']?(op|extends|graph)["']? *:""", re.MULTILINE)
+_BYTES_SEARCHED = 1 << 14
 
 
 def built_in_folder() -> Path:
@@ -33,20 +40,43 @@ def default_specs() -> list[Path]:
     return [built_in_folder(), *[FOUND] * (FOUND.is_dir() and bool(specs_in(FOUND)))]
 
 
+def visible_files(folder: Path) -> Iterator[Path]:
+    """The files at any depth in a folder and in those that it links to, but for hidden ones."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        is_new = (real := Path(parent).resolve()) not in seen
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if is_new and not name.startswith("."))
+        yield from (Path(parent, name) for name in names if is_new and not name.startswith("."))
+
+
 def yaml_files(folder: Path) -> list[Path]:
-    """The YAML files at any depth in a folder, but for hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SPEC_ENDINGS
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    return sorted(path for path in visible_files(folder) if path.suffix.lower() in SPEC_ENDINGS)
 
 
 def specs_in(folder: Path) -> list[Path]:
     """The specs that a folder stands for. A name that starts with _ is only to be extended."""
     return [path for path in yaml_files(folder) if not path.name.startswith("_")]
+
+
+def refuse_misnamed(files: Iterable[Path]) -> None:
+    """Refuse a spec or a recipe that is passed over only because its ending has slipped.
+
+    Endings such as `.bak`, and names that start with _, set a file aside on purpose.
+    """
+    for path in files:
+        ending = path.suffix.lower()
+        is_slip = ending in ("", ".txt") or get_close_matches(ending, SPEC_ENDINGS, cutoff=0.75)
+        if not is_slip or ending.rstrip("~") in SPEC_ENDINGS or path.name.startswith(("_", ".")):
+            continue
+        if not path.is_file():
+            continue
+        with suppress(OSError), path.open("rb") as file:
+            if _FIRST_KEY.search(file.read(_BYTES_SEARCHED).removeprefix(BOM_UTF8)):
+                raise UserError(
+                    f"{path}: only .yaml and .yml files are read; "
+                    "correct its ending, or start its name with _ to set it aside"
+                )
 
 
 def record_sources(suite: Path, files: Iterable[Path], folders: Iterable[Path]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tvcore.errors import unknown
+from tvcore.model.interpreter import STRUCTURAL
 from tvcore.model.node import Node
 from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item, Place, read_document
@@ -98,6 +99,12 @@ class Takes:
                 return False
         return True
 
+    def listed_types(self, node: Node) -> list[tuple[str, str]]:
+        """The operands' names and the types, as `types` has them, that a node it takes tries."""
+        met = {(each.name, each.type) for each in node.inputs + node.outputs}
+        met |= {("", each.type) for each in node.inputs[:1] + node.outputs[:1]}
+        return sorted(pair for pair in met if pair[0] in self.types)
+
     def encode(self) -> dict[str, Any]:
         """What the user wrote, without its places, and of `let` only what `when` reads."""
         found = {key: self.keys[key].plain() for key in KEYS if key in self.keys and key != "let"}
@@ -111,13 +118,15 @@ def read_takes(value: object, place: Place) -> list[Takes]:
     A mapping may also have the kernel's `name`, and a `place` of its own.
     """
     is_one = isinstance(value, str | Mapping | Takes) or not isinstance(value, Iterable)
-    found = []
-    for each in [value] if is_one else value:  # type: ignore[attr-defined]
+    listed: list[Any] = [value] if is_one else list(value)  # type: ignore[call-overload]
+    # Beside a kernel, a bare name turns other nodes away too, and so must be judged as one.
+    are_kernels, found = any(isinstance(each, Mapping) for each in listed), []
+    for each in listed:
         if not isinstance(each, Takes):
             given = dict(each) if isinstance(each, Mapping) else {"op": each}
             where, name = given.pop("place", place), given.pop("name", "")
             keys = Item.of(given, where).mapping(KEYS, ["op"])
-            if isinstance(each, Mapping) and not name:
+            if are_kernels and not name and str(each) not in STRUCTURAL:
                 name = f"{where.path}:{where.line}: the kernel of {Takes(keys).ops[0]}"
             each = Takes(keys, name)
         found.append(each)

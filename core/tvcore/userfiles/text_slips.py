@@ -2,9 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, pairwise
 
+from tvcore.errors import unknown
 from tvcore.model.types import TYPES, respelled, type_name
 from tvcore.userfiles.built_in_names import ATTRIBUTE_WORDS, ENUM_WORDS
 
@@ -12,6 +13,7 @@ _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _CODE = re.compile(r"\b(and|or|if|else|for)\b|[^\w\s.'#]")
 # Many specs have a variable of this name.
 _TYPES = TYPES.keys() - {"shape"}
+_LIKE_A_TYPE = re.compile(r"(?i)(b?f[a-z]*|[su]?int|[isu])\d+\w*|double|u?(int|char|short|long)")
 _BITWISE = {ast.BitAnd: ("&", "and"), ast.BitOr: ("|", "or")}
 
 
@@ -78,6 +80,17 @@ def self_comparisons(tree: ast.expr) -> Iterator[str]:
             may_seek_nan = fields & {"data", "value"} if fields else isinstance(test, ast.NotEq)
             if not may_seek_nan and ast.dump(a) == ast.dump(b):
                 yield f"{ast.unparse(a)} is compared with itself; correct one side"
+
+
+def foreign_types(tree: ast.expr, defined: Collection[str]) -> Iterator[str]:
+    """Find `x.type != fp64`, even in a condition that no case of today's suite gets as far as."""
+    for part in (part for part in ast.walk(tree) if isinstance(part, ast.Compare)):
+        sides = [part.left, *part.comparators]
+        if any(isinstance(side, ast.Attribute) and side.attr == "type" for side in sides):
+            for item in (item for side in sides for item in getattr(side, "elts", [side])):
+                word = getattr(item, "id", "")
+                if _LIKE_A_TYPE.fullmatch(word) and word not in defined:
+                    yield from [unknown("type", word, _TYPES)] * (type_name(word) not in TYPES)
 
 
 def _asked(tree: ast.AST) -> Sequence[ast.expr]:

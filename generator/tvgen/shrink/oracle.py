@@ -109,4 +109,8 @@ class Oracle:
             )
             if done.returncode not in (0, 1) or not report.is_file():
                 raise UserError(f"tvcheck {shlex.join(self.arguments)}: {done.stderr.strip()}")
-            return json.loads(report.read_bytes())
+            found = json.loads(report.read_bytes())
+            if not found["results"]:
+                reasons = "; ".join(found["verdict"]["reasons"])
+                raise UserError(f"tvcheck {shlex.join(self.arguments)}: {reasons}")
+            return found

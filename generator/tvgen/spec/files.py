@@ -8,7 +8,14 @@ from pathlib import Path
 from tvcore.errors import UserError, unknown
 from tvcore.model.case import GRAPH
 from tvcore.userfiles.document import Item, read_document
-from tvcore.userfiles.spec_sources import SPEC_ENDINGS, built_in_folder, specs_in, yaml_files
+from tvcore.userfiles.spec_sources import (
+    SPEC_ENDINGS,
+    built_in_folder,
+    refuse_misnamed,
+    specs_in,
+    visible_files,
+    yaml_files,
+)
 from tvgen.spec.keys import (
     Keys,
 )
@@ -38,6 +45,7 @@ def find_specs(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise UserError(f"{path}: no such file or folder; give a spec or a folder of specs")
+        refuse_misnamed(visible_files(path))
         files = specs_in(path) if path.is_dir() else [path]
         if not files:
             raise UserError(f"{path}: no specs in this folder; their names end in .yaml or .yml")

@@ -157,12 +157,10 @@ def test_options_select_cases(wanted, ids, suite):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--op ad", 'unknown operator "ad"; did you mean "add"?'),
         ("--op cond_if", "no such cases"),
         ("--mode plian", 'unknown mode "plian"; did you mean "plain"?'),
         ("--mode inplace --op clamp", "give --mode of plain, repeat"),
         ("-k nothing", 'no id holds "nothing"'),
-        ("--profile EXT-FFT", "no case belongs to --profile EXT-FFT"),
         ("--shard 0/2", "expected I/N"),
         ("--shard 13/13", "use at most 12 shards"),
         ("--timeout 0", "above 0"),

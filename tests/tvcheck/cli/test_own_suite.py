@@ -128,11 +128,28 @@ def test_require_gets_the_whole_profile_whatever_the_backend_takes():
     assert {each["op"] for each in results if each["status"] == "fail"} == {"fft2d", "rfft2d"}
 
 
-def test_a_misspelt_operator_is_refused_before_anything_is_built():
+def test_a_misspelt_operator_fails_the_run_before_anything_is_built():
     write(old='"abs"', new='"absolute"')
     result = tvcheck(*SMOKE)
-    assert result.exit_code == 2 and "building" not in result.stderr
-    assert 'mine.py:3:1: unknown operator "absolute"' in result.stderr
+    assert result.exit_code == 1 and "building" not in result.stderr
+    assert 'mine.py:3:1: unknown operator "absolute"' in " ".join(result.stdout.split())
+
+
+def test_a_profile_outside_the_kernels_types_is_named():
+    result = tvcheck(*SMOKE, "--profile=PRO-FP")
+    assert result.exit_code == 1
+    assert "PRO-FP within the kernels' operators and types" in " ".join(result.stdout.split())
+
+
+def test_specs_that_the_suite_was_not_built_from_are_refused():
+    Path("shapes.yaml").write_text("extends: abs\n")
+    result = tvcheck(*SMOKE, "--specs=shapes.yaml")
+    assert result.exit_code == 2 and "first run: tvgen build shapes.yaml" in result.stderr
+
+
+def test_a_folder_that_is_no_suite_is_not_built_into():
+    result = tvcheck(*SMOKE[:2], "--build=.")
+    assert result.exit_code == 2 and result.stderr.endswith("; name a new or empty folder\n")
 
 
 def test_only_old_suites_make_way_and_only_beyond_the_limit(cache, monkeypatch):

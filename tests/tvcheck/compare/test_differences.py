@@ -9,6 +9,7 @@ import pytest
 
 from checking import backend_file, check, reported
 from tiny_suites import ADD, CHAIN, write_suite
+from tvcore.errors import UserError
 
 STATED = {"reason": "the manual says so", "source": "manual, page 3"}
 
@@ -86,10 +87,25 @@ def test_a_changed_input_is_never_a_difference():
     assert check(adding(spoil), ADD).is_unexpected
 
 
-def test_a_claim_without_a_source_is_refused():
-    outcome = check(adding(up_where(1), source=""), ADD)
-    assert outcome.status == "crash"
-    assert "a reason and a source" in outcome.message
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"source": ""}, "a reason and a source"),
+        ({"witin": 1}, 'did you mean "within"'),
+        ({"where": "False"}, "expected booleans"),
+        ({"where": None}, "expected booleans"),
+        ({"where": lambda inputs: np.isnan}, "expected booleans"),
+        ({"where": np.ones(5, bool)}, r"for an output of \[2, 3\]"),
+        ({"within": "1 ulp"}, "expected a number"),
+        ({"values": 3}, "expected a list"),
+        ({"between": [1, 2, 3]}, "expected two"),
+        ({"output": "output"}, "an output's index"),
+        ({"where": lambda inputs: inputs[7]}, "differences, for add: IndexError"),
+    ],
+)
+def test_a_malformed_claim_stops_the_run_and_blames_no_kernel(keys, words):
+    with pytest.raises(UserError, match=words):
+        check(adding(up_where(1), **keys), ADD)
 
 
 def test_in_a_graph_a_difference_ends_only_its_own_data_set():
@@ -188,9 +204,3 @@ def test_a_bad_option_is_refused(run, option, message):
     result, _ = run("Mine", "--option", option)
     assert result.exit_code == 2
     assert message in result.output
-
-
-@pytest.mark.parametrize("where", ["False", lambda inputs: np.isnan])
-def test_a_where_that_is_no_mask_is_refused(where):
-    outcome = check(adding(up_where(1), where=where), ADD)
-    assert (outcome.status, "expected booleans" in outcome.message) == ("crash", True)

@@ -3,11 +3,15 @@
 import subprocess
 import sys
 from pathlib import Path
+from textwrap import indent
 
 import pytest
 
 from checking import tvcheck
+from decorated import load
 from tiny_suites import write_suite
+from tvcore.errors import UserError
+from tvcore.suite.reader import Suite
 
 ADD = "@tvcheck.kernel('add', types='int32')\ndef plus(x, y): return x + y\n"
 WRAPPER = "def less(function): return lambda x, y: function(x, y) - 1\n"
@@ -54,3 +58,74 @@ def test_a_dict_with_only_an_operator_keeps_the_others_away():
     text = "def run(node, inputs): return inputs[0] + inputs[1]\nrun.takes = {'op': 'add'}\n"
     Path("mine.py").write_text(text)
     assert tvcheck("mine.py:run").exit_code == 0
+
+
+WRONG = "def greater(x, y): return x < y\n"
+MARKED = "@tvcheck.kernel\n" + WRONG
+OMITTED = {
+    "no sign": (f"tvcheck.kernel(types='int32')\n{WRONG}", "decorates no function"),
+    "no call either": (f"tvcheck.kernel\n{WRONG}", "decorates no function"),
+    "imported name": (f"from tvcheck import kernel as k\nk\n{WRONG}", "decorates no function"),
+    "kept": (f"mark = tvcheck.kernel('greater')\n{WRONG}", "decorates no function"),
+    "main": ("if __name__ == '__main__':\n" + indent(MARKED, " "), "greater never runs"),
+    "nested": ("def test_it():\n" + indent(MARKED, " "), "greater never runs"),
+}
+
+
+@pytest.mark.parametrize("slip", OMITTED)
+def test_a_decorator_that_took_no_effect_is_named(slip, tmp_path):
+    text, words = OMITTED[slip]
+    [sentence] = load(tmp_path, ADD + text).unused_kernels(Suite.open(Path("vectors")))
+    assert sentence.startswith("mine.py:") and words in sentence
+    with pytest.raises(UserError, match=words):
+        load(tmp_path, text)
+
+
+def test_a_lost_sign_fails_the_run_of_a_file_that_imports_the_function():
+    Path("kernels.py").write_text(f"import tvcheck\n{ADD}{OMITTED['no sign'][0]}")
+    Path("importer.py").write_text("from kernels import plus, greater\n")
+    result = tvcheck("importer.py")
+    assert result.exit_code == 1 and "kernels.py:4: this decorates no function" in result.stdout
+
+
+def test_a_redefinition_is_found_beneath_a_wrapper_that_hides_the_name(tmp_path):
+    text = WRAPPER + ADD.replace("def", "@less\ndef") + "def plus(x, y): return x\n"
+    [sentence] = load(tmp_path, text).unused_kernels(Suite.open(Path("vectors")))
+    assert "plus is wrapped or defined again" in sentence
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"if np:\n{indent(ADD, ' ')}else:\n{indent(ADD, ' ')}",
+        f"def make():\n{indent(ADD, ' ')}make()",
+        "mark = tvcheck.kernel('add')\n@mark\ndef plus(x, y): return x + y",
+        "def add(x, y): return x + y\ntvcheck.kernel(add)",
+        "@tvcheck.kernel(\n    'add',\n)\ndef plus(x, y): return x + y",
+        "@tvcheck.kernel\ndef add(x, y): return x + y",
+    ],
+)
+def test_other_ways_to_apply_the_decorator_are_not_blamed(text, tmp_path):
+    assert load(tmp_path, text).unused_kernels(Suite.open(Path("vectors"))) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        (["test_other.py", "--tvcheck-options=--mode plain"], 4, "no function with @tvcheck"),
+        pytest.param(
+            ["test_other.py", "--tvcheck-options=--mode plain", "-n1"],
+            4,
+            "no function with @tvcheck",
+            marks=pytest.mark.slow,
+        ),
+        (["test_other.py", "-o", "addopts=--tvcheck-options=--mode=plain"], 0, "1 passed"),
+        (["test_other.py", "test_lost.py"], 2, "test_lost.py:2: this decorates no function"),
+    ],
+)
+def test_pytest_is_not_green_with_no_kernel_collected(words, status, said):
+    Path("test_other.py").write_text("def test_it(): assert 1 + 1 == 2\n")
+    Path("test_lost.py").write_text(f"import tvcheck\n{OMITTED['no sign'][0]}")
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", *words]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status and said in done.stdout + done.stderr

@@ -58,6 +58,9 @@ def write_recipe(stem, changes):
         (CLAMP | {"when": "nan_mode in (PROPAGATE, IGNOER)"}, 'did you mean "IGNORE"'),
         (CLAMP | {"defines": "{SKIP: nan_mode == 'ignore'}"}, 'did you mean "IGNORE"'),
         ({"op": "add, clmap"}, 'never runs for clmap: .*did you mean "clamp"'),
+        ({"op": "add, conv2d"}, "never runs for conv2d: the suite has no conv2d"),
+        ({"types": "int32, int8"}, "never runs on int8: no add case of that type"),
+        ({"types": "{input2: [int32, int8]}"}, "never runs on int8"),
         ({"op": "add, clamp"}, "never runs for clamp: no clamp case has its types"),
         ({"args": "[output, output.base]"}, "never runs: one buffer is passed both"),
         ({"args": "[input1, input2, output.base]", "modes": "inplace"}, "in the mode inplace"),
@@ -73,7 +76,6 @@ def test_an_unchecked_recipe_is_named_with_the_reason(unused, changes, words):
     "recipes",
     [
         [{}],
-        [{"op": "add, conv2d"}],
         [{"when": "output.rank == 1"}, {}],
         [{}, {"op": "add, greater", "types": "int32, bool"}],
         [CLAMP | {"when": "[nan_mode != IGNORE, output.type != FP16, op == 'clamp']"}],
@@ -83,6 +85,13 @@ def test_an_unchecked_recipe_is_named_with_the_reason(unused, changes, words):
 )
 def test_recipes_that_run_are_not_blamed(unused, recipes):
     assert unused(*recipes) == []
+
+
+def test_a_recipe_with_a_slip_in_its_ending_is_refused(unused):
+    write_recipe(Path("k/fast"), {})
+    Path("k/fast.yaml").rename("k/fast.yam")
+    with pytest.raises(UserError, match=r"fast.yam: only .yaml and .yml"):
+        unused({})
 
 
 def test_the_recipe_that_shadows_another_is_named(unused):

@@ -16,6 +16,7 @@ from tvcore.model.precision import PRECISIONS
 from tvcore.userfiles.document import Item, read_document
 from tvcore.userfiles.named_values import Let, read_let
 from tvcore.userfiles.node_expression import NodeExpression
+from tvcore.userfiles.spec_sources import SPEC_ENDINGS, refuse_misnamed
 from tvcore.userfiles.takes import KEYS as TAKES_KEYS
 from tvcore.userfiles.takes import Takes, choices, words
 
@@ -68,9 +69,10 @@ def read_recipes(folder: Path) -> list[Recipe]:
     """In the order of `files_below`, and then as they are written."""
     if not folder.is_dir():
         raise UserError(f"{folder}: no such folder; give --kernels the folder of your .cl files")
+    refuse_misnamed(files_below(folder))
     paths = [
         path
-        for path in files_below(folder, (".yaml", ".yml"))
+        for path in files_below(folder, SPEC_ENDINGS)
         if path.parent == folder or _looks_like_recipe(path)
     ]
     recipes = [_recipe(item, path) for path in paths for item in read_document(path).items()]
@@ -82,7 +84,7 @@ def read_recipes(folder: Path) -> list[Recipe]:
     return recipes
 
 
-def files_below(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
+def files_below(folder: Path, suffixes: Collection[str] = ()) -> Iterator[Path]:
     """A folder's files in the order of their names, and then those of each sub-folder."""
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -96,7 +98,7 @@ def files_below(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
             if not name.startswith((".", "_")) and not Path(parent, name, _REPRODUCER).exists()
         )
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        yield from (path for path in paths if path.suffix.lower() in suffixes)
+        yield from (path for path in paths if not suffixes or path.suffix.lower() in suffixes)
 
 
 def _looks_like_recipe(path: Path) -> bool:
