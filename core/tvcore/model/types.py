@@ -1,6 +1,7 @@
 """Element types. Each is one row of `TYPES`, and other code reads its traits and not its name."""
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 import ml_dtypes
@@ -47,7 +48,7 @@ class ElementType:
     has_nan: bool = False
     may_flush: bool = False  # Whether a backend may turn its subnormals into zero.
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return self.kind == "float"
 
@@ -55,7 +56,7 @@ class ElementType:
     def is_signed(self) -> bool:
         return self.lowest < 0
 
-    @property
+    @cached_property
     def is_narrow(self) -> bool:
         """Whether some of the bits that store an element are spare."""
         return 1 < self.bits < 8 * self.dtype.itemsize
@@ -152,8 +153,9 @@ def type_name(word: str) -> str:
 
 
 def element_type(name: object) -> ElementType:
-    if (found := TYPES.get(type_name(str(name)))) is None:
-        raise ValueError(unknown("type", str(name), TYPES))
+    word = str(name)
+    if (found := TYPES.get(word) or TYPES.get(type_name(word))) is None:
+        raise ValueError(unknown("type", word, TYPES))
     return found
 
 
@@ -164,6 +166,7 @@ def respelled(value: Any) -> Any:
     return type_name(value) if isinstance(value, str) else value
 
 
+@cache
 def file_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return the dtype for .npy and safetensors files. One that NumPy lacks goes as its bits."""
     return dtype if dtype.type.__module__ == "numpy" else np.dtype(f"u{dtype.itemsize}")
@@ -184,6 +187,6 @@ def as_float64(result: Array) -> Array:
 
 def widen(array: Array) -> Array:
     """Return the same values as float64 or int64. Booleans stay as they are."""
-    if array.dtype == np.bool_:
+    if array.dtype.kind == "b":
         return array
     return array.astype(np.float64 if array.dtype in _FLOAT_DTYPES else np.int64, copy=False)

@@ -1,6 +1,6 @@
 """Limits on the time and memory that an expression may take, and arithmetic that keeps to them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from typing import Any
 
@@ -14,6 +14,7 @@ MOST_LIST = 1 << 16
 _MOST_BITS = 1024
 _MOST_STEPS = 500_000
 _STEPS_LEFT = "steps left"
+_SEQUENCES = tuple, str
 
 
 def check_limit(size: int, most: int, what: str) -> None:
@@ -22,11 +23,13 @@ def check_limit(size: int, most: int, what: str) -> None:
 
 
 def check_length(length: int) -> None:
-    check_limit(length, MOST_LIST, "a list of {} values")
+    if length > MOST_LIST:
+        raise ValueError(f"a list of {MOST_LIST} values is the limit")
 
 
 def _check_bits(bits: int) -> None:
-    check_limit(bits, _MOST_BITS, "a number of {} bits")
+    if bits > _MOST_BITS:
+        raise ValueError(f"a number of {_MOST_BITS} bits is the limit")
 
 
 def _weight(value: Any) -> int:
@@ -35,7 +38,7 @@ def _weight(value: Any) -> int:
 
 
 def add(a: Any, b: Any) -> Any:
-    if isinstance(a, tuple | str) and isinstance(b, tuple | str):
+    if isinstance(a, _SEQUENCES) and isinstance(b, _SEQUENCES):
         check_length(len(a) + len(b))
     return a + b
 
@@ -43,8 +46,9 @@ def add(a: Any, b: Any) -> Any:
 def multiply(a: Any, b: Any) -> Any:
     if isinstance(a, int) and isinstance(b, int):
         _check_bits(a.bit_length() + b.bit_length())
-    for items, times in ((a, b), (b, a)):
-        if isinstance(items, tuple | str) and isinstance(times, int | np.integer):
+    elif isinstance(a, _SEQUENCES) or isinstance(b, _SEQUENCES):
+        items, times = (a, b) if isinstance(a, _SEQUENCES) else (b, a)
+        if isinstance(times, int | np.integer):
             check_length(_weight(items) * int(times))
     return a * b
 
@@ -78,6 +82,14 @@ def with_allowance(loop: Run) -> Run:
     return lambda scope: loop(Scope({_STEPS_LEFT: [_MOST_STEPS]}, outer=scope))
 
 
+def turns(scope: Scope, name: str, values: Iterable[Any]) -> Iterator[Scope]:
+    """Yield a loop's scope for each value. It is one scope, so use each before taking the next."""
+    turn = Scope({_STEPS_LEFT: scope[_STEPS_LEFT]}, outer=scope)
+    for value in values:
+        turn.set(name, value)
+        yield turn
+
+
 def charged(part: Run, steps: int) -> Run:
     """Charge a part of a loop `steps`, and one more for each value if it gives a list."""
 
@@ -95,8 +107,9 @@ def size_limited(part: Run) -> Run:
     """Limit the size of a value that gets a name, since each later one could hold it twice."""
 
     def run(scope: Scope) -> Any:
-        value, count = part(scope), 0
-        waiting = [value]
+        if not isinstance(value := part(scope), tuple):
+            return value
+        count, waiting = 0, [value]
         for inner in waiting:
             if isinstance(inner, tuple):
                 check_length(count := count + len(inner))

@@ -203,7 +203,7 @@ class _Compiler:
     def _compile(self, tree: ast.expr) -> Run:
         if self.depth > self.language.most_depth:
             self.fail(tree, "this expression is nested too deeply; name its parts in derive")
-        inner = replace(self, depth=self.depth + 1)
+        inner = _Compiler(self.language, self.place, self.names, self.depth + 1, self.loops)
         match tree:
             case ast.Constant(value) if isinstance(value, int | float | str):
                 return lambda _: value
@@ -264,7 +264,7 @@ class _Compiler:
             for part in parts:
                 if type(value := part(scope)) is not bool:
                     is_true = kinds.truth(value, allows_lists=not is_strict)
-                    if isinstance(value, np.bool_ | np.ndarray):
+                    if isinstance(value, (np.bool_, np.ndarray)):
                         value = is_true
                     elif needs_flags:
                         raise kinds.no_condition(value)
@@ -292,12 +292,20 @@ class _Compiler:
     def _list(self, items: list[ast.expr]) -> Run:
         spread = [isinstance(item, ast.Starred) for item in items]
         parts = self._all([i.value if isinstance(i, ast.Starred) else i for i in items])
+        if len(parts) == 1 and not spread[0]:
+            (only,) = parts
+            return lambda scope: (only(scope),)
+        names = [item.id for item in items if isinstance(item, ast.Name) and item.id in self.names]
+        if names and len(names) == len(items) and not self.loops:  # As most shapes are.
+            return operator.itemgetter(*names)
         if not any(spread):
             return lambda scope: tuple([part(scope) for part in parts])
 
+        pairs = list(zip(parts, spread, strict=True))
+
         def run(scope: Scope) -> tuple[Any, ...]:
             values: list[Any] = []
-            for part, starred in zip(parts, spread, strict=True):
+            for part, starred in pairs:
                 values.extend(part(scope)) if starred else values.append(part(scope))
                 cost.check_length(len(values))
             return tuple(values)
@@ -361,10 +369,12 @@ class _Compiler:
         def scopes(scope: Scope) -> Iterator[Scope]:
             if len(values := source(scope)) > most:
                 raise ValueError(f"a loop may take {most} steps")
-            return (Scope({name: value}, outer=scope) for value in values)
+            return cost.turns(scope, name, values)
 
         def run(scope: Scope) -> tuple[Any, ...]:
-            kept = (turn for turn in scopes(scope) if all(test(turn) for test in tests))
+            kept = scopes(scope)
+            for test in tests:
+                kept = filter(test, kept)
             return tuple(map(element, kept))
 
         return run if self.loops else cost.with_allowance(run)

@@ -79,7 +79,7 @@ def ordering(test: Binary, strict: bool) -> Binary:
 
 
 def is_in(item: Any, items: Any) -> bool:
-    if not isinstance(items, tuple | np.ndarray):
+    if not isinstance(items, (tuple, np.ndarray)):
         raise KindError(f"in needs a list, not {described(items)}; write it in square brackets")
     if item in items:
         return True

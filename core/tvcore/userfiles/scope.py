@@ -41,10 +41,11 @@ class Scope:
     def __getitem__(self, name: str) -> Any:
         if name in self._values:
             return self._values[name]
-        if (variable := self._variables.get(name)) is None:
+        if name not in self._variables:
             if self._outer is None:
                 raise ValueError(f'"{name}" has no value here')
             return self._outer[name]
+        variable = self._variables[name]
         if name in self._open:
             variable.place.fail(f'"{name}" depends on itself; define it from other names')
         self._open.append(name)

@@ -31,6 +31,8 @@ def with_typed_attributes(binding: Binding) -> Binding:
     for name, type in binding.spec.attribute_types.items():
         named = binding.names.get(type) if isinstance(type, str) and type not in TYPES else None
         attrs[name] = _typed(name, attrs[name], named or type)
+    if repr(attrs) == repr(binding.node.attrs):  # Nothing changed, not even 6.0 to 6.
+        return binding
     return Binding.of(binding.spec, replace(binding.node, attrs=attrs))
 
 
@@ -53,6 +55,8 @@ def _typed(name: str, value: Any, type: AttributeType) -> Any:
 
 def _is_tensor_of(values: list[Any], element: ElementType) -> bool:
     """Whether nested lists are a large tensor of this type already, as a drawn constant is."""
+    if len(values) < _LARGE and not any(isinstance(value, list) for value in values):
+        return False
     try:
         array = np.asarray(values)
     except ValueError:
@@ -66,7 +70,7 @@ def _is_tensor_of(values: list[Any], element: ElementType) -> bool:
 
 
 def _held(value: Any, element: ElementType) -> bool | int | float | None:
-    if not isinstance(value, int | float) or (isinstance(value, bool) and element.kind != "bool"):
+    if not isinstance(value, (int, float)) or (isinstance(value, bool) and element.kind != "bool"):
         return None
     if element.is_float:
         if math.inf > abs(value) > 2 * element.highest or overflows(np.float64(value), element):

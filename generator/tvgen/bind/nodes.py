@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,20 +21,21 @@ from tvref.bounded import Precision
 
 
 def make_operands(specs: Sequence[OperandSpec], scope: Scope) -> tuple[Operand, ...]:
-    return tuple(operand for each in specs for operand in _operands(each, scope))
+    return tuple([_operand(each, shape, scope) for each in specs for shape in each.shapes(scope)])
 
 
-def _operands(spec: OperandSpec, scope: Scope) -> Iterator[Operand]:
-    for shape in spec.shapes(scope):
-        type = spec.type_name(scope)
-        if len(shape) > MOST_RANK:
-            spec.place.fail(f'"{spec.name}" has rank {len(shape)}; TOSA allows {MOST_RANK}')
-        value = _constant(spec, spec.value(scope), type, shape) if spec.value else None
-        yield Operand(spec.name, shape, type, value)
+def _operand(spec: OperandSpec, shape: Shape, scope: Scope) -> Operand:
+    type = spec.type_name(scope)
+    if len(shape) > MOST_RANK:
+        spec.place.fail(f'"{spec.name}" has rank {len(shape)}; TOSA allows {MOST_RANK}')
+    value = _constant(spec, spec.value(scope), type, shape) if spec.value else None
+    return Operand(spec.name, shape, type, value)
 
 
 def _constant(spec: OperandSpec, value: Any, type: str, shape: Shape) -> Array:
     element = TYPES[type]
+    if _is_plainly_held(value, element, shape):
+        return np.array(value, element.dtype, ndmin=1)
     try:
         values = np.broadcast_to(np.asarray(value, np.float64), shape)
     except (TypeError, ValueError):
@@ -50,6 +52,14 @@ def _constant(spec: OperandSpec, value: Any, type: str, shape: Shape) -> Array:
             "keep the value within the type"
         )
     return values.astype(element.dtype)
+
+
+def _is_plainly_held(value: Any, element: ElementType, shape: Shape) -> bool:
+    """Whether a value is a few whole numbers that fit, as a zero point or a shape is."""
+    numbers = value if isinstance(value, tuple) else (value,)
+    low, high = (0, 0) if element.is_float else (element.lowest, element.highest)
+    fits = shape == (len(numbers),) and element.lowest <= 0
+    return fits and all(type(number) is int and low <= number <= high for number in numbers)
 
 
 def overflows(values: Any, element: ElementType) -> Any:
@@ -96,7 +106,9 @@ class Binding:
     def under(self, freedoms: Collection[str]) -> "Binding":
         """The same node, with those of the `freedoms` declared that are for its operator."""
         names = frozenset(name_of(each) for each in freedoms if op_of(each) == self.node.op)
-        return replace(self, precision=Precision(names, self.precision.asked))
+        if names == self.precision.declared:
+            return self
+        return Binding(self.spec, self.node, self.names, Precision(names, self.precision.asked))
 
     @property
     def freedoms(self) -> set[str]:
@@ -105,9 +117,15 @@ class Binding:
 
     def scope(self, inputs: Sequence[Array] = ()) -> Scope:
         """With `inputs`, the names of the other operands stand for their values too."""
+        if not inputs:
+            return self._scope
         pairs = zip(self.node.inputs, inputs, strict=False)
         values = {operand.name: widen(array) for operand, array in pairs if operand.value is None}
-        return Scope(self.names | values)
+        return Scope(values, outer=self._scope)
+
+    @cached_property
+    def _scope(self) -> Scope:
+        return Scope(self.names)
 
     def broken_rules(self) -> Iterator[str]:
         """The spec's rules that the node breaks, then the operands of a shape not as declared.
@@ -167,13 +185,11 @@ def _bind(spec: OperandSpec, operands: list[Operand], names: dict[str, Any]) -> 
     if operand.value is not None:
         value = widen(operand.value)
         names[spec.name] = value.item() if spec.scalar and value.size == 1 else value
-    for name, size in _axes(spec, operand.shape):
-        names.setdefault(name, size)
+    _bind_axes(spec, operand.shape, names)
 
 
-def _axes(spec: OperandSpec, shape: Shape) -> Iterator[tuple[str, Any]]:
-    stars = [index for index, axis in enumerate(spec.axes) if axis and axis.startswith("*")]
-    spare = len(shape) - len(spec.axes)
+def _bind_axes(spec: OperandSpec, shape: Shape, names: dict[str, Any]) -> None:
+    stars, spare = spec.stars, len(shape) - len(spec.axes)
     if spare < -len(stars) or (spare and not stars):
         raise Mismatch(f'"{spec.name}" must be {spec.text}, not of rank {len(shape)}', spec.name)
     sizes: list[Any] = list(shape)
@@ -181,6 +197,5 @@ def _axes(spec: OperandSpec, shape: Shape) -> Iterator[tuple[str, Any]]:
         return
     for star in stars:
         sizes[star : star + spare + 1] = [shape[star : star + spare + 1]]
-    for axis, size in zip(spec.axes, sizes, strict=True):
-        if axis and (name := axis.lstrip("*")):
-            yield name, size
+    for place, name in spec.named_axes:
+        names.setdefault(name, sizes[place])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -11,12 +11,14 @@ from tvcore.model.types import TYPES
 from tvcore.userfiles.document import Place
 from tvcore.userfiles.scope import Scope
 from tvcore.userfiles.takes import Takes
+from tvgen.plan.remembered import Remembered
 from tvgen.spec.model import GIVEN, MOST_CASES, SMALL, TAILS, Factor, Spec
 from tvgen.spec.space import Unchosen
 
 # A level for each of some factors; None where the factor does not apply.
 Row = dict[str, Any]
 Term = Callable[[Scope], Any]
+Tensors = tuple[tuple[str, int], ...]
 Chooser = Callable[[Factor, tuple[Any, ...], Row], Any]
 
 DEFAULT_TILES = (4, 8, 16)
@@ -24,6 +26,8 @@ SMALL_SIZES = (1, 2, 3)
 
 _MOST_WITNESSES = 50_000
 _MOST_PAIRS = 1_000_000
+# The tensors of so many recent rows are kept, since a row is measured several times.
+_MEASURED_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -128,32 +132,48 @@ class Choices:
 
     def complete(self, start: Row, choose: Chooser) -> Row:
         """Add a level for each other factor, after those that its own levels depend on."""
-        row = dict(start)
-        scope = self.scope(row)
+        row, levels_of = dict(start), self._levels
 
         def settle(factor: Factor, asking: tuple[str, ...]) -> None:
             while factor.name not in row:
                 try:
-                    levels = factor.levels(scope)
+                    levels = levels_of[factor.name](row)
                 except Unchosen as unchosen:
                     inner = (*asking, factor.name)
                     settle(self._asked(unchosen.factor, inner), inner)
                 else:
                     row[factor.name] = choose(factor, levels, row) if levels else None
-                    scope.set(factor.name, row[factor.name])
 
         for factor in self.factors:
             settle(factor, ())
         return row
 
-    def tensors(self, row: Row) -> list[tuple[str, int]]:
+    @cached_property
+    def _levels(self) -> dict[str, Remembered]:
+        space = self.spec.space
+        return {
+            name: Remembered(factor.levels, self.fixed, space.variables)
+            for name, factor in space.factors.items()
+        }
+
+    def tensors(self, row: Row) -> Tensors:
         """The type and the size of each input and output."""
-        scope = self.scope(row)
-        return [
-            (each.type_name(scope), math.prod(shape))
-            for each in self.spec.operands
-            for shape in each.shapes(scope)
-        ]
+        return self._measured(tuple(row), tuple(row.values()))
+
+    @cached_property
+    def _measured(self) -> Callable[[tuple[str, ...], tuple[Any, ...]], Tensors]:
+        spec, fixed = self.spec, self.fixed
+
+        @lru_cache(_MEASURED_ROWS)
+        def measured(names: tuple[str, ...], levels: tuple[Any, ...]) -> Tensors:
+            scope = Scope(dict(zip(names, levels, strict=True)) | fixed, spec.space.variables)
+            return tuple(
+                (each.type_name(scope), math.prod(shape))
+                for each in spec.operands
+                for shape in each.shapes(scope)
+            )
+
+        return measured
 
     def elements(self, row: Row) -> int:
         return sum(size for _, size in self.tensors(row))

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import Any
@@ -82,6 +83,11 @@ class Covering:
         for factor in choices.factors if choices.settings.tier == "smoke" else ():
             if factor.outer and factor.name in self._tables:  # These take what they get.
                 self._plain[factor.name,].open.clear()
+        # The open pairs again: for a factor and another's level, its levels that have not met that.
+        self._unmet: dict[str, dict[tuple[str, Any], set[Any]]] = defaultdict(dict)
+        for one, other in itertools.permutations(self._tables, 2) if strength == 2 else ():
+            for level in self._tables[other]:
+                self._unmet[one][other, level] = set(self._tables[one])
         self._crosses = [self._cross(cross) for cross in crosses]
 
     def _cross(self, cross: Cross) -> _Goal:
@@ -93,11 +99,13 @@ class Covering:
         return _Goal([term for term, _ in cross], tables, self._rng)
 
     def rows(self) -> Iterator[Row]:
-        largest_first = sorted(self._plain.values(), key=lambda goal: -len(goal.open))
+        largest_first = sorted(self._plain.items(), key=lambda item: -len(item[1].open))
         made = False
-        for goal in (*self._crosses, *largest_first):
+        for names, goal in (*(((), cross) for cross in self._crosses), *largest_first):
             while goal.open:
-                if (start := goal.witness(goal.open.popitem()[0], {})) is not None:
+                combination = goal.open.popitem()[0]
+                self._meet(names, combination)
+                if (start := goal.witness(combination, {})) is not None:
                     row = self._row(start)
                     self.mark(row)
                     made = True
@@ -126,16 +134,16 @@ class Covering:
 
     def _gainful(self, factor: Factor, levels: tuple[Any, ...], row: Row) -> tuple[Any, ...]:
         """The levels that complete the most open combinations."""
-        name = factor.name
-        gains = [int((level,) in self._plain[name,].open) for level in levels]
-        for other, chosen in row.items() if self._strength == 2 else ():
-            first = (other, name) in self._plain
-            goal = self._plain.get((other, name) if first else (name, other))
-            if goal and goal.open:
-                for index, level in enumerate(levels):
-                    gains[index] += ((chosen, level) if first else (level, chosen)) in goal.open
-        best = max(gains)
-        return tuple(level for level, gain in zip(levels, gains, strict=True) if gain == best)
+        if len(levels) == 1:
+            return levels
+        alone = self._plain[factor.name,].open
+        gains = {level: int((level,) in alone) for level in levels}
+        for unmet in filter(None, map(self._unmet[factor.name].get, row.items())):
+            for level in unmet:
+                if level in gains:
+                    gains[level] += 1
+        best = max(gains.values())
+        return tuple([level for level in levels if gains[level] == best])
 
     def _best(self, factor: Factor, levels: tuple[Any, ...], row: Row) -> Any:
         return self._rng.choice(self._gainful(factor, levels, row))
@@ -150,8 +158,16 @@ class Covering:
     def mark(self, row: Row) -> None:
         """Count all that `row` shows as covered."""
         for names, goal in self._plain.items():
-            if goal.open:
-                goal.open.pop(tuple(row[name] for name in names), None)
+            if goal.open and (combination := tuple(map(row.__getitem__, names))) in goal.open:
+                del goal.open[combination]
+                self._meet(names, combination)
         scope = self._choices.scope(row)
         for goal in self._crosses:
             goal.open.pop(tuple(term(scope) for term in goal.terms), None)
+
+    def _meet(self, names: tuple[str, ...], combination: tuple[Any, ...]) -> None:
+        """Note that a combination is no longer open."""
+        if len(names) == 2:
+            one, other = zip(names, combination, strict=True)
+            self._unmet[one[0]][other].discard(one[1])
+            self._unmet[other[0]][one].discard(other[1])

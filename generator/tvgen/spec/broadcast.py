@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from tvcore.userfiles.document import Item
-from tvcore.userfiles.scope import Scope
+from tvcore.userfiles.scope import Scope, Variable
 from tvgen.language.functions import broadcast
 from tvgen.spec.model import Factor, Space
 from tvgen.spec.operands import axis_names
-from tvgen.spec.space import MOST_RANK, add_factor, add_variable, elementwise
+from tvgen.spec.space import MOST_RANK, add_factor, add_variable
 
 _MOST_INPUTS = 4
 FULL = "shape"
@@ -40,7 +40,7 @@ def add_broadcast(space: Space, item: Item, names: Sequence[str]) -> None:
     if FULL not in space.shapes:
         item.key.fail(f'broadcasting needs the full shape; add "{FULL}: {{rank: ...}}" to vary')
     patterns = tuple(range((1 << len(names)) - 1))
-    rank = space.shapes[FULL]
+    rank, factors = space.shapes[FULL], list(map(pattern_factor, range(MOST_RANK)))
 
     def axis_factor(back: int) -> Factor:
         def levels(scope: Scope) -> tuple[int, ...]:
@@ -48,16 +48,19 @@ def add_broadcast(space: Space, item: Item, names: Sequence[str]) -> None:
                 return ()
             return patterns if scope.element(FULL, -1 - back) > 1 else (0,)
 
-        return Factor(
-            pattern_factor(back), names[0], item.place, levels, outer=back > 2, shrinks=True
-        )
+        return Factor(factors[back], names[0], item.place, levels, outer=back > 2, shrinks=True)
 
     def add_input(bit: int, name: str) -> None:
-        def element(scope: Scope, axis: int) -> Any:
-            back = rank(scope) - 1 - range(rank(scope))[axis]
-            return 1 if scope[pattern_factor(back)] >> bit & 1 else scope.element(FULL, axis)
+        def size(scope: Scope, back: int) -> Any:
+            return 1 if scope[factors[back]] >> bit & 1 else scope.element(FULL, -1 - back)
 
-        add_variable(space, name, elementwise(item.place, rank, element))
+        def sizes(scope: Scope) -> tuple[Any, ...]:
+            return tuple([size(scope, back) for back in range(rank(scope))[::-1]])
+
+        def element(scope: Scope, axis: int) -> Any:
+            return size(scope, range(rank(scope))[::-1][axis])
+
+        add_variable(space, name, Variable(item.place, sizes, element))
         space.shown[name] = None
         space.shapes[name] = rank
         space.readers[name] = space.readers[FULL]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +123,17 @@ class OperandSpec:
     # For an optional operand, when it is there.
     condition: Expression | None = None
 
+    @cached_property
+    def stars(self) -> list[int]:
+        """The places of the entries that stand for several axes."""
+        return [place for place, axis in enumerate(self.axes) if axis and axis.startswith("*")]
+
+    @cached_property
+    def named_axes(self) -> list[tuple[int, str]]:
+        """The place and the name of each entry that has one."""
+        names = [axis and axis.lstrip("*") for axis in self.axes]
+        return [(place, name) for place, name in enumerate(names) if name]
+
     def type_name(self, scope: Scope) -> str:
         try:
             return self.type if self.type in TYPES else element_type(scope[self.type]).name
@@ -132,21 +144,23 @@ class OperandSpec:
         """One shape, one for each element of a list operand, or none if it is absent."""
         if self.condition and not self.condition.holds(scope):
             return []
-        scopes = [scope]
-        if self.loop:
-            name, source = self.loop
-            if not isinstance(values := scope[source], tuple):
-                self.place.fail(f'"{source}" is {values!r}; a list is needed here')
-            scopes = [Scope({name: value}, outer=scope) for value in values]
-        shapes = [self.shape(each) for each in scopes]
+        if not self.loop:
+            return [self._checked(self.shape(scope))]
+        name, source = self.loop
+        if not isinstance(values := scope[source], tuple):
+            self.place.fail(f'"{source}" is {values!r}; a list is needed here')
+        shapes = [self.shape(Scope({name: value}, outer=scope)) for value in values]
+        return list(map(self._checked, shapes))
+
+    def _checked(self, shape: tuple[Any, ...]) -> Shape:
         least = 0 if self.type == "shape" else 1
-        for shape in shapes:
-            if not all(isinstance(size, int) and size >= least for size in shape):
+        for size in shape:
+            if not isinstance(size, int) or size < least:
                 self.place.fail(
                     f'"{self.name}" comes out as {list(shape)}; '
                     f"make each size a whole number of at least {least}"
                 )
-        return [tuple(map(int, shape)) for shape in shapes]
+        return tuple(map(int, shape))
 
 
 @dataclass(frozen=True)
@@ -201,7 +215,7 @@ class Accuracy:
     # For an output of indices, the input in whose last axis they may pick any equal value.
     ties: dict[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def is_exact(self) -> bool:
         return not (
             self.ulp or self.bound or self.dot_product or self.is_derived or self.is_returned
@@ -288,11 +302,11 @@ class OperatorSpec(Spec):
     def operands(self) -> tuple[OperandSpec, ...]:
         return self.inputs + self.outputs
 
-    @property
+    @cached_property
     def is_derived(self) -> bool:
         return any(accuracy.is_derived for accuracy in self.accuracy)
 
-    @property
+    @cached_property
     def is_returned(self) -> bool:
         return any(accuracy.is_returned for accuracy in self.accuracy)
 

@@ -1,11 +1,11 @@
 """Reads `vary` and `derive`: the factors that the planner chooses, and what follows from them."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from tvcore.model.interpreter import enum_of
 from tvcore.userfiles.cost import MOST_LIST
@@ -238,23 +238,40 @@ def add_list(
             outer=not isinstance(length, int) and index > 0,
         )
 
-    def element(scope: Scope, index: int) -> Any:
-        return scope[f"{name}[{range(count(scope))[index] % slots}]"]
+    names = [f"{name}[{index % slots}]" for index in range(_MOST_ELEMENTS if slots else 0)]
+
+    def factors(scope: Scope) -> Sequence[str]:
+        return names[: count(scope)]
 
     for index in range(slots):
         add_factor(space, slot(index))
-    add_variable(space, name, elementwise(domain.place, count, element))
+    add_variable(space, name, _made_of(domain.place, factors))
     space.readers[name] = partial(list_of, domain.read, length if isinstance(length, int) else None)
     space.shown[name] = None
     space.offered[name], space.lengths[name] = domain.offered, count
 
 
-def elementwise(
-    place: Place, count: Callable[[Scope], int], element: Callable[[Scope, int], Any]
-) -> Variable:
+def _made_of(place: Place, factors: Callable[[Scope], Sequence[str]]) -> Variable:
+    """A list of the levels of some factors."""
     return Variable(
-        place, lambda scope: tuple(element(scope, i) for i in range(count(scope))), element
+        place,
+        lambda scope: tuple([scope[name] for name in factors(scope)]),
+        lambda scope, index: scope[factors(scope)[index]],
     )
+
+
+class _Roles(NamedTuple):
+    """The factor of each axis of a shape, and how many of the axes are tiled."""
+
+    factors: tuple[str, ...]
+    tiled: int
+
+
+@cache
+def _roles(name: str, rank: int, *listed: int) -> _Roles:
+    tiled = dict.fromkeys(axis % rank for axis in listed if -rank <= axis < rank)
+    order = list(dict.fromkeys([*tiled, *reversed(range(rank))]))
+    return _Roles(tuple(f"{name}#{order.index(axis)}" for axis in range(rank)), len(tiled))
 
 
 def _add_shape(space: Space, name: str, item: Item, names: Collection[str]) -> None:
@@ -273,17 +290,16 @@ def _add_shape(space: Space, name: str, item: Item, names: Collection[str]) -> N
             rank.place.fail(f"the rank is {found}; TOSA allows 0 to {MOST_RANK}")
         return found
 
-    def tiled(scope: Scope) -> list[int]:
+    def roles(scope: Scope) -> _Roles:
         total = count(scope)
-        axes = (axis.whole(scope) for axis in listed) if total else ()
-        return list(dict.fromkeys(axis % total for axis in axes if -total <= axis < total))
+        return _roles(name, total, *[axis.whole(scope) for axis in listed if total])
 
     def role(index: int) -> Factor:
         def levels(scope: Scope) -> tuple[int, ...]:
             if index >= count(scope):
                 return ()
             sizes: tuple[int, ...] = scope[
-                TAILS if index < len(listed) and index < len(tiled(scope)) else SMALL
+                TAILS if index < len(listed) and index < roles(scope).tiled else SMALL
             ]
             return sizes
 
@@ -298,14 +314,9 @@ def _add_shape(space: Space, name: str, item: Item, names: Collection[str]) -> N
             companion=f"{name}#0" if index and has_rows else None,
         )
 
-    def element(scope: Scope, axis: int) -> Any:
-        axes = range(count(scope))
-        roles = list(dict.fromkeys([*tiled(scope), *reversed(axes)]))
-        return scope[f"{name}#{roles.index(axes[axis])}"]
-
     for index in range(MOST_RANK):
         add_factor(space, role(index))
-    add_variable(space, name, elementwise(item.place, count, element))
+    add_variable(space, name, _made_of(item.place, lambda scope: roles(scope).factors))
     space.shown[name] = None
     space.shapes[name] = count
     space.readers[name] = partial(list_of, whole, None)

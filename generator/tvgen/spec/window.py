@@ -105,13 +105,18 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     transposed = "out_pad" in keys
     chosen, derived = ("I" + axis, "O" + axis) if transposed else ("O" + axis, "I" + axis)
 
-    def geometry(scope: Scope) -> _Geometry:
-        def setting(name: str, at: int = index, default: int = 0) -> int:
-            return int(scope.element(name, at)) if name in keys else default
+    pad = "out_pad" if transposed else "pad"
+    # Where each field of `_Geometry` is found, and its value if the window lacks that list.
+    settings = (
+        *((pad, 2 * index, 0), (pad, 2 * index + 1, 0), ("kernel", index, 0)),
+        *(("dilation", index, 1), ("stride", index, 0), ("spare", index, 0)),
+    )
 
-        before, after = (setting("out_" * transposed + "pad", 2 * index + side) for side in (0, 1))
-        taps = setting("kernel"), setting("dilation", default=1)
-        return _Geometry(transposed, before, after, *taps, setting("stride"), setting("spare"))
+    def geometry(scope: Scope) -> _Geometry:
+        return _Geometry(
+            transposed,
+            *[int(scope.element(name, at)) if name in keys else usual for name, at, usual in settings],
+        )
 
     def stated(scope: Scope) -> int:
         """The positions that follow from a size that is given."""
