@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ SHORT_PERIODS, LONG_PERIODS = (29, 31), (251, 257)
 
 _LEAST_SIZE = 512
 _LEAST_MEAN_RUN = 8
+# So many elements nearly always show that an array does not repeat.
+_GLANCE = 1024
+_LEAST_HASHED = 1 << 13
 _SPREADER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -27,7 +31,7 @@ def store(array: Array, key_of: KeyOf) -> Stored:
     """`key_of` stores a tensor as it is."""
     if not _LEAST_SIZE <= array.size <= HUGE:
         return key_of(array)
-    bits = np.ravel(array).view(f"u{array.itemsize}")
+    bits = bits_of(array)
     forms = (form(array, bits, key_of) for form in (_periodic, _runs, _slices, _table))
     return next(filter(None, forms), None) or key_of(array)
 
@@ -36,7 +40,7 @@ def store_changes(array: Array, base: Array, key_of: KeyOf) -> Stored:
     """Store a tensor as the few elements in which it differs from `base`, if that is so."""
     is_alike = (array.shape, array.dtype) == (base.shape, base.dtype)
     if is_alike and _LEAST_SIZE <= array.size <= HUGE:
-        bits, others = (np.ravel(each).view(f"u{each.itemsize}") for each in (array, base))
+        bits, others = bits_of(array), bits_of(base)
         places = np.flatnonzero(bits != others).astype(np.uint32)
         if 0 < 4 * places.size < array.size and not period_of(bits):
             values = key_of(bits[places].view(array.dtype))
@@ -44,18 +48,35 @@ def store_changes(array: Array, base: Array, key_of: KeyOf) -> Stored:
     return store(array, key_of)
 
 
+def bits_of(array: Array) -> Array:
+    """Return an array's elements in one row, as unsigned integers."""
+    return array.ravel().view(f"u{array.itemsize}")
+
+
 def period_of(array: Array) -> int:
     """Return the period with which a large array's bits repeat, or 0 if it has none of ours."""
-    bits = np.ravel(array).view(f"u{array.itemsize}")
+    bits = bits_of(array)
     for period in (*SHORT_PERIODS, *LONG_PERIODS):
-        if bits[0] == bits[period] and np.array_equal(bits[period:], bits[:-period]):
+        if bits[0] == bits[period] and _repeats(bits[:_GLANCE], period) and _repeats(bits, period):
             return period
     return 0
 
 
+def _repeats(bits: Array, period: int) -> bool:
+    return not np.count_nonzero(bits[period:] != bits[:-period])
+
+
 def repeated(values: Array, shape: Shape) -> Array:
     size = math.prod(shape)
-    return np.tile(values.ravel(), size // max(values.size, 1) + 1)[:size].reshape(shape)
+    rows = values.reshape(1, -1).repeat(size // max(values.size, 1) + 1, 0)
+    return rows.reshape(-1)[:size].reshape(shape)
+
+
+def _is_new(values: Array) -> Array:
+    """Mark the elements that differ from the one before, and the first."""
+    is_new = np.ones(values.size, np.bool_)
+    np.not_equal(values[1:], values[:-1], out=is_new[1:])
+    return is_new
 
 
 def _periodic(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
@@ -65,7 +86,7 @@ def _periodic(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
 
 
 def _runs(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
-    is_new = np.append(True, bits[1:] != bits[:-1])
+    is_new = _is_new(bits)
     if np.count_nonzero(is_new) * _LEAST_MEAN_RUN > array.size:
         return None
     starts = np.flatnonzero(is_new)
@@ -92,26 +113,58 @@ def _slices(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
 
 def _different(rows: Array) -> tuple[Array, Array] | None:
     """Return the places of the different rows and each row's number, if they are at most half."""
-    wide = rows.astype(np.uint64)
-    wide ^= wide >> np.uint64(32)
-    digests = wide @ np.cumprod(np.full(rows.shape[1], _SPREADER))
-    distinct, firsts = np.unique(digests, return_index=True)
-    picks = np.searchsorted(distinct, digests)
-    if 2 * len(firsts) > len(rows) or not np.array_equal(rows[firsts][picks], rows):
+    if len(rows) == 1:
         return None
-    return firsts, picks.astype(np.min_scalar_type(len(firsts) - 1))
+    wide = rows ^ rows >> np.uint64(32) if rows.itemsize == 8 else rows
+    digests = np.einsum("ij,j", wide, _spreaders(rows.shape[1]))
+    distinct = _distinct(digests)
+    if 2 * len(distinct) > len(rows):
+        return None
+    picks, examples = _places(distinct, digests), np.empty(len(distinct), np.intp)
+    examples[picks] = np.arange(len(rows))
+    if np.count_nonzero(rows[examples].take(picks, 0) != rows):
+        return None
+    return examples, picks
+
+
+@lru_cache(maxsize=4)  # A case's tensors have few shapes.
+def _spreaders(count: int) -> Array:
+    return np.full(count, _SPREADER).cumprod()
+
+
+def _distinct(values: Array) -> Array:
+    ordered = np.sort(values)
+    return ordered[_is_new(ordered)]
+
+
+def _places(table: Array, values: Array) -> Array:
+    """Find each value in a sorted table. A hash finds most of them, sooner than a search does."""
+    index_type = np.min_scalar_type(table.size - 1)
+    if values.size < max(_LEAST_HASHED, 8 * table.size):
+        return table.searchsorted(values).astype(index_type)
+    slot_bits = table.size.bit_length() + 5
+
+    def slots(keys: Array) -> Array:
+        spread = np.multiply(keys, _SPREADER, dtype=np.uint64)
+        spread >>= np.uint64(64 - slot_bits)
+        return np.asarray(spread.view(np.int64))
+
+    by_slot = np.zeros(1 << slot_bits, index_type)
+    by_slot[slots(table)] = np.arange(table.size)
+    places = by_slot.take(slots(values))
+    missed = np.flatnonzero(table.take(places) != values)
+    places[missed] = table.searchsorted(values[missed])
+    return places
 
 
 def _table(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
     if array.itemsize == 1:
         return None
-    ordered = np.sort(bits)
-    table = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    table = _distinct(bits)
     index_type = np.min_scalar_type(table.size - 1)
     if 4 * (table.nbytes + array.size * index_type.itemsize) > 3 * array.nbytes:
         return None
-    indices = np.searchsorted(table, bits).astype(index_type).reshape(array.shape)
-    return [key_of(table.view(array.dtype)), key_of(indices)]
+    return [key_of(table.view(array.dtype)), key_of(_places(table, bits).reshape(array.shape))]
 
 
 def load(stored: Stored, read: Callable[[str], Array]) -> Array:

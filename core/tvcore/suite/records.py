@@ -17,6 +17,9 @@ from tvcore.suite.compact import Stored
 
 Record = dict[str, Any]
 
+# A tensor of up to so many bytes is known by those, and a larger one by their digest.
+_MOST_UNHASHED = 256
+
 
 class Encoder:
     """Turns cases into records, and gathers their arrays in `tensors`, each only once."""
@@ -52,9 +55,12 @@ class Encoder:
 
     def _key(self, array: Array) -> str:
         array = np.asarray(array, order="C").view(file_dtype(array.dtype))
-        content = (array.dtype, array.shape, hashlib.sha256(array.reshape(-1).data).digest())
-        key = self._keys.setdefault(content, f"t{len(self._keys)}")
-        self.tensors.setdefault(key, array)
+        is_small = array.nbytes <= _MOST_UNHASHED
+        bits = array.tobytes() if is_small else hashlib.sha256(array.reshape(-1).data).digest()
+        content = array.dtype, array.shape, bits
+        if (key := self._keys.get(content)) is None:
+            key = self._keys[content] = f"t{len(self._keys)}"
+            self.tensors[key] = array
         return key
 
     def _expected(self, expected: Expected, main: Mapping[str, Array] | None = None) -> Record:
@@ -63,7 +69,7 @@ class Encoder:
         unit = expected.unit
         tensors = {"value": expected.value if unit is None else _shortest(expected.value)}
         if unit is not None and not isinstance(unit, str):
-            tensors["unit"] = _shortest(_as_float32(unit))
+            tensors["unit"] = _as_float32(unit) if unit.size <= HUGE else _shortest(unit)
         for name, array in tensors.items():
             if main and name in main:
                 record[name] = compact.store_changes(array, main[name], self._key)
@@ -119,22 +125,26 @@ class Encoder:
         return value
 
 
+@np.errstate(all="ignore")
 def _shortest(array: Array) -> Array:
     """Return float64 values as float32, if that holds them exactly."""
-    with np.errstate(all="ignore"):
-        parts = (array[slab] for slab in slabs(array.shape))
-        same = all(((part.astype(np.float32) == part) | np.isnan(part)).all() for part in parts)
-        return array.astype(np.float32) if same else array
+    for slab in slabs(array.shape):
+        short = (part := array[slab]).astype(np.float32)
+        # Each NaN differs from itself.
+        changed = np.count_nonzero(short != part)
+        if changed and changed != np.count_nonzero(np.isnan(part)):
+            return array
+    return short if slab is ... else array.astype(np.float32)
 
 
+@np.errstate(all="ignore")
 def _as_float32(units: Array) -> Array:
     """Round up to float32, which halves their size, if that changes none by a millionth."""
-    if units.size > HUGE:
-        return units
-    with np.errstate(all="ignore"):
-        short = units.astype(np.float32)
-        short = np.where(short < units, np.nextafter(short, np.float32(np.inf)), short)
-        return units if (short > units * (1 + 2.0**-22)).any() else short.astype(np.float64)
+    short = np.array(units, np.float32)
+    if np.count_nonzero(is_below := short < units):
+        # A unit is not negative, so the next float has the next bits.
+        short.view(np.uint32)[...] += is_below
+    return units if np.count_nonzero(short > units * (1 + 2.0**-22)) else short
 
 
 class Decoder:

@@ -16,7 +16,7 @@ def check_finite(accuracy: Accuracy, expected: Expected, unstated: Callable[[], 
     `unstated` works out the formula with each such `inf` taken as 0.
     """
     assert accuracy.bound and isinstance(expected.unit, np.ndarray)
-    if (finite := np.isfinite(expected.unit)).all():
+    if np.count_nonzero(finite := np.isfinite(expected.unit)) == finite.size:
         return
     element = TYPES[expected.type]
     is_open = ~finite & (

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -26,6 +26,9 @@ _VARIANCE_LIMIT = 4 * 0.4
 # The 1.1 draft's limit on one error, where the inputs are float32.
 _DRAFT_ERROR_LIMIT = 6.0
 
+# For what all the data sets of a node have in common.
+_per_node = lru_cache(maxsize=16)
+
 
 def magnitudes(binding: Binding, dot: DotProduct, inputs: Sequence[Array]) -> list[Array]:
     """The operands from which a dot product's bound is computed."""
@@ -42,11 +45,13 @@ def magnitudes(binding: Binding, dot: DotProduct, inputs: Sequence[Array]) -> li
     return sizes
 
 
+@_per_node
 def _places(binding: Binding, dot: DotProduct, role: int) -> list[int]:
     roles = [dot.operands.get(operand.name, (None,))[0] for operand in binding.node.inputs]
     return [place for place, found in enumerate(roles) if found == role]
 
 
+@_per_node
 def accumulator_of(binding: Binding, dot: DotProduct) -> ElementType:
     try:
         return element_type(dot.accumulator(binding.scope()))
@@ -66,8 +71,10 @@ def dot_product(
     half_step = 2.0 ** (-1 - element.fraction_bits)
     is_draft = binding.node.inputs[0].type == FLOAT32.name and binding.precision.allows("arm")
     limit = (_DRAFT_ERROR_LIMIT if is_draft else _ERROR_LIMIT) * roundings
-    fits = np.isfinite(widen(np.asarray(total * (1 + limit * half_step)).astype(element.dtype)))
-    unit = np.where(fits, np.maximum(total * half_step, element.smallest_normal), np.inf)
+    unit = np.asarray(np.maximum(total * half_step, element.smallest_normal))
+    reach = np.asarray(total * (1 + limit * half_step))
+    if np.count_nonzero(np.abs(reach) <= element.highest) < reach.size:
+        unit = np.where(np.isfinite(widen(reach.astype(element.dtype))), unit, np.inf)
     return replace(
         expected,
         unit=unit,
@@ -81,7 +88,7 @@ def as_declared(
     binding: Binding, dot: DotProduct, inputs: Sequence[Array], expected: Expected, index: int
 ) -> Expected:
     """Widen TOSA's bound on one output by what the declared precisions may lose."""
-    if not list(filter(binding.precision.allows, _freedoms(binding, dot, inputs))):
+    if not list(filter(binding.precision.allows, _freedoms(binding, dot))):
         return expected
     arithmetic = arithmetic_of(binding, is_exact=True)
     tensors = [Bounded.exactly(array, arithmetic) for array in inputs]
@@ -92,14 +99,16 @@ def as_declared(
     return replace(expected, unit=unit, limit=(1.0, 1.0), variance=None, unbiased=False)
 
 
-def _freedoms(binding: Binding, dot: DotProduct, inputs: Sequence[Array]) -> list[str]:
+@_per_node
+def _freedoms(binding: Binding, dot: DotProduct) -> list[str]:
     """The names that can bear on this node, found without working out their bounds."""
     names = ["half"] * (accumulator_of(binding, dot).name != "float16")
     if _places(binding, dot, dot_sets.WEIGHT):
         most = max(TYPES[o.type].fraction_bits for o in binding.node.inputs[:2])
         names += [name for name, bits in FACTOR_BITS.items() if bits < most]
     if binding.spec.reference.function in CONVOLUTIONS:
-        names += ["winograd"] * suits_winograd(layout(binding.node, inputs[1])[1])
+        weight = np.broadcast_to(0.0, binding.node.inputs[1].shape)
+        names += ["winograd"] * suits_winograd(layout(binding.node, weight)[1])
     return names
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Literal
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from tvcore.model.expected import Expected
 from tvcore.model.node import Operand
 from tvcore.model.slabs import slabs
 from tvcore.model.types import TYPES, Array, widen
+from tvcore.suite.compact import bits_of
 from tvcore.userfiles.scope import Scope, Variable
 from tvgen.bind.nodes import Binding
 from tvgen.bounds import derived, dot_products
@@ -78,9 +78,15 @@ def subnormal(operand: Operand, values: Array) -> Array:
 
 
 def _has_subnormals(operand: Operand, array: Array) -> bool:
-    return TYPES[operand.type].may_flush and any(
-        subnormal(operand, widen(array[slab])).any() for slab in slabs(array.shape)
-    )
+    element = TYPES[operand.type]
+    if not element.may_flush:
+        return False
+    for slab in slabs(array.shape):
+        # Shifted past its sign, a subnormal has bits in the fraction alone. Zero wraps round.
+        sizes = (bits_of(np.asarray(array[slab], element.dtype)) << 1) - 1
+        if np.count_nonzero(sizes < (2 << element.fraction_bits) - 1):
+            return True
+    return False
 
 
 def _flushed(operand: Operand, array: Array) -> Array:
@@ -95,12 +101,28 @@ def _flushed(operand: Operand, array: Array) -> Array:
 
 def _adds_nothing(first: Expected, second: Expected) -> bool:
     if first.unit is None:
-        return first.accepts_all(second.value)
-    same = partial(np.array_equal, equal_nan=True)
+        return replace(first).accepts_all(second.value)
     pairs = ((part, second.part(slab)) for slab, part in first.parts())
-    return all(same(a.value, b.value) and same(a.units, b.units) for a, b in pairs)
+    return all(_are_same(a.value, b.value) and has_same_units(a, b) for a, b in pairs)
 
 
+def has_same_units(first: Expected, second: Expected) -> bool:
+    # On copies, so that the units worked out here are not kept with the case.
+    units = [
+        x.unit if isinstance(x.unit, np.ndarray) else replace(x).units for x in (first, second)
+    ]
+    return _are_same(*units)
+
+
+def _are_same(first: Array, second: Array) -> bool:
+    """NaN counts as equal to NaN."""
+    differs = first != second
+    if not np.count_nonzero(differs):
+        return True
+    return not np.count_nonzero(differs & ((first == first) | (second == second)))
+
+
+@lru_cache(maxsize=16)  # Each data set of a case asks several times.
 def accuracy_of(binding: Binding, output: Operand) -> Accuracy | None:
     """None means exact. Without a `when`, an accuracy applies to float outputs."""
     for each in binding.spec.accuracy:
@@ -127,26 +149,26 @@ def unrounded(
     ):
         accuracy, element = accuracy_of(binding, output), TYPES[output.type]
         keeps = not all(each.may_flush for each in ([accuracy] if accuracy else alternatives))
-        expected = Expected(output.name, output.type, value, keeps_subnormals=keeps)
-        expected = _with_ties(binding, inputs, expected) if accuracy is None else expected
+        around = partial(Expected, output.name, output.type, keeps_subnormals=keeps)
         if accuracy is None or accuracy.ulp == (0, 0):
-            outputs.append(replace(expected, signed_zero=accuracy is None and element.is_float))
+            ties = None if accuracy else _ties(binding, inputs, output, value)
+            outputs.append(around(value, signed_zero=not accuracy and element.is_float, ties=ties))
             continue
-        expected = replace(expected, value=value.astype(np.float64, copy=False))
+        value = value.astype(np.float64, copy=False)
         if accuracy.ulp:
-            unit: Array | Literal["ulp"] = "ulp" if element.is_float else np.array(1.0)
-            expected = replace(expected, unit=unit, limit=accuracy.ulp)
+            expected = around(value, "ulp" if element.is_float else np.array(1.0), accuracy.ulp)
         elif dot := accuracy.dot_product:
+            expected = around(value)
             sizes = dot_products.magnitudes(binding, dot, inputs)
             total = results(binding, sizes, magnitudes=True)[index]
             accumulator = dot_products.accumulator_of(binding, dot)
             expected = dot_products.dot_product(binding, dot, expected, total, accumulator, dot_set)
             expected = dot_products.as_declared(binding, dot, inputs, expected, index)
         else:
-            expected = replace(expected, unit=_formula(binding, accuracy, inputs, expected.value))
+            expected = around(value, _formula(binding, accuracy, inputs, value))
         if accuracy.exact_at_specials:
             first = widen(inputs[0])
-            if (special := (first == 0) | ~np.isfinite(first)).any():
+            if np.count_nonzero(special := (first == 0) | ~np.isfinite(first)):
                 expected = _exact_where(expected, special)
         outputs.append(expected)
     return outputs
@@ -160,15 +182,15 @@ def _returned(binding: Binding, inputs: Sequence[Array]) -> list[Expected]:
     ]
 
 
-def _with_ties(binding: Binding, inputs: Sequence[Array], expected: Expected) -> Expected:
+def _ties(binding: Binding, inputs: Sequence[Array], output: Operand, value: Array) -> Array | None:
     for accuracy in binding.spec.accuracy:
-        if name := accuracy.ties.get(expected.name):
+        if name := accuracy.ties.get(output.name):
             source = inputs[[operand.name for operand in binding.node.inputs].index(name)]
             try:
-                return replace(expected, ties=tie_labels(source, expected.value))
+                return tie_labels(source, value)
             except (IndexError, ValueError):
-                accuracy.place.fail(f'"{expected.name}" must index the last axis of "{name}"')
-    return expected
+                accuracy.place.fail(f'"{output.name}" must index the last axis of "{name}"')
+    return None
 
 
 def check_bounds(binding: Binding, inputs: Sequence[Array], outputs: Sequence[Expected]) -> None:
@@ -187,9 +209,9 @@ def _formula(binding: Binding, accuracy: Accuracy, inputs: Sequence[Array], valu
     found = accuracy.bound(Scope({RESULT: value}, local, binding.scope(inputs)))
     try:
         unit = np.asarray(found, np.float64)
-        if (unit < 0).any():
+        if np.count_nonzero(unit < 0):
             raise ValueError
-        return unit if unit.ndim == 0 else np.broadcast_to(unit, value.shape)
+        return unit if unit.shape in ((), value.shape) else np.broadcast_to(unit, value.shape)
     except (TypeError, ValueError):
         accuracy.bound.place.fail("a bound is 0 or more: one number, or one for each element")
 
@@ -207,10 +229,12 @@ def rounded(expected: Expected) -> Expected:
     if value.dtype == element.dtype and not element.is_narrow:
         return expected
     stored = value.astype(element.dtype, copy=False)
-    held = (widen(stored) == widen(value)) | (value != value if element.has_nan else False)
-    if not element.is_float:
+    held = widen(stored) == widen(value)
+    if element.has_nan:
+        held |= value != value
+    elif not element.is_float and element.bits < 8 * element.dtype.itemsize:
         held &= element.spans(value)
-    if not held.all():
+    if np.count_nonzero(held) < held.size:
         raise Undefined(
             f"{expected.type} cannot hold the result {value[~held].flat[0]}, "
             "though the accuracy is exact"

@@ -46,8 +46,9 @@ def explained(binding: Binding) -> Iterator[None]:
 
 def check_outputs(binding: Binding, found: Sequence[Array | Bounded]) -> None:
     spec, node = binding.spec, binding.node
-    shapes = [list(each.shape) for each in found], [list(each.shape) for each in node.outputs]
-    if shapes[0] != shapes[1] or any(each.dtype.kind in "OUSc" for each in found):
+    is_right = [each.shape for each in found] == [each.shape for each in node.outputs]
+    if not is_right or any(each.dtype.kind in "OUSc" for each in found):
+        shapes = [list(each.shape) for each in found], [list(each.shape) for each in node.outputs]
         (spec.outputs[0].place if spec.outputs else spec.place).fail(
             f"the reference gives the shapes {shapes[0]}, and the spec {shapes[1]}; "
             "return one array of numbers for each output, or correct the spec"

@@ -16,6 +16,7 @@ from tvcore.model.node import Graph
 from tvcore.model.precision import op_of
 from tvcore.model.profiles import selects
 from tvcore.parallel.processes import CORES, Pool
+from tvcore.parallel.tuning import tune
 from tvgen.cases.assembly import finish
 from tvgen.cases.drafts import Draft, draft
 from tvgen.plan.choices import Settings
@@ -92,6 +93,7 @@ class Job:
 def workers(job: Job) -> Iterator[Map]:
     """A `map` over processes, which start when there is enough to share."""
     pool: Pool | None = None
+    tune()
 
     def parallel_map(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         nonlocal pool
@@ -114,3 +116,4 @@ def workers(job: Job) -> Iterator[Map]:
 def _start_worker(jobs: int) -> None:
     """The workers share the cores, so each gets its share of threads."""
     os.environ.setdefault("NUMBA_NUM_THREADS", str(max(CORES // jobs, 1)))
+    tune()

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -33,6 +33,7 @@ from tvref.undefined import Undefined
 CANNOT_FAIL = "its bound would pass an output of zeros"
 _LEAST_SETS, _FEW_SETS = 2, 5
 _REDRAWS = 12
+_GLANCE = 256
 # A case that is there for its shape gets a further data set each time that it fits into this.
 _TINY = 1500
 # One data set is enough for a case of more results, if it is there for its shape. An elementwise
@@ -115,6 +116,30 @@ def _in_turn(recipes: list[Recipe], count: int, turn: int) -> list[Recipe]:
     return first + [each for at, each in enumerate(others) if (at + turn) % len(others) < wanted]
 
 
+class _Seen:
+    """Counts different groups of arrays. Most differ at a glance, and then need no digest."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        # By how they start: the one group that starts so, or the digests of several.
+        self._groups: dict[bytes, Sequence[Array] | set[bytes]] = {}
+
+    def add(self, arrays: Sequence[Array]) -> bool:
+        """Return whether the group is new."""
+        start = b"".join([array.ravel()[:_GLANCE].tobytes() for array in arrays])
+        if (alike := self._groups.get(start)) is not None:
+            digests = alike if isinstance(alike, set) else {_digest(alike)}
+            self._groups[start] = digests
+            if (digest := _digest(arrays)) in digests:
+                return False
+            digests.add(digest)
+        else:
+            is_huge = any(array.size > HUGE for array in arrays)  # It may be dropped.
+            self._groups[start] = {_digest(arrays)} if is_huge else arrays
+        self.count += 1
+        return True
+
+
 @dataclass
 class DataSets:
     """Keeps data sets that can fail, until `least` of them have different answers."""
@@ -123,21 +148,20 @@ class DataSets:
     least: int
     kept: list[DataSet] = field(default_factory=list)
     dropped: bool = False
-    _inputs: set[bytes] = field(default_factory=set)
-    _answers: set[bytes] = field(default_factory=set)
+    _inputs: _Seen = field(default_factory=_Seen)
+    _answers: _Seen = field(default_factory=_Seen)
 
     @property
     def enough(self) -> bool:
-        return len(self._answers) >= self.least
+        return self._answers.count >= self.least
 
     @property
     def can_vary(self) -> bool:
         return any(each.value is None for each in self.draft.case.subject.inputs)
 
     def offer(self, name: str, inputs: tuple[Array, ...], only_if_new: bool) -> None:
-        if (key := _digest(inputs)) in self._inputs:
+        if not self._inputs.add(inputs):
             return
-        self._inputs.add(key)
         try:
             outputs = self.draft.expect(inputs)
         except Ambiguous:
@@ -151,9 +175,8 @@ class DataSets:
         if zeros_wrongly_pass(self._results(outputs)):
             self.dropped = True
             return
-        answer = _digest([each.value for each in outputs])
-        if not (only_if_new and answer in self._answers and len(self.kept) >= _LEAST_SETS):
-            self._answers.add(answer)
+        is_new = self._answers.add([each.value for each in outputs])
+        if is_new or not (only_if_new and len(self.kept) >= _LEAST_SETS):
             self.kept.append(DataSet(name, inputs, tuple(outputs)))
 
     def _results(self, outputs: list[Expected]) -> list[Expected]:
@@ -170,8 +193,11 @@ def _digest(arrays: Sequence[Array]) -> bytes:
 
 def zeros_wrongly_pass(outputs: Sequence[Expected]) -> bool:
     """Whether a backend that writes only zeros would pass, though the result is not zero."""
+    if any(map(_starts_far_from_zero, outputs)):
+        return False
     wrong = False
-    for each in (part for whole in outputs for _, part in whole.parts()):
+    # On copies, so that the ranges worked out here are not kept with the case.
+    for each in (part for whole in outputs for _, part in replace(whole).parts()):
         element = TYPES[each.type]
         if each.unit is None:
             if widen(each.value).any():
@@ -186,6 +212,20 @@ def zeros_wrongly_pass(outputs: Sequence[Expected]) -> bool:
             return False
         wrong |= bool((sizes > least).any())
     return wrong
+
+
+def _starts_far_from_zero(expected: Expected) -> bool:
+    """Whether the first element alone refuses a zero, as it mostly does."""
+    if not expected.value.size:
+        return False
+    element, size = TYPES[expected.type], abs(float(expected.value.item(0)))
+    if expected.unit is None:
+        return size != 0
+    if isinstance(expected.unit, str):
+        unit = max(size, element.smallest_normal) * 2.0**-element.fraction_bits  # Or less.
+    else:
+        unit = float(expected.unit.item(0))
+    return size - unit * expected.limit[0] >= (element.smallest_normal if element.is_float else 1)
 
 
 def tosa_dot_sets(binding: Binding) -> Iterator[DataSet]:

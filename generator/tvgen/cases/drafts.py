@@ -47,8 +47,9 @@ class Draft:
 
     def expect_under(self, freedoms: Collection[str], data: DataSet) -> list[Expected]:
         if self.binding:
-            own = any(recipe.name == data.name for recipe in self.spec.data)
-            number = None if own else dot_sets.NAMES.get(data.name)
+            number = dot_sets.NAMES.get(data.name)
+            if number is not None and any(recipe.name == data.name for recipe in self.spec.data):
+                number = None
             return expect(self.binding.under(freedoms), data.inputs, number)
         assert self.graph and isinstance(self.spec, GraphSpec)
         return expect_graph(self.spec, self.graph.under(freedoms), data.inputs)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,11 @@ def draw(
 ) -> tuple[Array, ...]:
     with np.errstate(all="ignore"):
         drawing = _Drawing(spec, operands, scope, recipe, stream)
-        return tuple(drawing.operand(place) for place in range(len(operands)))
+        try:
+            return tuple(map(drawing.operand, range(len(operands))))
+        finally:
+            # Its scope refers back to it, and would keep the wide copies until a collection.
+            vars(drawing).clear()
 
 
 class _Drawing:
@@ -38,13 +42,17 @@ class _Drawing:
         self._common = stream.pick(1 << 62)
         self._drawn = {at: o.value for at, o in enumerate(operands) if o.value is not None}
         self._first = {each.name: at for at, each in reversed(list(enumerate(operands)))}
+        self._plan = scope
+
+    @cached_property
+    def _scope(self) -> Scope:
         variables = {
             each.name: Variable(each.place, partial(self._named, each.name, each.scalar))
-            for each in spec.inputs
+            for each in self._spec.inputs
             if each.name in self._first
         }
-        shapes = {f"{name}.shape": operands[at].shape for name, at in self._first.items()}
-        self._plan, self._scope = scope, Scope(shapes, variables, scope)
+        shapes = {f"{name}.shape": self._operands[at].shape for name, at in self._first.items()}
+        return Scope(shapes, variables, self._plan)
 
     def _named(self, name: str, scalar: bool, _: Scope) -> Any:
         values = widen(self.operand(self._first[name]))
@@ -64,7 +72,7 @@ class _Drawing:
                     scope = self._beside(operand.shape, slab)
                     whole[slab] = self._values(place, shape_of(slab, operand.shape), scope)
                 return whole
-        return self._values(place, operand.shape, self._scope)
+        return self._values(place, operand.shape)
 
     def _beside(self, shape: Shape, slab: Slab) -> Scope:
         """Where an elementwise operator's other inputs stand for just what meets this slab."""
@@ -81,19 +89,21 @@ class _Drawing:
         }
         return Scope({}, variables, self._scope)
 
-    def _values(self, place: int, shape: Shape, scope: Scope) -> Array:
+    def _values(self, place: int, shape: Shape, beside: Scope | None = None) -> Array:
         element, name = TYPES[self._operands[place].type], self._operands[place].name
         ends, axis = (element.lowest, element.highest), self._axis(len(shape))
         target = Target(element, shape, *ends, self._stream, place, self._common, axis)
         limits = self._spec.limits.get(name, ())
         limits = tuple(each for each in limits if not each.when or each.when.holds(self._plan))
+        built = self._recipe.inputs.get(name)
+        pattern = PATTERNS[self._recipe.patterns.get(name, self._recipe.default)]
+        if not (limits or built):
+            return target.fill(pattern)
+        scope = beside or self._scope
         for limit in limits:
             if limit.span:
                 target = self._narrowed(target, scope, *limit.span)
-        built = self._recipe.inputs.get(name)
-        pattern = PATTERNS[self._recipe.patterns.get(name, self._recipe.default)]
-        values = self._built(built, target, scope) if built else pattern(target)
-        stored = target.store(values)
+        stored = target.store(self._built(built, target, scope)) if built else target.fill(pattern)
         for limit in limits:
             if limit.then:
                 own = Scope({name: widen(stored)}, outer=scope)
@@ -107,23 +117,11 @@ class _Drawing:
 
     def _narrowed(self, target: Target, scope: Scope, low: Expression, high: Expression) -> Target:
         """An element that is broadcast must suit every element that it meets."""
-        ends, ends_of_type = [], (target.type.lowest, target.type.highest)
-        for end, tighter, inward, known in (
-            (low, np.maximum, np.ceil, target.low),
-            (high, np.minimum, np.floor, target.high),
-        ):
-            try:
-                value = np.asarray(end(scope), np.float64)
-                value = tighter.reduce(value, _spare_axes(value, target.shape), keepdims=True)
-                value = np.clip(tighter(_fitted(value, target.shape), known), *ends_of_type)
-            except (TypeError, ValueError):
-                end.place.fail(f"this must be a number, or a tensor that fits {list(target.shape)}")
-            if not target.type.is_float:
-                value = inward(value).astype(np.int64)
-            ends.append(value.item() if value.size == 1 else value)
-        if not np.all(ends[0] <= ends[1]):
+        least = _end(target, low, scope, np.maximum, target.low)
+        most = _end(target, high, scope, np.minimum, target.high)
+        if np.count_nonzero(np.logical_not(least <= most)):
             low.place.fail(f"no {target.type.name} value lies in this range; widen it")
-        return replace(target, low=ends[0], high=ends[1])
+        return replace(target, low=least, high=most)
 
     def _built(self, built: Expression, target: Target, scope: Scope) -> Array:
         patterns = {
@@ -140,6 +138,26 @@ class _Drawing:
             built.place.fail(f"this must be a number, or a tensor that fits {list(target.shape)}")
 
 
+def _end(target: Target, end: Expression, scope: Scope, tighter: np.ufunc, known: Any) -> Any:
+    """The tighter of an end of a range and the `known` one, as a number or an array."""
+    element, value = target.type, end(scope)
+    is_plain = type(value) is int and not isinstance(known, np.ndarray)
+    if is_plain and element.lowest <= value <= element.highest and abs(value) < 1 << 53:
+        value = (max if tighter is np.maximum else min)(value, known)
+        return float(value) if element.is_float else int(value)
+    try:
+        value = np.asarray(value, np.float64)
+        if spare := _spare_axes(value, target.shape):
+            value = tighter.reduce(value, spare, keepdims=True)
+        value = tighter(_fitted(value, target.shape), known)
+        value = np.minimum(np.maximum(value, element.lowest), element.highest)
+    except (TypeError, ValueError):
+        end.place.fail(f"this must be a number, or a tensor that fits {list(target.shape)}")
+    if not element.is_float:
+        value = (np.ceil if tighter is np.maximum else np.floor)(value).astype(np.int64)
+    return value.item() if value.size == 1 else value
+
+
 def _drawn(name: str, target: Target, _: Scope) -> Array:
     return np.asarray(PATTERNS[name](target))
 
@@ -151,6 +169,8 @@ def _spare_axes(values: Array, shape: Shape) -> tuple[int, ...]:
 
 def _fitted(values: Array, shape: Shape) -> Array:
     """`values` in a form that broadcasts to `shape`: its first slice on each spare axis."""
+    if values.shape in (shape, ()):
+        return values
     spare = _spare_axes(values, shape)
     values = values[
         (*(slice(1 if axis in spare else None) for axis in range(-values.ndim, 0)), ...)

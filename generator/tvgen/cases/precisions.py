@@ -10,6 +10,7 @@ from tvcore.model.case import Case, DataSet
 from tvcore.model.expected import Expected
 from tvcore.model.precision import freedoms_in, key_of, name_of
 from tvgen.bounds.derived import within
+from tvgen.bounds.operators import has_same_units
 from tvref.bounded import Ambiguous
 
 # Gives a data set's accepted outputs under some freedoms.
@@ -28,6 +29,8 @@ def with_precisions(
     ]
     subsets += [(name_of(freedom),) for freedom in case.freedoms if with_hints]
     keys = sorted({key_of(subset, case.freedoms) for subset in subsets})
+    if not keys:
+        return case
     data = tuple(_with_declared(data_set, keys, expect) for data_set in case.data)
     return replace(case, data=data, built_for=tuple(keys))
 
@@ -42,7 +45,9 @@ def _with_declared(data: DataSet, keys: Sequence[str], expect: ExpectUnder) -> D
         for found, plain, other in zip(declared, data.outputs, others, strict=True):
             if not _is_same(plain, other):
                 found[key] = other
-    outputs = (replace(o, declared=d) for o, d in zip(data.outputs, declared, strict=True))
+    outputs = (
+        replace(o, declared=d) if d else o for o, d in zip(data.outputs, declared, strict=True)
+    )
     return replace(data, outputs=tuple(outputs))
 
 
@@ -55,6 +60,6 @@ def _is_same(plain: Expected | None, other: Expected | None) -> bool:
         return plain is other
     return (
         (plain.limit, plain.variance) == (other.limit, other.variance)
-        and np.array_equal(plain.units, other.units, equal_nan=True)
+        and has_same_units(plain, other)
         and _is_same(plain.flushed, other.flushed)
     )

@@ -184,7 +184,7 @@ class Recipe:
     patterns: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DotProduct:
     length: Expression
     accumulator: Expression

@@ -115,7 +115,10 @@ def _add_axis(space: Space, item: Item, index: int, axis: str, tiled: bool) -> N
     def geometry(scope: Scope) -> _Geometry:
         return _Geometry(
             transposed,
-            *[int(scope.element(name, at)) if name in keys else usual for name, at, usual in settings],
+            *[
+                int(scope.element(name, at)) if name in keys else usual
+                for name, at, usual in settings
+            ],
         )
 
     def stated(scope: Scope) -> int:

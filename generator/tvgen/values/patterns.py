@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
 
 from tvcore.errors import unknown
 from tvcore.model.types import TYPES, Array, ElementType, Shape, element_type, widen
+from tvcore.suite.compact import period_of, repeated
 from tvgen.values.stream import Stream
 
 _MOST_CONSTANT = 1 << 24
+# A tensor of so many elements that repeat is made from its start. That is longer than any period,
+# and than any size at which a pattern changes its ways.
+_LEAST_REPEATED, _START = 2048, 320
 
 
 @dataclass(frozen=True)
@@ -37,30 +41,65 @@ class Target:
     def one_in(self, count: int) -> Array:
         return np.asarray(self.stream.below(count, self.shape) == 0)
 
+    def start(self) -> "Target | None":
+        """Its first elements as a target of their own, if its random numbers and limits repeat."""
+        if not self.stream.period or self.size < _LEAST_REPEATED:
+            return None
+        if isinstance(self.low, np.ndarray) or isinstance(self.high, np.ndarray):
+            return None
+        return replace(self, shape=(_START,), axis=-1)
+
+    def fill(self, pattern: "Pattern") -> Array:
+        """Draw a pattern, and store it."""
+        if pattern in _POINTWISE and (start := self.start()):
+            return repeated(start.fill(pattern)[: self.stream.period], self.shape)
+        return self.store(pattern(self))
+
     def store(self, values: Any) -> Array:
         """Round `values` to the type, and bring them within the limits."""
         values = np.asarray(values)
-        if self.type.has_nan:
-            limited = np.minimum(np.maximum(widen(values), self.low), self.high)
+        if values.shape != self.shape:
+            stored = np.empty(self.shape, self.type.dtype)
+            stored[...] = self._limited(values)
+            return stored
+        if self.start() and (period := period_of(values)):
+            return repeated(self._limited(values.flat[:period]), self.shape)
+        return self._limited(values)
+
+    def _limited(self, values: Array) -> Array:
+        limited = widen(values)
+        if not self.type.has_nan and limited.dtype.kind == "f":
+            limited = np.where(limited != limited, 0, limited)
+            limited = limited if self.type.is_float else np.rint(limited)
+        limited = np.minimum(np.maximum(limited, self.low), self.high)
+        if self.type.has_nan and np.count_nonzero(is_finite := np.isfinite(values)) < values.size:
             if values.dtype == self.type.dtype:  # Arithmetic would change a NaN's bits.
                 limited = limited.astype(values.dtype)
-            values = np.where(np.isfinite(values), limited, values)
-        else:
-            if (values := widen(values)).dtype.kind == "f":
-                values = np.nan_to_num(values if self.type.is_float else np.rint(values))
-            values = np.minimum(np.maximum(values, self.low), self.high)
-        stored = np.empty(self.shape, self.type.dtype)
-        stored[...] = values
-        return stored
+            limited = np.where(is_finite, limited, values)
+        return np.asarray(limited, self.type.dtype, "C")
 
 
 Pattern = Callable[[Target], Any]
 PATTERNS: dict[str, Pattern] = {}
+_POINTWISE: set[Pattern] = set()
 
 
 def pattern(function: Pattern) -> Pattern:
     PATTERNS[function.__name__] = function
     return function
+
+
+def pointwise(function: Pattern) -> Pattern:
+    """Register a pattern in which an element's place plays no part, so that it repeats too."""
+
+    @wraps(function)
+    def draw(target: Target) -> Any:
+        if start := target.start():
+            return repeated(function(start)[: target.stream.period], target.shape)
+        return function(target)
+
+    _POINTWISE.add(draw)
+    return pattern(draw)
 
 
 def draw_constant(
@@ -75,7 +114,7 @@ def draw_constant(
     low, high = traits.lowest if low is None else low, traits.highest if high is None else high
     target = Target(traits, tuple(shape), low, high, stream)
     with np.errstate(all="ignore"):
-        return widen(target.store(PATTERNS[name](target)))
+        return widen(target.fill(PATTERNS[name]))
 
 
 @cache
@@ -102,7 +141,7 @@ def _within(target: Target) -> Array:
     return np.asarray(target.low + target.stream.below(count, target.shape))
 
 
-@pattern
+@pointwise
 def uniform(target: Target) -> Any:
     """Real numbers from -1 to 1, to build other values from."""
     return 2 * target.stream.uniform(target.shape) - 1
@@ -114,13 +153,13 @@ def chance(target: Target) -> Any:
     return target.stream.fresh(target.shape) * 2.0**-63
 
 
-@pattern
+@pointwise
 def coin(target: Target) -> Any:
     """True or false."""
     return target.one_in(2)
 
 
-@pattern
+@pointwise
 def jitter(target: Target) -> Any:
     """-1, 0 or 1, to step to either side of a value."""
     return target.stream.below(3, target.shape) - 1
@@ -132,19 +171,19 @@ def zeros(target: Target) -> Any:
     return np.zeros(target.shape, np.int64)
 
 
-@pattern
+@pointwise
 def lowest(target: Target) -> Any:
     """The least value allowed."""
     return target.low + zeros(target)
 
 
-@pattern
+@pointwise
 def highest(target: Target) -> Any:
     """The greatest value allowed."""
     return target.high + zeros(target)
 
 
-@pattern
+@pointwise
 def random(target: Target) -> Any:
     """Integers over their whole range, each one if there is room; floats of up to 4."""
     if not target.type.is_float:
@@ -152,7 +191,7 @@ def random(target: Target) -> Any:
     return uniform(target) * (1 << target.stream.below(3, target.shape))
 
 
-@pattern
+@pointwise
 def wide(target: Target) -> Any:
     """Every magnitude: each finite float if there is room, and integers of every length."""
     traits, stream = target.type, target.stream
@@ -163,13 +202,13 @@ def wide(target: Target) -> Any:
     return np.where(np.isfinite(values), values, uniform(target))
 
 
-@pattern
+@pointwise
 def small(target: Target) -> Any:
     """Whole numbers from -3 to 3: many are tied, and float sums of them are exact."""
     return target.stream.below(7, target.shape) - 3
 
 
-@pattern
+@pointwise
 def halves(target: Target) -> Any:
     """Multiples of one half, and the floats next to them: rounding ties of both signs."""
     traits, stream = target.type, target.stream
@@ -178,19 +217,19 @@ def halves(target: Target) -> Any:
     return ties + jitter(target) * coin(target) * traits.ulp(np.asarray(ties))
 
 
-@pattern
+@pointwise
 def positive(target: Target) -> Any:
     """Random, and above zero."""
     return np.maximum(np.abs(random(target)), 0.125 if target.type.is_float else 1)
 
 
-@pattern
+@pointwise
 def all_negative(target: Target) -> Any:
     """Random, and below zero: a maximum that starts at zero, or counts padding, is wrong."""
     return -positive(target)
 
 
-@pattern
+@pointwise
 def close(target: Target) -> Any:
     """Neighbours of one large value, the same in all operands: only full precision parts them."""
     traits, steps = target.type, target.stream.below(5, target.shape) - 2
@@ -204,14 +243,14 @@ def close(target: Target) -> Any:
     return sign * ((1 << traits.fraction_bits) + fraction + steps) * last_place
 
 
-@pattern
+@pointwise
 def extremes(target: Target) -> Any:
     """The ends of the range allowed, and values just inside them."""
     inside = 0 if target.type.is_float else target.one_in(4)
     return np.where(coin(target), target.low + inside, target.high - inside)
 
 
-@pattern
+@pointwise
 def edges(target: Target) -> Any:
     """Powers of two of both signs and their neighbours, where a narrower type ends."""
     traits = target.type
@@ -222,7 +261,7 @@ def edges(target: Target) -> Any:
     return values + (codes // 2 % 3 - 1) * step
 
 
-@pattern
+@pointwise
 def specials(target: Target) -> Any:
     """NaN, infinities, zeros, subnormals and extremes; every pair of them if there is room."""
     values = special_values(target.type.name)
@@ -246,7 +285,7 @@ def rare_specials(target: Target) -> Any:
     return values
 
 
-@pattern
+@pointwise
 def any_nans(target: Target) -> Any:
     """Among random values, NaNs with one bit of payload or all: signalling ones too."""
     traits = target.type
@@ -289,7 +328,7 @@ def impulse(target: Target) -> Any:
     return values
 
 
-@pattern
+@pointwise
 def sparse(target: Target) -> Any:
     """Mostly zero, so that each sum has few terms and a tight bound."""
     return np.where(target.one_in(min(max(target.size // 2, 1), 8)), random(target), 0)

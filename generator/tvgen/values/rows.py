@@ -11,7 +11,17 @@ from typing import Any
 import numpy as np
 
 from tvcore.model.types import Array, Shape
-from tvgen.values.patterns import Pattern, Target, chance, coin, pattern, positive, random, uniform
+from tvgen.values.patterns import (
+    Pattern,
+    Target,
+    chance,
+    coin,
+    pattern,
+    pointwise,
+    positive,
+    random,
+    uniform,
+)
 
 # A table of this many values lets a tensor be stored as one byte an element.
 _ASSORTED = 251
@@ -27,14 +37,17 @@ def one_per_row(shape: Shape, axis: int, start: int = 0) -> Array:
     if not shape:
         return np.array(True)
     length = shape[axis]
-    turns = start + np.arange(rows := math.prod(shape) // length)
+    order = np.arange(rows := math.prod(shape) // length)
+    turns = start + order
     step = 1 + _LANES * (length // (_LANES * max(rows, 3)))
     ends = np.array([length - 1, 0, length // 2])
     places = np.where(
         turns < 3, ends[np.minimum(turns, 2)], (length - 2 - (turns - 3) * step) % length
     )
-    marks = np.arange(length) == places[:, None]
-    return np.moveaxis(marks.reshape(*np.delete(shape, axis), length), -1, axis)
+    inner = math.prod(shape[axis:][1:])
+    marks = np.zeros((rows // inner, length, inner), np.bool_)
+    marks[order // inner, places, order % inner] = True
+    return marks.reshape(shape)
 
 
 def _for_floats(function: Pattern) -> Pattern:
@@ -51,8 +64,7 @@ def _along(target: Target, values: Callable[[int], Array]) -> Array:
     """The same values in every row."""
     if not target.shape:
         return np.asarray(values(1)[0])
-    others = [axis for axis in range(len(target.shape)) if axis != target.axis % len(target.shape)]
-    row = np.expand_dims(values(target.shape[target.axis]), others)
+    row = values(_length(target)).reshape(-1, *[1] * len(target.shape[target.axis :][1:]))
     return np.broadcast_to(row, target.shape)
 
 
@@ -60,14 +72,14 @@ def _length(target: Target) -> int:
     return target.shape[target.axis] if target.shape else 1
 
 
-@pattern
+@pointwise
 def assorted(target: Target) -> Any:
     """Real numbers from -2 to 2, from so few that a large tensor takes little room."""
     table = 4 * target.stream.uniform((_ASSORTED,)) - 2
     return table[target.stream.below(_ASSORTED, target.shape)]
 
 
-@pattern
+@pointwise
 def plus_minus(target: Target) -> Any:
     """1 or -1. Sums of these are exact in any order and in narrow types."""
     return 2 * coin(target) - 1
@@ -76,7 +88,13 @@ def plus_minus(target: Target) -> Any:
 @pattern
 def row_ends(target: Target) -> Any:
     """True at the first, the middle and the last element of each row."""
-    return _along(target, lambda n: np.isin(np.arange(n), (0, n // 2, n - 1)))
+
+    def marks(length: int) -> Array:
+        row = np.zeros(length, np.bool_)
+        row[[0, length // 2, -1]] = True
+        return row
+
+    return _along(target, marks)
 
 
 @pattern

@@ -25,7 +25,9 @@ class Stream:
 
     def __init__(self, key: str, period: int = 0) -> None:
         self.period = period
-        self._bits = np.random.PCG64(int.from_bytes(hashlib.sha256(key.encode()).digest()[:16]))
+        # The first 16 bytes as one number, already cut into the words that NumPy would make.
+        seed = np.frombuffer(hashlib.sha256(key.encode()).digest()[15::-1], "<u4")
+        self._bits = np.random.PCG64(seed.astype(np.uint32, copy=False))
 
     def raw(self, shape: Shape) -> Array:
         """Draw whole numbers of 63 bits."""
