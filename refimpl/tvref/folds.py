@@ -5,6 +5,9 @@ import numpy as np
 from tvcore.model.types import TYPES, Array
 from tvref.integers import require_any_order
 
+# So many products of two bytes cannot overflow int32.
+_MOST_BYTES = (2**31 - 1) // 255**2
+
 
 def ordered_sum(values: Array, axis: int, accumulator: str) -> Array:
     """Sum along `axis`, which stays with length 1, from zero and in ascending order."""
@@ -14,25 +17,30 @@ def ordered_sum(values: Array, axis: int, accumulator: str) -> Array:
     return total
 
 
-def dot(a: Array, b: Array, accumulator: str) -> Array:
-    """Compute `a[N, H, C] @ b[N, C, W]`, as float64 or as integers, to suit the accumulator."""
-    from tvref.kernels.matmul import matmul_float64, matmul_int32, pairs_pay
+def dot(a: Array, b: Array, accumulator: str, a_zp: int = 0, b_zp: int = 0) -> Array:
+    """Compute `a[N, H, C] @ b[N, C, W]`, as float64 or as integers, to suit the accumulator.
+
+    Integers are first reduced by their zero points.
+    """
+    from tvref.kernels.matmul import bytes_pay, matmul_bytes, matmul_float64
 
     if TYPES[accumulator].is_float:
         return matmul_float64(a, b)
-    reach = _largest_magnitude(a) * _largest_magnitude(b) * a.shape[2]
-    cannot_overflow = reach <= TYPES[accumulator].highest
-    if cannot_overflow and accumulator == "int32" and pairs_pay(a.size * b.shape[2]):
-        return matmul_int32(a, b)
+    pays = accumulator == "int32" and bytes_pay(a.size * b.shape[2])
+    if pays and a.shape[2] <= _MOST_BYTES and _holds_bytes(a, a_zp) and _holds_bytes(b, b_zp):
+        return matmul_bytes(a, b, a_zp, b_zp)
+    a, b = np.subtract(a, a_zp, dtype=np.float64), np.subtract(b, b_zp, dtype=np.float64)
     total = matmul_float64(a, b)  # Exact up to 2**53, which is beyond every accumulator.
-    if not cannot_overflow:
-        magnitude = matmul_float64(np.abs(a, dtype=np.float64), np.abs(b, dtype=np.float64))
-        require_any_order(total, magnitude, accumulator)
+    sizes = np.abs(a, out=a), np.abs(b, out=b)
+    if a.max() * b.max() * a.shape[2] > TYPES[accumulator].highest:
+        require_any_order(total, matmul_float64(*sizes), accumulator)
     return total.astype(np.int64)
 
 
-def _largest_magnitude(values: Array) -> int:
-    return max(int(values.max()), -int(values.min()))
+def _holds_bytes(values: Array, zero_point: int) -> bool:
+    """Say whether the values are bytes, with a zero point of the same type."""
+    lowest = -128 if values.dtype == np.int8 else 0
+    return values.dtype in (np.int8, np.uint8) and lowest <= zero_point < lowest + 256
 
 
 def first_largest(values: Array, axis: int, nan_mode: str) -> Array:

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tvcore.model.node import Node
 from tvcore.model.types import Array
+from tvref.kernels.threads import share
 
 _ELEMENTS_AT_ONCE = 1 << 20
 
@@ -42,28 +43,46 @@ def sliding(
     return tuple(map(Axis, *sizes, kernel, pad[::2], stride, dilation))
 
 
-def map_windows(
-    values: Array, axes: tuple[Axis, ...], fill: float, fold: Callable[[Array, Array], Array]
-) -> Array:
-    """Fold each window of `values[N, ..., C]` into an output, a batch of windows at a time.
+def visit_windows(
+    values: Array, axes: tuple[Axis, ...], fill: float, visit: Callable[[slice, Array, Array], None]
+) -> None:
+    """Show each window of `values[N, ..., C]` once, in batches that threads may share.
 
-    `fold` takes `patches[N, windows, taps, C]`, with `fill` as padding, and the mask
-    `inside[windows, taps]`. It returns `[N, windows, channels]`.
+    `visit` takes a slice of the flattened outputs, their `patches[N, windows, taps, C]` with
+    `fill` as padding, and the mask `inside[windows, taps]`.
     """
     batch, channels = values.shape[0], values.shape[-1]
     filler = np.full((batch, 1, channels), fill, values.dtype)
     pixels = np.concatenate([values.reshape(batch, -1, channels), filler], axis=1)
-    shape = [axis.outputs for axis in axes]
-    count = prod(shape)
+    count = prod(axis.outputs for axis in axes)
     step = max(1, _ELEMENTS_AT_ONCE // (batch * channels * prod(axis.taps for axis in axes)))
-    parts = []
-    for start in range(0, count, step):
-        sources = _sources(axes, start, min(start + step, count))
-        parts.append(fold(pixels.take(sources, axis=1), sources >= 0))
-    return np.concatenate(parts, axis=1).reshape(batch, *shape, -1)
+
+    def work(first: int, last: int) -> None:
+        for start in range(first, last, step):
+            sources = _sources(axes, start, stop := min(start + step, last))
+            visit(slice(start, stop), pixels.take(sources, axis=1), sources >= 0)
+
+    share(work, count, -(-count // step))
 
 
-@lru_cache(maxsize=2)  # A node is computed many times in a row, once or more for each data set.
+def map_windows(
+    values: Array, axes: tuple[Axis, ...], fill: float, fold: Callable[[Array, Array], Array]
+) -> Array:
+    """Fold each window into an output with the channels and the type of `values`.
+
+    `fold` takes the patches and the mask of `visit_windows`, and returns `[N, windows, C]`.
+    """
+    out = np.empty((len(values), *(axis.outputs for axis in axes), values.shape[-1]), values.dtype)
+    flat = out.reshape(len(out), -1, out.shape[-1])
+
+    def visit(windows: slice, patches: Array, inside: Array) -> None:
+        flat[:, windows] = fold(patches, inside)
+
+    visit_windows(values, axes, fill, visit)
+    return out
+
+
+@lru_cache(maxsize=4)  # A node is computed many times in a row, once or more for each data set.
 def _sources(axes: tuple[Axis, ...], start: int, stop: int) -> Array:
     """Find the flat index of the pixel that each tap of some windows reads; -1 is padding."""
     outputs = np.unravel_index(np.arange(start, stop), [axis.outputs for axis in axes])

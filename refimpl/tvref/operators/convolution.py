@@ -6,38 +6,39 @@ from typing import Any
 import numpy as np
 
 from tvcore.model.node import Node
-from tvcore.model.types import TYPES, Array
+from tvcore.model.types import TYPES, Array, widen
 from tvref.bounded import Bounded
 from tvref.bounded.products import before_bias, sum_of_products
 from tvref.folds import dot
 from tvref.integers import fitting, requantised
-from tvref.registry import derived_operator, operator
-from tvref.windows import Axis, map_windows, sliding
+from tvref.registry import derived_operator, stored_operator
+from tvref.windows import Axis, sliding, visit_windows
 from tvref.winograd import with_winograd
 
 
-@operator
+@stored_operator
 def conv2d(
     input: Array, weight: Array, bias: Array, input_zp: Array, weight_zp: Array,
     *, node: Node, bound: bool,
 ) -> Array:  # fmt: skip
     """Convolve `input[N, ..., IC]` with `weight[OC, ..., IC]`."""
-    return _convolve(input - input_zp, weight - weight_zp, bias, node, node.outputs[0].type, bound)
+    zero_points = input_zp.item(), weight_zp.item()
+    return _convolve(input, weight, bias, node, node.outputs[0].type, zero_points, bound)
 
 
-@operator
+@stored_operator
 def conv3d(*inputs: Array, node: Node, bound: bool) -> Array:
     """As `conv2d`, over depth, height and width."""
     return conv2d(*inputs, node=node, bound=bound)
 
 
-@operator
+@stored_operator
 def depthwise_conv2d(*inputs: Array, node: Node, bound: bool) -> Array:
     """Convolve each channel with its own M filters in `weight[KH, KW, C, M]`."""
     return conv2d(*inputs, node=node, bound=bound)
 
 
-@operator
+@stored_operator
 def transpose_conv2d(*inputs: Array, node: Node, bound: bool) -> Array:
     """Add a copy of the kernel for each input pixel, with the copies `stride` apart."""
     return conv2d(*inputs, node=node, bound=bound)
@@ -51,13 +52,13 @@ def grouped_conv2d(input: Bounded, weight: Bounded, bias: Bounded, *, node: Node
     return before_bias(with_winograd(total, input, *layout(node, weight)), bias)
 
 
-@operator
+@stored_operator
 def quantized_conv2d(
     input: Array, weight: Array, bias: Array, input_zp: Array, *requantize: Array, node: Node
 ) -> Array:
     """An 8-bit `grouped_conv2d`, summed as int32 and scaled back to 8 bits."""
-    total = _convolve(input - input_zp, weight, bias, node, "int32")
-    return requantised(total, requantize, node.attrs)
+    total = _convolve(input, weight, bias, node, "int32", (input_zp.item(), 0))
+    return requantised(total, list(map(widen, requantize)), node.attrs)
 
 
 # TOSA's operators whose first two operands `layout` describes.
@@ -84,26 +85,28 @@ def layout(node: Node, weight: Any) -> tuple[Any, tuple[Axis, ...]]:
 
 
 def _convolve(
-    values: Array, weight: Array, bias: Array, node: Node, result_type: str, bound: bool = False
-) -> Array:
+    values: Array, weight: Array, bias: Array, node: Node, result_type: str,
+    zero_points: tuple[int, int] = (0, 0), bound: bool = False,
+) -> Array:  # fmt: skip
+    """Only integers have zero points."""
+    is_float = TYPES[result_type].is_float
+    if is_float:  # Narrow floats are widened here, before each pixel is copied for every tap.
+        values, weight = (x.astype(np.float32) if x.itemsize < 4 else x for x in (values, weight))
     filters, axes = layout(node, weight)
+    filters, bias = np.ascontiguousarray(filters), widen(bias)
     groups, _, group_inputs, group_outputs = filters.shape
-    if node.inputs[0].type in ("int8", "uint8"):  # Each pixel is copied once for every tap.
-        values = values.astype(np.int16)
+    shape = len(values), *(axis.outputs for axis in axes), groups * group_outputs
+    out = np.empty(shape, np.float64 if is_float else np.int64)
+    flat = out.reshape(shape[0], -1, shape[-1])
 
     def multiply(patches: Array, weights: Array) -> Array:
         batch, windows, taps, _ = patches.shape
         rows = patches.reshape(-1, taps, groups, group_inputs).transpose(2, 0, 1, 3)
         columns = weights.reshape(groups, -1, group_outputs)
-        sums = dot(rows.reshape(groups, batch * windows, -1), columns, result_type)
+        sums = dot(rows.reshape(groups, batch * windows, -1), columns, result_type, *zero_points)
         return sums.transpose(1, 0, 2).reshape(batch, windows, -1)
 
-    # Zeros can stand for padding unless a weight would turn them into NaN.
-    zeros_will_do = bound or not TYPES[result_type].is_float or np.isfinite(filters).all()
-
-    def fold(patches: Array, inside: Array) -> Array:
-        if zeros_will_do:
-            return multiply(patches, filters)
+    def without_padding(patches: Array, inside: Array) -> Array:
         alike: dict[bytes, list[int]] = {}
         for window, taps in enumerate(inside):
             alike.setdefault(taps.tobytes(), []).append(window)
@@ -113,4 +116,12 @@ def _convolve(
                 sums[:, windows] = multiply(patches[:, windows][:, :, taps], filters[:, taps])
         return sums
 
-    return fitting(map_windows(values, axes, 0, fold) + bias, result_type)
+    # Zeros can stand for padding unless a weight would turn them into NaN.
+    zeros_will_do = bound or not is_float or np.isfinite(filters).all()
+
+    def visit(windows: slice, patches: Array, inside: Array) -> None:
+        sums = multiply(patches, filters) if zeros_will_do else without_padding(patches, inside)
+        fitting(np.add(sums, bias, out=flat[:, windows], casting="unsafe"), result_type)
+
+    visit_windows(values, axes, 0 if is_float else zero_points[0], visit)
+    return out

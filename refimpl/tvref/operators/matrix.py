@@ -5,32 +5,30 @@ from typing import Any
 import numpy as np
 
 from tvcore.model.node import Node
-from tvcore.model.types import TYPES, Array
+from tvcore.model.types import Array, widen
 from tvref.bounded import Bounded
 from tvref.bounded.products import before_bias, matrix_product, sum_of_products
 from tvref.bounded.steps import rounded
 from tvref.folds import dot
 from tvref.integers import fitting, requantised
 from tvref.operators.gating import gelu
-from tvref.registry import derived_operator, operator, stored_operator
+from tvref.registry import derived_operator, stored_operator
 
 
 @stored_operator
 def matmul(a: Array, b: Array, a_zp: Array, b_zp: Array, *, node: Node) -> Array:
     """`(A[N, H, C] - A_zp) @ (B[N, C, W] - B_zp)`."""
-    if not TYPES[node.inputs[0].type].is_float:
-        a, b = np.subtract(a, a_zp, dtype=np.int16), np.subtract(b, b_zp, dtype=np.int16)
-    return dot(a, b, node.outputs[0].type)
+    return dot(a, b, node.outputs[0].type, a_zp.item(), b_zp.item())
 
 
-@operator
+@stored_operator
 def gemmlowp(
     a: Array, b: Array, bias: Array, a_zp: Array, b_zp: Array, *requantize: Array, node: Node
 ) -> Array:
     """An 8-bit `matmul` plus a bias, as int32 or scaled back to 8 bits. Batches may share B."""
-    rows = (a - a_zp).reshape(len(b), -1, a.shape[2])
-    total = fitting(dot(rows, b - b_zp, "int32").reshape(*a.shape[:2], -1) + bias, "int32")
-    return requantised(total, requantize, node.attrs) if requantize else total
+    sums = dot(a.reshape(len(b), -1, a.shape[2]), b, "int32", a_zp.item(), b_zp.item())
+    total = fitting(sums.reshape(*a.shape[:2], -1) + widen(bias), "int32")
+    return requantised(total, list(map(widen, requantize)), node.attrs) if requantize else total
 
 
 @derived_operator

@@ -48,3 +48,30 @@ def test_an_error_on_another_thread_reaches_the_caller(monkeypatch):
     monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
     with pytest.raises(ZeroDivisionError):
         share(lambda start, _: 1 / (start - 1), 2, 2)
+
+
+def test_shared_work_keeps_the_callers_error_state_and_is_not_shared_again(monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    seen = []
+
+    def work(*_):
+        share(lambda *each: seen.append((each, np.geterr()["divide"])), 8, 8)
+
+    with np.errstate(divide="ignore"):
+        share(work, 2, 2)
+    assert seen == [((0, 8), "ignore")] * 2
+
+
+def test_a_forked_child_can_share_work_too():
+    script = """
+import os, signal
+from tvref.kernels.threads import share
+share(max, 2, 2)
+if not os.fork():
+    signal.alarm(20)
+    share(max, 2, 2)
+    os._exit(7)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    env = os.environ | {"NUMBA_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=env, text=True) == "7\n"

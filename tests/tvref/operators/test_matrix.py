@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from functools import partial
+from itertools import product
 from math import inf, nan
 from pathlib import Path
 
@@ -8,14 +10,14 @@ import numpy as np
 import pytest
 
 from reference_calls import assert_same, call, ints
-from tvref.kernels.matmul import matmul_int32
+from tvref.kernels.matmul import matmul_bytes
 from tvref.undefined import Undefined
 
-# N, H, C, W: around the tile (6 rows, 4 to 64 columns) and the block (516 by 256 by 128).
+# N, H, C, W: around the tile (6 rows, 4 to 64 columns) and the block (256 or 1024 by 256 or 512).
 SIZES = [
     *[(2, h, 3, w) for h in (1, 5, 6, 7, 13) for w in (1, 7, 8, 9, 16, 17, 33, 65)],
-    *[(1, 7, c, 9) for c in (1, 255, 256, 257, 512, 513, 1027)],
-    *[(2, h, 2, w) for h in (516, 517) for w in (127, 128, 129, 261)],
+    *[(1, 7, c, 9) for c in (1, 2, 4, 63, 65, 255, 256, 257, 513, 1024, 1027)],
+    *[(2, 13, 2, w) for w in (255, 256, 257, 512, 513, 1030)],
 ]
 
 
@@ -35,20 +37,35 @@ def ascending_sum(a, b):
 def test_float_matmul_has_the_bits_of_the_ascending_sum():
     for size in SIZES:
         a, b = floats(*size)
-        assert_same(call("matmul", a, b, [0], [0]), ascending_sum(a, b))
+        for left, right in ((a, b), (a.astype("d"), b), (a, b.astype("d"))):
+            assert_same(call("matmul", left, right, [0], [0]), ascending_sum(a, b))
 
 
 def test_the_integer_kernel_matches_numpy():
     random = np.random.default_rng(0)
-    for n, h, c, w in SIZES:
-        a, b = random.integers(-255, 256, (n, h, c)), random.integers(-255, 256, (n, c, w))
-        assert_same(matmul_int32(a, b), a @ b)
+    for (n, h, c, w), types in product(SIZES, product("bB", repeat=2)):
+        a, b, zero_points = (random.integers(0, 256, s) for s in ((n, h, c), (n, c, w), 2))
+        a, b = a.astype(types[0]), b.astype(types[1])
+        a_zp, b_zp = (zp.astype(t).astype(int) for zp, t in zip(zero_points, types, strict=True))
+        expected = (a.astype(int) - a_zp) @ (b.astype(int) - b_zp)
+        assert_same(matmul_bytes(a, b, int(a_zp), int(b_zp)), expected)
+
+
+@pytest.mark.parametrize("depth", [33025, 33026])
+def test_a_large_product_of_bytes_reaches_the_end_of_int32_but_does_not_pass_it(depth):
+    a, b = np.full((1, 8, depth), 127, np.int8), np.full((1, depth, 64), -128, np.int8)
+    multiply = partial(call, "matmul", a, b, [-128], [127], type="int8", out="int32")
+    if depth * 255**2 <= 2**31:
+        assert (multiply() == -depth * 255**2).all()
+    else:
+        with pytest.raises(Undefined, match="partial sum"):
+            multiply()
 
 
 @pytest.mark.parametrize("threads", ["1", "2", "5"])
 def test_large_products_are_right_at_any_thread_count(monkeypatch, threads):
     monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
-    a, b = floats(2, 530, 257, 140)
+    a, b = floats(2, 133, 257, 530)
     assert_same(call("matmul", a, b, [0], [0]), ascending_sum(a, b))
     random = np.random.default_rng(1)
     a, b = (random.integers(-128, 128, each.shape, np.int8) for each in (a, b))
@@ -56,16 +73,26 @@ def test_large_products_are_right_at_any_thread_count(monkeypatch, threads):
     assert_same(result, (a - np.array([127])) @ (b + np.array([128])))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("tile_bytes", [32, 256])
-def test_the_tiles_of_other_cpus_give_the_same_bits_even_unfused(tmp_path, tile_bytes):
-    script = f"""
-import test_matrix, tvref.kernels.matmul
-tvref.kernels.matmul._TILE_BYTES = {tile_bytes}
+@pytest.mark.parametrize(
+    "features",
+    [
+        "",  # SSE, which can neither fuse nor multiply bytes.
+        pytest.param("avx,avx2,fma", marks=pytest.mark.slow),
+        pytest.param("avx,avx2,fma,avx_vnni", marks=pytest.mark.slow),
+        pytest.param("avx,avx2,fma,avx512f,avx512bw", marks=pytest.mark.slow),
+    ],
+)
+def test_the_tiles_of_lesser_cpus_give_the_same_bits(tmp_path, features):
+    names = features.split(",") if features else []
+    if not set(names) <= set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip("this CPU cannot run them")
+    script = """
+import test_matrix
 test_matrix.test_float_matmul_has_the_bits_of_the_ascending_sum()
 test_matrix.test_the_integer_kernel_matches_numpy()
 """
     settings = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "generic"}
+    settings["NUMBA_CPU_FEATURES"] = ",".join(f"+{name.replace('_', '')}" for name in names)
     settings["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     result = subprocess.run([sys.executable, "-c", script], env=os.environ | settings)
     assert result.returncode == 0

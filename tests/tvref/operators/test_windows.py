@@ -21,9 +21,10 @@ def naive_convolution(input, weight, shape, pad, stride, dilation):
 
 @pytest.fixture(params=range(6))
 def random(request, monkeypatch):
-    """A seeded stream. With odd seeds, windows are gathered a few at a time."""
+    """A seeded stream. With odd seeds, windows are gathered a few at a time, by three threads."""
     if request.param % 2:
         monkeypatch.setattr(windows, "_ELEMENTS_AT_ONCE", 200)
+        monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
     return np.random.default_rng(request.param)
 
 
@@ -47,6 +48,14 @@ def test_integer_convolutions_match_a_naive_loop(random, op, rank):
         op, input, weight, bias, [7], [-9], type="int8", out="int32", shape=shape, **attrs
     )
     assert_same(result, naive_convolution(input - 7, weight + 9, shape, **attrs) + bias)
+
+
+def test_a_large_convolution_of_bytes_pads_with_the_zero_point():
+    random = np.random.default_rng(0)
+    input, weight = (random.integers(-128, 128, (n, 3, 3, 64), np.int8) for n in (60, 64))
+    attrs = {"pad": [1] * 4, "stride": [1, 1], "dilation": [1, 1], "shape": (60, 3, 3, 64)}
+    result = call("conv2d", input, weight, ints(5), [7], [-9], type="int8", out="int32", **attrs)
+    assert_same(result, naive_convolution(input - ints(7), weight + ints(9), **attrs) + 5)
 
 
 def test_depthwise_convolution_with_an_infinite_weight_matches_a_naive_loop(random):
