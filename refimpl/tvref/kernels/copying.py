@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,7 @@ def copy(view: Array) -> Array:
     if view.nbytes < _LARGE_BYTES:
         return view.copy()
     source = view.reshape(_merged_shape(view))
-    memory = np.empty(source.nbytes + _ALIGNMENT, np.uint8)
-    target: Array = np.ndarray(source.shape, source.dtype, memory, -memory.ctypes.data % _ALIGNMENT)
+    target = _aligned(source.shape, source.dtype)
     outer = source.strides[:-1]
     axis = outer.index(source.itemsize) if source.itemsize in outer else -1
     if axis >= 0 and min(source.shape[axis], source.shape[-1]) >= 8:
@@ -29,6 +29,12 @@ def copy(view: Array) -> Array:
     else:
         assign(target, source)
     return target.reshape(view.shape)
+
+
+def _aligned(shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
+    """Allocate a tensor that starts at a line of the cache."""
+    memory = np.empty(prod(shape) * dtype.itemsize + _ALIGNMENT, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _ALIGNMENT)
 
 
 def _merged_shape(view: Array) -> list[int]:
@@ -74,7 +80,7 @@ def join(parts: Sequence[Array], axis: int) -> Array:
 
     shape = list(parts[0].shape)
     shape[axis] = sum(part.shape[axis] for part in parts)
-    target = np.empty(shape, np.result_type(*parts))
+    target = _aligned(shape, np.result_type(*parts))
     sources = [np.ascontiguousarray(part, target.dtype) for part in parts]
     interleave(target, sources, rows, size // _BYTES_PER_THREAD)
     return target

@@ -1,5 +1,6 @@
 """Copying runs of bytes between addresses, inside a kernel. Importing this imports Numba."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -8,6 +9,35 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LINE = 64
+# The sizes of an element, in bytes.
+WIDTHS = (1, 2, 4, 8)
+
+
+def shuffled(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+    """Emit the vector of some lanes of two others, whose lanes are numbered in one run."""
+    mask = ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
+    return builder.shuffle_vector(first, second, mask)
+
+
+def emit_prefetch(builder: Any, address: Any) -> None:
+    """Emit a request for the line at an address, which need not be valid."""
+    byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+    signature = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    builder.call(function, [builder.inttoptr(address, byte), *map(word, (0, 2, 1))])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_line(_: Any, target: Any, source: Any, ahead: Any) -> Any:
+    """Copy a line, and ask for the one at `ahead`: the CPU does not foresee short runs."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        emit_prefetch(builder, values[2])
+        line = ir.VectorType(ir.IntType(64), LINE // 8).as_pointer()
+        to, origin = (builder.inttoptr(value, line) for value in values[:2])
+        builder.store(builder.load(origin, align=1), to, align=1)
+
+    return types.void(*[types.intp] * 3), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -39,19 +69,6 @@ def copy_runs(
         builder.position_at_end(end)
 
     return types.void(*[types.intp] * 6), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def stream_line(_: Any, target: Any, source: Any) -> Any:
-    """Copy a line to an aligned address, past the cache. `end_streams` must follow."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        line = ir.VectorType(ir.IntType(64), LINE // 8).as_pointer()
-        to, origin = (builder.inttoptr(value, line) for value in values)
-        store = builder.store(builder.load(origin, align=1), to, align=LINE)
-        store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
-
-    return types.void(types.intp, types.intp), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

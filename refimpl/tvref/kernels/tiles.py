@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from tvref.kernels.runs import LINE
+from tvref.kernels.runs import LINE, emit_prefetch, shuffled
 
 # Numba's cache is keyed by the same description of the CPU, so a cached kernel has the same tile.
 _TRIPLE, _, _NAMES = cpu_target.target_context.codegen().magic_tuple()
@@ -36,13 +36,9 @@ def _pointer(builder: Any, address: Any, type: Any, offset: int = 0) -> Any:
     return builder.inttoptr(builder.add(address, _INDEX(offset)), type.as_pointer())
 
 
-def _shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(lanes))(list(lanes)))
-
-
 def _spread(builder: Any, value: Any, count: int) -> Any:
     vector = builder.insert_element(ir.VectorType(value.type, count)(None), value, _INT32(0))
-    return _shuffle(builder, vector, vector, [0] * count)
+    return shuffled(builder, vector, vector, [0] * count)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -108,9 +104,9 @@ def pack_quads(
             address = builder.add(values[1], builder.mul(row, values[2]))
             count = builder.select(builder.icmp_signed("<", row, values[3]), values[4], _INDEX(0))
             loaded.append(_load_flipped(builder, address, count, values[5], lanes))
-        halves = (_shuffle(builder, *loaded[at : at + 2], range(2 * lanes)) for at in (0, 2))
+        halves = [shuffled(builder, loaded[i], loaded[i + 1], range(2 * lanes)) for i in (0, 2)]
         order = [row * lanes + lane for lane in range(lanes) for row in range(4)]
-        words = _shuffle(builder, next(halves), next(halves), order)
+        words = shuffled(builder, halves[0], halves[1], order)
         builder.store(words, _pointer(builder, values[0], words.type), align=1)
 
     return types.void(*[types.intp] * 6), generate
@@ -129,7 +125,7 @@ def _add_byte_products(builder: Any, total: Any, unsigned: Any, signed: Any) -> 
         left, right = (builder.shl(builder.bitcast(v, narrow), shift) for v in (unsigned, signed))
         factors = builder.lshr(left, eight), builder.ashr(right, eight)
         products = builder.mul(*(builder.sext(factor, wide) for factor in factors))
-        halves = (_shuffle(builder, products, products, range(at, count, 2)) for at in (0, 1))
+        halves = (shuffled(builder, products, products, range(at, count, 2)) for at in (0, 1))
         total = builder.add(total, builder.add(*halves))
     return total
 
@@ -158,8 +154,7 @@ def _tile_multiplier(element: Any, size: int, add_products: Any) -> Any:
                 builder.store(builder.load(target, align=size), total)
         for end in ends:  # The next tile's sums arrive while this one's are made.
             for at in range(TILE_BYTES, 2 * TILE_BYTES, LINE):
-                ahead = _pointer(builder, end, _BYTE, at)
-                _call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, *map(_INT32, (0, 3, 1)))
+                emit_prefetch(builder, builder.add(end, _INDEX(at)))
         with cgutils.for_range(builder, steps) as loop:
             row = builder.add(panel, builder.mul(loop.index, _INDEX(TILE_BYTES)))
             parts = [builder.load(_pointer(builder, row, vector, at)) for at in offsets]

@@ -9,14 +9,16 @@ from numba.extending import intrinsic
 
 from tvcore.model.types import Array
 from tvref.kernels.jit import kernel, reads, writes
-from tvref.kernels.runs import LINE, copy_runs, end_streams, stream_line
+from tvref.kernels.runs import LINE, WIDTHS, copy_line, copy_runs, end_streams, shuffled
 from tvref.kernels.threads import share
 
-WIDTHS = (1, 2, 4, 8)
-# A block is copied in, transposed and copied out, so that memory sees only long runs, and rows a
-# power of two apart do not fight for one set of the cache.
-_BLOCK_BYTES, _RUN_BYTES = 1 << 18, 256
-_WIDEST_TILE = 16
+# A block is copied in and then transposed, so that memory sees only runs of so many bytes, and
+# rows a power of two apart do not fight for one set of the cache.
+_SOURCE_RUN, _TARGET_RUN, _LEAST_BLOCK = 2048, 256, 1 << 17
+# The bytes that small tiles fill before those are copied out, and the rows asked for early.
+_PART_BYTES, _ROWS_AHEAD = 1 << 14, 4
+# Shuffles are cheapest within so many bytes of a register.
+_LANE = 16
 
 
 def transpose(target: Array, source: Array, axis: int, threads: int) -> None:
@@ -51,11 +53,11 @@ def _transpose(
 ) -> None:
     """Transpose planes whose rows start at the offsets `rows`, into rows `pitch` bytes apart."""
     tile = _tile(width)
-    height = min(-(-rows.size // tile) * tile, _RUN_BYTES // width)
-    breadth = _BLOCK_BYTES // (height * width * _WIDEST_TILE) * _WIDEST_TILE
+    height = min(-(-rows.size // tile) * tile, _TARGET_RUN // width)
+    breadth = max(_SOURCE_RUN, _LEAST_BLOCK // height // LINE * LINE) // width
 
     def work(start: int, stop: int) -> None:
-        stages = np.empty((2, _BLOCK_BYTES + (height + 2) * LINE), np.uint8)
+        stages = np.empty(_PART_BYTES + 2 * LINE + height * (breadth * width + LINE), np.uint8)
         block = height, breadth, tile
         _strips(sources, targets, rows, stages, pitch, columns, width, *block, start, stop)
 
@@ -63,42 +65,49 @@ def _transpose(
 
 
 def _tile(width: int) -> int:
-    return _WIDEST_TILE if width == 1 else 8
+    return 16 if width == 1 else 8
 
 
-@kernel(*[reads("intp")] * 3, writes("uint8", 2), *["intp"] * 8)
+@kernel(*[reads("intp")] * 3, writes("uint8"), *["intp"] * 8)
 def _strips(
     sources: Array, targets: Array, rows: Array, stages: Array, pitch: int, columns: int,
     width: int, height: int, breadth: int, tile: int, start: int, stop: int,
 ) -> None:  # fmt: skip
-    before = np.intp(stages.ctypes.data)
-    after = before + stages.shape[1]
-    before, after = before + -before % LINE, after + -after % LINE
+    after = -(-np.intp(stages.ctypes.data) // LINE) * LINE
+    before, part = after + _PART_BYTES + LINE, _PART_BYTES // (height * width * tile) * tile
     strips, padded = -(-columns // breadth), breadth * width + LINE
     for strip in range(start, stop):
         source, target = sources[strip // strips], targets[strip // strips]
         left = strip % strips * breadth
         across = min(breadth, columns - left)
+        lines = across * width // LINE * LINE
         for top in range(0, rows.size, height):
             down = min(height, rows.size - top)
             for row in range(down):
-                origin = source + rows[top + row] + left * width
-                copy_runs(before + row * padded, 0, origin, 0, across * width, 1)
-            # A tile at the edge spills into the next run, so those that mend it come later.
-            run = down * width
-            for y in range((down - 1) // tile * tile, -1, -tile):
-                for x in range(0, across, tile):
-                    origin = before + y * padded + x * width
-                    _transpose_tile(width, origin, padded, after + x * run + y * width, run)
-            destination = target + left * pitch + top * width
-            if run == pitch:
-                copy_runs(destination, 0, after, 0, across * run, 1)
-            elif (destination | pitch | run) % LINE:
-                copy_runs(destination, pitch, after, run, run, across)
-            else:
-                for x in range(across):
-                    for at in range(0, run, LINE):
-                        stream_line(destination + x * pitch + at, after + x * run + at)
+                to, origin = before + row * padded, source + rows[top + row] + left * width
+                ahead = source + rows[min(top + row + _ROWS_AHEAD, rows.size - 1)] + left * width
+                for at in range(0, lines, LINE):
+                    copy_line(to + at, origin + at, ahead + at)
+                if lines < across * width:
+                    copy_runs(to + lines, 0, origin + lines, 0, across * width - lines, 1)
+            run, corner, done = down * width, target + left * pitch + top * width, 0
+            if (corner | pitch | run) % LINE == 0:
+                done = across * width // _LANE * _LANE // width
+                for x in range(0, done, _LANE // width):
+                    for y in range(0, down, LINE // width):
+                        origin, to = before + y * padded + x * width, corner + x * pitch + y * width
+                        _stream_tile(width, origin, padded, to, pitch)
+            for first in range(done, across, part):
+                count = min(part, across - first)
+                # A tile at the edge spills into the next run, so those that mend it come later.
+                for y in range((down - 1) // tile * tile, -1, -tile):
+                    for x in range(0, count, tile):
+                        origin = before + y * padded + (first + x) * width
+                        _transpose_tile(width, origin, padded, after + x * run + y * width, run)
+                if run == pitch:
+                    copy_runs(corner + first * pitch, 0, after, 0, count * run, 1)
+                else:
+                    copy_runs(corner + first * pitch, pitch, after, run, run, count)
     end_streams()
 
 
@@ -112,25 +121,58 @@ def _transpose_tile(
         for size in WIDTHS:
             with builder.if_then(builder.icmp_signed("==", values[0], values[0].type(size))):
                 vector = ir.VectorType(ir.IntType(8 * size), _tile(size))
-                rows = [builder.load(at, align=1) for at in _lines(builder, vector, *values[1:3])]
-                targets = _lines(builder, vector, *values[3:5])
-                for row, at in zip(_shuffle(builder, rows), targets, strict=True):
+                origins = _lines(builder, vector, vector.count, values[1], values[2])
+                rows = _shuffle(builder, [builder.load(at, align=1) for at in origins])
+                targets = _lines(builder, vector, vector.count, values[3], values[4])
+                for row, at in zip(rows, targets, strict=True):
                     builder.store(row, at, align=1)
 
     return types.void(*[types.intp] * 5), generate
 
 
-def _lines(builder: Any, vector: Any, address: Any, pitch: Any) -> list[Any]:
-    offsets = (builder.mul(pitch, pitch.type(row)) for row in range(vector.count))
+@intrinsic  # type: ignore[untyped-decorator]
+def _stream_tile(
+    _: Any, width: Any, source: Any, source_pitch: Any, target: Any, target_pitch: Any
+) -> Any:
+    """As `_transpose_tile`, from rows of a lane to aligned lines, which bypass the cache.
+
+    Each vector holds a row of four square tiles. `end_streams` must follow.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        for size in WIDTHS:
+            with builder.if_then(builder.icmp_signed("==", values[0], values[0].type(size))):
+                side = _LANE // size
+                lane = ir.VectorType(ir.IntType(8 * size), side)
+                origins = _lines(builder, lane, LINE // size, values[1], values[2])
+                lanes = [builder.load(at, align=1) for at in origins]
+                rows = _shuffle(builder, [_joined(builder, lanes[at::side]) for at in range(side)])
+                targets = _lines(builder, rows[0].type, side, values[3], values[4])
+                streamed = builder.module.add_metadata([ir.IntType(32)(1)])
+                for row, at in zip(rows, targets, strict=True):
+                    builder.store(row, at, align=LINE).set_metadata("nontemporal", streamed)
+
+    return types.void(*[types.intp] * 5), generate
+
+
+def _lines(builder: Any, vector: Any, count: int, address: Any, pitch: Any) -> list[Any]:
+    offsets = (builder.mul(pitch, pitch.type(row)) for row in range(count))
     return [builder.inttoptr(builder.add(address, at), vector.as_pointer()) for at in offsets]
 
 
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    if (half := len(vectors) // 2) == 0:
+        return vectors[0]
+    first, second = _joined(builder, vectors[:half]), _joined(builder, vectors[half:])
+    return shuffled(builder, first, second, range(2 * first.type.count))
+
+
 def _shuffle(builder: Any, rows: list[Any]) -> list[Any]:
-    """Interleave the two halves of a tile once for each bit of its side, which transposes it."""
-    side, half = len(rows), len(rows) // 2
-    lanes = [lane + other for lane in range(side) for other in (0, side)]
-    masks = [ir.VectorType(ir.IntType(32), side)(part) for part in (lanes[:side], lanes[side:])]
+    """Interleave the two halves of square tiles once for each bit of a side, to transpose them."""
+    side, half, count = len(rows), len(rows) // 2, rows[0].type.count
+    lanes = [tile + lane for tile in range(0, count, side) for lane in range(half)]
+    masks = [[at + lane + other for lane in lanes for other in (0, count)] for at in (0, half)]
     for _ in range(half.bit_length()):
         pairs = zip(rows[:half], rows[half:], strict=True)
-        rows = [builder.shuffle_vector(*pair, mask) for pair in pairs for mask in masks]
+        rows = [shuffled(builder, first, second, mask) for first, second in pairs for mask in masks]
     return rows

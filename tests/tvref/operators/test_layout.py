@@ -44,21 +44,21 @@ def test_transpose_matches_numpy_for_every_permutation(draw, shape):
             assert_moved(call("transpose", tensor, perms=list(perms)), tensor.transpose(perms))
 
 
-@pytest.mark.parametrize("shape", [(1,), (5, 3, 2), (700, 16), (2, 66001)])
+@pytest.mark.parametrize("shape", [(1,), (5, 3, 2), (700, 16), (90, 77), (2, 66001)])
 def test_stack_matches_numpy_on_every_axis(draw, shape):
     for parts in draw(3, *shape):
         for axis in range(len(shape) + 1):
             assert_moved(call("stack", *parts, axis=axis), np.stack(parts, axis))
 
 
-@pytest.mark.parametrize("count", [2, 8, 17, 64])
+@pytest.mark.parametrize("count", [2, 4, 8, 16, 17, 64])
 def test_many_parts_are_stacked_on_the_last_axis_across_several_blocks(draw, count):
     for parts in draw(count, 17001):
         assert_moved(call("stack", *parts, axis=1), np.stack(parts, 1))
 
 
 def test_a_transpose_whose_rows_are_whole_cache_lines_spans_several_blocks(draw):
-    for tensor in draw(576, 1041):
+    for tensor in draw(576, 2081):
         assert_moved(call("transpose", tensor, perms=[1, 0]), tensor.T)
 
 
