@@ -1,6 +1,7 @@
 """Arrays that carry their error, so that a NumPy formula run on them gives its own bound."""
 
-from tvref.bounded import elementwise, moves, products, sums  # noqa: F401 - These register rules.
+# These modules register rules.
+from tvref.bounded import elementwise, exponentials, moves, products, sums  # noqa: F401
 from tvref.bounded.arithmetic import Arithmetic, Precision
 from tvref.bounded.array import Ambiguous, Bounded, CannotCarry
 

@@ -61,8 +61,11 @@ class Bounded(NDArrayOperatorsMixin):
 
     def flushable(self, smallest_normal: float) -> "Bounded":
         """Let the range reach zero wherever it holds a subnormal."""
-        low = np.where((self.low > 0) & (self.low < smallest_normal), 0, self.low)
-        high = np.where((self.high < 0) & (self.high > -smallest_normal), 0, self.high)
+        above = (self.low > 0) & (self.low < smallest_normal)
+        below = (self.high < 0) & (self.high > -smallest_normal)
+        if not np.count_nonzero(above | below):
+            return self
+        low, high = np.where(above, 0, self.low), np.where(below, 0, self.high)
         return Bounded(self.value, low, high, self.arithmetic)
 
     def off_by(self, error: Any) -> "Bounded":

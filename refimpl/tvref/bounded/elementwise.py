@@ -11,13 +11,13 @@ import numpy as np
 from tvcore.model.types import Array, widen
 from tvref.bounded.arithmetic import ULP, Arithmetic
 from tvref.bounded.array import Bounded, bounded_in, rule
-from tvref.bounded.steps import either, opened, operand, operands, spanning, step
+from tvref.bounded.steps import either, opened, operand, operands, spanning, step, step_error
 from tvref.kernels import libm
+from tvref.kernels.jit import kernel, reads, writes
+from tvref.kernels.ranges import as_rows, by_row, greater, is_open, lesser, span, stepped
 
 Function = Callable[..., Array]
 
-# Stands for the finite results that float64 cannot hold, which a kernel need not make infinite.
-_VAST = 1e300
 # Each of these moves one way on either side of zero.
 _MONOTONIC: dict[str, tuple[Function, float]] = {
     **{"log": (libm.log, 3), "tanh": (libm.tanh, 5), "erf": (libm.erf, 16)},
@@ -25,10 +25,6 @@ _MONOTONIC: dict[str, tuple[Function, float]] = {
     **{name: (getattr(np, name), 5) for name in ("arcsin", "arccos", "arctan")},
     **{name: (getattr(np, name), 5) for name in ("arcsinh", "arccosh", "arctanh")},
     "square": (np.square, 1),
-}
-_EXPONENTIAL: dict[str, Function] = {
-    "exp": libm.exp,
-    **{name: getattr(np, name) for name in ("exp2", "expm1", "sinh", "cosh")},
 }
 _EXACT = ("negative", "positive", "absolute", "fabs", "floor", "ceil", "rint", "trunc", "sign")
 
@@ -45,16 +41,6 @@ def _monotonic(function: Function, ulps: float, x: Any) -> Bounded:
     return step(_through(function, *operands(x)), ulps)
 
 
-def _exponential(function: Function, x: Any) -> Bounded:
-    def capped(values: Array) -> Array:
-        results = function(values)
-        return np.where(np.isfinite(values), np.clip(results, -_VAST, _VAST), results)
-
-    [x] = operands(x)
-    # By way of exp2, the argument is rounded once more.
-    return step(_through(capped, x), 4 + 2 * np.minimum(x.size_bound, 128))
-
-
 def _wave(function: Function, crest: float, x: Any) -> Bounded:
     """A sine or cosine, which is 1 at `crest`. Its error is absolute, as the argument's is."""
     [x] = operands(x)
@@ -67,8 +53,6 @@ def _wave(function: Function, crest: float, x: Any) -> Bounded:
 
 for _name, (_function, _ulps) in _MONOTONIC.items():
     rule(_name)(partial(_monotonic, _function, _ulps))
-for _name, _function in _EXPONENTIAL.items():
-    rule(_name)(partial(_exponential, _function))
 for _name in _EXACT:
     rule(_name)(partial(_through, getattr(np, _name)))
 _sin = rule("sin")(partial(_wave, libm.sin, math.pi / 2))
@@ -112,8 +96,30 @@ def _multiply(a: Any, b: Any) -> Bounded:
 @rule("divide")
 def _divide(*arguments: Any) -> Bounded:
     a, b = operands(*arguments)
-    quotient = opened(_corners(np.divide, a, b), (b.low <= 0) & (b.high >= 0))
-    return step(quotient, 3.5, 2)  # A reciprocal, and then a product.
+    value = a.value / b.value
+    if a.shape != value.shape:
+        a = a.map(lambda part: np.broadcast_to(part, value.shape))
+    rows, ends = by_row(a.shape, b.low, b.high), (np.empty(a.shape), np.empty(a.shape))
+    error = step_error(a.arithmetic, 3.5, 2)  # A reciprocal, and then a product.
+    _divide_ends(*as_rows(rows[0], a.low, a.high, *ends), *rows, error)
+    return Bounded(value, *ends, a.arithmetic)
+
+
+@kernel(*[reads("float64", 2)] * 2, *[writes("float64", 2)] * 2, *[reads("float64")] * 2, "float64")
+def _divide_ends(
+    a_low: Array, a_high: Array, lows: Array, highs: Array,
+    b_low: Array, b_high: Array, error: float,
+) -> None:  # fmt: skip
+    for row in range(a_low.shape[0]):
+        least, most = b_low[row], b_high[row]
+        for at in range(a_low.shape[1]):
+            below, above = a_low[row, at], a_high[row, at]
+            opens = is_open(below, above) | ((least <= 0) & (most >= 0))
+            first, second = span(below / least, below / most, opens)
+            third, fourth = span(above / least, above / most, opens)
+            opens = (first != first) != (third != third)
+            low, high = span(lesser(first, third), greater(second, fourth), opens)
+            lows[row, at], highs[row, at] = stepped(low, high, error)
 
 
 @rule("power", "float_power")
@@ -189,8 +195,8 @@ def _astype(x: Bounded, dtype: Any) -> Any:
 def _compare(holds: Callable[[Array, Array], Array], *arguments: Any) -> Bounded:
     """`holds` is < or <=."""
     a, b = operands(*arguments)
-    is_open = a.is_open | b.is_open
-    surely, maybe = holds(a.high, b.low) & ~is_open, holds(a.low, b.high) | is_open
+    is_any = a.is_open | b.is_open
+    surely, maybe = holds(a.high, b.low) & ~is_any, holds(a.low, b.high) | is_any
     return Bounded(holds(a.value, b.value), surely, maybe, a.arithmetic)
 
 
@@ -248,7 +254,7 @@ def _where(condition: Any, yes: Any, no: Any) -> Bounded:
     )
     ends = [
         np.where(chosen, first, second)
-        for chosen in (truth.low, truth.high)
+        for chosen in ((truth.low,) if truth.is_exact else (truth.low, truth.high))
         for first, second in ((yes.low, no.low), (yes.high, no.high))
     ]
     return spanning(np.where(truth.value, yes.value, no.value), ends, [truth])

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tvcore.model.types import Array
 from tvref.bounded.arithmetic import FACTOR_BITS, FLOAT32, ULP, rounding_error
 from tvref.bounded.array import Bounded, CannotCarry, finite_size, rule
-from tvref.bounded.steps import exact, operands, rounded, step
-from tvref.bounded.sums import is_summed_exactly, quantum, underflow
+from tvref.bounded.steps import exact, operands, rounded, step_error
+from tvref.bounded.sums import exact_reach, quantum, underflow
 from tvref.folds import dot
+from tvref.kernels.jit import kernel, reads, writes
+from tvref.kernels.ranges import finite_magnitude, greater, lesser, stepped
 
 Combine = Callable[..., Array]
 
@@ -23,42 +25,103 @@ def sum_of_products(
     *,
     measure: Combine | None = None,
     length: int | None = None,
+    most_terms: int | None = None,
 ) -> Bounded:
     """Return `combine(*factors, *addends)`, in which each term has one element of every factor.
 
     If its terms have coefficients of their own, `measure` does the same with their magnitudes,
-    and `length` is the number of terms.
+    and `length` is the number of terms. `most_terms`, the number in every sum if no element is
+    zero, may save counting them.
     """
     arithmetic, measure = factors[0].arithmetic, measure or combine
     every = [*(map(_narrowed, factors) if len(factors) > 1 else factors), *addends]
-    value = combine(*(x.value for x in every))
-    sizes, radii = [finite_size(x.value) for x in every], [x.radius for x in every]
-    reach = exact_reach = measure(*sizes)
-    if any(radius.any() for radius in radii):
-        sizes = [size + radius for size, radius in zip(sizes, radii, strict=True)]
-        reach = measure(*sizes)
-    error = reach - exact_reach
+    value, sizes = np.asarray(combine(*(x.value for x in every))), list(map(_sizes, every))
+    reach = value_reach = measure(*(x.of_value for x in sizes))
+    if any(x.has_radius for x in sizes):
+        reach = measure(*(x.of_range for x in sizes))
     accumulator = arithmetic.accumulator()
-    if accumulator is not FLOAT32 or not arithmetic.is_exact:
-        count = length or measure(*((size != 0) * 1.0 for size in sizes))
-        # The matrix units of GPUs cut their float32 sums, and do not round them.
-        unit = max(rounding_error(accumulator), ULP)
-        loss = (unit * (count + 1) + arithmetic.step_narrowing) * reach
-        loss = loss + np.minimum(count * underflow(accumulator), 2 * reach)
-        if length is None:
+    counts, lossless = reach, math.inf
+    if is_lossy := accumulator is not FLOAT32 or not arithmetic.is_exact:
+        counts, lossless = np.asarray(length or most_terms), -1.0
+        if not length and (most_terms is None or any(x.has_zero for x in sizes)):
+            counts = measure(*((x.of_range != 0) * 1.0 for x in sizes))
+        if length is None and not any(x.has_range for x in sizes):
             quanta = list(map(quantum, every))
             least = min([math.prod(quanta[: len(factors)]), *quanta[len(factors) :]])
-            loss = np.where(is_summed_exactly(reach, least, accumulator), 0.0, loss)
-        error = np.where(reach + loss > accumulator.highest, np.inf, error + loss)
-    # An infinity gives NaN if it meets zero, and that may be a flushed or an inexact factor.
-    is_unsure = any(((x.low < x.high) & (x.low <= 0) & (x.high >= 0)).any() for x in every)
-    if is_unsure:
-        error = np.where(np.isfinite(value), error, np.inf)
-    result = Bounded(value, value, value, arithmetic).off_by(error)
-    if all((x.low >= 0).all() for x in every) or (len(every) == 2 and factors[0] is factors[-1]):
-        is_positive = (value >= exact_reach) & np.isfinite(error)
-        result.low = np.where(is_positive, np.maximum(result.low, 0), result.low)
-    return step(result, 0)
+            lossless = exact_reach(least, accumulator)
+    is_square = len(every) == 2 and factors[0] is factors[-1]
+    result = Bounded(value, np.empty(value.shape), np.empty(value.shape), arithmetic)
+    # The matrix units of GPUs cut their float32 sums, and do not round them.
+    unit = max(rounding_error(accumulator), ULP)
+    _product_ends(
+        *map(_flat, (value, value_reach, reach, counts, result.low, result.high)),
+        *(unit, arithmetic.step_narrowing, underflow(accumulator), lossless),
+        *(accumulator.highest if is_lossy else math.inf, step_error(arithmetic, 0)),
+        any(x.may_be_zero for x in sizes),
+        is_square or not any(x.may_be_negative for x in sizes),
+    )
+    return result
+
+
+def _flat(values: Array) -> Array:
+    return np.asarray(values, np.float64).ravel()
+
+
+@kernel(*[reads("float64")] * 4, *[writes("float64")] * 2, *["float64"] * 6, *["boolean"] * 2)
+def _product_ends(
+    values: Array, value_reaches: Array, reaches: Array, counts: Array, lows: Array, highs: Array,
+    unit: float, narrowing: float, tiny: float, lossless: float, highest: float, rounding: float,
+    is_unsure: bool, is_positive: bool,
+) -> None:  # fmt: skip
+    """A reach is a sum of the terms' magnitudes: at the values, or at the far end of each range."""
+    for at in range(values.size):
+        value, reach, count = values[at], reaches[at], counts[at] if counts.size > 1 else counts[0]
+        loss = (unit * (count + 1) + narrowing) * reach + lesser(count * tiny, 2 * reach)
+        loss = 0.0 if reach <= lossless else loss
+        error = reach - value_reaches[at] + loss
+        opens = (reach + loss > highest) | (not abs(error) < math.inf)
+        # An infinity gives NaN if it meets zero, and that may be a flushed or an inexact factor.
+        opens |= is_unsure & (not abs(value) < math.inf)
+        low, high = (-math.inf if opens else value - error), (math.inf if opens else value + error)
+        low = greater(0.0, low) if is_positive & (value >= value_reaches[at]) & (not opens) else low
+        lows[at], highs[at] = stepped(low, high, rounding)
+
+
+class _Sizes(NamedTuple):
+    """The finite magnitudes of a factor, the same plus its radius, and what some element is."""
+
+    of_value: Array
+    of_range: Array
+    has_radius: bool
+    has_range: bool
+    has_zero: bool
+    may_be_zero: bool
+    may_be_negative: bool
+
+
+def _sizes(x: Bounded) -> _Sizes:
+    of_value, of_range, found = np.empty(x.shape), np.empty(x.shape), np.empty(5, bool)
+    _survey(*map(_flat, (x.value, x.low, x.high, of_value, of_range)), found)
+    return _Sizes(of_value, of_range, *found.tolist())
+
+
+@kernel(*[reads("float64")] * 3, *[writes("float64")] * 2, writes("boolean"))
+def _survey(
+    values: Array, lows: Array, highs: Array, of_value: Array, of_range: Array, found: Array
+) -> None:
+    """Fill a `_Sizes` in one pass. The radius is that of `Bounded.radius`."""
+    flags = 0
+    for at in range(values.size):
+        value, low, high = values[at], lows[at], highs[at]
+        below, above = value - low, high - value
+        radius = math.inf if (below != below) | (above != above) else greater(below, above)
+        is_sure = ((value != value) & (low != low)) | ((low == value) & (high == value))
+        radius, size = 0.0 if is_sure else radius, finite_magnitude(value)
+        of_value[at], of_range[at] = size, size + radius
+        flags |= (radius != 0) | (low < high) << 1 | (size + radius == 0) << 2
+        flags |= ((low < high) & (low <= 0) & (high >= 0)) << 3 | (not low >= 0) << 4
+    for bit in range(found.size):
+        found[bit] = flags >> bit & 1
 
 
 def before_bias(total: Bounded, bias: Bounded) -> Bounded:
@@ -75,8 +138,8 @@ def _narrowed(factor: Bounded) -> Bounded:
     for name, bits in FACTOR_BITS.items():
         if name in precision.asked - precision.declared:
             continue
-        fractions = np.frexp(finite_size(factor.value))[0]
-        is_lossy = (factor.low < factor.high) | (np.ldexp(fractions, bits + 1) % 1 != 0)
+        cut = np.asarray(finite_size(factor.value), np.float64).view(np.int64) << (12 + bits)
+        is_lossy = (factor.low < factor.high) | (cut != 0)
         if is_lossy.any() and precision.allows(name):
             size = factor.size_bound
             lost = 2.0**-bits * np.maximum(size, FLOAT32.smallest_normal)
@@ -95,12 +158,13 @@ def matrix_product(a: Array, b: Array) -> Array:
         left, right = (np.broadcast_to(x, batch + x.shape[-2:]) for x in (left, right))
     left, right = (x.reshape(-1, *x.shape[-2:]) for x in (left, right))
     product = dot(left, right, "float32")
-    return product.reshape(*batch, *a.shape[-2:-1], *b.shape[1:][-1:])
+    return product.reshape(batch + a.shape[-2:-1] + b.shape[1:][-1:])
 
 
 @rule("matmul")
 def _matmul(a: Any, b: Any) -> Bounded:
-    return sum_of_products(matrix_product, operands(a, b))
+    factors = operands(a, b)
+    return sum_of_products(matrix_product, factors, most_terms=factors[0].shape[-1])
 
 
 @rule("einsum")

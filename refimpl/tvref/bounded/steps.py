@@ -9,7 +9,7 @@ import numpy as np
 from tvcore.model.types import Array
 from tvref.bounded.arithmetic import FLOAT32, ULP, Arithmetic
 from tvref.bounded.array import Bounded
-from tvref.kernels.ranges import widened
+from tvref.kernels.ranges import NO_STEP, widened
 
 
 def operands(*arguments: Any) -> list[Bounded]:
@@ -61,9 +61,16 @@ def step(x: Bounded, ulps: Any = 1.0, roundings: float = 1) -> Bounded:
     """
     if x.arithmetic.is_exact:
         return x
-    error = np.fmin(ulps * ULP + roundings * x.arithmetic.step_narrowing, 0.75)
+    error = step_error(x.arithmetic, ulps, roundings)
     low, high = widened(x.low, x.high, error, FLOAT32.smallest_normal)
     return Bounded(x.value, low, high, x.arithmetic)
+
+
+def step_error(arithmetic: Arithmetic, ulps: Any = 1.0, roundings: float = 1) -> Any:
+    """Return what `step` adds, as a share of the value."""
+    if arithmetic.is_exact:
+        return NO_STEP
+    return np.fmin(ulps * ULP + roundings * arithmetic.step_narrowing, 0.75)
 
 
 def rounded(x: Any) -> Any:

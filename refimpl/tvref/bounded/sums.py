@@ -8,7 +8,7 @@ import numpy as np
 
 from tvcore.model.types import Array, ElementType
 from tvref.bounded.arithmetic import FLOAT32, ULP, rounding_error
-from tvref.bounded.array import Bounded, CannotCarry, rule
+from tvref.bounded.array import Bounded, CannotCarry, finite_size, rule
 from tvref.bounded.steps import either, opened, operands, spanning, step
 
 Axes = int | tuple[int, ...] | None
@@ -23,13 +23,12 @@ def quantum(x: Bounded) -> float:
     return float(np.ldexp((bits & -bits).astype(np.float64), exponents - 53).min(initial=2.0**64))
 
 
-def is_summed_exactly(reach: Array, quantum: float, accumulator: ElementType) -> Array:
-    """Mark the sums of multiples of `quantum` that are exact in any order.
+def exact_reach(quantum: float, accumulator: ElementType) -> float:
+    """Return how far the magnitudes of multiples of `quantum` may add up, for a sum that is exact.
 
-    `reach` is the sum of the terms' magnitudes.
+    That holds in any order. If no such sum is safe, the result is negative.
     """
-    is_normal = quantum >= accumulator.smallest_normal
-    return np.asarray((reach <= quantum / rounding_error(accumulator)) & is_normal)
+    return quantum / rounding_error(accumulator) if quantum >= accumulator.smallest_normal else -1.0
 
 
 def underflow(accumulator: ElementType) -> float:
@@ -44,21 +43,28 @@ def _summed(x: Bounded, fold: Callable[[Array], Array], is_running: bool = False
     accumulator = x.arithmetic.accumulator()
     if x.arithmetic.is_exact and accumulator is FLOAT32:
         return spanning(fold(x.value), (low, high), [x.map(fold)])
-    sizes, unit = x.size_bound, rounding_error(accumulator)
-    reach = fold(sizes)
+    # Terms that are finite and not negative, as squares and weights mostly are, are their sizes.
+    is_plain = (least := x.low.min(initial=np.inf)) >= 0 and np.isfinite(high).all()
+    sizes, unit = x.high if is_plain else x.size_bound, rounding_error(accumulator)
+    reach, tiny = high if is_plain else fold(sizes), underflow(accumulator)
     # An addition loses at most a unit of the whole reach, and at most its smaller term. So zeros
     # and tiny terms cost little, and the bound stays tight on long sparse rows.
-    shares = sizes != 0 if is_running else np.fmin(sizes / (unit * reach), sizes != 0)
-    error = unit * fold(shares.astype(np.float64))
-    floor = fold(np.minimum(sizes, underflow(accumulator)))
-    is_lossless = is_summed_exactly(reach, quantum(x), accumulator)
+    error: Any
+    floor: Any
+    if is_plain and not is_running and x.size and least >= max(unit * reach.max(), tiny):
+        error, floor = (each * (x.size // reach.size) for each in (unit, tiny))
+    else:
+        shares = sizes != 0 if is_running else np.fmin(sizes / (unit * reach), sizes != 0)
+        error = unit * fold(shares.astype(np.float64, copy=False))
+        floor = fold(np.minimum(sizes, tiny))
+    is_lossless = reach <= exact_reach(0.0 if (low < high).any() else quantum(x), accumulator)
 
     def lowered(total: Array, terms: Array) -> Array:
-        size = fold(np.where(np.isfinite(terms), np.abs(terms), 0))
+        size = np.abs(total) if is_plain else fold(finite_size(terms))
         lower = np.where(is_lossless, total, total - error * size - floor)
         return np.where(total >= size, np.maximum(lower, 0), lower)
 
-    ends = lowered(low, x.low), -lowered(-high, -x.high)
+    ends = lowered(low, x.low), -lowered(-high, x.high)
     overflows = reach * (1 + error) > accumulator.highest
     result = spanning(fold(x.value), ends, [Bounded(low, low, high, x.arithmetic)])
     return step(opened(result, overflows | ((error >= 1) & ~is_lossless)), 0)

@@ -48,7 +48,7 @@ def _merged_shape(view: Array) -> list[int]:
     return shape
 
 
-def as_contiguous(values: Array, dtype: type) -> Array:
+def as_contiguous(values: Array, dtype: np.dtype[Any]) -> Array:
     """Return `values` in C order and as `dtype`, copied only if need be."""
     if values.nbytes < _LARGE_BYTES or values.dtype == dtype:
         return np.ascontiguousarray(values, dtype)

@@ -1,10 +1,17 @@
 """Compiling a loop with Numba, on its first call."""
 
+import threading
+import zlib
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, ParamSpec
+from pathlib import Path
+from typing import Any, TypeVar
 
-P = ParamSpec("P")
+Kernel = Callable[..., None]
+F = TypeVar("F", bound=Callable[..., Any])
+
+_new_helpers: list[Callable[..., Any]] = []
+_compiling = threading.Lock()
 
 
 def reads(element: str, rank: int = 1) -> str:
@@ -17,18 +24,34 @@ def writes(element: str, rank: int = 1) -> str:
     return f"Array({element}, {rank}, 'C')"
 
 
-def kernel(*arguments: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
+def helper(function: F) -> F:
+    """Let kernels call a function."""
+    _new_helpers.append(function)
+    return function
+
+
+@cache
+def _shared_code() -> int:
+    """Digest this folder. Numba's cache sees a change in a kernel's own file, but in no other."""
+    return zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+def kernel(*arguments: str) -> Callable[[Kernel], Kernel]:
     """Compile a function for these argument types alone. It runs without the GIL.
 
     One signature keeps the cold start short, and the cache safe: Numba numbers a function's
     cache files without a lock, so processes that save different signatures could mix them up.
     """
 
-    def decorate(function: Callable[P, None]) -> Callable[P, None]:
+    def decorate(function: Kernel) -> Kernel:
         @cache
         def compiled() -> Any:
-            import numba
+            import numba.extending
 
+            with _compiling:
+                while _new_helpers:
+                    numba.extending.register_jitable(forceinline=True)(_new_helpers.pop())
+                function.__qualname__ = f"{function.__name__}_{_shared_code():x}"
             options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
             signature = f"void({', '.join(arguments)})"
             try:
@@ -37,8 +60,8 @@ def kernel(*arguments: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
                 return numba.njit(signature, **options)(function)
 
         @wraps(function)
-        def call(*args: P.args, **kwargs: P.kwargs) -> None:
-            compiled()(*args, **kwargs)
+        def call(*args: Any) -> None:
+            compiled()(*args)
 
         return call
 

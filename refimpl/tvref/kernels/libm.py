@@ -7,12 +7,15 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from tvcore.model.types import Array
+from tvref.kernels.exp import exp_of_many
 from tvref.kernels.jit import kernel, reads, writes
 
 # An array, or one that carries its error.
 Values = TypeVar("Values")
 
 _UNARY = ("exp", "log", "sin", "cos", "tanh", "erf")
+# So many exponentials are worth loading another kernel.
+_MANY = 1 << 15
 
 
 @kernel("intp", reads("float64"), writes("float64"))
@@ -47,7 +50,10 @@ def _elementwise(name: str) -> Callable[[Values], Values]:
         if not isinstance(values, np.ndarray | np.generic):  # It carries its error.
             return values.__array_function__(apply, (), (values,), {})
         out = np.empty(values.shape)
-        _unary(which, values.ravel(), out.reshape(-1))
+        if name == "exp" and out.size >= _MANY:
+            exp_of_many(values.ravel(), out.reshape(-1))
+        else:
+            _unary(which, values.ravel(), out.reshape(-1))
         return out
 
     apply.__name__ = name

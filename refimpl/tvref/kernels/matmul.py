@@ -5,6 +5,7 @@ then meet each panel in turn, and their tile of the result stays in vector regis
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ _ROW_PITCH = 8 * _BLOCK_STEPS + LINE
 # The scratch holds a row of sums, the rows of A, and then the panels.
 _ROWS_AT, _PANELS_AT = _BLOCK_BYTES, _BLOCK_BYTES + TILE_ROWS * _ROW_PITCH
 _TILE_STEPS_PER_THREAD = 1 << 16
+_BYTE, _WORD, _SINGLE, _DOUBLE = map(np.dtype, ("uint8", "int32", "float32", "float64"))
 
 
 def matmul_float64(a: Array, b: Array) -> Array:
@@ -38,9 +40,9 @@ def matmul_float64(a: Array, b: Array) -> Array:
     Each output sums its products in ascending order, so every tile and thread count gives the
     same bits. So does a CPU that cannot fuse, if the products are exact, as float32's are.
     """
-    a = as_contiguous(a, np.float32 if a.dtype == np.float32 else np.float64)
-    b = as_contiguous(b, np.float32 if b.dtype == np.float32 else np.float64)
-    return _multiply(_float_blocks, a, b, np.float64, a.shape[2], a.itemsize, b.itemsize)
+    a = as_contiguous(a, _SINGLE if a.dtype == _SINGLE else _DOUBLE)
+    b = as_contiguous(b, _SINGLE if b.dtype == _SINGLE else _DOUBLE)
+    return _multiply(_float_blocks, a, b, _DOUBLE, a.shape[2], a.itemsize, b.itemsize)
 
 
 def bytes_pay(products: int) -> bool:
@@ -57,21 +59,22 @@ def matmul_bytes(a: Array, b: Array, a_zp: int, b_zp: int) -> Array:
     a_flip, b_flip = 128 * (a.dtype == np.int8), 128 * (b.dtype == np.uint8)
     a, b, steps = np.ascontiguousarray(a), np.ascontiguousarray(b), -(-a.shape[2] // 4)
     settings = a_flip, b_flip, a_zp + a_flip, b_zp - b_flip
-    return _multiply(_byte_blocks, a, b, np.int32, steps, *settings)
+    return _multiply(_byte_blocks, a, b, _WORD, steps, *settings)
 
 
 def _multiply(
-    blocks: Callable[..., None], a: Array, b: Array, dtype: type, steps: int, *settings: int
-) -> Array:
+    blocks: Callable[..., None], a: Array, b: Array, dtype: np.dtype[Any],
+    steps: int, *settings: int,
+) -> Array:  # fmt: skip
     """Share out pieces, each of which is a tile's rows by a block's columns."""
-    (batch, height, _), width, size = a.shape, b.shape[2], np.dtype(dtype).itemsize
+    (batch, height, _), width, size = a.shape, b.shape[2], dtype.itemsize
     pitch = -(-width * size // TILE_BYTES) * TILE_BYTES
     out: Array = np.empty((batch, height, pitch // size), dtype)
     room = LINE + _PANELS_AT + min(steps, _BLOCK_STEPS) * min(pitch, _BLOCK_BYTES)
 
     def work(start: int, stop: int) -> None:
-        scratch = np.empty(room, np.uint8)
-        blocks(a.view(np.uint8), b.view(np.uint8), out, scratch, *settings, start, stop)
+        scratch = np.empty(room, _BYTE)
+        blocks(a.view(_BYTE), b.view(_BYTE), out, scratch, *settings, start, stop)
 
     down = batch * -(-height // TILE_ROWS)
     worth = down * pitch // TILE_BYTES * steps // _TILE_STEPS_PER_THREAD

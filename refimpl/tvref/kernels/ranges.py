@@ -1,29 +1,74 @@
-"""Widens ranges by the error of one step. Every step of a derived bound comes through here."""
+"""Widens ranges by the error of one step. Every step of a derived bound comes through here.
+
+The helpers take one element and choose without jumps, so that the loops around them vectorise.
+"""
 
 import math
 
 import numpy as np
 
-from tvcore.model.types import TYPES, Array
-from tvref.kernels.jit import kernel, reads, writes
+from tvcore.model.types import TYPES, Array, Shape
+from tvref.kernels.jit import helper, kernel, reads, writes
 
 _NORMAL, _HIGHEST = TYPES["float32"].smallest_normal, TYPES["float32"].highest
+# The error of a step that costs nothing, and neither flushes nor overflows.
+NO_STEP = -1.0
+
+Ends = tuple[float, float]
 
 
-@kernel(reads("float64"), "float64", reads("float64"), "float64", writes("float64"))
-def _lower(ends: Array, sign: float, errors: Array, floor: float, out: Array) -> None:
-    for index in range(ends.size):
-        end = sign * ends[index]
-        if math.isfinite(end):
-            size = abs(end)
-            end -= max(errors[index if errors.size > 1 else 0] * size, min(size, floor))
-            if end < -_HIGHEST:
-                end = -math.inf
-            elif end > _HIGHEST:  # A kernel may overflow, or work in a wider type.
-                end = _HIGHEST
-            elif abs(end) < _NORMAL:
-                end = -_NORMAL if end < 0 else 0.0
-        out[index] = sign * end
+@helper
+def lesser(first: float, second: float) -> float:
+    """Return the smaller number, or `second` if either is NaN."""
+    return first if first < second else second
+
+
+@helper
+def greater(first: float, second: float) -> float:
+    """Return the larger number, or `second` if either is NaN."""
+    return first if first > second else second
+
+
+@helper
+def finite_magnitude(value: float) -> float:
+    return abs(value) if abs(value) < math.inf else 0.0
+
+
+@helper
+def is_open(low: float, high: float) -> bool:
+    return (low == -math.inf) & (high == math.inf)
+
+
+@helper
+def span(first: float, second: float, opens: bool) -> Ends:
+    """Return the range between two ends. NaN at only one may or may not be met, which opens it."""
+    opens |= (first != first) != (second != second)
+    low, high = lesser(first, second), greater(first, second)
+    return (-math.inf if opens else low), (math.inf if opens else high)
+
+
+@helper
+def _lowered(end: float, error: float, floor: float) -> float:
+    size = abs(end)
+    moved = end - greater(error * size, lesser(size, floor))
+    flushed = -_NORMAL if moved < 0 else 0.0
+    moved = flushed if abs(moved) < _NORMAL else moved
+    moved = -math.inf if moved < -_HIGHEST else moved
+    moved = lesser(moved, _HIGHEST)  # A kernel may overflow, or work in a wider type.
+    return moved if (size < math.inf) & (error >= 0) else end
+
+
+@helper
+def stepped(low: float, high: float, error: float) -> Ends:
+    """Do to one range what `widened` does for a float32 step."""
+    return _lowered(low, error, _NORMAL), -_lowered(-high, error, _NORMAL)
+
+
+@kernel(*[reads("float64")] * 3, "float64", *[writes("float64")] * 2)
+def _widen(low: Array, high: Array, errors: Array, floor: float, lows: Array, highs: Array) -> None:
+    for at in range(low.size):
+        error = errors[at] if errors.size > 1 else errors[0]
+        lows[at], highs[at] = _lowered(low[at], error, floor), -_lowered(-high[at], error, floor)
 
 
 def widened(low: Array, high: Array, error: Array | float, floor: float) -> list[Array]:
@@ -31,8 +76,26 @@ def widened(low: Array, high: Array, error: Array | float, floor: float) -> list
 
     No end crosses zero, and each allows for float32's overflow and for flushed subnormals.
     """
-    errors = np.ravel(error if np.ndim(error) == 0 else np.broadcast_to(error, low.shape))
-    results = [np.empty(low.shape), np.empty(low.shape)]
-    for ends, sign, out in zip((low, high), (1.0, -1.0), results, strict=True):
-        _lower(ends.ravel(), sign, errors, floor, out.reshape(-1))
-    return results
+    errors, lows, highs = np.asarray(error), np.empty(low.shape), np.empty(low.shape)
+    errors = np.broadcast_to(errors, low.shape) if errors.ndim else errors
+    _widen(low.ravel(), high.ravel(), errors.ravel(), floor, lows.ravel(), highs.ravel())
+    return [lows, highs]
+
+
+def by_row(shape: Shape, *arrays: Array) -> list[Array]:
+    """Flatten arrays of one shape, which broadcasts to `shape`, to one element for each row.
+
+    The rows are the last axes, along which they do not vary. Failing those, each is one element.
+    """
+    own = arrays[0].shape
+    while own and own[-1] == 1:
+        own = own[:-1]
+    if own and (arrays[0].ndim != len(shape) or own != shape[: len(own)]):
+        return [np.broadcast_to(array, shape).ravel() for array in arrays]
+    return [array.ravel() for array in arrays]
+
+
+def as_rows(each_row: Array, *arrays: Array) -> list[Array]:
+    """Give arrays the rows that `by_row` found. A C-ordered array is not copied."""
+    shape = each_row.size, arrays[0].size // max(each_row.size, 1)
+    return [array.ravel().reshape(shape) for array in arrays]

@@ -24,7 +24,7 @@ FORMULAS = [
     "(x**2 + 1) ** -0.5 + 2**x + np.power(w, 2) + np.reciprocal(w) + np.hypot(x, w)",
     "np.sin(x) * np.cos(w) + np.tan(x / 4) + np.arctan(x) + np.sinh(w) + np.log2(abs(x))",
     "x @ w.T + np.dot(x, w.T) + np.matmul(x[None], w.transpose())[0] + np.tensordot(x, w, (1, 1))",
-    "x @ w[0] + w[:, 0] @ np.outer(x[:, 1], w[:, 2]) + x.dot(w[1])",
+    "x @ w[0] + w[:, 0] @ np.outer(x[:, 1], w[:, 2]) + x.dot(w[1]) + x[0] @ w[1]",
     "np.einsum('ij,kj,k->i', x, w, w[:, 0]) + np.einsum('ij->i', x, optimize=True)",
     "np.concatenate([-x[:, 4:], x[:, :4]], axis=-1) * np.stack([w[::2], w[1::2]], 1).reshape(6, 8)",
     "np.hstack(np.split(x, 2, axis=1)[::-1]) + np.roll(np.flip(w, 1), 1, 0) + np.tril(x)",
