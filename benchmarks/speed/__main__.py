@@ -16,7 +16,8 @@ from benchmarks.speed.rows import HEADING
 _SECTIONS = {
     each.__name__: each
     for each in (
-        *(kernels.products, kernels.copies, judging.judging, commands.jobs, commands.starts),
+        *(kernels.products, kernels.attention, kernels.copies),
+        *(judging.judging, commands.jobs, commands.starts),
         *(sizes.cases, sizes.tensors, suites.suites),
     )
 }
