@@ -13,7 +13,7 @@ from tvcheck.results.earlier import Earlier
 from tvcheck.results.outcome import NOT_CHOSEN
 from tvcore.model.precision import read_declarations
 from tvcore.suite.reader import Suite
-from tvcore.suite.selection import Filter
+from tvcore.suite.selection import Entry, Filter
 
 TIMEOUT = 60.0
 # A right kernel must not be blamed for the simulator's pace.
@@ -116,6 +116,17 @@ class RunConfig:
                 self.excuses, precision=tuple(sorted({*self.excuses.precision, *added}))
             ),
             backend_precision=tuple(sorted({*self.backend_precision, *added})),
+        )
+
+    def modes_of(self, entry: Entry) -> tuple[str, ...]:
+        """The modes in which a case is due. One that failed in the baseline is always tried."""
+        if self.modes or not entry.on_request:
+            return entry.modes
+        failures = self.baseline.failures if self.baseline else ()
+        return tuple(
+            mode
+            for mode in entry.modes
+            if mode not in entry.on_request or (entry.id, mode) in failures
         )
 
     @property

@@ -62,7 +62,7 @@ class Auditor:
         fresh = self._harness(Faulty(fault))
         tried, accident = 0, ""
         for entry in own:
-            modes = [mode for mode in fault.modes if mode in entry.modes]
+            modes = [mode for mode in fault.modes if mode in entry.usual_modes]
             if not modes or not fault.triggers(self._subject(entry.address)):
                 continue
             tried += 1

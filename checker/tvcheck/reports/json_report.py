@@ -26,6 +26,7 @@ def render(report: Report) -> str:
         **config,
         "modes": run.modes,
         "modes_left_out": run.left_out,
+        "cases_left_out": run.spared,
         "expect": _expect(report),
         "baseline": _baseline(report),
     }

@@ -49,10 +49,12 @@ def not_run(run: Run) -> str:
 
 
 def left_out(run: Run) -> list[str]:
-    return [
+    lines = [
         f"{', '.join(mode for mode, why in run.left_out.items() if why == reason)} ({reason})"
         for reason in dict.fromkeys(run.left_out.values())
     ]
+    spared = ", ".join(f"{mode} on {count(cases, 'case')}" for mode, cases in run.spared.items())
+    return lines + [f"{spared} (--mode runs all)"] * bool(spared)
 
 
 def unsupported_cases(run: Run) -> list[Result]:

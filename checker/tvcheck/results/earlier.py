@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -49,7 +50,7 @@ class Earlier:
     pending: frozenset[Key] = frozenset()
     unlisted: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def failures(self) -> set[Key]:
         return {key for key, status in self.statuses.items() if status in _FAILED}
 

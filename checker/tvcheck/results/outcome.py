@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 from tvcheck.results.extent import Extent
@@ -217,6 +218,15 @@ class Run:
     def counts(self) -> dict[str, int]:
         found = Counter(result.outcome.status for result in self.results)
         return {status: found[status] for status in get_args(Status)}
+
+    @cached_property
+    def spared(self) -> dict[str, int]:
+        """For each of the run's modes, how many of its cases run in it only on request."""
+        tasks = [*((entry, mode) for entry, mode, _ in self.results), *self.pending]
+        cases = {entry.address: entry for entry, _ in tasks}.values()
+        found = Counter(mode for entry in cases for mode in entry.on_request if mode in entry.modes)
+        found.subtract(mode for entry, mode in tasks if mode in entry.on_request)
+        return {mode: found[mode] for mode in self.modes if found[mode]}
 
     @property
     def known(self) -> int:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 
 from tvcheck.config import RunConfig
@@ -54,8 +55,12 @@ def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
     problems: dict[str, str] = {}
     for shard in shards:
         share = entries[shard.index - 1 :: len(shards)]
-        due = {(entry.id, mode) for entry in share for mode in entry.modes if mode in run.modes}
-        if odd := due ^ shard.outcomes.keys():
+        # A shard's own baseline may have asked for more than is due.
+        possible, due = (
+            {(entry.id, mode) for entry in share for mode in modes_of(entry) if mode in run.modes}
+            for modes_of in (attrgetter("modes"), config.modes_of)
+        )
+        if odd := (due - shard.outcomes.keys()) | (shard.outcomes.keys() - possible):
             id, mode = min(odd)
             problem = "lacks" if (id, mode) in due else "should not hold"
             raise UserError(f"{shard.path}: it {problem} {id} in mode {mode}; run the shard again")
@@ -67,7 +72,7 @@ def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
         config.excuses.review(run.modes, Result(entry, mode, outcomes[entry.id, mode]))
         for entry in entries
         for mode in entry.modes
-        if mode in run.modes
+        if (entry.id, mode) in outcomes
     )
     # The shards have asked the backend about the cases that lie outside the run.
     problems |= unmet(config, results, lambda _: True)

@@ -66,7 +66,7 @@ class Session:
         self.tasks = [
             (entry.address, mode)
             for entry in entries
-            for mode in entry.modes
+            for mode in config.modes_of(entry)
             if mode in self._modes
         ]
         if not self.tasks and not config.results:

@@ -38,7 +38,7 @@ def uses(config: RunConfig, run: Run) -> Iterator[Use]:
 
 def _was_tried(entry: KnownFailure, wanted: Filter, run: Run, has_results: bool) -> bool:
     # Only the mode plain runs every data set.
-    if not (entry.modes or {"plain"}).issubset(run.modes):
+    if not (entry.modes or {"plain"}).issubset(run.modes - run.spared.keys()):
         return False
     if wanted.ops and entry.ops:
         return entry.ops.issubset(wanted.ops) and (has_results or not wanted.profiles)

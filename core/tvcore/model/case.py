@@ -46,6 +46,8 @@ class Case:
     # whose bounds it holds.
     freedoms: tuple[str, ...] = ()
     built_for: tuple[str, ...] = ()
+    # The costly modes in which it runs only if `--mode` names them.
+    on_request: tuple[str, ...] = ()
 
     @property
     def op(self) -> str:

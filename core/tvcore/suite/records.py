@@ -40,6 +40,8 @@ class Encoder:
             record["rule"] = case.rule
         if case.freedoms:
             record |= {"freedoms": case.freedoms, "built_for": case.built_for}
+        if case.on_request:
+            record["on_request"] = case.on_request
         record["data"] = [
             {
                 "name": data.name,
@@ -168,6 +170,7 @@ class Decoder:
             record.get("rule"),
             tuple(record.get("freedoms", ())),
             tuple(record.get("built_for", ())),
+            tuple(record.get("on_request", ())),
         )
 
     def _data(self, record: Record, operands: tuple[Operand, ...]) -> DataSet:

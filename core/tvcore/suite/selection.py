@@ -46,8 +46,14 @@ class Entry:
     # As in `Case`.
     freedoms: tuple[str, ...] = ()
     built_for: tuple[str, ...] = ()
+    on_request: tuple[str, ...] = ()
     # Whether its mode concurrent runs in a process where no kernel has been called alone.
     is_first_call: bool = False
+
+    @property
+    def usual_modes(self) -> tuple[str, ...]:
+        """The modes in which it runs without `--mode`."""
+        return tuple(mode for mode in self.modes if mode not in self.on_request)
 
     def belongs_to(self, op: str) -> bool:
         """Say whether `--op` selects this case by the name `op`."""
@@ -125,7 +131,7 @@ def entries(suite: Suite, number: int) -> Iterator[Entry]:
     for index in range(part.cases):
         record = reader.record(index)
         subject = record.get("node") or record["graph"]
-        operands = subject["inputs"] + subject["outputs"]
+        operands, modes = subject["inputs"] + subject["outputs"], _modes(record)
         yield Entry(
             (number, index),
             record["id"],
@@ -133,12 +139,13 @@ def entries(suite: Suite, number: int) -> Iterator[Entry]:
             tuple(record.get("ops", ())),
             frozenset(operand["type"] for operand in operands),
             sum(math.prod(operand["shape"]) for operand in operands),
-            _modes(record),
+            modes,
             tuple(map(tuple, record["profile"])),
             "rule" not in record,
             min((operand["type"] for operand in operands), key="bool".__eq__, default=""),
             tuple(record.get("freedoms", ())),
             tuple(record.get("built_for", ())),
+            tuple(mode for mode in modes if mode in record.get("on_request", ())),
         )
 
 
@@ -149,7 +156,7 @@ def _with_first_calls(found: list[Entry]) -> list[Entry]:
     """
     groups: dict[tuple[str, frozenset[str]], list[Entry]] = {}
     for entry in found:
-        if "concurrent" in entry.modes:
+        if "concurrent" in entry.usual_modes:
             groups.setdefault((entry.op, entry.types), []).append(entry)
     chosen = set()
     for group in groups.values():

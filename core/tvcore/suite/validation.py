@@ -22,6 +22,7 @@ def check_record(record: Record, op: str) -> None:
     needs = [name for choice in record["profile"] for name in choice]
     _require_text([record["id"], record.get("rule", ""), *record.get("ops", ()), *needs])
     _require_text([*record.get("freedoms", ()), *record.get("built_for", ())])
+    _require("plain" not in record.get("on_request", ()), "the mode plain is only on request")
     for operand in [*subject["inputs"], *subject["outputs"]]:
         _require(operand["type"] in TYPES, "an operand has an unknown type")
         _require(all(type(size) is int for size in operand["shape"]), "a size is no whole number")

@@ -13,6 +13,7 @@ from tvgen.build.job import Family, Map
 from tvgen.plan.choices import Settings
 from tvgen.plan.fitting import fit
 from tvgen.plan.planner import LARGE, Planned, plan
+from tvgen.plan.shares import with_shares
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import Spec
 
@@ -69,7 +70,7 @@ def _plan_family(settings: Settings, paths: list[Path]) -> list[Batch]:
                 )
             elif spec.only_cases and _recipes(spec) != _recipes(first):
                 dropped.append(f"{planned.id} ({first.place.path.name} states it with other data)")
-        batches[spec] = list(_split(spec, cases))
+        batches[spec] = list(_split(spec, with_shares(cases, settings)))
         if dropped or fitted.turned_away:
             notes = replace(Batch.of(spec, []), dropped=tuple(dropped))
             batches[spec].append(replace(notes, turned_away=fitted.turned_away))

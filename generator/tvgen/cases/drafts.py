@@ -58,7 +58,8 @@ class Draft:
         """The case with data sets whose outputs came from `expect`."""
         subject = self.binding or self.graph
         freedoms = tuple(sorted(subject.freedoms)) if subject else ()
-        case = replace(self.case, data=tuple(data), freedoms=freedoms)
+        on_request = self.planned.on_request
+        case = replace(self.case, data=tuple(data), freedoms=freedoms, on_request=on_request)
         is_sampled = settings.tier != "smoke" and is_built_in(self.spec.place.path)
         is_hinted = settings.hints and self.planned.elements <= _MOST_HINTED
         is_hinted &= not is_sampled or self.planned.number % _HINTED_SHARE == 0

@@ -52,6 +52,8 @@ class Planned:
     invalid: Invalid | None = None
     # A case that is there for its shape gets values that repeat, and so take little room.
     repeating: bool = False
+    # As in `Case`.
+    on_request: tuple[str, ...] = ()
 
     @property
     def is_beyond_spec(self) -> bool:
