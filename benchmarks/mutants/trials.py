@@ -137,7 +137,8 @@ class Court:
         """Before each step, report the crash that it will be if no report follows."""
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         warnings.filterwarnings("ignore", ".* encountered in ", RuntimeWarning)
-        harness, read, longest = Harness(Backend(self._backend)), cache(suite.read), 0.0
+        harness = Harness(Backend(self._backend), is_default_run=True)
+        read, longest = cache(suite.read), 0.0
         for position, address in enumerate(cases):
             trial = Trial(harness, read(suite.parts[address.part]).case(address.index_in_part))
             for mode in _MODES:

@@ -84,7 +84,8 @@ class Auditor:
 
     def _harness(self, target: Faulty) -> Harness:
         backend, heartbeat = Backend(target), Heartbeat()
-        return Harness(backend, heartbeat, Partners(self._suite, backend, heartbeat))
+        partners = Partners(self._suite, backend, heartbeat)
+        return Harness(backend, heartbeat, partners, is_default_run=True)
 
     def _run(self, harness: Harness, address: Address, mode: str) -> Outcome:
         assert harness.partners

@@ -14,7 +14,7 @@ GUARD = 256
 LARGE = 1 << 20
 _ALIGNMENT = 64
 
-Bytes = bytes | memoryview
+Bytes = bytes | bytearray | memoryview
 
 
 class Footprint(NamedTuple):
@@ -64,7 +64,7 @@ class Buffer:
         self._start = -ctypes.addressof(ctypes.c_char.from_buffer(self._store)) % _ALIGNMENT
         self._memory = np.frombuffer(self._store, np.uint8, footprint.size, self._start)
         # What the allocation should hold, as pieces by their offsets.
-        self._image: list[tuple[int, Bytes | bytearray]] = []
+        self._image: list[tuple[int, Bytes]] = []
         self.array = self.view(operand)
 
     def view(self, operand: Operand) -> Array:
@@ -115,7 +115,7 @@ class Buffer:
         ]
         return np.concatenate(found)
 
-    def _elements(self, memory: Array | Bytes | bytearray) -> Array:
+    def _elements(self, memory: Array | Bytes) -> Array:
         _, offset, strides = self.footprint
         return np.ndarray(self.operand.shape, self.operand.dtype, memory, offset, strides)
 

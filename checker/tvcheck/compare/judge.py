@@ -42,14 +42,14 @@ class Judge:
         self._own = self._with_tolerance(self._spec)
         # The bounds by which a wrong tensor is described.
         self.expected = self._spec if strict else self._own
-        self._poison: dict[int, bytes] = {}
+        self._poison: dict[int, Bytes] = {}
         self._remembers = expected.value.nbytes < LARGE
         # Bytes that are known to pass or fail: most backends give the same ones each time.
         is_exact = self._remembers and expected.unit is None
         self._passed = (expected.value.tobytes() if is_exact else None), PASS
         self._failed: dict[int | None, tuple[bytes, Outcome]] = {}
 
-    def poison(self, kind: int) -> bytes:
+    def poison(self, kind: int) -> Bytes:
         if not self._remembers:
             return poison.wrong_values(self.expected, kind)
         if kind not in self._poison:

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from tvcore.model.expected import Expected
+from tvcore.model.slabs import SLAB
 from tvcore.model.types import TYPES, Array
 
 # NaN, the highest value, and the lowest. A type without NaN has 0xA5 bytes in its place, which set
@@ -35,9 +36,15 @@ def noise(seed: int) -> bytes:
     return _NOISE[start : start + _PERIOD]
 
 
-def wrong_values(expected: Expected, kind: int) -> bytes:
+def wrong_values(expected: Expected, kind: int) -> bytes | bytearray:
     """An output full of poison. Where this kind would be a right result, another stands in."""
-    return b"".join(_wrong_values(part, kind) for _, part in expected.parts())
+    if expected.value.size <= SLAB:
+        return _wrong_values(expected, kind)
+    whole, end = bytearray(expected.value.size * TYPES[expected.type].dtype.itemsize), 0
+    for _, part in expected.parts():
+        piece = _wrong_values(part, kind)
+        whole[end : end + len(piece)], end = piece, end + len(piece)
+    return whole
 
 
 def _is_surely_wrong(expected: Expected, poison: bytes) -> bool:

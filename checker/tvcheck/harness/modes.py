@@ -128,10 +128,17 @@ def no_layouts(_: Node) -> Storage:
     return LOGICAL
 
 
-def steps(case: Case, mode: str, storing: Storing = no_layouts) -> Iterator[Step]:
-    """What a mode does to a case that it applies to. A graph goes to the backend whole."""
+def steps(
+    case: Case, mode: str, storing: Storing = no_layouts, is_default_run: bool = False
+) -> Iterator[Step]:
+    """What a mode does to a case that it applies to. A graph goes to the backend whole.
+
+    In a run without `--mode`, `strided` gives a case outside the share only its first data set.
+    """
     if isinstance(case.subject, Graph):
         return _whole(case, case.subject, _graph_turns(case, mode))
+    if mode == "strided" and is_default_run and case.on_request:
+        return _strided(case, case.subject, storing, is_brief=True)
     return _MODES[mode](case, case.subject, storing)
 
 
@@ -221,10 +228,10 @@ def _concurrent(case: Case, node: Node, _: Storing) -> Iterator[Step]:
         yield Together(tuple(calls), None if round else _random(case).choice(_LAGS))
 
 
-def _strided(case: Case, node: Node, storing: Storing) -> Iterator[Step]:
+def _strided(case: Case, node: Node, storing: Storing, is_brief: bool = False) -> Iterator[Step]:
     # A kernel meets one arrangement only, since a library may plan for the first that it sees.
     random = _random(case)
-    turns = _with_every_poison(case)[: 1 if _is_large(node) else None]
+    turns = _with_every_poison(case)[: 1 if is_brief or _is_large(node) else None]
     yield Prepare(node)
     stored = storing(node).stored(node)
     padded = placements.padded(stored)

@@ -26,6 +26,8 @@ class Harness:
     # Whether to gather evidence from wrong tensors, and with it a picture of each.
     diagnose: bool = False
     pictures: bool = False
+    # Whether no `--mode` has asked for all of each mode's calls.
+    is_default_run: bool = False
     # Told of each failure at once, in case the process does not live to the end of the mode.
     notify: Callable[[Outcome], None] = lambda _: None
     # Shown each call once it is judged, with the name of its data set.

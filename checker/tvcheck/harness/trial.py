@@ -24,7 +24,7 @@ class Trial:
         dump = Dump(harness.dump, case, mode) if harness.dump else None
         runner = StepRunner(harness, self._state, mode, dump, skipped)
         is_graph = isinstance(case.subject, Graph)
-        steps = modes.steps(case, mode, harness.backend.layouts.storage)
+        steps = modes.steps(case, mode, harness.backend.layouts.storage, harness.is_default_run)
         if not runner.follow(steps) and is_graph and not runner.failures:
             runner = StepRunner(harness, self._state, mode, dump, skipped)
             runner.follow(modes.node_by_node(case, mode))

@@ -83,6 +83,7 @@ class _Worker:
             Findings() if config.sanitize else None,
             diagnose=True,
             pictures=config.pictures,
+            is_default_run=not config.modes,
             notify=lambda failure: connection.send(Failure(failure)),
         )
         self._suite = config.suite

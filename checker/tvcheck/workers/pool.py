@@ -29,6 +29,8 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Address, Task, entries
 
 _TICK = 0.05
+# Waking for each outcome would cost the command a fifth of what a small case costs its worker.
+_GATHERING = 0.005
 _BATCHES_A_JOB = 4
 # Each worker holds a context, and a GPU runs the kernels of one context at a time.
 _JOBS_ON_A_GPU = 2
@@ -167,6 +169,8 @@ class Pool:
 
     def _listen(self) -> Iterator[tuple[Task, Outcome]]:
         if self._workers:
+            if all(worker.has_work_ahead for worker in self._workers):
+                time.sleep(_GATHERING)
             wait([worker.connection for worker in self._workers], _TICK)
         greedy = self._memory.overdrawn_by([worker.pid for worker in self._workers])
         for worker in self._workers[:]:

@@ -3,6 +3,7 @@
 import mmap
 import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -37,6 +38,7 @@ from tvcore.suite.selection import Address, Task
 _PATIENCE = 300.0
 _GRACE = 2.0
 _LAST_WORDS = 30.0
+_AMPLE_TASKS = 16
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 
 
@@ -104,12 +106,20 @@ class WorkerProcess:
             )
             self._resources = ours.pop_all()
         self.pid = self._process.pid
+        # The connection's own `poll` sets this up again for each message.
+        self._arrivals = select.poll()
+        self._arrivals.register(self.connection, select.POLLIN)
         self._send(sys.path)
         self._send(start)
 
     @property
     def is_idle(self) -> bool:
         return self.hello is not None and not self.tasks and not self._is_asked
+
+    @property
+    def has_work_ahead(self) -> bool:
+        """Whether it will stay busy for some milliseconds without the command."""
+        return len(self.tasks) >= _AMPLE_TASKS
 
     def ask(self, errand: Errand) -> None:
         self._heartbeat.show()
@@ -123,7 +133,7 @@ class WorkerProcess:
 
     def outcomes(self) -> Iterator[tuple[Task, Outcome]]:
         """Yield the outcomes that have arrived, and note the worker's other messages."""
-        while not self._hung_up and self.connection.poll():
+        while not self._hung_up and self._arrivals.poll(0):
             try:
                 message = self.connection.recv()
             except (EOFError, OSError):

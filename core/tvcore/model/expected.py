@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tvcore.model import acceptance
-from tvcore.model.slabs import SLAB, Slab, cut, slabs
+from tvcore.model.slabs import SLAB, Slab, cut, read_in_slabs
 from tvcore.model.types import TYPES, Array, binade, widen
 
 
@@ -110,36 +110,42 @@ class Expected:
         )
 
     def parts(self) -> Iterator[tuple[Slab, "Expected"]]:
+        return ((slab, self.part(slab)) for slab in self._slabs())
+
+    def _slabs(self) -> Iterator[Slab]:
         most = SLAB if self.ties is None else max(SLAB, self.value.shape[-1])
-        return ((slab, self.part(slab)) for slab in slabs(self.value.shape, most))
+        return read_in_slabs(self.value, most)
 
     def accepts_all(self, actual: Array) -> bool:
         """Say whether every element is right, much sooner than `accepts` if they are."""
-        return all(
-            part._is_plainly_right(actual[slab]) or part.accepts(actual[slab]).all()
-            for slab, part in self.parts()
-        )
+        with np.errstate(all="ignore"):
+            return all(
+                self._is_plainly_right(actual[slab], slab)
+                or self.part(slab).accepts(actual[slab]).all()
+                for slab in self._slabs()
+            )
 
-    def _is_plainly_right(self, actual: Array) -> bool:
-        """Say that all elements pass, or return False if only the full rule can tell."""
-        traits = TYPES[self.type]
+    def _is_plainly_right(self, actual: Array, slab: Slab) -> bool:
+        """Say that all of a slab passes, or return False if only the full rule can tell."""
+        traits, value, limit = TYPES[self.type], self.value[slab], min(self.limit)
         if self.unit is None:
-            return actual.dtype == self.value.dtype and actual.tobytes() == self.value.tobytes()
+            return actual.dtype == value.dtype and actual.tobytes() == value.tobytes()
         if traits.is_narrow or traits.kind == "bool" or not actual.ndim:
             return False
         in_ulp = isinstance(self.unit, str) and not self.signed_zero
-        admits_nearest = in_ulp and traits.dtype == np.float32 and min(self.limit) >= 0.5
-        with np.errstate(all="ignore"):
-            if admits_nearest and (self.value.astype(np.float32) == actual).all():
-                return True
-            error = actual.astype(np.float64)
-            np.abs(np.subtract(error, self.reference, out=error), out=error)
-            if isinstance(self.unit, str):
-                room = binade(self.reference)
-                room *= 2.0**-traits.fraction_bits * min(self.limit)
-            else:
-                room = widen(self.unit) * min(self.limit)
-            excess = np.subtract(error, room, out=error).max(initial=-1)
+        admits_nearest = in_ulp and traits.dtype == np.float32 and limit >= 0.5
+        if admits_nearest and (value.astype(np.float32) == actual).all():
+            return True
+        error = actual.astype(np.float64)
+        np.abs(np.subtract(error, value, out=error), out=error)
+        if isinstance(self.unit, str):
+            room = binade(value.astype(np.float64, copy=False))
+            room *= 2.0**-traits.fraction_bits * limit
+        elif limit == 1 and not self.signed_zero:
+            return bool((error <= cut(self.unit, slab)).all())
+        else:
+            room = widen(cut(self.unit, slab)) * limit
+        excess = np.subtract(error, room, out=error).max(initial=-1)
         return bool(excess < 0 if self.signed_zero else excess <= 0)
 
     def accepts(self, actual: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import mmap
 from collections.abc import Iterator
 from types import EllipsisType
 
@@ -33,6 +34,17 @@ def slabs(shape: Shape, most: int = SLAB) -> Iterator[Slab]:
         for start in range(0, shape[axis], step):
             run = slice(start, min(start + step, shape[axis]))
             yield (*(slice(at, at + 1) for at in outer), run, *whole)
+
+
+def read_in_slabs(array: Array, most: int = SLAB) -> Iterator[Slab]:
+    """Yield an array's slabs. If it lies in a mapped file, the pages read so far are let go."""
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    for number, slab in enumerate(slabs(array.shape, most), 1):
+        if isinstance(owner, mmap.mmap) and not number % (HUGE // SLAB):
+            owner.madvise(mmap.MADV_DONTNEED)
+        yield slab
 
 
 def shape_of(slab: Slab, shape: Shape) -> Shape:

@@ -1,55 +1,60 @@
 """Chooses the cases on which a default run uses the costly modes.
 
 Stale state and races belong to a path through a kernel, and the hundredth case on one path shows
-no more than the first. So the share is chosen to meet every option and class of size.
+no more than the first. So the share is chosen to meet every option and every class of size.
 """
 
 import zlib
+from bisect import bisect
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from tvgen.plan.choices import Settings
 from tvgen.plan.planner import LARGE, Planned
 from tvgen.spec.model import ROW
 
 COSTLY_MODES = ("repeat", "concurrent")
-# The least size of each class: kernels treat 1 apart, then those under a vector, a tile, a block.
-_SIZES = (0, 1, 2, 16, 256, 4096, 65536)
+# Where a class begins. Kernels treat 0 and 1 apart, and then less than a vector, or than a block.
+_PARAMETER_CLASSES = (0, 1, 2, 16, 256)
+_ELEMENT_CLASSES = (256, 4096, LARGE)
 
 
 def with_shares(cases: list[Planned], settings: Settings) -> list[Planned]:
-    """Leave the costly modes on request for each case that adds no trait to those before it.
+    """Leave the costly modes on request, but for stated cases and a few that have all traits.
 
-    The seed decides the order, so other seeds give other shares.
+    The seed decides between equals, so other seeds give other shares.
     """
     if settings.tier == "full":
         return cases
-
-    def turn(planned: Planned) -> tuple[bool, int]:
-        return planned.elements > LARGE, zlib.crc32(f"{planned.id}/{settings.seed}".encode())
-
-    met: set[Hashable] = set()
-    spared = set()
-    for planned in sorted((planned for planned in cases if not planned.invalid), key=turn):
-        traits = set(_traits(planned, settings.tier))
-        if traits <= met and not planned.stated:
-            spared.add(planned.id)
-        met |= traits
+    # Each set of types has kernels of its own. In the smoke tier they share the classes of size.
+    groups: dict[Hashable, list[Planned]] = {}
+    for planned in sorted(cases, key=lambda p: zlib.crc32(f"{p.id}/{settings.seed}".encode())):
+        if not planned.invalid:
+            key = None if settings.tier == "smoke" else planned.row[ROW]
+            groups.setdefault(key, []).append(planned)
+    spared = {id for group in groups.values() for id in _needless(group)}
     return [replace(p, on_request=COSTLY_MODES) if p.id in spared else p for p in cases]
 
 
-def _traits(planned: Planned, tier: str) -> Iterator[Hashable]:
-    """Each set of types has kernels of its own, but the smoke tier has too few cases for that."""
+def _needless(cases: list[Planned]) -> Iterator[str]:
+    """Take the case that adds the most traits until none adds any, and yield the others' ids."""
+    taken = {planned.id for planned in cases if planned.stated}
+    new = {planned.id: set(_traits(planned)) for planned in cases}
+    met = set().union(*map(new.__getitem__, taken))
+    while new := {id: left for id, traits in new.items() if (left := traits - met)}:
+        taken.add(best := max(new, key=lambda id: len(new[id])))
+        met = new[best]
+    return (planned.id for planned in cases if planned.id not in taken)
+
+
+def _traits(planned: Planned) -> Iterator[Hashable]:
     types = planned.row[ROW]
-    yield types
-    for name, value in (*planned.params.items(), ("", planned.elements)):
-        yield None if tier == "smoke" else types, name, _class_of(value)
-
-
-def _class_of(value: Any) -> Hashable:
-    if isinstance(value, tuple):
-        return len(value), max(map(_class_of, value), default=None, key=str)
-    if type(value) is int:
-        return sum(value >= least for least in _SIZES)
-    return str(value)
+    yield from (("types", types), bisect(_ELEMENT_CLASSES, planned.elements))
+    for name, value in planned.params.items():
+        if isinstance(value, tuple):
+            yield name, "length", len(value)
+            value = max((item for item in value if type(item) is int), default=0)
+        if type(value) in (int, float):
+            yield name, bisect(_PARAMETER_CLASSES, value)
+        else:
+            yield name, str(value), types
