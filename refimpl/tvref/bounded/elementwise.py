@@ -96,29 +96,38 @@ def _multiply(a: Any, b: Any) -> Bounded:
 @rule("divide")
 def _divide(*arguments: Any) -> Bounded:
     a, b = operands(*arguments)
-    value = a.value / b.value
-    if a.shape != value.shape:
-        a = a.map(lambda part: np.broadcast_to(part, value.shape))
-    rows, ends = by_row(a.shape, b.low, b.high), (np.empty(a.shape), np.empty(a.shape))
+    shape = np.broadcast(a.value, b.value).shape
+    if a.shape != shape:
+        a = a.map(lambda part: np.broadcast_to(part, shape))
+    rows, results = by_row(shape, b.value, b.low, b.high), [np.empty(shape) for _ in range(3)]
     error = step_error(a.arithmetic, 3.5, 2)  # A reciprocal, and then a product.
-    _divide_ends(*as_rows(rows[0], a.low, a.high, *ends), *rows, error)
-    return Bounded(value, *ends, a.arithmetic)
+    _divide_rows(*as_rows(rows[0], a.value, a.low, a.high, *results), *rows, error)
+    return Bounded(results[0], results[1], results[2], a.arithmetic)
 
 
-@kernel(*[reads("float64", 2)] * 2, *[writes("float64", 2)] * 2, *[reads("float64")] * 2, "float64")
-def _divide_ends(
-    a_low: Array, a_high: Array, lows: Array, highs: Array,
-    b_low: Array, b_high: Array, error: float,
+@kernel(*[reads("float64", 2)] * 3, *[writes("float64", 2)] * 3, *[reads("float64")] * 3, "float64")
+def _divide_rows(
+    a: Array, a_low: Array, a_high: Array, values: Array, lows: Array, highs: Array,
+    b: Array, b_low: Array, b_high: Array, error: float,
 ) -> None:  # fmt: skip
-    for row in range(a_low.shape[0]):
-        least, most = b_low[row], b_high[row]
-        for at in range(a_low.shape[1]):
+    for row in range(a.shape[0]):
+        divisor, least, most = b[row], b_low[row], b_high[row]
+        if least > 0 and most < math.inf:  # Then the sign of an end says which corner counts.
+            for at in range(a.shape[1]):
+                below, above = a_low[row, at], a_high[row, at]
+                low = below / (least if below < 0 else most)
+                high = above / (most if above < 0 else least)
+                values[row, at] = a[row, at] / divisor
+                lows[row, at], highs[row, at] = stepped(low, high, error)
+            continue
+        for at in range(a.shape[1]):
             below, above = a_low[row, at], a_high[row, at]
             opens = is_open(below, above) | ((least <= 0) & (most >= 0))
             first, second = span(below / least, below / most, opens)
             third, fourth = span(above / least, above / most, opens)
             opens = (first != first) != (third != third)
             low, high = span(lesser(first, third), greater(second, fourth), opens)
+            values[row, at] = a[row, at] / divisor
             lows[row, at], highs[row, at] = stepped(low, high, error)
 
 

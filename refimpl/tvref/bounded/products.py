@@ -74,8 +74,9 @@ def _product_ends(
     is_unsure: bool, is_positive: bool,
 ) -> None:  # fmt: skip
     """A reach is a sum of the terms' magnitudes: at the values, or at the far end of each range."""
+    first = counts[0] if counts.size else 0.0
     for at in range(values.size):
-        value, reach, count = values[at], reaches[at], counts[at] if counts.size > 1 else counts[0]
+        value, reach, count = values[at], reaches[at], counts[at] if counts.size > 1 else first
         loss = (unit * (count + 1) + narrowing) * reach + lesser(count * tiny, 2 * reach)
         loss = 0.0 if reach <= lossless else loss
         error = reach - value_reaches[at] + loss

@@ -51,11 +51,11 @@ def span(first: float, second: float, opens: bool) -> Ends:
 def _lowered(end: float, error: float, floor: float) -> float:
     size = abs(end)
     moved = end - greater(error * size, lesser(size, floor))
-    flushed = -_NORMAL if moved < 0 else 0.0
-    moved = flushed if abs(moved) < _NORMAL else moved
-    moved = -math.inf if moved < -_HIGHEST else moved
-    moved = lesser(moved, _HIGHEST)  # A kernel may overflow, or work in a wider type.
-    return moved if (size < math.inf) & (error >= 0) else end
+    negative = -math.inf if moved < -_HIGHEST else lesser(moved, -_NORMAL)
+    # A kernel may overflow, or work in a wider type.
+    positive = 0.0 if moved < _NORMAL else lesser(moved, _HIGHEST)
+    is_moved = (size < math.inf) & (error >= 0)
+    return negative if is_moved & (moved < 0) else positive if is_moved else end
 
 
 @helper
@@ -66,8 +66,9 @@ def stepped(low: float, high: float, error: float) -> Ends:
 
 @kernel(*[reads("float64")] * 3, "float64", *[writes("float64")] * 2)
 def _widen(low: Array, high: Array, errors: Array, floor: float, lows: Array, highs: Array) -> None:
+    first = errors[0] if errors.size else 0.0
     for at in range(low.size):
-        error = errors[at] if errors.size > 1 else errors[0]
+        error = errors[at] if errors.size > 1 else first
         lows[at], highs[at] = _lowered(low[at], error, floor), -_lowered(-high[at], error, floor)
 
 

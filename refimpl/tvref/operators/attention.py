@@ -13,7 +13,7 @@ from tvref.kernels.threads import share
 from tvref.registry import derived_operator
 
 # Queries are taken in blocks of about so many scores, which stay in the cache.
-_SCORES_AT_ONCE = 1 << 17
+_SCORES_AT_ONCE = 1 << 18
 # With fewer queries in a block, the time goes to reading the keys again.
 _LEAST_QUERIES = 32
 
