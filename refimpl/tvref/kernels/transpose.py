@@ -14,7 +14,9 @@ from tvref.kernels.threads import share
 
 # A block is copied in and then transposed, so that memory sees only runs of so many bytes, and
 # rows a power of two apart do not fight for one set of the cache.
-_SOURCE_RUN, _TARGET_RUN, _LEAST_BLOCK = 2048, 256, 1 << 17
+_SOURCE_RUN, _TARGET_RUN = 2048, 512
+# These keep a block within the L2 cache, and one of few rows worth its fixed cost.
+_MOST_ROWS, _LEAST_BLOCK = 256, 1 << 17
 # The bytes that small tiles fill before those are copied out, and the rows asked for early.
 _PART_BYTES, _ROWS_AHEAD = 1 << 14, 4
 # Shuffles are cheapest within so many bytes of a register.
@@ -53,7 +55,7 @@ def _transpose(
 ) -> None:
     """Transpose planes whose rows start at the offsets `rows`, into rows `pitch` bytes apart."""
     tile = _tile(width)
-    height = min(-(-rows.size // tile) * tile, _TARGET_RUN // width)
+    height = min(-(-rows.size // tile) * tile, _TARGET_RUN // width, _MOST_ROWS)
     breadth = max(_SOURCE_RUN, _LEAST_BLOCK // height // LINE * LINE) // width
 
     def work(start: int, stop: int) -> None:
