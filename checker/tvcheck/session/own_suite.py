@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from tvcheck.backends.cpu.registry import OPERATORS
@@ -22,7 +21,7 @@ from tvcore.errors import NothingRuns, UserError, unknown
 from tvcore.model.case import GRAPH
 from tvcore.model.interpreter import STRUCTURAL
 from tvcore.suite.reader import MANIFEST, Suite
-from tvcore.userfiles.spec_sources import SPEC_ENDINGS, default_specs, yaml_files
+from tvcore.userfiles.spec_sources import SPEC_ENDINGS, default_specs, generator_digest, yaml_files
 from tvcore.userfiles.takes import Takes
 
 # Suites that have not been used today make way, once all together are larger than this.
@@ -63,12 +62,10 @@ class Order:
 
     def key(self) -> str:
         """A digest of this order and of the generator, so that no old suite stands for either."""
-        found = (find_spec(name) for name in ("tvcore", "tvref", "tvgen"))
-        folders = [Path(spec.origin).parent for spec in found if spec and spec.origin]
-        files = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
-        files += [path for folder in default_specs() for path in yaml_files(folder)]
-        digest = hashlib.sha256(json.dumps([self.files(), self.options()]).encode())
-        for path in files:
+        digest = hashlib.sha256(
+            json.dumps([generator_digest(), self.files(), self.options()]).encode()
+        )
+        for path in (path for folder in default_specs() for path in yaml_files(folder)):
             digest.update(path.name.encode() + path.read_bytes())
         return digest.hexdigest()[:16]
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 # glibc's names for two settings of its allocator.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MOST_REUSED, _MOST_IDLE = 32 << 20, 256 << 20
-_OBJECTS_BETWEEN_COLLECTIONS = 30_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def tune() -> None:

@@ -7,6 +7,7 @@ Scalars stay text until their reader knows what it wants, which closes YAML's tr
 import codecs
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -113,8 +114,13 @@ class Item:
 
 
 def read_document(path: Path) -> Item:
-    """Read one YAML document."""
-    start, text = Place(path), read_text(path)
+    """Read one YAML document. Callers share the result, so they must not change it."""
+    return _document(path, read_text(path))
+
+
+@lru_cache(maxsize=256)  # Many specs extend one file, and a build digests each of them too.
+def _document(path: Path, text: str) -> Item:
+    start = Place(path)
     try:
         events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         return _Reader(path, events).document()

@@ -11,7 +11,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -127,7 +127,13 @@ class Language:
     def compile(self, tree: ast.expr, place: Place, names: Collection[str]) -> Expression:
         """Compile a tree that may use `names`, which its scope must then provide."""
         run = _Compiler(self, place, frozenset(names)).compile(tree)
-        return Expression(ast.unparse(tree), place, run, names_in(tree))
+        text, used = _text_and_names(tree)
+        return Expression(text, place, run, used)
+
+
+@lru_cache(maxsize=4096)
+def _text_and_names(tree: ast.expr) -> tuple[str, frozenset[str]]:
+    return ast.unparse(tree), names_in(tree)
 
 
 def parse(text: str, place: Place) -> ast.expr:

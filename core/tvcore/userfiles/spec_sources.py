@@ -11,6 +11,8 @@ from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,16 @@ def built_in_folder() -> Path:
 def default_specs() -> list[Path]:
     """The built-in specs, and those that `tvgen explore` has saved in the current folder."""
     return [built_in_folder(), *[FOUND] * (FOUND.is_dir() and bool(specs_in(FOUND)))]
+
+
+@cache
+def generator_digest() -> str:
+    """A digest of the code that builds suites. It imports none of it, so the checker may ask."""
+    digest = hashlib.sha256()
+    for package in filter(None, map(find_spec, ("tvcore", "tvref", "tvgen"))):
+        for path in sorted(Path(package.origin).parent.rglob("*.py")) if package.origin else ():
+            digest.update(path.name.encode() + path.read_bytes())
+    return digest.hexdigest()
 
 
 def visible_files(folder: Path) -> Iterator[Path]:

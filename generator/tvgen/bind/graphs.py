@@ -110,7 +110,7 @@ class _Maker:
     def _node(
         self, step: StepSpec, attrs: dict[str, Any], inputs: list[Operand], outputs: list[Operand]
     ) -> Node:
-        problem = Mismatch(unknown("operator", step.op, [*references(), *STRUCTURAL]))
+        problem: Mismatch | None = None
         for spec in self.catalog.definitions(step.op):
             try:
                 binding = _bind(spec, attrs, inputs, outputs)
@@ -122,7 +122,7 @@ class _Maker:
                 raise Mismatch(f'{step.op} breaks its rule "{rule}" ({spec.rule_text(rule)})')
             self.bindings[binding.node] = binding
             return binding.node
-        raise problem
+        raise problem or Mismatch(unknown("operator", step.op, [*references(), *STRUCTURAL]))
 
     def check_variables(self, graph: Graph, spec: GraphSpec) -> None:
         declared: dict[str, str] = {}

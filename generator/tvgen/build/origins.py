@@ -5,17 +5,13 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import tvcore
-import tvgen
-import tvref
 from tvcore.errors import UserError
 from tvcore.suite.reader import MANIFEST, Part, Suite
-from tvcore.userfiles.spec_sources import source_content
+from tvcore.userfiles.spec_sources import generator_digest, source_content
 from tvgen.build.job import Family, Job
 from tvgen.plan.choices import Settings
 from tvgen.spec.model import GraphSpec, Spec
@@ -72,7 +68,7 @@ def key_of(job: Job, family: Family) -> str | None:
     ops = {spec.op for spec in used}
     takes = [kernel.encode() for kernel in job.settings.takes if ops.intersection(kernel.ops)]
     settings = vars(job.settings) | {"takes": takes if job.settings.takes else None}
-    return _sha256([_code_digest(), settings, specs])
+    return _sha256([generator_digest(), settings, specs])
 
 
 def kept(folder: Path, keys: Iterable[str | None]) -> dict[str, Made]:
@@ -97,13 +93,6 @@ def _is_whole(suite: Suite, parts: Sequence[Part]) -> bool:
     except UserError:
         return False
     return True
-
-
-@cache
-def _code_digest() -> str:
-    folders = [Path(str(package.__file__)).parent for package in (tvcore, tvref, tvgen)]
-    files = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def spec_digest(spec: Spec) -> str:

@@ -1,5 +1,6 @@
 """Reads the YAML values of a spec as expressions."""
 
+import ast
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,8 @@ SPEC_LANGUAGE = Language(
     # A search for factors takes long, and gives few.
     steps={"factors": 5000},
 )
+# Each text is parsed once, though all the specs of a family inherit it.
+_TREES: dict[str, ast.expr] = {}
 
 
 def expression(item: Item, names: Collection[str]) -> Expression:
@@ -28,7 +31,9 @@ def expression(item: Item, names: Collection[str]) -> Expression:
         text = f"[{', '.join(part.text for part in parts)}]"
         used = frozenset(name for part in parts for name in part.names)
         return Expression(text, item.place, lambda s: tuple(part(s) for part in parts), used)
-    return SPEC_LANGUAGE.compile(parse(item.text(), item.place), item.place, names)
+    if (text := item.text()) not in _TREES:
+        _TREES[text] = parse(text, item.place)
+    return SPEC_LANGUAGE.compile(_TREES[text], item.place, names)
 
 
 def optional(keys: Mapping[str, Item], key: str, names: Collection[str]) -> Expression | None:
