@@ -133,8 +133,10 @@ def _spreaders(count: int) -> Array:
 
 
 def _distinct(values: Array) -> Array:
-    ordered = np.sort(values)
-    return ordered[_is_new(ordered)]
+    # On most CPUs NumPy has vector code only for sorting 32 bits or more.
+    ordered = values.astype(np.uint32 if values.itemsize < 4 else values.dtype)
+    ordered.sort()
+    return ordered[_is_new(ordered)].astype(values.dtype, copy=False)
 
 
 def _places(table: Array, values: Array) -> Array:

@@ -23,7 +23,8 @@ _PART_GLOBS = ["*/" + "[0-9a-f]" * 16 + ending for ending in (".jsonl", ".safete
 def write_part(stage: Path, op: str, cases: Iterable[Case]) -> Part:
     """Write some cases of one operator. Files are named by their content."""
     encoder = Encoder()
-    lines = [json.dumps(encoder.case(case), separators=(",", ":")) + "\n" for case in cases]
+    as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+    lines = [as_json(record) + "\n" for record in list(map(encoder.case, cases))]
     (stage / op).mkdir(exist_ok=True)
 
     def write(content: Sequence[bytes | memoryview], ending: str) -> tuple[str, str]:

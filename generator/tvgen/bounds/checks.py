@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from tvcore.model.expected import Expected
-from tvcore.model.types import TYPES, Array
+from tvcore.model.slabs import SLAB
+from tvcore.model.types import TYPES, Array, widen
 from tvgen.spec.model import Accuracy
 
 
@@ -35,6 +36,8 @@ def check_reachable(accuracy: Accuracy, expected: Expected) -> None:
     element = TYPES[expected.type]
     if element.is_float and accuracy.ulp and min(accuracy.ulp) >= 0.5:
         return
+    if _is_plainly_reachable(expected):
+        return
     # On a copy, so that the ranges worked out here are not kept with the case.
     for _, part in replace(expected).parts():
         if element.is_float and part.accepts_all(part.value.astype(element.dtype)):
@@ -53,6 +56,16 @@ def check_reachable(accuracy: Accuracy, expected: Expected) -> None:
                 f"{_element(part, at)}, which rounds to {float(nearest[at]):.9g}, and the "
                 f"bound is {part.units[at] * min(part.limit):.3g}; {remedy}"
             )
+
+
+def _is_plainly_reachable(expected: Expected) -> bool:
+    """Say that a cast keeps every element within its bound, or return False if in doubt."""
+    element, value, unit = TYPES[expected.type], expected.value, expected.unit
+    if not (element.has_infinity and isinstance(unit, np.ndarray) and value.size <= SLAB):
+        return False
+    # Where the result is not finite, the error is NaN. The cast keeps such results.
+    error = np.abs(widen(value.astype(element.dtype)) - value)
+    return not np.count_nonzero(error > unit * min(expected.limit))
 
 
 def _correctly_rounded(expected: Expected) -> Array:

@@ -17,7 +17,7 @@ from tvcore.model.precision import op_of
 from tvcore.model.profiles import selects
 from tvcore.parallel.processes import CORES, Pool
 from tvcore.parallel.tuning import tune
-from tvgen.cases.assembly import finish
+from tvgen.cases.assembly import finish_all
 from tvgen.cases.drafts import Draft, draft
 from tvgen.plan.choices import Settings
 from tvgen.plan.planner import Planned
@@ -86,7 +86,9 @@ class Job:
 
     def cases(self, spec: Spec, batch: Iterable[Planned]) -> list[tuple[Planned, Case | None]]:
         """Pair each selected plan with its case, or with None if that cannot fail."""
-        return [(made.planned, finish(made, self.settings)) for made in self.drafts(spec, batch)]
+        drafts = list(self.drafts(spec, batch))
+        cases = finish_all(drafts, self.settings)
+        return [(made.planned, case) for made, case in zip(drafts, cases, strict=True)]
 
 
 @contextmanager

@@ -141,7 +141,8 @@ class _Drawing:
 def _end(target: Target, end: Expression, scope: Scope, tighter: np.ufunc, known: Any) -> Any:
     """The tighter of an end of a range and the `known` one, as a number or an array."""
     element, value = target.type, end(scope)
-    is_plain = type(value) is int and not isinstance(known, np.ndarray)
+    is_plain = type(value) is int or (type(value) is float and element.is_float)
+    is_plain &= not isinstance(known, np.ndarray)
     if is_plain and element.lowest <= value <= element.highest and abs(value) < 1 << 53:
         value = (max if tighter is np.maximum else min)(value, known)
         return float(value) if element.is_float else int(value)

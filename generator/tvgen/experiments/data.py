@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from tvcore.model.case import Case
-from tvgen.cases.assembly import DataSets, recipes_of, tosa_dot_sets
+from tvgen.cases.assembly import recipes_of, tosa_dot_sets
+from tvgen.cases.data_sets import DataSets
 from tvgen.cases.drafts import Draft
 from tvgen.cases.inputs import draw
 from tvgen.plan.choices import Settings

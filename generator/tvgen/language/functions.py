@@ -91,11 +91,18 @@ def _distinct(indices: Array, count: int) -> Array:
     """Move repeats in each row to indices below `count` that the row leaves unused."""
     check_limit(count, _MOST_POSITIONS, "an axis of {}")
     rows = indices.reshape(-1, indices.shape[-1]).copy()
-    for row in rows:
-        repeats = np.ones(len(row), bool)
-        repeats[np.unique(row, return_index=True)[1]] = False
-        if repeats.any():
-            row[repeats] = np.setdiff1d(np.arange(count), row)[::-1][: repeats.sum()]
+    order = np.argsort(rows, kind="stable")
+    ordered, repeats = np.take_along_axis(rows, order, 1), np.zeros(rows.shape, bool)
+    np.put_along_axis(repeats, order[:, 1:], ordered[:, 1:] == ordered[:, :-1], 1)
+    # The repeats take the highest unused indices, which lie within a row's length of the top.
+    tops = min(rows.shape[1], count)
+    is_unused = np.ones((len(rows), tops), bool)
+    row, place = np.nonzero((rows >= count - tops) & (rows < count))
+    is_unused[row, count - 1 - rows[row, place].astype(np.int64)] = False
+    is_taken = is_unused & (is_unused.cumsum(1) <= repeats.sum(1, keepdims=True))
+    if np.count_nonzero(is_taken) < np.count_nonzero(repeats):
+        raise ValueError(f"a row of {rows.shape[1]} cannot have distinct indices below {count}")
+    rows[repeats] = count - 1 - np.nonzero(is_taken)[1]
     return rows.reshape(indices.shape)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -46,14 +46,19 @@ class Settings:
     @property
     def tails(self) -> tuple[int, ...]:
         """Sizes below, at and above each tile, and a tail behind several whole tiles."""
-        if self.tier == "smoke":
-            widest = max(self.tiles)
-            return tuple(sorted({1, min(self.tiles) - 1, widest, widest + 1} - {0}))
-        steps = [(1, -1), (1, 0), (1, 1), (2, 1)]
-        if self.tier == "full":
-            steps += [(2, -1), (2, 0), (3, -1)]
-        sizes = {tile * times + more for tile in self.tiles for times, more in steps}
-        return tuple(sorted((sizes | {1, 2}) - {0}))
+        return _tails(self.tier, tuple(self.tiles))
+
+
+@cache
+def _tails(tier: str, tiles: tuple[int, ...]) -> tuple[int, ...]:
+    if tier == "smoke":
+        widest = max(tiles)
+        return tuple(sorted({1, min(tiles) - 1, widest, widest + 1} - {0}))
+    steps = [(1, -1), (1, 0), (1, 1), (2, 1)]
+    if tier == "full":
+        steps += [(2, -1), (2, 0), (3, -1)]
+    sizes = {tile * times + more for tile in tiles for times, more in steps}
+    return tuple(sorted((sizes | {1, 2}) - {0}))
 
 
 @dataclass(frozen=True)
