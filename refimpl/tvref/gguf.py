@@ -52,8 +52,8 @@ class Format:
             bits = fields[name].astype(dtype).view(f"u{dtype.itemsize}")
             for byte, shift, width in pieces:
                 part = (bits >> place & (1 << width) - 1).astype(np.uint8)
-                for by in np.unique(shift).tolist():
-                    at = np.broadcast_to(shift == by, byte.shape)
+                for by in set(np.ravel(shift).tolist()):
+                    at = slice(None) if isinstance(shift, int) else shift == by
                     blocks[..., byte[at]] |= part[..., at] << by
                 place += width
         return blocks.reshape(len(blocks), -1)

@@ -14,6 +14,7 @@ from tvcore.model.node import Node
 from tvcore.model.types import Array, widen
 from tvref import operators
 from tvref.bounded import Arithmetic, Bounded
+from tvref.rows import RowsOf
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,6 +36,8 @@ class Reference:
     stored: bool = False
     elementwise: bool = False
     states_roundings: bool = False
+    # For a derived one with one result: the rows that need not be worked out if they equal others.
+    rows: RowsOf | None = None
 
     @cached_property
     def _keywords(self) -> frozenset[str]:
@@ -81,6 +84,16 @@ def derived_operator(function: F) -> F:
     """Register an operator whose formula runs on `Bounded` arrays, and so gives its own bound."""
     _REGISTERED[function.__name__] = Reference(function, states_roundings=True)
     return function
+
+
+def derived_operator_on(rows: RowsOf) -> Callable[[F], F]:
+    """Register a derived operator whose `rows` are worked out apart from one another."""
+
+    def register(function: F) -> F:
+        _REGISTERED[function.__name__] = Reference(function, states_roundings=True, rows=rows)
+        return function
+
+    return register
 
 
 def derived_elementwise_operator(function: F) -> F:

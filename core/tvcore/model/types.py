@@ -85,8 +85,10 @@ class ElementType:
 
     def nearest(self, values: Array) -> Array:
         """Round float64 values to this float type's precision in one step, with no overflow."""
-        spacing = self.ulp(values)
-        return np.where(spacing > 0, np.rint(values / spacing) * spacing, values)
+        # With a finite spacing, infinity and NaN come through as they are.
+        power = np.minimum(np.maximum(binade(values), self.smallest_normal), 2.0**1023)
+        spacing = power * 2.0**-self.fraction_bits
+        return np.asarray(np.rint(values / spacing) * spacing)
 
 
 def _integer(

@@ -101,9 +101,9 @@ def _slices(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
     if array.ndim < 2:
         return None
     rows = bits.reshape(-1, array.shape[-1])
-    if found := _different(rows):
+    if found := different_rows(rows):
         kept, picks, axis = rows[found[0]], found[1].reshape(array.shape[:-1]), 0
-    elif found := _different(rows.T):
+    elif found := different_rows(rows.T):
         kept, picks, axis = bits.reshape(array.shape)[..., found[0]], found[1], array.ndim - 1
     else:
         return None
@@ -111,7 +111,7 @@ def _slices(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
     return {"axis": axis, "slices": slices, "picks": store(picks, key_of)}
 
 
-def _different(rows: Array) -> tuple[Array, Array] | None:
+def different_rows(rows: Array) -> tuple[Array, Array] | None:
     """Return the places of the different rows and each row's number, if they are at most half."""
     if len(rows) == 1:
         return None

@@ -77,17 +77,20 @@ def expected_of(output: Operand, result: Bounded) -> Expected:
             return Expected(output.name, output.type, result.value)
         if element.kind == "bool":
             raise Ambiguous
-    value = result.value.astype(np.float64)
+    value = result.value.astype(np.float64, copy=False)
     if element.is_float:
         short = widen(value.astype(np.float32))
-        value = np.where(np.isinf(short), value, short)
+        overflows = np.isinf(short)
+        value = np.where(overflows, value, short) if np.count_nonzero(overflows) else short
     radius = Bounded(value, result.low, result.high, result.arithmetic).radius
     return within(output.name, output.type, value, shortened(radius))
 
 
 def within(name: str, type: str, value: Array, radius: Array) -> Expected:
     """Accept anything where the radius is infinite, even if the value is NaN."""
-    return Expected(name, type, np.where(np.isnan(value) & np.isinf(radius), 0.0, value), radius)
+    if np.count_nonzero(is_nan := np.isnan(value)):
+        value = np.where(is_nan & np.isinf(radius), 0.0, value)
+    return Expected(name, type, value, radius)
 
 
 def shortened(bound: Array) -> Array:

@@ -15,6 +15,7 @@ from tvcore.userfiles.scope import Scope, Variable
 from tvgen.bind.nodes import Binding
 from tvgen.bounds import derived, dot_products
 from tvgen.bounds.checks import check_finite, check_reachable
+from tvgen.bounds.equal_rows import without_equal_rows
 from tvgen.bounds.reference import results, with_own_bounds
 from tvgen.bounds.slabs import by_period, in_slabs, is_worth_cutting
 from tvgen.bounds.ties import tie_labels
@@ -32,9 +33,7 @@ def expect(binding: Binding, inputs: Sequence[Array], dot_set: int | None = None
         return found
     with np.errstate(all="ignore"):
         if binding.spec.is_derived:
-            node = binding.node
-            ranges = map(derived.stored, node.outputs, derived.carry(binding, inputs))
-            return list(map(rounded, map(derived.expected_of, node.outputs, ranges)))
+            return without_equal_rows(binding, inputs, _derived)
         outputs = _accepted(binding, inputs, dot_set, flush=False)
         may_flush = all(accuracy.may_flush for accuracy in binding.spec.accuracy)
         if not (may_flush and any(map(_has_subnormals, binding.node.inputs, inputs))):
@@ -44,6 +43,12 @@ def expect(binding: Binding, inputs: Sequence[Array], dot_set: int | None = None
             first if _adds_nothing(first, second) else replace(first, flushed=second)
             for first, second in zip(outputs, others, strict=True)
         ]
+
+
+def _derived(binding: Binding, inputs: Sequence[Array]) -> list[Expected]:
+    outputs = binding.node.outputs
+    ranges = map(derived.stored, outputs, derived.carry(binding, inputs))
+    return list(map(rounded, map(derived.expected_of, outputs, ranges)))
 
 
 def _accepted(

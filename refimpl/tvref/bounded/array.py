@@ -56,7 +56,9 @@ class Bounded(NDArrayOperatorsMixin):
     @staticmethod
     def exactly(values: Any, arithmetic: Arithmetic) -> "Bounded":
         values = np.asarray(values)
-        values = values.astype(np.float64) if values.dtype.kind == "f" else widen(values)
+        values = (
+            values.astype(np.float64, copy=False) if values.dtype.kind == "f" else widen(values)
+        )
         return Bounded(values.copy(), values.copy(), values.copy(), arithmetic)
 
     def flushable(self, smallest_normal: float) -> "Bounded":
@@ -70,7 +72,8 @@ class Bounded(NDArrayOperatorsMixin):
 
     def off_by(self, error: Any) -> "Bounded":
         """Widen the range at both ends. Where `error` is not finite, anything goes."""
-        is_open = ~np.isfinite(error)
+        if not np.count_nonzero(is_open := ~np.isfinite(error)):
+            return Bounded(self.value, self.low - error, self.high + error, self.arithmetic)
         low = np.where(is_open, -np.inf, self.low - error)
         high = np.where(is_open, np.inf, self.high + error)
         return Bounded(self.value, low, high, self.arithmetic)
@@ -188,8 +191,9 @@ class Bounded(NDArrayOperatorsMixin):
 
 def finite_size(values: Array) -> Array:
     """Return the magnitudes, with zero for infinity and NaN."""
-    sizes = np.abs(values)
-    return np.where(sizes < np.inf, sizes, 0)
+    sizes = np.asarray(np.abs(values))
+    is_finite = np.isfinite(sizes)
+    return sizes if np.count_nonzero(is_finite) == sizes.size else np.where(is_finite, sizes, 0)
 
 
 def substituted(arguments: Any, part: Callable[[Bounded], Any]) -> Any:

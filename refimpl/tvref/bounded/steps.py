@@ -46,7 +46,8 @@ def spanning(value: Array, ends: Sequence[Array], sources: Sequence[Bounded]) ->
     for source in sources:
         if np.count_nonzero(source.low == -np.inf):
             is_open = is_open | source.is_open
-    return opened(Bounded(value, low, high, sources[0].arithmetic), is_open)
+    result = Bounded(value, low, high, sources[0].arithmetic)
+    return result if is_open is False else opened(result, is_open)
 
 
 def opened(x: Bounded, where: Any) -> Bounded:
@@ -70,7 +71,8 @@ def step_error(arithmetic: Arithmetic, ulps: Any = 1.0, roundings: float = 1) ->
     """Return what `step` adds, as a share of the value."""
     if arithmetic.is_exact:
         return NO_STEP
-    return np.fmin(ulps * ULP + roundings * arithmetic.step_narrowing, 0.75)
+    error = ulps * ULP + roundings * arithmetic.step_narrowing
+    return min(0.75, error) if isinstance(error, float) else np.fmin(error, 0.75)
 
 
 def rounded(x: Any) -> Any:

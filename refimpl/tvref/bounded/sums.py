@@ -1,5 +1,6 @@
 """Rules for sums in any order, and for the statistics that are made of them."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from tvcore.model.types import Array, ElementType
 from tvref.bounded.arithmetic import FLOAT32, ULP, rounding_error
 from tvref.bounded.array import Bounded, CannotCarry, finite_size, rule
 from tvref.bounded.steps import either, opened, operands, spanning, step
+from tvref.kernels.jit import kernel, reads, writes
 
 Axes = int | tuple[int, ...] | None
 
@@ -18,9 +20,23 @@ def quantum(x: Bounded) -> float:
     """Return the largest power of two that divides every element, or 0 if `x` is inexact."""
     if x.arithmetic.rounds_every_step or not x.is_exact:
         return 0.0
-    fractions, exponents = np.frexp(x.value[np.isfinite(x.value) & (x.value != 0)])
-    bits = (fractions * 2.0**53).astype(np.int64)
-    return float(np.ldexp((bits & -bits).astype(np.float64), exponents - 53).min(initial=2.0**64))
+    least = np.empty(1)
+    _least_bit(np.asarray(x.value, np.float64).ravel("K"), least)
+    return float(least[0])
+
+
+@kernel(reads("float64"), writes("float64"))
+def _least_bit(values: Array, least: Array) -> None:
+    """Find the least that the lowest set bit of a finite value is worth."""
+    found = np.float64(2.0**64).view(np.int64)
+    for at in range(values.size):
+        size = abs(values[at])
+        bits = np.float64(size).view(np.int64)
+        # A power of two has no bit in its fraction, and is itself that worth.
+        rest = np.int64(bits & (bits - 1)).view(np.float64) if bits << 12 else 0.0
+        worth = np.float64(size - rest).view(np.int64)  # Sizes are ordered as their bits are.
+        found = min(found, worth if (size > 0) & (size < np.inf) else found)
+    least[0] = np.int64(found).view(np.float64)
 
 
 def exact_reach(quantum: float, accumulator: ElementType) -> float:
@@ -57,7 +73,9 @@ def _summed(x: Bounded, fold: Callable[[Array], Array], is_running: bool = False
         shares = sizes != 0 if is_running else np.fmin(sizes / (unit * reach), sizes != 0)
         error = unit * fold(shares.astype(np.float64, copy=False))
         floor = fold(np.minimum(sizes, tiny))
-    is_lossless = reach <= exact_reach(0.0 if (low < high).any() else quantum(x), accumulator)
+    is_lossless = reach <= exact_reach(
+        0.0 if np.count_nonzero(low < high) else quantum(x), accumulator
+    )
 
     def lowered(total: Array, terms: Array) -> Array:
         size = np.abs(total) if is_plain else fold(finite_size(terms))
@@ -77,7 +95,7 @@ def _without(kept: Bounded, axis: Axes, keepdims: bool) -> Bounded:
 @rule("sum")
 def total(x: Any, axis: Axes = None, *, keepdims: bool = False) -> Bounded:
     [x] = operands(x)
-    return _without(_summed(x, partial(np.sum, axis=axis, keepdims=True)), axis, keepdims)
+    return _without(_summed(x, partial(np.add.reduce, axis=axis, keepdims=True)), axis, keepdims)
 
 
 @rule("cumsum")
@@ -88,7 +106,8 @@ def _cumsum(x: Any, axis: int | None = None) -> Bounded:
 @rule("mean")
 def mean(x: Any, axis: Axes = None, *, keepdims: bool = False) -> Bounded:
     [x] = operands(x)
-    count = x.size // np.sum(x.value, axis).size
+    axes = range(x.ndim) if axis is None else axis if isinstance(axis, tuple) else [axis]
+    count = math.prod(x.shape[each] for each in axes)
     # A kernel may divide each term, or the sum.
     result = total(x / count, axis, keepdims=keepdims)
     return either(total(x, axis, keepdims=keepdims) / count, result)

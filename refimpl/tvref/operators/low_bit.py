@@ -9,19 +9,20 @@ from tvref.bounded.blocks import block_product, unflushed
 from tvref.folds import ordered_sum
 from tvref.gguf import FORMATS
 from tvref.kernels import libm
-from tvref.registry import derived_operator, operator
+from tvref.registry import derived_operator_on, operator
+from tvref.rows import inputs_and_weights
 from tvref.undefined import require
 
 _MX_BLOCK = 32
 
 
-@derived_operator
+@derived_operator_on(inputs_and_weights)
 def gguf_matmul(input: Bounded, weight: Bounded, *, format: str) -> Bounded:
     """`input[M, K] @ decode(weight[N, bytes of a row]).T`."""
     return _product(input, *FORMATS[format].decode(weight.certain()))
 
 
-@derived_operator
+@derived_operator_on(inputs_and_weights)
 def block_matmul(
     input: Bounded, weight: Bounded, scales: Bounded, zero_points: Bounded | None = None,
     *, block: int, node: Node,

@@ -12,7 +12,8 @@ from tvref.bounded.steps import rounded
 from tvref.folds import dot
 from tvref.integers import fitting, requantised
 from tvref.operators.gating import gelu
-from tvref.registry import derived_operator, stored_operator
+from tvref.registry import derived_operator_on, stored_operator
+from tvref.rows import inputs_and_weights
 
 
 @stored_operator
@@ -31,7 +32,7 @@ def gemmlowp(
     return requantised(total, list(map(widen, requantize)), node.attrs) if requantize else total
 
 
-@derived_operator
+@derived_operator_on(inputs_and_weights)
 def linear(input: Bounded, weight: Bounded, bias: Bounded, *, activation: str) -> Any:
     """`activation(input[M, K] @ weight[N, K].T + bias[N])`."""
     total = sum_of_products(lambda x, w, b: matrix_product(x, w.T) + b, (input, weight), [bias])

@@ -8,7 +8,8 @@ from tvcore.model.node import Node
 from tvcore.model.types import Array
 from tvref.bounded import Bounded
 from tvref.folds import first_largest, largest, ordered_sum
-from tvref.registry import derived_operator, operator
+from tvref.registry import derived_operator_on, operator
+from tvref.rows import other_axes
 from tvref.undefined import require
 
 
@@ -54,13 +55,13 @@ def reduce_sum(input: Array, *, axis: int, node: Node) -> Array:
     return ordered_sum(input, axis, node.outputs[0].type)
 
 
-@derived_operator
+@derived_operator_on(other_axes)
 def reduce_mean(input: Bounded, *, axis: int) -> Any:
     """The mean."""
     return input.mean(axis, keepdims=True)
 
 
-@derived_operator
+@derived_operator_on(other_axes)
 def cumsum(input: Bounded, *, axis: int, exclusive: bool, reverse: bool) -> Any:
     """The sum up to each element, or from it if `reverse`; without it if `exclusive`."""
     way = slice(None, None, -1 if reverse else 1)
