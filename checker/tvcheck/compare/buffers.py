@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from functools import lru_cache
 from typing import NamedTuple, SupportsInt
 
 import numpy as np
@@ -73,11 +74,12 @@ class Buffer:
 
     def load(self, contents: Bytes, pattern: bytes, is_output: bool = False) -> None:
         """Set the elements, and repeat `pattern` in all other bytes."""
-        size, offset, strides = self.footprint
+        (size, offset, strides), memory = self.footprint, self._memory.data
         if strides is None:
             end = offset + len(contents)
-            self._memory.data[offset:end] = contents
-            self._image = [(0, _repeated(pattern, 0, offset)), (end, _repeated(pattern, end, size))]
+            memory[offset:end] = contents
+            after = _repeated(pattern, end % len(pattern), size - end)
+            self._image = [(0, _repeated(pattern, 0, offset)), (end, after)]
         else:
             image = bytearray(pattern) * -(-size // len(pattern))
             del image[size:]
@@ -86,7 +88,7 @@ class Buffer:
             )
             self._image = [(0, image)]
         for at, piece in self._image:
-            self._memory.data[at : at + len(piece)] = piece
+            memory[at : at + len(piece)] = piece
         if strides is None and not is_output:
             self._image.append((offset, contents))
 
@@ -141,9 +143,9 @@ class Buffer:
         return f"input changed: {_bytes(changed.size)} written, first at {name}{index}"
 
 
-def _repeated(pattern: bytes, start: int, stop: int) -> bytes:
-    """That range of the pattern, repeated without end."""
-    first, size = start % len(pattern), stop - start
+@lru_cache(maxsize=1024)
+def _repeated(pattern: bytes, first: int, size: int) -> bytes:
+    """So many bytes of the pattern, repeated without end, from a place in it."""
     return (pattern * -(-(first + size) // len(pattern)))[first : first + size]
 
 

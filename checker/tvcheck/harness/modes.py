@@ -133,12 +133,12 @@ def steps(
 ) -> Iterator[Step]:
     """What a mode does to a case that it applies to. A graph goes to the backend whole.
 
-    In a run without `--mode`, `strided` gives a case outside the share only its first data set.
+    In a run without `--mode`, a case outside the share gets only some of those steps.
     """
     if isinstance(case.subject, Graph):
         return _whole(case, case.subject, _graph_turns(case, mode))
-    if mode == "strided" and is_default_run and case.on_request:
-        return _strided(case, case.subject, storing, is_brief=True)
+    if is_default_run and case.on_request and mode in _BRIEF_MODES:
+        return _BRIEF_MODES[mode](case, case.subject, storing, is_brief=True)
     return _MODES[mode](case, case.subject, storing)
 
 
@@ -187,19 +187,26 @@ def _random(case: Case) -> Random:
     return Random(id_in_a_suite(case.id))
 
 
-def _invoke(node: Node, turn: _Turn, phase: str = "run", buffers: Hashable = None) -> Invoke:
+def _invoke(
+    node: Node,
+    turn: _Turn,
+    phase: str = "run",
+    buffers: Hashable = None,
+    arrangement: Arrangement = (),
+) -> Invoke:
     data, poison = turn
-    return Invoke(node, data, poison, data.inputs, data.outputs, phase, buffers)
+    return Invoke(node, data, poison, data.inputs, data.outputs, phase, buffers, arrangement)
 
 
 def _arranged(node: Node, turn: _Turn, arrangement: Arrangement, verb: str = "run") -> Invoke:
     phase = f"{verb} with {placements.describe(node, arrangement)}"
-    return replace(_invoke(node, turn, phase), arrangement=arrangement)
+    return _invoke(node, turn, phase, None, arrangement)
 
 
-def _plain(case: Case, node: Node, _: Storing) -> Iterator[Step]:
+def _plain(case: Case, node: Node, _: Storing, is_brief: bool = False) -> Iterator[Step]:
     yield Prepare(node)
-    yield from (_invoke(node, turn) for turn in _with_every_poison(case))
+    turns = _each_once(case) if is_brief and _is_large(node) else _with_every_poison(case)
+    yield from (_invoke(node, turn) for turn in turns)
 
 
 def _repeat(case: Case, node: Node, _: Storing) -> Iterator[Step]:
@@ -236,10 +243,10 @@ def _strided(case: Case, node: Node, storing: Storing, is_brief: bool = False) -
     stored = storing(node).stored(node)
     padded = placements.padded(stored)
     for turn in [turns[0], *turns[KINDS:]]:
-        yield replace(_invoke(node, turn, "run with padded rows", 0), arrangement=padded)
+        yield _invoke(node, turn, "run with padded rows", 0, padded)
     mixed = placements.padded(stored, is_aligned=True), placements.partly_padded(stored, random)
     calls = list(zip(turns[1:], mixed, strict=False))
-    count = _by_size(_MISALIGNED_CALLS, node)
+    count = 0 if is_brief and _is_large(node) else _by_size(_MISALIGNED_CALLS, node)
     for number, arrangement in enumerate(placements.misaligned(stored, count, random)):
         calls.append(((case.data[0], number % KINDS), arrangement))
     for turn, arrangement in calls:
@@ -301,6 +308,7 @@ _MODES: dict[str, Callable[[Case, Node, Storing], Iterator[Step]]] = {
     "inplace": _inplace,
     "validate": _validate,
 }
+_BRIEF_MODES = {"plain": _plain, "strided": _strided}
 
 
 def _graph_turns(case: Case, mode: str) -> list[_Turn]:

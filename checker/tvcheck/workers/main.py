@@ -2,6 +2,7 @@
 
 import faulthandler
 import fcntl
+import gc
 import mmap
 import os
 import signal
@@ -35,6 +36,7 @@ from tvcheck.workers.protocol import (
 )
 from tvcore.errors import UserError
 from tvcore.model.case import Case
+from tvcore.parallel.tuning import keep_freed_memory
 from tvcore.suite.selection import Address, Task
 
 # The device files of NVIDIA's, AMD's, Intel's, Arm's, Qualcomm's and WSL's drivers.
@@ -53,6 +55,7 @@ def main(channel: int, lifeline: int, position: int, stack: int) -> None:
     # The data holds infinities and NaN on purpose.
     warnings.filterwarnings("ignore", ".* encountered in ", RuntimeWarning)
     sys.stdout = sys.stderr
+    keep_freed_memory()
 
     connection = Connection(channel)
     with suppress(EOFError, ConnectionError):
@@ -94,6 +97,7 @@ class _Worker:
 
     def serve(self) -> None:
         self._connection.send(self._hello())
+        gc.freeze()  # All that has been imported would otherwise be searched for cycles again.
         while isinstance(request := self._connection.recv(), Batch | Errand):
             if isinstance(request, Batch):
                 self._run_batch(request)

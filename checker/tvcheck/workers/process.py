@@ -38,7 +38,7 @@ from tvcore.suite.selection import Address, Task
 _PATIENCE = 300.0
 _GRACE = 2.0
 _LAST_WORDS = 30.0
-_AMPLE_TASKS = 16
+_AMPLE_TASKS = 32
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 
 

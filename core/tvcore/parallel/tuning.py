@@ -11,12 +11,17 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def tune() -> None:
-    """Keep freed memory for the next array, and look for cycles less often.
+    """Keep freed memory, and look for cycles less often."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """Keep freed memory for the next array.
 
     By default an array's pages go back to the system, and to fault them in again takes longer
     than most work on them.
     """
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with suppress(AttributeError, OSError):  # Other C libraries lack the call.
         set_option = ctypes.CDLL(None).mallopt
         set_option(_M_MMAP_THRESHOLD, _MOST_REUSED)

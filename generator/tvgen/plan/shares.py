@@ -9,26 +9,31 @@ from bisect import bisect
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
+from tvcore.suite.selection import LARGE_CASE
 from tvgen.plan.choices import Settings
-from tvgen.plan.planner import LARGE, Planned
+from tvgen.plan.planner import Planned
 from tvgen.spec.model import ROW
 
 COSTLY_MODES = ("repeat", "concurrent")
 # Where a class begins. Kernels treat 0 and 1 apart, and then less than a vector, or than a block.
 _PARAMETER_CLASSES = (0, 1, 2, 16, 256)
-_ELEMENT_CLASSES = (256, 4096, LARGE)
+_ELEMENT_CLASSES = (256, 4096, LARGE_CASE)
 
 
 def with_shares(cases: list[Planned], settings: Settings) -> list[Planned]:
     """Leave the costly modes on request, but for stated cases and a few that have all traits.
 
-    The seed decides between equals, so other seeds give other shares.
+    Between equals, a large case comes last. Then the seed decides, so each has its own share.
     """
     if settings.tier == "full":
         return cases
+
+    def turn(planned: Planned) -> tuple[int, int]:
+        return planned.elements // LARGE_CASE, zlib.crc32(f"{planned.id}/{settings.seed}".encode())
+
     # Each set of types has kernels of its own. In the smoke tier they share the classes of size.
     groups: dict[Hashable, list[Planned]] = {}
-    for planned in sorted(cases, key=lambda p: zlib.crc32(f"{p.id}/{settings.seed}".encode())):
+    for planned in sorted(cases, key=turn):
         if not planned.invalid:
             key = None if settings.tier == "smoke" else planned.row[ROW]
             groups.setdefault(key, []).append(planned)

@@ -10,7 +10,7 @@ import pyopencl as cl
 from tvcheck.backends import KernelFunction, shape_inference
 from tvcheck.backends.opencl import compiler, devices
 from tvcheck.backends.opencl.families import program_for
-from tvcheck.backends.opencl.program import Argument, Launch, Program, Scratch, Tensor
+from tvcheck.backends.opencl.program import GROUP_SIZE, Argument, Launch, Program, Scratch, Tensor
 from tvcheck.backends.opencl.transfer import Transfer
 from tvcore.model.node import Node
 from tvcore.model.types import TYPES, Array, Shape
@@ -21,6 +21,10 @@ _FLOAT_NEEDS = {
     cl.device_fp_config.ROUND_TO_NEAREST: "rounds floats toward zero",
     cl.device_fp_config.INF_NAN: "has no infinity or NaN",
 }
+
+
+def _has_floats(node: Node) -> bool:
+    return any(TYPES[operand.type].is_float for operand in node.inputs + node.outputs)
 
 
 def _pack(argument: Argument) -> _Packed:
@@ -84,10 +88,9 @@ class OpenCL:
         return shape_inference.infer(node)
 
     def prepare(self, node: Node) -> KernelFunction:
-        if any(TYPES[operand.type].is_float for operand in node.inputs + node.outputs):
-            for bit, lack in _FLOAT_NEEDS.items():
-                if not self._device.single_fp_config & bit:
-                    raise NotImplementedError(f"the device {lack}")
+        for bit, lack in _FLOAT_NEEDS.items():
+            if not self._device.single_fp_config & bit and _has_floats(node):
+                raise NotImplementedError(f"the device {lack}")
         most_bytes = self._device.max_mem_alloc_size
         launches = [
             (kernel, launch, list(map(_pack, launch.arguments)))
@@ -126,7 +129,8 @@ class OpenCL:
         for launch in program.launches:
             if launch.items:  # A shape value may be empty, and a launch may not.
                 kernel = self._kernel(program.source, launch)
-                yield kernel, launch.within(self._largest_group(kernel))
+                is_usual = launch.group_size <= GROUP_SIZE
+                yield kernel, launch if is_usual else launch.within(self._largest_group(kernel))
 
     def _largest_group(self, kernel: cl.Kernel) -> int:
         most = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)

@@ -1,6 +1,7 @@
 """Kernel arguments that several families derive from a node."""
 
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from math import prod
 
 from tvcheck.backends.opencl.program import (
@@ -76,11 +77,22 @@ def steps(shape: Shape) -> list[int]:
 
 def broadcast(node: Node, inputs: int) -> list[Argument]:
     """List the first `inputs` operands with their steps, then the output, its shape and size."""
+    *shapes, whole = _joined(
+        [operand.shape for operand in (*node.inputs[:inputs], node.outputs[0])]
+    )
     arguments: list[Argument] = []
-    for index, operand in enumerate(node.inputs[:inputs]):
-        pairs = zip(operand.shape, steps(operand.shape), strict=True)
+    for index, shape in enumerate(shapes):
+        pairs = zip(shape, steps(shape), strict=True)
         arguments += [Tensor(index), axes(step if length > 1 else 0 for length, step in pairs)]
-    return [*arguments, output(node), axes(node.outputs[0].shape), size(node.outputs[0])]
+    return [*arguments, output(node), axes(whole), prod(whole)]
+
+
+def _joined(shapes: list[Shape]) -> list[Shape]:
+    """Join neighbouring axes that broadcast alike, since each costs every element a division."""
+    sizes = [lengths for lengths in zip(*shapes, strict=True) if set(lengths) != {1}]
+    runs = groupby(sizes, lambda lengths: [length == 1 for length in lengths])
+    joined = [list(map(prod, zip(*run, strict=True))) for _, run in runs]
+    return [tuple(axis[index] for axis in joined) for index in range(len(shapes))]
 
 
 def tiled(batch: int, height: int, width: int) -> int:
