@@ -8,4 +8,4 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 if os.environ.get("NUMBA_CPU_NAME") != "haswell":
     os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ["OPENBLAS_THREAD_TIMEOUT"] = "20"
-os.environ["KMP_BLOCKTIME"] = "1"  # The same, for the OpenMP threads of Arm's model.
+os.environ["KMP_BLOCKTIME"] = "1"  # The same, for the OpenMP threads of PyTorch.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.speed import commands, judging, kernels, sizes, suites
+from benchmarks.speed import judging, kernels, sizes, tiers
 from benchmarks.speed.plot import plot
 from benchmarks.speed.rows import HEADING
 
@@ -17,8 +17,7 @@ _SECTIONS = {
     each.__name__: each
     for each in (
         *(kernels.products, kernels.attention, kernels.copies),
-        *(judging.judging, commands.jobs, commands.starts),
-        *(sizes.cases, sizes.tensors, suites.suites),
+        *(judging.judging, sizes.tensors, sizes.cases, tiers.tiers),
     )
 }
 

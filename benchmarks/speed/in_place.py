@@ -10,6 +10,4 @@ from tvcore.model.types import Array
 
 class InPlace:
     def prepare(self, node: Node) -> Callable[[list[Array], list[Array]], object]:
-        if node.op == "add":
-            return lambda inputs, outputs: np.add(inputs[0], inputs[1], out=outputs[0])
-        return lambda inputs, outputs: np.copyto(outputs[0], inputs[0].T)
+        return lambda inputs, outputs: np.add(inputs[0], inputs[1], out=outputs[0])

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter, sleep
@@ -66,10 +66,10 @@ class Cost:
     output: str
 
 
-def run(*words: object, environment: Mapping[str, object] | None = None) -> Cost:
+def run(*words: object, **environment: object) -> Cost:
     """Run a program that is installed beside Python. It must succeed."""
     command = [str(BIN / str(words[0])), *map(str, words[1:])]
-    variables = os.environ | {name: str(each) for name, each in (environment or {}).items()}
+    variables = os.environ | {name: str(each) for name, each in environment.items()}
     start = perf_counter()
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=variables

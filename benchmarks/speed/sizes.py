@@ -19,10 +19,7 @@ limits: {{input1: -999..999, input2: -999..999}}
 accuracy: exact
 """
 _PYTHON = "def add(a, b): return a + b\ndef run(node, inputs): return add(*inputs)\n"
-_LARGE = {
-    "transpose": "{T: int8, shape: [32768, 32768], perms: [1, 0]}",
-    "add": "{T: float32, shape1: [16384, 16384], shape2: [16384, 16384]}",
-}
+_LARGE = "extends: add\ncases: [{T: float32, shape1: [16384, 16384], shape2: [16384, 16384]}]\n"
 _GB = 1024
 # A child's peak starts at its parent's, so a small process starts the command.
 _LAUNCHER = """\
@@ -59,19 +56,17 @@ def cases(folder: Path) -> Iterator[Row]:
     peer = f"{_FEW},000 cases"
     for name, few, many in zip(("building", "checking"), *costs, strict=True):
         name = f"{name} {_FEW * _MORE},000 cases"
-        yield Row(name, many.seconds, peer, few.seconds, 1 / 11, "s")
-        yield Row(f"{name}: peak memory", many.peak, peer, few.peak, unit="MB")
+        yield Row(name, many.seconds, peer, few.seconds, 1 / _MORE, "s")
+        yield Row(f"{name}: peak memory", many.peak, peer, few.peak, 1 / _MORE, "MB")
 
 
 def tensors(folder: Path) -> Iterator[Row]:
     """Peak memory, which counts the suite's mapped files too."""
     backend = f"{Path(__file__).with_name('in_place.py')}:InPlace"
-    for op, case in _LARGE.items():
-        spec, suite = folder / "large.yaml", folder / "suite"
-        spec.write_text(f"extends: {op}\ncases: [{case}]\n")
-        built = _use("tvgen", "build", spec, "-o", suite)
-        checked = _use("tvcheck", suite, "--backend", backend, "--mode", "plain")
-        shutil.rmtree(suite)
-        for name, cost in (("building", built), ("checking", checked)):
-            name = f"{name} `{op}` of 1 GB, in {cost.seconds:.0f} s: peak memory"
-            yield Row(name, cost.peak / _GB, "one tensor", 1, unit="GB")
+    spec, suite = folder / "large.yaml", folder / "suite"
+    spec.write_text(_LARGE)
+    built = _use("tvgen", "build", spec, "-o", suite)
+    checked = _use("tvcheck", suite, "--backend", backend, "--mode", "plain")
+    for name, cost, target in (("building", built, None), ("checking", checked, 1 / 6)):
+        name = f"{name} `add` of 1 GB, in {cost.seconds:.0f} s: peak memory"
+        yield Row(name, cost.peak / _GB, "one tensor", 1, target, "GB")

@@ -40,10 +40,9 @@ def wrong_values(expected: Expected, kind: int) -> bytes | bytearray:
     """An output full of poison. Where this kind would be a right result, another stands in."""
     if expected.value.size <= SLAB:
         return _wrong_values(expected, kind)
-    whole, end = bytearray(expected.value.size * TYPES[expected.type].dtype.itemsize), 0
+    whole = bytearray()  # To join a list of the pieces would take twice the memory.
     for _, part in expected.parts():
-        piece = _wrong_values(part, kind)
-        whole[end : end + len(piece)], end = piece, end + len(piece)
+        whole += _wrong_values(part, kind)
     return whole
 
 

@@ -11,6 +11,9 @@ from tvcore.model import acceptance
 from tvcore.model.slabs import SLAB, Slab, cut, read_in_slabs
 from tvcore.model.types import TYPES, Array, binade, widen
 
+# The quick test keeps one array, so it can take more at a time.
+_QUICK_SLAB = 4 * SLAB
+
 
 class Range(NamedTuple):
     """For each element: the ends of the accepted values, and whether NaN or zero pass too."""
@@ -110,10 +113,10 @@ class Expected:
         )
 
     def parts(self) -> Iterator[tuple[Slab, "Expected"]]:
-        return ((slab, self.part(slab)) for slab in self._slabs())
+        return ((slab, self.part(slab)) for slab in self._slabs(SLAB))
 
-    def _slabs(self) -> Iterator[Slab]:
-        most = SLAB if self.ties is None else max(SLAB, self.value.shape[-1])
+    def _slabs(self, most: int) -> Iterator[Slab]:
+        most = most if self.ties is None else max(most, self.value.shape[-1])
         return read_in_slabs(self.value, most)
 
     def accepts_all(self, actual: Array) -> bool:
@@ -122,7 +125,7 @@ class Expected:
             return all(
                 self._is_plainly_right(actual[slab], slab)
                 or self.part(slab).accepts(actual[slab]).all()
-                for slab in self._slabs()
+                for slab in self._slabs(_QUICK_SLAB)
             )
 
     def _is_plainly_right(self, actual: Array, slab: Slab) -> bool:

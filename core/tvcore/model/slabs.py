@@ -17,6 +17,7 @@ SLAB = 1 << 15
 # Past this many elements, a tensor is also made a slab at a time.
 HUGE = 1 << 22
 _KEPT_BYTES = 1 << 24
+_SLABS_HELD = 128
 
 
 def slabs(shape: Shape, most: int = SLAB) -> Iterator[Slab]:
@@ -42,7 +43,7 @@ def read_in_slabs(array: Array, most: int = SLAB) -> Iterator[Slab]:
     while isinstance(owner, np.ndarray):
         owner = owner.base
     for number, slab in enumerate(slabs(array.shape, most), 1):
-        if isinstance(owner, mmap.mmap) and not number % (HUGE // SLAB):
+        if isinstance(owner, mmap.mmap) and not number % _SLABS_HELD:
             owner.madvise(mmap.MADV_DONTNEED)
         yield slab
 
