@@ -1,4 +1,7 @@
 import itertools
+import mmap
+import re
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -99,3 +102,21 @@ def test_a_large_tensor_is_judged_in_every_element():
     actual[2, 1, -1] = 0.5
     assert not expected.accepts_all(actual)
     assert np.argwhere(~expected.accepts(actual)).tolist() == [[2, 1, SLAB + 4]]
+
+
+def test_judging_lets_go_of_a_mapped_file(tmp_path):
+    def resident():
+        """The kilobytes of the file that this process holds."""
+        after = Path("/proc/self/smaps").read_text().partition(str(path))[2]
+        return int(re.search(r"Rss: *(\d+)", after)[1])
+
+    path, count = tmp_path / "values", 3 << 23
+    np.ones(count, np.int8).tofile(path)
+    with path.open("rb") as file:
+        values = np.ndarray(count, np.int8, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    actual = values.copy()
+    assert resident() == count // 1024
+    assert Expected("output", "int8", values).accepts_all(actual)
+    assert resident() < count // 1024 / 2
+    actual[-1] = 2
+    assert not Expected("output", "int8", values).accepts_all(actual)
