@@ -1,7 +1,7 @@
 """The pytest plug-in. Every pytest run loads this, so it imports no more until it is asked to."""
 
 import sys
-from functools import cache
+from collections.abc import Generator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +15,8 @@ __all__: list[str] = []
 _PLUGIN, _OPTIONS = "tvcheck-cases", "--tvcheck-options"
 # Part of the id of each test of a decorated function.
 _IN_FILE = "::tvcheck::"
-# Where `tvcheck.kernel` notes a module's functions.
-_DECLARATIONS = "__tvcheck_kernels__"
+_IS_SEEN = pytest.StashKey[bool]()
+_COLLECTED = pytest.StashKey[set[object]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -41,32 +41,30 @@ def pytest_configure(config: pytest.Config) -> None:
         _cases(config).add_arguments(arguments)
 
 
-def pytest_pycollect_makeitem(collector: pytest.Collector, name: str) -> pytest.Collector | None:
-    if isinstance(collector, pytest.Module) and name == _first_sign_of_kernels(collector.obj):
-        return _cases(collector.config).collector_of(collector)
-    return None
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    """Add a file's kernels to whatever pytest makes of its first name."""
+    made = yield
+    if not isinstance(collector, pytest.Module) or collector.stash.get(_IS_SEEN, False):
+        return made
+    collector.stash[_IS_SEEN] = True
+    if "tvcheck" not in sys.modules or not _has_kernels(collector.obj, collector.config):
+        return made
+    items = made if isinstance(made, list) else [made] * (made is not None)
+    return [*items, _cases(collector.config).collector_of(collector)]
 
 
-@cache
-def _first_sign_of_kernels(module: ModuleType) -> str | None:
-    """The name of a module's own declarations, or else of a decorated function that it imports.
-
-    If it has only decorators that took no effect, any name serves to have that reported.
-    """
-    if _DECLARATIONS in vars(module):
-        return _DECLARATIONS
-    if not (decorator := sys.modules.get("tvcheck.functions.decorator")):
-        return None
-    names = (
-        name for name, value in vars(module).items() if decorator.declarations_of(value, module)
-    )
-    if found := next(names, None):
-        return found
+def _has_kernels(module: ModuleType, config: pytest.Config) -> bool:
+    """Whether a file has decorated functions to check, or some that took no effect."""
+    from tvcheck.functions.imports import declarations_in, named_in
     from tvcheck.functions.omissions import omissions
 
-    if not omissions(module):
-        return None
-    return next((name for name in vars(module) if not name.startswith("__")), None)
+    # Every test file may import a package whole, and its kernels need only one check.
+    collected = config.stash.setdefault(_COLLECTED, set())
+    found = set(declarations_in(module))
+    is_new = not found <= collected
+    collected |= found
+    return is_new or any(named_in(module)) or bool(omissions(module))
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:

@@ -12,7 +12,8 @@ from importlib import import_module, metadata, util
 from pathlib import Path
 from types import ModuleType
 
-from tvcheck.functions.decorator import declarations_in, declarations_of, refuse_replaced
+from tvcheck.functions.decorator import DECLARED, declarations_of, refuse_replaced
+from tvcheck.functions.imports import declarations_in
 from tvcheck.functions.omissions import omissions
 from tvcheck.functions.triton import interpret_without_gpu
 from tvcore.errors import UserError, unknown
@@ -40,10 +41,12 @@ def load_backend(text: str) -> object:
     # Python would take its cached bytecode for a source that was edited within the same second.
     sys.dont_write_bytecode = True
     interpret_without_gpu()
+    earlier = len(DECLARED)
     module = _from_file(Path(source).expanduser()) if source.endswith(".py") else _import(source)
     value = getattr(module, name, None)
     omitted = [] if name else omissions(module)
-    if declarations := declarations_of(value, module) if name else declarations_in(module):
+    loaded = DECLARED[earlier:]
+    if declarations := declarations_of(value, module) if name else declarations_in(module, loaded):
         from tvcheck.functions.backend import backend_of
 
         refuse_replaced(declarations)

@@ -313,7 +313,7 @@ def explore_command(
 
     The exit status is 1 if a case failed, or none ran, in all or for an --op.
     """
-    own = [folder for folder in job.catalog.folders if folder not in (built_in_folder(), FOUND)]
+    own = [f for f in job.catalog.folders if f != built_in_folder() and f.name != FOUND.name]
     folder = output or (own[0] / FOUND if own else FOUND)
 
     def tell(find: Find, path: Path) -> None:

@@ -1,6 +1,7 @@
 """Makes a backend of the functions that `tvcheck.kernel` marks.
 
 decorator    notes a function and its keywords in its module
+imports      which decorated functions a file has by its imports
 omissions    the functions that were meant to be decorated, and are not
 operators    what each operator has: operands and attributes
 parameters   which of those each parameter gets

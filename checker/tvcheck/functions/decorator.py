@@ -1,11 +1,9 @@
 """The decorator `tvcheck.kernel`. It only takes notes, and costs a user's program nothing."""
 
-import ast
 import inspect
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from importlib.util import resolve_name
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
@@ -15,7 +13,7 @@ from tvcore.errors import UserError
 if TYPE_CHECKING:
     from tvcore.userfiles.document import Place
 
-# A module's list of its declarations. The pytest plug-in and reproducers know this name too.
+# A module's list of its declarations. Reproducers know this name too.
 DECLARATIONS = "__tvcheck_kernels__"
 # The lines of a module on which `kernel` was called, and the decorators not yet applied.
 CALLED, UNAPPLIED = "__tvcheck_lines__", "__tvcheck_unapplied__"
@@ -69,6 +67,10 @@ class Declaration:
 
     def fail(self, message: str) -> NoReturn:
         raise UserError(f"{self.label}: {message}") from None
+
+
+# All declarations in this process, even those of modules that `sys.modules` lacks.
+DECLARED: list[Declaration] = []
 
 
 @overload
@@ -133,6 +135,7 @@ def kernel(
             spec or {},
         )  # fmt: skip
         frame.f_globals.setdefault(DECLARATIONS, []).append(declaration)
+        DECLARED.append(declaration)
         return function
 
     caller, statement = sys._getframe(1), _module_frame()
@@ -140,30 +143,6 @@ def kernel(
     unapplied = statement.f_globals.setdefault(UNAPPLIED, {})
     unapplied[decorate] = statement.f_lineno
     return decorate(op) if callable(op) else decorate
-
-
-def declarations_in(module: ModuleType) -> list[Declaration]:
-    """List the module's own declarations, and then those of the functions that it imports."""
-    found: list[Declaration] = list(vars(module).get(DECLARATIONS, ()))
-    for value in [*vars(module).values(), *_imported(module)]:
-        found += [each for each in declarations_of(value, module) if each not in found]
-    return found
-
-
-def _imported(module: ModuleType) -> Iterator[object]:
-    """Yield what a module imports by name, even if the name then stands for something else."""
-    if not str(getattr(module, "__file__", "")).endswith(".py"):
-        return
-    for statement in ast.walk(ast.parse(Path(str(module.__file__)).read_bytes())):
-        if isinstance(statement, ast.ImportFrom) and (module.__package__ or not statement.level):
-            name = resolve_name(
-                "." * statement.level + (statement.module or ""), module.__package__
-            )
-            offered = vars(sys.modules[name]) if name in sys.modules else {}
-            for alias in statement.names:
-                yield from (
-                    list(offered.values()) if alias.name == "*" else [offered.get(alias.name)]
-                )
 
 
 def declarations_of(value: object, module: ModuleType) -> list[Declaration]:

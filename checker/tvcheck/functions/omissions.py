@@ -3,16 +3,19 @@
 import ast
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from types import ModuleType
 
 from tvcheck.functions.decorator import CALLED, DECLARATIONS, UNAPPLIED, kernel, shown
+from tvcheck.functions.imports import declarations_in, syntax_tree, unloaded_kernels, whole_modules
 
 _NO_SIGN = "this decorates no function, which would go unchecked; write @ before it, above the def"
 _NOT_REACHED = (
     "never runs: importing the file does not reach its definition; "
     "move that to the top level, or to a file of its own"
+)
+_NOT_IMPORTED = (
+    "never runs: this import failed, or was not reached; "
+    "import it without `try` or `if` to see why, or check that file by itself"
 )
 _REPLACED = (
     "is wrapped or defined again, and that code goes unchecked; "
@@ -22,30 +25,31 @@ _REPLACED = (
 
 def omissions(module: ModuleType) -> list[str]:
     """Return a sentence for each, in a loaded file and in those whose functions it imports."""
+    whole = whole_modules(module)
     names = (getattr(each, "__module__", "") for each in vars(module).values() if callable(each))
     homes = (sys.modules.get(name) for name in names if isinstance(name, str))
     found = []
-    for owner in dict.fromkeys([module, *filter(None, homes)]):
-        if owner is not module and not _uses_decorator(owner):
-            continue
+    for owner in dict.fromkeys([*whole, *filter(None, homes)]):
         file = str(vars(owner).get("__file__"))
-        tree = _tree(file)
-        lines = dict.fromkeys(_unapplied(owner, tree, owner is not module), _NO_SIGN)
-        lines |= dict(_passed_over(owner, tree)) if owner is module else {}
+        lines = dict(_unloaded(owner, module)) if owner in whole else {}
+        if owner is module or _uses_decorator(owner):
+            tree = syntax_tree(file)
+            lines |= dict.fromkeys(_unapplied(owner, tree, owner is not module), _NO_SIGN)
+            lines |= dict(_passed_over(owner, tree)) if owner in whole else {}
         found += [f"{shown(file)}:{line}: {lines[line]}" for line in sorted(lines)]
     return found
+
+
+def _unloaded(owner: ModuleType, module: ModuleType) -> Iterator[tuple[int, str]]:
+    """Yield the imports that brought no kernel, unless another kernel has taken its name."""
+    for line, name, source in unloaded_kernels(owner):
+        if name not in {each.name for each in declarations_in(module)}:
+            yield line, f"{name} in {source} {_NOT_IMPORTED}"
 
 
 def _uses_decorator(module: ModuleType) -> bool:
     package, members = sys.modules["tvcheck"], vars(module)
     return UNAPPLIED in members or any(v is package or v is kernel for v in members.values())
-
-
-def _tree(file: str) -> ast.Module:
-    with suppress(OSError, SyntaxError, ValueError):
-        if b"tvcheck" in (source := Path(file).read_bytes()):
-            return ast.parse(source)
-    return ast.Module([], [])
 
 
 def _unapplied(module: ModuleType, tree: ast.Module, is_imported: bool) -> Iterator[int]:

@@ -58,7 +58,11 @@ def is_installed(module: str | None) -> bool:
         if vars(found).get("__file__")
         else vars(found).get("__path__", ())
     )
-    return all(str(path).startswith(_INSTALLED) for path in paths)
+    return all(is_installed_file(str(path)) for path in paths)
+
+
+def is_installed_file(path: str) -> bool:
+    return path.startswith(_INSTALLED)
 
 
 def _global_names(code: CodeType) -> Iterator[str]:

@@ -27,6 +27,8 @@ from tvcore.suite.reader import Suite, file_digest
 Stamps = dict[str, str | None]
 
 LISTING = "/*"
+# No name holds a null, so this is no listing either.
+MISSING = "\0missing"
 
 # An installer changes these, and with them their times. They are too large to read on each run.
 _INSTALLED = (
@@ -35,7 +37,7 @@ _INSTALLED = (
     *(f"{sys.base_prefix}/{name}" for name in ("bin/python", "lib/libpython")),
     *("/usr/lib", "/usr/bin/", "/lib/", "/lib64/", "/bin/"),
 )
-_MODULE_ENDINGS = frozenset({".py", ".so"})
+MODULE_ENDINGS = frozenset({".py", ".so"})
 _OURS = tuple(f"{Path(package.__file__ or '').parent}/" for package in (tvcheck, tvcore))
 _NOT_CODE = re.compile(r"^/(proc|sys|dev)/|/__pycache__/|\.journal$")
 _LIBRARY = re.compile(r"^\S+ ..x. .* \d+ +(/.*)$", re.MULTILINE)
@@ -52,14 +54,13 @@ def stamp(path: str) -> str:
         if path.endswith(LISTING):
             return "/".join(_names(path[:-1]))
         if path.endswith("/") and not path.startswith(_INSTALLED):
-            names = (name for name in _names(path) if Path(name).suffix in _MODULE_ENDINGS)
-            return hashlib.sha256(os.fsencode("/".join(names))).hexdigest()
+            return "/".join(name for name in _names(path) if _is_module(path + name))
         if not path.startswith(_INSTALLED):
             return file_digest(Path(path))
         status = Path(path).stat()
         return f"{status.st_size} {status.st_mtime_ns}"
     except OSError:
-        return "missing"
+        return MISSING
 
 
 def is_folder(path: str) -> bool:
@@ -79,27 +80,9 @@ def joined(reports: Iterable[Stamps]) -> Stamps:
     return stamps
 
 
-def own_files(stamps: Stamps) -> dict[str, str]:
-    """The digests of the user's files: any in the current folder, and code from elsewhere."""
-    return {
-        path: digest
-        for path, digest in sorted(stamps.items())
-        if digest and not is_folder(path) and not absolute(path).startswith(_INSTALLED + _OURS)
-        if path.startswith("./") or (_MODULE_ENDINGS | SOURCE_ENDINGS) & set(Path(path).suffixes)
-    }
-
-
-def changed_files(digests: dict[str, str]) -> list[str]:
-    """Those of `own_files` that are here too, with other contents.
-
-    A library outside the current folder belongs to its machine, and may differ between machines.
-    """
-    return [
-        path
-        for path, digest in digests.items()
-        if path.startswith("./") or ".so" not in Path(path).suffixes
-        if os.path.isfile(path) and stamp(absolute(path)) not in (digest, "missing")  # noqa: PTH113
-    ]
+def is_own(path: str) -> bool:
+    """Whether a path is the user's, and neither installed nor the checker's."""
+    return not absolute(path).startswith(_INSTALLED + _OURS)
 
 
 def absolute(path: str) -> str:
@@ -156,8 +139,10 @@ class Fingerprint:
         sources = (str(path.absolute()) for path in beside if path.suffix in SOURCE_ENDINGS)
         self._opened += [(path, False) for path in (*sources, *_named_files(backend))]
         # A module that appears later may be imported in place of a fallback.
-        folders = (f"{Path(folder).absolute()}/" for folder in sys.path if Path(folder).is_dir())
-        return self.new_stamps() | {folder: stamp(folder) for folder in folders}
+        packages = (Path(file).parent for file in _module_files() if is_own(file))
+        places = [*map(Path, sys.path), *packages]
+        folders = {f"{place.absolute()}/" for place in places if place.is_dir()}
+        return self.new_stamps() | {folder: stamp(folder) for folder in sorted(folders)}
 
     def new_stamps(self) -> Stamps:
         """Stamp the files that have come into use since the last call."""
@@ -245,6 +230,10 @@ def open_files(process: Path) -> Iterator[str]:
 
 def _names(folder: str) -> list[str]:
     return sorted(os.listdir(folder))  # noqa: PTH208
+
+
+def _is_module(path: str) -> bool:
+    return Path(path).suffix in MODULE_ENDINGS or os.path.isfile(f"{path}/__init__.py")  # noqa: PTH113
 
 
 def _module_name(backend: object) -> str:

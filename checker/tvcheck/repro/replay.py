@@ -276,7 +276,7 @@ def is_decorated(text: str, source: str) -> bool:
     """Whether the backend may be made of `tvcheck.kernel`'s functions, which tvcheck must load."""
     if source.endswith(".py"):
         return bool(re.search(rb"(?m)^\s*(import|from) .*\btvcheck\b", Path(source).read_bytes()))
-    return text.endswith(".py") or (
+    return text.endswith((".py", ":")) or (
         bool(source) and "__tvcheck_kernels__" in dir(import_module(source))
     )
 

@@ -39,6 +39,7 @@ class Earlier:
     path: Path
     # The suite's.
     digest: str
+    tier: str
     # A failure with an excuse has the status "excused" here.
     statuses: dict[Key, str]
     # The results that the backend declined, even if `--require` made failures of them.
@@ -155,6 +156,7 @@ def _own_run(path: Path, report: dict[str, Any]) -> Earlier:
     return Earlier(
         path,
         str(report["suite"]["digest"]),
+        str(report["suite"].get("tier")),
         statuses,
         frozenset(declined),
         () if was_chosen else modes,

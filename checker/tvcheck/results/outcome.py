@@ -213,6 +213,8 @@ class Run:
     # The case and mode of each result that `not_run` counts.
     pending: tuple[tuple[Entry, str], ...] = ()
     states_layouts: bool = False
+    # No case of this shard passed, and one of another shard did when it was tried.
+    passes_elsewhere: bool = False
 
     @property
     def counts(self) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""What the user names must run: each operator, profile and mode, and each failure to rerun.
+"""What the user names must run: each operator, profile and mode, and each earlier failure.
 
 A shard or a rerun may hold none of the cases that a backend takes. So before a name counts as
 unmet, the backend is tried on the cases that such narrowing left out.
@@ -7,15 +7,21 @@ unmet, the backend is tried on the cases that such narrowing left out.
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from tvcheck.config import RunConfig
-from tvcheck.results.earlier import Key
+from tvcheck.loading import backend_folders
+from tvcheck.results.earlier import Earlier, Key
 from tvcheck.results.outcome import Outcome, Result
-from tvcore.errors import UserError
+from tvcore.errors import UserError, count
+from tvcore.model.case import GRAPH
 from tvcore.model.profiles import selects
 from tvcore.suite.selection import Entry, Filter, entries, select
+from tvcore.userfiles.finds import found_folders, unbuilt_finds
+from tvcore.userfiles.spec_sources import FOUND, own_specs
 
 ACCEPT = "to accept that, write the report once without --baseline"
+_MOST_NAMED = 6
 
 # Whether the backend takes any of these cases, which are not part of the run.
 Probe = Callable[[Sequence[Entry]], bool]
@@ -50,11 +56,13 @@ def unmet(config: RunConfig, results: Sequence[Result], takes_any: Probe) -> dic
         found[f"--rerun-failed {earlier.path}"] = _why_gone(config, earlier.failures)
     if baseline := config.baseline:
         # A run that failed must not come to pass because its failing cases have left the suite.
-        ops, text = config.selection.ops, config.selection.text
         missed = baseline.unexcused - {(result.entry.id, result.mode) for result in results}
-        due = {key for key in missed if text in key[0] and (not ops or key[0].split("/")[0] in ops)}
-        if due and (reason := _why_gone(config, due)):
+        due = {key for key in missed if _is_selected(config, key[0])}
+        if reason := (due and _why_gone(config, due)) or _why_dropped(config, baseline):
             found[f"--baseline {baseline.path}"] = f"{reason}, or, {ACCEPT}"
+    # Neither of these asks for whole operators.
+    if not config.selection.text and not config.rerun_failed:
+        found[FOUND.name] = _why_unbuilt(config, {entry.op for entry in ran.values()})
     return {name: f"{name}: {reason}" for name, reason in found.items() if reason}
 
 
@@ -65,6 +73,45 @@ def passes_gone(config: RunConfig) -> int:
     passed = {id for (id, _), status in baseline.statuses.items() if status == "pass"}
     passed -= {id for id, _ in baseline.failures}
     return len(passed - {entry.id for entry in sound_entries(config)})
+
+
+def _is_selected(config: RunConfig, id: str) -> bool:
+    ops = config.selection.ops
+    return config.selection.text in id and (not ops or id.split("/")[0] in ops)
+
+
+def _why_dropped(config: RunConfig, baseline: Earlier) -> str:
+    """Say which operator or type passed in the baseline, and has left the suite.
+
+    A suite that is built for a backend loses what the backend no longer takes.
+    """
+    suite = config.suite
+    passed = {
+        tuple(id.split("/")[:2])
+        for (id, mode), status in baseline.statuses.items()
+        if status == "pass" and mode != "validate" and _is_selected(config, id)
+    }
+    gone = {op for op, *_ in passed} - {part.op for part in suite.parts}
+    if not gone and suite.takes and suite.tier == baseline.tier:
+        present = {tuple(entry.id.split("/")[:2]) for entry in sound_entries(config)}
+        gone = {" on ".join(pair) for pair in passed - present if pair[0] != GRAPH}
+    if not gone:
+        return ""
+    names = ", ".join(sorted(gone)[:_MOST_NAMED]) + " and more" * (len(gone) > _MOST_NAMED)
+    return f"{names} passed there, and this suite has no such case; bring it back, give --op"
+
+
+def _why_unbuilt(config: RunConfig, ops: Collection[str]) -> str:
+    """Say that the suite lacks cases of `ops` on which a backend is known to have failed."""
+    suite = config.suite
+    if config.suite_words:  # It has just been built with them.
+        return ""
+    near = *backend_folders(config.backend), suite.folder, *map(Path, own_specs(suite, ())[0])
+    if not (finds := list(unbuilt_finds(suite, found_folders(near), ops))):
+        return ""
+    how = f"--build {suite.folder}" if suite.backend_specs else f"{finds[0].parent} among its specs"
+    lacks = f"{suite.folder} lacks {count(len(finds), 'find')}, such as {finds[0]}"
+    return f"{lacks}; build it again with {how}"
 
 
 def _why_gone(config: RunConfig, failures: Iterable[Key]) -> str:

@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tvcheck.config import RunConfig
-from tvcheck.harness.fingerprint import LISTING, Stamps, absolute, is_folder, joined, stamp
+from tvcheck.harness.fingerprint import Stamps, is_folder, joined
 from tvcheck.results import records
 from tvcheck.results.outcome import Outcome
+from tvcheck.session.code_changes import change_here
 from tvcheck.session.environment import environment_change, environment_record
 from tvcheck.workers.protocol import Hello
 from tvcore.errors import count, writing_to
@@ -115,16 +116,8 @@ class Journal:
 def _changed_code(stamps: Stamps, hello: Hello, outputs: Collection[Path]) -> str:
     if hello.is_hidden:
         return "the runner is on another machine, and does not say which build it is"
-    for path, earlier in stamps.items():
-        if earlier is None or (now := stamp(absolute(path))) == earlier:
-            continue
-        if not path.endswith(LISTING):
-            return f"{path} has changed"
-        for name in sorted({*now.split("/")} ^ {*earlier.split("/")}):
-            file = path[:-1] + name
-            is_written = stamps.get(file, "") is None or Path(file).resolve() in outputs
-            if name not in ("", "__pycache__") and not is_written:
-                return f"the files in {path[:-1]} have changed"
+    if change := change_here(stamps, outputs):
+        return change
     loaded = joined([hello.files or {}]).items()
     added = [path for path, found in loaded if found and path not in stamps and not is_folder(path)]
     return f"the backend now uses {added[0]}" if added else ""

@@ -7,10 +7,11 @@ from operator import attrgetter
 from pathlib import Path
 
 from tvcheck.config import RunConfig
-from tvcheck.harness.fingerprint import changed_files
+from tvcheck.harness.fingerprint import is_folder
 from tvcheck.results import records
 from tvcheck.results.earlier import report_fields
 from tvcheck.results.outcome import Outcome, Result, Run
+from tvcheck.session.code_changes import change_anywhere, joined_listings
 from tvcheck.session.demands import unmet
 from tvcore.errors import UserError
 from tvcore.suite.selection import select
@@ -78,8 +79,8 @@ def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
     problems |= unmet(config, results, lambda _: True)
     description = "; ".join(dict.fromkeys(shard.run.description for shard in shards))
     run, seconds = replace(run, files=_files(shards)), time.monotonic() - started
-    if changed := changed_files(run.files):
-        problems["--merge"] = f"{changed[0]} has changed since the shards ran; run them again"
+    if change := next(filter(None, (change_anywhere(shard.run.files) for shard in shards)), ""):
+        problems["--merge"] = f"{change} since the shards ran; run them again"
     return config, replace(
         run, description=description, results=results, seconds=seconds, problems=problems
     )
@@ -113,14 +114,18 @@ def _configuration(given: RunConfig, shard: RunConfig) -> RunConfig:
 def _files(shards: Sequence[_Shard]) -> dict[str, str]:
     """The digests of the files that the shards' backends used. They must agree."""
     first: dict[str, _Shard] = {}
+    folders: dict[str, str] = {}
     for shard in shards:
         for path, digest in shard.run.files.items():
-            if (other := first.setdefault(path, shard)).run.files[path] != digest:
+            if is_folder(path):
+                folders[path] = joined_listings(folders.get(path, ""), digest)
+            elif (other := first.setdefault(path, shard)).run.files[path] != digest:
                 raise UserError(
                     f"{shard.path}: it ran with another {path} than {other.path}; "
                     "run all shards on one version of the backend"
                 )
-    return {path: first[path].run.files[path] for path in sorted(first)}
+    files = {path: shard.run.files[path] for path, shard in first.items()}
+    return dict(sorted((files | folders).items()))
 
 
 def _check_settings(given: RunConfig, shards: Sequence[_Shard]) -> None:

@@ -21,7 +21,14 @@ from tvcore.errors import NothingRuns, UserError, unknown
 from tvcore.model.case import GRAPH
 from tvcore.model.interpreter import STRUCTURAL
 from tvcore.suite.reader import MANIFEST, Suite
-from tvcore.userfiles.spec_sources import SPEC_ENDINGS, default_specs, generator_digest, yaml_files
+from tvcore.userfiles.spec_sources import (
+    SOURCES,
+    SPEC_ENDINGS,
+    built_in_folder,
+    changed_specs,
+    generator_digest,
+    yaml_files,
+)
 from tvcore.userfiles.takes import Takes
 
 # Suites that have not been used today make way, once all together are larger than this.
@@ -42,6 +49,8 @@ class Order:
     ops: Sequence[str]
     require: Sequence[str]
     precision: Sequence[str]
+    # The folders of finds.
+    found: Sequence[Path]
 
     def __str__(self) -> str:
         ops = self.ops or list(dict.fromkeys(op for kernel in self.takes for op in kernel.ops))
@@ -62,10 +71,11 @@ class Order:
 
     def key(self) -> str:
         """A digest of this order and of the generator, so that no old suite stands for either."""
-        digest = hashlib.sha256(
-            json.dumps([generator_digest(), self.files(), self.options()]).encode()
-        )
-        for path in (path for folder in default_specs() for path in yaml_files(folder)):
+        # A suite records where its finds lie, and they may extend other files there.
+        places = [str(folder.resolve()) for folder in self.found]
+        about = generator_digest(), self.files(), self.options(), places
+        digest = hashlib.sha256(json.dumps(about).encode())
+        for path in (path for top in (built_in_folder(), *self.found) for path in yaml_files(top)):
             digest.update(path.name.encode() + path.read_bytes())
         return digest.hexdigest()[:16]
 
@@ -78,7 +88,7 @@ def cached_suite(order: Order, jobs: int | None, say: Callable[[str], None]) -> 
     home.mkdir(parents=True, exist_ok=True)
     with (home / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Another command may be building the same suite.
-        if not (home / "done").exists() or not _is_whole(home / "suite"):
+        if not (home / "done").exists() or not _is_current(home / "suite"):
             say(f"building {order}; it is kept in {home / 'suite'}")
             if not order.takes and not order.ops:
                 say("to build less, give --op, or list a backend's operators in its member takes")
@@ -104,13 +114,14 @@ def _refuse_unknown_operators(order: Order) -> None:
             raise NothingRuns(f"--op {op}: the backend has no kernel for it; leave it out")
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_current(folder: Path) -> bool:
     """A cleaner of caches may have removed some files. The run itself checks their contents."""
     try:
-        parts = Suite.open(folder).parts
+        suite = Suite.open(folder)
     except UserError:
         return False
-    return all((folder / name).is_file() for part in parts for name in part.files)
+    names = [SOURCES, *(name for part in suite.parts for name in part.files)]
+    return all((folder / name).is_file() for name in names) and not changed_specs(suite)
 
 
 def _build(order: Order, home: Path, jobs: int | None) -> None:
@@ -120,7 +131,8 @@ def _build(order: Order, home: Path, jobs: int | None) -> None:
         (home / name).write_text(text, encoding="utf-8")
     _start_from_latest(home)
     own = [home / "specs" / name for name in order.specs if Path(name).suffix in SPEC_ENDINGS]
-    words = [*map(str, (*default_specs(), *own)), *order.options(), "-o", str(home / "suite")]
+    specs = built_in_folder(), *order.found, *own
+    words = [*map(str, specs), *order.options(), "-o", str(home / "suite")]
     words += ["--takes", str(home / "takes.yaml")] * bool(order.takes)
     words += [f"--jobs={jobs}"] * bool(jobs)
     # Its summary would name folders that mean nothing to the user.

@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Protocol
 
 from tvcheck.config import RunConfig
-from tvcheck.harness.fingerprint import Stamps, joined, own_files
+from tvcheck.harness.fingerprint import Stamps, joined
 from tvcheck.results.outcome import NOT_CHOSEN, NOT_PROMISED, Outcome, Result, Run
 from tvcheck.session import batches
+from tvcheck.session.code_changes import own_files
 from tvcheck.session.declined import declined_kernels
-from tvcheck.session.demands import unmet
+from tvcheck.session.demands import has_run, unmet
 from tvcheck.session.journal import Journal
 from tvcheck.session.saved_outputs import SavedOutputs
 from tvcheck.workers.dask import DaskWorkers
@@ -19,7 +20,7 @@ from tvcheck.workers.pool import Pool
 from tvcheck.workers.protocol import Hello
 from tvcore.errors import UserError
 from tvcore.parallel.cluster import connect
-from tvcore.suite.selection import MODES, Address, Entry, Task
+from tvcore.suite.selection import MODES, Address, Entry, Task, select
 from tvcore.userfiles.declarations import how_to_build, lacks_bounds
 
 
@@ -60,6 +61,7 @@ class Session:
         if self.hello.ignores_device:
             self.config = replace(config, device=None)
         self.earlier_files: list[Stamps] = []
+        self._passes_elsewhere = False
         self._left_out = _left_out(config, self.hello)
         self._modes = tuple(mode for mode in MODES if mode not in self._left_out)
         self.entries = {entry.address: entry for entry in entries}
@@ -88,6 +90,8 @@ class Session:
         found = {reason: reason for reason in self.hello.unused_kernels}
         found |= unmet(self.config, results, self._takes_any)
         found |= declined_kernels(self.config, self.hello.declinable, results, self._takes_any)
+        if not any(has_run(self.config, r) and r.outcome.status == "pass" for r in results):
+            self._passes_elsewhere = self._other_shard_passes()
         # A sanitizer's finding may be a result's failure already.
         shown = {failure.message for result in results for failure in result.outcome.failures}
         return found | {
@@ -120,6 +124,7 @@ class Session:
             self.hello.precision,
             tuple((self.entries[at], mode) for at, mode in self.tasks if (at, mode) not in found),
             states_layouts=self.hello.states_layouts,
+            passes_elsewhere=self._passes_elsewhere,
         )
 
     def _refuse_missing_bounds(self) -> None:
@@ -138,22 +143,47 @@ class Session:
             raise UserError(how_to_build(suite, lacking, excuses.precision))
 
     def _takes_any(self, entries: Sequence[Entry]) -> bool:
-        """Try cases from outside the run, the smallest first. Their outcomes are not kept."""
         mode = "validate" if self._modes == ("validate",) else "plain"
+        tried = self._tried([(entry, mode) for entry in entries if mode in entry.modes])
+        return any(not result.outcome.declined for result in tried)
+
+    def _other_shard_passes(self) -> bool:
+        """Whether the backend passes a case of another shard, before it fails one."""
+        config = self.config
+        if config.selection.shard == (1, 1):
+            return False
+        whole = select(config.suite, replace(config.selection, shard=(1, 1)))
+        modes = [mode for mode in self._modes if mode != "validate"] or self._modes
+        cases = [
+            (entry, mode)
+            for entry in (config.rerun_failed.narrow(whole) if config.rerun_failed else whole)
+            if entry.address not in self.entries
+            for mode in [mode for mode in config.modes_of(entry) if mode in modes][:1]
+        ]
+        for result in self._tried(cases):
+            outcome = config.excuses.review(self._modes, result).outcome
+            if outcome.status == "pass" or outcome.is_unexpected:
+                return outcome.status == "pass"
+        return False
+
+    def _tried(self, cases: Sequence[tuple[Entry, str]]) -> Iterator[Result]:
+        """Try cases from outside the run, the smallest first. Their outcomes are not kept."""
         suite, tried = self.config.suite, 0
         sound = set()
-        for part in {entry.address[0] for entry in entries}:
+        for part in {entry.address[0] for entry, _ in cases}:
             with suppress(UserError):
                 suite.verify([suite.parts[part]])
                 sound.add(part)
-        entries = [entry for entry in entries if entry.address[0] in sound and mode in entry.modes]
-        tasks = [(entry.address, mode) for entry in sorted(entries, key=lambda e: e.elements)]
+        entries = {
+            (entry.address, mode): entry
+            for entry, mode in sorted(cases, key=lambda case: case[0].elements)
+            if entry.address[0] in sound
+        }
+        tasks = list(entries)
         while batch := tasks[tried : 4 * tried + 1]:
-            outcomes = list(self.workers.run([sorted(batch)]))
-            if any(not outcome.declined for _, outcome in outcomes):
-                return True
+            outcomes = dict(self.workers.run([sorted(batch)]))
+            yield from (Result(entries[task], task[1], outcomes[task]) for task in batch)
             tried += len(batch)
-        return False
 
 
 def run_cases(

@@ -79,7 +79,8 @@ def decide(config: RunConfig, run: Run, narrowing: Sequence[str] = ()) -> Verdic
         word = "STOPPED" if run.error else "INTERRUPTED"
         reasons.append(run.error or "the run was interrupted before its end")
     else:
-        reasons += [] if failures or (reasons and not run.results) else _why_empty(config, run)
+        is_explained = failures or (reasons and not run.results) or run.passes_elsewhere
+        reasons += [] if is_explained else _why_empty(config, run)
         word = "FAIL" if failures or reasons else "PASS"
     return Verdict(word, failures, tuple(reasons), _scope(config, run, narrowing))
 

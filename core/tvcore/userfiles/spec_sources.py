@@ -19,6 +19,7 @@ from typing import Any
 from tvcore.errors import UserError
 from tvcore.model.case import GRAPH
 from tvcore.suite.reader import Suite
+from tvcore.suite.writer import staging
 from tvcore.userfiles.document import read_document
 
 SOURCES = "sources.json"
@@ -35,11 +36,6 @@ def built_in_folder() -> Path:
     packages = Path(__file__).resolve().parents[2]
     installed = packages / "tvgen" / "specs"
     return installed if installed.is_dir() else packages.parent / "specs"
-
-
-def default_specs() -> list[Path]:
-    """The built-in specs, and those that `tvgen explore` has saved in the current folder."""
-    return [built_in_folder(), *[FOUND] * (FOUND.is_dir() and bool(specs_in(FOUND)))]
 
 
 @cache
@@ -114,6 +110,24 @@ def write_sources(suite: Suite, record: dict[str, Any], stage: Path) -> None:
     (stage / SOURCES).replace(suite.folder / SOURCES)
 
 
+def copy_sources(suite: Suite, copy: Suite, private: Path) -> None:
+    """Give a copy of a suite its record, less the specs in the folder `private`."""
+    record = json.loads((suite.folder / SOURCES).read_bytes())
+    del record["suite"]
+    old, new = suite.folder.resolve(), copy.folder.resolve()
+    for section, entries in record["own"].items():
+        paths = {_at(old, name): content for name, content in entries.items()}
+        if section == "folders":
+            paths.setdefault(FOUND.resolve(), [])  # The first find will go there.
+        record["own"][section] = {
+            os.path.relpath(path, new): content
+            for path, content in paths.items()
+            if not path.is_relative_to(private.resolve())
+        }
+    with staging(copy.folder) as stage:
+        write_sources(copy, record, stage)
+
+
 def changed_specs(suite: Suite) -> tuple[str, ...]:
     """The paths of the specs and `ref` files that were edited, added or removed since the build.
 
@@ -129,9 +143,9 @@ def changed_specs(suite: Suite) -> tuple[str, ...]:
         if any(_has_unused_specs(record[owner]) for owner in roots):
             # The build chose some operators, and would pass over the specs of others again.
             ops = {None, *(part.op for part in suite.parts)}
-            added = {path for path in added if _operator(path) in ops}
+            added = {path for path in added if operator_of(path) in ops}
         changed |= added
-        return tuple(sorted(map(_shown, changed)))
+        return tuple(sorted(map(shown_path, changed)))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError):
         return ()
 
@@ -145,7 +159,7 @@ def own_specs(suite: Suite, built: Collection[str]) -> tuple[list[str], set[str]
         whole, root = json.loads((suite.folder / SOURCES).read_bytes()), suite.folder
         record = whole["own"]
         folders = {root / name: specs for name, specs in record["folders"].items()}
-        if whole["built_in"]["folders"] and [path.name for path in folders] == [FOUND.name]:
+        if whole["built_in"]["folders"] and {path.name for path in folders} == {FOUND.name}:
             return [], set()
         names = {Path(spec).stem for specs in folders.values() for spec in specs}
         files = [
@@ -153,7 +167,7 @@ def own_specs(suite: Suite, built: Collection[str]) -> tuple[list[str], set[str]
             for file in map(root.joinpath, record["files"])
             if file.suffix != ".py" and file.stem in built and file.stem not in names
         ]
-        paths = [_shown(path.resolve()) for path in (*folders, *files)]
+        paths = [shown_path(path.resolve()) for path in (*folders, *files)]
         return paths, names | {file.stem for file in files}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError):
         return [], set()
@@ -197,7 +211,7 @@ def _has_unused_specs(recorded: dict[str, Any]) -> bool:
     )
 
 
-def _operator(spec: Path, depth: int = 0) -> str | None:
+def operator_of(spec: Path, depth: int = 0) -> str | None:
     """The operator of a spec's cases, or None if that is not plain to see."""
     try:
         keys = read_document(spec).mapping()
@@ -207,7 +221,7 @@ def _operator(spec: Path, depth: int = 0) -> str | None:
         named = [spec.parent / (parent.text() + ending) for ending in ("", *SPEC_ENDINGS)]
         named += [path for path in yaml_files(built_in_folder()) if path.stem == parent.text()]
         path = next(path for path in named if path.is_file() and path != spec)
-        return _operator(path, depth + 1) if depth < _MOST_PARENTS else None
+        return operator_of(path, depth + 1) if depth < _MOST_PARENTS else None
     except (UserError, OSError, KeyError, ValueError, StopIteration):
         return None
 
@@ -233,6 +247,6 @@ def _listing(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in specs_in(folder)]
 
 
-def _shown(path: Path) -> str:
+def shown_path(path: Path) -> str:
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tvcore.errors import UserError, unknown
 from tvcore.model.interpreter import STRUCTURAL
-from tvcore.userfiles.spec_sources import FOUND, built_in_folder, default_specs
+from tvcore.userfiles.finds import default_specs
+from tvcore.userfiles.spec_sources import FOUND
 from tvgen.spec.files import built_in_candidates, find_specs
 from tvgen.spec.loader import load_spec
 from tvgen.spec.model import GraphSpec, OperatorSpec, Spec
@@ -20,8 +21,9 @@ class Catalog:
 
     @staticmethod
     def open(paths: Sequence[Path]) -> "Catalog":
-        folders = [path for path in paths if path.is_dir()] if paths else [built_in_folder(), FOUND]
-        return Catalog(tuple(find_specs(paths or default_specs())), tuple(folders))
+        sought = paths or default_specs()
+        folders = [path for path in sought if path.is_dir()] + [FOUND] * (not paths)
+        return Catalog(tuple(find_specs(sought)), tuple(dict.fromkeys(folders)))
 
     def select(self, ops: Sequence[str]) -> list[Spec]:
         """The specs for `ops`, in a fixed order. A structural operator stands for its graphs."""

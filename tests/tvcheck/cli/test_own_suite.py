@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from building import build
 from checking import tvcheck
 from tvcheck.session import own_suite
 from tvcore.suite.reader import Suite
@@ -162,3 +163,66 @@ def test_only_old_suites_make_way_and_only_beyond_the_limit(cache, monkeypatch):
     monkeypatch.setattr(own_suite, "_MOST_BYTES", 0)
     own_suite._evict(home.parent)
     assert not old.exists() and Suite.open(home / "suite").parts
+
+
+FIND = "extends: abs\ncases:\n  - {T: int32, shape: [7, 666]}\n"
+LARGE_FAULT = "result += result.size == 7 * 666"
+
+
+def save_find(folder="."):
+    Path(folder, "tvgen-found").mkdir(parents=True)
+    Path(folder, "tvgen-found/abs_1.yaml").write_text(FIND)
+
+
+def test_a_stored_suite_does_not_pass_without_a_later_find(tmp_path):
+    assert tvcheck(*SMOKE[:2], "--build=vectors").exit_code == 0
+    assert "outdated" not in tvcheck("mine.py:run", "--mode=plain", "--json=r.json").stdout
+    save_find()
+    for words in (["mine.py:run"], ["mine.py:run", "--shard=1/2"], ["--merge=r.json"]):
+        result = tvcheck(*words)
+        said = " ".join(result.stdout.split())
+        assert result.exit_code == 1 and "outdated suite" in said
+        assert "such as tvgen-found/abs_1.yaml; build it again with --build vectors" in said
+    assert tvcheck("mine.py:run", "-k", "abs/").exit_code == 0
+    moved = shutil.copytree("vectors", tmp_path / "cache" / "moved")
+    assert tvcheck(moved, "--backend=mine.py:run").exit_code == 1
+    assert tvcheck(*SMOKE[:2], "--build=vectors").exit_code == 0
+    result = tvcheck("mine.py:run")
+    assert result.exit_code == 0 and "outdated" not in result.stdout
+    write(LARGE_FAULT)
+    assert "shape=7x666" in tvcheck("mine.py:run").stdout
+
+
+def test_finds_run_from_any_folder_and_two_projects_keep_theirs_apart(tmp_path, monkeypatch):
+    write(LARGE_FAULT)
+    for project in ("a", "b"):
+        save_find(project)
+        Path(project, "src").mkdir()
+        shutil.copy("mine.py", Path(project, "src"))
+    for folder, path in (("a", "src/"), ("a/src", ""), (".", "a/src/"), ("b", "src/")):
+        if folder == "b":
+            (tmp_path / "a/tvgen-found/abs_1.yaml").rename(tmp_path / "a/tvgen-found/abs_2.yaml")
+        monkeypatch.chdir(tmp_path / folder)
+        result = tvcheck(f"{path}mine.py:run", *SMOKE[1:])
+        assert result.exit_code == 1 and "shape=7x666" in result.stdout
+        assert "outdated" not in result.stdout
+
+
+def test_a_suite_of_own_specs_is_not_passed_over_from_another_folder(monkeypatch):
+    Path("shapes.yaml").write_text(FIND)
+    build(Path("vectors"), "shapes.yaml")
+    save_find()  # It extends a spec that this suite was not meant to hold.
+    assert tvcheck("mine.py:run").exit_code == 0
+    monkeypatch.chdir("tvgen-found")
+    result = tvcheck("../mine.py:run")
+    assert result.exit_code == 2 and "vectors: this suite has your own specs" in result.stderr
+
+
+def test_a_type_that_passed_in_the_baseline_may_not_leave_a_fitted_suite():
+    assert tvcheck(*SMOKE, "--json=r.json").exit_code == 0
+    rolling = *SMOKE, "--json=r.json", "--baseline=r.json"
+    write(old='"int32"', new='["int32", "float32"]')
+    assert tvcheck(*rolling).exit_code == 0
+    write()
+    result = tvcheck(*rolling)
+    assert result.exit_code == 1 and "abs on float32 passed there" in result.stdout

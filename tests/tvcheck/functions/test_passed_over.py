@@ -129,3 +129,63 @@ def test_pytest_is_not_green_with_no_kernel_collected(words, status, said):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", *words]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == status and said in done.stdout + done.stderr
+
+
+def write_modules(start=""):
+    """`other` and the package `outer` hold a wrong `greater`; `middle` only imports it."""
+    Path("outer").mkdir()
+    for name in ("other.py", "outer/inner.py"):
+        Path(name).write_text(f"{start}import tvcheck\nBLOCK = 8\n{MARKED}")
+    Path("outer/__init__.py").write_text("from .inner import greater\n")
+    Path("middle.py").write_text("import other\n")
+
+
+STATEMENTS = [
+    *("import other", "import other as o", "from other import greater", "from other import *"),
+    *("import middle", "import outer", "import outer.inner", "from outer import inner"),
+    "from outer import greater",
+]
+
+
+@pytest.mark.parametrize(
+    "statement", [*STATEMENTS, "__import__('other')", "import runpy; runpy.run_path('other.py')"]
+)
+def test_the_kernels_of_an_imported_module_run(statement, tmp_path):
+    write_modules()
+    assert load(tmp_path, f"{statement}\n{ADD}").description.startswith("plus, greater on")
+
+
+@pytest.mark.parametrize("statement", STATEMENTS)
+def test_a_kernel_behind_a_failed_import_is_named(statement, tmp_path):
+    write_modules("import no_such_library\n")
+    backend = load(tmp_path, f"try: {statement}\nexcept ImportError: pass\n{ADD}")
+    [sentence] = backend.unused_kernels(Suite.open(Path("vectors")))
+    assert sentence.startswith("mine.py:2: greater in ") and "this import failed" in sentence
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from other import BLOCK",
+        "def benchmark(): import other",
+        "if __name__ == '__main__': import other",
+        "try: import no_such_library\nexcept ImportError: pass",
+        "try: from fast import plus\nexcept ImportError: pass",
+    ],
+)
+def test_an_import_that_asks_for_no_further_kernel_is_not_blamed(text, tmp_path):
+    write_modules()
+    Path("fast.py").write_text(f"import no_such_library, tvcheck\n{ADD}")
+    backend = load(tmp_path, f"{text}\n{ADD}")
+    assert backend.description.startswith("plus on")
+    assert backend.unused_kernels(Suite.open(Path("vectors"))) == []
+
+
+def test_pytest_checks_an_imported_module_once():
+    write_modules()
+    for name in ("test_a.py", "test_b.py"):
+        Path(name).write_text("def test_it(): assert middle\nimport middle\n")
+    words = "-q", "--assert=plain", "-p", "no:hypothesispytest", "--tvcheck-options=--mode plain"
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
+    assert done.returncode == 1 and "2 passed" in done.stdout
+    assert "tvcheck test_a.py: FAIL" in done.stdout and "test_b.py" not in done.stdout

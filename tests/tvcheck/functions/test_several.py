@@ -58,11 +58,12 @@ def test_a_name_chooses_one_function(tmp_path):
     assert [each.status for each in outcomes(load(tmp_path, TWO, ":add"), [ADD])] == ["pass"]
 
 
-def test_a_file_has_the_functions_that_it_imports_by_name(tmp_path):
+def test_a_file_has_the_functions_that_it_imports(tmp_path):
     write(tmp_path, TWO, "library_of_two.py")
     assert load(tmp_path, "from library_of_two import add").description.startswith("add on NumPy")
+    assert load(tmp_path, "import library_of_two").description.startswith("wrong, add on NumPy")
     with pytest.raises(UserError, match=r"no function is decorated.*mine\.py:run"):
-        load(tmp_path, "import library_of_two")
+        load(tmp_path, "from library_of_two import np")
 
 
 def test_a_function_or_a_type_that_nothing_reaches_is_named(project):

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -123,6 +124,55 @@ def test_a_merge_needs_the_code_and_the_settings_that_the_shards_had():
     assert reasons(*merge) == "./faults.json has changed since the shards ran; run them again"
     Path("faults.json").unlink()  # The merge needs no backend.
     assert passes(*merge)
+
+
+def test_a_merge_sees_code_that_came_or_went_and_nothing_else():
+    source = """
+        import os
+        [open(f"{top}/{name}").read() for top, _, names in os.walk("k") for name in names]
+        os.listdir()
+        try:
+            import fast
+        except ImportError:
+            pass
+        def run(node, inputs):
+            return inputs[0] + inputs[1]
+    """
+    options = "--backend", backend_file(Path(), source), "--mode=plain", "--op=add"
+
+    def create(name):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).touch()
+
+    for name in ("k/a.cl", "k/b.cl", "k/a.ptx", "k/empty/.keep"):
+        create(name)
+    tvcheck(*options, "--json=whole.json")
+    Path("shards").mkdir()
+    for index in (1, 2):
+        tvcheck(*options, f"--shard={index}/2", f"--json=shards/{index}.json")
+    for name in ("job.log", "k/notes.md", "k/_old/c.cl", "repro/1/repro.py", "repro/1/a.cl"):
+        create(name)
+    assert passes("--merge=shards") and Path("r.json").read_text() == Path("whole.json").read_text()
+    for name in ("k/c.cl", "k/c.yaml", "k/c.ptx", "k/empty/c.cl", "k/new/deep/c.cl", "fast.py"):
+        create(name)
+        assert "has been added since the shards ran" in reasons("--merge=shards"), name
+        Path(name).unlink()
+    Path("k/a.cl").unlink()
+    assert reasons("--merge=shards").startswith("./k/a.cl has been removed")
+    shutil.rmtree("k")  # The merge needs no backend.
+    assert passes("--merge=shards")
+
+
+def test_a_new_module_fails_a_merge_only_if_the_backend_would_import_it():
+    Path("mine.py").write_text(
+        "try: import fast\nexcept ImportError: pass\n" + Path("mine.py").read_text()
+    )
+    tvcheck(*BACKEND, "--json=1.json")
+    Path("plot.py").touch()
+    assert passes("--merge=1.json")
+    Path("fast").mkdir()
+    Path("fast/__init__.py").touch()
+    assert reasons("--merge=1.json").startswith("./fast has been added")
 
 
 def test_resume_starts_afresh_in_another_environment(monkeypatch):

@@ -80,6 +80,28 @@ def test_narrowing_blames_no_right_kernel():
     assert passes(*BACKEND, "-k", ADD.id)
 
 
+def test_a_shard_with_no_pass_of_its_own_goes_by_the_other_shards():
+    write_suite(Path("vectors"), [ADD, ADD_ROW])
+    plant({spot(ADD): "decline"})
+    assert passes(*BACKEND, "--shard=1/2")
+    assert "PASS: passes only in other shards" in tvcheck(*BACKEND, "--shard=1/2").stdout
+    plant({spot(ADD): "decline", spot(ADD_ROW): "decline"})
+    assert "no kernel ran on data" in reasons(*BACKEND, "--shard=1/2")
+    Path("k.yaml").write_text("- {reason: r, op: add}")
+    plant({spot(ADD, "small"): "1"})
+    assert passes(*BACKEND, "--shard=1/2", "--expect=k.yaml")
+    plant({spot(ADD, "small"): "1", spot(ADD_ROW, "small"): "1"})
+    assert "every result is an excused" in reasons(*BACKEND, "--shard=1/2", "--expect=k.yaml")
+
+
+def test_an_operator_that_passed_in_the_baseline_may_not_leave_the_suite():
+    assert passes(*BACKEND)
+    write_suite(Path("vectors"), [ADD])
+    assert passes(*BACKEND, "--baseline=r.json", "--op=add")
+    for _ in range(2):
+        assert "greater passed there, and this suite" in reasons(*BACKEND, "--baseline=r.json")
+
+
 def test_a_profile_is_judged_before_narrowing_and_a_merge_keeps_the_reason():
     plant({spot(ADD_FLOAT): "decline"})
     assert "--require PRO-FP: nothing ran" in reasons(*BACKEND, "-k", ADD.id, "--require=PRO-FP")

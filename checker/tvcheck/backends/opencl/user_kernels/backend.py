@@ -9,7 +9,7 @@ from tvcheck.api import SOURCE_ENDINGS, Kernel
 from tvcheck.backends.opencl import devices
 from tvcheck.backends.opencl.user_kernels.building import Builder
 from tvcheck.backends.opencl.user_kernels.poison import poison_of_call
-from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below, read_recipes
+from tvcheck.backends.opencl.user_kernels.recipes import Recipe, read_recipes
 from tvcheck.backends.opencl.user_kernels.running import Runner
 from tvcheck.backends.opencl.user_kernels.sources import (
     files_of,
@@ -20,6 +20,7 @@ from tvcheck.backends.opencl.user_kernels.sources import (
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
 from tvcheck.backends.opencl.user_kernels.usage import RecipeUsage
 from tvcheck.backends.promises import unpromised
+from tvcheck.backends.source_files import files_below
 from tvcheck.backends.usage import unused_kernels
 from tvcheck.layouts import Layout, stored_node
 from tvcheck.results.outcome import UnsupportedMode

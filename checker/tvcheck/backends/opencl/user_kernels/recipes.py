@@ -1,8 +1,6 @@
 """Reads the YAML files that say how to call each kernel."""
 
-import os
 import re
-from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +8,7 @@ from tvcheck.backends.opencl.user_kernels import launches
 from tvcheck.backends.opencl.user_kernels.differences import StatedDifference, read_differences
 from tvcheck.backends.opencl.user_kernels.launches import Launch, read_launch
 from tvcheck.backends.opencl.user_kernels.scratch import Scratch, read_scratch
+from tvcheck.backends.source_files import files_below
 from tvcheck.layouts import Layout, parse_layout
 from tvcore.errors import UserError
 from tvcore.model.precision import PRECISIONS
@@ -30,7 +29,6 @@ _MODES = ("plain", "repeat", "strided", "views", "inplace")
 _KEY = re.compile(r"(\w+)\W?\s*:")
 _NAMES_SOURCE = re.compile(r"\bsource\W?\s*:\s*\S+\.cl\b")
 # A reproducer holds a copy of its kernel.
-_REPRODUCER = "repro.py"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,23 +80,6 @@ def read_recipes(folder: Path) -> list[Recipe]:
             "(tvcheck --init opencl DIR writes an example)"
         )
     return recipes
-
-
-def files_below(folder: Path, suffixes: Collection[str] = ()) -> Iterator[Path]:
-    """A folder's files in the order of their names, and then those of each sub-folder."""
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := Path(parent).resolve()) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "_")) and not Path(parent, name, _REPRODUCER).exists()
-        )
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        yield from (path for path in paths if not suffixes or path.suffix.lower() in suffixes)
 
 
 def _looks_like_recipe(path: Path) -> bool:

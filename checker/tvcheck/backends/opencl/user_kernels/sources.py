@@ -7,8 +7,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tvcheck.backends.opencl.user_kernels.launches import Launch
-from tvcheck.backends.opencl.user_kernels.recipes import Recipe, files_below
+from tvcheck.backends.opencl.user_kernels.recipes import Recipe
 from tvcheck.backends.opencl.user_kernels.source_text import MACRO, read_source, without_comments
+from tvcheck.backends.source_files import files_below
 
 _INCLUDE = re.compile(r'^[ \t]*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
 _INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
