@@ -23,7 +23,7 @@ _LEAST_SIZE = 512
 _LEAST_MEAN_RUN = 8
 # So many elements nearly always show that an array does not repeat.
 _GLANCE = 1024
-_LEAST_HASHED = 1 << 13
+_LEAST_HASHED = 1 << 10
 _SPREADER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -142,7 +142,7 @@ def _distinct(values: Array) -> Array:
 def _places(table: Array, values: Array) -> Array:
     """Find each value in a sorted table. A hash finds most of them, sooner than a search does."""
     index_type = np.min_scalar_type(table.size - 1)
-    if values.size < max(_LEAST_HASHED, 8 * table.size):
+    if values.size < max(_LEAST_HASHED, 4 * table.size):
         return table.searchsorted(values).astype(index_type)
     slot_bits = table.size.bit_length() + 5
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -121,7 +120,7 @@ class _Drawing:
         most = _end(target, high, scope, np.minimum, target.high)
         if np.count_nonzero(np.logical_not(least <= most)):
             low.place.fail(f"no {target.type.name} value lies in this range; widen it")
-        return replace(target, low=least, high=most)
+        return target._replace(low=least, high=most)
 
     def _built(self, built: Expression, target: Target, scope: Scope) -> Array:
         patterns = {

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cache, wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +18,7 @@ _MOST_CONSTANT = 1 << 24
 _LEAST_REPEATED, _START = 2048, 320
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """A tensor to fill. `low` and `high` are numbers or arrays, and limit its finite values."""
 
     type: ElementType
@@ -47,7 +45,7 @@ class Target:
             return None
         if isinstance(self.low, np.ndarray) or isinstance(self.high, np.ndarray):
             return None
-        return replace(self, shape=(_START,), axis=-1)
+        return self._replace(shape=(_START,), axis=-1)
 
     def fill(self, pattern: "Pattern") -> Array:
         """Draw a pattern, and store it."""

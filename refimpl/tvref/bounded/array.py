@@ -56,10 +56,9 @@ class Bounded(NDArrayOperatorsMixin):
     @staticmethod
     def exactly(values: Any, arithmetic: Arithmetic) -> "Bounded":
         values = np.asarray(values)
-        values = (
-            values.astype(np.float64, copy=False) if values.dtype.kind == "f" else widen(values)
-        )
-        return Bounded(values.copy(), values.copy(), values.copy(), arithmetic)
+        wide = values.astype(np.float64, copy=False) if values.dtype.kind == "f" else widen(values)
+        value = wide.copy() if wide is values else np.asarray(wide, order="C")
+        return Bounded(value, value.copy(), value.copy(), arithmetic)
 
     def flushable(self, smallest_normal: float) -> "Bounded":
         """Let the range reach zero wherever it holds a subnormal."""
