@@ -1,9 +1,9 @@
 """Sliding windows: which input each tap of each output reads."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,8 +15,7 @@ from tvref.kernels.threads import share
 _ELEMENTS_AT_ONCE = 1 << 20
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     """Tap `k` of output `o` reads input `(o * stride + k * dilation - before) / spacing`.
 
     Where that is not a whole number within the input, the tap meets padding.

@@ -1,7 +1,5 @@
 """The further error of a convolution that uses Winograd's transforms, up to F(4x4, 3x3)."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tvcore.model.types import Array
@@ -40,7 +38,7 @@ def with_winograd(
         return result
     accumulator = result.arithmetic.accumulator()
     tiles = tuple(
-        replace(axis, taps=axis.taps + 2 * _REACH, before=axis.before + _REACH * axis.dilation)
+        axis._replace(taps=axis.taps + 2 * _REACH, before=axis.before + _REACH * axis.dilation)
         for axis in axes
     )
     # A tiny value counts as one large enough that the error allowed for it covers its loss.

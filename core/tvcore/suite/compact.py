@@ -74,7 +74,8 @@ def repeated(values: Array, shape: Shape) -> Array:
 
 def _is_new(values: Array) -> Array:
     """Mark the elements that differ from the one before, and the first."""
-    is_new = np.ones(values.size, np.bool_)
+    is_new = np.empty(values.size, np.bool_)
+    is_new[0] = True
     np.not_equal(values[1:], values[:-1], out=is_new[1:])
     return is_new
 
@@ -117,8 +118,7 @@ def different_rows(rows: Array) -> tuple[Array, Array] | None:
         return None
     wide = rows ^ rows >> np.uint64(32) if rows.itemsize == 8 else rows
     digests = np.einsum("ij,j", wide, _spreaders(rows.shape[1]))
-    distinct = _distinct(digests)
-    if 2 * len(distinct) > len(rows):
+    if (distinct := _distinct(digests, len(rows) // 2)) is None:
         return None
     picks, examples = _places(distinct, digests), np.empty(len(distinct), np.intp)
     examples[picks] = np.arange(len(rows))
@@ -132,11 +132,14 @@ def _spreaders(count: int) -> Array:
     return np.full(count, _SPREADER).cumprod()
 
 
-def _distinct(values: Array) -> Array:
+def _distinct(values: Array, most: int) -> Array | None:
+    """Return the different values in order, unless there are more than `most`."""
     # On most CPUs NumPy has vector code only for sorting 32 bits or more.
     ordered = values.astype(np.uint32 if values.itemsize < 4 else values.dtype)
     ordered.sort()
-    return ordered[_is_new(ordered)].astype(values.dtype, copy=False)
+    if np.count_nonzero(is_new := _is_new(ordered)) > most:
+        return None
+    return ordered[is_new].astype(values.dtype, copy=False)
 
 
 def _places(table: Array, values: Array) -> Array:
@@ -160,9 +163,8 @@ def _places(table: Array, values: Array) -> Array:
 
 
 def _table(array: Array, bits: Array, key_of: KeyOf) -> Stored | None:
-    if array.itemsize == 1:
+    if array.itemsize == 1 or (table := _distinct(bits, 3 * array.size // 4)) is None:
         return None
-    table = _distinct(bits)
     index_type = np.min_scalar_type(table.size - 1)
     if 4 * (table.nbytes + array.size * index_type.itemsize) > 3 * array.nbytes:
         return None

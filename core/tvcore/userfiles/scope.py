@@ -1,14 +1,12 @@
 """Where an expression finds its names."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from tvcore.userfiles.document import Place
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(NamedTuple):
     """A name whose value is worked out when it is first used.
 
     `element` gives one element of a list without asking for the others, so that the planner

@@ -9,6 +9,7 @@ from tvcore.model.node import Operand
 from tvcore.model.types import TYPES, Array, binade, widen
 from tvgen.bind.nodes import Binding
 from tvgen.bounds.reference import check_outputs, explained
+from tvgen.bounds.subnormals import has_subnormals
 from tvref.bounded import Ambiguous, Arithmetic, Bounded
 from tvref.bounded.arithmetic import FLOAT32
 from tvref.bounded.steps import operand
@@ -30,12 +31,14 @@ def arithmetic_of(binding: Binding, is_exact: bool = False) -> Arithmetic:
 
 def loaded(input: Operand, tensor: Array | Bounded, arithmetic: Arithmetic) -> Bounded:
     """An input as a kernel reads it: a subnormal may have become zero."""
+    element = TYPES[input.type]
     if isinstance(tensor, Bounded):
+        may_change = element.may_flush
         tensor = Bounded(tensor.value, tensor.low, tensor.high, arithmetic).map(np.copy)
     else:
+        may_change = has_subnormals(input, tensor)
         tensor = Bounded.exactly(tensor, arithmetic)
-    element = TYPES[input.type]
-    return tensor.flushable(element.smallest_normal) if element.may_flush else tensor
+    return tensor.flushable(element.smallest_normal) if may_change else tensor
 
 
 def carry(

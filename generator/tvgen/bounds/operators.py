@@ -8,9 +8,7 @@ import numpy as np
 
 from tvcore.model.expected import Expected
 from tvcore.model.node import Operand
-from tvcore.model.slabs import slabs
 from tvcore.model.types import TYPES, Array, widen
-from tvcore.suite.compact import bits_of
 from tvcore.userfiles.scope import Scope, Variable
 from tvgen.bind.nodes import Binding
 from tvgen.bounds import derived, dot_products
@@ -18,6 +16,7 @@ from tvgen.bounds.checks import check_finite, check_reachable
 from tvgen.bounds.equal_rows import without_equal_rows
 from tvgen.bounds.reference import results, with_own_bounds
 from tvgen.bounds.slabs import by_period, in_slabs, is_worth_cutting
+from tvgen.bounds.subnormals import flushed, has_subnormals
 from tvgen.bounds.ties import tie_labels
 from tvgen.spec.accuracy import RESULT
 from tvgen.spec.model import Accuracy
@@ -36,7 +35,7 @@ def expect(binding: Binding, inputs: Sequence[Array], dot_set: int | None = None
             return without_equal_rows(binding, inputs, _derived)
         outputs = _accepted(binding, inputs, dot_set, flush=False)
         may_flush = all(accuracy.may_flush for accuracy in binding.spec.accuracy)
-        if not (may_flush and any(map(_has_subnormals, binding.node.inputs, inputs))):
+        if not (may_flush and any(map(has_subnormals, binding.node.inputs, inputs))):
             return outputs
         others = _accepted(binding, inputs, dot_set, flush=True)
         return [
@@ -55,7 +54,7 @@ def _accepted(
     binding: Binding, inputs: Sequence[Array], dot_set: int | None, flush: bool
 ) -> list[Expected]:
     def compute(binding: Binding, inputs: Sequence[Array]) -> list[Expected]:
-        inputs = list(map(_flushed, binding.node.inputs, inputs)) if flush else inputs
+        inputs = list(map(flushed, binding.node.inputs, inputs)) if flush else inputs
         outputs = unrounded(binding, inputs, dot_set)
         check_bounds(binding, inputs, outputs)
         return list(map(rounded, outputs))
@@ -72,36 +71,6 @@ def _accepted(
         return part
 
     return [in_slabs(binding, inputs, compute_slab)]
-
-
-def subnormal(operand: Operand, values: Array) -> Array:
-    """Where float64 `values` hold a subnormal that a backend may flush."""
-    element = TYPES[operand.type]
-    return np.asarray(
-        (np.abs(values) < element.smallest_normal * element.may_flush) & (values != 0)
-    )
-
-
-def _has_subnormals(operand: Operand, array: Array) -> bool:
-    element = TYPES[operand.type]
-    if not element.may_flush:
-        return False
-    for slab in slabs(array.shape):
-        # Shifted past its sign, a subnormal has bits in the fraction alone. Zero wraps round.
-        sizes = (bits_of(np.asarray(array[slab], element.dtype)) << 1) - 1
-        if np.count_nonzero(sizes < (2 << element.fraction_bits) - 1):
-            return True
-    return False
-
-
-def _flushed(operand: Operand, array: Array) -> Array:
-    if not _has_subnormals(operand, array):
-        return array
-    flushed = np.empty(array.shape, array.dtype)
-    for slab in slabs(array.shape):
-        values = widen(array[slab])
-        flushed[slab] = np.where(subnormal(operand, values), values * 0, values)
-    return flushed
 
 
 def _adds_nothing(first: Expected, second: Expected) -> bool:

@@ -1,5 +1,6 @@
 """Plans the specs, and splits their cases into the batches from which parts are made."""
 
+import gc
 import pickle
 import zlib
 from collections import Counter
@@ -55,6 +56,7 @@ def plan_batches(
 
 def _plan_family(settings: Settings, paths: list[Path]) -> list[Batch]:
     """A case that a user states is built once, though the operator's own spec gives it too."""
+    gc.collect(0)  # What the last planner kept refers to itself.
     specs = list(map(load_spec, paths))
     owners: dict[str, Spec] = {}
     batches = {}

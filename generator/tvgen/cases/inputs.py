@@ -125,7 +125,8 @@ class _Drawing:
     def _built(self, built: Expression, target: Target, scope: Scope) -> Array:
         patterns = {
             name: Variable(built.place, partial(_drawn, name, target))
-            for name in built.names & PATTERNS.keys()
+            for name in built.names
+            if name in PATTERNS
         }
         index = target.place - self._first[self._operands[target.place].name]
         try:

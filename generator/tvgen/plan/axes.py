@@ -93,8 +93,9 @@ class Axes:
         ways = [way for ways in self.choices.tables[name].values() for way in ways]
         factors = self.choices.spec.space.factors
         found: dict[int, dict[object, Row]] = {}
+        sizes = {name for name, factor in factors.items() if factor.admits}
         for way in [way for way in ways if way.get(ROW, type) == type] or ways:
-            options = {other: way[other] for other in way if not factors[other].admits}
+            options = {other: level for other, level in way.items() if other not in sizes}
             rank = min(options.get("rank", 0), _USUAL_RANKS + 1)
             found.setdefault(rank, {})[tuple(options.items())] = options
         return {rank: list(ways.values()) for rank, ways in found.items()}

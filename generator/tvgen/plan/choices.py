@@ -137,21 +137,20 @@ class Choices:
 
     def complete(self, start: Row, choose: Chooser) -> Row:
         """Add a level for each other factor, after those that its own levels depend on."""
-        row, levels_of = dict(start), self._levels
-
-        def settle(factor: Factor, asking: tuple[str, ...]) -> None:
-            while factor.name not in row:
-                try:
-                    levels = levels_of[factor.name](row)
-                except Unchosen as unchosen:
-                    inner = (*asking, factor.name)
-                    settle(self._asked(unchosen.factor, inner), inner)
-                else:
-                    row[factor.name] = choose(factor, levels, row) if levels else None
-
+        row = dict(start)
         for factor in self.factors:
-            settle(factor, ())
+            self._settle(factor, row, choose, ())
         return row
+
+    def _settle(self, factor: Factor, row: Row, choose: Chooser, asking: tuple[str, ...]) -> None:
+        while (name := factor.name) not in row:
+            try:
+                levels = self._levels[name](row)
+            except Unchosen as unchosen:
+                inner = (*asking, name)
+                self._settle(self._asked(unchosen.factor, inner), row, choose, inner)
+            else:
+                row[name] = choose(factor, levels, row) if levels else None
 
     @cached_property
     def _levels(self) -> dict[str, Remembered]:

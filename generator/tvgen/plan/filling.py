@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from random import Random
 from typing import Any
 
@@ -67,10 +67,14 @@ class Filler:
                 found[long] = min(found.get(long, row), row, key=self._choices.elements)
         return [row for long, row in found.items() if not any(long < other for other in found)]
 
-    def _pairs(self, row: Row, name: str, level: Any) -> Iterator[frozenset[tuple[str, Any]]]:
+    def _pairs(self, row: Row, name: str, level: Any) -> list[frozenset[tuple[str, Any]]]:
         """A level alone, and with each other option that the row has."""
-        others = [(other, row[other]) for other in (ROW, *self._options) if other in row]
-        return (frozenset({(name, level), other}) for other in {(name, level), *others})
+        own = name, level
+        others = {(other, row[other]) for other in (ROW, *self._options) if other in row}
+        return [frozenset((own, other)) for other in others | {own}]
+
+    def _times_seen(self, row: Row, name: str, level: Any) -> int:
+        return sum([self._seen.get(pair, 0) for pair in self._pairs(row, name, level)])
 
     def _row(self, target: Target) -> Row | None:
         """The first of ever more frugal rows that is small enough, or else the smallest."""
@@ -106,12 +110,8 @@ class Filler:
                 if factor.name in context and context[factor.name] in levels:
                     return context[factor.name]
                 if target.awkward:
-                    return min(
-                        rng.sample(levels, len(levels)),
-                        key=lambda at: sum(
-                            map(self._seen.__getitem__, self._pairs(row, factor.name, at))
-                        ),
-                    )
+                    shuffled = rng.sample(levels, len(levels))
+                    return min(shuffled, key=partial(self._times_seen, row, factor.name))
                 return levels[0] if frugality > 1 else rng.choice(levels)
             if value := target.sizes.get(factor.name):
                 value = min(value, factor.most or value)

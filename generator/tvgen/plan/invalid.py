@@ -144,9 +144,6 @@ class _Search:
         near, far = 0, _FURTHEST
         if not breaks(far):
             return None
-        # Most limits are one step away. A rule on powers of two lets the half or the double pass.
-        if all(breaks(1 << bit) for bit in range(abs(site.value).bit_length() or 1)):
-            far = 1
         while far - near > 1:
             middle = (near + far) // 2
             near, far = (near, middle) if breaks(middle) else (middle, far)
