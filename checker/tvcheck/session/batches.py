@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from tvcore.suite.selection import Address, Entry, Task
 
 _MOST_CASES = 400
-# A process takes about as long to start as a hundred cases take to run.
+# To start a process takes about as long as to run a tenth of these.
 _CASES_A_FRESH_PROCESS = 2500
 
 
@@ -15,7 +15,7 @@ def first_calls(
     """The batches that each need a process in which nothing has run.
 
     They hold only tasks of the mode concurrent, so whatever such a process sets up on first use,
-    it sets up under threads. An operator's types are dealt out, to meet in several processes.
+    it sets up under threads. An operator's types lie apart, and so meet in several processes.
     """
     groups = _by_kernel(
         entry
@@ -24,10 +24,10 @@ def first_calls(
     )
     # Each worker is fresh once, at no cost.
     count = min(len(groups), max(jobs, len(modes) // _CASES_A_FRESH_PROCESS))
-    return [
-        [(address, "concurrent") for group in groups[start::count] for address in group]
-        for start in range(count)
-    ]
+    batches: list[list[Task]] = [[] for _ in range(count)]
+    for number, group in enumerate(groups):
+        batches[number * count // len(groups)] += [(address, "concurrent") for address in group]
+    return batches
 
 
 def others(
@@ -38,16 +38,20 @@ def others(
 ) -> Iterator[list[Task]]:
     """About `wanted` batches or more, of all the tasks that are not `taken`."""
     size = min(_MOST_CASES, len(modes) // wanted + 1)
-    for group in _by_kernel(entry for entry in entries if entry.address in modes):
-        for start in range(0, len(group), size):
-            tasks = ((at, mode) for at in group[start : start + size] for mode in modes[at])
-            if batch := [task for task in tasks if task not in taken]:
-                yield batch
+    groups = _by_kernel(entry for entry in entries if entry.address in modes)
+    cases = [address for group in groups for address in group]
+    for start in range(0, len(cases), size):
+        tasks = ((at, mode) for at in cases[start : start + size] for mode in modes[at])
+        if batch := [task for task in tasks if task not in taken]:
+            yield batch
 
 
 def _by_kernel(entries: Iterable[Entry]) -> list[list[Address]]:
-    """Keep an operator and its types together, since a device compiles once for them."""
+    """Group cases by operator and types, in order of type.
+
+    A device compiles once for a group, and often for several operators of one type.
+    """
     groups: dict[tuple[str, frozenset[str]], list[Address]] = {}
-    for entry in entries:
+    for entry in sorted(entries, key=lambda entry: entry.type):
         groups.setdefault((entry.op, entry.types), []).append(entry.address)
     return list(groups.values())

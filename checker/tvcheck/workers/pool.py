@@ -31,7 +31,7 @@ from tvcore.suite.selection import Address, Task, entries
 _TICK = 0.05
 # Waking for each outcome would cost the command a fifth of what a small case costs its worker.
 _GATHERING = 0.01
-_BATCHES_A_JOB = 4
+_BATCHES_A_JOB = 8
 # Each worker holds a context, and a GPU runs the kernels of one context at a time.
 _JOBS_ON_A_GPU = 2
 # What the checker itself may need for each element of a case.
