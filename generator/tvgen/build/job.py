@@ -1,5 +1,6 @@
 """Which specs a command is about, and the processes that work on them."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -86,6 +87,7 @@ class Job:
 
     def cases(self, spec: Spec, batch: Iterable[Planned]) -> list[tuple[Planned, Case | None]]:
         """Pair each selected plan with its case, or with None if that cannot fail."""
+        gc.collect(0)  # Now is the cheapest time: the last batch's objects are gone.
         drafts = list(self.drafts(spec, batch))
         cases = finish_all(drafts, self.settings)
         return [(made.planned, case) for made, case in zip(drafts, cases, strict=True)]

@@ -1,6 +1,5 @@
 """A build: keep what has not changed, plan and make the rest, and publish it all as a suite."""
 
-import gc
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -93,7 +92,6 @@ def _make(
 
 
 def _write(job: Job, stage: Path, batch: Batch) -> Made:
-    gc.collect(0)  # The last batch's arrays are gone, and few new objects are left to look at.
     spec, plans = batch.open()
     made = job.cases(spec, plans)
     cases = [case for _, case in made if case]
