@@ -11,6 +11,7 @@ from tvcore.model.slabs import HUGE
 from tvcore.model.types import Array, Shape
 from tvcore.suite.compact import bits_of, different_rows
 from tvgen.bind.nodes import Binding
+from tvgen.spec.files import is_built_in
 from tvref.rows import Rows
 
 # In fewer elements, the search for equal rows costs more than it saves.
@@ -26,6 +27,9 @@ def without_equal_rows(
     node, rows_of = binding.node, binding.spec.reference.rows
     sizes = [math.prod(operand.shape) for operand in node.inputs + node.outputs]
     if rows_of is None or sum(sizes) < _LEAST_ELEMENTS or max(sizes) > HUGE:
+        return compute(binding, inputs)
+    # A user's spec may give an operand other axes, and so other rows.
+    if not all(is_built_in(operand.place.path) for operand in binding.spec.operands):
         return compute(binding, inputs)
     (output,), inputs = node.outputs, list(inputs)
     shape, steps = output.shape, []

@@ -28,5 +28,5 @@ def flushed(operand: Operand, array: Array) -> Array:
     result, normal = np.empty(array.shape, array.dtype), TYPES[operand.type].smallest_normal
     for slab in slabs(array.shape):
         values = widen(array[slab])
-        result[slab] = np.where(np.abs(values) < normal, values * 0, values)
+        result[slab] = np.where(np.abs(values) < normal, np.copysign(0.0, values), values)
     return result

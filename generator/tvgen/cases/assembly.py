@@ -48,7 +48,7 @@ def finish_all(drafts: Sequence[Draft], settings: Settings) -> list[Case | None]
     """Finish several cases, one stage for all before the next.
 
     The code of one stage stays in the CPU's caches, and that of all stages does not. So for small
-    cases this takes a third less time than one case after another.
+    cases this takes up to a third less time than one case after another.
     """
     makers = [_Maker(draft, settings) for draft in drafts]
     for maker in makers:

@@ -18,6 +18,7 @@ NAN_AND_ZEROS = np.array([np.nan, 0.0, -0.0], np.float32)
         (np.tile(np.array([[0.0, 1.0, 2.0], [-0.0, 1.0, 2.0]]), (200, 1)), 448),
         (RNG.choice(NAN_AND_ZEROS, 4000), 4012),
         (RNG.choice(RNG.random(1000), 20_000), 48_000),
+        (RNG.choice(RNG.random(200).astype(np.float16), 3000), 3400),
         (RNG.random(4000), 32_000),
     ],
 )

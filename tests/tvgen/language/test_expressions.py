@@ -1,6 +1,7 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from tvcore.errors import UserError
 from tvcore.userfiles.document import Item, Place
 from tvcore.userfiles.scope import Scope
+from tvgen.language.functions import FUNCTIONS
 from tvgen.language.reading import expression
 
 PLACE = Place(Path("spec.yaml"))
@@ -54,3 +56,11 @@ def test_any_text_gives_a_value_or_an_error_with_its_place(words):
         value(" ".join(words))
     except UserError as error:
         assert str(error).startswith("spec.yaml:1:")
+
+
+def test_distinct_moves_repeats_to_the_highest_unused_indices():
+    rows = np.array([[5, 0, 5, 0, 3], [1, 2, 3, 4, 0], [2, 2, 2, 2, 2]])
+    moved = [[5, 0, 4, 2, 3], [1, 2, 3, 4, 0], [2, 5, 4, 3, 1]]
+    assert FUNCTIONS["distinct"](rows, 6).tolist() == moved
+    with pytest.raises(ValueError, match="cannot have distinct indices below 4"):
+        FUNCTIONS["distinct"](rows[2:], 4)

@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pytest
 
@@ -94,3 +96,24 @@ def test_a_long_case_gets_the_specs_data_and_not_only_values_of_one_result(tmp_p
 def test_a_shuffle_holds_every_number_and_no_other(count, size):
     for key in "abcdefgh":
         assert set(Stream(key).shuffled(count, (size,)).tolist()) == set(range(count))
+
+
+def test_a_stream_has_the_bits_of_its_key_as_numpy_seeds_them():
+    seed = int.from_bytes(hashlib.sha256(b"key").digest()[:16])
+    assert Stream("key").fresh((4,)).tolist() == (np.random.PCG64(seed).random_raw(4) >> 1).tolist()
+
+
+@pytest.mark.parametrize("type", ["float16", "float8_e4m3", "int8", "int32", "bool"])
+def test_a_large_tensor_made_from_its_start_is_the_one_drawn_whole(type, monkeypatch):
+    def drawn():
+        kind, found = TYPES[type], {}
+        for name, pattern in PATTERNS.items():
+            stream = Stream(name, period=257)
+            target = Target(kind, (50, 43), kind.lowest, kind.highest, stream, 1, 7)
+            with np.errstate(all="ignore"):
+                found[name] = target.fill(pattern).tobytes(), stream.pick(1 << 60)
+        return found
+
+    from_start = drawn()
+    monkeypatch.setattr(Target, "start", lambda _: None)
+    assert from_start == drawn()

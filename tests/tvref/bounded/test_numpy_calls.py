@@ -8,6 +8,7 @@ import pytest
 from tvcore.model.types import TYPES
 from tvref.bounded import Ambiguous, Arithmetic, Bounded, CannotCarry, Precision
 from tvref.bounded.steps import rounded
+from tvref.bounded.sums import quantum
 
 RNG = np.random.default_rng(0)
 X, W = RNG.standard_normal((2, 6, 8)).astype(np.float32)
@@ -119,3 +120,16 @@ def test_a_stated_rounding_may_underflow_but_not_overflow():
     found = rounded(Bounded.exactly([2.0**-26, 1e6], Arithmetic(TYPES["float16"])))
     assert found.low.tolist() == [0, 1e6 * (1 - 2.0**-11)]
     assert np.isfinite(found.high).all()
+
+
+@pytest.mark.parametrize(
+    ("values", "power"),
+    [
+        ([12.0, -40.0, 0.0, np.inf, np.nan], 2),
+        ([8.0, -0.5], -1),
+        ([1 + 2.0**-52], -52),
+        ([0.0], 64),
+    ],
+)
+def test_the_quantum_is_the_largest_power_of_two_that_divides_all(values, power):
+    assert quantum(Bounded.exactly(np.array(values), Arithmetic())) == 2.0**power
