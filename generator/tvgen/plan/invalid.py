@@ -123,12 +123,13 @@ class _Search:
                             yield site, value, node, broken[0]
                             break
 
-    def _broken(self, node: Node) -> list[str]:
+    def _broken(self, node: Node, most: int | None = None) -> list[str]:
+        """The rules that a node breaks, or the first few."""
         try:
             with np.errstate(all="ignore"):
                 binding = Binding.of(self._spec, node)
                 binding.row()
-                return list(itertools.islice(dict.fromkeys(binding.broken_rules()), 2))
+                return list(dict.fromkeys(itertools.islice(binding.broken_rules(), most)))
         except Mismatch as error:
             return [shape_rule(error.operand)] if error.operand else []
         except UserError:
@@ -139,7 +140,7 @@ class _Search:
 
         def breaks(distance: int) -> bool:
             nodes = itertools.islice(site.nodes(site.value + sign * distance), 1)
-            return any(map(self._broken, nodes))
+            return any(self._broken(node, most=1) for node in nodes)
 
         near, far = 0, _FURTHEST
         if not breaks(far):
