@@ -198,7 +198,7 @@ def build_command(job: Job, output: Path, cluster: str | None) -> None:
 @_command("lint", "my_op.yaml")
 @_takes_job
 def lint_command(job: Job) -> None:
-    """Check specs without writing a suite, and print how wide their bounds are."""
+    """Check specs, and print how wide their bounds are."""
     for line in lint(job):
         click.echo(line)
     click.echo(f"no problems in {len(job.specs)} spec{'s' * (len(job.specs) != 1)}")
@@ -264,7 +264,7 @@ def _oracle(job: Job, backend: str, mode: str | None, check_with: str) -> Oracle
 @click.argument("id")
 @_takes_job
 @_backend_option
-@click.option("--mode", metavar="MODE", help="[default: the first in which the case fails]")
+@click.option("--mode", metavar="MODE", help="One mode.  [default: the first in which it fails]")
 @_check_with_option
 @_output_option("shrunk", "a shrunk case")
 def shrink_command(
@@ -290,7 +290,7 @@ def shrink_command(
 @_command("explore", "--backend torch --for 10m", "--backend mine.py:run --op matmul --seed 7")
 @_takes_job
 @_backend_option
-@click.option("--mode", metavar="MODES", help="[default: all that the backend promises]")
+@click.option("--mode", metavar="MODES", help="Modes to run.  [default: all the backend's]")
 @_check_with_option
 @click.option(
     "--for", "seconds", metavar="TIME", default="10m", show_default=True,

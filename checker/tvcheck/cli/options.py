@@ -116,7 +116,7 @@ _WHAT_RUNS = (
         metavar="BACKEND",
         shell_complete=completing(lambda _: metadata.entry_points(group=GROUP).names),
         help="cpu, opencl, tosa, onnxruntime, litert, iree, torch, ggml, an installed name, "
-        "FILE.py:NAME, MODULE:NAME or exec:COMMAND.",
+        "FILE.py, FILE.py:NAME, MODULE:NAME or exec:COMMAND.",
     ),
     click.option(
         "--option",
@@ -144,7 +144,7 @@ _WHICH_CASES = (
     click.option(
         "--tier",
         type=click.Choice(TIERS),
-        help="Have this tier built for the backend.  [default: standard, if there is no suite]",
+        help="Build this tier for the backend.  [default: standard, if there is no suite]",
     ),
     commands.text_option,
     commands.profile_option,
@@ -155,7 +155,8 @@ _WHICH_CASES = (
         multiple=True,
         callback=_modes,
         shell_complete=completing(MODES),
-        help=f"Of {', '.join(MODES)}.  [default: those that the backend promises]",
+        help=f"Run these modes on every case: {', '.join(MODES)}.  [default: those that the "
+        "backend promises; repeat and concurrent on a sample of the cases]",
     ),
     commands.shard_option,
     _path(
@@ -185,21 +186,21 @@ _HOW = (
         metavar="N",
         type=click.IntRange(0, 10_000),
         envvar="TVCHECK_EXPERIMENTS",
-        help=f"The most new cases that test a cause's condition; 0 for none.  [default: {A_CAUSE}]",
+        help=f"The most extra cases to diagnose a cause; 0 for none.  [default: {A_CAUSE}]",
     ),
     click.option(
         "--specs",
         metavar="PATH",
         type=click.Path(exists=True, path_type=Path),
         multiple=True,
-        help="Your specs of SUITE, for experiments. This runs their ref. Repeats.",
+        help="The specs that SUITE was built from, for experiments. Runs their Python. Repeats.",
     ),
-    click.option("--resume", is_flag=True, help="Go on with an interrupted run of this command."),
+    click.option("--resume", is_flag=True, help="Continue an interrupted run of this command."),
     commands.cluster_option,
-    click.option("--no-config", is_flag=True, help="Pass over tvcheck.toml and pyproject.toml."),
+    click.option("--no-config", is_flag=True, help="Ignore tvcheck.toml and pyproject.toml."),
 )
 _WHAT_PASSES = (
-    _path("--tolerances", metavar="FILE", help="Judge by your own bounds."),
+    _path("--tolerances", metavar="FILE", help="Judge by your own tolerances."),
     commands.precision_option,
     _path("--expect", metavar="FILE", help="Known failures, which do not fail the run."),
     click.option(

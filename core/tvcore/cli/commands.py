@@ -164,10 +164,10 @@ precision_option = click.option(
     multiple=True,
     callback=partial(_read_words, read_declarations),
     shell_complete=completing(PRECISIONS),
-    help=f"What the kernels may also do: {', '.join(PRECISIONS)}. Repeats or takes commas.",
+    help=f"Reduced precisions to allow: {', '.join(PRECISIONS)}. Repeats or takes commas.",
 )
 shard_option = click.option(
-    "--shard", metavar="I/N", default="1/1", callback=_shard, help="Share I of N."
+    "--shard", metavar="I/N", default="1/1", callback=_shard, help="Every Nth case, from the Ith."
 )
 cluster_option = click.option(
     "--cluster",

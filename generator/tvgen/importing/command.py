@@ -56,12 +56,12 @@ def _dims(context: click.Context, option: click.Parameter, values: tuple[str, ..
     metavar="N",
     type=click.IntRange(1, MOST_ELEMENTS),
     default=_USUAL_ELEMENTS,
-    help=f"List a node whose case has more, and write none.  [default: {_USUAL_ELEMENTS}]",
+    help=f"Skip a node whose case has more elements.  [default: {_USUAL_ELEMENTS}]",
 )
 def import_command(
     model: Path, output: Path | None, dims: dict[str, int], max_elements: int
 ) -> None:
-    """Write specs with the shapes that an .onnx, .tflite or .gguf model uses."""
+    """Write specs with the shapes of an ONNX, TFLite or GGUF model."""
     folder = output or Path(re.sub(r"\W", "_", model.stem) + "_specs")
     require_empty(folder)
     read = _read(model, dims)

@@ -63,6 +63,6 @@ init_option = click.option(
     is_eager=True,
     expose_value=False,
     callback=_init,
-    help="Write a backend that works at once into DIR, and print the next commands. "
+    help="Write a working backend into DIR, and print the next commands. "
     f"KIND is one of: {', '.join(_KINDS)}.",
 )
