@@ -16,8 +16,9 @@ from tvcheck.harness.frames import is_checker_file
 
 _MOMENT = 1e-6
 _MOST_PAUSES = 12
-# On a busy machine a thread wakes late, so at its first lines each waits so long for another.
-_LINES_IN_STEP, _PATIENCE = 2, 0.005
+# At its first lines a thread waits for another. One that is inside the backend may be waiting for
+# this one's lock. Any other is only late to wake, as happens on a busy machine.
+_LINES_IN_STEP, _WAIT_FOR_BACKEND, _WAIT_FOR_WAKING = 2, 0.005, 0.25
 _TRACE_LOCK = threading.Lock()
 _NUMPY = frozenset({"numpy", "numpy.core", "numpy._core"})
 
@@ -71,13 +72,22 @@ class _Progress:
 
     def __init__(self) -> None:
         self._moved, self.ended = math.inf, threading.Event()
-        self._arrivals = [0] * _LINES_IN_STEP
+        self._arrivals, self._in_backend = [0] * _LINES_IN_STEP, 0
 
-    def keep_step(self, line: int) -> None:
+    def pause(self, line: int) -> None:
+        """Let the other threads run before this one's line of that number."""
+        if line < _LINES_IN_STEP:
+            self._keep_step(line)
+        time.sleep(_MOMENT)
+        self.note()
+        self._in_backend += line == 0
+
+    def _keep_step(self, line: int) -> None:
         self._arrivals[line] += 1
-        end = time.monotonic() + _PATIENCE
-        while self._arrivals[line] < 2 and time.monotonic() < end:
-            if self.ended.wait(_MOMENT):
+        start = time.monotonic()
+        while self._arrivals[line] < 2 and not self.ended.wait(_MOMENT):
+            patience = _WAIT_FOR_BACKEND if self._in_backend > 1 else _WAIT_FOR_WAKING
+            if time.monotonic() > max(start, self._moved) + patience:
                 return
 
     def note(self) -> None:
@@ -97,11 +107,8 @@ class _Pauses:
 
     def __call__(self, frame: FrameType, event: str, _: object) -> Any:
         if event == "line":
-            if (line := _MOST_PAUSES - self._left) < _LINES_IN_STEP:
-                self._progress.keep_step(line)
+            self._progress.pause(_MOST_PAUSES - self._left)
             self._left -= 1
-            time.sleep(_MOMENT)
-            self._progress.note()
         if self._left <= 0:
             _set_trace(None)
             return None

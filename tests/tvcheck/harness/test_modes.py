@@ -2,6 +2,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,6 +24,7 @@ from tiny_suites import (
 )
 from tvcheck import allocation
 from tvcheck.backends.cpu import Cpu
+from tvcheck.harness import threads
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.heartbeat import Heartbeat
 from tvcheck.harness.partners import Partners
@@ -295,12 +297,30 @@ def test_scratch_shared_between_threads_fails_only_on_concurrent():
     assert check(Scratch, ADD, "concurrent").status == "fail"
 
 
+def test_a_race_shows_though_threads_wake_late(monkeypatch):
+    scratch, delays, set_trace = {}, [0.03, 0.06, 0], threads._set_trace
+
+    def set_trace_late(tracer):
+        time.sleep(delays.pop() if delays else 0)
+        set_trace(tracer)
+
+    def kernel(value, output, _):
+        scratch["value"] = value
+        output.append(scratch["value"])
+
+    monkeypatch.setattr(threads, "_set_trace", set_trace_late)
+    outputs = [[], [], []]
+    calls = [SimpleNamespace(invoke=partial(kernel, n, own)) for n, own in enumerate(outputs)]
+    threads.invoke_together(kernel, calls, 0)
+    assert outputs != [[0], [1], [2]]
+
+
 def test_threads_pause_at_each_of_the_backends_lines_and_nowhere_else(monkeypatch):
     """There are few pauses, so any that the checker's or NumPy's lines used would hide races."""
     paused_in = []
 
     def note_pause(_):
-        paused_in.append(sys._getframe(2).f_code.co_name)
+        paused_in.append(sys._getframe(3).f_code.co_name)
 
     def kernel(inputs, outputs):
         total = np.sum(inputs, axis=0)
@@ -314,16 +334,16 @@ def test_threads_pause_at_each_of_the_backends_lines_and_nowhere_else(monkeypatc
 
 
 def test_a_kernel_that_locks_its_scratch_passes_on_concurrent():
-    lock, scratch, threads = threading.Lock(), {}, set()
+    lock, scratch, callers = threading.Lock(), {}, set()
 
     def kernel(inputs, outputs):
         with lock:
-            threads.add(threading.get_ident())
+            callers.add(threading.get_ident())
             scratch["left"] = inputs[0]
             outputs[0][...] = scratch["left"] + inputs[1]
 
     assert check(with_kernel(kernel), ADD, "concurrent").status == "pass"
-    assert len(threads) == 3
+    assert len(callers) == 3
 
 
 def test_an_exception_in_a_thread_is_a_crash():

@@ -10,7 +10,7 @@ import pyopencl as cl
 from tvcheck.backends import KernelFunction, shape_inference
 from tvcheck.backends.opencl import compiler, devices
 from tvcheck.backends.opencl.families import program_for
-from tvcheck.backends.opencl.program import GROUP_SIZE, Argument, Launch, Program, Scratch, Tensor
+from tvcheck.backends.opencl.program import Argument, Launch, Program, Scratch, Tensor
 from tvcheck.backends.opencl.transfer import Transfer
 from tvcore.model.node import Node
 from tvcore.model.types import TYPES, Array, Shape
@@ -129,8 +129,7 @@ class OpenCL:
         for launch in program.launches:
             if launch.items:  # A shape value may be empty, and a launch may not.
                 kernel = self._kernel(program.source, launch)
-                is_usual = launch.group_size <= GROUP_SIZE
-                yield kernel, launch if is_usual else launch.within(self._largest_group(kernel))
+                yield kernel, launch.within(self._largest_group(kernel))
 
     def _largest_group(self, kernel: cl.Kernel) -> int:
         most = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)
