@@ -223,8 +223,14 @@ class Run:
 
     @cached_property
     def spared(self) -> dict[str, int]:
-        """For each of the run's modes, how many of its cases run in it only on request."""
+        """For each of the run's modes, how many supported cases run in it only on request."""
+        declined = {
+            entry.address
+            for entry, mode, outcome in self.results
+            if (mode, outcome.status) == ("plain", "unsupported")
+        }
         tasks = [*((entry, mode) for entry, mode, _ in self.results), *self.pending]
+        tasks = [(entry, mode) for entry, mode in tasks if entry.address not in declined]
         cases = {entry.address: entry for entry, _ in tasks}.values()
         found = Counter(mode for entry in cases for mode in entry.on_request if mode in entry.modes)
         found.subtract(mode for entry, mode in tasks if mode in entry.on_request)

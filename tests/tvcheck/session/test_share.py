@@ -83,6 +83,17 @@ def test_a_default_run_says_what_it_left_out_and_mode_runs_it(suite, stale, tmp_
     assert (result.exit_code, report["summary"]["fail"], report["cases_left_out"]) == (1, 1, {})
 
 
+def test_an_unsupported_case_is_not_counted_as_left_out(suite, tmp_path):
+    source = """
+        def run(node, inputs):
+            if node.inputs[0].shape[-1] > 15:
+                raise NotImplementedError
+            return inputs[0] + inputs[1]
+    """
+    _, report = reported(tmp_path, suite.folder, "--backend", backend_file(tmp_path, source))
+    assert report["cases_left_out"] == {"repeat": 13}  # Of the sizes 2 to 15, one is in the share.
+
+
 def test_a_failure_in_the_baseline_runs_again_in_shards_too(suite, stale, tmp_path):
     earlier, words = tmp_path / "earlier.json", (suite.folder, "--backend", stale)
     assert tvcheck(*words, "--mode", "plain,repeat", "--json", earlier).exit_code == 1

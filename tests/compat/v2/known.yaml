@@ -1,0 +1,1 @@
+- {reason: off by one, op: matmul, id: "*/float32/*", status: [fail, overrun]}

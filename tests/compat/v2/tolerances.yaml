@@ -1,0 +1,1 @@
+scaled_sum: {bfloat16: {scale: 2}}
