@@ -118,6 +118,7 @@ def show_pairs(suite: Suite, samples: dict[Planted, list[Ran]], count: int) -> N
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.option("--set", "sets", multiple=True, type=click.Choice(SETS), default=UNSEEN)
 @click.option("--every", type=click.IntRange(1), default=1, help="Take every Nth fault.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="Start from this fault.")
 @click.option("-k", "text", default="", help="Take the faults whose name or operator holds this.")
 @click.option(
     "--cases",
@@ -133,6 +134,7 @@ def main(
     folder: Path,
     sets: tuple[str, ...],
     every: int,
+    offset: int,
     text: str,
     size: int,
     pairs: int,
@@ -144,9 +146,10 @@ def main(
         cases = Cases(suite := Suite.open(folder))
     except UserError as error:
         raise click.ClickException(str(error)) from None
-    faults = [f for name in sets for f in faults_in(name) if text in " ".join((f.name, *f.ops))]
+    faults = [fault for name in sets for fault in faults_in(name)][offset::every]
+    faults = [fault for fault in faults if text in " ".join((fault.name, *fault.ops))]
     # The faults of one operator share its cases, which are kept for a while.
-    faults = sorted(faults[::every], key=lambda fault: (fault.precision, fault.ops))
+    faults = sorted(faults, key=lambda fault: (fault.precision, fault.ops))
     tally: _Tally = {}
     samples = {}
     for fault, generator in with_generators(suite, faults, experiments):
