@@ -358,7 +358,7 @@ def test_a_narrow_window_keeps_the_row_names_as_the_keys_cross_the_matrix(show, 
 
 def baseline(suite, entries, statuses):
     before = {(e.id, "plain"): status for e, status in zip(entries, statuses, strict=True)}
-    return Earlier(Path("monday.json"), suite.digest, before, frozenset(), ("plain",))
+    return Earlier(Path("monday.json"), suite.digest, suite.tier, before, frozenset(), ("plain",))
 
 
 def test_new_failures_are_marked_in_the_causes_the_matrix_and_the_list(show, suite, entries):
