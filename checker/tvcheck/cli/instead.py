@@ -27,6 +27,7 @@ def with_instead(
     try:
         # It loads every formula and mistake, which a passing run has no use for.
         from tvcheck.diagnosis.instead.explain import explained
+        from tvcheck.diagnosis.instead.joining import joined
 
         with (
             closing(Errands(config, run.code)) as errands,
@@ -35,6 +36,7 @@ def with_instead(
             for group in explained(config.suite, groups, errands.ask):
                 done.append(group)
                 advance(1)
+        return joined(done)
     except KeyboardInterrupt:
         pass
     except Exception:

@@ -43,6 +43,8 @@ def gather(
     where = stored_places(wrong, packing) if packing else places(wrong)
     if isinstance(case.subject, Node) and how.keys().isdisjoint(wrong_values.NOT_COMPUTED):
         where |= inputs_at(case.subject, data.inputs, wrong)
+        if expected.type != "bool":
+            where |= wrong_values.directions(expected, actual, wrong)
         if picks_an_equal(case.subject, data.inputs, expected.value, actual):
             how[wrong_values.TIE] = wrong_values.weight(wrong)
     bits = wrong_values.bits_right(expected, actual, wrong) if wrong_values.IMPRECISE in how else 0

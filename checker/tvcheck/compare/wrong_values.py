@@ -20,6 +20,7 @@ TIE = "of equal maxima, another than the first is chosen"
 OFF_BY_ONE = "off by one"
 # A narrow type is one cause of these. A small term that is lost or misplaced is another.
 IMPRECISE = "small errors"
+LEANING = "every wrong element is too"
 # The values are not the kernel's work on the inputs, so they say nothing of its arithmetic.
 NOT_COMPUTED = UNWRITTEN, UNSTEADY, LEAKY
 
@@ -52,11 +53,13 @@ ORDER = (
     _NEGATED := "the sign is flipped",
     *(_WRAPS := {bits: f"off by a multiple of 2**{bits}" for bits in (32, 16, 8)}).values(),
     _MOVED := "the right values in the wrong places",
+    _SCALED := "off by a factor that is a power of 2",
+    _CONSTANT := "every wrong element has the same magnitude",
     IMPRECISE,
 )
 
 # Each follows from a narrower sign as a rule, and then is no further evidence.
-BROAD = _NOT_FINITE, _SPECIALS, *_WRAPS.values()
+BROAD = _NOT_FINITE, _SPECIALS, _CONSTANT, *_WRAPS.values()
 
 # Past this many elements, one failure adds no more weight.
 _ENOUGH = 4
@@ -97,11 +100,22 @@ def values(
         signs[_ZEROS] = full
     if found.all() and (found == -right).all():
         signs[_NEGATED] = full
+    if found[0] and np.isfinite(found[0]) and (np.abs(found) == abs(found[0])).all():
+        signs[_CONSTANT] = full if np.ptp(np.abs(right)) > abs(found[0]) / 16 else 0.0
     if expected.unit is None and np.array_equal(np.sort(right), np.sort(found), equal_nan=True):
         signs[_MOVED] = full
     if OFF_BY_ONE not in signs and bits_right(expected, actual, wrong):
         signs[IMPRECISE] = full
     return signs
+
+
+def directions(expected: Expected, actual: Array, wrong: Array) -> dict[str, float]:
+    """The ways in which all the errors lean. Each element is worth one toss of a coin."""
+    right, found = expected.reference[wrong], actual[wrong].astype(np.float64)
+    step, growth = found - right, np.abs(found) - np.abs(right)
+    ways = {"low": step < 0, "high": step > 0, "near zero": growth < 0, "far from zero": growth > 0}
+    bits = min(found.size, 2.0 * _ENOUGH) - 1
+    return {f"{LEANING} {way}": bits for way, holds in ways.items() if holds.all()}
 
 
 def bits_right(expected: Expected, actual: Array, wrong: Array) -> int:
@@ -140,6 +154,8 @@ def _floats(traits: ElementType, right: Array, found: Array) -> Iterator[tuple[s
     yield _LOST_INFINITY, np.isinf(right) & np.isfinite(found)
     yield _NEW_INFINITY, np.isinf(found) & np.isfinite(right)
     yield _NOT_FINITE, ~np.isfinite(found) & np.isfinite(right)
+    octaves = np.log2(found / right)
+    yield _SCALED, (np.abs(octaves - np.rint(octaves)) < 2.0**-6) & (np.abs(octaves) > 0.5)
     yield _SPECIALS, ~np.isfinite(right)
     yield _FLUSHED, (found == 0) & (right != 0) & (np.abs(right) < traits.smallest_normal)
 

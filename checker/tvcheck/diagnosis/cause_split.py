@@ -1,13 +1,24 @@
 """Decides whether one operator's failures, in one mode, have one cause or several."""
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, pairwise, permutations
 from typing import NamedTuple
 
 from tvcheck.diagnosis import patterns
-from tvcheck.diagnosis.conditions import choose_condition, conditions_with_choice
-from tvcheck.diagnosis.covers import Branch, candidate_covers, cover_cost, single_clause
+from tvcheck.diagnosis.conditions import (
+    choose_condition,
+    conditions_with_choice,
+    is_analogous_choice,
+)
+from tvcheck.diagnosis.covers import (
+    Branch,
+    are_apart,
+    candidate_covers,
+    cover_cost,
+    single_clause,
+    tidied,
+)
 from tvcheck.diagnosis.failure_features import Contrast, Feature, FeatureTable
 from tvcheck.diagnosis.halves import best_halves
 from tvcheck.diagnosis.search import EXACT_RATE, FEW_FAILURES, Sample, count_passing, failure_rate
@@ -27,6 +38,10 @@ _SPARSE = 0.05
 _MARGIN = 20
 # The bits of contrast at which two branches are unlike, and the most that it counts.
 _UNLIKE, _MOST_CONTRAST = 2, 25
+# The bits that two unrelated clauses must save.
+_CLEARLY = 15
+# One fault looks different in its corners too, so the bits of looks count for this share.
+_LOOKS = 0.25
 
 
 class Explanation(NamedTuple):
@@ -45,10 +60,19 @@ def split_by_cause(sample: Sample, outcomes: Outcomes, data: DataNames = ()) -> 
     for bits, cover in saved[:_MOST_TRIES]:
         clusters = splitter.clusters(cover) if splitter.is_worthwhile(cover, bits) else []
         if len(clusters) > 1 and not splitter.are_one_cause(whole[0], clusters):
-            return [_explain(sample.only(_all_failing(cluster)), [cluster]) for cluster in clusters]
+            offers = {_all_failing(cluster): [cluster] for cluster in clusters}
+            if any(is_analogous_choice(tuple(own.clause for own in each)) for each in clusters):
+                return [_explain(sample.only(rows), offer) for rows, offer in offers.items()]
+            if not splitter.overlap(parts := splitter.tidied(offers)):
+                return [_explain(sample.only(rows), offers.get(rows, ())) for _, rows in parts]
     has_pattern = bool(patterns.find_pattern([*outcomes.values()]).how)
     if halves := best_halves(sample, features, has_pattern):
-        return [_explain(sample.only(half.failing), ()) for half in halves]
+        parts = splitter.tidied(half.failing for half in halves)
+        return [_explain(sample.only(rows), ()) for _, rows in parts]
+    for cover in (cover for bits, cover in saved[:_MOST_TRIES] if bits > 0):
+        parts = splitter.tidied(branch.failing for branch in cover)
+        if splitter.are_unrelated(whole[0], parts):
+            return [_explain(sample.only(rows), ()) for _, rows in parts]
     return [_explain(sample, others)]
 
 
@@ -94,6 +118,40 @@ class _Splitter:
         if not all(branch.clause for branch in cover):
             return 0
         return min(_MOST_CONTRAST, *(self._contrast(*pair).in_values for pair in pairwise(cover)))
+
+    def tidied(self, parts: Iterable[int]) -> list[Branch]:
+        def bonus(first: int, second: int) -> float:
+            return _LOOKS * self._features.difference(first, second)
+
+        return tidied(self._sample, [*parts], bonus)
+
+    def overlap(self, cover: Sequence[Branch]) -> bool:
+        """Whether two exact clauses share most of one's failures, which could then be either's."""
+        table = self._sample.table
+        return all(self._failure_rate(branch) >= EXACT_RATE for branch in cover) and any(
+            2 * (own.failing & table.where((other.clause,))).bit_count() > own.failing.bit_count()
+            for own, other in permutations(cover, 2)
+            if len(cover) == 2
+        )
+
+    def are_unrelated(self, whole: Branch, cover: Sequence[Branch]) -> bool:
+        """Whether two clauses are far shorter than one, and nothing else links their failures."""
+        saved = cover_cost([whole], self._sample) - cover_cost(cover, self._sample)
+        if len(cover) != 2 or saved < _CLEARLY:
+            return False
+        larger, smaller = sorted(cover, key=lambda branch: -branch.failing.bit_count())
+        seen = [_select(self._outcomes, branch.failing) for branch in (larger, smaller)]
+        if patterns.are_same(*seen) or is_analogous_choice((larger.clause, smaller.clause)):
+            return False
+        low, high = sorted(map(self._failure_rate, cover))
+        is_exact = self._failure_rate(larger) >= EXACT_RATE
+        if is_exact and smaller.failing.bit_count() > FEW_FAILURES and patterns.differ(*seen):
+            return True
+        if high >= EXACT_RATE and low >= 1 / 2 and are_apart(self._sample, cover):
+            own = (tuple(t for t in a.clause if t not in b.clause) for a, b in (cover, cover[::-1]))
+            first, second = map(_subjects, own)
+            return saved >= 3 * _CLEARLY or (bool(first and second) and first.isdisjoint(second))
+        return False
 
     def is_worthwhile(self, cover: Sequence[Branch], saved: float) -> bool:
         least = min(map(self._failure_rate, cover))

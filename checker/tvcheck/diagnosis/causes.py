@@ -1,6 +1,5 @@
 """Sorts failures into causes, and splits or joins those only on evidence."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from tvcheck.diagnosis import patterns
 from tvcheck.diagnosis.cause_split import Outcomes, one_condition, split_by_cause
 from tvcheck.diagnosis.conditions import choose_condition, is_analogous_choice
+from tvcheck.diagnosis.data_sets import Trial, lacking_by_chance, needed_data, telling_data
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.harm import Harm, cause_harm, failure_kind
 from tvcheck.diagnosis.search import Sample, best_clause, condition_cost
@@ -21,8 +21,6 @@ _MOSTLY = 0.9
 _SLACK = 0.25
 # What a shared pattern is worth, in bits.
 _PATTERN_BITS = 30
-# A case of more elements than this may have fewer data sets.
-_LARGE = 4096
 # Each case's first failure, by its row.
 _Failures = dict[int, Result]
 
@@ -69,7 +67,7 @@ class Cause:
     condition: Condition
     # Whether its cases also ran in a simpler mode, or the mode is `validate`.
     needs_mode: bool
-    # The data sets on which it first shows in `plain`; empty unless another always passes before.
+    # The data sets on which it shows in `plain`; empty if a case's first one will do.
     data: tuple[str, ...]
 
     @cached_property
@@ -154,18 +152,9 @@ def _sample(cases: OperatorCases, mode: str, failures: _Failures) -> Sample:
     # Wrong values show that a kernel did not crash, but a crash says nothing of its values.
     has_values = failure_kind(next(iter(failures.values())).outcome) == "fail"
     passing = cases.passing(mode) if has_values else cases.returning(mode)
-    return Sample(cases.table, failing, passing & ~failing & ~_inconclusive_passes(cases, failures))
-
-
-def _inconclusive_passes(cases: OperatorCases, failures: _Failures) -> int:
-    """Return the large cases that lack the failing data sets, so that a pass proves nothing."""
-    showing = {result.outcome.data for result in failures.values()}
-    if any(showing.intersection(cases.data[row][:1]) for row in failures):
-        return 0
-    if not (tried := cases.having(showing)):
-        return 0
-    sizes = (next(iter(by_mode.values())).entry.elements for by_mode in cases.results)
-    return sum(1 << row for row, size in enumerate(sizes) if size > _LARGE) & ~tried
+    telling = telling_data((result.outcome, cases.data[row]) for row, result in failures.items())
+    lacking = lacking_by_chance(cases.table, cases.having(telling))
+    return Sample(cases.table, failing, passing & ~failing & ~lacking)
 
 
 def _outcomes(failures: _Failures) -> Outcomes:
@@ -180,25 +169,27 @@ def _cause(cases: OperatorCases, mode: str, failures: _Failures, condition: Cond
     return Cause(mode, samples, named, condition, needs_mode, later_data([cases], named))
 
 
+def trials(
+    operators: Iterable[OperatorCases], failures: Mapping[tuple[str, int], Result]
+) -> list[Trial]:
+    data = {cases.op: cases.data for cases in operators}
+    return [(result.outcome, data[op][row]) for (op, row), result in failures.items()]
+
+
 def later_data(
     operators: Iterable[OperatorCases], failures: Mapping[tuple[str, int], Result]
 ) -> tuple[str, ...]:
-    """Name the data sets that fail in `plain`, if every case passed its first one before them."""
-    if {result.mode for result in failures.values()} != {"plain"}:
-        return ()
-    # A result names only its first failure, so later data sets are not known to pass.
-    failed = Counter(result.outcome.data for result in failures.values())
-    data = {cases.op: cases.data for cases in operators}
-    for (op, row), result in failures.items():
-        if result.outcome.data not in data[op][row] or data[op][row][0] in failed:
-            return ()
-    return tuple(name for name, _ in failed.most_common())
+    """Name the data sets that a cause needs. A harder mode may fail on any, by its order."""
+    is_plain = {result.mode for result in failures.values()} == {"plain"}
+    return needed_data(trials(operators, failures)) if is_plain else ()
 
 
 def _split(cases: OperatorCases, mode: str, failures: _Failures) -> Iterator[Cause]:
     sample = _sample(cases, mode, failures)
     for condition, failing in split_by_cause(sample, _outcomes(failures), cases.data):
         rows = {row: result for row, result in failures.items() if failing >> row & 1}
+        if (own := _sample(cases, mode, rows)).passing != sample.passing:
+            condition = one_condition(own, _outcomes(rows))
         yield _cause(cases, mode, rows, condition)
 
 

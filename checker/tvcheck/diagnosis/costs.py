@@ -3,7 +3,7 @@
 import math
 from functools import cache, lru_cache
 
-from tvcheck.diagnosis.terms import PADDED, TAIL, Clause, Term
+from tvcheck.diagnosis.terms import TAIL, Clause, Term
 from tvcore.model.interpreter import STRUCTURAL
 
 # A second test of one fact, as in "above 8 and not a multiple of 8", need not name it again.
@@ -35,6 +35,8 @@ def term_cost(term: Term) -> float:
         return 3.0
     if fact.startswith("has ") and fact[4:] not in STRUCTURAL:  # Any two graphs share some node.
         return 18.0
+    if fact.endswith(" is given"):
+        return 4.5
     if isinstance(value, str | bool):
         rare = any(word in fact for word in (" axis", " axes", " equals ", " feeds "))
         excluding = (test == "!=") * (5 if fact in ("graph", "rule") else 2)
@@ -44,12 +46,14 @@ def term_cost(term: Term) -> float:
     if fact.endswith(("rank", "bits")):
         return 6.5 + (test not in ("==", ">")) / 2 + (" " in fact)
     derived = ("(" in fact) + fact.endswith(("rows", "axes", "bytes")) + 2 * (" - " in fact)
+    # Any two sizes are in some order, and kernels seldom ask which.
+    derived += 2 * (" - " in fact and test not in ("==", "!="))
     if _is_overflow(term):
         return 6.0 + derived / 2 + (test == ">") / 4
     if "multiple" in test:
         oddness = 2.0 + 3 * (value > 16) + 2 * ("one" in test) + (test == TAIL)
-        oddness += 2 * (math.log2(value) % 1 != 0) + 2 * (value > 64)
-    elif test == PADDED:
+        oddness += 5 * (math.log2(value) % 1 != 0) + 2 * (value > 64)
+    elif "power" in test:
         oddness = 7.0
     elif value in (0, 1):
         oddness = (test in ("<=", ">=")) / 2

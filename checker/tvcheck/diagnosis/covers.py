@@ -1,14 +1,16 @@
 """Covers the failures with several clauses, where that is a shorter description than one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 from tvcheck.diagnosis import costs, search
 from tvcheck.diagnosis.search import Sample, best_clause, best_separators
-from tvcheck.diagnosis.terms import Clause
+from tvcheck.diagnosis.terms import Clause, without
 
 _MOST_CLAUSES = 4
-_STARTS = 3
+_MOST_SHARED = 0.15
+_STARTS, _MOST_NARROWINGS, _MOST_MOVES = 3, 4, 4
 
 
 class Branch(NamedTuple):
@@ -42,6 +44,15 @@ def cover_cost(cover: Sequence[Branch], sample: Sample) -> float:
     return bits + costs.CLAUSE_COST * (len(cover) - 1)
 
 
+def are_apart(sample: Sample, cover: Sequence[Branch]) -> bool:
+    """Whether few of any branch's failures meet the clause of another."""
+    return all(
+        (own.failing & sample.table.where((other.clause,))).bit_count()
+        <= _MOST_SHARED * own.failing.bit_count()
+        for own, other in permutations(cover, 2)
+    )
+
+
 def single_clause(sample: Sample) -> Branch:
     """Cover all the failures with their best single clause."""
     return Branch(best_clause(sample), sample.failing)
@@ -50,6 +61,41 @@ def single_clause(sample: Sample) -> Branch:
 def grow_seed(sample: Sample, seed: int) -> Branch:
     clause = best_clause(sample.only(seed))
     return Branch(clause, sample.failing & sample.table.where((clause,)))
+
+
+def tidied(
+    sample: Sample, parts: Sequence[int], bonus: Callable[[int, int], float]
+) -> list[Branch]:
+    """Move failures between the causes for as long as that shortens their description.
+
+    The first clause to be found is the densest, and leaves its fringe to another cause. `bonus`
+    gives the bits by which two sets of failures look different.
+    """
+
+    def cost(cover: Sequence[Branch]) -> float:
+        looks = (bonus(own.failing, sample.failing & ~own.failing) for own in cover)
+        return cover_cost(cover, sample) - sum(looks) / len(cover)
+
+    best = [single_clause(sample.only(rows)) for rows in parts]
+    for _ in range(_MOST_MOVES):
+        moved = dict.fromkeys(_moves(sample, best))
+        covers = ([single_clause(sample.only(rows)) for rows in each] for each in moved)
+        if (found := min([best, *covers], key=cost)) is best:
+            break
+        best = found
+    return best
+
+
+def _moves(sample: Sample, cover: Sequence[Branch]) -> Iterator[tuple[int, ...]]:
+    """Yield the parts after one cause has taken those failures of another that nearly fit it."""
+    for taker, giver in permutations(cover, 2):
+        rest = [branch.failing for branch in cover if branch not in (taker, giver)]
+        own = taker.clause
+        for clause in (own, own[:-2], *(without(own, term) for term in own)):
+            taken = giver.failing & sample.table.where((clause,))
+            parts = taker.failing | taken, giver.failing & ~taken, *rest
+            if taken and len(left := sorted(filter(None, parts))) > 1:
+                yield tuple(left)
 
 
 def _cheapest_cover(sample: Sample, limit: int) -> list[Branch]:
@@ -68,7 +114,7 @@ def dense_subsets(sample: Sample, count: int) -> Iterator[int]:
     """Yield large sets of failures that a few terms separate from nearly all passes."""
     table, failing, passing = sample
     for core in best_separators(sample, count):
-        for _ in range(search.MOST_TERMS - 1):
+        for _ in range(_MOST_NARROWINGS):
             inside = Sample(table, failing & core, passing & core)
             if not inside.passing or not (narrower := best_separators(inside, 1)):
                 break

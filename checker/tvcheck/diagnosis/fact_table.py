@@ -14,13 +14,14 @@ from operator import and_, or_
 import numpy as np
 
 from tvcheck.diagnosis.costs import term_cost
-from tvcheck.diagnosis.terms import PADDED, TAIL, TESTS, Condition, Facts, Term, Value
+from tvcheck.diagnosis.terms import PADDED, TAIL, TESTS, UNPADDED, Condition, Facts, Term, Value
 from tvcore.model.types import Array
 
 _POWERS = tuple(2**power for power in range(4, 32))
 _LIMITS = (0, 1, 2, 4, 8, 3, 5, 6, 7, *_POWERS)
 _FEW_VALUES, _NARROW = 20, 64
 _WIDTH_TESTS, _VECTOR_BYTES = ("<", ">=", "multiple of", "not a multiple of", TAIL), (4, 16, 32, 64)
+_UNTILED = ("rank", "bits", "_zp", "axes", "inputs", "shift")
 _EXTREMES = ("min(", "max(")
 _WIDEST_FIRST = (str, float, int, bool)
 
@@ -153,6 +154,10 @@ class FactTable:
             if values[0] <= limit <= values[-1]:
                 tests = (">", "<=", ">=", "<") if limit == 0 or limit >= 4 else (">", "<=")
                 yield from (Term(name, test, int(limit)) for test in tests)
+        # A setting such as a scale or an epsilon has no round values to go by.
+        for value in values[1:] if value_type is float and few else ():
+            if math.isfinite(value) and value not in _LIMITS:
+                yield from (Term(name, test, value) for test in (">=", "<"))
         ends = () if "." in name or name.isupper() else (values[0], values[-1])
         for value in values:
             if math.isfinite(value) and (few or 0 <= value <= 4 or value in ends):
@@ -160,12 +165,12 @@ class FactTable:
                 yield Term(name, "==", plain)
                 if abs(value) <= 128 or "." not in name:
                     yield Term(name, "!=", plain)
-        is_tiled = not name.endswith(("rank", "bits", "_zp", "axes")) and name[:4] not in _EXTREMES
+        is_tiled = not name.endswith(_UNTILED) and name[:4] not in _EXTREMES
         if value_type is int and values[-1] > 2 and is_tiled:
             for tile in self._tiles:
                 yield from (Term(name, test, tile) for test in TESTS if "multiple" in test)
             if values[-1] > 16:
-                yield Term(name, PADDED, 2)
+                yield from (Term(name, test, 2) for test in (PADDED, UNPADDED))
 
 
 def _column(values: Sequence[Value | None]) -> _Column:

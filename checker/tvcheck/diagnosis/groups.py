@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from tvcheck.diagnosis import patterns
-from tvcheck.diagnosis.causes import Cause, OperatorCases, find_causes, later_data
+from tvcheck.diagnosis.causes import Cause, OperatorCases, find_causes, later_data, trials
 from tvcheck.diagnosis.conditions import drop_weak_terms
+from tvcheck.diagnosis.data_sets import telling_data
 from tvcheck.diagnosis.experiments.record import Experiments
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.facts import case_facts, read_cases
@@ -16,12 +17,14 @@ from tvcheck.diagnosis.harm import Harm, Reader, cause_harm, failure_kind, harm_
 from tvcheck.diagnosis.instead.claim import Claim
 from tvcheck.diagnosis.search import FEW_FAILURES, Sample
 from tvcheck.diagnosis.terms import ALWAYS, Condition, expand_tail_terms, phrases
-from tvcheck.results.outcome import Result
+from tvcheck.results.outcome import Outcome, Result
 from tvcore.model.case import GRAPH, Case
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Address, Entry
 
-NO_CONDITION, _ALWAYS = "no condition found", "always"
+NO_CONDITION = "no condition found"
+# A fault that shows on more data sets needs no rare values.
+_MOST_DATA = 4
 # One operator's results, by case and mode.
 _Results = dict[Address, dict[str, Result]]
 
@@ -32,7 +35,7 @@ class Group:
     # The modes in which it fails; empty unless some simpler mode passes.
     only_modes: tuple[str, ...]
     condition: Condition
-    # The data sets on which it fails; empty unless some other always passes first.
+    # The data sets on which it fails; empty if a case's first one will do.
     only_data: tuple[str, ...]
     pattern: str
     # Counts of cases. Those that fail all meet the condition; `passing` meet it too, and pass.
@@ -55,6 +58,8 @@ class Group:
     counted: Mapping[str, int] = field(default_factory=dict)
     # The case in each row of those.
     entries: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
+    # The data sets that show it most surely.
+    telling_data: tuple[str, ...] = ()
     experiments: Experiments = field(default_factory=Experiments)
 
     def under(self, condition: Condition) -> "Group":
@@ -70,6 +75,12 @@ class Group:
         return self.results[0]
 
     @property
+    def outcomes(self) -> list[Outcome]:
+        """The first failure of each case, but not of the graphs that joined."""
+        own = (result for result in reversed(self.results) if result.entry.op in self.ops)
+        return [*{result.entry: result.outcome for result in own}.values()]
+
+    @property
     def kind(self) -> str:
         return failure_kind(self.smallest.outcome)
 
@@ -81,7 +92,9 @@ class Group:
             words.insert(0, f"mode is {_join_with_or(self.only_modes)}")
         if quoted := [f'"{name}"' for name in self.only_data]:
             words.append(f"the data set is {_join_with_or(quoted)}")
-        return " and ".join(words) or (_ALWAYS if self.experiments.is_confirmed else NO_CONDITION)
+        if words or self.experiments.is_confirmed:
+            return " and ".join(words) or "always"
+        return "nearly always" if self.experiments.nearly_all_fail else NO_CONDITION
 
 
 @contextmanager
@@ -109,7 +122,7 @@ def diagnose(suite: Suite, results: Sequence[Result]) -> tuple[Group, ...]:
     groups = _diagnose_operators(suite, by_operator)
     unexplained = _attach_graphs(groups, graphs)
     groups += _diagnose_operators(suite, {GRAPH: unexplained}) if unexplained else []
-    return _worst_first(groups)
+    return worst_first(groups)
 
 
 def group_by_operator(results: Sequence[Result]) -> tuple[Group, ...]:
@@ -125,10 +138,10 @@ def group_by_operator(results: Sequence[Result]) -> tuple[Group, ...]:
         failing, total = len({result.entry.address for result in failed}), len(cases[op])
         counts = failing, total - failing, 0, total
         groups.append(Group((op,), (), ALWAYS, (), patterns.NO_PATTERN, *counts, *_ranked(failed)))
-    return _worst_first(groups)
+    return worst_first(groups)
 
 
-def _worst_first(groups: Iterable[Group]) -> tuple[Group, ...]:
+def worst_first(groups: Iterable[Group]) -> tuple[Group, ...]:
     return tuple(sorted(groups, key=lambda group: (group.harm, -group.failing)))
 
 
@@ -164,6 +177,7 @@ def _describe_cause(cause: Cause, operators: dict[str, OperatorCases], read: Rea
     condition = drop_weak_terms(cause.condition, list(cause.samples.values()))
     own = [operators[op] for op in cause.samples]
     data = later_data(own, cause.failures) if len(cause.failures) >= FEW_FAILURES else ()
+    data = data if len(data) <= _MOST_DATA or condition == ALWAYS else ()
     tried = {cases.op: cases.having(data) if data else cases.table.all for cases in own}
     counted = {
         op: operators[op].passing(cause.mode) & tried[op] & ~sample.failing
@@ -184,6 +198,7 @@ def _describe_cause(cause: Cause, operators: dict[str, OperatorCases], read: Rea
         samples=cause.samples,
         counted=counted,
         entries={op: operators[op].entries for op in cause.samples},
+        telling_data=telling_data(trials(own, cause.failures)),
     ).under(condition)
 
 

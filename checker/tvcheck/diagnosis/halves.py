@@ -8,7 +8,14 @@ import math
 from typing import NamedTuple
 
 from tvcheck.diagnosis.conditions import are_analogous
-from tvcheck.diagnosis.covers import Branch, cover_cost, dense_subsets, grow_seed, single_clause
+from tvcheck.diagnosis.covers import (
+    Branch,
+    are_apart,
+    cover_cost,
+    dense_subsets,
+    grow_seed,
+    single_clause,
+)
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.failure_features import FeatureTable
 from tvcheck.diagnosis.search import EXACT_RATE, FEW_FAILURES, Sample, failure_rate
@@ -17,8 +24,6 @@ from tvcheck.diagnosis.terms import Clause, Term
 _MOST_SEEDS, _MOST_NARROWED, _STARTS = 4, 2, 3
 # The bits by which it counts against a half that a failure does not meet its clause.
 _OUTSIDE_BITS = 7
-# Two halves are apart if at most this share of either meets the other's clause.
-_MOST_SHARED = 0.15
 # A clause is good, loose or poor if at least, under, or under this share of its cases fail.
 _GOOD, _LOOSE, _POOR = 0.85, 0.7, 0.3
 # Two clauses are clearly a shorter or a longer description than one at this many bits. Outliers
@@ -102,7 +107,7 @@ class _Halver:
 
     def _are_unrelated(self, halves: Halves) -> bool:
         """Whether each half has a clause to itself, and the two are not sides of one "or"."""
-        if not self._are_apart(halves):
+        if not are_apart(self._sample, halves):
             return False
         first, second = (telling_terms(half.clause, self._sample.table) for half in halves)
         numeric = (term for term in first - second if not isinstance(term.value, bool | str))
@@ -130,14 +135,8 @@ class _Halver:
         # An upper limit is seldom sharp: past it, a fault only shows less often.
         is_sharp = not any(term.is_weak and not term.is_extent_guard for term in larger.clause)
         is_exact = is_sharp and self._rate(larger) >= EXACT_RATE
-        is_alone = self._rate(smaller) < 1 / 2 or self._are_apart(halves)
+        is_alone = self._rate(smaller) < 1 / 2 or are_apart(self._sample, halves)
         return is_exact and is_alone and self._saved(halves) >= _OUTLIER_BITS
-
-    def _are_apart(self, halves: Halves) -> bool:
-        return all(
-            (own.failing & self._met(other)).bit_count() <= _MOST_SHARED * own.failing.bit_count()
-            for own, other in (halves, halves[::-1])
-        )
 
     def _met(self, branch: Branch) -> int:
         return self._sample.table.where((branch.clause,))

@@ -40,6 +40,12 @@ _LEAST_SHARE = 0.9
 _SURE_BITS = 8
 # Several failures must each give it this many bits, and this many of them for each that lacks it.
 _SEVERAL, _CLEAR_BITS, _VOTES = 3, 1, 6
+# Most experiments are too small to contradict a place, so nearly all must agree with it.
+_NEARLY_ALL = 0.97
+# A sign that so many failures, and nearly all, show is no chance, whatever experiments show.
+_PROVEN = 24
+# Errors are of one size if their right bits differ by at most so many.
+_BITS_APART = 3
 # One fault in memory, or in state, shows in several ways.
 _SIGN_FAMILIES = {
     **dict.fromkeys(_STRAY_WRITES.values(), _ANY_STRAY_WRITE),
@@ -65,14 +71,23 @@ class Pattern(NamedTuple):
         return bool(self.how or self.where)
 
 
-def find_pattern(outcomes: Sequence[Outcome]) -> Pattern:
-    """Find the failures' pattern. Pass one outcome a case, since its modes are not independent."""
+def find_pattern(outcomes: Sequence[Outcome], experiments: Sequence[Outcome] = ()) -> Pattern:
+    """Find the failures' pattern. Pass one outcome a case, since its modes are not independent.
+
+    Failing experiments must show it too, and add to its weight, but not to its counts.
+    """
     signs = [_signs(outcome) for outcome in outcomes]
-    shared = _shared_signs(signs)
+    shared = _shared_signs(signs, [_signs(outcome) for outcome in experiments], _LEAST_SHARE)
+    if experiments and not _has_steady_bits(outcomes, experiments):
+        shared.pop(wrong_values.IMPRECISE, None)
     how = min(shared, key=_rank, default="")
     seen = [outcome.evidence for outcome in outcomes if outcome.evidence]
-    places = _shared_signs([item.where for item in seen]) if 2 * len(seen) >= len(outcomes) else {}
+    tried = [outcome.evidence.where for outcome in experiments if outcome.evidence]
+    is_seen = 2 * len(seen) >= len(outcomes)
+    places = _shared_signs([item.where for item in seen], tried, _NEARLY_ALL) if is_seen else {}
     ranked = sorted(places, key=places.__getitem__, reverse=True)
+    leanings = [sign for sign in ranked if sign.startswith(wrong_values.LEANING)]
+    ranked = [sign for sign in ranked if sign not in leanings]
     where, parts = next(filter(_is_place, ranked), ""), []
     for sign in [where] if where else ranked[:1]:
         parts.append(sign + _tally(places[sign][0], len(outcomes)))
@@ -81,6 +96,9 @@ def find_pattern(outcomes: Sequence[Outcome]) -> Pattern:
         parts.append(wrong_values.LEAKY + _tally(stray, len(outcomes)))
     if how:
         parts.append(_with_details(how, outcomes, seen) + _tally(shared[how][0], len(outcomes)))
+    # Errors lean one way on much data, so that is said last, and only of many failures.
+    if not parts and experiments and len(outcomes) >= 2 * _SEVERAL:
+        parts = [sign for sign in leanings if places[sign][0] == len(outcomes)][:1]
     return Pattern(how, where, "; ".join(parts) or NO_PATTERN)
 
 
@@ -133,8 +151,8 @@ def main_sign(outcome: Outcome) -> str:
 
 
 def _is_place(sign: str) -> bool:
-    """What the inputs are at the wrong elements varies with the data, even under one cause."""
-    return not sign.startswith(ONLY_WHERE)
+    """The inputs at the wrong elements and the errors' lean vary with the data, in one cause."""
+    return not sign.startswith((ONLY_WHERE, wrong_values.LEANING))
 
 
 def _shows_memory(signs: dict[str, float]) -> bool:
@@ -178,19 +196,24 @@ def _signs(outcome: Outcome) -> dict[str, float]:
     return {f"it crashes: {line}" if outcome.status == "crash" else line: _SURE_BITS}
 
 
-def _shared_signs(signs: Sequence[dict[str, float]]) -> dict[str, tuple[int, float]]:
+def _shared_signs(
+    signs: Sequence[dict[str, float]], tried: Sequence[dict[str, float]], share: float
+) -> dict[str, tuple[int, float]]:
     """Map each common and significant sign to its number of failures and its total weight."""
-    counts = Counter(chain.from_iterable(signs))
-    weights = {
-        sign: [shown[sign] for shown in signs if sign in shown]
-        for sign, count in counts.items()
-        if count >= _LEAST_SHARE * len(signs)
-    }
-    return {
-        sign: (len(found), sum(found))
-        for sign, found in weights.items()
-        if _is_significant(found, len(signs))
-    }
+    found = {}
+    for sign, count in Counter(chain.from_iterable(signs)).items():
+        if count < _LEAST_SHARE * len(signs):
+            continue
+        own, more = ([each[sign] for each in side if sign in each] for side in (signs, tried))
+        is_borne_out = len(more) >= share * len(tried) or count >= max(
+            _PROVEN, _NEARLY_ALL * len(signs)
+        )
+        is_weighty = _is_significant(own, len(signs)) or (
+            bool(tried) and _is_significant(own + more, len(signs) + len(tried))
+        )
+        if is_borne_out and is_weighty:
+            found[sign] = count, sum(own) + sum(more)
+    return found
 
 
 def _is_significant(weights: Sequence[float], failures: int) -> bool:
@@ -199,6 +222,14 @@ def _is_significant(weights: Sequence[float], failures: int) -> bool:
     clear, against = sum(weight >= _CLEAR_BITS for weight in weights), failures - len(weights)
     needed = max(min(_SEVERAL, failures), _VOTES * against, failures / 8)
     return clear >= needed and sum(weights) >= max(_SURE_BITS, len(weights) / 4)
+
+
+def _has_steady_bits(outcomes: Sequence[Outcome], experiments: Sequence[Outcome]) -> bool:
+    """Whether errors are of one size. That varies with the data, which experiments hold fixed."""
+    bits = [each.evidence.bits for each in (*outcomes, *experiments) if each.evidence]
+    usual = median_low(bits or [0])
+    near = sum(abs(own - usual) <= _BITS_APART for own in bits)
+    return len(outcomes) >= 2 * _SEVERAL and near >= _LEAST_SHARE * len(bits)
 
 
 def _with_details(how: str, outcomes: Sequence[Outcome], seen: Sequence[Evidence]) -> str:

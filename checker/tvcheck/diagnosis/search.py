@@ -17,7 +17,7 @@ from tvcheck.diagnosis import costs
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.terms import Clause, Condition, Term, all_terms
 
-MOST_TERMS = 5
+MOST_TERMS = 7
 FEW_FAILURES = 3
 # A condition is as good as exact if this share of its cases fail.
 EXACT_RATE = 0.9

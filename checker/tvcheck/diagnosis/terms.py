@@ -13,7 +13,7 @@ FactItems = Iterator[tuple[str, Value]]
 # Two tests that the search counts as one, since a kernel's tail loop depends on both together.
 TAIL = "above and not a multiple of"
 # A kernel that takes a row as one block pads it to a power of 2, as those in Triton do.
-PADDED = "not a power of"
+PADDED, UNPADDED = "not a power of", "a power of"
 
 # Each test works on a single value, and on an array of values.
 TESTS: dict[str, Callable[[Any, Any], Any]] = {
@@ -29,6 +29,7 @@ TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "one below a multiple of": lambda fact, value: fact % value == value - 1,
     TAIL: lambda fact, value: (fact % value != 0) & (fact > value),
     PADDED: lambda fact, _: np.frexp(fact)[0] != 0.5,
+    UNPADDED: lambda fact, _: np.frexp(fact)[0] == 0.5,
 }
 _EXTENTS = (".", "kernel", "terms")
 _COUNTS = (".size", ".rows", "long_axes", "prod(input.", "prod(output.")
@@ -71,7 +72,8 @@ class Term(NamedTuple):
     @property
     def is_weak(self) -> bool:
         """Whether the term rules out only the largest values, or an outer extent of 1."""
-        is_limit = self.test in ("<", "<=") and self.value != 0 and not self.fact.endswith("bits")
+        is_count = type(self.value) is int and not self.fact.endswith("bits")
+        is_limit = self.test in ("<", "<=") and self.value != 0 and is_count
         is_inner = self.fact.endswith(("[-1]", "[axis]", "terms"))
         return is_limit or (self.is_extent_guard and not is_inner)
 
@@ -87,7 +89,7 @@ class Term(NamedTuple):
             if " " not in fact:
                 return f"{fact} == {str(value).lower()}"
             return fact if value else f"not ({fact})"
-        if "multiple" in test or test == PADDED:
+        if "multiple" in test or "power" in test:
             return f"{fact} is {'a ' * (test == 'multiple of')}{test} {value}"
         if " - " in fact and value == 0:
             return fact.replace(" - ", f" {test} ")

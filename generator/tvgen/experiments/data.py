@@ -31,7 +31,7 @@ def with_data(
     tosa = tosa_dot_sets(draft.binding) if draft.binding and NAMES.keys() & set(names) else ()
     if not wanted and (fixed := [data for data in tosa if data.name in names]):
         return draft.with_data(fixed, settings), True
-    chief = (wanted or list(recipes))[:_MOST_RECIPES]
+    chief = (wanted or list(recipes))[: _MOST_RECIPES if count > 1 else _LEAST_SETS]
     others = wanted[_MOST_RECIPES:] if count > 1 else []
     sets, count = DataSets(draft, _LEAST_SETS), max(count, _LEAST_SETS) + len(others)
     for turn in range(first, first + count + _SPARE_DRAWS):

@@ -13,6 +13,7 @@ from tvcheck.compare.judge import Judge
 from tvcheck.diagnosis.cause_split import split_by_cause
 from tvcheck.diagnosis.causes import OperatorCases, find_causes
 from tvcheck.diagnosis.conditions import choose_condition, conditions_with_choice, drop_weak_terms
+from tvcheck.diagnosis.covers import tidied
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.facts import case_facts
 from tvcheck.diagnosis.patterns import find_pattern
@@ -141,6 +142,11 @@ def test_the_tail_of_a_padded_row_is_named():
     assert spoken(choose_condition([sample], ())) == "C is not a power of 2"
 
 
+def test_a_float_setting_is_cut_at_one_of_its_own_values():
+    sample = sampled(lambda scale, N: scale > 0.2, scale=(0.01, 0.1, 0.25, 0.5, 3.0), N=range(9))
+    assert spoken(choose_condition([sample], ())) == "scale >= 0.25"
+
+
 def test_one_test_of_like_facts_is_stated_as_a_choice():
     sizes = 1, 2, 4, 6, 9
     sample = sampled(
@@ -177,6 +183,19 @@ def test_failures_under_one_condition_are_parted_if_their_values_differ(second, 
     sample = sampled(lambda type, luck: type != "c", type="abc", luck=range(20))
     outcomes = {row: failure("inf" if row < 20 else second) for row in range(40)}
     assert {spoken(share.condition) for share in split_by_cause(sample, outcomes)} == wanted
+
+
+def test_a_cause_takes_its_fringe_from_another_and_a_remnant_goes_to_both():
+    sample = sampled(
+        lambda type, mode, N: (type == "a") != (mode == "b"), type="abc", mode="abc", N=range(9)
+    )
+    first, second = (
+        sample.failing & sample.table.mask(Term(fact, "==", value))
+        for fact, value in (("type", "a"), ("mode", "b"))
+    )
+    fringe = sample.failing & sample.table.mask(Term("N", "<=", 1))
+    parts = tidied(sample, [first & ~fringe, second & ~fringe, fringe], lambda *_: 0)
+    assert {part.failing for part in parts} == {first, second}
 
 
 def test_a_large_case_that_lacks_the_telling_data_set_does_not_count_as_a_pass():
@@ -302,6 +321,8 @@ def read(right, found, type, data="random"):
         ([np.inf, -np.inf], [9, -9], "float32", "an infinity is lost"),
         ([1, 2], [np.nan, np.inf], "float32", "NaN or infinite where the result is finite"),
         ([70001, 140002], [4465, 8930], "int32", "off by a multiple of 2**16"),
+        ([1, -6], [0.5, -3], "float32", "off by a factor that is a power of 2"),
+        ([7e4, -9e5], [65504, -65504], "float32", "every wrong element has the same magnitude"),
         # Most errors are small, but not nearly all.
         ([1, 2, 3, 4, 5], [1.001, 2.002, 3.003, 40, 50], "float32", "no pattern found"),
         ([5, 9], [50, 11], "int32", "no pattern found"),
@@ -387,6 +408,11 @@ def test_a_window_is_measured_against_its_image_and_its_padding():
     found = node_facts(attrs, {"input": (1, 4, 9, 1)}, (1, 2, 10, 1))
     assert (found["span[0]"], found["span[0] - image[0]"], found["pad[2] - span[1]"]) == (5, 1, 0)
     assert not found["pad is symmetric"]
+
+
+def test_an_optional_operand_is_named():
+    shapes = dict.fromkeys(("query", "key", "value", "mask"), (2, 2))
+    assert node_facts({}, shapes, (2, 2))["mask is given"]
 
 
 def test_terms_count_the_products_in_one_output():

@@ -18,11 +18,13 @@ import pytest
 from building import build, write_spec
 from checking import backend_file, reported, tvcheck
 from tvcheck.diagnosis.experiments import causes, generator
-from tvcheck.diagnosis.experiments.corners import corner_terms
+from tvcheck.diagnosis.experiments.corners import corner_terms, lucky_terms
 from tvcheck.diagnosis.experiments.generator import Generator
+from tvcheck.diagnosis.experiments.revision import revised
 from tvcheck.diagnosis.experiments.runners import InProcess
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.groups import diagnose
+from tvcheck.diagnosis.instead.explain import explained
 from tvcheck.diagnosis.search import Sample
 from tvcheck.diagnosis.terms import Term
 from tvcheck.harness.adapter import Backend
@@ -187,7 +189,56 @@ def test_a_term_that_only_excludes_a_few_cases_is_a_corner(narrow, corners):
     passing = (1 << narrow) - 1
     run = [Sample(FactTable(rows, ()), (1 << 100) - 1 - passing, passing)]
     condition = ((Term("type", "==", "int8"), Term("C", ">", 1)),)
-    assert corner_terms(condition, condition, run, False) == (Term("C", ">", 1),) * corners
+    assert corner_terms(condition, condition, run) == (Term("C", ">", 1),) * corners
+
+
+@pytest.mark.parametrize(("unexplained", "is_lucky"), [(3, True), (1, False)])
+def test_a_term_that_explains_a_few_passes_is_luck_if_others_pass_too(unexplained, is_lucky):
+    rows = [{"pad": row >= 20, "terms": 64 if row >= 96 else 9} for row in range(100)]
+    passing = (1 << 20 + unexplained) - 1 | 0b1111 << 96
+    run = [Sample(FactTable(rows, ()), (1 << 100) - 1 - passing, passing)]
+    odd = Term("terms", "not a multiple of", 64)
+    assert lucky_terms(((Term("pad", "==", True), odd),), run, run) == (odd,) * is_lucky
+
+
+@pytest.mark.parametrize(("passing", "wanted"), [(0, "inner == 1"), (1, "axis is the last")])
+def test_of_two_terms_that_fit_the_wider_is_stated_unless_a_case_between_passes(passing, wanted):
+    pairs = [(False, 1)] + [(True, 1)] * 15 + [(False, 5)] * 15
+    table = FactTable([{"axis is the last": last, "inner": inner} for last, inner in pairs], ())
+    sample = Sample(table, 0xFFFE, 0x7FFF_0000 | passing)
+    [[term]] = revised(((),), {"any": sample}, {})
+    assert str(term) == wanted
+
+
+def test_a_limit_is_sought_among_the_sizes_that_a_remainder_allows(groups_of):
+    [group] = groups_of(wrong_if(lambda x: x.shape[1] > 32 and x.shape[1] % 8 == 7), LARGEST)
+    table = FactTable([{"K": size} for size in (31, 38, 39, 47)], ())
+    assert table.where(group.condition) == 0b1100
+
+
+def test_a_fault_that_hardly_a_change_removes_is_there_nearly_always(groups_of):
+    def trigger(x):  # The eighth shape passes.
+        return list(dict.fromkeys(kernel.met)).index(kernel.met[-1]) != 7
+
+    kernel = wrong_if(trigger)
+    assert groups_of(kernel, LARGEST)[0].when == "nearly always"
+
+
+def test_what_one_failure_suggests_must_hold_in_the_experiments_too(suite, tvgen):
+    def kernel(node, inputs):
+        """With 135 columns, the last 7 are negated. With any other number, all are wrong."""
+        (x,) = inputs
+        is_last = np.arange(x.shape[1]) >= 128
+        return np.where(is_last, -abs(x), abs(x)) if x.shape[1] == 135 else abs(x) * 3 + 1
+
+    harness = Harness(Backend(kernel), diagnose=True)
+    [case] = read_cases(suite, entries := select(suite, Filter(text=LARGEST)))
+    groups = diagnose(suite, [Result(entries[0], "plain", Trial(harness, case).run("plain"))])
+    groups += (*causes.tested_groups(groups, tvgen, InProcess(harness), 30),)
+    alone, tested = explained(suite, groups, lambda function: function(harness))
+    for words in ("the last axis", "the sign is flipped"):
+        assert words in alone.pattern and words not in tested.pattern
+    assert "negated" in alone.instead and not tested.instead
 
 
 def test_the_command_reports_experiments_apart_from_its_results(suite, tmp_path, monkeypatch):

@@ -1,14 +1,20 @@
 """What a kernel computed instead: small faulty kernels, and results worked out in float64."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from checking import backend_file, reported, tvcheck
 from tiny_suites import FLOAT, array, exact, operand, write_suite
-from tvcheck.diagnosis.groups import group_by_operator
+from tvcheck.diagnosis.experiments.record import Experiments
+from tvcheck.diagnosis.groups import diagnose, group_by_operator
 from tvcheck.diagnosis.instead.computation import FORMULAS
 from tvcheck.diagnosis.instead.explain import explained
 from tvcheck.diagnosis.instead.hypothesis import steps_of
+from tvcheck.diagnosis.instead.joining import joined
+from tvcheck.diagnosis.patterns import NO_PATTERN
+from tvcheck.diagnosis.terms import Term
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.observation import Observation, observe
 from tvcheck.harness.setup import Harness
@@ -82,8 +88,8 @@ def softmaxes(lift=0):
     return [case("softmax", {"axis": 1}, {"input": x}, softmax) for x in rows]
 
 
-def products():
-    zero_points = {"A_zp": [3], "B_zp": [-5]}
+def products(a_zp=3, b_zp=-5):
+    zero_points = {"A_zp": [a_zp], "B_zp": [b_zp]}
     inputs = [{"A": codes(1, 3, n), "B": codes(1, n, 4)} | zero_points for n in (7, 10, 13, 14)]
     return [case("matmul", {}, each, product, "int8", zero_points) for each in inputs]
 
@@ -111,6 +117,11 @@ def cubes(op):
 
 
 def explain(folder, cases, run):
+    [group] = explain_all(folder, cases, run, lambda _, results: group_by_operator(results))
+    return group
+
+
+def explain_all(folder, cases, run, grouped):
     suite, harness = (
         Suite.open(write_suite(folder / "s", cases)),
         Harness(Backend(run), diagnose=True),
@@ -118,8 +129,7 @@ def explain(folder, cases, run):
     entries = select(suite, Filter())
     pairs = zip(entries, read_cases(suite, entries), strict=True)
     results = [Result(entry, "plain", Trial(harness, each).run("plain")) for entry, each in pairs]
-    [group] = explained(suite, group_by_operator(results), lambda function: function(harness))
-    return group
+    return list(explained(suite, grouped(suite, results), lambda function: function(harness)))
 
 
 def said(folder, cases, kernel):
@@ -155,6 +165,11 @@ def short_sum(x):
         ),
         (products, lambda a, b, p, q: product(a, b, q, p), "with A_zp and B_zp exchanged"),
         (products, lambda a, b, p, q: product(a, b, p, 0), "with B_zp taken as 0"),
+        (
+            lambda: products(a_zp=90, b_zp=-70),
+            lambda a, b, p, q: (a - p).astype(int) @ (b - q).astype(int),
+            "with zero points subtracted before widening, so that they wrap",
+        ),
         (pools, lambda x, *_: pooled(x, counts_padding=True), "with the padding counted, as zeros"),
         (pools, lambda x, *_: pooled(x, stride=(1, 1)), "with stride taken as 1"),
         (attentions, lambda *x: attended(*x, shift=-1), "with offset too small by 1"),
@@ -229,6 +244,47 @@ def test_an_own_operator_is_explained_from_its_results_even_under_a_built_in_nam
         said(tmp_path, cubes(op), lambda x: (x**3).astype("f2")) == "the result rounded to float16"
     )
     assert said(tmp_path, cubes(op), lambda x: np.exp(-x)) == ""
+
+
+@pytest.mark.parametrize(("step", "count"), [(1, 1), (-1, 2)])
+def test_operators_are_joined_if_they_make_the_same_mistake(step, count, tmp_path):
+    def run(node, inputs):
+        return inputs[0] ** 3 + (1 if node.op == "cube" else step)
+
+    groups = explain_all(tmp_path, cubes("cube") + cubes("other"), run, diagnose)
+    assert len(groups) == 2 and len(groups := joined(groups)) == count
+    assert sum(group.failing for group in groups) == 6
+
+
+@pytest.fixture
+def twins(tmp_path):
+    """The groups of two operators with one mistake, each confirmed by its own experiments."""
+    alone = (
+        explain_all(tmp_path / op, cubes(op), lambda _, inputs: inputs[0] ** 3 / 2, diagnose)[0]
+        for op in ("cube", "other")
+    )
+    return [replace(group, experiments=Experiments(doubt="")) for group in alone]
+
+
+def test_a_joint_group_says_only_what_holds_of_both_operators(twins):
+    first, second = twins
+    [both] = joined(twins)
+    assert both.experiments.is_confirmed and both.pattern == "off by a factor that is a power of 2"
+    [both] = joined([first, replace(second, experiments=Experiments(), pattern=NO_PATTERN)])
+    assert both.experiments.doubt == "it was not confirmed for other"
+    assert both.pattern == NO_PATTERN
+
+
+@pytest.mark.parametrize("term", [Term("type", "==", "float32"), Term("output.size", ">", 1)])
+def test_a_shared_type_or_least_size_joins_no_operators(twins, term):
+    plain = [replace(group, claim=None).under(((term,),)) for group in twins]
+    assert len(joined(plain)) == 2
+
+
+def test_a_shared_term_joins_operators_unless_only_one_has_a_known_mistake(twins):
+    first, second = (group.under(((Term("inputs", "==", 1),),)) for group in twins)
+    assert len(joined([replace(first, claim=None), replace(second, claim=None)])) == 1
+    assert len(joined([replace(first, claim=None), second])) == 2
 
 
 def test_a_graph_is_explained_by_its_first_wrong_node(tmp_path):

@@ -94,18 +94,20 @@ def _near(evidence: Evidence, condition: Condition, clause: Clause, term: Term) 
     explained = passing & broken
     weights *= [not explained & mask for mask in rivals]
     chosen += _covering(offered, keeps, weights, _AGAINST_SUBSTITUTES * bool(explained), 0)
-    return chosen + _farthest(
-        evidence, offered, evidence.passing & broken | evidence.mask_of(chosen)
-    )
+    # The known ones may all pass for some other reason.
+    known = evidence.passing & broken | evidence.mask_of(chosen)
+    return chosen + farthest(evidence, offered, known, _FAR_MISSES)
 
 
-def _farthest(evidence: Evidence, offered: Sequence[Candidate], known: int) -> list[Candidate]:
-    """The cases least like the known ones, which may all pass for some other reason."""
+def farthest(
+    evidence: Evidence, offered: Sequence[Candidate], known: int, count: int
+) -> list[Candidate]:
+    """The cases least like the known ones, and least like each other."""
     masks = list(evidence.table.terms)[:_COMPARED_TERMS]
     own = _matrix(evidence, masks, offered)
     others = list(_matrix(evidence, masks, evidence.select(known)).T)
     chosen = []
-    for _ in range(_FAR_MISSES):
+    for _ in range(count if offered else 0):
         distances = np.min([(own != other[:, None]).sum(0) for other in others], axis=0)
         if distances[best := int((distances * _appeal(offered)).argmax())]:
             chosen.append(offered[best])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from tvcheck.diagnosis.data_sets import lacking_by_chance
 from tvcheck.diagnosis.experiments.generator import Candidate
 from tvcheck.diagnosis.experiments.lab import Finding
 from tvcheck.diagnosis.fact_table import FactTable
@@ -10,6 +11,7 @@ from tvcheck.diagnosis.terms import TAIL, TESTS, Condition, Term
 
 # Widths that are too rare to look for in a run alone.
 _RARE_WIDTHS = (3, 6, 12, 24, 48, 128, 256, 512, 1024, 2048, 4096)
+_OF_BLOCKS = ("not a multiple of", TAIL, "multiple of", "one above a multiple of")
 
 
 class Evidence:
@@ -19,7 +21,7 @@ class Evidence:
         self._run, self._barred = run, barred
         self.candidates: list[Candidate] = []
         # Of the candidates alone.
-        self.failing = self.passing = self.tried = 0
+        self.failing = self.tried = self._passed = self._lacking = 0
         self._rows: dict[str, int] = {}
         self._plain = self._table = run.table
         self._offered: dict[Term, None] = {}
@@ -34,6 +36,13 @@ class Evidence:
             self._plain = self._plain.extended([candidate.facts for candidate in waiting])
             self._table = self._plain.offering(self._offered)
         return self._table
+
+    @property
+    def passing(self) -> int:
+        if not (lacking := self._passed & self._lacking):
+            return self._passed
+        having = self.failing | self._passed & ~lacking
+        return self._passed & ~lacking_by_chance(self.table, having)
 
     @property
     def sample(self) -> Sample:
@@ -60,8 +69,9 @@ class Evidence:
                 self.add([candidate])
                 bit, finding = self.mask_of([candidate]), found[candidate.number]
                 self.tried |= bit
-                self.failing |= bit * (finding is True)
-                self.passing = (self.passing | bit * (finding is False)) & ~self.failing
+                self.failing |= bit * (finding is Finding.FAILS)
+                self._lacking |= bit * (finding is Finding.LACKS_DATA)
+                self._passed = (self._passed | bit * finding.is_pass) & ~self.failing
 
     def mask_of(self, candidates: Iterable[Candidate]) -> int:
         ids = {candidate.case.id for candidate in candidates} & self._rows.keys()
@@ -95,7 +105,7 @@ def _close_terms(fact: str, values: set[int]) -> Iterator[Term]:
     if low == high:
         yield Term(fact, "==", low)
     for width in _RARE_WIDTHS if low > 0 else ():
-        tests = ["not a multiple of", TAIL] + ["multiple of"] * (width.bit_count() == 1)
+        tests = _OF_BLOCKS if width.bit_count() == 1 else _OF_BLOCKS[:2]
         for test in tests if width <= high else ():
             if all(TESTS[test](value, width) for value in values):
                 yield Term(fact, test, width)

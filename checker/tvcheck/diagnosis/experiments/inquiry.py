@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from tvcheck.diagnosis.data_sets import data_names
 from tvcheck.diagnosis.experiments import thresholds
-from tvcheck.diagnosis.experiments.choice import breaking_alone, expected_failures, expected_passes
+from tvcheck.diagnosis.experiments.choice import (
+    breaking_alone,
+    expected_failures,
+    expected_passes,
+    farthest,
+)
 from tvcheck.diagnosis.experiments.evidence import Evidence
 from tvcheck.diagnosis.experiments.generator import Candidate, Untestable
-from tvcheck.diagnosis.experiments.lab import Finding, Lab, data_names
+from tvcheck.diagnosis.experiments.lab import Finding, Lab
 from tvcheck.diagnosis.experiments.revision import revised
 from tvcheck.diagnosis.experiments.verdict import conclude
 from tvcheck.diagnosis.groups import Group
+from tvcheck.diagnosis.patterns import find_pattern
 from tvcheck.diagnosis.search import Sample
 from tvcheck.diagnosis.terms import ALWAYS, Clause, Condition, Term, all_terms
 from tvcheck.results.outcome import Result
@@ -18,12 +26,14 @@ from tvcore.suite.selection import LARGE_CASE
 
 NOT_AGAIN = "the failure did not come back in a fresh process"
 
-_MOST_OPERATORS, _MOST_ROUNDS, _MOST_STARTS = 3, 8, 5
+_MOST_OPERATORS, _MOST_ROUNDS, _MOST_STARTS = 3, 8, 7
 # The cases in a round that should fail, and the draws on which the first case must.
 _A_ROUND, _ATTEMPTS = 16, 3
 # A case of up to this many elements is cheap, and seldom too small to show a fault.
 _MODEST = 4096
 _BORROWED = 2
+# So many failing experiments are kept with their data, for a cause of few failures.
+_EXAMPLES = 10
 
 
 class Inquiry:
@@ -52,7 +62,23 @@ class Inquiry:
                 t: thresholds.relaxed(self._lab, evidence, t) for t in all_terms(self._condition)
             }
             self._condition = tuple(tuple(map(lower.__getitem__, c)) for c in self._condition)
-        return conclude(self._group, self._condition, self._evidence, self._is_steady, is_settled)
+        group = conclude(self._group, self._condition, self._evidence, self._is_steady, is_settled)
+        return self._with_failures(group)
+
+    def _with_failures(self, group: Group) -> Group:
+        """What is said of a few failures may be chance, so the experiments must bear it out."""
+        lab, evidence = self._lab, next(iter(self._evidence.values()))
+        failed = [outcome for _, outcome in lab.failures.values()]
+        # A case that was reached in two ways has two numbers, and ran under only one.
+        failing = [c for c in evidence.select(evidence.failing) if c.number in lab.failures]
+        smallest = evidence.mask_of(sorted(failing, key=lambda c: c.elements)[:1])
+        count = _EXAMPLES if group.failing < _EXAMPLES else 0
+        examples = tuple(map(lab.example, farthest(evidence, failing, smallest, count)))
+        return replace(
+            group,
+            pattern=find_pattern(group.outcomes, failed).text,
+            experiments=replace(group.experiments, examples=examples),
+        )
 
     def _failures(self, op: str) -> list[Result]:
         """The operator's smallest failure, and one of middling size."""
@@ -62,13 +88,14 @@ class Inquiry:
         return [*own[:1], *modest[2 * len(modest) // 3 :][:1]]
 
     def _settle(self, op: str, least_rounds: int) -> bool:
-        """Go on until a round changes nothing. False if the count or the rounds run out first."""
+        """Go on until so many rounds change nothing. False if the last whole round did."""
         lab = self._lab
         waiting = [lab.generator.find(r.entry.address, r.outcome.data) for r in self._failures(op)]
         evidence = Evidence(self._run_sample(op), self._barred(op, waiting[0]))
         starts = [self._first_start(evidence, waiting)]
         self._evidence[op] = evidence
         evidence.add(filter(lab.may_take, lab.generator.around(starts[0])))
+        quiet = 0
         for turn in range(_MOST_ROUNDS if self._is_steady else 2):
             before, unexplained = self._condition, self._unexplained(evidence)
             self._borrow(op, evidence)
@@ -77,13 +104,14 @@ class Inquiry:
                     starts.append(start)
                     evidence.add(filter(lab.may_take, lab.generator.around(start)))
             if not self._round(evidence, is_first=not turn):
-                return False
+                return bool(quiet) and self._condition == before
             if self._condition == before and self._is_steady:
                 self._find_limits(evidence)
             is_puzzling = self._unexplained(evidence) > unexplained and turn < least_rounds + 1
-            if self._condition == before and turn + 1 >= least_rounds and not is_puzzling:
-                return True
-        return False
+            quiet = quiet + 1 if self._condition == before else 0
+            if quiet >= least_rounds and not is_puzzling:
+                break
+        return bool(quiet)
 
     def _run_sample(self, op: str) -> Sample:
         """The harder modes make few calls on a large case, so its pass says little."""
@@ -123,11 +151,13 @@ class Inquiry:
         fickle, attempts = None, _ATTEMPTS if self._lab.failure_price == 1 else 1
         for start in offered:
             found = [self._lab.run([start], True, n).get(start.number) for n in range(attempts)]
-            evidence.record([start], {start.number: any(found) or None})
-            if any(found) and False not in found:
+            has_failed = Finding.FAILS in found
+            finding = Finding.FAILS if has_failed else Finding.NOTHING
+            evidence.record([start], {start.number: finding})
+            if has_failed and Finding.PASSES not in found:
                 offered.remove(start)
                 return start
-            fickle = fickle or (start if any(found) else None)
+            fickle = fickle or (start if has_failed else None)
         if not fickle:
             raise Untestable(NOT_AGAIN if self._lab.left > 0 else "too few experiments are allowed")
         if self._evidence:
@@ -147,8 +177,9 @@ class Inquiry:
         if len(starts) == 1:
             # Sizes of 1 hide much, so take the case with the fewest.
             modest = [c for c in evidence.select(unused) if c.elements <= _MODEST]
-            yield from sorted(modest, key=lambda c: -sum(n > 1 for n in c.sizes.values()))[:1]
-            return
+            if modest:
+                yield max(modest, key=lambda c: sum(n > 1 for n in c.sizes.values()))
+                return
         for clause in condition:
             met, ways = table.where((clause,)), evidence.passing | evidence.untried
             is_stuck = any(
@@ -157,6 +188,8 @@ class Inquiry:
             if is_stuck or not met & evidence.mask_of(starts) or not met & evidence.untried:
                 yield from sorted(evidence.select(unused & met), key=lambda c: c.elements)[:1]
                 return
+        # The neighbours of one case share nearly all its values, so any of those may seem needed.
+        yield from farthest(evidence, evidence.select(unused), evidence.mask_of(starts), 1)
 
     def _round(self, evidence: Evidence, is_first: bool) -> bool:
         """Try what the condition predicts, and revise it. False if the count cut that short."""
@@ -174,7 +207,7 @@ class Inquiry:
     def _try(self, evidence: Evidence, cases: Sequence[Candidate], expects_failure: bool) -> bool:
         found: dict[int, Finding] = self._lab.run(cases, expects_failure)
         if not self._is_steady:
-            found = {number: finding or None for number, finding in found.items()}
+            found = {n: Finding.NOTHING if each.is_pass else each for n, each in found.items()}
         evidence.record(cases, found)
         return len(found) == len(cases)
 

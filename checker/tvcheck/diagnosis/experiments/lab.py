@@ -3,15 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from enum import Enum, auto
 
+from tvcheck.diagnosis.data_sets import data_names
 from tvcheck.diagnosis.experiments.generator import Built, Candidate, Generator, Order
 from tvcheck.diagnosis.experiments.runners import Runner, may_take
 from tvcheck.diagnosis.groups import Group
 from tvcheck.diagnosis.harm import failure_kind
 from tvcheck.results.outcome import Outcome
-
-# Whether an experiment failed as the cause's cases do. None if it showed nothing.
-Finding = bool | None
+from tvcore.model.case import Case
 
 # What an experiment takes from the count: more if it is large, kills the worker or hangs.
 _ELEMENTS_A_UNIT, _DEATH, _HANG = 50_000, 6, 20
@@ -23,6 +23,20 @@ _PERSISTENCE = 3
 _DRAWS_APART, _READY_DRAWS = 100, 4
 
 
+class Finding(Enum):
+    # As the cause's cases do.
+    FAILS = auto()
+    PASSES = auto()
+    # It passes, but its spec has none of the failing data sets for it.
+    LACKS_DATA = auto()
+    # It was declined, or failed in another way.
+    NOTHING = auto()
+
+    @property
+    def is_pass(self) -> bool:
+        return self in (Finding.PASSES, Finding.LACKS_DATA)
+
+
 class Lab:
     def __init__(self, generator: Generator, runner: Runner, group: Group, count: int) -> None:
         self.generator, self._runner, self.left = generator, runner, count
@@ -30,7 +44,10 @@ class Lab:
         first = [result.outcome for result in group.results if result.mode == self.mode]
         self._kind = group.kind
         names = Counter(name for outcome in first for name in data_names(outcome))
-        self.data = [*dict.fromkeys([*data_names(first[0])[:1], *dict(names.most_common())])]
+        surest = *data_names(first[0])[:1], *group.telling_data
+        self.data = [*dict.fromkeys([*surest, *dict(names.most_common())])]
+        # By its number, each candidate that has failed: as it was built, and how it failed.
+        self.failures: dict[int, tuple[Built, Outcome]] = {}
         self.failure_price = _price_of(first[0])
         self._has_needed_draws = False
 
@@ -52,10 +69,10 @@ class Lab:
         is_due = expects_failure and self.mode != "validate"
         while is_due:
             first += _MOST_SETS
-            passed = [c for c in affordable if found.get(c.number) is False]
+            passed = [c for c in affordable if found.get(c.number) is Finding.PASSES]
             again = self._findings([Order(c.number, first, self._sets(c)) for c in passed], {})
-            found |= {c.number: again.get(c.number) for c in passed}
-            is_due = any(again.values()) and not self._has_needed_draws
+            found |= {c.number: again.get(c.number, Finding.NOTHING) for c in passed}
+            is_due = Finding.FAILS in again.values() and not self._has_needed_draws
             self._has_needed_draws |= is_due
         return found
 
@@ -63,9 +80,16 @@ class Lab:
         """Whether a case passes none of a few single draws."""
         for attempt in range(1, _READY_DRAWS + 1):
             order = Order(candidate.number, attempt * _DRAWS_APART - 1, 1)
-            if False in self._findings([order], {candidate.number: price(candidate)}).values():
+            found = self._findings([order], {candidate.number: price(candidate)})
+            if Finding.PASSES in found.values():
                 return False
         return True
+
+    def example(self, candidate: Candidate) -> tuple[Case, Outcome]:
+        """A candidate that has failed, with its data."""
+        ((part, index), _), outcome = self.failures[candidate.number]
+        suite = self.generator.built
+        return suite.read(suite.parts[part]).case(index), outcome
 
     def _sets(self, candidate: Candidate) -> int:
         results = sum(math.prod(output.shape) for output in candidate.case.subject.outputs)
@@ -79,22 +103,20 @@ class Lab:
             if self.left < prices.get(number, 0):
                 break
             self.left -= prices.get(number, 0)
-            found[number] = self._finding(built[number]) if number in built else None
+            found[number] = self._finding(number, built.get(number))
         return found
 
-    def _finding(self, built: Built) -> Finding:
+    def _finding(self, number: int, built: Built | None) -> Finding:
+        if not built:
+            return Finding.NOTHING
         outcome = self._runner.run(self.generator.built, (built.address, self.mode))
         self.left -= _price_of(outcome) - 1
         if outcome.status == "pass":
-            return False
-        is_alike = outcome.is_unexpected and failure_kind(outcome) == self._kind
-        return (is_alike and built.has_data) or None
-
-
-def data_names(outcome: Outcome) -> list[str]:
-    """The data sets on which a result failed without an excuse. Threads name several at once."""
-    failures = (failure for failure in outcome.failures if failure.is_unexpected)
-    return [name for failure in failures for name in failure.data.split(", ") if name]
+            return Finding.PASSES if built.has_data else Finding.LACKS_DATA
+        if not (built.has_data and outcome.is_unexpected and failure_kind(outcome) == self._kind):
+            return Finding.NOTHING
+        self.failures[number] = built, outcome
+        return Finding.FAILS
 
 
 def price(candidate: Candidate) -> int:

@@ -1,12 +1,16 @@
 """What experiments have shown of a group's condition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tvcheck.diagnosis.terms import Clause, Term
+from tvcheck.results.outcome import Outcome
+from tvcore.model.case import Case
 
 # How many experiments one cause may take, unless the user says otherwise.
 A_CAUSE = 200
+# So many experiments must fail for each that passes, if a fault is there nearly always.
+_NEARLY_ALL = 20
 
 
 class Gap(NamedTuple):
@@ -37,10 +41,16 @@ class Experiments:
     # Further terms that a failure needs, and that exclude too few cases to be in the condition.
     corners: Clause = ()
     gaps: tuple[Gap, ...] = ()
+    # Some failures with their data, on which to test what the kernel is said to compute.
+    examples: tuple[tuple[Case, Outcome], ...] = field(default=(), compare=False, repr=False)
 
     @property
     def is_confirmed(self) -> bool:
         return not self.doubt
+
+    @property
+    def nearly_all_fail(self) -> bool:
+        return self.failing >= _NEARLY_ALL * self.passing > 0
 
     @property
     def count(self) -> int:

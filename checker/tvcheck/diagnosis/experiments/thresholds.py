@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from tvcheck.diagnosis.experiments.choice import breaking_alone
 from tvcheck.diagnosis.experiments.evidence import Evidence
 from tvcheck.diagnosis.experiments.generator import Candidate
-from tvcheck.diagnosis.experiments.lab import Lab
+from tvcheck.diagnosis.experiments.lab import Finding, Lab
 from tvcheck.diagnosis.experiments.record import Gap
 from tvcheck.diagnosis.terms import Clause, Condition, Term, without
 
-_MOST_STEPS = 20
+_MOST_STEPS, _MOST_STEPS_ASIDE = 20, 1024
 # The sizes to ask for beside the wanted one, which another term may rule out.
 _BESIDE = (0, 1, -1, 2, -2)
 _MOST_CHECKED, _SMALL = 64, 8
@@ -17,7 +17,7 @@ _MOST_CHECKED, _SMALL = 64, 8
 
 def open_gap(evidence: Evidence, condition: Condition, clause: Clause, term: Term) -> Gap | None:
     """The nearest values on either side of a limit, if values that matter lie between them."""
-    if not term.is_limit or "bits" in term.fact:
+    if not term.is_limit or "bits" in term.fact or type(term.value) is not int:
         return None
     table, failing, _ = evidence.sample
     passing = evidence.passing & breaking_alone(evidence, condition, clause, term)
@@ -95,6 +95,11 @@ class _Line:
     def run(self, wanted: int, *ends: int) -> tuple[int, bool] | None:
         """Run a case near `wanted` and between the ends. Give its value, and if it failed."""
         lab, start, fact = self._lab, self._start, self._fact
+        # Another term, such as a remainder, may allow only a few of the fact's values.
+        own = [term for term in self._rest if term.fact == fact]
+        near = (wanted + sign * step for step in range(_MOST_STEPS_ASIDE) for sign in (1, -1))
+        allowed = (n for n in near if all(term.holds({fact: n}) for term in own))
+        wanted = next((n for n in allowed if min(ends) < n < max(ends)), wanted)
         size = start.sizes[self._size] + round((wanted - _value(start, fact)) / self._slope)
         changes = [{self._size: size + step} for step in _BESIDE if size + step >= 0]
         for candidate in [*lab.generator.move(start, *changes), start]:
@@ -104,8 +109,9 @@ class _Line:
                     continue
                 found = lab.run([candidate], expects_failure=True)
                 self._evidence.record([candidate], found)
-                finding = found.get(candidate.number)
-                return None if finding is None else (_value(candidate, fact), finding)
+                if (finding := found.get(candidate.number)) not in (Finding.FAILS, Finding.PASSES):
+                    return None
+                return _value(candidate, fact), finding is Finding.FAILS
         return None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from tvcheck.diagnosis.experiments.choice import breaking_alone
-from tvcheck.diagnosis.experiments.corners import corner_terms
+from tvcheck.diagnosis.experiments.corners import corner_terms, lucky_terms
 from tvcheck.diagnosis.experiments.evidence import Evidence
 from tvcheck.diagnosis.experiments.record import Experiments
 from tvcheck.diagnosis.experiments.thresholds import open_gap
@@ -21,8 +21,10 @@ def conclude(
     is_settled: bool,
 ) -> Group:
     """`is_steady` if the failure always shows, and `is_settled` if the last round was whole."""
-    has_passes = any(e.passing & e.table.where(condition) for e in found.values())
-    corners = corner_terms(condition, inferred.condition, [*inferred.samples.values()], has_passes)
+    run = [*inferred.samples.values()]
+    both = [found[op].sample if op in found else own for op, own in inferred.samples.items()]
+    condition = without_terms(condition, lucky_terms(condition, run, both))
+    corners = corner_terms(condition, inferred.condition, run)
     tested = inferred.under(without_terms(condition, corners))
 
     def total(cases: Callable[[Evidence], int]) -> int:

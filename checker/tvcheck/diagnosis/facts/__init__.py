@@ -15,6 +15,8 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.records import Decoder
 from tvcore.suite.selection import Address
 
+_MOST_NAMED = 8
+
 
 def read_cases(suite: Suite, addresses: Iterable[Address]) -> Iterator[tuple[Case, list[str]]]:
     """Yield each case without its data sets, which are large, and the names of those."""
@@ -51,6 +53,7 @@ def case_facts(case: Case) -> Facts:
         found["nonzero_zero_points"] = sum(map(bool, zero_points))
     found.update(derived_facts(subject, own | named))
     found["inputs"] = len(subject.inputs)
+    found |= {f"{operand.name} is given": True for operand in subject.inputs[2:_MOST_NAMED]}
     for operand in filter(is_tensor, subject.inputs[:3]):
         found[f"{operand.name} is constant"] = operand.value is not None
     return found | dict(shape_facts(subject))

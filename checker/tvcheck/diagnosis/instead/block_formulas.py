@@ -1,12 +1,14 @@
-"""The low-bit operators, with a name for each field of a block."""
+"""The low-bit operators, with a name for each field of a block and each step of a rescaling."""
 
 import math
 
 import numpy as np
 
+from tvcheck.backends.cpu import integers
+from tvcheck.backends.cpu.dot_products import grouped_conv2d
 from tvcheck.backends.cpu.gguf_blocks import fields, floats
 from tvcheck.backends.shape_inference.low_bit import GGUF_BLOCKS, MX_BLOCK
-from tvcheck.diagnosis.instead.computation import Computation, formula
+from tvcheck.diagnosis.instead.computation import Computation, Stages, formula
 from tvcore import Operand
 from tvcore.model.types import TYPES, Array
 
@@ -73,6 +75,64 @@ def gguf_matmul(c: Computation, x: Array, weight: Array, *, format: str) -> Arra
         decoded = scale * floats(codes.astype(np.uint8) & 15, "float4_e2m1")
     weights = decoded.astype(np.float32).reshape(len(weight), -1)
     return c.product("the sum", x, c.value("the decoded weights", weights, "N K").T)
+
+
+def _requantised(
+    c: Computation,
+    sums: Array,
+    stage: tuple[Array, ...],
+    rounding: str,
+    low: int | None,
+    high: int | None,
+) -> Array:
+    multiplier, shift, zero = stage
+    stages: Stages = {
+        "scaling": lambda x: integers.scale(x, multiplier, shift, rounding),
+        "adding the output's zero point": lambda x: x + int(zero[0]),
+        "clamping": lambda x: np.clip(x, low, high),
+    }
+    return c.chain(c.value("the sum with its bias", sums), stages)
+
+
+@formula("gemmlowp")
+def gemmlowp(
+    c: Computation,
+    a: Array,
+    b: Array,
+    bias: Array,
+    a_zp: Array,
+    b_zp: Array,
+    *stage: Array,
+    rounding_mode: str = "SINGLE_ROUND",
+    min_val: int | None = None,
+    max_val: int | None = None,
+) -> Array:
+    sums = c.product("the sum", integers.centred(a, a_zp), integers.centred(b, b_zp)) + bias
+    return _requantised(c, sums, stage, rounding_mode, min_val, max_val) if stage else sums
+
+
+@formula("quantized_conv2d")
+def quantized_conv2d(
+    c: Computation,
+    x: Array,
+    weight: Array,
+    bias: Array,
+    x_zp: Array,
+    *stage: Array,
+    groups: int,
+    pad: list[int],
+    stride: list[int],
+    dilation: list[int],
+    rounding_mode: str,
+    min_val: int,
+    max_val: int,
+    out: Operand,
+) -> Array:
+    x = integers.centred(x, x_zp)
+    sums = grouped_conv2d(
+        x, weight, bias, groups=groups, pad=pad, stride=stride, dilation=dilation, out=out
+    )
+    return _requantised(c, sums, stage, rounding_mode, min_val, max_val)
 
 
 @formula("mx_quantize")

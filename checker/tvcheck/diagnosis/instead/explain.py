@@ -14,9 +14,10 @@ from tvcheck.diagnosis.instead import impulses, search
 from tvcheck.diagnosis.instead.mistakes.parameters import Choices
 from tvcheck.harness.observation import Observation, observe
 from tvcheck.harness.setup import Harness
-from tvcheck.results.outcome import Result
+from tvcheck.results.outcome import Outcome, Result
 from tvcore import Node
 from tvcore.errors import count
+from tvcore.model.case import Case
 from tvcore.suite.reader import Suite
 
 # Calls a function where the backend is, and returns its answer, or None if that went wrong.
@@ -61,12 +62,13 @@ def _chosen(group: Group) -> list[Result]:
     cases = list({r.entry.address: r for r in reversed(group.results)}.values())
     # Errors that are too large only as a whole have no wrong element to speak for or against.
     cases = [r for r in cases if r.outcome.mismatch or r.outcome.symptoms != ("values",)]
-    usable = sorted(filter(_has_computed, cases), key=lambda r: (r.entry.elements, r.entry.address))
+    usable = [result for result in cases if _has_computed(result.outcome)]
+    usable.sort(key=lambda result: (result.entry.elements, result.entry.address))
     if len(usable) < _LEAST_SHARE * len(cases):
         return []
     by_op: dict[str, list[Result]] = {}
     for result in usable:
-        if result.entry.elements <= _LARGEST and _is_harmless(result):
+        if result.entry.elements <= _LARGEST and _is_harmless(result.outcome):
             by_op.setdefault(result.entry.op, []).append(result)
     turns = chain.from_iterable(zip_longest(*map(_spread, by_op.values())))
     chosen: list[Result] = []
@@ -78,16 +80,15 @@ def _chosen(group: Group) -> list[Result]:
     return chosen
 
 
-def _has_computed(result: Result) -> bool:
-    outcome = result.outcome
+def _has_computed(outcome: Outcome) -> bool:
     signs = outcome.evidence.how if outcome.evidence else {}
     is_written = "unwritten" not in outcome.symptoms and signs.keys().isdisjoint(NOT_COMPUTED)
     return bool(outcome.mismatch) and is_written
 
 
-def _is_harmless(result: Result) -> bool:
+def _is_harmless(outcome: Outcome) -> bool:
     """Whether the case can run again without a crash, a hang or a stray write."""
-    return all(f.status == "fail" and "overrun" not in f.symptoms for f in result.outcome.failures)
+    return all(f.status == "fail" and "overrun" not in f.symptoms for f in outcome.failures)
 
 
 def _spread(results: Sequence[Result]) -> list[Result]:
@@ -101,7 +102,7 @@ def _examine(suite: Suite, results: Sequence[Result], ask: Ask) -> _Examined:
     examined = []
     for result in results:
         calls = ask(
-            partial(_observe, suite, result.entry.address, result.mode, result.outcome.data)
+            partial(_observe_stored, suite, result.entry.address, result.mode, result.outcome.data)
         )
         if calls is None:
             break
@@ -110,16 +111,28 @@ def _examine(suite: Suite, results: Sequence[Result], ask: Ask) -> _Examined:
     return examined
 
 
-def _observe(
+def _examples(group: Group, ask: Ask) -> list[Observation]:
+    """Return the calls of some failing experiments. Many a mistake fits one failure or two."""
+    found: list[Observation] = []
+    for case, outcome in group.experiments.examples:
+        if _has_computed(outcome) and _is_harmless(outcome):
+            found += ask(partial(_observe, case, group.smallest.mode, outcome.data)) or ()
+    return found
+
+
+def _observe_stored(
     suite: Suite, address: tuple[int, int], mode: str, data: str, harness: Harness
 ) -> list[Observation]:
+    if harness.partners:
+        harness.partners.part = address[0]
+    return _observe(suite.read(suite.parts[address[0]]).case(address[1]), mode, data, harness)
+
+
+def _observe(case: Case, mode: str, data: str, harness: Harness) -> list[Observation]:
     """Return the call that a result reports, and its case's other calls on plain numbers.
 
     What becomes of a NaN or an infinity depends on details that no hypothesis speaks of.
     """
-    if harness.partners:
-        harness.partners.part = address[0]
-    case = suite.read(suite.parts[address[0]]).case(address[1])
     calls = observe(harness, case, mode, right_calls=_RIGHT_CALLS)
     reported = [seen for seen in calls if seen.is_wrong and seen.data in data.split(", ")][:1]
     return reported and reported + [s for s in calls if s is not reported[0] and _is_finite(s)]
@@ -139,10 +152,10 @@ def _with_finding(
     if not examined:
         return group
     choices = _choices(suite, examined[0][1][0].node.op)
-    hypotheses = search.fitting(_calls(examined), choices)
-    if hypotheses:
-        examined = examined + _examine(suite, others, ask)
-    if not (finding := search.best(hypotheses, _calls(examined))):
+    calls = _calls(examined) + _examples(group, ask)
+    if hypotheses := search.fitting(calls, choices):
+        calls += _calls(_examine(suite, others, ask))
+    if not (finding := search.best(hypotheses, calls)):
         return group
     elements = count(finding.elements, "wrong element")
     proof = (

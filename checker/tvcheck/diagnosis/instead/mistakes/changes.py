@@ -91,6 +91,7 @@ ROUNDINGS = (
 _OF_FLOATS = (
     *_OF_NUMBERS,
     *PRECISIONS,
+    Change("truncated to a power of 2", 3.5, partial(_shortened, 0, np.trunc)),
     Change("halved", 3, lambda x: x / 2),
     Change("squared", 3.5, np.square),
     Change("replaced by its root", 3.5, np.sqrt),
@@ -120,6 +121,7 @@ def _of_integers(bits: int) -> Iterator[Change]:
     if 0 < bits < 64:
         yield Change("read as unsigned", 2, partial(wrapped, bits, False))
         yield Change("read as signed", 2, partial(wrapped, bits, True))
+        yield Change("held to a symmetric range", 3, partial(np.maximum, 1 - (1 << bits - 1)))
     for width in (32, 16, 8):
         if width < (bits or 64):
             yield Change(f"wrapped to int{width}", 2.5, partial(wrapped, width, True))

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from tvcheck.diagnosis.instead.computation import FORMULAS, Edit
-from tvcheck.diagnosis.instead.hypothesis import Hypothesis, edited
+from tvcheck.diagnosis.instead.hypothesis import Hypothesis, edited, steps_of
 from tvcheck.diagnosis.instead.mistakes.axes import Axis, axes_of
 from tvcheck.diagnosis.instead.mistakes.changes import TILES
 from tvcheck.diagnosis.instead.mistakes.tensors import zero_of
@@ -78,18 +78,26 @@ def _of_last_tiles(seen: Observation) -> Iterator[Hypothesis]:
     for operand in seen.node.inputs:
         for axis in axes_of(seen.node, operand.name, len(operand.shape))[:2]:
             shared.setdefault(axis.words, {})[operand.name] = axis
+    counts = [name for name in steps_of(seen) or () if name.startswith("the count")]
     for words, axes in shared.items():
-        for tile in TILES:
+        for tile in (*TILES, None):
             edits: dict[str, Edit] = {
                 name: partial(_filled_up, axis, tile) for name, axis in axes.items()
             }
-            text = f"with {words} padded to a multiple of {tile}, and those zeros counted"
-            yield edited(text, 2.4, edits)
+            text = f"with {words} padded to {f'a multiple of {tile}' if tile else 'a power of 2'}"
+            yield edited(f"{text}, and those zeros counted", 2.4, edits)
+            if counts:
+                unpadded = {name: partial(_right_value, name) for name in counts}
+                yield edited(f"{text}, and those zeros in the sums", 2.6, edits | unpadded)
 
 
-def _filled_up(axis: Axis, tile: int, x: Array, seen: Observation) -> Array:
+def _right_value(name: str, _: Array, seen: Observation) -> object:
+    return (steps_of(seen) or {})[name].value
+
+
+def _filled_up(axis: Axis, tile: int | None, x: Array, seen: Observation) -> Array:
     along = np.moveaxis(x, axis.of(seen.node), 0)
-    shape = -len(along) % tile, *along.shape[1:]
+    shape = -len(along) % (tile or 1 << (len(along) - 1).bit_length()), *along.shape[1:]
     if np.prod(shape) > max(x.size, 1 << 14):
         raise MemoryError
     return np.moveaxis(np.concatenate([along, np.zeros(shape, x.dtype)]), 0, axis.of(seen.node))

@@ -14,6 +14,8 @@ from tvcheck.diagnosis.instead.mistakes.tensors import of_indices, of_value
 from tvcheck.harness.observation import Observation
 from tvcore.model.types import TYPES, Array
 
+_HALF = TYPES["float16"].highest
+
 
 def mistakes(seen: Observation) -> Iterator[Hypothesis]:
     wrong = [index for index, output in enumerate(outputs(seen)) if output.wrong.size]
@@ -46,6 +48,10 @@ def mistakes(seen: Observation) -> Iterator[Hypothesis]:
             yield storing(
                 f"{name}, but at {words} {value:.9g}", 3.5, of_value(partial(join, value))
             )
+    if traits.is_float and abs(value) == _HALF:
+        yield storing(
+            f"{name} held to the range of float16", 3.1, lambda x, _: x.clip(-_HALF, _HALF)
+        )
     yield storing(f"{name} held to the finite range", 3, partial(_finite, first))
 
 

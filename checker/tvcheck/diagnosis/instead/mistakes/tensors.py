@@ -46,6 +46,9 @@ def mistakes(seen: Observation) -> Iterator[Hypothesis]:
     if len(wide := [operand.name for operand, _ in tensors if operand.type == "int32"]) > 1:
         edits = dict.fromkeys(wide, of_value(lambda x: x.astype(np.float32).astype(np.int64)))
         yield edited("with all inputs rounded to float32", 3, edits)
+    if shifted := [o.name for o, x in tensors if x.dtype.kind in "iu" and _has_zero(o.name, seen)]:
+        edits = {name: partial(_centred_in_place, name) for name in shifted}
+        yield edited("with zero points subtracted before widening, so that they wrap", 2, edits)
     for (first, a), (second, b) in combinations(tensors, 2):
         if a.dtype == b.dtype and a.ndim == b.ndim and first.name != second.name:
             edits = {first.name: _other(second.name), second.name: _other(first.name)}
@@ -91,7 +94,16 @@ def zero_of(name: str, seen: Observation) -> float:
     for operand, values in zip(seen.node.inputs, seen.arguments, strict=True):
         if operand.name == f"{name}_zp":
             return float(values.flat[0])
-    return 0
+    return float(seen.node.attrs.get(f"{name}_zp", 0))
+
+
+def _has_zero(name: str, seen: Observation) -> bool:
+    return f"{name}_zp" in (*seen.node.attrs, *(operand.name for operand in seen.node.inputs))
+
+
+def _centred_in_place(name: str, x: Array, seen: Observation) -> Array:
+    zero = int(zero_of(name, seen))
+    return changes.wrapped(8 * x.itemsize, True, x.astype(np.int64) - zero) + zero
 
 
 def _of_operand(seen: Observation, operand: Operand, values: Array) -> Iterator[Hypothesis]:
@@ -165,7 +177,8 @@ def moves_data(op: str) -> bool:
 def has_terms(seen: Observation) -> bool:
     """Whether the operator joins terms, and has no formula that names its sums."""
     op = seen.node.op
-    return op not in FORMULAS and not is_elementwise(op) and not moves_data(op)
+    is_named = op in FORMULAS and "stride" not in seen.node.attrs
+    return not is_named and not is_elementwise(op) and not moves_data(op)
 
 
 def _constant(value: object, *_: object) -> object:
