@@ -42,15 +42,18 @@ def figures(found: Score) -> dict[str, bool]:
     flaw, statements = found.condition.flaw, found.statements
     true = {each.kind for each in statements if each.is_true}
     false = {each.kind for each in statements if each.is_false}
+    is_telling = any(each.is_true and not each.is_weak for each in statements)
     is_confirmed = len(found.groups) == 1 and found.groups[0].experiments.is_confirmed
     return {
         "**one cause, a true condition, no needless term**": not flaw,
+        "- by the suite's cases alone": found.condition.is_borne_out,
         "- and nine in ten of its cases fail": not flaw and found.condition.is_exact,
         **{f"- missed: {name}": flaw == name for name in _FLAWS},
         "no experiment was made": not any(group.experiments.count for group in found.groups),
         "called confirmed": is_confirmed,
         "- but too narrow or too wide": is_confirmed and flaw.startswith("too "),
         '**a true pattern or "computed", and no false one**': bool(true) and not false,
+        "- without the weak patterns": is_telling and not false,
         **{f"- true: {kind}": kind in true for kind in ("pattern", "computed", "impulses")},
         '**a false pattern or "computed"**': bool(false),
         **{f"- false: {kind}": kind in false for kind in ("pattern", "computed", "impulses")},
@@ -65,7 +68,7 @@ def describe(groups: Sequence[Group]) -> Iterator[str]:
 
 
 def show(fault: Planted, found: Score, verbose: bool) -> None:
-    flaw, detail, _ = found.condition
+    flaw, detail, *_ = found.condition
     if not (verbose or flaw or not all(each.is_true for each in found.statements)):
         return
     lines = [f"{fault.set} {fault.name}: {flaw or 'true condition'}{f' ({detail})' * bool(detail)}"]

@@ -5,7 +5,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from benchmarks.diagnosis.runs import FaultRun, Ran
-from tvcheck.diagnosis.groups import Group
+from benchmarks.diagnosis.witnesses import built_witnesses
+from tvcheck.diagnosis.experiments.generator import Generator
+from tvcheck.diagnosis.groups import NO_CONDITION, Group
 from tvcheck.diagnosis.terms import ALWAYS, Condition
 from tvcore.suite.selection import MODES, Entry
 
@@ -20,12 +22,21 @@ class Verdict(NamedTuple):
     detail: str = ""
     # Whether nine in ten of the cases that meet it do fail.
     is_exact: bool = False
+    # Whether the suite's cases alone bear it out, with an empty condition true only if exact.
+    is_borne_out: bool = False
 
 
 def judge_condition(
-    group: Group, run: FaultRun, seen: Collection[Entry], held_out: Sequence[Ran]
+    group: Group,
+    run: FaultRun,
+    seen: Collection[Entry],
+    held_out: Sequence[Ran],
+    generator: Generator | None = None,
 ) -> Verdict:
-    """`seen` are the cases that were diagnosed. Any other may witness for or against a term."""
+    """`seen` are the cases that were diagnosed. Any other may witness for or against a term.
+
+    If the suite has no such witness, the generator builds some.
+    """
     mode = min((result.mode for result in group.results), key=MODES.index)
 
     def meeting(condition: Condition) -> Iterator[Entry]:
@@ -38,21 +49,32 @@ def judge_condition(
     met = set(meeting(group.condition))
     inside = [ran for ran in held_out if ran.entry in met]
     is_exact = sum(bool(ran.failures) for ran in inside) >= CLOSE * len(inside) > 0
-    if not (group.condition != ALWAYS or group.only_data or group.only_modes or is_exact):
+    if group.when == NO_CONDITION and not is_exact:
         return Verdict("no condition")
-    if missed := _missed(group, run, [ran for ran in held_out if ran.failures]):
+    failing = [ran for ran in held_out if ran.failures]
+    if missed := _missed(group, run, failing):
         return Verdict("too narrow", missed)
-    needless = []
+    unwitnessed = []
     for words, other in _one_part_less(group.condition):
         changed = sorted(met ^ set(meeting(other)), key=lambda entry: (entry.elements, entry.id))
         witnesses = list(islice(run.on(_spread(changed)), _WITNESSES))
         for ran in witnesses:
             if ran.failures and ran.entry not in met:
                 return Verdict("too narrow", f"{ran.entry.id} fails")
-        needless += [words] * (not witnesses)
+        unwitnessed += [(words, other)] * (not witnesses)
     if (triggered := sum(ran.is_triggered for ran in inside)) < CLOSE * len(inside):
         return Verdict("too wide", f"the fault acts on {triggered} of {len(inside)} such cases")
-    return Verdict("needless term" * bool(needless), ", ".join(needless), is_exact)
+    needless = []
+    for words, other in unwitnessed:
+        built = dict(
+            built_witnesses(generator, run, failing, group.condition, other) if generator else ()
+        )
+        if any(built.values()):
+            return Verdict("too narrow", f"{max(built, key=built.__getitem__)} fails")
+        needless += [words] * (not built)
+    is_stated = bool(group.condition != ALWAYS or group.only_data or group.only_modes)
+    is_borne_out = not unwitnessed and (is_stated or is_exact)
+    return Verdict("needless term" * bool(needless), ", ".join(needless), is_exact, is_borne_out)
 
 
 def _missed(group: Group, run: FaultRun, failing: Sequence[Ran]) -> str:
@@ -63,7 +85,7 @@ def _missed(group: Group, run: FaultRun, failing: Sequence[Ran]) -> str:
         modes = {result.mode for result in ran.failures}
         if ran.entry not in met or not modes.issubset(group.only_modes or MODES):
             return f"{ran.entry.id} fails"
-    # A report names only the data sets that fail first, and does not say that no other can.
+    # A report names the data sets that failed, and does not say that no other can.
     names = ({each.data for r in ran.failures for each in r.outcome.failures} for ran in failing)
     shown = sum(not own.isdisjoint(group.only_data) for own in names)
     if group.only_data and shown < CLOSE * len(failing):

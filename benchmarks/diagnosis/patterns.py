@@ -246,6 +246,14 @@ _TESTS: dict[str, Callable[..., object]] = {
     "off by one( at ties)?(?:, always (.+))?": _is_off_by_one,
     r"off by a multiple of 2\*\*(\d+)": lambda t, bits: (t.found - t.right) % 2**bits == 0,
     "zero in place of the result": lambda t: t.found == 0,
+    "every wrong element has the same magnitude": lambda t: abs(t.found) == abs(t.found[0]),
+    "off by a factor that is a power of 2": lambda t: (
+        abs(t.found / t.right / 2 ** np.log2(t.found / t.right).round() - 1) < 1 / 32
+    ),
+    "every wrong element is too low": lambda t: t.found < t.right,
+    "every wrong element is too high": lambda t: t.found > t.right,
+    "every wrong element is too near zero": lambda t: abs(t.found) < abs(t.right),
+    "every wrong element is too far from zero": lambda t: abs(t.found) > abs(t.right),
     "the sign is flipped": lambda t: t.found == -t.right,
     "the right values in the wrong places": lambda t: np.array_equal(
         np.sort(t.found), np.sort(t.right), equal_nan=True

@@ -13,6 +13,7 @@ from tvcheck.diagnosis.experiments.runners import InProcess
 from tvcheck.diagnosis.groups import Group, diagnose
 from tvcheck.diagnosis.instead.explain import explained
 from tvcheck.diagnosis.instead.impulses import WrongTerms
+from tvcheck.diagnosis.instead.joining import joined
 from tvcheck.diagnosis.instead.search import Finding
 from tvcheck.diagnosis.patterns import NO_PATTERN
 from tvcore.suite.selection import MODES
@@ -37,6 +38,11 @@ class Statement(NamedTuple):
     def is_false(self) -> bool:
         return self.held < CLOSE * self.tried
 
+    @property
+    def is_weak(self) -> bool:
+        """Whether it says only that errors lean one way, or that wrong values are of one size."""
+        return self.kind == "pattern" and self.text.startswith("every wrong element")
+
 
 class Score(NamedTuple):
     groups: Sequence[Group]
@@ -50,10 +56,11 @@ def score(run: FaultRun, sample: Sequence[Ran], generator: Generator | None) -> 
     groups: Sequence[Group] = diagnose(suite, results_of(seen))
     if generator:
         groups = list(tested_groups(groups, generator, InProcess(run.harness)))
-    groups = list(explained(suite, groups, lambda function: function(run.harness)))
+    groups = joined(explained(suite, groups, lambda function: function(run.harness)))
     condition = Verdict("several causes")
     if len(groups) == 1:
-        condition = judge_condition(groups[0], run, {ran.entry for ran in seen}, held_out)
+        diagnosed = {ran.entry for ran in seen}
+        condition = judge_condition(groups[0], run, diagnosed, held_out, generator)
     statements = []
     for group in groups:
         failing = [ran for ran in held_out if ran.failures]

@@ -1,6 +1,7 @@
 """The benchmark of the diagnosis must tell a true statement from a false one."""
 
 import sys
+from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -8,8 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from building import build, write_spec
 from sweeps import write_sweep
 from tvcheck.compare import wrong_values
+from tvcheck.diagnosis.experiments.generator import Generator
+from tvcheck.diagnosis.experiments.record import Experiments
 from tvcheck.diagnosis.groups import diagnose
 from tvcheck.diagnosis.terms import Term
 from tvcore.model.expected import Expected
@@ -102,6 +106,55 @@ def test_a_condition_is_judged_by_the_unseen_cases(tail, clauses, flaw):
     run, group, seen, held_out = tail
     stated = replace(group, condition=tuple(clauses))
     assert conditions.judge_condition(stated, run, seen, held_out).flaw == flaw
+
+
+def test_a_pattern_is_weak_if_it_names_no_place_and_no_arithmetic():
+    def is_weak(text):
+        return singles.Statement("pattern", text, 1, 1).is_weak
+
+    assert is_weak(f"{wrong_values.LEANING} low")
+    assert not is_weak("index 0 of axis 0 is always right; off by one, always too low")
+
+
+def test_always_is_a_condition_like_any_other(tail):
+    run, group, seen, held_out = tail
+    stated = replace(group, condition=((),), experiments=Experiments(doubt=""))
+    assert conditions.judge_condition(stated, run, seen, held_out).flaw == "too wide"
+
+
+def test_a_term_that_no_case_of_the_suite_breaks_is_tried_on_new_ones(tmp_path):
+    spec = """
+        op: abs
+        types: [{T: int32}]
+        vary: {M: {values: [2, 3, 4, 5], up_to: 9}, K: tails}
+        inputs: {input1: "T[M, K]"}
+        outputs: {output: "T[M, K]"}
+        limits: {input1: -100..100}
+        accuracy: exact
+    """
+    suite = build(tmp_path / "suite", write_spec(tmp_path, spec), "--tier", "smoke")
+    rare = Term("M", "<", 8)
+
+    def flaw(limit, *terms):
+        def backend(node, inputs):
+            return abs(inputs[0]) + (len(inputs[0]) < limit)
+
+        def right(node, inputs):
+            return abs(inputs[0])
+
+        fault = faults.Planted("", "", ("abs",), ("plain",), lambda: backend, bool, right)
+        run = runs.FaultRun(runs.Cases(suite), fault)
+        operator = run.cases.operator("abs")
+        held_out = list(run.on(operator.meeting(((rare,),))[:2]))
+        seen = {*operator.entries} - {ran.entry for ran in held_out}
+        [group] = diagnose(suite, runs.results_of(held_out))
+        stated = replace(group, condition=(terms,))
+        return conditions.judge_condition(stated, run, seen, held_out, generator).flaw
+
+    with closing(Generator(suite)) as generator:
+        assert flaw(8, rare) == ""
+        assert flaw(99, rare) == "too narrow"
+        assert flaw(8, rare, Term("kind", "==", "int")) == "needless term"
 
 
 @pytest.mark.parametrize(
