@@ -1,7 +1,12 @@
 """The pytest plug-in. Every pytest run loads this, so it imports no more until it is asked to."""
 
+import ast
 import sys
 from collections.abc import Generator
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from importlib.util import resolve_name
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -48,10 +53,50 @@ def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, An
     if not isinstance(collector, pytest.Module) or collector.stash.get(_IS_SEEN, False):
         return made
     collector.stash[_IS_SEEN] = True
-    if "tvcheck" not in sys.modules or not _has_kernels(collector.obj, collector.config):
+    may_have = "tvcheck" in sys.modules or _may_have_lost_kernels(collector.obj, set())
+    if not may_have or not _has_kernels(collector.obj, collector.config):
         return made
     items = made if isinstance(made, list) else [made] * (made is not None)
     return [*items, _cases(collector.config).collector_of(collector)]
+
+
+def _may_have_lost_kernels(module: object, seen: set[str]) -> bool:
+    """Whether a file imports tvcheck or a module of the user's in vain, itself or through others.
+
+    Such an import may have failed inside `try`, before any kernel was decorated.
+    """
+    file = vars(module).get("__file__") if type(module) is ModuleType else None
+    if not _is_own(file) or file in seen:
+        return False
+    seen.add(str(file))
+    package = vars(module).get("__package__") or ""
+    with suppress(OSError, SyntaxError, ValueError, ImportError):
+        for part in ast.walk(ast.parse(Path(str(file)).read_bytes())):
+            names = [each.name for each in part.names] if isinstance(part, ast.Import) else []
+            if isinstance(part, ast.ImportFrom):
+                base = resolve_name("." * part.level + (part.module or ""), package)
+                names = [base, *(f"{base}.{each.name}" for each in part.names)]
+            for name in names:
+                if name in sys.modules:
+                    if _may_have_lost_kernels(sys.modules[name], seen):
+                        return True
+                elif name == "tvcheck" or _is_own(_origin(name)):
+                    return True
+    return False
+
+
+def _origin(name: str) -> str | None:
+    """The file of a module that is not loaded, or of its first such package. It runs nothing."""
+    parent, _, last = name.rpartition(".")
+    if parent and parent not in sys.modules:
+        return _origin(parent)
+    path = vars(sys.modules[parent]).get("__path__", []) if parent else None
+    return spec.origin if (spec := PathFinder.find_spec(last, path)) else None
+
+
+def _is_own(file: object) -> bool:
+    is_source = isinstance(file, str) and file.endswith(".py") and "-packages/" not in file
+    return is_source and not Path(str(file)).is_relative_to(Path(ast.__file__).parent)
 
 
 def _has_kernels(module: ModuleType, config: pytest.Config) -> bool:

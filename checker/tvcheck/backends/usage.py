@@ -45,6 +45,9 @@ class Usage:
         """Why the kernel cannot be called on a node that it takes. Empty if it can."""
         return ""
 
+    def note_taker(self, node: Node, taker: "Usage") -> None:
+        """Called for each node that the kernel would take, with the kernel that gets it."""
+
     def remaining_doubts(self) -> Iterator[str]:
         return iter(())
 
@@ -155,6 +158,7 @@ class _Survey:
                 )
                 usage.stopped(node.op, _SHADOWED, reason)
             taker = taker or usage
+            usage.note_taker(node, taker)
         return taker
 
     def _reason(self, usage: Usage, op: str) -> str:

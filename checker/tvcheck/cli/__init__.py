@@ -116,7 +116,7 @@ def _build(options: Options) -> int:
 
 
 def _merge(options: Options) -> int:
-    return _conclude(options, *merge(configure(options), options.merge))
+    return _conclude(options, *merge(configure(options), options.merge, _say))
 
 
 def _audit(options: Options) -> int:

@@ -1,5 +1,6 @@
 """Chooses a run's suite: a stored one, or one that is built for the backend."""
 
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import click
 
 from tvcheck.cli.options import Options
+from tvcheck.cli.settings_file import find_settings_file
 from tvcheck.config import RunConfig
 from tvcheck.harness.misfit import digest_of_specs
 from tvcheck.loading import backend_folders
@@ -16,8 +18,15 @@ from tvcore.cli.commands import DEFAULT_SUITE
 from tvcore.errors import UserError, printable
 from tvcore.suite.reader import Suite
 from tvcore.suite.writer import copy_suite
-from tvcore.userfiles.finds import found_folders
-from tvcore.userfiles.spec_sources import copy_sources, own_specs, shown_path
+from tvcore.userfiles.finds import found_folders, own_shapes
+from tvcore.userfiles.spec_sources import (
+    FOUND,
+    copy_sources,
+    has_ref,
+    own_specs,
+    shown_path,
+    specs_in,
+)
 
 # What a run has until its suite is chosen.
 NO_SUITE = Suite(Path(), "", 0, "0" * 64, ())
@@ -52,8 +61,7 @@ def stored_suite(options: Options) -> Suite | None:
 def with_own_suite(config: RunConfig, options: Options) -> RunConfig:
     """Ask the backend what it takes, and give the configuration a suite for that."""
     near = backend_folders(config.backend)
-    if not options.tier and not options.build:
-        _refuse_suite_elsewhere(near)
+    own = _own_specs(options, near)
     with closing(Pool(config)) as pool:
         hello = pool.greet()
     # A kernel under which nothing runs is found in the whole suite, so --op may not shorten that.
@@ -66,27 +74,50 @@ def with_own_suite(config: RunConfig, options: Options) -> RunConfig:
         ops,
         options.require,
         sorted({*options.precisions, *hello.precision}),
-        found_folders(near),
+        list(dict.fromkeys([*own, *own_shapes(near), *found_folders(near)])),
     )
     suite = cached_suite(order, options.jobs, lambda text: click.echo(printable(text), err=True))
     words = ["--tier", order.tier] + ["--op", ",".join(ops)] * bool(ops)
+    words += [word for path in own for word in ("--specs", str(path))]
     suite = replace(suite, backend_specs=digest_of_specs(order.specs))
     return replace(config, suite=suite, suite_words=tuple(words))
 
 
-def _refuse_suite_elsewhere(near: list[Path]) -> None:
-    """A suite of the user's own specs, above or beside the backend, has cases that ours lacks."""
+def _own_specs(options: Options, near: list[Path]) -> list[Path]:
+    """The specs of `--specs`, and those of the stored suites that the new one stands in for."""
+    named, found = [path.resolve() for path in options.specs], list(options.specs)
+    for folder, path in _stored_specs(options, near):
+        files = specs_in(path) if path.is_dir() else [path]
+        if any(map(path.resolve().is_relative_to, named)) or (
+            path.name == FOUND.name and not path.exists()
+        ):
+            continue
+        if not options.tier and not options.build:
+            problem = "your own specs, and is not in the current folder; name it, or give --tier"
+        elif not path.exists():
+            problem = f"the cases of {path}, which is gone; bring that back, or remove the suite"
+        elif any(map(has_ref, files)):
+            # A suite may come from anywhere, so its record alone runs no code.
+            problem = f"the cases of {path}, whose ref runs only if you give --specs {path}"
+        else:
+            found += [path] * bool(files)
+            continue
+        raise UserError(f"{shown_path(folder)}: this suite has {problem}")
+    return list(dict.fromkeys(found))
+
+
+def _stored_specs(options: Options, near: list[Path]) -> Iterator[tuple[Path, Path]]:
+    """Yield each suite around the run with each of the user's files and folders of specs in it."""
     starts = (path.resolve() for path in (Path(), *near))
-    for folder in (top / DEFAULT_SUITE for start in starts for top in (start, *start.parents)):
-        has_own = False
+    folders = [top / DEFAULT_SUITE for start in starts for top in (start, *start.parents)]
+    file = find_settings_file() if options.settings_file else None
+    others = options.build, file and file.table.get("suite")
+    for folder in dict.fromkeys([*(Path(str(each)) for each in others if each), *folders]):
+        paths: list[str] = []
         with suppress(UserError, OSError):
             suite = Suite.open(folder)
-            has_own = bool(own_specs(suite, {name for name, _ in suite.specs})[0])
-        if has_own:
-            raise UserError(
-                f"{shown_path(folder)}: this suite has your own specs, and is not in the current "
-                "folder; name it, or give --tier to do without it"
-            )
+            paths = own_specs(suite, {name for name, _ in suite.specs})[0]
+        yield from ((folder, Path(path)) for path in paths)
 
 
 def store(suite: Suite, folder: Path) -> None:

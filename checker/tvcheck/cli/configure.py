@@ -64,8 +64,10 @@ def from_options(options: Options) -> RunConfig:
 
 
 def with_suite(config: RunConfig, options: Options) -> RunConfig:
-    config = with_own_suite(config, options) if config.suite is NO_SUITE else config
-    _refuse_unbuilt_specs(config.suite, options)
+    if config.suite is NO_SUITE:
+        config = with_own_suite(config, options)
+    else:
+        _refuse_unbuilt_specs(config.suite, options)
     refuse_misspelt(config.suite, options.precisions)
     _meet_suite(config.excuses, config.suite, options.ops)
     return config
@@ -77,13 +79,13 @@ def selected_cases(config: RunConfig) -> tuple[Entry, ...]:
 
 
 def _refuse_unbuilt_specs(suite: Suite, options: Options) -> None:
-    """`--specs` adds no case, which a user who names new shapes with it would not notice."""
+    """`--specs` adds no case to a stored suite, which its user would not notice."""
     built = {name for name, _ in suite.specs}
     for path in options.specs if built and "specs" in options.typed else ():
         if built.isdisjoint(file.stem for file in specs_in(path) or [path]):
             raise UserError(
                 f"--specs {path}: the suite was not built from this, and the option adds no case; "
-                f"to check its cases, first run: tvgen build {path}"
+                f"to check its cases, give --tier, or first run: tvgen build {path}"
             )
 
 

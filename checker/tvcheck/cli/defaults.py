@@ -18,7 +18,7 @@ _RUNNING = _BACKEND | {"device", "sanitize", "modes", "timeout", "cluster", "res
 _FROM_RUNS = {"repro", "dump", "experiments", "specs"}
 _CASES = {"ops", "text", "profiles", "shard", "rerun_failed"}
 _BUILD = {*_BACKEND, "suite", "build", "tier", "ops", "require", "precisions"}
-_BUILD |= {"device", "jobs", "no_config"}
+_BUILD |= {"device", "jobs", "no_config", "specs"}
 _AUDIT = {"suite", "audit", "no_config", "ops", "text", "profiles", "jobs", "json_path"}
 
 

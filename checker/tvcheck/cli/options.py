@@ -193,7 +193,7 @@ _HOW = (
         metavar="PATH",
         type=click.Path(exists=True, path_type=Path),
         multiple=True,
-        help="The specs that SUITE was built from, for experiments. Runs their Python. Repeats.",
+        help="Your specs, for a suite that is built, and experiments. Runs their Python. Repeats.",
     ),
     click.option("--resume", is_flag=True, help="Continue an interrupted run of this command."),
     commands.cluster_option,

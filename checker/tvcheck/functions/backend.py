@@ -1,7 +1,8 @@
 """The backend class: the first function that takes a node computes it."""
 
+import re
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -16,7 +17,7 @@ from tvcheck.layouts import Layout
 from tvcheck.results.outcome import UnsupportedMode
 from tvcore import Node
 from tvcore.errors import UserError
-from tvcore.model.types import Array
+from tvcore.model.types import Array, type_name
 from tvcore.suite.reader import Suite
 from tvcore.userfiles.takes import taker
 
@@ -54,7 +55,7 @@ class Functions:
         return "; ".join(f"{_listing(listed)} on {words}" for words, listed in names.items())
 
     def unused_kernels(self, suite: Suite) -> list[str]:
-        usages = [_Usage(*pair) for pair in self._libraries.items()]
+        usages = [_Usage(*pair, self.functions) for pair in self._libraries.items()]
         return [*self.omissions, *unused_kernels(usages, suite)]
 
     def prepare(self, node: Node) -> Kernel:
@@ -116,9 +117,35 @@ def _listing(names: Sequence[str]) -> str:
 
 
 class _Usage(Usage):
-    def __init__(self, function: Function, library: Library) -> None:
+    def __init__(self, function: Function, library: Library, functions: Sequence[Function]) -> None:
         super().__init__(function.takes)
         self._function, self._library = function, library
+        earlier = functions[: functions.index(function)]
+        self._may_lose_types = not self.takes.types and any(f.op == function.op for f in earlier)
+        # The types of the nodes that it gets, and of those that are another's for their type.
+        self._own_types: set[str] = set()
+        self._lost_types: dict[str, str] = {}
+
+    @property
+    def has_doubts(self) -> bool:
+        return self._may_lose_types
+
+    def note_taker(self, node: Node, taker: Usage) -> None:
+        type = (node.inputs + node.outputs)[0].type
+        named = re.findall(r"\w+", " ".join(condition.text for condition in taker.takes.when))
+        if taker is self:
+            self._own_types.add(type)
+        elif self._may_lose_types and (taker.takes.types or type in map(type_name, named)):
+            self._lost_types.setdefault(type, taker.label)
+
+    def remaining_doubts(self) -> Iterator[str]:
+        """Without `types` it claims them all, so each must reach it, as if it were listed."""
+        if lost := sorted(self._lost_types.keys() - self._own_types):
+            yield (
+                f"never runs on {', '.join(lost)}: {self._lost_types[lost[0]]} comes first and "
+                "takes those nodes; narrow that one's `when`, or say that this one is only for "
+                f"the others, with types={sorted(self._own_types)}"
+            )
 
     def why_not_launched(self, node: Node, inplace: Sequence[int]) -> str:
         try:

@@ -146,14 +146,16 @@ def kernel(
 
 
 def declarations_of(value: object, module: ModuleType) -> list[Declaration]:
-    """List the declarations of one value of a module."""
+    """List the declarations of one value of a module, and those whose name it has taken."""
     if not callable(value):
         return []
     home = sys.modules.get(str(getattr(value, "__module__", "")), module)
     near = (each for owner in (module, home) for each in vars(owner).get(DECLARATIONS, ()))
-    declared = list(dict.fromkeys(near))
-    own = [each for each in declared if each.function is value]
-    return own or [each for each in declared if each.module.get(each.name) is value]
+    return [
+        each
+        for each in dict.fromkeys(near)
+        if each.function is value or each.module.get(each.name) is value
+    ]
 
 
 def refuse_replaced(declarations: Collection[Declaration]) -> None:

@@ -15,9 +15,8 @@ from types import ModuleType
 from typing import NamedTuple
 
 from tvcheck.functions.decorator import DECLARATIONS, DECLARED, Declaration, declarations_of
-from tvcheck.functions.source import is_installed, is_installed_file
+from tvcheck.functions.source import OUR_PACKAGES, is_installed, is_installed_file
 
-_OUR_PACKAGES = frozenset({"tvcheck", "tvcore", "tvgen", "tvref", "pytest_tvcheck"})
 _WHOLE, _ALL = "", "*"
 
 
@@ -83,7 +82,7 @@ def _reached(module: ModuleType, is_whole: bool) -> list[ModuleType]:
         for other in (other for other in others if type(other) is ModuleType):
             name = str(vars(other).get("__name__"))
             package = name.partition(".")[0]
-            if other in found or package in _OUR_PACKAGES:
+            if other in found or package in OUR_PACKAGES:
                 continue
             if package in packages or not is_installed(name):
                 found.append(other)
@@ -92,7 +91,7 @@ def _reached(module: ModuleType, is_whole: bool) -> list[ModuleType]:
 
 def _kernels_of(wanted: _Import, seen: set[tuple[str, str]]) -> set[str]:
     """The names of the kernels that an import would bring, as far as the sources show."""
-    if wanted[1:3] in seen or wanted.module.partition(".")[0] in _OUR_PACKAGES:
+    if wanted[1:3] in seen or wanted.module.partition(".")[0] in OUR_PACKAGES:
         return set()
     seen.add(wanted[1:3])
     found: set[str] = set()

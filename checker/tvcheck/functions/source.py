@@ -10,25 +10,21 @@ import inspect
 import io
 import linecache
 import pickle
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import find_spec
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from tvcheck.functions.decorator import Declaration
+from tvcore.userfiles.installed import INSTALLED
 
 # The reference's name in the copy.
 ENTRY = "tvcheck_reference"
 
 _MOST_BYTES = 1 << 18
-_INSTALLED = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-)
+OUR_PACKAGES = frozenset({"tvcheck", "tvcore", "tvgen", "tvref", "pytest_tvcheck"})
 
 
 def standalone_source(declaration: Declaration) -> str:
@@ -62,7 +58,7 @@ def is_installed(module: str | None) -> bool:
 
 
 def is_installed_file(path: str) -> bool:
-    return path.startswith(_INSTALLED)
+    return path.startswith(INSTALLED)
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
@@ -71,6 +67,20 @@ def _global_names(code: CodeType) -> Iterator[str]:
             yield instruction.argval
         elif isinstance(instruction.argval, CodeType):
             yield from _global_names(instruction.argval)
+
+
+def _imports_own_module(statement: ast.Import | ast.ImportFrom) -> bool:
+    names = [alias.name for alias in statement.names]
+    if isinstance(statement, ast.ImportFrom):
+        if statement.level:
+            return True
+        names = [str(statement.module)]
+    specs = map(find_spec, {name.partition(".")[0] for name in names} - OUR_PACKAGES)
+    return not all(
+        is_installed_file(str(path))
+        for spec in filter(None, specs)
+        for path in spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
+    )
 
 
 class _Copy:
@@ -106,6 +116,9 @@ class _Copy:
                 part.annotation = None
             elif isinstance(part, ast.FunctionDef):
                 part.returns = None
+            elif isinstance(part, ast.Import | ast.ImportFrom) and _imports_own_module(part):
+                problem = "an import of your own module; move it to the top of the file"
+                self._refuse(f'"{ast.unparse(part)}"', problem)
         arguments, keywords = tree.args, function.__kwdefaults__ or {}
         arguments.defaults = [self._default(name, each) for each in function.__defaults__ or ()]
         arguments.kw_defaults = [

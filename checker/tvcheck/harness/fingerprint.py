@@ -7,38 +7,34 @@ import hashlib
 import inspect
 import os
 import re
-import site
 import sys
-import sysconfig
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import tvcheck
 import tvcore
 from tvcheck.api import SOURCE_ENDINGS
 from tvcheck.caches import cache_folder
+from tvcheck.harness import probes
 from tvcheck.harness.child_files import child_files
+from tvcheck.harness.uncompiled import uncompiled_edit
 from tvcore.suite.reader import Suite, file_digest
+from tvcore.userfiles.installed import INSTALLED
 
 # A stamp for each file, by its path. None marks one that the run itself has written.
 Stamps = dict[str, str | None]
 
-LISTING = "/*"
+LISTING, PROBE = "/*", "/?"
 # No name holds a null, so this is no listing either.
 MISSING = "\0missing"
 
-# An installer changes these, and with them their times. They are too large to read on each run.
-_INSTALLED = (
-    *(sysconfig.get_path(name) + "/" for name in ("stdlib", "platstdlib", "purelib", "platlib")),
-    *(f"{folder}/" for folder in (*site.getsitepackages(), site.getusersitepackages())),
-    *(f"{sys.base_prefix}/{name}" for name in ("bin/python", "lib/libpython")),
-    *("/usr/lib", "/usr/bin/", "/lib/", "/lib64/", "/bin/"),
-)
 MODULE_ENDINGS = frozenset({".py", ".so"})
 _OURS = tuple(f"{Path(package.__file__ or '').parent}/" for package in (tvcheck, tvcore))
+_PYTHON = f"{Path(os.__file__).parent}/", "<frozen "
 _NOT_CODE = re.compile(r"^/(proc|sys|dev)/|/__pycache__/|\.journal$")
 _LIBRARY = re.compile(r"^\S+ ..x. .* \d+ +(/.*)$", re.MULTILINE)
 _REMOTE = ("socket:", "/dev/tty", "/dev/bus/")
@@ -48,15 +44,20 @@ _SCAN_SECONDS = 1.0
 def stamp(path: str) -> str:
     """Text that changes when the file does.
 
-    A path that ends in / is a folder of modules, and one that ends in /* a folder's listing.
+    A path that ends in / is a folder of modules, and one that ends in /* a folder's listing. One
+    that ends in /? stands only for whether anything has that name.
     """
     try:
+        if path.endswith(PROBE):
+            Path(path.removesuffix(PROBE)).stat()
+            return "there"
         if path.endswith(LISTING):
             return "/".join(_names(path[:-1]))
-        if path.endswith("/") and not path.startswith(_INSTALLED):
+        if path.endswith("/") and not path.startswith(INSTALLED):
             return "/".join(name for name in _names(path) if _is_module(path + name))
-        if not path.startswith(_INSTALLED):
+        if not path.startswith(INSTALLED):
             return file_digest(Path(path))
+        # These are too large to read on each run, and an installer changes their times.
         status = Path(path).stat()
         return f"{status.st_size} {status.st_mtime_ns}"
     except OSError:
@@ -82,7 +83,7 @@ def joined(reports: Iterable[Stamps]) -> Stamps:
 
 def is_own(path: str) -> bool:
     """Whether a path is the user's, and neither installed nor the checker's."""
-    return not absolute(path).startswith(_INSTALLED + _OURS)
+    return not absolute(path).startswith(INSTALLED + _OURS)
 
 
 def absolute(path: str) -> str:
@@ -105,6 +106,7 @@ class Fingerprint:
         self._modules, self._scanned = 0, 0.0
         if watches:
             sys.addaudithook(self._audit)
+            probes.watch_probes(self._probe)
 
     def sources(self, backend: object) -> list[Path]:
         """The backend's own Python modules, and the files that it names as its code."""
@@ -114,7 +116,7 @@ class Fingerprint:
         modules = [
             path
             for path in _module_files()
-            if path.endswith(".py") and (path.startswith(own) or not path.startswith(_INSTALLED))
+            if path.endswith(".py") and (path.startswith(own) or not path.startswith(INSTALLED))
         ]
         paths = {path for path in (*modules, *_named_files(backend)) if self._is_code(path)}
         return [Path(path) for path in paths if not self._is_new(path)]
@@ -144,11 +146,22 @@ class Fingerprint:
         folders = {f"{place.absolute()}/" for place in places if place.is_dir()}
         return self.new_stamps() | {folder: stamp(folder) for folder in sorted(folders)}
 
+    def uncompiled_edits(self, backend: object) -> list[str]:
+        """Return a sentence for each program or library of the user's that lacks an edit."""
+        named = {os.path.realpath(word) for word in getattr(backend, "runner_words", ())}
+        near = {path for path in _libraries() if path.startswith(f"{Path.cwd()}/")}
+        found = (
+            uncompiled_edit(Path(path), is_runner=path in named)
+            for path in sorted(named | near)
+            if is_own(path) and self._is_code(path)
+        )
+        return list(filter(None, found))
+
     def new_stamps(self) -> Stamps:
         """Stamp the files that have come into use since the last call."""
         while self._unsearched:
             before = len(self._opened)
-            found = child_files(*self._unsearched.pop(), _INSTALLED)
+            found = child_files(*self._unsearched.pop(), INSTALLED)
             self._opened[before:] = [(path, False) for path in found]  # Less the search's own.
         is_due = time.monotonic() - self._scanned > _SCAN_SECONDS
         if not (self._opened or is_due or len(sys.modules) != self._modules):
@@ -164,7 +177,8 @@ class Fingerprint:
         self._known |= paths
         stamps: Stamps = {
             path: None
-            if not path.endswith((".py", LISTING)) and self._is_new(path)
+            if not path.endswith((".py", LISTING))
+            and self._is_new(path.removesuffix(PROBE), missing=not path.endswith(PROBE))
             else stamp(path)
             for path in filter(self._is_code, paths)
         }
@@ -174,7 +188,10 @@ class Fingerprint:
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             self._note(arguments[0], arguments[2] & os.O_ACCMODE != os.O_RDONLY)
+            if not arguments[2] & os.O_CREAT:
+                self._probe(arguments[0])
         elif event == "ctypes.dlopen":
+            self._probe(arguments[0])
             self._scanned = 0.0
         elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
             # Imports list the folders of the path, whose modules have a stamp of their own.
@@ -192,23 +209,34 @@ class Fingerprint:
                 self._unsearched += {command} - self._commands
                 self._commands.add(command)
 
+    def _probe(self, name: object) -> None:
+        """Note a path that may be missing, if it is the backend that asks, and not the checker."""
+        frame: FrameType | None = sys._getframe(2)
+        while frame and _is_python(frame.f_code.co_filename):
+            frame = frame.f_back
+        is_backend = frame and not frame.f_code.co_filename.startswith(_OURS)
+        if is_backend and isinstance(name, str | bytes | os.PathLike):
+            self._note(os.fsdecode(name) + PROBE, False)
+
     def _note(self, name: object, is_written: bool) -> None:
         if isinstance(name, str | bytes | os.PathLike):
             with suppress(OSError):  # The current folder may be gone.
                 self._opened.append((os.path.abspath(os.fsdecode(name)), is_written))  # noqa: PTH100
 
     def _is_code(self, path: str) -> bool:
-        is_cached = path.startswith(f"{self._cache}/") and not path.startswith(_INSTALLED)
+        is_cached = path.startswith(f"{self._cache}/") and not path.startswith(INSTALLED)
         if is_cached or _NOT_CODE.search(path):
             return False
-        return not path.startswith(_INSTALLED) if path.endswith(LISTING) else os.path.isfile(path)  # noqa: PTH113
+        if path.endswith(PROBE):
+            return not path.startswith(_PYTHON + _OURS) and "\0" not in path
+        return not path.startswith(INSTALLED) if path.endswith(LISTING) else os.path.isfile(path)  # noqa: PTH113
 
-    def _is_new(self, path: str) -> bool:
-        """Whether a file has been written since the run began."""
+    def _is_new(self, path: str, missing: bool = True) -> bool:
+        """Whether a file has been written since the run began. `missing` answers for no file."""
         try:
             return self._started <= Path(path).stat().st_mtime <= time.time()
         except OSError:
-            return True
+            return missing
 
 
 def is_hidden(backend: object) -> bool:
@@ -226,6 +254,11 @@ def open_files(process: Path) -> Iterator[str]:
             with suppress(OSError):
                 if int(descriptor.name) > 2:
                     yield str(descriptor.readlink())
+
+
+def _is_python(file: str) -> bool:
+    """Whether a frame's file is part of the standard library, or stands in for a part of it."""
+    return (file.startswith(_PYTHON) and "-packages/" not in file) or file == probes.__file__
 
 
 def _names(folder: str) -> list[str]:

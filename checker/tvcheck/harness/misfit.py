@@ -3,8 +3,10 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from tvcore.suite.reader import Suite
+from tvcore.userfiles.spec_sources import SPEC_ENDINGS, changed_specs
 from tvcore.userfiles.takes import Takes
 
 
@@ -27,3 +29,7 @@ def misfits(suite: Suite, takes: Sequence[Takes], specs: Mapping[str, str]) -> I
         yield f"{suite.folder} holds only what some kernels take, and this takes more; {remedy}"
     if specs and suite.backend_specs not in ("", digest_of_specs(specs)):
         yield f"the backend's reference or specs have changed since the suite was built; {remedy}"
+    elif specs and suite.backend_specs:
+        for path in map(Path, changed_specs(suite)):
+            if path.suffix not in SPEC_ENDINGS and path.exists():
+                yield f"{path}, which a reference uses, has changed since the build; {remedy}"

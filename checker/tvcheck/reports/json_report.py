@@ -1,6 +1,7 @@
 """The JSON report, which `report.schema.json` describes."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from tvcheck.diagnosis.experiments.record import Experiments
@@ -9,11 +10,15 @@ from tvcheck.reports.report import Report
 from tvcheck.results import records
 from tvcheck.results.earlier import VERSION, Key
 from tvcheck.results.outcome import Result
+from tvcheck.session.narrowed import fit_of, narrowed
 
 
 def render(report: Report) -> str:
     run, config = report.run, report.config.encode()
     config["backend"] |= {"description": run.description, "code": run.code, "files": run.files}
+    if report.config.selection.shard != (1, 1) or "shard" in report.config.typed:
+        config["backend"]["folder"] = str(Path.cwd())
+    config["suite"]["fit"] = fit_of(report.config.suite)
     config["suite"]["changed_specs"] = report.changed_specs
     head = {
         "version": VERSION,
@@ -79,7 +84,10 @@ def _baseline(report: Report) -> dict[str, Any] | None:
     }
     same_suite = baseline.digest == report.config.suite.digest
     promised = baseline.promised
-    return {"path": str(baseline.path), "same_suite": same_suite, "promised": promised, **changes}
+    # Until the loss is accepted, the next run must be held against the wider conditions too.
+    kept = {"fit": baseline.fit} if narrowed(report.config, baseline) else {}
+    about = {"path": str(baseline.path), "same_suite": same_suite, "promised": promised}
+    return about | kept | changes
 
 
 def _key(result: Result) -> dict[str, str]:

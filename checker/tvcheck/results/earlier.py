@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, TypedDict, get_args
 
 from tvcheck.results.outcome import FAILED, NOT_CHOSEN, Result, Status
 from tvcheck.results.records import DAMAGE, decode, migrate
@@ -21,6 +21,13 @@ Key = tuple[str, str]
 _EXCUSED = "excused"
 _FAILED = {*FAILED, _EXCUSED}
 _REMEDY = "give a file that tvcheck --json wrote"
+
+
+class Fit(TypedDict):
+    # Each kernel's `takes`, as JSON. Empty for a general suite.
+    takes: list[str]
+    # For each operator, how many of the ordinary cases its kernels turned away.
+    turned_away: dict[str, int]
 
 
 class Changes(NamedTuple):
@@ -50,6 +57,8 @@ class Earlier:
     # result that the report lacks in the modes `unlisted`.
     pending: frozenset[Key] = frozenset()
     unlisted: tuple[str, ...] = ()
+    # What its suite was planned for, if the report says so.
+    fit: Fit | None = None
 
     @cached_property
     def failures(self) -> set[Key]:
@@ -129,10 +138,12 @@ def read_baseline(path: Path, stored: Path) -> Earlier:
             for case in report.get("carried", ())
             for mode, status in case["statuses"].items()
         }
+        fit = (report.get("baseline") or {}).get("fit") or report["suite"].get("fit")
         promised = {*own.promised, *(report.get("baseline") or {}).get("promised", ())}
         return replace(
             own,
             statuses=own.statuses | carried,
+            fit=fit and Fit(takes=list(fit["takes"]), turned_away=dict(fit["turned_away"])),
             declined=own.declined.difference(carried),
             promised=tuple(mode for mode in MODES if mode in promised),
         )

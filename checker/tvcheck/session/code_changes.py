@@ -5,9 +5,10 @@ starts it afresh, so any difference counts. A merge may run in another checkout,
 files, so there only a difference in what looks like the user's code does.
 """
 
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -17,6 +18,7 @@ from tvcheck.harness.fingerprint import (
     LISTING,
     MISSING,
     MODULE_ENDINGS,
+    PROBE,
     Stamps,
     absolute,
     is_folder,
@@ -42,6 +44,10 @@ def _changes(stamps: Mapping[str, str | None]) -> Iterator[_Change]:
     for path, earlier in stamps.items():
         if earlier is None or (now := stamp(absolute(path))) == earlier:
             continue
+        if path.endswith(PROBE):
+            file = path.removesuffix(PROBE)
+            yield _Change(file, "has been removed" if now == MISSING else "has been added")
+            continue
         if not (path.endswith(LISTING) or (is_folder(path) and is_own(path))):
             yield _Change(path, "has been removed" if now == MISSING else "has changed")
             continue
@@ -64,13 +70,13 @@ def change_here(stamps: Stamps, outputs: Collection[Path]) -> str:
 def own_files(stamps: Stamps) -> dict[str, str]:
     """The stamps for a report: of the user's files, and of the code in the folders around them.
 
-    They are those in the current folder, and code from elsewhere.
+    They are those in the current folder or sought there in vain, and code from elsewhere.
     """
     own = {path: found for path, found in stamps.items() if found is not None and is_own(path)}
     files = {
         path: digest
         for path, digest in own.items()
-        if not is_folder(path)
+        if not is_folder(path) and not path.endswith(PROBE)
         if path.startswith("./") or _CODE_ENDINGS & set(Path(path).suffixes)
     }
     homes = {_parent(path) for path in files}
@@ -86,12 +92,26 @@ def own_files(stamps: Stamps) -> dict[str, str]:
             # The listing of its parent will show when such a folder gains code.
             if names or folder == "./" or f"{_parent(folder[:-1])}*" not in own:
                 folders[path] = "/".join(sorted(names))
-    return dict(sorted((files | folders).items()))
+    sought = {
+        path: found
+        for path, found in own.items()
+        if path.startswith("./") and path.endswith(PROBE) and found == MISSING
+    }
+    return dict(sorted((files | folders | sought).items()))
 
 
-def change_anywhere(files: Mapping[str, str]) -> str:
-    """Name a change in a report's `own_files`, as far as they are on this machine too."""
-    return next((str(change) for change in _changes(files) if _is_of_code(change, files)), "")
+def project_folder(files: Collection[str], places: Iterable[Path]) -> Path | None:
+    """The first place that has the most of a report's `own_files`. None if they are not here."""
+    names = [path for path in files if path.startswith("./") and not is_folder(path)]
+    counts = {place: sum(os.path.isfile(place / name) for name in names) for place in places}  # noqa: PTH113
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] or not names else None
+
+
+def change_anywhere(files: Mapping[str, str], folder: Path) -> str:
+    """Name a change in a report's `own_files`, as far as they are in this `folder` too."""
+    with chdir(folder):
+        return next((str(change) for change in _changes(files) if _is_of_code(change, files)), "")
 
 
 def joined_listings(first: str, second: str) -> str:
@@ -107,6 +127,8 @@ def _is_of_code(change: _Change, files: Mapping[str, str]) -> bool:
         # A merge needs no backend, so only a gap among files of one kind tells.
         is_listed = change.folder.endswith(LISTING) and change.path in files
         return is_listed and any(other.suffix == path.suffix for other in path.parent.glob("*"))
+    if not change.folder:  # The backend sought it in vain.
+        return path.is_file()
     if change.folder.endswith(LISTING):
         return any(_code_among(folder, [path.name], files))
     return _is_imported(path.name.partition(".")[0], files)

@@ -13,6 +13,7 @@ from tvcheck.config import RunConfig
 from tvcheck.loading import backend_folders
 from tvcheck.results.earlier import Earlier, Key
 from tvcheck.results.outcome import Outcome, Result
+from tvcheck.session.narrowed import narrowed
 from tvcore.errors import UserError, count
 from tvcore.model.case import GRAPH
 from tvcore.model.profiles import selects
@@ -81,7 +82,7 @@ def _is_selected(config: RunConfig, id: str) -> bool:
 
 
 def _why_dropped(config: RunConfig, baseline: Earlier) -> str:
-    """Say which operator or type passed in the baseline, and has left the suite.
+    """Say which operator, type or case passed in the baseline, and has left the suite.
 
     A suite that is built for a backend loses what the backend no longer takes.
     """
@@ -96,7 +97,10 @@ def _why_dropped(config: RunConfig, baseline: Earlier) -> str:
         present = {tuple(entry.id.split("/")[:2]) for entry in sound_entries(config)}
         gone = {" on ".join(pair) for pair in passed - present if pair[0] != GRAPH}
     if not gone:
-        return ""
+        if not (lost := [id for id in narrowed(config, baseline) if _is_selected(config, id)]):
+            return ""
+        cases = f"{count(len(lost), 'case')} that passed there, such as {min(lost)}"
+        return f"a kernel now takes less, and the suite has lost {cases}; widen its `when` again"
     names = ", ".join(sorted(gone)[:_MOST_NAMED]) + " and more" * (len(gone) > _MOST_NAMED)
     return f"{names} passed there, and this suite has no such case; bring it back, give --op"
 

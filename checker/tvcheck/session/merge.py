@@ -1,7 +1,7 @@
 """Joins the JSON reports of a run's shards into that run."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
@@ -11,7 +11,7 @@ from tvcheck.harness.fingerprint import is_folder
 from tvcheck.results import records
 from tvcheck.results.earlier import report_fields
 from tvcheck.results.outcome import Outcome, Result, Run
-from tvcheck.session.code_changes import change_anywhere, joined_listings
+from tvcheck.session.code_changes import change_anywhere, joined_listings, project_folder
 from tvcheck.session.demands import unmet
 from tvcore.errors import UserError
 from tvcore.suite.selection import select
@@ -28,6 +28,8 @@ class _Shard:
     outcomes: dict[tuple[str, str], Outcome]
     # Whether it failed against a baseline of its own.
     has_regressed: bool
+    # The current folder in which it ran, if it says so.
+    folder: Path
 
     @property
     def index(self) -> int:
@@ -44,7 +46,9 @@ class _Shard:
         return shared | {"set of modes": self.run.modes, "version of the backend": self.run.code}
 
 
-def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
+def merge(
+    given: RunConfig, paths: Sequence[Path], say: Callable[[str], None]
+) -> tuple[RunConfig, Run]:
     """Join shards' reports. `given` has the suite, and the excuses to apply to them."""
     started = time.monotonic()
     shards = sorted((_read(given, path) for path in report_files(paths)), key=lambda s: s.index)
@@ -79,7 +83,13 @@ def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
     problems |= unmet(config, results, lambda _: True)
     description = "; ".join(dict.fromkeys(shard.run.description for shard in shards))
     run, seconds = replace(run, files=_files(shards)), time.monotonic() - started
-    if change := next(filter(None, (change_anywhere(shard.run.files) for shard in shards)), ""):
+    near = [path.resolve() for path in (shards[0].path, given.suite.folder)]
+    above = (parent for path in (Path.cwd(), *near) for parent in path.parents)
+    folder = project_folder(run.files, [Path(), *(shard.folder for shard in shards), *above])
+    if not folder:
+        say("the backend's files are not here, so a change since the shards ran would not show")
+    changes = (change_anywhere(shard.run.files, folder or Path()) for shard in shards)
+    if change := next(filter(None, changes), ""):
         problems["--merge"] = f"{change} since the shards ran; run them again"
     return config, replace(
         run, description=description, results=results, seconds=seconds, problems=problems
@@ -185,4 +195,5 @@ def _read(given: RunConfig, path: Path) -> _Shard:
             files=dict(backend.get("files", {})),
         )
         has_regressed = bool(baseline and baseline["newly_unsupported"])
-        return _Shard(path, RunConfig.decode(given.suite, report), run, outcomes, has_regressed)
+        config, folder = RunConfig.decode(given.suite, report), Path(backend.get("folder", ""))
+        return _Shard(path, config, run, outcomes, has_regressed, folder)

@@ -27,6 +27,7 @@ from tvcore.userfiles.spec_sources import (
     built_in_folder,
     changed_specs,
     generator_digest,
+    operator_of,
     yaml_files,
 )
 from tvcore.userfiles.takes import Takes
@@ -49,8 +50,8 @@ class Order:
     ops: Sequence[str]
     require: Sequence[str]
     precision: Sequence[str]
-    # The folders of finds.
-    found: Sequence[Path]
+    # The user's files and folders of specs, and the folders of finds.
+    paths: Sequence[Path]
 
     def __str__(self) -> str:
         ops = self.ops or list(dict.fromkeys(op for kernel in self.takes for op in kernel.ops))
@@ -63,6 +64,10 @@ class Order:
         own = {f"specs/{name}": text for name, text in self.specs.items()}
         return own | ({"takes.yaml": takes} if self.takes else {})
 
+    def spec_files(self) -> list[Path]:
+        nested = ([path] if path.is_file() else yaml_files(path) for path in self.paths)
+        return [file for files in nested for file in files]
+
     def options(self) -> list[str]:
         # Without --takes, every case is built anyway.
         lists = {"--op": self.ops, "--require": self.require if self.takes else ()}
@@ -72,10 +77,14 @@ class Order:
     def key(self) -> str:
         """A digest of this order and of the generator, so that no old suite stands for either."""
         # A suite records where its finds lie, and they may extend other files there.
-        places = [str(folder.resolve()) for folder in self.found]
-        about = generator_digest(), self.files(), self.options(), places
+        places = [str(path.resolve()) for path in self.paths]
+        # A reference may read variables, and files by their paths from the current folder.
+        named = set(re.findall(r"\w+", " ".join(self.specs.values())))
+        variables = {name: os.environ[name] for name in sorted(named & os.environ.keys())}
+        places += [str(Path.cwd())] * bool(self.specs or self.paths)
+        about = generator_digest(), self.files(), self.options(), places, variables
         digest = hashlib.sha256(json.dumps(about).encode())
-        for path in (path for top in (built_in_folder(), *self.found) for path in yaml_files(top)):
+        for path in (*yaml_files(built_in_folder()), *self.spec_files()):
             digest.update(path.name.encode() + path.read_bytes())
         return digest.hexdigest()[:16]
 
@@ -101,6 +110,7 @@ def cached_suite(order: Order, jobs: int | None, say: Callable[[str], None]) -> 
 def _refuse_unknown_operators(order: Order) -> None:
     own = {op for text in order.specs.values() for op in _OP.findall(text)}
     known = {*OPERATORS, *STRUCTURAL, GRAPH, *own}
+    known.update(filter(None, map(operator_of, order.spec_files())))
     for kernel in order.takes:
         for op in (op for op in kernel.ops if op not in known):
             problem = unknown("operator", op, known)
@@ -131,7 +141,7 @@ def _build(order: Order, home: Path, jobs: int | None) -> None:
         (home / name).write_text(text, encoding="utf-8")
     _start_from_latest(home)
     own = [home / "specs" / name for name in order.specs if Path(name).suffix in SPEC_ENDINGS]
-    specs = built_in_folder(), *order.found, *own
+    specs = built_in_folder(), *order.paths, *own
     words = [*map(str, specs), *order.options(), "-o", str(home / "suite")]
     words += ["--takes", str(home / "takes.yaml")] * bool(order.takes)
     words += [f"--jobs={jobs}"] * bool(jobs)

@@ -104,7 +104,8 @@ class _Worker:
             else:
                 self._connection.send(Answer(request.function(self._harness)))
         self._heartbeat.show()
-        self._connection.send(Finish(tuple(self._backend.close_runner())))
+        edits = self._files.uncompiled_edits(self._backend.target)
+        self._connection.send(Finish((*edits, *self._backend.close_runner())))
 
     def _hello(self) -> Hello:
         backend, start = self._backend, self._start

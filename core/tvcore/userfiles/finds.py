@@ -1,7 +1,9 @@
-"""Where the finds of `tvgen explore` are sought, and which of them a suite lacks."""
+"""Where the finds of `tvgen explore` and the user's shapes are sought, and which a suite lacks."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from tvcore.errors import UserError
@@ -10,12 +12,17 @@ from tvcore.userfiles.document import read_document
 from tvcore.userfiles.spec_sources import (
     FOUND,
     built_in_folder,
+    has_ref,
     operator_of,
     refuse_misnamed,
     shown_path,
     specs_in,
     visible_files,
 )
+
+_SPECS = "specs"
+# Where `tvgen explore` and `tvgen explore specs` save them.
+_PLACES = FOUND, _SPECS / FOUND
 
 
 def default_specs(near: Iterable[Path] = ()) -> list[Path]:
@@ -27,14 +34,31 @@ def found_folders(near: Iterable[Path] = ()) -> list[Path]:
     """The folders with finds: in the current folder, in those of `near`, and above them."""
     found: dict[Path, None] = {}
     for start in (path.resolve() for path in (Path(), *near)):
-        for parent in (start, *start.parents):
+        for parent, place in product((start, *start.parents), _PLACES):
             with suppress(OSError):
                 # A spec may run code, and anyone can write to a folder such as /tmp.
-                owner = (parent / FOUND).stat().st_uid
+                owner = (folder := parent / place).stat().st_uid
                 if parent == start or owner == start.stat().st_uid:
-                    refuse_misnamed(visible_files(parent / FOUND))
-                    found |= {(parent / FOUND).resolve(): None} if specs_in(parent / FOUND) else {}
+                    refuse_misnamed(visible_files(folder))
+                    found |= {folder.resolve(): None} if specs_in(folder) else {}
     return [Path(shown_path(folder)) for folder in found]
+
+
+def own_shapes(near: Iterable[Path]) -> Iterator[Path]:
+    """Yield the specs that only add cases, from a folder `specs` here or in those of `near`."""
+    for folder in dict.fromkeys((path / _SPECS).resolve() for path in (Path(), *near)):
+        files = specs_in(folder) if folder != built_in_folder() else []
+        shapes = list(filter(_only_adds_cases, files))
+        paths = [folder] if shapes and shapes == files else shapes
+        yield from (Path(shown_path(path)) for path in paths)
+
+
+def _only_adds_cases(path: Path) -> bool:
+    """The folder may be another tool's. A broken file that starts like a spec is an error."""
+    if not re.search(rb"^extends *:", path.read_bytes(), re.MULTILINE):
+        return False
+    keys = read_document(path).mapping()
+    return "cases" in keys and "op" not in keys and not has_ref(path)
 
 
 def unbuilt_finds(suite: Suite, folders: Iterable[Path], ops: Collection[str]) -> Iterator[Path]:

@@ -8,17 +8,18 @@ import json
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tvcore.errors import UserError
 from tvcore.model.case import GRAPH
-from tvcore.suite.reader import Suite
+from tvcore.suite.reader import Suite, file_digest
 from tvcore.suite.writer import staging
 from tvcore.userfiles.document import read_document
 
@@ -29,6 +30,8 @@ _MOST_PARENTS = 8
 # A key that only a spec or a kernel's recipe would start a line with.
 _FIRST_KEY = re.compile(rb"""^[ {-]{0,4}["']?(op|extends|graph)["']? *:""", re.MULTILINE)
 _BYTES_SEARCHED = 1 << 14
+# It starts the digest of a file that a reference read, which is compared byte by byte.
+_BYTES = "bytes "
 
 
 def built_in_folder() -> Path:
@@ -103,6 +106,20 @@ def record_sources(suite: Path, files: Iterable[Path], folders: Iterable[Path]) 
     return record
 
 
+def read_digest(file: Path) -> str:
+    """What the record holds for a module or a data file that a reference read, or did not find."""
+    try:
+        return _BYTES + file_digest(file)
+    except OSError:
+        return _BYTES + "missing"
+
+
+def record_reads(record: dict[str, Any], suite: Path, reads: Mapping[Path, str]) -> None:
+    """Add what the references have read, each file with its `read_digest`."""
+    for file, digest in reads.items():
+        record["own"]["files"].setdefault(os.path.relpath(file, suite.resolve()), digest)
+
+
 def write_sources(suite: Suite, record: dict[str, Any], stage: Path) -> None:
     """Put the record into the suite in one step, by way of the build's folder `stage`."""
     text = json.dumps({"suite": suite.digest, **record}, indent=1, sort_keys=True)
@@ -129,7 +146,7 @@ def copy_sources(suite: Suite, copy: Suite, private: Path) -> None:
 
 
 def changed_specs(suite: Suite) -> tuple[str, ...]:
-    """The paths of the specs and `ref` files that were edited, added or removed since the build.
+    """The specs, `ref` files and files that those read, if edited, added or removed since.
 
     It is empty if the suite has no usable record, or was moved away from all its specs.
     """
@@ -159,14 +176,16 @@ def own_specs(suite: Suite, built: Collection[str]) -> tuple[list[str], set[str]
         whole, root = json.loads((suite.folder / SOURCES).read_bytes()), suite.folder
         record = whole["own"]
         folders = {root / name: specs for name, specs in record["folders"].items()}
-        if whole["built_in"]["folders"] and {path.name for path in folders} == {FOUND.name}:
-            return [], set()
         names = {Path(spec).stem for specs in folders.values() for spec in specs}
         files = [
             file
-            for file in map(root.joinpath, record["files"])
-            if file.suffix != ".py" and file.stem in built and file.stem not in names
+            for name, digest in record["files"].items()
+            if (file := root / name).suffix != ".py" and not str(digest).startswith(_BYTES)
+            if file.stem in built and file.stem not in names
         ]
+        has_only_finds = not files and {path.name for path in folders} == {FOUND.name}
+        if whole["built_in"]["folders"] and has_only_finds:
+            return [], set()
         paths = [shown_path(path.resolve()) for path in (*folders, *files)]
         return paths, names | {file.stem for file in files}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError):
@@ -182,7 +201,11 @@ def _changed(root: Path, recorded: dict[str, Any]) -> set[Path]:
     if _is_elsewhere(root, recorded):
         return set()
     files = {_at(root, name): digest for name, digest in recorded["files"].items()}
-    return {path for path, digest in files.items() if _digest(path) != digest}
+    return {
+        path
+        for path, digest in files.items()
+        if digest != (read_digest if str(digest).startswith(_BYTES) else _digest)(path)
+    }
 
 
 def _added(root: Path, recorded: dict[str, Any]) -> set[Path]:
@@ -218,12 +241,27 @@ def operator_of(spec: Path, depth: int = 0) -> str | None:
         if "op" in keys or GRAPH in keys:
             return keys["op"].text() if "op" in keys else GRAPH
         (parent,) = keys["extends"].items()
-        named = [spec.parent / (parent.text() + ending) for ending in ("", *SPEC_ENDINGS)]
-        named += [path for path in yaml_files(built_in_folder()) if path.stem == parent.text()]
-        path = next(path for path in named if path.is_file() and path != spec)
+        built_in = (path for path in yaml_files(built_in_folder()) if path.stem == parent.text())
+        path = next(chain(_beside(spec, parent.text()), built_in))
         return operator_of(path, depth + 1) if depth < _MOST_PARENTS else None
     except (UserError, OSError, KeyError, ValueError, StopIteration):
         return None
+
+
+def has_ref(spec: Path) -> bool:
+    """Whether building a spec would run its author's Python."""
+    files = [spec.resolve()]
+    for file in files:
+        if "ref" in (keys := read_document(file).mapping()):
+            return True
+        for parent in keys["extends"].items() if "extends" in keys else ():
+            files += {path.resolve() for path in _beside(file, parent.text())}.difference(files)
+    return False
+
+
+def _beside(spec: Path, name: str) -> Iterator[Path]:
+    named = (spec.parent / (name + ending) for ending in ("", *SPEC_ENDINGS))
+    return (path for path in named if path.is_file() and path != spec)
 
 
 def source_content(file: Path) -> Any:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,11 +12,18 @@ from tvcore.errors import UserError
 from tvcore.parallel.cluster import connect
 from tvcore.suite.reader import Suite
 from tvcore.suite.writer import publish, staging, write_part
-from tvcore.userfiles.spec_sources import record_sources, write_sources
+from tvcore.userfiles.spec_sources import (
+    FOUND,
+    own_specs,
+    record_reads,
+    record_sources,
+    write_sources,
+)
 from tvgen.build.batches import Batch, plan_batches
 from tvgen.build.job import Family, Job, Map, workers
 from tvgen.build.origins import Made, facts, kept, key_of, specs_used
 from tvgen.cases.assembly import CANNOT_FAIL
+from tvgen.spec.own_code import files_read
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,7 @@ class Summary:
 
 
 def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
+    _refuse_losing_specs(job, folder)
     keys = {family: key_of(job, family) for family in job.families}
     with staging(folder) as stage, ExitStack() as stack:
         enter = stack.enter_context
@@ -46,7 +54,9 @@ def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
         earlier_operators = _operators(folder)
         earlier = kept(folder, keys.values())
         made = {family: earlier[key] for family, key in keys.items() if key in earlier}
-        made |= _make(job, [family for family in keys if family not in made], stage, parallel_map)
+        fresh, reads = _make(job, [each for each in keys if each not in made], stage, parallel_map)
+        made |= fresh
+        record_reads(sources, folder, reads)
         total = sum((made[family] for family in keys), Made())
         if not total.parts:
             problem = "no case is left to build; choose other specs, --op or --profile"
@@ -68,6 +78,20 @@ def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
     )
 
 
+def _refuse_losing_specs(job: Job, folder: Path) -> None:
+    """A build that names no specs must not replace a suite of the user's own."""
+    paths: list[str] = []
+    with suppress(UserError):
+        suite = Suite.open(folder)
+        paths = own_specs(suite, {name for name, _ in suite.specs})[0]
+    lost = [path for path in map(Path, paths) if path.name != FOUND.name and path.exists()]
+    if lost and FOUND in job.catalog.folders:
+        raise UserError(
+            f"{folder}: this suite has the cases of {' '.join(map(str, lost))}, and would lose "
+            "them; name those specs again, give -o another folder, or remove the suite"
+        )
+
+
 def _operators(folder: Path) -> set[str]:
     """The operators of the suite in `folder`; none if it is missing or damaged."""
     try:
@@ -78,7 +102,9 @@ def _operators(folder: Path) -> set[str]:
 
 def _make(
     job: Job, families: Sequence[Family], stage: Path, parallel_map: Map
-) -> dict[Family, Made]:
+) -> tuple[dict[Family, Made], dict[Path, str]]:
+    """Make the families' parts. Also give the files that their references read."""
+    reads: dict[Path, str] = {}
     planned = dict(zip(families, plan_batches(families, job.settings, parallel_map), strict=True))
     todo = [batch for batches in planned.values() for batch in batches]
     made = dict.fromkeys(families, Made())
@@ -86,12 +112,14 @@ def _make(
         written = parallel_map(partial(_write, job, stage), todo)
         for family, batches in planned.items():
             for batch in batches:
-                made[family] += next(written)
+                more, read = next(written)
+                made[family] += more
+                reads = read | reads
                 advance(batch.size)
-    return made
+    return made, reads
 
 
-def _write(job: Job, stage: Path, batch: Batch) -> Made:
+def _write(job: Job, stage: Path, batch: Batch) -> tuple[Made, dict[Path, str]]:
     spec, plans = batch.open()
     made = job.cases(spec, plans)
     cases = [case for _, case in made if case]
@@ -99,4 +127,11 @@ def _write(job: Job, stage: Path, batch: Batch) -> Made:
     dropped = [f"{plan.id} ({CANNOT_FAIL})" for plan, case in made if plan.stated and not case]
     data_sets = sum(len(case.data) for case in cases)
     notes = (*batch.dropped, *dropped), batch.turned_away
-    return Made(parts, data_sets, len(made) - len(cases), *notes)
+    # A module that several references import is read for only one of them.
+    has_ref = any(path.suffix == ".py" for used in specs_used(job, [spec]) for path in used.sources)
+    reads = (
+        files_read(path for each in job.catalog.select(()) for path in each.sources)
+        if has_ref
+        else {}
+    )
+    return Made(parts, data_sets, len(made) - len(cases), *notes), reads

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tvcore.errors import unknown
 from tvcore.userfiles.document import Item
+from tvgen.spec.own_code import OwnCode
 from tvref.registry import Reference, references
 
 
@@ -24,14 +25,16 @@ def find_reference(op: Item, ref: Item | None) -> tuple[Reference, tuple[Path, .
     if not path.is_file() or found is None or found.loader is None:
         ref.place.fail(f"there is no file {path}; give the path from this spec's folder")
     module = sys.modules[found.name] = importlib.util.module_from_spec(found)
-    sys.path.insert(0, str(path.parent))
+    code = OwnCode(path)
     try:
-        found.loader.exec_module(module)
+        with code.running():
+            found.loader.exec_module(module)
     except (Exception, SystemExit) as error:
         ref.place.fail(f"{path} failed to load ({type(error).__name__}: {error}); correct it")
-    finally:
-        sys.path.remove(str(path.parent))
     functions = [each for each, value in vars(module).items() if callable(value)]
     if name not in functions:
         ref.place.fail(unknown("function", name, functions))
-    return Reference(getattr(module, name)), (path,)
+    function = getattr(module, name)
+    # The bounds know some built-in functions by their identity.
+    is_ours = str(getattr(function, "__module__", "")).startswith("tvref.")
+    return Reference(function if is_ours else code.running()(function)), (path,)

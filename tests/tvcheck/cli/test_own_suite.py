@@ -12,6 +12,7 @@ from building import build
 from checking import tvcheck
 from tvcheck.session import own_suite
 from tvcore.suite.reader import Suite
+from tvcore.userfiles.spec_sources import changed_specs
 
 MINE = """\
 import numpy as np
@@ -142,9 +143,10 @@ def test_a_profile_outside_the_kernels_types_is_named():
     assert "PRO-FP within the kernels' operators and types" in " ".join(result.stdout.split())
 
 
-def test_specs_that_the_suite_was_not_built_from_are_refused():
+def test_specs_that_a_stored_suite_was_not_built_from_are_refused():
     Path("shapes.yaml").write_text("extends: abs\n")
-    result = tvcheck(*SMOKE, "--specs=shapes.yaml")
+    tvcheck(*SMOKE[:2], "--build=vectors")
+    result = tvcheck("mine.py:run", "--specs=shapes.yaml")
     assert result.exit_code == 2 and "first run: tvgen build shapes.yaml" in result.stderr
 
 
@@ -226,3 +228,102 @@ def test_a_type_that_passed_in_the_baseline_may_not_leave_a_fitted_suite():
     write()
     result = tvcheck(*rolling)
     assert result.exit_code == 1 and "abs on float32 passed there" in result.stdout
+
+
+def save_shapes(text=FIND):
+    Path("specs").mkdir()
+    Path("specs/shapes.yaml").write_text(text)
+    write(LARGE_FAULT)
+
+
+@pytest.mark.parametrize("named", ["specs", "specs/shapes.yaml"])
+def test_a_suite_that_is_built_keeps_the_users_own_shapes(named):
+    save_shapes()
+    build(Path("vectors"), named)
+    result = tvcheck(*SMOKE, "--experiments=0", "--json=r.json")
+    assert result.exit_code == 1 and "shape=7x666" in result.stdout
+    for _ in range(2):
+        assert tvcheck(*SMOKE[:2], "--build=vectors").exit_code == 0
+        assert "shape=7x666" in tvcheck("mine.py:run", "--experiments=0").stdout
+    with pytest.raises(AssertionError, match="would lose them"):
+        build(Path("vectors"), "--op=abs", "--tier=smoke")
+    shutil.move("specs", "moved")
+    result = tvcheck(*SMOKE[:2], "--build=vectors")
+    assert result.exit_code == 2 and "which is gone" in result.stderr
+    shutil.move("moved", "specs")
+    shutil.rmtree("vectors")
+    rerun = json.loads(Path("r.json").read_text())["groups"][0]["rerun"]
+    assert "1 fail; 1 case" in tvcheck(*shlex.split(rerun)[1:], "--experiments=0").stdout
+
+
+def test_the_settings_files_suite_and_a_folder_of_specs_that_was_never_built_count_too():
+    save_shapes()
+    Path("specs/api.yaml").write_text("openapi: 3.1.0")
+    assert "shape=7x666" in tvcheck(*SMOKE, "--experiments=0").stdout
+    shutil.move("specs/shapes.yaml", ".")
+    build(Path("elsewhere"), "shapes.yaml")
+    Path("tvcheck.toml").write_text('suite = "elsewhere"\nexperiments = 0')
+    assert "shape=7x666" in tvcheck(*SMOKE).stdout
+    shutil.rmtree("elsewhere")
+    save_find("specs")
+    assert "shape=7x666" in tvcheck(*SMOKE).stdout
+
+
+def test_a_ref_that_only_a_suite_names_is_not_run():
+    save_shapes("extends: _own\n" + FIND.partition("\n")[2])
+    Path("specs/_own.yaml").write_text("extends: abs\nref: own.py:mine")
+    Path("specs/own.py").write_text("def mine(x): return abs(x)")
+    build(Path("vectors"), "specs")
+    result = tvcheck(*SMOKE)
+    assert result.exit_code == 2 and "only if you give --specs specs" in result.stderr
+    assert "shape=7x666" in tvcheck(*SMOKE, "--specs=specs", "--experiments=0").stdout
+
+
+def test_no_suite_stands_for_a_reference_whose_data_has_changed():
+    text = """import pathlib, tvcheck
+def reference(x): return x * int(pathlib.Path("factor").read_text())
+@tvcheck.kernel(reference=reference, types="float32")
+def twice(x): return x + x
+"""
+    words = "--mode=plain", "--experiments=0"
+    Path("twice.py").write_text(text)
+    Path("factor").write_text("2")
+    assert tvcheck("twice.py", "--tier=smoke", "--build=stored").exit_code == 0
+    result = tvcheck("twice.py", "--tier=smoke", *words)
+    assert result.exit_code == 0 and "building" not in result.stderr
+    Path("factor").write_text("4")
+    result = tvcheck("stored", "--backend=twice.py", *words)
+    assert result.exit_code == 1 and "factor, which a reference uses" in result.stdout
+    assert "FAIL twice" in tvcheck("twice.py", "--tier=smoke", *words).stdout
+
+
+def test_each_ref_has_its_own_modules_and_a_suite_knows_when_they_change():
+    sources = {
+        "a": "from helper import K\ndef f(x): return x * 0 + K",
+        "b": "def f(x):\n    from helper import K\n    return x * 0 + K",
+    }
+    for number, (name, source) in enumerate(sources.items(), 1):
+        Path(name).mkdir()
+        Path(name, "ref.py").write_text(source)
+        Path(name, "helper.py").write_text(f"K = {number}")
+        spec = f"op: {name}\nextends: _unary\nref: ref.py:f\ntypes: [{{T: int32}}]\n"
+        Path(name, f"{name}.yaml").write_text(spec)
+    build(Path("vectors"), "a", "b", "--tier=smoke")
+    Path("mine.py").write_text("def run(node, x): return x[0] * 0 + 1 + (node.op == 'b')")
+    result = tvcheck("mine.py:run", "--mode=plain")
+    assert result.exit_code == 0 and "outdated" not in result.stdout
+    for name in sources:
+        Path(name, "helper.py").write_text("K = 3")
+    assert changed_specs(Suite.open(Path("vectors"))) == ("a/helper.py", "b/helper.py")
+
+
+@pytest.mark.parametrize(
+    ("when", "status"),
+    [("% 12 == 0", 1), ("% 6 == 0 and output.size != 18", 1), ("% 6 == 1", 1), ("% 3 == 0", 0)],
+)
+def test_a_narrower_condition_fails_under_a_baseline_and_a_wider_one_does_not(when, status):
+    assert tvcheck(*SMOKE, "--json=r.json").exit_code == 0
+    write(old="% 6 == 0", new=when)
+    for _ in range(2):
+        result = tvcheck(*SMOKE, "--json=r.json", "--baseline=r.json")
+        assert (result.exit_code, "now takes less" in result.stdout) == (status, bool(status))

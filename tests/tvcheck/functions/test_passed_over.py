@@ -189,3 +189,14 @@ def test_pytest_checks_an_imported_module_once():
     done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
     assert done.returncode == 1 and "2 passed" in done.stdout
     assert "tvcheck test_a.py: FAIL" in done.stdout and "test_b.py" not in done.stdout
+
+
+@pytest.mark.parametrize("imported", ["tried", "gpu"])
+def test_pytest_names_a_kernel_whose_file_failed_before_it_imported_tvcheck(imported):
+    Path("gpu.py").write_text(f"import no_such_library, tvcheck\n{ADD}")
+    tries = "try: import {}\nexcept ImportError: pass\n"
+    Path("tried.py").write_text(tries.format("gpu"))
+    Path("test_a.py").write_text(tries.format(imported) + "def test_it(): pass\n")
+    words = "-q", "--assert=plain", "-p", "no:hypothesispytest"
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
+    assert done.returncode == 2 and "plus in gpu never runs" in done.stdout

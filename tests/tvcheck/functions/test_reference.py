@@ -82,6 +82,13 @@ def test_a_mistake_is_refused(keywords, words, folder):
         load(folder, f"{head}@tvcheck.kernel({keywords})\ndef mine(x): return x")
 
 
+def test_an_import_of_an_own_module_inside_the_reference_is_refused(folder):
+    inside = SCALED.replace('assert name == "a"', "from HOME import pi")
+    assert load(folder, inside.replace("HOME", "math")).specs
+    with pytest.raises(UserError, match="move it to the top of the file"):
+        load(folder, inside.replace("HOME", "helpers_of_scaled"))
+
+
 @pytest.mark.slow
 def test_the_command_builds_for_a_reference_and_not_again_for_an_edited_kernel(
     tmp_path, monkeypatch

@@ -72,6 +72,30 @@ def test_a_function_or_a_type_that_nothing_reaches_is_named(project):
     assert function.startswith("mine.py:6: late never runs: mine.py:2: add comes first")
 
 
+def test_a_name_stands_for_every_function_that_has_it(tmp_path):
+    source = TWO.replace("def wrong", "def add")
+    write(tmp_path, source, "twins.py")
+    for backend in (load(tmp_path, source, ":add"), load(tmp_path, "from twins import add")):
+        assert [each.status for each in outcomes(backend, [ADD, ADD_ROW])] == ["fail", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_named"),
+    [
+        ("types='float32'", "", True),
+        ("when='a.type == float32'", "", True),
+        ("types='float32'", "types='int32'", False),
+        ("when='a.rank == 2'", "", False),
+    ],
+)
+def test_a_function_without_types_must_get_them_all(project, first, second, is_named):
+    text = "@tvcheck.kernel('add', {})\ndef {}(a, b): return a + b\n"
+    backend = load(project, text.format(first, "generic") + text.format(second, "fast"))
+    found = backend.unused_kernels(Suite.open(Path("vectors")))
+    words = "mine.py:4: fast never runs on float32: mine.py:2: generic comes first"
+    assert [each[: len(words)] for each in found] == [words] * is_named
+
+
 def test_a_stated_difference_is_that_of_the_function_that_ran(tmp_path):
     claim = ', differences=lambda node, inputs: [{"reason": "r", "source": "s"}])'
     for source, excuse in ((TWO, ""), (TWO.replace('"tf32")', f'"tf32"{claim}'), "stated")):

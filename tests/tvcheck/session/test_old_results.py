@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,9 @@ def test_resume_starts_afresh_if_any_of_the_backends_code_has_changed(changed):
         ("glob.glob('kernels/*.txt')", "kernels/new.txt"),
         ("os.listdir('kernels')", "kernels/new.txt"),
         ("glob.glob('*.txt')", "new.txt"),
+        ("os.path.exists('tools/tuned.cfg')", "tools/tuned.cfg"),
+        ("__import__('pathlib').Path('tuned').is_file()", "tuned"),
+        ("with __import__('contextlib').suppress(OSError): open('tuned')", "tuned"),
     ],
 )
 def test_resume_sees_what_a_script_names_and_what_a_folder_holds(reads, changed):
@@ -161,6 +165,51 @@ def test_a_merge_sees_code_that_came_or_went_and_nothing_else():
     assert reasons("--merge=shards").startswith("./k/a.cl has been removed")
     shutil.rmtree("k")  # The merge needs no backend.
     assert passes("--merge=shards")
+
+
+def test_a_merge_from_another_folder_sees_changed_code(tmp_path_factory, monkeypatch):
+    source = Path("mine.py").absolute()
+    source.write_text("import os\nos.path.exists('tuned')\n" + source.read_text())
+    away = tmp_path_factory.mktemp("away")
+    shutil.copytree("vectors", away / "vectors")
+    for index in (1, 2):
+        tvcheck(*BACKEND, f"--shard={index}/2", f"--json={away}/{index}.json")
+    monkeypatch.chdir(away)
+    merge = "--merge=1.json", "--merge=2.json"
+    assert passes(*merge)
+    source.with_name("tuned").touch()
+    assert reasons(*merge).startswith("./tuned has been added")
+    source.write_text("# Edited")
+    assert reasons(*merge).startswith("./mine.py has changed")
+
+
+@pytest.mark.parametrize(
+    ("flags", "edited"),
+    [("-omine/runner", "backend.c"), ("-s -omine/runner", "backend.c"), ("-orunner", "tvrunner.h")],
+)
+def test_a_runner_that_was_not_compiled_again_fails(flags, edited):
+    tvcheck("--init", "c", "mine")
+    command = ["cc", "-pthread", "mine/backend.c", "mine/tvrunner.c", *flags.split()]
+    options = f"--backend=exec:./{flags.partition('-o')[2]}", "--mode=plain"
+    subprocess.run(command, check=True)
+    time.sleep(1.1)  # Less is taken for one copy of a whole folder.
+    Path("mine/other.c").touch()
+    assert passes(*options)
+    Path("mine", edited).touch()
+    assert reasons(*options).startswith(f"mine/{edited} has changed since")
+    subprocess.run(command, check=True)
+    assert passes(*options)
+
+
+def test_a_library_that_was_not_compiled_again_fails():
+    Path("k.c").write_text("int one(void) { return 1; }")
+    subprocess.run(["cc", "-shared", "k.c", "-o", "libk.so"], check=True)
+    loads = "import ctypes\nctypes.CDLL('./libk.so')\n"
+    Path("mine.py").write_text(loads + Path("mine.py").read_text())
+    assert passes(*BACKEND)
+    time.sleep(1.1)
+    Path("k.c").touch()
+    assert reasons(*BACKEND).startswith("k.c has changed since libk.so was built")
 
 
 def test_a_new_module_fails_a_merge_only_if_the_backend_would_import_it():

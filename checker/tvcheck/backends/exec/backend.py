@@ -23,7 +23,7 @@ class Exec:
     """Starts a runner program, and speaks the exec protocol to it."""
 
     def __init__(self, command: str) -> None:
-        self._words = words = _split(command)
+        self.runner_words = words = _split(command)
         try:
             self._runner = Runner(words)
         except OSError as error:
@@ -44,7 +44,9 @@ class Exec:
 
     def code_files(self) -> list[Path]:
         """Return the files that the command names, unless the runner has said which build it is."""
-        return [] if self.runner_build else list(map(Path, filter(os.path.isfile, self._words)))
+        return (
+            [] if self.runner_build else list(map(Path, filter(os.path.isfile, self.runner_words)))
+        )
 
     def prepare(self, node: Node) -> "_Kernel":
         return _Kernel(self._runner, node)
