@@ -307,7 +307,7 @@ def test_each_ref_has_its_own_modules_and_a_suite_knows_when_they_change():
         Path(name, "ref.py").write_text(source)
         Path(name, "helper.py").write_text(f"K = {number}")
         spec = f"op: {name}\nextends: _unary\nref: ref.py:f\ntypes: [{{T: int32}}]\n"
-        Path(name, f"{name}.yaml").write_text(spec)
+        Path(name, f"{name}.yaml").write_text(spec + "accuracy: exact")
     build(Path("vectors"), "a", "b", "--tier=smoke")
     Path("mine.py").write_text("def run(node, x): return x[0] * 0 + 1 + (node.op == 'b')")
     result = tvcheck("mine.py:run", "--mode=plain")
