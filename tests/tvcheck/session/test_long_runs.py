@@ -11,7 +11,7 @@ from checking import started, tvcheck
 from shaky_backend import shaky_project
 from tiny_suites import ADD, write_suite
 
-# It notes each operator that it meets, and can kill the command at the last.
+# It notes each operator that it meets, and can kill the command at the last, which has two cases.
 WATCHED = """
 import os
 shaky = run
@@ -19,9 +19,9 @@ shaky = run
 def run(node, inputs):
     with open("met", "a") as file:
         print(node.op, file=file)
-    if node.op == "reciprocal" and os.path.exists("deadly"):
+    if node.op == "clamp" and os.path.exists("deadly"):
         os.remove("deadly")
-        while open("r.json.journal").read().count('"task"') < 7:
+        while open("r.json.journal").read().count('"task"') < 6:
             pass
         os.kill(os.getppid(), 9)
     return shaky(node, inputs)
@@ -58,7 +58,7 @@ def test_a_killed_run_goes_on_from_a_torn_journal_to_the_same_reports():
     with Path("r.json.journal").open("a") as file:
         file.write('{"task": [[3, 0], "pla')
     assert tvcheck(*BACKEND, "--json=r.json", "--html=r.html", "--resume").exit_code == 1
-    assert set(Path("met").read_text().split()) == {"reciprocal"}
+    assert set(Path("met").read_text().split()) == {"clamp"}
     assert Path("r.json").read_text() == Path("whole.json").read_text()
     pages = [Path(name).read_text().partition("<main>")[2] for name in ("r.html", "whole.html")]
     assert pages[0] == pages[1] != ""

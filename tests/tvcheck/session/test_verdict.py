@@ -164,15 +164,16 @@ def test_a_baselines_failure_may_leave_the_suite_only_if_it_was_excused():
 
 @pytest.mark.parametrize("lists_pending", [True, False])
 def test_a_rerun_also_runs_what_was_never_reached(lists_pending):
-    plant({spot(ADD_ROW, "small"): "1", spot(ADD_FLOAT, "halves"): "1"})
+    # Cases run in order of type, so the float32 one passes first.
+    plant({spot(ADD, "small"): "1", spot(ADD_ROW, "small"): "1"})
     report = verdict(*BACKEND, "--op=add", "--fail-fast")
     if not lists_pending:
         del report["pending"]
     Path("cut.json").write_text(json.dumps(report))
-    plant({spot(ADD_FLOAT, "halves"): "1"})
+    plant({spot(ADD_ROW, "small"): "1"})
     again = verdict(*BACKEND[:2], "--rerun-failed=cut.json")
     ran = {result["id"]: result["status"] for result in again["results"]}
-    assert (ran.get(ADD.id), ran[ADD_ROW.id], ran[ADD_FLOAT.id]) == (None, "pass", "fail")
+    assert (ran.get(ADD_FLOAT.id), ran[ADD.id], ran[ADD_ROW.id]) == (None, "pass", "fail")
     assert (len(ran) == 3) == lists_pending
 
 
