@@ -63,8 +63,8 @@ def figures(found: Score) -> dict[str, bool]:
 
 def describe(groups: Sequence[Group]) -> Iterator[str]:
     for group in groups:
-        doubt = group.experiments.doubt or "confirmed"
-        yield f"{', '.join(group.ops)}, {group.failing} cases: {group.when} [{doubt}]"
+        doubt, tried = group.experiments.doubt or "confirmed", group.experiments.count
+        yield f"{', '.join(group.ops)}, {group.failing} cases: {group.when} [{tried}: {doubt}]"
 
 
 def show(fault: Planted, found: Score, verbose: bool) -> None:
