@@ -47,8 +47,11 @@ def _places(
     flat = np.flatnonzero(stored)
     signs.update(_tails(flat, stored.size, whole))
     signs.update(_beyond(flat, stored.size, whole, _COUNTERS[1:]))
+    is_everywhere = tuple(map(len, hit)) == wrong.shape
     for axis in axes:  # A transposed tail may end up anywhere.
-        for words, weight in _tails(hit[axis], wrong.shape[axis], "one axis"):
+        # Nearly any tensor has a short axis. That is all tail, and so explains no right part.
+        tiles = [tile for tile in _TILES if is_everywhere or tile < wrong.shape[axis]]
+        for words, weight in _tails(hit[axis], wrong.shape[axis], "one axis", tiles):
             signs[words] = max(signs.get(words, 0), weight - math.log2(wrong.ndim))
     if wrong.ndim == 4:
         signs.update(_borders(wrong.any((0, 3)), plane))
@@ -85,8 +88,10 @@ def _beyond(
             yield _only(f"the part from index {limit}", axis), weight
 
 
-def _tails(hit: Array, length: int, axis: str) -> Iterator[tuple[str, float]]:
-    for tile in _TILES:
+def _tails(
+    hit: Array, length: int, axis: str, tiles: Sequence[int] = _TILES
+) -> Iterator[tuple[str, float]]:
+    for tile in tiles:
         if hit[0] >= length - length % tile:
             words = f"only the tail of {axis} is wrong, after its last full tile of {tile}"
             # Much else goes wrong towards the end, but only a tail begins where the tiles stop.

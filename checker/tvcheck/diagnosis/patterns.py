@@ -40,6 +40,9 @@ _LEAST_SHARE = 0.9
 _SURE_BITS = 8
 # Several failures must each give it this many bits, and this many of them for each that lacks it.
 _SEVERAL, _CLEAR_BITS, _VOTES = 3, 1, 6
+# With a smaller share, the next failures are as likely as not to fall short of that. So it may
+# sort failures, but does not outlast experiments.
+_STATED_SHARE = 0.96
 # Most experiments are too small to contradict a place, so nearly all must agree with it.
 _NEARLY_ALL = 0.97
 # A sign that so many failures, and nearly all, show is no chance, whatever experiments show.
@@ -202,7 +205,7 @@ def _shared_signs(
     """Map each common and significant sign to its number of failures and its total weight."""
     found = {}
     for sign, count in Counter(chain.from_iterable(signs)).items():
-        if count < _LEAST_SHARE * len(signs):
+        if count < (_STATED_SHARE if tried else _LEAST_SHARE) * len(signs):
             continue
         own, more = ([each[sign] for each in side if sign in each] for side in (signs, tried))
         is_borne_out = len(more) >= share * len(tried) or count >= max(

@@ -10,6 +10,7 @@ from tiny_suites import ADD, INT, array, exact, operand
 from tvcheck import allocation
 from tvcheck.compare.evidence import gather
 from tvcheck.compare.judge import Judge
+from tvcheck.compare.wrong_places import places
 from tvcheck.diagnosis.cause_split import split_by_cause
 from tvcheck.diagnosis.causes import OperatorCases, find_causes
 from tvcheck.diagnosis.conditions import choose_condition, conditions_with_choice, drop_weak_terms
@@ -19,7 +20,7 @@ from tvcheck.diagnosis.facts import case_facts
 from tvcheck.diagnosis.patterns import find_pattern
 from tvcheck.diagnosis.search import Sample
 from tvcheck.diagnosis.terms import Term, phrases
-from tvcheck.results.outcome import Element, Mismatch, Outcome, Result
+from tvcheck.results.outcome import Element, Evidence, Mismatch, Outcome, Result
 from tvcore import Node, Operand
 from tvcore.model.case import Case, DataSet
 from tvcore.suite.selection import Entry
@@ -330,6 +331,24 @@ def read(right, found, type, data="random"):
 )
 def test_wrong_values_are_read(right, found, type, words):
     assert read(right, found, type) == words
+
+
+@pytest.mark.parametrize(("odd", "is_stated"), [(1, True), (2, False)])
+def test_after_experiments_a_pattern_must_fit_24_failures_in_25(odd, is_stated):
+    def failures(count, sign):
+        mismatch = Judge(exact([1], "int32")).decide(bytes(4)).mismatch
+        return [Outcome("fail", "", mismatch, evidence=Evidence({}, {sign: 4}))] * count
+
+    run = failures(25 - odd, "zeros") + failures(odd, "other")
+    assert find_pattern(run).how == "zeros"
+    assert bool(find_pattern(run, failures(30, "zeros")).how) is is_stated
+
+
+@pytest.mark.parametrize(("start", "is_tail"), [(0, True), (3, False), (8, True)])
+def test_a_short_axis_is_all_tail_only_if_no_part_of_the_tensor_is_right(start, is_tail):
+    wrong = np.broadcast_to(np.arange(11) >= start, (2, 11))
+    words = "only the tail of one axis is wrong, after its last full tile of 8"
+    assert (words in places(wrong)) is is_tail
 
 
 def read_beside(node, x, right, found):

@@ -88,7 +88,7 @@ class Inquiry:
         return [*own[:1], *modest[2 * len(modest) // 3 :][:1]]
 
     def _settle(self, op: str, least_rounds: int) -> bool:
-        """Go on until so many rounds change nothing. False if the last whole round did."""
+        """Go on until so many rounds change nothing. False if the last did, or was cut short."""
         lab = self._lab
         waiting = [lab.generator.find(r.entry.address, r.outcome.data) for r in self._failures(op)]
         evidence = Evidence(self._run_sample(op), self._barred(op, waiting[0]))
@@ -104,7 +104,7 @@ class Inquiry:
                     starts.append(start)
                     evidence.add(filter(lab.may_take, lab.generator.around(start)))
             if not self._round(evidence, is_first=not turn):
-                return bool(quiet) and self._condition == before
+                return False
             if self._condition == before and self._is_steady:
                 self._find_limits(evidence)
             is_puzzling = self._unexplained(evidence) > unexplained and turn < least_rounds + 1
