@@ -21,7 +21,7 @@ def example(tmp_path, monkeypatch):
 
 
 def test_the_smoke_tier_has_no_failure_but_the_known_ones(example, smoke):
-    result, results = example.check(smoke, OPS)
+    result, results = example.check(smoke, OPS, "--mode=plain,repeat")
     assert result.exit_code == 0, result.output
     assert set(passes(results, "op")) == set(OPS)
     modes = passes(results, "mode")

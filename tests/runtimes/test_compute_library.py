@@ -51,7 +51,7 @@ def example(tmp_path, monkeypatch):
 
 
 def test_the_smoke_tier_has_no_failure_but_the_known_ones(example, smoke):
-    result, results = example.check(smoke, OPS)
+    result, results = example.check(smoke, OPS, "--mode=plain,repeat,strided,validate")
     assert result.exit_code == 0, result.output
     ran = [each for each in results if each["mode"] == "plain"]
     assert set(passes(ran, "op")) == set(OPS)

@@ -31,7 +31,7 @@ def test_the_smoke_tier_has_no_failure_but_the_known_ones(tmp_path, smoke):
 
 
 def test_the_other_modes_hold_on_a_share_of_the_smoke_tier(tmp_path, smoke):
-    options = "--option", f"cpu={CPU}", "--shard", "2/90"
+    options = "--option", f"cpu={CPU}", "--shard", "2/90", "--mode=plain,repeat,concurrent"
     counts, _ = runtime_runs.passes(tmp_path, smoke, "iree", *options)
     assert counts.total() >= 3 * 10  # Ten cases, in three modes.
 

@@ -39,7 +39,7 @@ SCALES = {"input1_scale": 0.5, "input1_zp": 0, "input2_scale": 0.25, "input2_zp"
 
 
 def passes_of(target, folder, suite):
-    options = "--option", f"target={target}"
+    options = "--option", f"target={target}", "--mode=plain,repeat"
     return passes(folder, suite, f"litert-{target}", *options)
 
 

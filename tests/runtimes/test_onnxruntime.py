@@ -24,7 +24,8 @@ WITHOUT_A_FORM = {
 
 
 def test_the_smoke_tier_has_no_failure_but_the_known_ones(tmp_path, smoke):
-    counts, others = runtime_runs.passes(tmp_path, smoke, "onnxruntime")
+    modes = "--mode=plain,repeat,concurrent"
+    counts, others = runtime_runs.passes(tmp_path, smoke, "onnxruntime", modes)
     assert others - {"gguf_matmul", "mx_quantize"} == WITHOUT_A_FORM and counts.total() >= 3700
     assert set(counts) >= {"block_matmul", "quantized_conv2d", "quantized_softmax"}
 

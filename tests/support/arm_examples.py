@@ -31,11 +31,11 @@ class Example:
         assert (built.returncode, built.stderr.decode()) == (0, "")  # No warnings either.
         return [*self.emulator, str(self.folder / source.stem)]
 
-    def check(self, suite, ops):
+    def check(self, suite, ops, *arguments):
         """The exit status and the report of a run against the example's expectations."""
         runner = self.build(ROOT / "examples" / self.name / "runner.cpp")
         known = ROOT / "expectations" / f"{self.name.replace('_', '-')}.yaml"
-        options = "--backend", f"exec:{shlex.join(runner)}", "--op", ",".join(ops)
+        options = "--backend", f"exec:{shlex.join(runner)}", "--op", ",".join(ops), *arguments
         result, report = reported(self.folder, suite.folder, *options, "--expect", known)
         return result, report["results"]
 

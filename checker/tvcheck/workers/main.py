@@ -1,5 +1,6 @@
 """The program that a worker process runs: it loads the backend, and answers batches of tasks."""
 
+import atexit
 import faulthandler
 import fcntl
 import gc
@@ -98,6 +99,7 @@ class _Worker:
     def serve(self) -> None:
         self._connection.send(self._hello())
         gc.freeze()  # All that has been imported would otherwise be searched for cycles again.
+        atexit.register(gc.unfreeze)  # Or the backend's finalisers would never run.
         while isinstance(request := self._connection.recv(), Batch | Errand):
             if isinstance(request, Batch):
                 self._run_batch(request)

@@ -106,6 +106,21 @@ def test_a_worker_that_dies_at_its_end_fails_the_run():
     assert reasons(*BACKEND) == "after its last case, the process died of SIGABRT"
 
 
+def test_a_finaliser_that_dies_fails_the_run():
+    source = """
+        import os
+        class Mine:
+            def __init__(self):
+                self.itself = self
+            def prepare(self, node):
+                return lambda inputs, outputs: outputs[0].__setitem__(..., inputs[0] + inputs[1])
+            def __del__(self, abort=os.abort):
+                abort()
+    """
+    words = "--backend", backend_file(Path(), source, "Mine"), "--op=add"
+    assert reasons(*words) == "after its last case, the process died of SIGABRT"
+
+
 def test_one_killed_worker_does_not_cut_the_jobs_for_good():
     source = """
         import os, time
