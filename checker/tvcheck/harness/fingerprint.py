@@ -21,7 +21,7 @@ from tvcheck.api import SOURCE_ENDINGS
 from tvcheck.caches import cache_folder
 from tvcheck.harness import probes
 from tvcheck.harness.child_files import child_files
-from tvcheck.harness.uncompiled import uncompiled_edit
+from tvcheck.harness.uncompiled import sources_of, uncompiled_edit
 from tvcore.suite.reader import Suite, file_digest
 from tvcore.userfiles.installed import INSTALLED
 
@@ -139,7 +139,8 @@ class Fingerprint:
             [Path(file).parent / name for name in _names(f"{Path(file).parent}")] if file else ()
         )
         sources = (str(path.absolute()) for path in beside if path.suffix in SOURCE_ENDINGS)
-        self._opened += [(path, False) for path in (*sources, *_named_files(backend))]
+        compiled = [str(path) for paths in self._compiled(backend).values() for path in paths]
+        self._opened += [(path, False) for path in (*sources, *compiled, *_named_files(backend))]
         # A module that appears later may be imported in place of a fallback.
         packages = (Path(file).parent for file in _module_files() if is_own(file))
         places = [*map(Path, sys.path), *packages]
@@ -148,14 +149,18 @@ class Fingerprint:
 
     def uncompiled_edits(self, backend: object) -> list[str]:
         """Return a sentence for each program or library of the user's that lacks an edit."""
+        found = (uncompiled_edit(*pair) for pair in self._compiled(backend).items())
+        return list(filter(None, found))
+
+    def _compiled(self, backend: object) -> dict[Path, list[Path]]:
+        """The runner, and the machine code from the current folder, each with its sources."""
         named = {os.path.realpath(word) for word in getattr(backend, "runner_words", ())}
         near = {path for path in _libraries() if path.startswith(f"{Path.cwd()}/")}
-        found = (
-            uncompiled_edit(Path(path), is_runner=path in named)
+        return {
+            Path(path): sources_of(Path(path), is_runner=path in named)
             for path in sorted(named | near)
             if is_own(path) and self._is_code(path)
-        )
-        return list(filter(None, found))
+        }
 
     def new_stamps(self) -> Stamps:
         """Stamp the files that have come into use since the last call."""
@@ -228,7 +233,9 @@ class Fingerprint:
         if is_cached or _NOT_CODE.search(path):
             return False
         if path.endswith(PROBE):
-            return not path.startswith(_PYTHON + _OURS) and "\0" not in path
+            # An installer changes the stamp of the folder of packages itself.
+            is_package = path.startswith(_PYTHON + _OURS) or "-packages/" in path
+            return not is_package and "\0" not in path
         return not path.startswith(INSTALLED) if path.endswith(LISTING) else os.path.isfile(path)  # noqa: PTH113
 
     def _is_new(self, path: str, missing: bool = True) -> bool:

@@ -15,12 +15,13 @@ def watch_probes(note: Callable[[object], None]) -> None:
 
 
 def _noting(function: Callable[..., Any], note: Callable[[object], None]) -> Callable[..., Any]:
-    @wraps(function)
-    def noting(path: object, *others: Any, **keywords: Any) -> Any:
+    def call(path: object, *others: Any, **keywords: Any) -> Any:
         if keywords.get("dir_fd") is None:
             note(path)
         return function(path, *others, **keywords)
 
+    # Like the original, it must not become a method if a class holds it.
+    noting = staticmethod(wraps(function)(call))
     # shutil looks functions up in these.
     for abilities in (
         os.supports_fd,

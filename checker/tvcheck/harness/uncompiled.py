@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,12 +16,19 @@ _INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"\0]+)"', re.MULTILINE)
 _SLACK_SECONDS = 1.0
 
 
-def uncompiled_edit(binary: Path, is_runner: bool) -> str:
-    """Return a sentence if one of its sources is newer. Empty if none is, or none is found."""
+def sources_of(binary: Path, is_runner: bool) -> list[Path]:
+    """The sources and headers of a program or library, as far as they can be found."""
+    with suppress(OSError):
+        return _with_headers(list(_sources(binary, is_runner)))
+    return []
+
+
+def uncompiled_edit(binary: Path, sources: Iterable[Path]) -> str:
+    """Return a sentence if one of the sources is newer. Empty if none is."""
     with suppress(OSError):
         # An artifact that is unpacked into a fresh checkout keeps its old mtime, but not its ctime.
         built = binary.stat().st_ctime + _SLACK_SECONDS
-        for source in _with_headers(list(_sources(binary, is_runner))):
+        for source in sources:
             if built < source.stat().st_mtime <= time.time():
                 return (
                     f"{shown_path(source)} has changed since {shown_path(binary)} was built, "

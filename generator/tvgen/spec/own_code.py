@@ -75,6 +75,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     with suppress(TypeError, ValueError, OSError):  # It may be a descriptor.
         name = os.fsdecode(arguments[0])
         file = Path(source_from_cache(name) if name.endswith(".pyc") else name).absolute()
+        if name in sys.path:  # A search for packages tries each as an archive.
+            return
         reads = _running[-1].reads
         is_written = event == "open" and arguments[2] & os.O_ACCMODE != os.O_RDONLY
         if is_written or (file not in reads and not str(file).startswith(_NOT_THE_USERS)):

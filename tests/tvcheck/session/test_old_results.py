@@ -198,7 +198,9 @@ def test_a_runner_that_was_not_compiled_again_fails(flags, edited):
     Path("mine", edited).touch()
     assert reasons(*options).startswith(f"mine/{edited} has changed since")
     subprocess.run(command, check=True)
-    assert passes(*options)
+    assert tvcheck(*options, "--json=1.json").exit_code == 0
+    Path("mine", edited).write_text("/* Edited */")
+    assert reasons("--merge=1.json").startswith(f"./mine/{edited} has changed since the shards")
 
 
 def test_a_library_that_was_not_compiled_again_fails():
