@@ -72,15 +72,17 @@ class _Progress:
 
     def __init__(self) -> None:
         self._moved, self.ended = math.inf, threading.Event()
-        self._arrivals, self._in_backend = [0] * _LINES_IN_STEP, 0
+        self._arrivals, self._in_backend, self._paused = [0] * _LINES_IN_STEP, 0, 0
 
     def pause(self, line: int) -> None:
         """Let the other threads run before this one's line of that number."""
+        self._paused += 1
         if line < _LINES_IN_STEP:
             self._keep_step(line)
         time.sleep(_MOMENT)
         self.note()
         self._in_backend += line == 0
+        self._paused -= 1
 
     def _keep_step(self, line: int) -> None:
         self._arrivals[line] += 1
@@ -94,7 +96,8 @@ class _Progress:
         self._moved = time.monotonic()
 
     def await_stall(self, seconds: float) -> None:
-        while (left := self._moved + seconds - time.monotonic()) > 0:
+        """Wait until the backend has spent so long on one line. A pause does not count."""
+        while (left := seconds if self._paused else self._moved + seconds - time.monotonic()) > 0:
             if self.ended.wait(min(left, seconds)):
                 return
 

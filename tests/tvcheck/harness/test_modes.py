@@ -297,22 +297,41 @@ def test_scratch_shared_between_threads_fails_only_on_concurrent():
     assert check(Scratch, ADD, "concurrent").status == "fail"
 
 
-def test_a_race_shows_though_threads_wake_late(monkeypatch):
-    scratch, delays, set_trace = {}, [0.03, 0.06, 0], threads._set_trace
+def wake_late(monkeypatch, delays):
+    """Delay the threads, in the order in which they start."""
+    set_trace = threads._set_trace
 
     def set_trace_late(tracer):
-        time.sleep(delays.pop() if delays else 0)
+        time.sleep(delays.pop(0) if delays else 0)
         set_trace(tracer)
+
+    monkeypatch.setattr(threads, "_set_trace", set_trace_late)
+
+
+def test_a_race_shows_though_threads_wake_late(monkeypatch):
+    scratch = {}
 
     def kernel(value, output, _):
         scratch["value"] = value
         output.append(scratch["value"])
 
-    monkeypatch.setattr(threads, "_set_trace", set_trace_late)
+    wake_late(monkeypatch, [0, 0.06, 0.03])
     outputs = [[], [], []]
     calls = [SimpleNamespace(invoke=partial(kernel, n, own)) for n, own in enumerate(outputs)]
     threads.invoke_together(kernel, calls, 0)
     assert outputs != [[0], [1], [2]]
+
+
+def test_the_last_thread_does_not_take_a_wait_for_a_late_one_as_a_stall(monkeypatch):
+    order = []
+
+    def kernel(number, _):
+        order.append(number)
+
+    wake_late(monkeypatch, [0, 0.1])
+    calls = [SimpleNamespace(invoke=partial(kernel, number)) for number in range(3)]
+    threads.invoke_together(kernel, calls, 0.06)
+    assert order[-1] == 2
 
 
 def test_threads_pause_at_each_of_the_backends_lines_and_nowhere_else(monkeypatch):
