@@ -133,12 +133,12 @@ def steps(
 ) -> Iterator[Step]:
     """What a mode does to a case that it applies to. A graph goes to the backend whole.
 
-    In a run without `--mode`, a case outside the share gets only some of those steps.
+    In a run without `--mode`, a case outside the share gets only some steps of `strided`.
     """
     if isinstance(case.subject, Graph):
         return _whole(case, case.subject, _graph_turns(case, mode))
-    if is_default_run and case.on_request and mode in _BRIEF_MODES:
-        return _BRIEF_MODES[mode](case, case.subject, storing, is_brief=True)
+    if is_default_run and case.on_request and mode == "strided":
+        return _strided(case, case.subject, storing, is_brief=True)
     return _MODES[mode](case, case.subject, storing)
 
 
@@ -203,10 +203,9 @@ def _arranged(node: Node, turn: _Turn, arrangement: Arrangement, verb: str = "ru
     return _invoke(node, turn, phase, None, arrangement)
 
 
-def _plain(case: Case, node: Node, _: Storing, is_brief: bool = False) -> Iterator[Step]:
+def _plain(case: Case, node: Node, _: Storing) -> Iterator[Step]:
     yield Prepare(node)
-    turns = _each_once(case) if is_brief and _is_large(node) else _with_every_poison(case)
-    yield from (_invoke(node, turn) for turn in turns)
+    yield from (_invoke(node, turn) for turn in _with_every_poison(case))
 
 
 def _repeat(case: Case, node: Node, _: Storing) -> Iterator[Step]:
@@ -308,7 +307,6 @@ _MODES: dict[str, Callable[[Case, Node, Storing], Iterator[Step]]] = {
     "inplace": _inplace,
     "validate": _validate,
 }
-_BRIEF_MODES = {"plain": _plain, "strided": _strided}
 
 
 def _graph_turns(case: Case, mode: str) -> list[_Turn]:

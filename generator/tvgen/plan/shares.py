@@ -53,11 +53,14 @@ def _needless(cases: list[Planned]) -> Iterator[str]:
 
 
 def _traits(planned: Planned) -> Iterator[Hashable]:
-    types = planned.row[ROW]
+    types, axis = planned.row[ROW], planned.params.get("axis")
     yield from (("types", types), bisect(_ELEMENT_CLASSES, planned.elements))
     for name, value in planned.params.items():
         if isinstance(value, tuple):
             yield name, "length", len(value)
+            # A long axis that is summed or scanned takes another path than a long one beside it.
+            if type(axis) is int and type(along := dict(enumerate(value)).get(axis)) is int:
+                yield name, "along", bisect(_PARAMETER_CLASSES, along)
             value = max((item for item in value if type(item) is int), default=0)
         if type(value) in (int, float):
             yield name, bisect(_PARAMETER_CLASSES, value)

@@ -65,6 +65,12 @@ def test_each_set_of_types_and_each_option_is_in_the_share(tmp_path):
     assert found == [(type, way) for type in ("int16", "int32") for way in (False, True)]
 
 
+def test_a_long_reduced_axis_is_in_the_share_beside_a_long_other_one(tmp_path):
+    share = share_of(build(tmp_path / "suite", "--op", "reduce_sum", "--tier", "smoke"))
+    valid = [case.params for case in share if not case.rule]
+    assert any(params["shape"][params["axis"]] > 256 for params in valid)
+
+
 def test_stated_cases_and_the_full_tier_are_whole(tmp_path):
     stated = built(tmp_path, MANY + "cases: [{N: 50}, {N: 51}]\n")
     assert sizes_in_share(stated)[1:] == [50, 51]
@@ -111,12 +117,12 @@ def test_a_known_failure_outside_the_share_is_not_called_stale(suite, stale, tmp
     assert [entry["stale"] for entry in report["expect"]["entries"]] == [False]
 
 
-@pytest.mark.parametrize("mode", ["plain", "strided"])
-def test_the_rerun_line_makes_every_call_of_a_default_run(tmp_path, mode):
+@pytest.mark.parametrize(("mode", "counts"), [("plain", (3, 3)), ("strided", (3, 1))])
+def test_the_rerun_line_makes_every_call_of_a_default_run(tmp_path, mode, counts):
     """Cases of 150 and 90,000 elements, with three data sets and with one."""
     cases = share_of(built(tmp_path, DOUBLING + "cases: [{N: 50}, {N: 30000}]\n"))[-2:]
-    for case, count in zip(cases, (3, 1), strict=True):
-        case = replace(case, data=(case.data * 3)[:count], on_request=("repeat",))
+    for case, data_sets, count in zip(cases, (3, 1), counts, strict=True):
+        case = replace(case, data=(case.data * 3)[:data_sets], on_request=("repeat",))
         brief, whole = (
             [
                 (step.data.name, step.poison, step.arrangement)
