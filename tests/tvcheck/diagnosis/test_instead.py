@@ -287,6 +287,16 @@ def test_a_shared_term_joins_operators_unless_only_one_has_a_known_mistake(twins
     assert len(joined([replace(first, claim=None), second])) == 2
 
 
+def test_parts_of_one_operator_are_joined_if_condition_and_mistake_are_the_same(twins):
+    whole = twins[0]
+    first = replace(whole, failing=1, results=whole.results[:1])
+    second = replace(whole, failing=2, results=whole.results[1:])
+    [both] = joined([first, second])
+    assert (both.ops, both.failing, both.total, len(both.results)) == (("cube",), 3, 3, 3)
+    assert len(joined([first, second.under(((Term("inputs", "==", 1),),))])) == 2
+    assert len(joined([replace(part, claim=None) for part in (first, second)])) == 2
+
+
 def test_a_graph_is_explained_by_its_first_wrong_node(tmp_path):
     def in_graph(single):
         node = single.subject

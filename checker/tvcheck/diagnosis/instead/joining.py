@@ -1,4 +1,4 @@
-"""Joins the causes of different operators, on what was learnt of them after the run."""
+"""Joins causes on what was learnt of them after the run."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -28,8 +28,10 @@ def _as_one(first: Group, second: Group) -> Group | None:
     is_linked = first.pattern == second.pattern and any(term.is_specific for term in shared)
     if not (is_linked or _mistake(first)):
         return None
-    if _nature(first) != _nature(second) or {*first.ops} & {*second.ops}:
+    if _nature(first) != _nature(second):
         return None
+    if {*first.ops} & {*second.ops}:
+        return _rejoined(first, second)
     # A pattern that either's experiments have refuted must not come back.
     has_pattern = NO_PATTERN not in (first.pattern, second.pattern)
     samples = {**first.samples, **second.samples}
@@ -54,6 +56,26 @@ def _as_one(first: Group, second: Group) -> Group | None:
     ).under(best.condition)
     is_covered = not any(s.failing & ~s.table.where(best.condition) for s in samples.values())
     return both if is_covered and both.passing <= first.passing + second.passing else None
+
+
+def _rejoined(first: Group, second: Group) -> Group | None:
+    """Undo a split by looks, if both parts have come to one condition and one mistake."""
+    if not _mistake(first) or (first.ops, first.condition) != (second.ops, second.condition):
+        return None
+    samples = {
+        op: own._replace(failing=own.failing | second.samples[op].failing)
+        for op, own in first.samples.items()
+    }
+    has_pattern = {first.pattern, second.pattern} != {NO_PATTERN}
+    return replace(
+        first,
+        pattern=find_pattern(first.outcomes + second.outcomes).text if has_pattern else NO_PATTERN,
+        failing=first.failing + second.failing,
+        results=(*first.results, *second.results),
+        graphs=first.graphs + second.graphs,
+        samples=samples,
+        experiments=(second if first.experiments.is_confirmed else first).experiments,
+    )
 
 
 def _nature(group: Group) -> tuple[object, ...]:
