@@ -20,6 +20,8 @@ __all__: list[str] = []
 _PLUGIN, _OPTIONS = "tvcheck-cases", "--tvcheck-options"
 # Part of the id of each test of a decorated function.
 _IN_FILE = "::tvcheck::"
+# The start of the id of each test that --tvcheck adds.
+_OF_ARGUMENTS = "tvcheck::"
 _IS_SEEN = pytest.StashKey[bool]()
 _COLLECTED = pytest.StashKey[set[object]]()
 
@@ -113,6 +115,7 @@ def _has_kernels(module: ModuleType, config: pytest.Config) -> bool:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
+    _refuse_uncollected_kernels(session.config)
     if not hasattr(session.config, "workerinput"):
         _refuse_unused_options(session, [item.nodeid for item in session.items])
 
@@ -120,13 +123,26 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 def _refuse_unused_options(session: pytest.Session, ids: list[str]) -> None:
     """Typed options ask for kernels. Those in `addopts` also stand in runs of other tests."""
     config = session.config
-    is_typed = any(str(word).startswith(_OPTIONS) for word in config.invocation_params.args)
-    is_explained = session.testsfailed or config.getoption("lf", False)
-    if is_typed and not is_explained and not any(_IN_FILE in id for id in ids):
+    typed = {str(word).partition("=")[0] for word in config.invocation_params.args}
+    if session.testsfailed or config.getoption("lf", False):
+        return
+    if _OPTIONS in typed and not any(_IN_FILE in id for id in ids):
         raise pytest.UsageError(
             f"{_OPTIONS}: no function with @tvcheck.kernel is among the selected tests; "
             "name its file, as in: pytest mine.py"
         )
+    if "--tvcheck" in typed and not any(id.startswith(_OF_ARGUMENTS) for id in ids):
+        raise pytest.UsageError(
+            "--tvcheck: none of its tests is selected; see their ids with: pytest --collect-only"
+        )
+
+
+def _refuse_uncollected_kernels(config: pytest.Config) -> None:
+    """pytest loads a conftest.py, and collects nothing from it."""
+    decorator = sys.modules.get("tvcheck.functions.decorator")
+    for each in decorator.DECLARED if decorator else ():
+        if Path(each.file).name == "conftest.py" and each not in config.stash.get(_COLLECTED, ()):
+            raise pytest.UsageError(f"{each.label} would go unchecked; move it to a test file")
 
 
 @pytest.hookimpl(optionalhook=True)

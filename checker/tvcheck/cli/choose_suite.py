@@ -75,6 +75,8 @@ def with_own_suite(config: RunConfig, options: Options) -> RunConfig:
         options.require,
         sorted({*options.precisions, *hello.precision}),
         list(dict.fromkeys([*own, *own_shapes(near), *found_folders(near)])),
+        # A rerun line also names the specs that only a stored suite had brought.
+        () if options.text else options.specs,
     )
     suite = cached_suite(order, options.jobs, lambda text: click.echo(printable(text), err=True))
     words = ["--tier", order.tier] + ["--op", ",".join(ops)] * bool(ops)

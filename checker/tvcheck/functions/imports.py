@@ -67,6 +67,19 @@ def unloaded_kernels(module: ModuleType) -> Iterator[tuple[int, str, str]]:
             yield from ((each.line, name, each.module) for name in sorted(_kernels_of(each, set())))
 
 
+def replaced_kernels(module: ModuleType) -> Iterator[tuple[int, str]]:
+    """Yield the line and name of each imported kernel whose name now stands for other code."""
+    members = vars(module)
+    for each in (each for each in _imports_of(module) if each.is_due and each.name):
+        source = sys.modules.get(each.module)
+        offered = vars(source) if isinstance(source, ModuleType) else {}
+        for name in (name for name in list(offered) if each.name in (name, _ALL)):
+            was, now = offered[name], members.get(name)
+            is_lost = declarations_of(was, module) and all(v is not was for v in members.values())
+            if is_lost and callable(now) and not declarations_of(now, module):
+                yield each.line, name
+
+
 def _reached(module: ModuleType, is_whole: bool) -> list[ModuleType]:
     # A library is not searched, unless it has kernels.
     packages = {str(each.module.get("__name__")).partition(".")[0] for each in DECLARED}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from tvcheck.functions.decorator import CALLED, DECLARATIONS, UNAPPLIED, kernel, shown
-from tvcheck.functions.imports import declarations_in, syntax_tree, unloaded_kernels, whole_modules
+from tvcheck.functions.imports import replaced_kernels, syntax_tree, unloaded_kernels, whole_modules
 
 _NO_SIGN = "this decorates no function, which would go unchecked; write @ before it, above the def"
 _NOT_REACHED = (
@@ -31,7 +31,7 @@ def omissions(module: ModuleType) -> list[str]:
     found = []
     for owner in dict.fromkeys([*whole, *filter(None, homes)]):
         file = str(vars(owner).get("__file__"))
-        lines = dict(_unloaded(owner, module)) if owner in whole else {}
+        lines = dict(_of_imports(owner)) if owner in whole else {}
         if owner is module or _uses_decorator(owner):
             tree = syntax_tree(file)
             lines |= dict.fromkeys(_unapplied(owner, tree, owner is not module), _NO_SIGN)
@@ -40,11 +40,11 @@ def omissions(module: ModuleType) -> list[str]:
     return found
 
 
-def _unloaded(owner: ModuleType, module: ModuleType) -> Iterator[tuple[int, str]]:
-    """Yield the imports that brought no kernel, unless another kernel has taken its name."""
-    for line, name, source in unloaded_kernels(owner):
-        if name not in {each.name for each in declarations_in(module)}:
-            yield line, f"{name} in {source} {_NOT_IMPORTED}"
+def _of_imports(module: ModuleType) -> Iterator[tuple[int, str]]:
+    """Yield the imports that brought no kernel, or one whose name other code has taken."""
+    for line, name, source in unloaded_kernels(module):
+        yield line, f"{name} in {source} {_NOT_IMPORTED}"
+    yield from ((line, f"{name} {_REPLACED}") for line, name in replaced_kernels(module))
 
 
 def _uses_decorator(module: ModuleType) -> bool:
@@ -72,12 +72,10 @@ def _passed_over(module: ModuleType, tree: ast.Module) -> Iterator[tuple[int, st
         for mark in part.decorator_list
         if _is_decorator(mark.func if isinstance(mark, ast.Call) else mark, module)
     ]
-    # The branches of an `if` may each define one function in their own way.
-    reached = {part.name for part, _, calls in marked if calls}
     declared = [each.function for each in members.get(DECLARATIONS, ())]
-    for part, mark, _ in marked:
+    for part, mark, calls in marked:
         now = [members[part.name]] if part in tree.body and part.name in members else []
-        if part.name not in reached:
+        if not calls:
             yield mark.lineno, f"{part.name} {_NOT_REACHED}"
         elif now and not any(now[0] is function for function in declared):
             yield mark.lineno, f"{part.name} {_REPLACED}"

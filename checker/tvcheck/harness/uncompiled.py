@@ -5,21 +5,32 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
-from tvcheck.backends.source_files import is_set_aside
+from tvcheck.backends.source_files import files_below
 from tvcore.userfiles.spec_sources import shown_path
 
-_COMPILED = frozenset({".c", ".cc", ".cpp", ".cxx", ".cu"})
-_INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"\0]+)"', re.MULTILINE)
+_SYMBOL = re.compile(rb"[\0/]([\w+.-]{1,200}\.(?:c|cc|cpp|cxx|cu))(?=\0)")
+_INCLUDE = re.compile(rb'^\s*#\s*include\s*(["<])([^">\0\n]+)', re.MULTILINE)
+_MOST_FILES = 100_000
 # A copy of a folder writes its files in any order.
 _SLACK_SECONDS = 1.0
+
+# The files below a folder, by their names.
+_Project = dict[str, list[Path]]
 
 
 def sources_of(binary: Path, is_runner: bool) -> list[Path]:
     """The sources and headers of a program or library, as far as they can be found."""
     with suppress(OSError):
-        return _with_headers(list(_sources(binary, is_runner)))
+        with binary.open("rb") as file:
+            is_machine_code = file.read(4) == b"\x7fELF"
+        if is_machine_code:
+            here = Path.cwd()
+            project = _by_name(here if binary.is_relative_to(here) else binary.parent)
+            return _with_headers(list(_sources(binary, is_runner, project)), project)
     return []
 
 
@@ -37,30 +48,47 @@ def uncompiled_edit(binary: Path, sources: Iterable[Path]) -> str:
     return ""
 
 
-def _sources(binary: Path, is_runner: bool) -> Iterator[Path]:
-    """Yield the sources that its symbols name: those beside it, and for a runner those nearby."""
-    beside, nearby = _compiled_in(binary.parent), []
-    top = binary.parent if binary.parent == Path.cwd() else binary.parent.parent
-    if is_runner and top.is_relative_to(Path.cwd()):
-        folders = [top, *(path for path in top.iterdir() if not is_set_aside(path))]
-        nearby = [path for folder in folders for path in _compiled_in(folder)]
-    if not (beside or nearby) or not (code := binary.read_bytes()).startswith(b"\x7fELF"):
-        return
-    for name in sorted({path.name for path in (*beside, *nearby)}):
-        same = [p for p in beside if p.name == name] or [p for p in nearby if p.name == name]
-        is_named = any(b"%c%s\0" % (start, os.fsencode(name)) in code for start in b"\0/")
-        # A stripped runner names none, and the starter's are then taken for its own.
-        is_usual = is_runner and name == "backend.c" and b"tvrunner.c\0" not in code
-        if len(same) == 1 and (is_named or (is_usual and same[0] in beside)):
-            yield same[0]
+@cache
+def _by_name(folder: Path) -> _Project:
+    found: _Project = {}
+    for path in islice(files_below(folder), _MOST_FILES):
+        found.setdefault(path.name, []).append(path)
+    return found
 
 
-def _compiled_in(folder: Path) -> list[Path]:
-    return [path for path in folder.glob("*.c*") if path.suffix in _COMPILED]
+def _sources(binary: Path, is_runner: bool, project: _Project) -> Iterator[Path]:
+    """Yield the sources that its symbols name."""
+    code = binary.read_bytes()
+    named = {os.fsdecode(name) for name in _SYMBOL.findall(code)}
+    for name in sorted(named):
+        yield from _nearest(project.get(name, ()), binary)
+    # A stripped runner names none, and the starter's is then taken for its own.
+    usual = binary.with_name("backend.c")
+    if is_runner and not named & {"tvrunner.c", usual.name} and usual.is_file():
+        yield usual
 
 
-def _with_headers(files: list[Path]) -> list[Path]:
+def _with_headers(files: list[Path], project: _Project) -> list[Path]:
     for file in files:
-        named = (file.parent / os.fsdecode(name) for name in _INCLUDE.findall(file.read_bytes()))
-        files += sorted({path.resolve() for path in named if path.is_file()}.difference(files))
+        named = _INCLUDE.findall(file.read_bytes())
+        headers = (_header(file, os.fsdecode(name), mark == b'"', project) for mark, name in named)
+        files += sorted({path.resolve() for found in headers for path in found}.difference(files))
     return files
+
+
+def _header(file: Path, name: str, is_quoted: bool, project: _Project) -> list[Path]:
+    if is_quoted and (beside := file.parent / name).is_file():
+        return [beside]
+    # A name in angle brackets is the system's, unless a folder `include` has it.
+    ending = f"/{name}" if is_quoted else f"/include/{name}"
+    return _nearest((p for p in project.get(Path(name).name, ()) if str(p).endswith(ending)), file)
+
+
+def _nearest(paths: Iterable[Path], origin: Path) -> list[Path]:
+    """The one that lies nearest in the tree of folders. None if that does not tell them apart."""
+    places: dict[tuple[int, bool], list[Path]] = {}
+    for path in paths:
+        shared = len(Path(os.path.commonpath([path, origin])).parts)
+        places.setdefault((shared, path.parent == origin.parent), []).append(path)
+    nearest = places[max(places)] if places else []
+    return nearest if len(nearest) == 1 else []

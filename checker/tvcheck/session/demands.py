@@ -18,7 +18,7 @@ from tvcore.errors import UserError, count
 from tvcore.model.case import GRAPH
 from tvcore.model.profiles import selects
 from tvcore.suite.selection import Entry, Filter, entries, select
-from tvcore.userfiles.finds import found_folders, unbuilt_finds
+from tvcore.userfiles.finds import found_folders, unbuilt_specs
 from tvcore.userfiles.spec_sources import FOUND, own_specs
 
 ACCEPT = "to accept that, write the report once without --baseline"
@@ -111,7 +111,7 @@ def _why_unbuilt(config: RunConfig, ops: Collection[str]) -> str:
     if config.suite_words:  # It has just been built with them.
         return ""
     near = *backend_folders(config.backend), suite.folder, *map(Path, own_specs(suite, ())[0])
-    if not (finds := list(unbuilt_finds(suite, found_folders(near), ops))):
+    if not (finds := list(unbuilt_specs(suite, found_folders(near), ops))):
         return ""
     how = f"--build {suite.folder}" if suite.backend_specs else f"{finds[0].parent} among its specs"
     lacks = f"{suite.folder} lacks {count(len(finds), 'find')}, such as {finds[0]}"

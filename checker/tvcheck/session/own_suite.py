@@ -52,6 +52,8 @@ class Order:
     precision: Sequence[str]
     # The user's files and folders of specs, and the folders of finds.
     paths: Sequence[Path]
+    # Those of them that must each give a case.
+    named: Sequence[Path]
 
     def __str__(self) -> str:
         ops = self.ops or list(dict.fromkeys(op for kernel in self.takes for op in kernel.ops))
@@ -77,7 +79,7 @@ class Order:
     def key(self) -> str:
         """A digest of this order and of the generator, so that no old suite stands for either."""
         # A suite records where its finds lie, and they may extend other files there.
-        places = [str(path.resolve()) for path in self.paths]
+        places = [str(path.resolve()) for path in (*self.paths, *self.named)]
         # A reference may read variables, and files by their paths from the current folder.
         named = set(re.findall(r"\w+", " ".join(self.specs.values())))
         variables = {name: os.environ[name] for name in sorted(named & os.environ.keys())}
@@ -139,6 +141,7 @@ def _build(order: Order, home: Path, jobs: int | None) -> None:
     for name, text in order.files().items():
         (home / name).parent.mkdir(exist_ok=True)
         (home / name).write_text(text, encoding="utf-8")
+    _refuse_idle_specs(order, home)
     _start_from_latest(home)
     own = [home / "specs" / name for name in order.specs if Path(name).suffix in SPEC_ENDINGS]
     specs = built_in_folder(), *order.paths, *own
@@ -150,6 +153,18 @@ def _build(order: Order, home: Path, jobs: int | None) -> None:
     if status:
         why = "" if status == CANNOT_RUN else f", with status {status}"
         raise UserError(f"tvgen could not build {order}{why}; correct that, or give a suite")
+
+
+def _refuse_idle_specs(order: Order, home: Path) -> None:
+    """Refuse named specs of whose cases the kernels take none. The build reports other mistakes."""
+    options = f"--takes={home / 'takes.yaml'}", f"--tier={order.tier}", "--jobs=1"
+    for path in order.named if order.takes else ():
+        listed = subprocess.run([*_TVGEN, "list", *options, "--", path], capture_output=True)
+        if not listed.returncode and not listed.stdout:
+            raise NothingRuns(
+                f"--specs {path}: the backend takes none of its cases; "
+                "check their operator, types and sizes against the kernel's"
+            )
 
 
 def _start_from_latest(home: Path) -> None:

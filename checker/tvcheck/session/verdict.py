@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tvcheck.config import RunConfig
+from tvcheck.loading import backend_folders
 from tvcheck.results.outcome import NOT_PROMISED, Run
 from tvcheck.session.demands import ACCEPT, has_run
 from tvcore.cli.commands import CANNOT_RUN, INTERRUPTED
 from tvcore.errors import count
 from tvcore.model.declared import LEFT_OPEN
+from tvcore.userfiles.finds import own_shapes, unbuilt_specs
 from tvcore.userfiles.spec_sources import changed_specs
 
 Word = Literal["PASS", "FAIL", "INTERRUPTED", "STOPPED"]
@@ -153,5 +155,12 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
         tuple(words),
         config.excuses.precision,
         config.excuses.require if config.excuses.precision else (),
-        changed_specs(config.suite),
+        _newer_specs(config),
     )
+
+
+def _newer_specs(config: RunConfig) -> tuple[str, ...]:
+    """The specs that have changed since the build, and the user's shapes that it never had."""
+    suite, shapes = config.suite, own_shapes(backend_folders(config.backend))
+    unbuilt = unbuilt_specs(suite, shapes, {part.op for part in suite.parts})
+    return tuple(sorted({*changed_specs(suite), *map(str, unbuilt)}))

@@ -67,7 +67,10 @@ def _build_arguments(suite: Suite, declarations: Iterable[str]) -> list[str]:
     manifest = json.loads((suite.folder / MANIFEST).read_bytes())
     built = {spec["name"] for spec in manifest.get("specs", ())}
     paths, offered = own_specs(suite, built)
-    is_whole = built >= (offered if paths else {path.stem for path in specs_in(built_in_folder())})
+    if not paths or built - offered:
+        paths = [str(built_in_folder())] * bool(paths) + paths
+        offered |= {path.stem for path in specs_in(built_in_folder())}
+    is_whole = built >= offered
     lists = {
         "--tile": suite.tiles,
         "--op": () if is_whole else dict.fromkeys(part.op for part in suite.parts),

@@ -1,8 +1,10 @@
 """Where the finds of `tvgen explore` and the user's shapes are sought, and which a suite lacks."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
 
@@ -21,13 +23,14 @@ from tvcore.userfiles.spec_sources import (
 )
 
 _SPECS = "specs"
+_KEY = re.compile(rb"""^["']?(\w+)["']? *:""", re.MULTILINE)
 # Where `tvgen explore` and `tvgen explore specs` save them.
 _PLACES = FOUND, _SPECS / FOUND
 
 
 def default_specs(near: Iterable[Path] = ()) -> list[Path]:
-    """The built-in specs, and the folders of finds."""
-    return [built_in_folder(), *found_folders(near)]
+    """The built-in specs, the user's shapes, and the folders of finds."""
+    return [built_in_folder(), *own_shapes(near), *found_folders(near)]
 
 
 def found_folders(near: Iterable[Path] = ()) -> list[Path]:
@@ -47,27 +50,34 @@ def found_folders(near: Iterable[Path] = ()) -> list[Path]:
 def own_shapes(near: Iterable[Path]) -> Iterator[Path]:
     """Yield the specs that only add cases, from a folder `specs` here or in those of `near`."""
     for folder in dict.fromkeys((path / _SPECS).resolve() for path in (Path(), *near)):
-        files = specs_in(folder) if folder != built_in_folder() else []
+        if folder == built_in_folder():
+            continue
+        refuse_misnamed(visible_files(folder))
+        files = specs_in(folder)
         shapes = list(filter(_only_adds_cases, files))
         paths = [folder] if shapes and shapes == files else shapes
         yield from (Path(shown_path(path)) for path in paths)
 
 
 def _only_adds_cases(path: Path) -> bool:
-    """The folder may be another tool's. A broken file that starts like a spec is an error."""
-    if not re.search(rb"^extends *:", path.read_bytes(), re.MULTILINE):
+    """The folder may be another tool's. A file that is nearly such a spec counts, to be refused."""
+    text = path.read_bytes().removeprefix(BOM_UTF8)
+    keys = [key.decode().lower() for key in _KEY.findall(text)]
+    if {"op", "graph", "ref"} & set(keys) or not get_close_matches("extends", keys, cutoff=0.8):
         return False
-    keys = read_document(path).mapping()
-    return "cases" in keys and "op" not in keys and not has_ref(path)
+    with suppress(UserError):
+        if has_ref(path):
+            return False
+    return bool(get_close_matches("cases", keys, cutoff=0.8) or operator_of(path))
 
 
-def unbuilt_finds(suite: Suite, folders: Iterable[Path], ops: Collection[str]) -> Iterator[Path]:
-    """Yield the finds for `ops` that the suite lacks, though it has the specs that they extend.
+def unbuilt_specs(suite: Suite, places: Iterable[Path], ops: Collection[str]) -> Iterator[Path]:
+    """Yield the finds or shapes for `ops` that the suite lacks, though it has what they extend.
 
     A find's name holds a digest of its case, so it tells wherever the suite has been moved.
     """
     built = {name for name, _ in suite.specs}
-    for path in (path for folder in folders for path in specs_in(folder)):
+    for path in (path for place in places for path in (specs_in(place) or [place])):
         with suppress(UserError, OSError, KeyError):
             parents = () if path.stem in built else read_document(path).mapping()["extends"].items()
             if built & {Path(item.text()).stem for item in parents} and operator_of(path) in ops:

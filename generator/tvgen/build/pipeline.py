@@ -84,7 +84,9 @@ def _refuse_losing_specs(job: Job, folder: Path) -> None:
     with suppress(UserError):
         suite = Suite.open(folder)
         paths = own_specs(suite, {name for name, _ in suite.specs})[0]
-    lost = [path for path in map(Path, paths) if path.name != FOUND.name and path.exists()]
+    used = {path.resolve() for path in (*job.catalog.paths, *job.catalog.folders)}
+    gone = (path for path in map(Path, paths) if path.resolve() not in used)
+    lost = [path for path in gone if path.name != FOUND.name and path.exists()]
     if lost and FOUND in job.catalog.folders:
         raise UserError(
             f"{folder}: this suite has the cases of {' '.join(map(str, lost))}, and would lose "

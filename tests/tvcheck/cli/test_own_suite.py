@@ -12,7 +12,7 @@ from building import build
 from checking import tvcheck
 from tvcheck.session import own_suite
 from tvcore.suite.reader import Suite
-from tvcore.userfiles.spec_sources import changed_specs
+from tvcore.userfiles.spec_sources import built_in_folder, changed_specs
 
 MINE = """\
 import numpy as np
@@ -245,8 +245,6 @@ def test_a_suite_that_is_built_keeps_the_users_own_shapes(named):
     for _ in range(2):
         assert tvcheck(*SMOKE[:2], "--build=vectors").exit_code == 0
         assert "shape=7x666" in tvcheck("mine.py:run", "--experiments=0").stdout
-    with pytest.raises(AssertionError, match="would lose them"):
-        build(Path("vectors"), "--op=abs", "--tier=smoke")
     shutil.move("specs", "moved")
     result = tvcheck(*SMOKE[:2], "--build=vectors")
     assert result.exit_code == 2 and "which is gone" in result.stderr
@@ -254,6 +252,13 @@ def test_a_suite_that_is_built_keeps_the_users_own_shapes(named):
     shutil.rmtree("vectors")
     rerun = json.loads(Path("r.json").read_text())["groups"][0]["rerun"]
     assert "1 fail; 1 case" in tvcheck(*shlex.split(rerun)[1:], "--experiments=0").stdout
+
+
+def test_a_build_that_names_no_specs_does_not_lose_the_users():
+    Path("shapes.yaml").write_text(FIND)
+    build(Path("vectors"), "shapes.yaml")
+    with pytest.raises(AssertionError, match="would lose them"):
+        build(Path("vectors"), "--op=abs", "--tier=smoke")
 
 
 def test_the_settings_files_suite_and_a_folder_of_specs_that_was_never_built_count_too():
@@ -267,6 +272,50 @@ def test_the_settings_files_suite_and_a_folder_of_specs_that_was_never_built_cou
     shutil.rmtree("elsewhere")
     save_find("specs")
     assert "shape=7x666" in tvcheck(*SMOKE).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("shapes.yaml", FIND.replace("cases", "case")),
+        ("shapes.yaml", FIND.replace("extends", "extend")),
+        ("shapes.yaml", FIND.replace("abs", "abss")),
+        ("shapes.yaml", FIND.replace("]}", "]")),
+        ("shapes.yam", FIND),
+    ],
+)
+def test_a_slip_in_a_file_of_shapes_is_refused(name, text, capfd):
+    save_shapes(text)
+    Path("specs/shapes.yaml").rename(f"specs/{name}")
+    result = tvcheck(*SMOKE)
+    assert result.exit_code == 2 and name in result.stderr + capfd.readouterr().err
+
+
+@pytest.mark.parametrize("slip", [("abs", "negate"), ("int32", "float32"), ("666", "5")])
+def test_named_specs_must_give_a_case(slip):
+    Path("shapes.yaml").write_text(FIND.replace(*slip))
+    result = tvcheck(*SMOKE, "--specs=shapes.yaml")
+    assert result.exit_code == 1 and "takes none of its cases" in result.output
+
+
+def test_a_stored_suite_is_outdated_by_new_shapes_until_it_is_built_again():
+    words = "--op=abs", "--tier=smoke"
+    build(Path("vectors"), *words)
+    save_shapes()
+    Path("specs/lint.yaml").write_text("extends: default")
+    assert "specs/shapes.yaml" in tvcheck("mine.py:run").stdout.splitlines()[-1]
+    for _ in range(2):
+        build(Path("vectors"), *words)
+        result = tvcheck("mine.py:run", "--experiments=0")
+        assert "shape=7x666" in result.stdout and "outdated" not in result.stdout
+
+
+def test_the_command_that_adds_a_precision_keeps_the_built_in_specs_beside_the_users():
+    save_shapes("extends: matmul\ncases: [{T: float32, N: 1, H: 2, C: 3, W: 2}]")
+    build(Path("vectors"), "--op=matmul", "--tier=smoke")
+    message = tvcheck("--backend=cpu", "--precision=tf32").stderr
+    words = shlex.split(message.partition("tvgen build")[2])
+    assert words[0] == str(built_in_folder()) and "specs" in words, message
 
 
 def test_a_ref_that_only_a_suite_names_is_not_run():

@@ -81,6 +81,30 @@ def test_a_decorator_that_took_no_effect_is_named(slip, tmp_path):
         load(tmp_path, text)
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        f"if not np:\n{indent(ADD, ' ')}else:",
+        f"try:\n import no_such_library\n{indent(ADD, ' ')}except ImportError:",
+        "try: from fast import plus\nexcept ImportError:",
+    ],
+)
+def test_a_fallback_of_the_same_name_does_not_stand_for_a_kernel(start, tmp_path):
+    Path("fast.py").write_text(f"import no_such_library, tvcheck\n{ADD}")
+    backend = load(tmp_path, f"{start}\n{indent(ADD, ' ')}")
+    [sentence] = backend.unused_kernels(Suite.open(Path("vectors")))
+    assert "plus " in sentence and "never runs" in sentence
+    assert tvcheck("mine.py:plus").exit_code == 0
+
+
+@pytest.mark.parametrize(("name", "status"), [("plus", 1), ("*", 1), ("plus as inner", 0)])
+def test_an_imported_kernel_may_not_be_defined_again(name, status):
+    Path("kernels.py").write_text(f"import tvcheck\n{ADD}")
+    Path("importer.py").write_text(f"from kernels import {name}\ndef plus(x, y): return x - y\n")
+    result = tvcheck("importer.py")
+    assert (result.exit_code, "plus is wrapped or defined again" in result.stdout) == (status,) * 2
+
+
 def test_a_lost_sign_fails_the_run_of_a_file_that_imports_the_function():
     Path("kernels.py").write_text(f"import tvcheck\n{ADD}{OMITTED['no sign'][0]}")
     Path("importer.py").write_text("from kernels import plus, greater\n")
@@ -97,7 +121,6 @@ def test_a_redefinition_is_found_beneath_a_wrapper_that_hides_the_name(tmp_path)
 @pytest.mark.parametrize(
     "text",
     [
-        f"if np:\n{indent(ADD, ' ')}else:\n{indent(ADD, ' ')}",
         f"def make():\n{indent(ADD, ' ')}make()",
         "mark = tvcheck.kernel('add')\n@mark\ndef plus(x, y): return x + y",
         "def add(x, y): return x + y\ntvcheck.kernel(add)",
@@ -120,11 +143,15 @@ def test_other_ways_to_apply_the_decorator_are_not_blamed(text, tmp_path):
             marks=pytest.mark.slow,
         ),
         (["test_other.py", "-o", "addopts=--tvcheck-options=--mode=plain"], 0, "1 passed"),
+        (["test_other.py", "--tvcheck=--backend cpu", "-k", "test_it"], 4, "none of its tests"),
+        (["test_other.py", "fixtures"], 4, "conftest.py:2: plus would go unchecked"),
         (["test_other.py", "test_lost.py"], 2, "test_lost.py:2: this decorates no function"),
     ],
 )
 def test_pytest_is_not_green_with_no_kernel_collected(words, status, said):
     Path("test_other.py").write_text("def test_it(): assert 1 + 1 == 2\n")
+    Path("fixtures").mkdir()
+    Path("fixtures/conftest.py").write_text(f"import tvcheck\n{ADD}")
     Path("test_lost.py").write_text(f"import tvcheck\n{OMITTED['no sign'][0]}")
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", *words]
     done = subprocess.run(command, capture_output=True, text=True)
@@ -170,12 +197,10 @@ def test_a_kernel_behind_a_failed_import_is_named(statement, tmp_path):
         "def benchmark(): import other",
         "if __name__ == '__main__': import other",
         "try: import no_such_library\nexcept ImportError: pass",
-        "try: from fast import plus\nexcept ImportError: pass",
     ],
 )
 def test_an_import_that_asks_for_no_further_kernel_is_not_blamed(text, tmp_path):
     write_modules()
-    Path("fast.py").write_text(f"import no_such_library, tvcheck\n{ADD}")
     backend = load(tmp_path, f"{text}\n{ADD}")
     assert backend.description.startswith("plus on")
     assert backend.unused_kernels(Suite.open(Path("vectors"))) == []

@@ -203,6 +203,32 @@ def test_a_runner_that_was_not_compiled_again_fails(flags, edited):
     assert reasons("--merge=1.json").startswith(f"./mine/{edited} has changed since the shards")
 
 
+def test_sources_and_headers_are_found_anywhere_in_the_project():
+    files = {
+        "src/kernels/one.c": '#include "one.h"\n#include <lib/two.h>\n#include <limits.h>',
+        "headers/one.h": "",
+        "third/include/lib/two.h": "",
+        "unused/limits.h": "",
+        "old/tvrunner.c": "",
+        "build/release/.keep": "",
+    }
+    tvcheck("--init", "c", "src/runner")
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    sources = "src/runner/backend.c", "src/runner/tvrunner.c", "src/kernels/one.c"
+    flags = "-pthread", "-Iheaders", "-Ithird/include", "-obuild/release/runner"
+    subprocess.run(["cc", *sources, *flags], check=True)
+    options = "--backend=exec:build/release/runner", "--mode=plain"
+    time.sleep(1.1)
+    Path("unused/limits.h").touch()
+    Path("old/tvrunner.c").touch()
+    assert passes(*options)
+    for name in ("third/include/lib/two.h", "headers/one.h", "src/kernels/one.c"):
+        Path(name).touch()
+        assert reasons(*options).startswith(f"{name} has changed since")
+
+
 def test_a_library_that_was_not_compiled_again_fails():
     Path("k.c").write_text("int one(void) { return 1; }")
     subprocess.run(["cc", "-shared", "k.c", "-o", "libk.so"], check=True)
