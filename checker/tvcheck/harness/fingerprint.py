@@ -21,7 +21,7 @@ from tvcheck.api import SOURCE_ENDINGS
 from tvcheck.caches import cache_folder
 from tvcheck.harness import probes
 from tvcheck.harness.child_files import child_files
-from tvcheck.harness.uncompiled import sources_of, uncompiled_edit
+from tvcheck.harness.uncompiled import project_of, sources_of, uncompiled_edit
 from tvcore.suite.reader import Suite, file_digest
 from tvcore.userfiles.installed import INSTALLED
 
@@ -139,7 +139,9 @@ class Fingerprint:
             [Path(file).parent / name for name in _names(f"{Path(file).parent}")] if file else ()
         )
         sources = (str(path.absolute()) for path in beside if path.suffix in SOURCE_ENDINGS)
+        before = len(self._opened)
         compiled = [str(path) for paths in self._compiled(backend).values() for path in paths]
+        del self._opened[before:]  # What that search has looked at is not the backend's.
         self._opened += [(path, False) for path in (*sources, *compiled, *_named_files(backend))]
         # A module that appears later may be imported in place of a fallback.
         packages = (Path(file).parent for file in _module_files() if is_own(file))
@@ -153,9 +155,10 @@ class Fingerprint:
         return list(filter(None, found))
 
     def _compiled(self, backend: object) -> dict[Path, list[Path]]:
-        """The runner, and the machine code from the current folder, each with its sources."""
+        """The runner, and the machine code of the current project, each with its sources."""
         named = {os.path.realpath(word) for word in getattr(backend, "runner_words", ())}
-        near = {path for path in _libraries() if path.startswith(f"{Path.cwd()}/")}
+        own = filter(is_own, _libraries())
+        near = {path for path in own if Path.cwd().is_relative_to(project_of(Path(path)))}
         return {
             Path(path): sources_of(Path(path), is_runner=path in named)
             for path in sorted(named | near)

@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from tvcheck.backends.source_files import files_below
 from tvcore.userfiles.spec_sources import shown_path
 
-_SYMBOL = re.compile(rb"[\0/]([\w+.-]{1,200}\.(?:c|cc|cpp|cxx|cu))(?=\0)")
+_SYMBOL = re.compile(rb"\0([\w+./ -]{1,400}\.(?:c|cc|cpp|cxx|cu))(?=\0)")
+_PROJECT_FILES = ".git", "CMakeLists.txt", "Makefile", "meson.build", "pyproject.toml"
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*(["<])([^">\0\n]+)', re.MULTILINE)
 _MOST_FILES = 100_000
 # A copy of a folder writes its files in any order.
@@ -22,14 +23,24 @@ _SLACK_SECONDS = 1.0
 _Project = dict[str, list[Path]]
 
 
+def project_of(binary: Path) -> Path:
+    """The outermost folder round a file that is a project or the current one, up to a checkout."""
+    top = binary.parent
+    for folder in takewhile(lambda folder: folder != Path.home(), binary.parents[:-1]):
+        if folder == Path.cwd() or any((folder / name).exists() for name in _PROJECT_FILES):
+            top = folder
+        if (folder / ".git").exists():
+            break
+    return top
+
+
 def sources_of(binary: Path, is_runner: bool) -> list[Path]:
     """The sources and headers of a program or library, as far as they can be found."""
     with suppress(OSError):
         with binary.open("rb") as file:
             is_machine_code = file.read(4) == b"\x7fELF"
         if is_machine_code:
-            here = Path.cwd()
-            project = _by_name(here if binary.is_relative_to(here) else binary.parent)
+            project = _by_name(project_of(binary))
             return _with_headers(list(_sources(binary, is_runner, project)), project)
     return []
 
@@ -59,9 +70,14 @@ def _by_name(folder: Path) -> _Project:
 def _sources(binary: Path, is_runner: bool, project: _Project) -> Iterator[Path]:
     """Yield the sources that its symbols name."""
     code = binary.read_bytes()
-    named = {os.fsdecode(name) for name in _SYMBOL.findall(code)}
+    paths = {Path(os.fsdecode(path)) for path in _SYMBOL.findall(code)}
+    named = {path.name for path in paths}
     for name in sorted(named):
-        yield from _nearest(project.get(name, ()), binary)
+        # Debugging information also has a source's folders.
+        endings = [f"/{str(path).lstrip('./')}" for path in paths if path.match(f"*/{name}")]
+        same = project.get(name, [])
+        placed = (_nearest((p for p in same if str(p).endswith(end)), binary) for end in endings)
+        yield from sorted({path for found in placed for path in found}) or _nearest(same, binary)
     # A stripped runner names none, and the starter's is then taken for its own.
     usual = binary.with_name("backend.c")
     if is_runner and not named & {"tvrunner.c", usual.name} and usual.is_file():

@@ -229,7 +229,24 @@ def test_sources_and_headers_are_found_anywhere_in_the_project():
         assert reasons(*options).startswith(f"{name} has changed since")
 
 
-def test_a_library_that_was_not_compiled_again_fails():
+def test_a_runner_is_held_to_the_source_that_it_names_from_its_build_folder(monkeypatch):
+    tvcheck("--init", "c", "mine")
+    for name in ("CMakeLists.txt", "build/Makefile", "mine/one.c", "mine/avx2/one.c"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).touch()
+    monkeypatch.chdir("build")
+    Path("../mine/avx2/one.c").write_text("int one;")
+    sources = (f"../mine/{name}.c" for name in ("backend", "tvrunner", "avx2/one"))
+    subprocess.run(["cc", "-g", "-pthread", *sources, "-orunner"], check=True)
+    options = "../vectors", "--backend=exec:./runner", "--mode=plain"
+    time.sleep(1.1)
+    Path("../mine/one.c").touch()
+    assert passes(*options)
+    Path("../mine/avx2/one.c").touch()
+    assert "mine/avx2/one.c has changed since" in reasons(*options)
+
+
+def test_a_library_that_was_not_compiled_again_fails(monkeypatch):
     Path("k.c").write_text("int one(void) { return 1; }")
     subprocess.run(["cc", "-shared", "k.c", "-o", "libk.so"], check=True)
     loads = "import ctypes\nctypes.CDLL('./libk.so')\n"
@@ -238,6 +255,11 @@ def test_a_library_that_was_not_compiled_again_fails():
     time.sleep(1.1)
     Path("k.c").touch()
     assert reasons(*BACKEND).startswith("k.c has changed since libk.so was built")
+    source = "import ctypes; ctypes.CDLL('../libk.so')\ndef run(_, inputs): return sum(inputs)"
+    Path("tests").mkdir()
+    monkeypatch.chdir("tests")
+    options = "../vectors", "--op=add", "--backend", backend_file(Path(), source)
+    assert "k.c has changed since" in tvcheck(*options).stdout
 
 
 def test_a_new_module_fails_a_merge_only_if_the_backend_would_import_it():
