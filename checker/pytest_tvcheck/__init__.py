@@ -129,7 +129,7 @@ def _refuse_unused_options(session: pytest.Session, ids: list[str]) -> None:
     if _OPTIONS in typed and not any(_IN_FILE in id for id in ids):
         raise pytest.UsageError(
             f"{_OPTIONS}: no function with @tvcheck.kernel is among the selected tests; "
-            "name its file, as in: pytest mine.py"
+            "check -k, or name its file, as in: pytest mine.py"
         )
     if "--tvcheck" in typed and not any(id.startswith(_OF_ARGUMENTS) for id in ids):
         raise pytest.UsageError(

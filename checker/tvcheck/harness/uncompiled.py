@@ -78,10 +78,10 @@ def _sources(binary: Path, is_runner: bool, project: _Project) -> Iterator[Path]
         same = project.get(name, [])
         placed = (_nearest((p for p in same if str(p).endswith(end)), binary) for end in endings)
         yield from sorted({path for found in placed for path in found}) or _nearest(same, binary)
-    # A stripped runner names none, and the starter's is then taken for its own.
-    usual = binary.with_name("backend.c")
-    if is_runner and not named & {"tvrunner.c", usual.name} and usual.is_file():
-        yield usual
+    # Stripping and link-time optimisation remove the names. All beside the starter's then count.
+    if is_runner and not named & {"tvrunner.c", "backend.c"}:
+        for usual in _nearest(project.get("backend.c", ()), binary):
+            yield from sorted(usual.parent.glob("*.c"))
 
 
 def _with_headers(files: list[Path], project: _Project) -> list[Path]:

@@ -185,7 +185,12 @@ def test_a_merge_from_another_folder_sees_changed_code(tmp_path_factory, monkeyp
 
 @pytest.mark.parametrize(
     ("flags", "edited"),
-    [("-omine/runner", "backend.c"), ("-s -omine/runner", "backend.c"), ("-orunner", "tvrunner.h")],
+    [
+        ("-omine/runner", "backend.c"),
+        ("-s -omine/runner", "backend.c"),
+        ("-flto -orunner", "tvrunner.c"),
+        ("-orunner", "tvrunner.h"),
+    ],
 )
 def test_a_runner_that_was_not_compiled_again_fails(flags, edited):
     tvcheck("--init", "c", "mine")
@@ -193,7 +198,7 @@ def test_a_runner_that_was_not_compiled_again_fails(flags, edited):
     options = f"--backend=exec:./{flags.partition('-o')[2]}", "--mode=plain"
     subprocess.run(command, check=True)
     time.sleep(1.1)  # Less is taken for one copy of a whole folder.
-    Path("mine/other.c").touch()
+    Path("mine/other.c" if flags.startswith("-o") else "other.c").touch()
     assert passes(*options)
     Path("mine", edited).touch()
     assert reasons(*options).startswith(f"mine/{edited} has changed since")
