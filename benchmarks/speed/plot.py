@@ -24,5 +24,5 @@ def plot(rows: Sequence[Row], path: Path) -> None:
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set_yticks(places, names, fontsize=8)
     axes.grid(axis="x", alpha=0.3)
-    axes.legend(loc="center right", fontsize=8)
+    axes.legend(loc="upper left", fontsize=8)
     figure.savefig(path, dpi=100)
