@@ -35,21 +35,28 @@ def default_specs(near: Iterable[Path] = ()) -> list[Path]:
 
 def found_folders(near: Iterable[Path] = ()) -> list[Path]:
     """The folders with finds: in the current folder, in those of `near`, and above them."""
+    found = []
+    for folder in _folders_around(near, _PLACES):
+        refuse_misnamed(visible_files(folder))
+        found += [Path(shown_path(folder))] * bool(specs_in(folder))
+    return found
+
+
+def _folders_around(near: Iterable[Path], places: Collection[Path]) -> list[Path]:
     found: dict[Path, None] = {}
     for start in (path.resolve() for path in (Path(), *near)):
-        for parent, place in product((start, *start.parents), _PLACES):
+        for parent, place in product((start, *start.parents), places):
             with suppress(OSError):
                 # A spec may run code, and anyone can write to a folder such as /tmp.
                 owner = (folder := parent / place).stat().st_uid
                 if parent == start or owner == start.stat().st_uid:
-                    refuse_misnamed(visible_files(folder))
-                    found |= {folder.resolve(): None} if specs_in(folder) else {}
-    return [Path(shown_path(folder)) for folder in found]
+                    found[folder.resolve()] = None
+    return list(found)
 
 
 def own_shapes(near: Iterable[Path]) -> Iterator[Path]:
-    """Yield the specs that only add cases, from a folder `specs` here or in those of `near`."""
-    for folder in dict.fromkeys((path / _SPECS).resolve() for path in (Path(), *near)):
+    """Yield the specs that only add cases, from each folder `specs` where finds are sought."""
+    for folder in _folders_around(near, [Path(_SPECS)]):
         if folder == built_in_folder():
             continue
         refuse_misnamed(visible_files(folder))

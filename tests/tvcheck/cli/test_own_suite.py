@@ -254,6 +254,15 @@ def test_a_suite_that_is_built_keeps_the_users_own_shapes(named):
     assert "1 fail; 1 case" in tvcheck(*shlex.split(rerun)[1:], "--experiments=0").stdout
 
 
+def test_shapes_above_the_backend_and_the_current_folder_count(monkeypatch):
+    save_shapes()
+    Path("src").mkdir()
+    shutil.move("mine.py", "src")
+    monkeypatch.chdir("src")
+    result = tvcheck(*SMOKE, "--experiments=0")
+    assert result.exit_code == 1 and "shape=7x666" in result.stdout
+
+
 def test_a_build_that_names_no_specs_does_not_lose_the_users():
     Path("shapes.yaml").write_text(FIND)
     build(Path("vectors"), "shapes.yaml")

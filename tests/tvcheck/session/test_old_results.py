@@ -264,7 +264,7 @@ def test_a_library_that_was_not_compiled_again_fails(monkeypatch):
     Path("tests").mkdir()
     monkeypatch.chdir("tests")
     options = "../vectors", "--op=add", "--backend", backend_file(Path(), source)
-    assert "k.c has changed since" in tvcheck(*options).stdout
+    assert "k.c has changed since" in reasons(*options)
 
 
 def test_a_new_module_fails_a_merge_only_if_the_backend_would_import_it():
