@@ -1,7 +1,6 @@
 """Where the finds of `tvgen explore` and the user's shapes are sought, and which a suite lacks."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from tvcore.errors import UserError
 from tvcore.suite.reader import Suite
-from tvcore.userfiles.document import read_document
+from tvcore.userfiles.document import read_document, read_text
 from tvcore.userfiles.spec_sources import (
     FOUND,
     built_in_folder,
@@ -23,7 +22,7 @@ from tvcore.userfiles.spec_sources import (
 )
 
 _SPECS = "specs"
-_KEY = re.compile(rb"""^["']?(\w+)["']? *:""", re.MULTILINE)
+_KEY = re.compile(r"""^["']?(\w+)["']? *:""", re.MULTILINE)
 # Where `tvgen explore` and `tvgen explore specs` save them.
 _PLACES = FOUND, _SPECS / FOUND
 
@@ -68,8 +67,11 @@ def own_shapes(near: Iterable[Path]) -> Iterator[Path]:
 
 def _only_adds_cases(path: Path) -> bool:
     """The folder may be another tool's. A file that is nearly such a spec counts, to be refused."""
-    text = path.read_bytes().removeprefix(BOM_UTF8)
-    keys = [key.decode().lower() for key in _KEY.findall(text)]
+    try:
+        text = read_text(path)
+    except UserError:  # The build says so, if it is a spec.
+        text = path.read_text(errors="replace")
+    keys = _KEY.findall(text.lower())
     if {"op", "graph", "ref"} & set(keys) or not get_close_matches("extends", keys, cutoff=0.8):
         return False
     with suppress(UserError):

@@ -256,6 +256,7 @@ def test_a_suite_that_is_built_keeps_the_users_own_shapes(named):
 
 def test_shapes_above_the_backend_and_the_current_folder_count(monkeypatch):
     save_shapes()
+    Path("specs/shapes.yaml").write_text(FIND, encoding="utf-16")
     Path("src").mkdir()
     shutil.move("mine.py", "src")
     monkeypatch.chdir("src")
