@@ -27,9 +27,9 @@ _KEY = re.compile(r"""^["']?(\w+)["']? *:""", re.MULTILINE)
 _PLACES = FOUND, _SPECS / FOUND
 
 
-def default_specs(near: Iterable[Path] = ()) -> list[Path]:
+def default_specs() -> list[Path]:
     """The built-in specs, the user's shapes, and the folders of finds."""
-    return [built_in_folder(), *own_shapes(near), *found_folders(near)]
+    return [built_in_folder(), *own_shapes(), *found_folders()]
 
 
 def found_folders(near: Iterable[Path] = ()) -> list[Path]:
@@ -53,7 +53,7 @@ def _folders_around(near: Iterable[Path], places: Collection[Path]) -> list[Path
     return list(found)
 
 
-def own_shapes(near: Iterable[Path]) -> Iterator[Path]:
+def own_shapes(near: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield the specs that only add cases, from each folder `specs` where finds are sought."""
     for folder in _folders_around(near, [Path(_SPECS)]):
         if folder == built_in_folder():

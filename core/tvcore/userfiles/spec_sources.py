@@ -8,12 +8,12 @@ import json
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache
 from importlib.util import find_spec
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -51,14 +51,23 @@ def generator_digest() -> str:
     return digest.hexdigest()
 
 
-def visible_files(folder: Path) -> Iterator[Path]:
-    """The files at any depth in a folder and in those that it links to, but for hidden ones."""
+def _is_hidden(path: Path) -> bool:
+    return path.name.startswith(".")
+
+
+def visible_files(folder: Path, skips: Callable[[Path], bool] = _is_hidden) -> Iterator[Path]:
+    """Yield a folder's files by name, but for hidden ones, and then those of each sub-folder.
+
+    Links are followed once. `skips` says which sub-folders to leave out.
+    """
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
-        is_new = (real := Path(parent).resolve()) not in seen
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if is_new and not name.startswith("."))
-        yield from (Path(parent, name) for name in names if is_new and not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not skips(Path(parent, name)))
+        yield from filterfalse(_is_hidden, (Path(parent, name) for name in sorted(names)))
 
 
 def yaml_files(folder: Path) -> list[Path]:

@@ -28,7 +28,6 @@ _KEYS = (
 _MODES = ("plain", "repeat", "strided", "views", "inplace")
 _KEY = re.compile(r"(\w+)\W?\s*:")
 _NAMES_SOURCE = re.compile(r"\bsource\W?\s*:\s*\S+\.cl\b")
-# A reproducer holds a copy of its kernel.
 
 
 @dataclass(frozen=True, eq=False)
