@@ -99,7 +99,10 @@ class _Progress:
         """Wait until the backend has spent so long on one line. A pause does not count."""
         while (left := seconds if self._paused else self._moved + seconds - time.monotonic()) > 0:
             if self.ended.wait(min(left, seconds)):
-                return
+                break
+        # Otherwise this thread could put right what the one that ended has spoilt for the other.
+        while self._paused:
+            threading.Event().wait(_MOMENT)
 
 
 class _Pauses:
