@@ -126,6 +126,7 @@ class Cases:
             if check.has_begun and status in _ENDED:
                 conclusion = check.conclude(status == pytest.ExitCode.INTERRUPTED)
                 verdict, _ = self._conclusions[name] = conclusion
+                _add_junit_property(session, f"{NAME} {name}".rstrip(": "), *conclusion)
                 if verdict.reasons:
                     _report_failure(session, name, printable("\n".join(verdict.reasons)))
                 if verdict.word != "PASS" and status == pytest.ExitCode.OK:
@@ -148,6 +149,13 @@ class Cases:
     def pytest_unconfigure(self) -> None:
         for check in self._checks.values():
             check.close()
+
+
+def _add_junit_property(session: pytest.Session, name: str, verdict: Verdict, run: Run) -> None:
+    """Give pytest's own XML the verdict's scope. Only a fixture offers that publicly."""
+    for plugin in session.config.pluginmanager.get_plugins():
+        if add := getattr(plugin, "add_global_property", None):
+            add(name, printable(wording.last_line(verdict, run)))
 
 
 def _report_failure(session: pytest.Session, name: str, text: str) -> None:

@@ -1,12 +1,27 @@
-"""Tells the mode of a call from its arrays, for a backend whose kernels promise different ones."""
+"""For a backend of several kernels: keeps what one promises or declares from the others."""
 
 from collections.abc import Collection, Sequence
+from itertools import permutations
 
 import numpy as np
 
+from tvcore.errors import UserError
 from tvcore.model.types import Array
+from tvcore.userfiles.takes import Takes
 
 _ALIGNMENT = 64
+
+
+def shared_precision(kernels: Sequence[tuple[Takes, Collection[str]]]) -> list[str]:
+    """Join the kernels' declarations, `OP=NAME`. Bounds widen by operator, so all must agree."""
+    for (first, declared), (other, its_own) in permutations(kernels, 2):
+        for op, _, name in (word.partition("=") for word in declared if word not in its_own):
+            if op in other.ops:
+                raise UserError(
+                    f"{first.name} declares the precision {name}, which would excuse {other.name} "
+                    "too; declare it for both, or check them in separate runs"
+                )
+    return list(dict.fromkeys(word for _, declared in kernels for word in declared))
 
 
 def unpromised(

@@ -116,7 +116,7 @@ def _build(options: Options) -> int:
 
 
 def _merge(options: Options) -> int:
-    return _conclude(options, *merge(configure(options), options.merge, _say))
+    return _conclude(options, *merge(configure(options), options.merge))
 
 
 def _audit(options: Options) -> int:

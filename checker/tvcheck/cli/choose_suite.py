@@ -10,6 +10,7 @@ import click
 from tvcheck.cli.options import Options
 from tvcheck.cli.settings_file import find_settings_file
 from tvcheck.config import RunConfig
+from tvcheck.functions.operators import built_in
 from tvcheck.harness.misfit import digest_of_specs
 from tvcheck.loading import backend_folders
 from tvcheck.session.own_suite import Order, cached_suite
@@ -38,6 +39,10 @@ def stored_suite(options: Options) -> Suite | None:
         option = "--tier" if options.tier else "--build"
         raise UserError(f"{option} has a suite built, and {options.suite} is one; leave one out")
     folder = options.suite or DEFAULT_SUITE
+    if options.merge and folder.is_file():
+        raise UserError(f"{folder} is no suite; repeat --merge before each report")
+    if "ops" in options.typed and not folder.exists() and built_in(str(folder)):
+        raise UserError(f"{folder} is no suite; write --op {','.join(options.ops)},{folder}")
     reasons = {
         "--shard": options.shard != (1, 1) or "shard" in options.typed,
         "--merge": options.merge,

@@ -19,7 +19,8 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Entry, Filter, select
 from tvcore.userfiles.declarations import refuse_misspelt
 from tvcore.userfiles.document import Place
-from tvcore.userfiles.spec_sources import specs_in
+from tvcore.userfiles.finds import is_built
+from tvcore.userfiles.spec_sources import operator_of, specs_in
 
 
 def configure(options: Options) -> RunConfig:
@@ -80,9 +81,12 @@ def selected_cases(config: RunConfig) -> tuple[Entry, ...]:
 
 def _refuse_unbuilt_specs(suite: Suite, options: Options) -> None:
     """`--specs` adds no case to a stored suite, which its user would not notice."""
-    built = {name for name, _ in suite.specs}
-    for path in options.specs if built and "specs" in options.typed else ():
-        if built.isdisjoint(file.stem for file in specs_in(path) or [path]):
+    ops = {part.op for part in suite.parts}
+    for path in options.specs if suite.specs else ():
+        files = specs_in(path) or [path]
+        # A settings file may serve a suite of other operators too.
+        is_meant = "specs" in options.typed or not ops.isdisjoint(map(operator_of, files))
+        if is_meant and not any(is_built(suite, file) for file in files):
             raise UserError(
                 f"--specs {path}: the suite was not built from this, and the option adds no case; "
                 f"to check its cases, give --tier, or first run: tvgen build {path}"

@@ -28,6 +28,8 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     typed = {
         name for name in given if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }
+    if str(given["suite"]).startswith(("exec:", "kernels:")):
+        raise UserError(f"{given['suite']} is no suite; write --backend before it")
     if given["suite"] and _BACKEND_FILE.search(str(given["suite"])):
         if typed & {"backend", "kernels"}:
             raise UserError(f"{given['suite']} is a backend, and so is the other; leave one out")

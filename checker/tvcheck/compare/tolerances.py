@@ -82,7 +82,10 @@ class Tolerances:
 
 def read_tolerances(path: Path) -> Tolerances:
     rules: dict[tuple[str, str | None], Tolerance] = {}
-    for op, item in read_document(path).mapping().items():
+    entries = read_document(path).mapping()
+    for word in (word for word in entries if word in _MEASURES or type_name(word) in TYPES):
+        entries[word].key.fail(f"{word} is no operator; indent it under the one that it is for")
+    for op, item in entries.items():
         for rule in _rules(op.lower(), item):
             if rules.setdefault((rule.op, rule.type), rule) is not rule:
                 item.key.fail(f"{rule.type or rule.op} is given twice, in two spellings; keep one")

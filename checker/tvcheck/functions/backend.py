@@ -4,15 +4,19 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
+from types import ModuleType
 from typing import Any, ClassVar
 
 from tvcheck.api import Kernel
-from tvcheck.backends.promises import unpromised
+from tvcheck.backends.promises import shared_precision, unpromised
 from tvcheck.backends.usage import Usage, unused_kernels
 from tvcheck.functions.call import FunctionKernel
 from tvcheck.functions.decorator import Declaration
 from tvcheck.functions.function import Function, read_functions
 from tvcheck.functions.libraries import Library, open_library
+from tvcheck.functions.omissions import undecorated
+from tvcheck.functions.operators import built_in
 from tvcheck.layouts import Layout
 from tvcheck.results.outcome import UnsupportedMode
 from tvcore import Node
@@ -31,6 +35,8 @@ class Functions:
     specs: ClassVar[Mapping[str, str]]
     # A sentence for each function that was meant to be among them, and is not.
     omissions: ClassVar[Sequence[str]]
+    # Words for each function that may have been meant so.
+    left_out: ClassVar[Sequence[str]]
 
     def __init__(self) -> None:
         self._open(None)
@@ -42,7 +48,7 @@ class Functions:
         }
         self.takes = [each.takes for each in functions]
         self.modes = set().union(*(each.modes for each in functions))
-        self.precision = [word for each in functions for word in each.precision]
+        self.precision = shared_precision([(each.takes, each.precision) for each in functions])
         self.layouts = self._layouts if any(each.layouts for each in functions) else None
         # Where there is this member, each wrong result is judged a second time.
         if any(each.declaration.differences for each in functions):
@@ -58,12 +64,23 @@ class Functions:
         usages = [_Usage(*pair, self.functions) for pair in self._libraries.items()]
         return [*self.omissions, *unused_kernels(usages, suite)]
 
+    def unchecked_parts(self) -> list[str]:
+        return [*self.left_out, *(gap for each in self.functions for gap in each.gaps())]
+
     def prepare(self, node: Node) -> Kernel:
+        return self._kernel(self._taker(node), node)
+
+    def other_call_forms(self, node: Node) -> dict[str, Kernel]:
         function = self._taker(node)
+        if not function.can_omit_outputs(node):
+            return {}
+        return {"without out": self._kernel(function, node, omits_outputs=True)}
+
+    def _kernel(self, function: Function, node: Node, omits_outputs: bool = False) -> Kernel:
         library = self._libraries[function]
         if lack := library.lack(function.stored_operands(node)):
             raise NotImplementedError(lack)
-        kernel = FunctionKernel(function, library, node)
+        kernel = FunctionKernel(function, library, node, omits_outputs)
         if function.modes == self.modes:
             return kernel
         return partial(self._if_promised, function, kernel, threading.get_ident())
@@ -102,14 +119,23 @@ class _OnDevices(Functions):
 
 
 def backend_of(
-    declarations: Sequence[Declaration], module: str, omissions: Sequence[str]
+    declarations: Sequence[Declaration],
+    module: str,
+    omissions: Sequence[str],
+    left_out: Sequence[str],
 ) -> type[Functions]:
     """Return the backend class for decorated functions. Its code counts as that of `module`."""
     functions, specs = read_functions(declarations)
     # The command refuses --device for a class that does not take one.
     base = Functions if all(each.library_name == "numpy" for each in functions) else _OnDevices
-    members = {"functions": functions, "specs": specs, "omissions": omissions}
+    members = {"functions": functions, "specs": specs, "omissions": omissions, "left_out": left_out}
     return type("Functions", (base,), members | {"__module__": module})
+
+
+def left_out_of(module: ModuleType, others: Iterable[Declaration]) -> list[str]:
+    """`others` are the decorated functions that were loaded with the module, and not imported."""
+    found = [f"{name}, which has no decorator" for name in undecorated(module, built_in)]
+    return found + sorted({f"{each.name} in {Path(each.file).name}" for each in others})
 
 
 def _listing(names: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from tvcheck.functions import conditions, operators, reference, triton
 from tvcheck.functions.decorator import Declaration
 from tvcheck.functions.libraries import library_name
-from tvcheck.functions.parameters import Binding, bind
+from tvcheck.functions.parameters import DTYPE, Binding, bind
 from tvcheck.layouts import Layout, parse_layout, stored_node
 from tvcore import Node, Operand
 from tvcore.errors import UserError, unknown
@@ -70,6 +70,24 @@ class Function:
             conditions.refuse_unsettled(self.declaration, binding, name)
         self._check(binding)
         return binding
+
+    def can_omit_outputs(self, node: Node) -> bool:
+        """Whether it could give this node's result without `out`, which tells it the type too."""
+        binding = self.binding(node)
+        keeps_type = not node.inputs or node.inputs[0].type == node.outputs[0].type
+        # Of an operator that only the suite knows, nothing says which types go together.
+        is_fixed = self._binding is not None and not binding.operator.chooses_type
+        knows_type = keeps_type or is_fixed or DTYPE in binding.taken
+        keeps_padding = any(layout.pad == "kept" for layout in self.layouts.values())
+        return binding.may_omit_outputs and knows_type and not keeps_padding
+
+    def gaps(self) -> Iterator[str]:
+        """Yield words for the calls that its signature allows, and that no case makes."""
+        name = self.declaration.name
+        if self._binding and (unvaried := self._binding.unvaried):
+            yield f"{name} with another {' or '.join(unvaried)}"
+        if self._binding and (given := self._binding.never_omitted):
+            yield f"{name} with {' or '.join(f'{each}=None' for each in given)}"
 
     def stored_operands(self, node: Node) -> Sequence[Operand]:
         """The operands with the types of its tensors. Packed nibbles are bytes."""

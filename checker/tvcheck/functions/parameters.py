@@ -70,6 +70,33 @@ class Binding:
     def takes_outputs(self) -> bool:
         return not self.taken.isdisjoint({OUTPUTS, *self.operator.outputs})
 
+    @property
+    def may_omit_outputs(self) -> bool:
+        """Whether it takes its outputs, each with the default None."""
+        outputs = {OUTPUTS, *self.operator.outputs}
+        defaults = [p.default for p in self.parameters if self.sources.get(p.name) in outputs]
+        return bool(defaults) and all(default is None for default in defaults)
+
+    @property
+    def unvaried(self) -> list[str]:
+        """The parameters that always keep their defaults."""
+        return [
+            each.name
+            for each in self.parameters
+            if each.name not in self.sources and each.default is not Parameter.empty
+        ]
+
+    @property
+    def never_omitted(self) -> list[str]:
+        """The parameters with the default None that always get a value, other than outputs."""
+        optional = (each.name for each in self.operator.inputs if each.is_optional)
+        omitted = {None, OUTPUTS, *self.operator.outputs, *optional}
+        return [
+            each.name
+            for each in self.parameters
+            if each.default is None and self.sources.get(each.name) not in omitted
+        ]
+
     def node_values(self, node: Node) -> dict[str, Any]:
         """The values that are the same in each call of a node."""
         computed = self.taken.difference(self.operator.names) & _COMPUTED.keys()

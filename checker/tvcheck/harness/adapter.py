@@ -6,6 +6,7 @@ import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,7 @@ class Backend:
         if _has_own_infer(self.target):
             promised.add("validate")
         _refuse_misspelt_members(declarer, self.is_function)
+        _refuse_idle_subclass(type(declarer))
         _refuse_modes_beside(declarer)
         # The other modes are variations on plain, and some apply to few cases.
         self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
@@ -87,6 +89,11 @@ class Backend:
         if self.is_function:
             return self.layouts.checked(node, partial(self._call_function, _copy(node)))
         return self.layouts.checked(node, self._kernel("prepare", _copy(node)))
+
+    def other_call_forms(self, subject: Node | Graph) -> Mapping[str, Kernel]:
+        """Further kernels for a prepared node, each with words for how it calls the same code."""
+        forms = getattr(self.target, "other_call_forms", None)
+        return forms(_copy(subject)) if forms and isinstance(subject, Node) else {}
 
     def prepare_graph(self, graph: Graph) -> Kernel:
         return self._kernel("prepare_graph", graph)
@@ -219,6 +226,20 @@ def _refuse_misspelt_members(target: object, is_function: bool) -> None:
                     )
     if promised is None and "modes" not in unseen:
         raise UserError(_NO_VALUE)
+
+
+def _refuse_idle_subclass(backend: type) -> None:
+    """Refuse a method that is meant for `prepare`, since its base class's kernels would run."""
+    for owner in takewhile(lambda owner: "prepare" not in vars(owner), backend.__mro__):
+        methods = [name for name, value in vars(owner).items() if inspect.isfunction(value)]
+        overrides = any(hasattr(base, name) for base in owner.__bases__ for name in methods)
+        for name in methods if hasattr(owner, "prepare") else ():
+            is_near = len(name) < 9 and get_close_matches(name.lower(), ["prepare"], cutoff=0.75)
+            if name[0] != "_" and (is_near or (name == "run" and not overrides)):
+                raise UserError(
+                    f"the backend's method {name} is never called, and its base class's kernels "
+                    "would run; write prepare(self, node), or start a helper's name with _"
+                )
 
 
 def _refuse_modes_beside(target: object) -> None:

@@ -10,7 +10,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -121,6 +121,10 @@ class Fingerprint:
         paths = {path for path in (*modules, *_named_files(backend)) if self._is_code(path)}
         return [Path(path) for path in paths if not self._is_new(path)]
 
+    def own_sources(self, backend: object) -> list[Path]:
+        """Those of its sources that are not ours."""
+        return [path for path in self.sources(backend) if not str(path).startswith(_OURS)]
+
     def digest(self, backend: object) -> str:
         """A digest of the backend's sources, the same on any machine that has them."""
         digests = sorted(map(file_digest, self.sources(backend)))
@@ -129,8 +133,7 @@ class Fingerprint:
 
     def mentions(self, backend: object, word: str) -> bool:
         """Whether a source of the backend, other than ours, holds the word."""
-        theirs = (path for path in self.sources(backend) if not str(path).startswith(_OURS))
-        return any(word.encode() in path.read_bytes() for path in theirs)
+        return any(word.encode() in path.read_bytes() for path in self.own_sources(backend))
 
     def first_stamps(self, backend: object) -> Stamps:
         """Stamp the files that loading the backend used, and the sources beside its own."""
@@ -139,9 +142,8 @@ class Fingerprint:
             [Path(file).parent / name for name in _names(f"{Path(file).parent}")] if file else ()
         )
         sources = (str(path.absolute()) for path in beside if path.suffix in SOURCE_ENDINGS)
-        before = len(self._opened)
-        compiled = [str(path) for paths in self._compiled(backend).values() for path in paths]
-        del self._opened[before:]  # What that search has looked at is not the backend's.
+        with self.unwatched():
+            compiled = [str(path) for paths in self.compiled(backend).values() for path in paths]
         self._opened += [(path, False) for path in (*sources, *compiled, *_named_files(backend))]
         # A module that appears later may be imported in place of a fallback.
         packages = (Path(file).parent for file in _module_files() if is_own(file))
@@ -149,12 +151,19 @@ class Fingerprint:
         folders = {f"{place.absolute()}/" for place in places if place.is_dir()}
         return self.new_stamps() | {folder: stamp(folder) for folder in sorted(folders)}
 
+    @contextmanager
+    def unwatched(self) -> Iterator[None]:
+        """What the checker looks at in this block is not the backend's."""
+        before = len(self._opened)
+        yield
+        del self._opened[before:]
+
     def uncompiled_edits(self, backend: object) -> list[str]:
         """Return a sentence for each program or library of the user's that lacks an edit."""
-        found = (uncompiled_edit(*pair) for pair in self._compiled(backend).items())
+        found = (uncompiled_edit(*pair) for pair in self.compiled(backend).items())
         return list(filter(None, found))
 
-    def _compiled(self, backend: object) -> dict[Path, list[Path]]:
+    def compiled(self, backend: object) -> dict[Path, list[Path]]:
         """The runner, and the machine code of the current project, each with its sources."""
         named = {os.path.realpath(word) for word in getattr(backend, "runner_words", ())}
         own = filter(is_own, _libraries())
@@ -168,9 +177,9 @@ class Fingerprint:
     def new_stamps(self) -> Stamps:
         """Stamp the files that have come into use since the last call."""
         while self._unsearched:
-            before = len(self._opened)
-            found = child_files(*self._unsearched.pop(), INSTALLED)
-            self._opened[before:] = [(path, False) for path in found]  # Less the search's own.
+            with self.unwatched():
+                found = list(child_files(*self._unsearched.pop(), INSTALLED))
+            self._opened += [(path, False) for path in found]
         is_due = time.monotonic() - self._scanned > _SCAN_SECONDS
         if not (self._opened or is_due or len(sys.modules) != self._modules):
             return {}

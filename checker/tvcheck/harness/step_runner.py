@@ -74,7 +74,8 @@ class StepRunner:
         self._harness, self._state, self._case = harness, state, state.case
         self._mode, self._dump, self._skipped = mode, dump, skipped
         self._data = self._phase = self._node = ""
-        self._kernels: dict[Node | Graph, Kernel] = {}
+        # For each subject, a kernel for each form of its call, by the words that end its phase.
+        self._kernels: dict[Node | Graph, dict[str, Kernel]] = {}
         self._buffers: dict[Hashable, Call] = {}
         self._partners: dict[Meet, Partner] = {}
         self._offers: dict[bool, Iterator[Partner]] = {}
@@ -107,11 +108,15 @@ class StepRunner:
     def _perform(self, step: Step) -> None:
         match step:
             case Invoke():
-                self._invoke(step)
+                # Only the first form is given its output, and so can write over an input.
+                forms = self._kernels.get(step.subject) if step.shared is None else None
+                for form in forms or [""]:
+                    self._invoke(step, form)
             case Prepare():
                 self._prepare(step)
             case Together():
-                self._together(step)
+                for form in self._kernels.get(step.calls[0].subject, ()):
+                    self._together(step, form)
             case Infer():
                 self._infer(step)
             case Meet():
@@ -135,16 +140,18 @@ class StepRunner:
         if self._arrive("", step.phase, step.node):
             method = backend.prepare_graph if isinstance(subject, Graph) else backend.prepare
             # A function, or a runner with no `prepare`, may still decline in its first call.
-            self._kernels[subject] = self._attempt((subject, "prepare"), method, subject)
+            kernel = self._attempt((subject, "prepare"), method, subject)
+            others = {} if step.node else backend.other_call_forms(subject)
+            self._kernels[subject] = {"": kernel} | {f", {w}": form for w, form in others.items()}
 
-    def _invoke(self, step: Invoke) -> None:
+    def _invoke(self, step: Invoke, form: str) -> None:
         for expected in step.outputs if step.node else ():
             self._made.pop(expected.name, None)
         # After a failure, a graph's variables are no longer those of a right run.
         is_due = not step.call or self._is_state_sound
-        kernel = self._kernels.get(step.subject)
+        kernel, phase = self._kernels.get(step.subject, {}).get(form), step.phase + form
         self._is_state_sound = False
-        if kernel is None or not is_due or not self._arrive(step.data.name, step.phase, step.node):
+        if kernel is None or not is_due or not self._arrive(step.data.name, phase, step.node):
             return
         call = self._load(step)
         self._attempt(step.subject, call.invoke, kernel)
@@ -158,15 +165,15 @@ class StepRunner:
     def _is_left_open(self, data: DataSet) -> bool:
         return is_left_open(self._harness.excuses.declarations(self._case), self._case, data)
 
-    def _together(self, step: Together) -> None:
+    def _together(self, step: Together, form: str) -> None:
         first, names = step.calls[0], dict.fromkeys(share.data.name for share in step.calls)
-        kernel = self._kernels.get(first.subject)
-        if kernel is None or not self._arrive(", ".join(names), first.phase):
+        kernel = self._kernels[first.subject][form]
+        if not self._arrive(", ".join(names), first.phase + form):
             return
         calls = [self._load(share) for share in step.calls]
         self._attempt(first.subject, invoke_together, kernel, calls, step.lag)
         for share, call in zip(step.calls, calls, strict=True):
-            self._arrive(share.data.name, share.phase)
+            self._arrive(share.data.name, share.phase + form)
             self._examine(share, call, kernel, is_repeatable=False)
 
     def _infer(self, step: Infer) -> None:

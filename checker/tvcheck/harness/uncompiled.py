@@ -3,8 +3,9 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from filecmp import cmp
 from functools import cache
 from itertools import islice, takewhile
 from pathlib import Path
@@ -14,6 +15,7 @@ from tvcore.userfiles.spec_sources import shown_path
 
 _SYMBOL = re.compile(rb"\0([\w+./ -]{1,400}\.(?:c|cc|cpp|cxx|cu))(?=\0)")
 _PROJECT_FILES = ".git", "CMakeLists.txt", "Makefile", "meson.build", "pyproject.toml"
+_BUILD_FOLDER = re.compile(r"(?i)(.*[-_.])?(build|out|bin|lib|release|debug)([-_.].*)?")
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*(["<])([^">\0\n]+)', re.MULTILINE)
 _MOST_FILES = 100_000
 # A copy of a folder writes its files in any order.
@@ -27,7 +29,10 @@ def project_of(binary: Path) -> Path:
     """The outermost folder round a file that is a project or the current one, up to a checkout."""
     top = binary.parent
     for folder in takewhile(lambda folder: folder != Path.home(), binary.parents[:-1]):
-        if folder == Path.cwd() or any((folder / name).exists() for name in _PROJECT_FILES):
+        is_marked = any((folder / name).exists() for name in _PROJECT_FILES)
+        # Sources lie beside a folder such as `build`, unless it is in one that everybody shares.
+        holds_build = folder == top.parent and _BUILD_FOLDER.fullmatch(top.name)
+        if is_marked or folder == Path.cwd() or (holds_build and len(folder.parts) > 2):
             top = folder
         if (folder / ".git").exists():
             break
@@ -47,16 +52,41 @@ def sources_of(binary: Path, is_runner: bool) -> list[Path]:
 
 def uncompiled_edit(binary: Path, sources: Iterable[Path]) -> str:
     """Return a sentence if one of the sources is newer. Empty if none is."""
+    if source := next((each for each in sources if _is_edited_since(each, binary)), None):
+        return (
+            f"{shown_path(source)} has changed since {shown_path(binary)} was built, "
+            "so old code ran; compile it again"
+        )
+    return ""
+
+
+def older_product(binary: Path, sources: Sequence[Path]) -> tuple[Path, Path] | None:
+    """Find an edited source with an older object file, or with an older copy of the binary.
+
+    That proves nothing: the object may be a leftover, and an edit may change no machine code.
+    """
+    if not sources or uncompiled_edit(binary, sources):
+        return None
+    project = _by_name(project_of(binary))
+    with suppress(OSError):
+        copies = [path for path in project.get(binary.name, ()) if cmp(path, binary, shallow=False)]
+        for source in sources:
+            # A header has no object file, though one may have its name.
+            names = (f"{source.stem}.o", f"{source.name}.o") * (not source.suffix.startswith(".h"))
+            objects = [path for name in names for path in project.get(name, ())]
+            # Of several builds, one that is current will do.
+            is_compiled = not all(_is_edited_since(source, path) for path in objects)
+            for product in copies + objects * (not is_compiled):
+                if _is_edited_since(source, product):
+                    return source, product
+    return None
+
+
+def _is_edited_since(source: Path, product: Path) -> bool:
     with suppress(OSError):
         # An artifact that is unpacked into a fresh checkout keeps its old mtime, but not its ctime.
-        built = binary.stat().st_ctime + _SLACK_SECONDS
-        for source in sources:
-            if built < source.stat().st_mtime <= time.time():
-                return (
-                    f"{shown_path(source)} has changed since {shown_path(binary)} was built, "
-                    "so old code ran; compile it again"
-                )
-    return ""
+        return product.stat().st_ctime + _SLACK_SECONDS < source.stat().st_mtime <= time.time()
+    return False
 
 
 @cache

@@ -16,6 +16,7 @@ from tvcheck.session.narrowed import fit_of, narrowed
 def render(report: Report) -> str:
     run, config = report.run, report.config.encode()
     config["backend"] |= {"description": run.description, "code": run.code, "files": run.files}
+    config["backend"]["unchecked"] = run.unchecked
     if report.config.selection.shard != (1, 1) or "shard" in report.config.typed:
         config["backend"]["folder"] = str(Path.cwd())
     config["suite"]["fit"] = fit_of(report.config.suite)

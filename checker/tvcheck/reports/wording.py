@@ -17,6 +17,7 @@ from tvcore.suite.reader import Suite
 from tvcore.userfiles.takes import count_obstacles
 
 _MOST_OBSTACLES = 6
+_LONGEST_REASON = 160
 
 
 def clipped(text: str, longest: int) -> str:
@@ -39,6 +40,8 @@ def last_line(verdict: Verdict, run: Run) -> str:
         tally.append(f"{tolerated:,} tolerated")
     if run.not_run:
         tally.append(not_run(run))
+    if verdict.word == "FAIL" and not verdict.failures and counts["pass"]:
+        tally.append(f"but {clipped(verdict.reasons[0].splitlines()[0], _LONGEST_REASON)}")
     cases = count(len({result.entry.address for result in run.results}), "case")
     return f"{verdict.word}: {', '.join(tally)}; {cases} in {run.seconds:.1f} s; {verdict.scope}"
 

@@ -103,7 +103,8 @@ class Replay:
         # What is prepared twice is the same object both times.
         made = {json.dumps(each): self.subject(each) for each in case["subjects"]}
         self.subjects = [made[json.dumps(each)] for each in case["subjects"]]
-        self.kernels: dict[int, Any] = {}
+        # For each subject, a kernel for each form of its call.
+        self.kernels: dict[int, list[Any]] = {}
         self.buffers: dict[object, list[Buffer]] = {}
 
     def subject(self, record: Record) -> Any:
@@ -130,18 +131,21 @@ class Replay:
 
     def follow(self, step: Record) -> None:
         if "prepare" in step:
-            self.kernels[step["prepare"]] = self.prepare(self.subjects[step["prepare"]])
+            subject = self.subjects[step["prepare"]]
+            others: Any = getattr(self.backend, "other_call_forms", lambda _: {})
+            self.kernels[step["prepare"]] = [self.prepare(subject), *others(subject).values()]
         elif "infer" in step:
             self.infer(self.subjects[step["infer"]], step["rule"], step["hide_shapes"])
         elif "threads" in step:
-            for _ in range(step["rounds"]):
-                self.together(step["threads"], step["lag"] or 0)
+            for kernel in self.kernels[step["threads"][0]["call"]] * step["rounds"]:
+                self.together(step["threads"], kernel, step["lag"] or 0)
         elif step.get("judged", True):
-            self.load(step)()
-            self.check(step)
+            for kernel in self.kernels[step["call"]][: None if step["shared"] is None else 1]:
+                self.load(step, kernel)()
+                self.check(step)
         else:
             with suppress(Exception):
-                self.load(step)()
+                self.load(step, self.kernels[step["call"]][0])()
 
     def prepare(self, subject: Any) -> Any:
         if isinstance(subject, self.classes.Graph):
@@ -191,7 +195,7 @@ class Replay:
             self.buffers[key] = [Buffer(operand, each) for operand, each in pairs]
         return self.buffers[key][: len(subject.inputs)], self.buffers[key][len(subject.inputs) :]
 
-    def load(self, call: Record) -> Any:
+    def load(self, call: Record, kernel: Any) -> Any:
         """Fill the buffers, and return what makes the call."""
         inputs, outputs = self.buffers_of(call)
         for buffer, about, key in zip(inputs, call["inputs"], call["values"], strict=True):
@@ -203,9 +207,9 @@ class Replay:
             arrays[shared] = outputs[0].view(inputs[shared], outputs[0].memory)
             arrays[shared][...] = inputs[shared].array
             outputs[0].before = outputs[0].memory.copy()
-        return partial(self.kernels[call["call"]], arrays, [each.array for each in outputs])
+        return partial(kernel, arrays, [each.array for each in outputs])
 
-    def together(self, calls: list[Record], lag: float) -> None:
+    def together(self, calls: list[Record], kernel: Any, lag: float) -> None:
         barrier, lines = threading.Barrier(len(calls)), [0]
 
         def invoke(action: Any, delay: float) -> None:
@@ -229,7 +233,7 @@ class Replay:
         sys.setswitchinterval(1e-6)
         with ThreadPoolExecutor(len(calls)) as pool:
             delays = [0.0] * (len(calls) - 1) + [lag]
-            list(pool.map(invoke, [self.load(call) for call in calls], delays))
+            list(pool.map(invoke, [self.load(call, kernel) for call in calls], delays))
         for call in calls:
             self.check(call)
 

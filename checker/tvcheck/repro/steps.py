@@ -150,7 +150,9 @@ def _needed(steps: Iterable[Step], outcome: Outcome) -> list[Step]:
     """Leave out the steps that a backend may decline, unless the failure was in one of them."""
     listed = list(steps)
     optional = [step for step in listed if isinstance(step, Prepare | Invoke) and step.is_optional]
-    if any(step.phase.startswith(outcome.phase) for step in optional):
+    # A failure's phase may end with the form of its call.
+    phases = outcome.phase, outcome.phase.rpartition(", ")[0] or outcome.phase
+    if any(step.phase.startswith(phases) for step in optional):
         return listed
     return listed[: len(listed) - len(optional)]
 

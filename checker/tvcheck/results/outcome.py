@@ -215,6 +215,8 @@ class Run:
     states_layouts: bool = False
     # No case of this shard passed, and one of another shard did when it was tried.
     passes_elsewhere: bool = False
+    # Words for each part of the backend that the run is known to have left unchecked.
+    unchecked: tuple[str, ...] = ()
 
     @property
     def counts(self) -> dict[str, int]:

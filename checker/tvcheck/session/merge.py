@@ -1,11 +1,12 @@
 """Joins the JSON reports of a run's shards into that run."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
 
+from tvcheck.compare.tolerances import read_tolerances
 from tvcheck.config import RunConfig
 from tvcheck.harness.fingerprint import is_folder
 from tvcheck.results import records
@@ -46,9 +47,7 @@ class _Shard:
         return shared | {"set of modes": self.run.modes, "version of the backend": self.run.code}
 
 
-def merge(
-    given: RunConfig, paths: Sequence[Path], say: Callable[[str], None]
-) -> tuple[RunConfig, Run]:
+def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
     """Join shards' reports. `given` has the suite, and the excuses to apply to them."""
     started = time.monotonic()
     shards = sorted((_read(given, path) for path in report_files(paths)), key=lambda s: s.index)
@@ -87,13 +86,23 @@ def merge(
     above = (parent for path in (Path.cwd(), *near) for parent in path.parents)
     folder = project_folder(run.files, [Path(), *(shard.folder for shard in shards), *above])
     if not folder:
-        say("the backend's files are not here, so a change since the shards ran would not show")
+        gap = "changes since the shards ran, as the backend's files are not here"
+        run = replace(run, unchecked=(gap, *run.unchecked))
     changes = (change_anywhere(shard.run.files, folder or Path()) for shard in shards)
-    if change := next(filter(None, changes), ""):
+    if change := next(filter(None, changes), "") or _changed_tolerances(config, folder or Path()):
         problems["--merge"] = f"{change} since the shards ran; run them again"
     return config, replace(
         run, description=description, results=results, seconds=seconds, problems=problems
     )
+
+
+def _changed_tolerances(config: RunConfig, folder: Path) -> str:
+    """Say so if the file by which the shards were judged is here, and has other rules now."""
+    used = config.excuses.tolerances
+    if not used or not (folder / used.path).is_file():
+        return ""
+    is_same = read_tolerances(folder / used.path).encode()["rules"] == used.encode()["rules"]
+    return "" if is_same else f"{used.path} has changed"
 
 
 def report_files(paths: Sequence[Path]) -> Iterator[Path]:
@@ -193,6 +202,7 @@ def _read(given: RunConfig, path: Path) -> _Shard:
             problems={str(name): str(text) for name, text in report.get("problems", {}).items()},
             code=str(backend.get("code", "")),
             files=dict(backend.get("files", {})),
+            unchecked=tuple(map(str, backend.get("unchecked", ()))),
         )
         has_regressed = bool(baseline and baseline["newly_unsupported"])
         config, folder = RunConfig.decode(given.suite, report), Path(backend.get("folder", ""))

@@ -125,6 +125,7 @@ class Session:
             tuple((self.entries[at], mode) for at, mode in self.tasks if (at, mode) not in found),
             states_layouts=self.hello.states_layouts,
             passes_elsewhere=self._passes_elsewhere,
+            unchecked=self.hello.unchecked,
         )
 
     def _refuse_missing_bounds(self) -> None:

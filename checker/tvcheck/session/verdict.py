@@ -1,23 +1,24 @@
 """Whether a run passes, why not, and what that covers. Every report prints this one answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from tvcheck.backends.cpu.registry import OPERATORS
 from tvcheck.config import RunConfig
 from tvcheck.loading import backend_folders
 from tvcheck.results.outcome import NOT_PROMISED, Run
 from tvcheck.session.demands import ACCEPT, has_run
 from tvcore.cli.commands import CANNOT_RUN, INTERRUPTED
 from tvcore.errors import count
+from tvcore.model.case import GRAPH
 from tvcore.model.declared import LEFT_OPEN
-from tvcore.userfiles.finds import own_shapes, unbuilt_specs
-from tvcore.userfiles.spec_sources import changed_specs
+from tvcore.userfiles.finds import newer_specs, outdated_words, passed_over
 
 Word = Literal["PASS", "FAIL", "INTERRUPTED", "STOPPED"]
 
 _EXIT_STATUSES = {"PASS": 0, "FAIL": 1, "STOPPED": CANNOT_RUN, "INTERRUPTED": INTERRUPTED}
-_MOST_NAMED = 6
+_MOST_NAMED, _MOST_GAPS = 6, 3
 
 
 @dataclass(frozen=True)
@@ -37,20 +38,24 @@ class Scope:
     undeclared_profiles: tuple[str, ...] = ()
     # The specs that have changed since the suite was built.
     changed_specs: tuple[str, ...] = ()
+    # What a user might take to be covered, and is not: parts of the backend, and stated cases.
+    unchecked: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         text = "covers nothing"
         if self.ops:
             names = ", ".join(self.ops[:_MOST_NAMED]) + ", ..." * (len(self.ops) > _MOST_NAMED)
-            text = f"covers {len(self.ops):,} of {self.suite_ops:,} operators ({names})"
-            text += f", {self.cases:,} of their {count(self.op_cases, 'case')}"
+            text = f"covers {len(self.ops):,} of the suite's {count(self.suite_ops, 'operator')}"
+            text += f" ({names}), {self.cases:,} of their {count(self.op_cases, 'case')}"
         text += f"; only {' '.join(self.narrowing)}" * bool(self.narrowing)
         text += f"; with --precision {','.join(self.precision)}" * bool(self.precision)
         profiles = ",".join(self.undeclared_profiles)
         text += f", but not for {profiles}" * bool(profiles)
-        if changed := self.changed_specs:
-            more = f" and {len(changed) - 1:,} more" * (len(changed) > 1)
-            text += f"; outdated suite, without the changes to {changed[0]}{more}"
+        if self.changed_specs:
+            text += f"; {outdated_words(self.changed_specs)}"
+        if unchecked := self.unchecked:
+            more = f"; and {len(unchecked) - _MOST_GAPS:,} more" * (len(unchecked) > _MOST_GAPS)
+            text += f"; not checked: {'; '.join(unchecked[:_MOST_GAPS])}{more}"
         return text
 
 
@@ -147,6 +152,7 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
     if config.suite.turned_away:
         words.append("and only " * bool(words) + "within the kernels' types and conditions")
     parts = config.suite.parts
+    newer = newer_specs(config.suite, backend_folders(config.backend))
     return Scope(
         tuple(ops),
         len({part.op for part in parts}),
@@ -155,12 +161,18 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
         tuple(words),
         config.excuses.precision,
         config.excuses.require if config.excuses.precision else (),
-        _newer_specs(config),
+        newer,
+        (*run.unchecked, *_unchecked(config, ops, newer)),
     )
 
 
-def _newer_specs(config: RunConfig) -> tuple[str, ...]:
-    """The specs that have changed since the build, and the user's shapes that it never had."""
-    suite, shapes = config.suite, own_shapes(backend_folders(config.backend))
-    unbuilt = unbuilt_specs(suite, shapes, {part.op for part in suite.parts})
-    return tuple(sorted({*changed_specs(suite), *map(str, unbuilt)}))
+def _unchecked(config: RunConfig, ops: Collection[str], newer: Collection[str]) -> Iterator[str]:
+    """Yield what the user has written for the operators that ran, and the run has not used."""
+    suite, tolerances = config.suite, config.excuses.tolerances
+    for path in passed_over(suite, ops, backend_folders(config.backend)):
+        yield from [f"{path}, which is not among the suite's specs"] * (path not in newer)
+    yield from (f"the case {case}" for case in suite.dropped if case.partition("/")[0] in ops)
+    # It may be a misspelt one, and a tolerance may tighten a bound.
+    named = {rule.op for rule in tolerances.rules.values()} if tolerances else set()
+    for op in sorted(named.difference(OPERATORS, (part.op for part in suite.parts), [GRAPH])):
+        yield f"the tolerance for {op}, which is no operator here"

@@ -23,6 +23,7 @@ from tvcheck.harness.partners import Partners
 from tvcheck.harness.sanitizer import Findings
 from tvcheck.harness.setup import Harness
 from tvcheck.harness.trial import Trial
+from tvcheck.harness.unchecked import unchecked_parts
 from tvcheck.results.outcome import PASS, Outcome
 from tvcheck.workers.protocol import (
     Answer,
@@ -118,6 +119,9 @@ class _Worker:
             opened = fingerprint.open_files(Path("/proc/self"))
             device, is_gpu = None, any(name.startswith(_GPU_FILES) for name in opened)
         has_cases = bool(start.config.suite.parts) and not start.is_for_experiments
+        with self._files.unwatched():
+            is_due = start.is_first and has_cases
+            unchecked = tuple(unchecked_parts(backend, self._files, start.config)) if is_due else ()
         return Hello(
             backend.modes,
             backend.description,
@@ -133,6 +137,7 @@ class _Worker:
             takes=() if has_cases else tuple(backend.takes),
             specs=() if has_cases else tuple(backend.specs.items()),
             declinable=tuple(backend.declinable) if start.is_first else (),
+            unchecked=unchecked,
         )
 
     def _may_read_device(self) -> bool:

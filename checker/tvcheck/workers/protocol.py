@@ -45,6 +45,8 @@ class Hello(NamedTuple):
     specs: tuple[tuple[str, str], ...] = ()
     # What it says it takes, if only a run can show whether it does.
     declinable: tuple[Takes, ...] = ()
+    # Words for each part of it that a run on this suite leaves unchecked, without failing.
+    unchecked: tuple[str, ...] = ()
 
 
 class Batch(NamedTuple):

@@ -82,6 +82,8 @@ class Suite:
     # What the kernels take that it was planned for, as JSON; a digest of their backend's specs.
     takes: tuple[str, ...] = ()
     backend_specs: str = ""
+    # For each case that a spec states and the suite lacks: its id, and why.
+    dropped: tuple[str, ...] = ()
 
     @staticmethod
     def open(folder: Path) -> "Suite":
@@ -110,7 +112,9 @@ class Suite:
             away = tuple((str(why), int(n)) for why, n in manifest.get("turned_away", {}).items())
             specs = tuple((str(s["name"]), str(s["sha256"])) for s in manifest.get("specs", ()))
             takes = tuple(map(json.dumps, manifest.get("takes", ())))
-            origin = away, specs, takes, str(manifest.get("backend_specs", ""))
+            notes = (each.get("dropped", ()) for each in manifest.get("origins", ()))
+            dropped = tuple(str(case) for cases in notes for case in cases)
+            origin = away, specs, takes, str(manifest.get("backend_specs", "")), dropped
             return Suite(folder, tier, seed, digest, parts, tuple(tiles), version, *origin)
         except json.JSONDecodeError as error:
             where = f"{path}:{error.lineno}:{error.colno}"

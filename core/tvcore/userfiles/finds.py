@@ -1,9 +1,11 @@
 """Where the finds of `tvgen explore` and the user's shapes are sought, and which a suite lacks."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from filecmp import cmp
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -13,8 +15,10 @@ from tvcore.userfiles.document import read_document, read_text
 from tvcore.userfiles.spec_sources import (
     FOUND,
     built_in_folder,
+    changed_specs,
     has_ref,
     operator_of,
+    own_specs,
     refuse_misnamed,
     shown_path,
     specs_in,
@@ -67,17 +71,21 @@ def own_shapes(near: Iterable[Path] = ()) -> Iterator[Path]:
 
 def _only_adds_cases(path: Path) -> bool:
     """The folder may be another tool's. A file that is nearly such a spec counts, to be refused."""
-    try:
-        text = read_text(path)
-    except UserError:  # The build says so, if it is a spec.
-        text = path.read_text(errors="replace")
-    keys = _KEY.findall(text.lower())
+    keys = _keys(path)
     if {"op", "graph", "ref"} & set(keys) or not get_close_matches("extends", keys, cutoff=0.8):
         return False
     with suppress(UserError):
         if has_ref(path):
             return False
     return bool(get_close_matches("cases", keys, cutoff=0.8) or operator_of(path))
+
+
+def _keys(path: Path) -> list[str]:
+    try:
+        text = read_text(path)
+    except UserError:  # The build says so, if it is a spec.
+        text = path.read_text(errors="replace")
+    return _KEY.findall(text.lower())
 
 
 def unbuilt_specs(suite: Suite, places: Iterable[Path], ops: Collection[str]) -> Iterator[Path]:
@@ -88,6 +96,42 @@ def unbuilt_specs(suite: Suite, places: Iterable[Path], ops: Collection[str]) ->
     built = {name for name, _ in suite.specs}
     for path in (path for place in places for path in (specs_in(place) or [place])):
         with suppress(UserError, OSError, KeyError):
-            parents = () if path.stem in built else read_document(path).mapping()["extends"].items()
+            parents = (
+                () if is_built(suite, path) else read_document(path).mapping()["extends"].items()
+            )
             if built & {Path(item.text()).stem for item in parents} and operator_of(path) in ops:
                 yield path
+
+
+def newer_specs(suite: Suite, near: Iterable[Path] = ()) -> tuple[str, ...]:
+    """The specs that have changed since the build, and the user's shapes that it never had."""
+    unbuilt = unbuilt_specs(suite, own_shapes(near), {part.op for part in suite.parts})
+    return tuple(sorted({*changed_specs(suite), *map(str, unbuilt)}))
+
+
+def outdated_words(specs: Sequence[str]) -> str:
+    """How a verdict's line says that its suite is behind these specs."""
+    more = f" and {len(specs) - 1:,} more" * (len(specs) > 1)
+    return f"outdated suite, without the changes to {specs[0]}{more}"
+
+
+def passed_over(suite: Suite, ops: Collection[str], near: Iterable[Path] = ()) -> Iterator[str]:
+    """Yield each file in a folder `specs` that states cases of `ops`, and is not in the suite."""
+    for folder in _folders_around(near, [Path(_SPECS)]) if suite.specs else ():
+        for path in specs_in(folder) if folder != built_in_folder() else ():
+            if not is_built(suite, path) and "cases" in _keys(path) and operator_of(path) in ops:
+                yield shown_path(path)
+
+
+def is_built(suite: Suite, spec: Path) -> bool:
+    """Whether the suite has a spec of this name. A built-in one does not stand for the user's."""
+    names = [name for name, _ in suite.specs if name == spec.stem]
+    namesake = _built_in_specs().get(spec.stem)
+    if len(names) == 1 and namesake and spec.is_file() and not cmp(namesake, spec, shallow=False):
+        return spec.stem in own_specs(suite, names)[1]
+    return bool(names)
+
+
+@cache
+def _built_in_specs() -> dict[str, Path]:
+    return {path.stem: path for path in specs_in(built_in_folder())}

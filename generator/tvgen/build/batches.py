@@ -61,7 +61,8 @@ def _plan_family(settings: Settings, paths: list[Path]) -> list[Batch]:
     owners: dict[str, Spec] = {}
     batches = {}
     for spec in sorted(specs, key=lambda spec: not spec.only_cases):
-        cases, dropped, fitted = [], [], fit(spec, settings, plan(spec, settings))
+        cases, fitted = [], fit(spec, settings, plan(spec, settings))
+        dropped = list(fitted.dropped)
         for planned in fitted.cases:
             first = owners.setdefault(planned.id, spec)
             if first is spec:

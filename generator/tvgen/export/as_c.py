@@ -1,6 +1,7 @@
 """Headers that hold the tests, and a freestanding C99 program that runs them."""
 
 import itertools
+from collections import Counter
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from tvcore.model.expected import Expected
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import TYPES, Array, ElementType
 from tvgen.export.accepted import accepted, tie_labels
-from tvgen.export.writer import Writer
+from tvgen.export.writer import Scope, Writer
 
 _GUARD = 64  # As in check.h.
 _MOST_AXES = 8  # TV_MAX_RANK in tvrunner.h.
@@ -28,11 +29,12 @@ class Format(Writer):
     losses = ("all modes but plain",)
     keeps_variance = False
 
-    def __init__(self, root: Path) -> None:
-        super().__init__(root)
+    def __init__(self, root: Path, scope: Scope) -> None:
+        super().__init__(root, scope)
         self._header = _Header("")
         self._headers: list[str] = []
         self._cases: list[str] = []
+        self._ops: Counter[str] = Counter()
         self._arena = self._operands = 1
 
     def write(self, case: Case, data: DataSet) -> str:
@@ -49,6 +51,7 @@ class Format(Writer):
             self._header = _Header(case.op, len(self._headers))
         if data is case.data[0]:
             self._cases.append(self._header.case(case, node))
+            self._ops[case.op] += 1
             self._arena = max(self._arena, sum(map(_room, operands)))
             self._operands = max(self._operands, len(operands))
         return self._header.path
@@ -57,9 +60,14 @@ class Format(Writer):
         self._flush()
         for source in (C_HEADER, *resources.files(__package__).joinpath("c").iterdir()):
             (self.root / source.name).write_bytes(source.read_bytes())
+        named = self.scope.named_ops
         lines = [
             f"#define TV_ARENA_BYTES {self._arena}",
             f"#define TV_MOST_OPERANDS {self._operands}",
+            f"#define TV_OUTDATED {_text(self.scope.outdated)}",
+            "static const tv_operator tv_operators[] = {",
+            *(f"  {_braces(_text(op), n, int(op in named))}," for op, n in self._ops.items()),
+            "};",
             "static const tv_traits tv_types[] = {",
             *(f"  [{row.codes.c}] = {_traits(row)}," for row in TYPES.values() if row.codes.c),
             "};",

@@ -1,6 +1,6 @@
 """The command `tvgen export`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import click
@@ -15,11 +15,13 @@ from tvcore.cli.commands import (
 )
 from tvcore.cli.help import Command, examples
 from tvcore.cli.progress import progress
-from tvcore.errors import count
+from tvcore.errors import count, printable
 from tvcore.formats.folders import INDEX
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Filter, select
+from tvcore.userfiles.finds import newer_specs, outdated_words, passed_over
 from tvgen.export.exporting import FORMATS, Account, export
+from tvgen.export.writer import Scope
 
 _MOST_REASONS = 12
 
@@ -53,14 +55,22 @@ def export_command(
     """Write a suite as .npy files, as C, or as TOSA or ONNX tests."""
     opened, wanted = Suite.open(suite), Filter(ops, text, profiles)
     selection = select(opened, wanted)
+    scope = Scope(ops, _outdated(opened, {entry.op for entry in selection}))
     with progress("exporting", len(selection)) as advance:
-        account = export(opened, selection, format, output, advance, precisions)
+        account = export(opened, selection, format, output, advance, scope, precisions)
     cases = len({test["id"] for test in account.written})
     click.echo(
         f"{output}: {count(len(account.written), 'test')} from "
         f"{cases:,} of {count(len(selection), 'case')}, as {format}"
     )
     click.echo("\n".join(_shortfall(account, output / INDEX)))
+    if scope.outdated:
+        click.echo(printable(f"{scope.outdated}; run tvgen build, and export again"))
+
+
+def _outdated(suite: Suite, ops: Collection[str]) -> str:
+    specs = sorted({*newer_specs(suite), *passed_over(suite, ops)})
+    return outdated_words(specs) if specs else ""
 
 
 def _shortfall(account: Account, index: Path) -> Iterator[str]:

@@ -15,7 +15,7 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Entry, read_cases
 from tvcore.userfiles.declarations import how_to_build, lacks_bounds, refuse_misspelt
 from tvgen.export.destination import replacing
-from tvgen.export.writer import Writer, write_json
+from tvgen.export.writer import Scope, Writer, write_json
 
 FORMATS = ("npy", "c", "tosa", "onnx")
 VERSION = 1
@@ -41,7 +41,8 @@ def export(
     format: str,
     folder: Path,
     advance: Callable[[int], None],
-    declarations: tuple[str, ...] = (),
+    scope: Scope,
+    declarations: tuple[str, ...],
 ) -> Account:
     refuse_misspelt(suite, declarations)
     if lacking := [entry for entry in selection if lacks_bounds(suite, entry, declarations)]:
@@ -50,7 +51,7 @@ def export(
     writer_class: type[Writer] = module.Format
     account, weakened = Account(losses=list(writer_class.losses)), 0
     with replacing(folder) as root:
-        writer = writer_class(root)
+        writer = writer_class(root, scope)
         for case in read_cases(suite, sorted(selection, key=lambda entry: entry.op)):
             weakened += _export_case(
                 writer, _declared(writer, case, declarations, account), account

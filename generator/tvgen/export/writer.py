@@ -3,9 +3,18 @@
 import json
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from tvcore.model.case import Case, DataSet
+
+
+class Scope(NamedTuple):
+    """What an export that gives its own verdict must know beyond its tests."""
+
+    # The operators that the user named, under each of which something must run.
+    named_ops: tuple[str, ...] = ()
+    # Words for the specs that the suite is behind, if there are any.
+    outdated: str = ""
 
 
 class Writer(ABC):
@@ -23,8 +32,8 @@ class Writer(ABC):
     # Whether `tvcheck --results` reads it back, and so needs even the data sets that show nothing.
     is_judged_later: ClassVar[bool] = False
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, scope: Scope) -> None:
+        self.root, self.scope = root, scope
 
     @abstractmethod
     def write(self, case: Case, data: DataSet) -> str:

@@ -4,8 +4,8 @@ Each case of the usual plan that a kernel turns away is replaced by the nearest 
 So a narrow kernel meets as many options, tails and large sizes as a general one.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tvcore.errors import UserError
@@ -26,6 +26,8 @@ class Fitted:
     cases: list[Planned]
     # For each obstacle, how many of the usual cases no kernel took because of it.
     turned_away: Counter[str]
+    # For each of the user's own cases among those: its id, and why.
+    dropped: tuple[str, ...] = ()
 
 
 def fit(spec: Spec, settings: Settings, usual: list[Planned]) -> Fitted:
@@ -60,7 +62,20 @@ def fit(spec: Spec, settings: Settings, usual: list[Planned]) -> Fitted:
             # A stated case has the most data sets.
             if planned.id not in kept or (planned.stated and not kept[planned.id].stated):
                 kept[planned.id] = planned
-    return Fitted(in_order(kept.values()), turned_away)
+    dropped = _lost(valid, obstacles, kept) if spec.only_cases else ()
+    return Fitted(in_order(kept.values()), turned_away, dropped)
+
+
+def _lost(
+    cases: Sequence[Planned], obstacles: dict[str, list[str]], kept: Collection[str]
+) -> tuple[str, ...]:
+    """The cases that the kernels take in none of their types, each with the reason."""
+    by_parameters = defaultdict(list)
+    for planned in cases:
+        by_parameters[repr(planned.params)].append(planned.id)
+    lost = (ids for ids in by_parameters.values() if not any(id in kept for id in ids))
+    nearest = (min(ids, key=lambda id: chief(obstacles[id]) == "types") for ids in lost)
+    return tuple(f"{id} (turned away by {chief(obstacles[id])})" for id in nearest)
 
 
 def _obstacles(

@@ -320,6 +320,25 @@ def test_a_stored_suite_is_outdated_by_new_shapes_until_it_is_built_again():
         assert "shape=7x666" in result.stdout and "outdated" not in result.stdout
 
 
+def test_the_settings_files_specs_are_not_dropped_for_a_stored_suite():
+    build(Path("vectors"), "--op=abs", "--tier=smoke")
+    Path("abs.yaml").write_text(FIND)  # The suite has a built-in spec of that name.
+    Path("other.yaml").write_text(FIND.replace("abs", "negate"))
+    Path("tvcheck.toml").write_text('specs = ["other.yaml"]')
+    assert tvcheck("mine.py:run").exit_code == 0
+    Path("tvcheck.toml").write_text('specs = ["abs.yaml"]')
+    assert "the suite was not built from this" in tvcheck("mine.py:run").stderr
+
+
+@pytest.mark.parametrize("text", [FIND, FIND.replace("extends", "op")])
+def test_shapes_that_a_suite_was_not_built_from_are_named(text):
+    Path("model.yaml").write_text(FIND.replace("666", "6"))
+    build(Path("vectors"), "model.yaml")
+    save_shapes(text)
+    line = tvcheck("mine.py:run").stdout.splitlines()[-1]
+    assert line.endswith("not checked: specs/shapes.yaml, which is not among the suite's specs")
+
+
 def test_the_command_that_adds_a_precision_keeps_the_built_in_specs_beside_the_users():
     save_shapes("extends: matmul\ncases: [{T: float32, N: 1, H: 2, C: 3, W: 2}]")
     build(Path("vectors"), "--op=matmul", "--tier=smoke")

@@ -97,6 +97,8 @@ def test_errors_in_range_fail_if_their_variance_is_too_large(read):
         ("exp: {ulp: inf}", "1:12: expected a number of 0 or more"),
         ("exp: {ulp: many}", "1:12: expected a number of 0 or more"),
         ("exp: 4", "1:6: expected a mapping"),
+        ("exp:\nulp: 4", "2:1: ulp is no operator; indent it"),
+        ("exp: {ulp: 4}\nFP16: {ulp: 1}", "2:1: FP16 is no operator; indent it"),
         ("{}", "1:1: no tolerance is set"),
     ],
 )

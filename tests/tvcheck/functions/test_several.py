@@ -21,7 +21,7 @@ TWO = """
     def wrong(a, b):
         return a - b
 
-    @tvcheck.kernel
+    @tvcheck.kernel(precision="tf32")
     def add(a, b):
         return a + b
 """
@@ -52,6 +52,13 @@ def test_the_first_taker_wins_and_keeps_its_own_modes(tmp_path):
     assert [each.status for each in outcomes(backend, [ADD, ADD_ROW])] == ["fail", "pass"]
     for mode in ("views", "concurrent"):
         assert [each.status for each in outcomes(backend, [ADD, ADD_ROW], mode)] == ["fail"]
+
+
+def test_one_functions_precision_does_not_excuse_another(tmp_path):
+    with pytest.raises(UserError, match=r"wrong declares the precision tf32.* excuse .*6: add too"):
+        load(tmp_path, TWO.replace('(precision="tf32")', ""))
+    other = TWO.replace('(precision="tf32")', '("sub")')
+    assert load(tmp_path, other).precision == ("add=tf32",)
 
 
 def test_a_name_chooses_one_function(tmp_path):
@@ -139,11 +146,13 @@ def test_pytest_gives_each_file_the_commands_verdict_under_xdist(project):
     write(project, TWO + "\n    def test_own(): assert add(1, 2) == 3", "test_two.py")
     write(project, UNUSED, "unused.py")
     words = "test_two.py", "unused.py", "--tvcheck-options=--mode plain", "-n1"
+    words += ("--junitxml=r.xml",)
     status, output = run_pytest(*words)
     assert status == 1 and "2 failed, 5 passed, 3 skipped" in output, output
     assert "FAILED test_two.py::tvcheck::add/int32/2x3[plain]" in output
     assert "FAILED unused.py::tvcheck::verdict" in output
     assert "tvcheck test_two.py: FAIL" in output and "tvcheck unused.py: FAIL" in output
+    assert '<property name="tvcheck unused.py" value="FAIL: ' in Path("r.xml").read_text()
 
 
 def test_pytest_reports_a_mistake_as_it_collects(project):

@@ -341,7 +341,7 @@ def test_a_suite_older_than_its_spec_runs_and_says_so():
     Path("s.yaml").write_text("extends: add\ncases:\n  - {T: int32, shape: [5]}\n")
     result = tvcheck("own", *BACKEND)
     assert (result.exit_code, "outdated    s.yaml changed" in result.stdout) == (0, True)
-    assert result.stdout.endswith("; outdated suite, without the changes to s.yaml\n")
+    assert result.stdout.count("; outdated suite, without the changes to s.yaml;")
 
 
 def test_a_pasted_rerun_line_and_a_rerun_leave_the_settings_files_report():

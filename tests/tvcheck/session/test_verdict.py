@@ -40,8 +40,8 @@ def project(tmp_path, monkeypatch):
 def test_the_last_line_says_what_the_pass_covers():
     line = tvcheck(*BACKEND, "-k", "int32", "--shard=1/2").stdout.splitlines()[-1]
     # Of add's five cases, three are int32, and the shard has the first and the third.
-    scope = "covers 1 of 4 operators (add), 2 of their 5 cases"
-    assert line.endswith(f"; {scope}; only -k int32 --shard 1/2 --mode plain")
+    scope = "covers 1 of the suite's 4 operators (add), 2 of their 5 cases"
+    assert f"; {scope}; only -k int32 --shard 1/2 --mode plain; not checked: dim, sub," in line
 
 
 def test_shape_inference_alone_passes_only_if_that_was_asked_for():

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from building import build
 from c_programs import PROBE, STRICT, compiled, run
-from exports import cases, exported
+from exports import cases, export, exported
 from tiny_suites import ADD, ADD_FLOAT, ADD_SCALAR, NODES, write_suite
 from tvcheck.cli import starters
 from tvcore.model.types import TYPES
@@ -28,6 +29,7 @@ static tv_status run(const tv_node *node, const tv_tensor *inputs, const tv_tens
   return tv_ok();
 }}
 {MAIN}"""
+ADDS = "PASS: 3 pass, 0 fail, 5 unsupported; covers 1 of 4 operators (add)\n"
 
 
 def tiny(tmp_path, chosen=NODES):
@@ -38,7 +40,7 @@ def tiny(tmp_path, chosen=NODES):
 def test_a_right_kernel_passes_under_the_sanitizers(tmp_path):
     flags = "-O2", "-fsanitize=address,undefined", "-fno-sanitize-recover"
     done = run(compiled(tiny(tmp_path), ADDER, *STRICT, *flags))
-    assert (done.returncode, done.stdout) == (0, "PASS: 3 pass, 0 fail, 5 unsupported\n")
+    assert (done.returncode, done.stdout) == (0, ADDS)
 
 
 @pytest.mark.parametrize(
@@ -63,12 +65,29 @@ def test_a_planted_fault_fails(tmp_path, right, wrong, report):
     assert report in done.stdout
 
 
+def test_an_operator_that_was_named_must_run(tmp_path):
+    exported(write_suite(tmp_path / "suite", NODES), "c", tmp_path / "out", "--op=add,clamp")
+    done = run(compiled(tmp_path / "out", ADDER, *STRICT))
+    assert done.returncode == 1 and done.stdout.startswith("FAIL --op clamp: the backend takes no")
+
+
+def test_the_export_of_an_outdated_suite_says_so(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    build(Path("vectors"), "--op=add", "--tier=smoke")
+    Path("specs").mkdir()
+    Path("specs/add.yaml").write_text("extends: add\ncases: [{T: int32}]")
+    words = "outdated suite, without the changes to specs/add.yaml"
+    assert words in export("vectors", "c", "out").output
+    declines = ADDER.replace('!tv_is(node, "add")', "1")
+    assert run(compiled(tmp_path / "out", declines)).stdout.endswith(f"; {words}\n")
+
+
 def test_a_kernel_with_layouts_is_not_run_on_logical_tensors(tmp_path):
     layouts = 'static const char *layouts(const tv_node *n) { return "output: A B -> B A"; }'
     main = MAIN.replace(".run = run", ".run = run, .layouts = layouts")
     done = run(compiled(tiny(tmp_path, [ADD]), ADDER.replace(MAIN, layouts + main)))
     assert "cannot lay tensors out" in done.stdout
-    assert done.stdout.endswith("FAIL: 0 pass, 0 fail, 1 unsupported\n")
+    assert done.stdout.endswith("FAIL: 0 pass, 0 fail, 1 unsupported; covers 0 of 1 operators\n")
 
 
 def test_the_guides_kernel_passes_real_cases(sample, tmp_path):
@@ -81,7 +100,7 @@ def test_the_guides_kernel_passes_real_cases(sample, tmp_path):
 def test_the_runners_starter_serves_an_export_unchanged(tmp_path):
     backend = Path(starters.__file__).with_name("c") / "backend.c"
     done = run(compiled(tiny(tmp_path), backend.read_text(), *STRICT))
-    assert (done.returncode, done.stdout) == (0, "PASS: 3 pass, 0 fail, 5 unsupported\n")
+    assert (done.returncode, done.stdout) == (0, ADDS)
 
 
 def test_a_node_is_prepared_with_its_constants_and_released(tmp_path):

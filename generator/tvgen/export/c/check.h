@@ -59,6 +59,13 @@ typedef struct {
   const tv_data *data;
 } tv_case;
 
+/* Its cases follow those of the operator before it. `is_named` says that --op chose it. */
+typedef struct {
+  const char *name;
+  size_t cases;
+  int is_named;
+} tv_operator;
+
 typedef union {
   unsigned char bytes[8];
   uint8_t u8;

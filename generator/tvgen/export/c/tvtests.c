@@ -253,19 +253,33 @@ static int run_case(const tv_case *test) {
   return code;
 }
 
-/* It returns 0 if something passed and nothing failed, and 1 if not. */
+#define TV_OPERATORS (sizeof tv_operators / sizeof *tv_operators)
+
+/* It returns 0 if something passed, nothing failed, and each operator of --op had a case run. */
 int tv_serve(const tv_backend *backend) {
-  size_t passed = 0, failed = 0, unsupported = 0;
+  size_t passed = 0, failed = 0, unsupported = 0, next = 0, covered = 0, idle = 0;
+  size_t ran[TV_OPERATORS];
   vendor = backend;
-  for (size_t i = 0; i < sizeof tv_cases / sizeof *tv_cases; i++) {
-    int code = run_case(tv_cases[i]);
-    passed += code == TV_OK, failed += code == TV_ERROR, unsupported += code == TV_UNSUPPORTED;
+  for (size_t op = 0; op < TV_OPERATORS; op++) {
+    size_t before = passed + failed;
+    for (size_t i = 0; i < tv_operators[op].cases; i++) {
+      int code = run_case(tv_cases[next++]);
+      passed += code == TV_OK, failed += code == TV_ERROR, unsupported += code == TV_UNSUPPORTED;
+    }
+    ran[op] = passed + failed - before, covered += ran[op] > 0;
+    if (!ran[op] && tv_operators[op].is_named)
+      idle++, say_name("FAIL --op ", tv_operators[op].name), say(": the backend takes no case\n");
   }
   if (laid_out) {
     say_count("an export cannot lay tensors out; use tvcheck --backend exec: for ", laid_out);
     say(" of these cases\n");
   }
-  say_count(passed && !failed ? "PASS: " : "FAIL: ", passed);
-  say_count(" pass, ", failed), say_count(" fail, ", unsupported), say(" unsupported\n");
-  return !passed || failed;
+  int is_pass = passed && !failed && !idle;
+  say_count(is_pass ? "PASS: " : "FAIL: ", passed);
+  say_count(" pass, ", failed), say_count(" fail, ", unsupported), say(" unsupported");
+  say_count("; covers ", covered), say_count(" of ", TV_OPERATORS), say(" operators");
+  for (size_t op = 0, named = 0; op < TV_OPERATORS; op++)
+    if (ran[op]) say_name(named++ ? ", " : " (", tv_operators[op].name);
+  say(covered ? ")" : ""), say_name(*TV_OUTDATED ? "; " : "", TV_OUTDATED), say("\n");
+  return !is_pass;
 }

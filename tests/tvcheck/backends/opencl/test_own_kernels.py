@@ -21,7 +21,7 @@ from tiny_suites import (
 )
 from tvcheck.backends.opencl.user_kernels.backend import Kernels
 from tvcheck.backends.opencl.user_kernels.recipes import read_recipes
-from tvcheck.backends.opencl.user_kernels.sources import kernels_without_recipe
+from tvcheck.backends.opencl.user_kernels.sources import kernels_set_aside, kernels_without_recipe
 from tvcheck.harness.calls import Call
 from tvcore import Node, Operand
 from tvcore.errors import UserError
@@ -102,6 +102,7 @@ def test_a_reproducer_gets_the_kernels_source_and_options(describe):
         ({"sum.h": "__kernel __attribute__((a(1))) void\nb() {}"}, "", "sum.h: no recipe calls b;"),
         ({"b.cl": "kernel void __attribute__((a(1))) b() {}"}, "", "no recipe calls b;"),
         ({"b.cl": "kernel void b_1() {} kernel void c() {}"}, "b_*", "no recipe calls c;"),
+        ({"b.ocl": "kernel void b() {}"}, "", "b.ocl: no recipe calls b;"),
         ({"more/b.cl": "kernel void b() {}"}, "more/*", ""),
         ({"_later/b.cl": "kernel void b() {}"}, "", ""),
         ({"b.cl": "/* kernel void b() {} */ int helper() {} // For each kernel"}, "", ""),
@@ -115,6 +116,8 @@ def test_a_kernel_needs_a_recipe_or_to_be_listed_as_unchecked(describe, files, u
         (folder / name).write_text(text)
     said = "\n".join(kernels_without_recipe(folder, read_recipes(folder)))
     assert named in said if named else not said
+    set_aside = list(kernels_set_aside(folder, read_recipes(folder)))
+    assert set_aside == {"b_*": ["the kernel b_1"], "more/*": ["the kernel b"]}.get(unchecked, [])
 
 
 def test_a_kernel_beside_the_one_with_a_recipe_fails_the_run(describe, tmp_path):

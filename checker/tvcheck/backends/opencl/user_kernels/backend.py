@@ -14,12 +14,13 @@ from tvcheck.backends.opencl.user_kernels.running import Runner
 from tvcheck.backends.opencl.user_kernels.sources import (
     files_of,
     include_folders,
+    kernels_set_aside,
     kernels_without_recipe,
     with_included,
 )
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
 from tvcheck.backends.opencl.user_kernels.usage import RecipeUsage
-from tvcheck.backends.promises import unpromised
+from tvcheck.backends.promises import shared_precision, unpromised
 from tvcheck.backends.source_files import files_below
 from tvcheck.backends.usage import unused_kernels
 from tvcheck.layouts import Layout, stored_node
@@ -38,7 +39,7 @@ class Kernels:
         self._launches = [launch for recipe in self._recipes for launch in recipe.launches]
         self.takes = [recipe.takes for recipe in self._recipes]
         self.modes = {"plain", "repeat"}.union(*(each.modes for each in self._recipes))
-        self.precision = [word for recipe in self._recipes for word in recipe.precision]
+        self.precision = shared_precision([(each.takes, each.precision) for each in self._recipes])
         self._context = devices.choose()
         self._builder, self._runner = Builder(self._context), Runner(self._context)
         # Built now, an error stops the command before any case has run.
@@ -65,6 +66,9 @@ class Kernels:
         """
         uncalled = kernels_without_recipe(self._folder, self._recipes)
         return [*unused_kernels(list(map(RecipeUsage, self._recipes)), suite), *uncalled]
+
+    def unchecked_parts(self) -> list[str]:
+        return list(kernels_set_aside(self._folder, self._recipes))
 
     def layouts(self, node: Node) -> dict[str, Layout] | None:
         with suppress(NotImplementedError):

@@ -48,6 +48,23 @@ def with_included(files: Iterable[Path], folders: Sequence[Path] = ()) -> set[Pa
 
 def kernels_without_recipe(folder: Path, recipes: Sequence[Recipe]) -> Iterator[str]:
     """Yield a sentence for each file with a kernel that no recipe calls or lists as unchecked."""
+    for file, kernels in _uncalled(folder, recipes):
+        if left := [name for name, is_listed in kernels.items() if not is_listed]:
+            more = f" and {len(left) - 1:,} more" * (len(left) > 1)
+            yield (
+                f"{file}: no recipe calls {left[0]}{more}; "
+                f"write one, or add `unchecked: {left[0]}` to another"
+            )
+
+
+def kernels_set_aside(folder: Path, recipes: Sequence[Recipe]) -> Iterator[str]:
+    """Yield the kernels that `unchecked` covers, since a pattern may cover more than was meant."""
+    for _, kernels in _uncalled(folder, recipes):
+        yield from (f"the kernel {name}" for name, is_listed in kernels.items() if is_listed)
+
+
+def _uncalled(folder: Path, recipes: Sequence[Recipe]) -> Iterator[tuple[Path, dict[str, bool]]]:
+    """Yield each file with the kernels that no recipe calls, and whether each is `unchecked`."""
     # For each file that is built, the entries that are called and the names that are macros.
     explained: dict[Path, set[str]] = {}
     for launch in (launch for recipe in recipes for launch in recipe.launches):
@@ -61,22 +78,17 @@ def kernels_without_recipe(folder: Path, recipes: Sequence[Recipe]) -> Iterator[
     def is_listed(name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in patterns)
 
-    present = {path.resolve(): path for path in files_below(folder, (".cl",)) if path.is_file()}
+    endings = {".cl", ".ocl", *(launch.source.suffix for r in recipes for launch in r.launches)}
+    present = {path.resolve(): path for path in files_below(folder, endings) if path.is_file()}
     for file in sorted(present.keys() | explained.keys()):
         shown = present.get(file) or Path(os.path.relpath(file))
-        if is_listed(os.path.relpath(shown, folder)):
-            continue
         code = code_in(file)
         kernels = list(dict.fromkeys(_KERNEL.findall(MACRO.sub("", code))))
         if not kernels and file not in explained and _KEYWORD.search(code):
             kernels = [shown.name]  # Macros make its kernels.
-        left = [name for name in kernels if name not in explained.get(file, ())]
-        if left := [name for name in left if not is_listed(name)]:
-            more = f" and {len(left) - 1:,} more" * (len(left) > 1)
-            yield (
-                f"{shown}: no recipe calls {left[0]}{more}; "
-                f"write one, or add `unchecked: {left[0]}` to another"
-            )
+        left = (name for name in kernels if name not in explained.get(file, ()))
+        is_whole = is_listed(os.path.relpath(shown, folder))
+        yield shown, {name: is_whole or is_listed(name) for name in left}
 
 
 def code_in(file: Path) -> str:

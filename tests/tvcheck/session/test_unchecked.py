@@ -1,0 +1,141 @@
+"""The verdict names what a user might take to be covered, and is not."""
+
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from checking import backend_file, tvcheck
+from decorated import write
+from planted import reasons, verdict
+from tiny_suites import ADD, ADD_ROW, write_suite
+
+PLAIN = "--mode=plain"
+RIGHT = "@tvcheck.kernel\ndef add(a, b{}):\n    return {}\n"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_suite(Path("vectors"), [ADD, ADD_ROW])
+
+
+def unchecked(*arguments):
+    found = verdict(*arguments)["verdict"]
+    assert found["word"] == "PASS"
+    return found["scope"]["unchecked"]
+
+
+def test_parameters_that_never_vary_are_named_in_every_report_and_after_a_merge():
+    write(".", RIGHT.format(", fast=False, block=64, dtype=None", "a - b if fast else a + b"))
+    gaps = ["add with another fast or block", "add with dtype=None"]
+    assert unchecked("mine.py", PLAIN) == gaps
+    assert all(gaps[0] in Path(name).read_text() for name in ("r.xml", "r.html"))
+    for shard in "12":
+        tvcheck("mine.py", PLAIN, f"--shard={shard}/2", f"--json={shard}.json")
+    merged = tvcheck("--merge=1.json", "--merge=2.json").stdout
+    assert merged.endswith(f"; not checked: {'; '.join(gaps)}\n")
+    Path("mine.py").unlink()
+    assert "the backend's files are not here" in unchecked("--merge=1.json", "--merge=2.json")[0]
+
+
+def test_functions_that_look_like_kernels_and_did_not_run_are_named():
+    write(".", RIGHT.format("", "a + b") + RIGHT.format("", "a").replace("add", "sub"), "both.py")
+    source = """
+        from both import add
+        def sigmoid(x): ...
+        def silu(x): return x * sigmoid(x)
+        def run(node, inputs): ...
+        def plot(x): ...
+    """
+    write(".", source)
+    undecorated = [f"{name}, which has no decorator" for name in ("silu", "run")]
+    assert unchecked("mine.py", PLAIN) == [*undecorated, "sub in both.py"]
+    assert unchecked("mine.py:add", PLAIN) == []
+
+
+def test_an_operator_that_the_code_names_and_the_suite_lacks_is_named():
+    source = """
+        def run(node, inputs):
+            assert node.op in ("add", 'sub', "no_such_operator") and "input1"
+            return inputs[0] + inputs[1]
+    """
+    options = "--backend", backend_file(Path(), source), PLAIN
+    assert unchecked(*options) == ["sub, which the backend's code names and the suite lacks"]
+    assert unchecked(*options, "--op=add") == []
+
+
+def test_a_stated_case_that_no_kernel_takes_is_named():
+    write(".", '@tvcheck.kernel(types="int32", when="x.size < 50")\ndef abs(x): return np.abs(x)')
+    Path("specs").mkdir()
+    Path("specs/own.yaml").write_text("extends: abs\ncases: [{shape: [7, 7]}, {shape: [7, 9]}]")
+    [gap] = unchecked("mine.py", "--tier=smoke", PLAIN)
+    assert gap == "the case abs/int32/shape=7x9 (turned away by when: input1.size < 50)"
+
+
+def test_a_runner_that_may_hold_old_code_says_so_and_one_that_does_fails(monkeypatch):
+    def link(*files):
+        subprocess.run(["cc", "-pthread", *files, "src/tvrunner.c", "-obuild/runner"], check=True)
+
+    tvcheck("--init", "c", "src")
+    Path("build").mkdir()
+    Path("deploy").mkdir()
+    subprocess.run(["cc", "-c", "src/backend.c", "-obuild/backend.o"], check=True)
+    link("build/backend.o")
+    built = "--backend=exec:build/runner", PLAIN
+    assert unchecked(*built) == []
+    time.sleep(1.1)
+    with Path("src/backend.c").open("a") as file:
+        file.write('const char *later = "sub";\n')
+    shutil.copy("build/runner", "deploy")
+    lacking, copied = unchecked("--backend=exec:deploy/runner", PLAIN)
+    assert lacking.startswith("sub, which the backend's code names")
+    assert copied == "the last edit of src/backend.c, if deploy/runner was made from build/runner"
+    with monkeypatch.context() as patch:
+        patch.chdir("build")  # Nothing marks the folder above as a project.
+        assert "backend.c has changed" in reasons("../vectors", "--backend=exec:./runner", PLAIN)
+    link("build/backend.o")
+    assert unchecked(*built)[1].endswith("was made from build/backend.o")
+
+
+def test_a_failure_that_no_result_explains_is_on_the_last_line():
+    write(".", RIGHT.format("", "a + b") + RIGHT.format("", "a").replace("add", "sub"))
+    line = tvcheck("mine.py", PLAIN).stdout.splitlines()[-1]
+    assert line.startswith("FAIL: 2 pass, but mine.py:5: sub never runs")
+
+
+def test_a_tolerance_for_no_operator_is_named_and_an_edited_one_fails_a_merge():
+    write(".", RIGHT.format("", "a + b"))
+    Path("t.yaml").write_text("ad: {ulp: 0}\nsub: {ulp: 0}")
+    options = "mine.py", PLAIN, "--tolerances=t.yaml"
+    assert unchecked(*options) == ["the tolerance for ad, which is no operator here"]
+    tvcheck(*options, "--json=1.json")
+    Path("t.yaml").write_text("# A comment\nad: {ulp: 0.0}\nsub: {ulp: 0}")
+    assert reasons("--merge=1.json") == ""
+    Path("t.yaml").write_text("add: {ulp: 0}")
+    assert reasons("--merge=1.json").startswith("t.yaml has changed since the shards ran")
+
+
+@pytest.mark.parametrize(
+    ("methods", "is_refused"),
+    [("prepair", True), ("Prepare", True), ("run", True), ("run __init__", False), ("pre", False)],
+)
+def test_a_subclass_may_not_pass_on_its_bases_kernels_by_a_slip(methods, is_refused):
+    body = "".join(f"    def {name}(self): super().__init__()\n" for name in methods.split())
+    source = f"from tvcheck.backends.cpu import Cpu\nclass Mine(Cpu):\n{body}"
+    result = tvcheck("--backend", backend_file(Path(), source, "Mine"), PLAIN)
+    assert (result.exit_code, "never called" in result.stderr) == (2 * is_refused, is_refused)
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("--merge vectors/manifest.json vectors/manifest.json", "repeat --merge"),
+        ("--backend=cpu --op add sub", "write --op add,sub"),
+        ("exec:./runner", "write --backend before it"),
+    ],
+)
+def test_a_word_that_is_taken_for_the_suite_gets_its_own_remedy(words, remedy):
+    assert remedy in tvcheck(*words.split()).stderr
