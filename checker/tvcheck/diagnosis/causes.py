@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tvcheck.diagnosis import patterns
 from tvcheck.diagnosis.cause_split import Outcomes, one_condition, split_by_cause
 from tvcheck.diagnosis.conditions import choose_condition, is_analogous_choice
-from tvcheck.diagnosis.data_sets import Trial, lacking_by_chance, needed_data, telling_data
+from tvcheck.diagnosis.data_sets import CaseFailure, lacking_by_chance, needed_data, telling_data
 from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.diagnosis.harm import Harm, cause_harm, failure_kind
 from tvcheck.diagnosis.search import Sample, best_clause, condition_cost
@@ -171,7 +171,7 @@ def _cause(cases: OperatorCases, mode: str, failures: _Failures, condition: Cond
 
 def trials(
     operators: Iterable[OperatorCases], failures: Mapping[tuple[str, int], Result]
-) -> list[Trial]:
+) -> list[CaseFailure]:
     data = {cases.op: cases.data for cases in operators}
     return [(result.outcome, data[op][row]) for (op, row), result in failures.items()]
 

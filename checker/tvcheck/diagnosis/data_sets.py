@@ -7,7 +7,7 @@ from tvcheck.diagnosis.fact_table import FactTable
 from tvcheck.results.outcome import Outcome
 
 # A failure, and the names of its case's data sets.
-Trial = tuple[Outcome, Sequence[str]]
+CaseFailure = tuple[Outcome, Sequence[str]]
 
 # A condition names data sets only if at most this share of its cases fail on their first one.
 _MOST_AT_ONCE = 0.1
@@ -19,7 +19,7 @@ def data_names(outcome: Outcome) -> list[str]:
     return [name for failure in failures for name in failure.data.split(", ") if name]
 
 
-def telling_data(failures: Iterable[Trial]) -> tuple[str, ...]:
+def telling_data(failures: Iterable[CaseFailure]) -> tuple[str, ...]:
     """The data sets that fail in most of the failing cases that have them, the surest first."""
     failed, held = Counter[str](), Counter[str]()
     for outcome, names in failures:
@@ -29,7 +29,7 @@ def telling_data(failures: Iterable[Trial]) -> tuple[str, ...]:
     return tuple(sorted(telling, key=lambda name: -failed[name] / (held[name] + 1)))
 
 
-def needed_data(failures: Sequence[Trial]) -> tuple[str, ...]:
+def needed_data(failures: Sequence[CaseFailure]) -> tuple[str, ...]:
     """All the data sets that fail, the commonest first. Nothing if a case's first one will do."""
     firsts = {name for _, names in failures for name in names[:1]}
     found = [[name for name in data_names(outcome) if name in own] for outcome, own in failures]

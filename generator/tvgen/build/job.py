@@ -43,21 +43,20 @@ class Job:
     @property
     def specs(self) -> list[Spec]:
         if named := [op for op in map(op_of, self.settings.precisions) if op]:
-            known = {*references(), *(spec.op for spec in self.catalog.select(()))} - {GRAPH}
+            known = {*references(), *self.catalog.ops()} - {GRAPH}
             for op in named:
                 if op not in known:
                     raise UserError(f"--precision: {unknown('operator', op, known)}")
-        specs, takes = self.catalog.select(self.ops), self.settings.takes
-        if not takes:
-            return specs
-        known = {*(spec.op for spec in self.catalog.select(())), *references(), *STRUCTURAL}
+        if not (takes := self.settings.takes):
+            return self.catalog.select(self.ops)
+        known = self.catalog.ops() | STRUCTURAL
         for kernel in takes:
-            for op in (op for op in kernel.ops if op not in known):
-                kernel.keys["op"].place.fail(unknown("operator", op, known))
+            for op in (op for op in kernel.ops if op not in known and op not in references()):
+                kernel.keys["op"].place.fail(unknown("operator", op, known.union(references())))
         taken = STRUCTURAL.union(*(kernel.ops for kernel in takes))
         return [
             spec
-            for spec in specs
+            for spec in self.catalog.select(self.ops, () if self.settings.required else taken)
             if self.settings.required
             or taken.issuperset(spec.step_ops if isinstance(spec, GraphSpec) else [spec.op])
         ]

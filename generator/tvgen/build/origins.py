@@ -59,11 +59,15 @@ def specs_used(job: Job, specs: Sequence[Spec]) -> list[Spec]:
     return [*specs, *(used for op in ops for used in job.catalog.definitions(op))]
 
 
+def uses_ref(job: Job, specs: Sequence[Spec]) -> bool:
+    return any(path.suffix == ".py" for spec in specs_used(job, specs) for path in spec.sources)
+
+
 def key_of(job: Job, family: Family) -> str | None:
     """A digest of all that decides a family's cases. None with a `ref`, which may read anything."""
-    used = specs_used(job, family)
-    if any(path.suffix == ".py" for spec in used for path in spec.sources):
+    if uses_ref(job, family):
         return None
+    used = specs_used(job, family)
     specs = [(spec.name, spec_digest(spec)) for spec in used]
     ops = {spec.op for spec in used}
     takes = [kernel.encode() for kernel in job.settings.takes if ops.intersection(kernel.ops)]
