@@ -80,7 +80,11 @@ def _may_have_lost_kernels(module: object, seen: set[str]) -> bool:
                 names = [base, *(f"{base}.{each.name}" for each in part.names)]
             for name in names:
                 if name in sys.modules:
-                    if _may_have_lost_kernels(sys.modules[name], seen):
+                    # Another folder's module may have taken the name.
+                    beside = Path(str(file)).with_name(f"{name}.py")
+                    loaded = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+                    is_shadowed = beside.is_file() and str(beside) != loaded
+                    if is_shadowed or _may_have_lost_kernels(sys.modules[name], seen):
                         return True
                 elif name == "tvcheck" or _is_own(_origin(name)):
                     return True
@@ -103,7 +107,7 @@ def _is_own(file: object) -> bool:
 
 def _has_kernels(module: ModuleType, config: pytest.Config) -> bool:
     """Whether a file has decorated functions to check, or some that took no effect."""
-    from tvcheck.functions.imports import declarations_in, named_in
+    from tvcheck.functions.imports import declarations_in, has_shadowed_kernels, named_in
     from tvcheck.functions.omissions import omissions
 
     # Every test file may import a package whole, and its kernels need only one check.
@@ -111,7 +115,8 @@ def _has_kernels(module: ModuleType, config: pytest.Config) -> bool:
     found = set(declarations_in(module))
     is_new = not found <= collected
     collected |= found
-    return is_new or any(named_in(module)) or bool(omissions(module))
+    is_lost = omissions(module) or has_shadowed_kernels(module)
+    return is_new or any(named_in(module)) or bool(is_lost)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:

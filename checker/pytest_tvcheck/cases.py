@@ -100,7 +100,8 @@ class Cases:
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
         if isinstance(item, _Test) and report.when == "call" and item.result:
-            report.tvcheck = item.check_name, item.task, records.encode(item.result.outcome)
+            record = records.encode(item.result.outcome, is_whole=True)
+            report.tvcheck = item.check_name, item.task, record
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

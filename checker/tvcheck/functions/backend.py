@@ -65,7 +65,8 @@ class Functions:
         return [*self.omissions, *unused_kernels(usages, suite)]
 
     def unchecked_parts(self) -> list[str]:
-        return [*self.left_out, *(gap for each in self.functions for gap in each.gaps())]
+        gaps = (gap for each in self.functions for gap in each.gaps())
+        return [*self.left_out, *dict.fromkeys(gaps)]
 
     def prepare(self, node: Node) -> Kernel:
         return self._kernel(self._taker(node), node)

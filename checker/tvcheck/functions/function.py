@@ -84,9 +84,17 @@ class Function:
     def gaps(self) -> Iterator[str]:
         """Yield words for the calls that its signature allows, and that no case makes."""
         name = self.declaration.name
-        if self._binding and (unvaried := self._binding.unvaried):
+        if not (binding := self._binding):
+            return
+        varied = self._own_spec["vary"] if self._own_spec else {}
+        fixed = [
+            word
+            for word, source in binding.sources.items()
+            if isinstance(values := varied.get(source), list) and len(values) == 1
+        ]
+        if unvaried := [*fixed, *binding.unvaried]:
             yield f"{name} with another {' or '.join(unvaried)}"
-        if self._binding and (given := self._binding.never_omitted):
+        if given := binding.never_omitted:
             yield f"{name} with {' or '.join(f'{each}=None' for each in given)}"
 
     def stored_operands(self, node: Node) -> Sequence[Operand]:
@@ -233,6 +241,8 @@ def _own_types(declaration: Declaration) -> Sequence[str]:
 
 
 def _check_kinds(declaration: Declaration) -> None:
+    if isinstance(declaration.function, type):
+        declaration.fail("it is a class; decorate a function that makes an instance, and calls it")
     for keyword, (kind, words) in _KINDS.items():
         if not isinstance(value := getattr(declaration, keyword), kind):
             declaration.fail(f"{keyword} is {value!r:.60}; give {words}")

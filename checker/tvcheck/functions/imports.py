@@ -67,6 +67,16 @@ def unloaded_kernels(module: ModuleType) -> Iterator[tuple[int, str, str]]:
             yield from ((each.line, name, each.module) for name in sorted(_kernels_of(each, set())))
 
 
+def has_shadowed_kernels(module: ModuleType) -> bool:
+    """Whether an import would bring kernels, had this process not loaded another of that name."""
+    for each in (each for each in _imports_of(module) if each.is_due):
+        loaded = getattr(sys.modules.get(each.module), "__dict__", {}).get("__file__")
+        beside = _source_of(each.module, [str(Path(str(module.__file__)).parent)])
+        if loaded and beside not in (None, loaded) and any(_decorated(syntax_tree(str(beside)))):
+            return True
+    return False
+
+
 def replaced_kernels(module: ModuleType) -> Iterator[tuple[int, str]]:
     """Yield the line and name of each imported kernel whose name now stands for other code."""
     members = vars(module)
@@ -123,9 +133,9 @@ def _kernels_of(wanted: _Import, seen: set[tuple[str, str]]) -> set[str]:
     return found
 
 
-def _source_of(module: str) -> str | None:
+def _source_of(module: str, path: list[str] | None = None) -> str | None:
     """Find a module's source without running it or its packages."""
-    path, spec = None, None
+    spec = None
     for part in module.split("."):
         if not (spec := PathFinder.find_spec(part, path)):
             return None

@@ -4,7 +4,8 @@ import ast
 import inspect
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -68,6 +69,7 @@ def _parameters(declaration: Declaration) -> tuple[list[str], dict[str, list[Any
     parameters = inspect.signature(declaration.reference, follow_wrapped=False).parameters
     for name in declaration.attrs.keys() - parameters.keys():
         declaration.fail(f"attrs: the reference has no parameter {name}; add it, or correct this")
+    taken = {*_parameter_names(declaration.function), *declaration.names.values()}
     inputs: list[str] = []
     attrs = {}
     for position, (name, parameter) in enumerate(parameters.items()):
@@ -81,11 +83,19 @@ def _parameters(declaration: Declaration) -> tuple[list[str], dict[str, list[Any
                     f'give its values, as in attrs={{"{name}": [1, 2]}}'
                 )
             inputs.append(name)
+        elif type(given) is bool and name not in declaration.attrs and name in taken:
+            attrs[name] = [given, not given]
         elif name in declaration.attrs or type(given) in _ATTRIBUTE_TYPES:
             attrs[name] = _values(declaration, name, given)
     if not inputs:
         declaration.fail("the reference has no inputs; give it a parameter for each tensor")
     return inputs, attrs
+
+
+def _parameter_names(function: Any) -> Collection[str]:
+    with suppress(TypeError, ValueError):  # Binding its parameters will say what is wrong.
+        return inspect.signature(function).parameters
+    return ()
 
 
 def _values(declaration: Declaration, name: str, given: Any) -> list[Any]:

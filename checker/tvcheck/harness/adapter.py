@@ -3,7 +3,7 @@
 import inspect
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
 from itertools import takewhile
@@ -68,6 +68,8 @@ class Backend:
         self._is_choosy = any(each.is_kernel for each in self.takes)
         self.specs = _specs(declarer)
         self.layouts = StatedLayouts(declarer, self.is_function)
+        # A worker wraps all calls to the backend's code in this.
+        self.watch: Callable[[Callable[..., Any]], Callable[..., Any]] = lambda function: function
         self.description = str(getattr(self.target, "describe", str)())
 
     @staticmethod
@@ -93,7 +95,8 @@ class Backend:
     def other_call_forms(self, subject: Node | Graph) -> Mapping[str, Kernel]:
         """Further kernels for a prepared node, each with words for how it calls the same code."""
         forms = getattr(self.target, "other_call_forms", None)
-        return forms(_copy(subject)) if forms and isinstance(subject, Node) else {}
+        found = forms(_copy(subject)) if forms and isinstance(subject, Node) else {}
+        return {words: self.watch(kernel) for words, kernel in found.items()}
 
     def prepare_graph(self, graph: Graph) -> Kernel:
         return self._kernel("prepare_graph", graph)
@@ -147,19 +150,19 @@ class Backend:
             raise OutcomeError(
                 "crash", f"{method} returned {kernel!r:.80}, and not a kernel to call"
             )
-        return kernel
+        return self.watch(kernel)
 
     def _ask(self, method: str, subject: Node | Graph) -> Any:
         if not hasattr(self.target, method):
             raise OutcomeError("unsupported", f"the backend has no method {method}")
         try:
-            return getattr(self.target, method)(subject)
+            return self.watch(getattr(self.target, method))(subject)
         except NotImplementedError as error:
             raise OutcomeError("unsupported", str(error)) from None
 
     def _call_function(self, node: Node, inputs: list[Array], outputs: list[Array]) -> None:
         try:
-            returned = self.target(node, inputs)
+            returned = self.watch(self.target)(node, inputs)
         except NotImplementedError as error:
             raise OutcomeError("unsupported", str(error)) from None
         store_returned(node, returned, outputs)

@@ -122,7 +122,7 @@ class Fingerprint:
         return [Path(path) for path in paths if not self._is_new(path)]
 
     def own_sources(self, backend: object) -> list[Path]:
-        """Those of its sources that are not ours."""
+        """Those of its sources that are not the checker's."""
         return [path for path in self.sources(backend) if not str(path).startswith(_OURS)]
 
     def digest(self, backend: object) -> str:

@@ -21,8 +21,8 @@ _MOST_NAMED = 4
 
 def unchecked_parts(backend: Backend, files: Fingerprint, config: RunConfig) -> Iterator[str]:
     yield from getattr(backend.target, "unchecked_parts", list)()
-    # A kernel of `takes` that the suite lacks fails the run, and the scope has any --op already.
-    if not backend.takes and not config.selection.ops:
+    # The scope has any --op already.
+    if not config.selection.ops:
         yield from _operators_lacking(backend, files, config)
     for binary, sources in files.compiled(backend.target).items():
         if found := older_product(binary, sources):
@@ -35,8 +35,10 @@ def _operators_lacking(backend: Backend, files: Fingerprint, config: RunConfig) 
     present = {part.op for part in config.suite.parts}
     # Attributes and operands are asked for by name too, and `pad` is one of each kind.
     explained = present.union(*(form.names for op in present for form in built_in(op)))
-    compiled = (path for paths in files.compiled(backend.target).values() for path in paths)
-    sources = (*files.own_sources(backend.target), *compiled)
+    sources = [path for paths in files.compiled(backend.target).values() for path in paths]
+    # A decorator names its operator itself, and other words in such a file mean something else.
+    if not hasattr(backend.target, "unchecked_parts"):
+        sources += files.own_sources(backend.target)
     code = b"".join(path.read_bytes() for path in sources if path.stem != _RUNNER)
     words = {word.decode() for _, word in _QUOTED_WORD.findall(code)}
     if ops := sorted(filter(built_in, words - explained)):

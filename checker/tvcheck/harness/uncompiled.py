@@ -9,6 +9,7 @@ from filecmp import cmp
 from functools import cache
 from itertools import islice, takewhile
 from pathlib import Path
+from subprocess import run
 
 from tvcheck.backends.source_files import files_below
 from tvcore.userfiles.spec_sources import shown_path
@@ -61,7 +62,7 @@ def uncompiled_edit(binary: Path, sources: Iterable[Path]) -> str:
 
 
 def older_product(binary: Path, sources: Sequence[Path]) -> tuple[Path, Path] | None:
-    """Find an edited source with an older object file, or with an older copy of the binary.
+    """Find an edited source with an older object file, static library or copy of the binary.
 
     That proves nothing: the object may be a leftover, and an edit may change no machine code.
     """
@@ -70,16 +71,27 @@ def older_product(binary: Path, sources: Sequence[Path]) -> tuple[Path, Path] | 
     project = _by_name(project_of(binary))
     with suppress(OSError):
         copies = [path for path in project.get(binary.name, ()) if cmp(path, binary, shallow=False)]
+        archives = [path for name in project if name.endswith(".a") for path in project[name]]
         for source in sources:
             # A header has no object file, though one may have its name.
             names = (f"{source.stem}.o", f"{source.name}.o") * (not source.suffix.startswith(".h"))
             objects = [path for name in names for path in project.get(name, ())]
+            older = (path for path in archives if _is_edited_since(source, path))
+            objects += (path for path in older if set(names).intersection(_members(path)))
             # Of several builds, one that is current will do.
             is_compiled = not all(_is_edited_since(source, path) for path in objects)
             for product in copies + objects * (not is_compiled):
                 if _is_edited_since(source, product):
                     return source, product
     return None
+
+
+@cache
+def _members(archive: Path) -> list[str]:
+    """The names of the object files in a static library. Empty if `ar` is not installed."""
+    with suppress(OSError):
+        return os.fsdecode(run(["ar", "t", archive], capture_output=True).stdout).splitlines()
+    return []
 
 
 def _is_edited_since(source: Path, product: Path) -> bool:

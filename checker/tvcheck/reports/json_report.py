@@ -9,6 +9,7 @@ from tvcheck.diagnosis.groups import Group
 from tvcheck.reports.report import Report
 from tvcheck.results import records
 from tvcheck.results.earlier import VERSION, Key
+from tvcheck.results.lines import encode_lines
 from tvcheck.results.outcome import Result
 from tvcheck.session.narrowed import fit_of, narrowed
 
@@ -16,7 +17,7 @@ from tvcheck.session.narrowed import fit_of, narrowed
 def render(report: Report) -> str:
     run, config = report.run, report.config.encode()
     config["backend"] |= {"description": run.description, "code": run.code, "files": run.files}
-    config["backend"]["unchecked"] = run.unchecked
+    config["backend"] |= {"unchecked": run.unchecked, "lines": encode_lines(run.lines)}
     if report.config.selection.shard != (1, 1) or "shard" in report.config.typed:
         config["backend"]["folder"] = str(Path.cwd())
     config["suite"]["fit"] = fit_of(report.config.suite)

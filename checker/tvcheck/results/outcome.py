@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 from tvcheck.results.extent import Extent
+from tvcheck.results.lines import Line
 from tvcore.model.types import Array, Shape
 from tvcore.suite.selection import Address, Entry
 
@@ -128,6 +129,8 @@ class Outcome:
     # What excuses the failure: a known failure's reason, or a stated difference.
     known: str = ""
     difference: Difference | None = None
+    # The lines of the backend's Python that its worker first met or ran in this task.
+    lines: tuple[Line, ...] = ()
 
     @property
     def failed(self) -> bool:
@@ -217,6 +220,7 @@ class Run:
     passes_elsewhere: bool = False
     # Words for each part of the backend that the run is known to have left unchecked.
     unchecked: tuple[str, ...] = ()
+    lines: frozenset[Line] = frozenset()
 
     @property
     def counts(self) -> dict[str, int]:

@@ -6,6 +6,7 @@ from typing import Any, get_args
 import numpy as np
 
 from tvcheck.results.extent import Extent
+from tvcheck.results.lines import Line
 from tvcheck.results.outcome import (
     FAILED,
     PASS,
@@ -33,7 +34,8 @@ _BY_MESSAGE: dict[str, Symptom] = {
 }
 
 
-def encode(outcome: Outcome, pictures: bool = False) -> Record:
+def encode(outcome: Outcome, is_whole: bool = False) -> Record:
+    """With `is_whole`, it also has what only the same run will read: the picture and the lines."""
     record: Record = {"status": outcome.status}
     if outcome is PASS:
         return record
@@ -43,6 +45,8 @@ def encode(outcome: Outcome, pictures: bool = False) -> Record:
     for name, stated in (("difference", outcome.difference), ("claim", outcome.claim)):
         if stated:
             record[name] = stated._asdict()
+    if is_whole and outcome.lines:
+        record["lines"] = list(map(list, outcome.lines))
     if outcome.extent:
         record["extent"] = outcome.extent.encode()
     if outcome.others:
@@ -60,7 +64,7 @@ def encode(outcome: Outcome, pictures: bool = False) -> Record:
                 del element["stored_index"]
     if evidence := outcome.evidence:
         record["evidence"] = {"where": evidence.where, "how": evidence.how, "bits": evidence.bits}
-        if pictures and (picture := evidence.picture):
+        if is_whole and (picture := evidence.picture):
             record["picture"] = {k: np.asarray(v).tolist() for k, v in vars(picture).items()}
     return record
 
@@ -88,6 +92,7 @@ def decode(record: Record) -> Outcome:
         extent=Extent.decode(record["extent"]) if "extent" in record else None,
         others=tuple(map(decode, record.get("other_failures", ()))),
         unfinished=bool(record.get("unfinished")),
+        lines=tuple(Line(*line) for line in record.get("lines", ())),
     )
 
 

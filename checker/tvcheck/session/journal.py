@@ -73,7 +73,7 @@ class Journal:
         if unwritten := self._files[self._written :]:
             self._write({"files": joined(unwritten)})
             self._written = len(self._files)
-        self._write({"task": task, **records.encode(outcome, pictures=True)})
+        self._write({"task": task, **records.encode(outcome, is_whole=True)})
         self.is_needed = True
 
     def add_problems(self, problems: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ from tvcheck.config import RunConfig
 from tvcheck.harness.fingerprint import is_folder
 from tvcheck.results import records
 from tvcheck.results.earlier import report_fields
+from tvcheck.results.lines import decode_lines
 from tvcheck.results.outcome import Outcome, Result, Run
 from tvcheck.session.code_changes import change_anywhere, joined_listings, project_folder
 from tvcheck.session.demands import unmet
@@ -81,7 +82,8 @@ def merge(given: RunConfig, paths: Sequence[Path]) -> tuple[RunConfig, Run]:
     # The shards have asked the backend about the cases that lie outside the run.
     problems |= unmet(config, results, lambda _: True)
     description = "; ".join(dict.fromkeys(shard.run.description for shard in shards))
-    run, seconds = replace(run, files=_files(shards)), time.monotonic() - started
+    lines = frozenset(line for shard in shards for line in shard.run.lines)
+    run, seconds = replace(run, files=_files(shards), lines=lines), time.monotonic() - started
     near = [path.resolve() for path in (shards[0].path, given.suite.folder)]
     above = (parent for path in (Path.cwd(), *near) for parent in path.parents)
     folder = project_folder(run.files, [Path(), *(shard.folder for shard in shards), *above])
@@ -203,6 +205,7 @@ def _read(given: RunConfig, path: Path) -> _Shard:
             code=str(backend.get("code", "")),
             files=dict(backend.get("files", {})),
             unchecked=tuple(map(str, backend.get("unchecked", ()))),
+            lines=decode_lines(backend.get("lines", {})),
         )
         has_regressed = bool(baseline and baseline["newly_unsupported"])
         config, folder = RunConfig.decode(given.suite, report), Path(backend.get("folder", ""))

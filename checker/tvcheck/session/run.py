@@ -72,6 +72,9 @@ class Session:
             if mode in self._modes
         ]
         if not self.tasks and not config.results:
+            if config.selection.text and not any(entry.valid for entry in entries):
+                problem = f"-k {config.selection.text} selects only invalid nodes"
+                raise UserError(f"{problem}; choose other cases, or give --mode validate")
             wanted = ", ".join(
                 mode for mode in MODES if any(mode in entry.modes for entry in entries)
             )
@@ -80,7 +83,10 @@ class Session:
 
     def review(self, task: Task, outcome: Outcome) -> Result:
         result = Result(self.entries[task[0]], task[1], outcome)
-        return self.config.excuses.review(self._modes, result)
+        result = self.config.excuses.review(self._modes, result)
+        if outcome.lines:
+            return result._replace(outcome=replace(result.outcome, lines=outcome.lines))
+        return result
 
     def problems(self, results: Sequence[Result], endings: Iterable[str] = ()) -> dict[str, str]:
         """End the workers, and find what fails the run apart from its results.
@@ -126,6 +132,7 @@ class Session:
             states_layouts=self.hello.states_layouts,
             passes_elsewhere=self._passes_elsewhere,
             unchecked=self.hello.unchecked,
+            lines=frozenset(line for result in results for line in result.outcome.lines),
         )
 
     def _refuse_missing_bounds(self) -> None:

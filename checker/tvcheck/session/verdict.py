@@ -7,6 +7,7 @@ from typing import Any, Literal
 from tvcheck.backends.cpu.registry import OPERATORS
 from tvcheck.config import RunConfig
 from tvcheck.loading import backend_folders
+from tvcheck.results.lines import unreached
 from tvcheck.results.outcome import NOT_PROMISED, Run
 from tvcheck.session.demands import ACCEPT, has_run
 from tvcore.cli.commands import CANNOT_RUN, INTERRUPTED
@@ -152,6 +153,9 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
     if config.suite.turned_away:
         words.append("and only " * bool(words) + "within the kernels' types and conditions")
     parts = config.suite.parts
+    # A part of the cases misses lines as a matter of course, and so does a call that crashes.
+    is_part = config.selection.text or config.selection.shard != (1, 1) or config.rerun_failed
+    is_whole = not (is_part or narrowing or run.not_run or run.counts["crash"])
     newer = newer_specs(config.suite, backend_folders(config.backend))
     return Scope(
         tuple(ops),
@@ -162,7 +166,11 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
         config.excuses.precision,
         config.excuses.require if config.excuses.precision else (),
         newer,
-        (*run.unchecked, *_unchecked(config, ops, newer)),
+        (
+            *unreached(run.lines if is_whole else ()),
+            *run.unchecked,
+            *_unchecked(config, ops, newer),
+        ),
     )
 
 

@@ -19,6 +19,7 @@ from pathlib import Path
 from tvcheck.harness import fingerprint
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.heartbeat import Heartbeat
+from tvcheck.harness.line_tracer import LineTracer
 from tvcheck.harness.partners import Partners
 from tvcheck.harness.sanitizer import Findings
 from tvcheck.harness.setup import Harness
@@ -78,6 +79,9 @@ class _Worker:
         config = start.config
         self._files = fingerprint.Fingerprint(config.suite, start.time, start.watches_files)
         self._backend = Backend.load(config.backend, config.keywords)
+        self._tracer = LineTracer()
+        if self._files.own_sources(self._backend.target) and not start.is_for_experiments:
+            self._backend.watch = self._tracer.traced
         self._partners = Partners(config.suite, self._backend, heartbeat)
         self._harness = Harness(
             self._backend,
@@ -153,6 +157,8 @@ class _Worker:
             outcome = self._run(task, batch.skipped.get(task, frozenset()))
             if self._start.watches_files and (stamps := self._files.new_stamps()):
                 self._connection.send(Files(stamps))
+            if lines := self._tracer.take_new():
+                outcome = replace(outcome, lines=lines)
             has_crashed = any(failure.status == "crash" for failure in outcome.failures)
             self._connection.send(None if outcome is PASS else outcome)
             if outcome.status == "pass" and task[1] == "plain":

@@ -256,7 +256,8 @@ class Pool:
         self._cramped.discard(task)
         if not self._cramped and self._answered >= self._regrow_at:
             self._reduced = None
-        return task, outcome
+        lines = tuple(line for each in outcomes for line in each.lines)
+        return task, replace(outcome, lines=lines) if lines else outcome
 
     def _blame(self, worker: WorkerProcess, death: Death) -> Iterator[tuple[Task, Outcome]]:
         outcome = death.outcome

@@ -216,6 +216,18 @@ def test_pytest_checks_an_imported_module_once():
     assert "tvcheck test_a.py: FAIL" in done.stdout and "test_b.py" not in done.stdout
 
 
+@pytest.mark.parametrize("first", ["", f"import tvcheck\n{ADD}"])
+def test_pytest_tells_apart_two_folders_modules_of_one_name(first):
+    second = f"import tvcheck\n{ADD}".replace("+", "-")
+    for folder, source in (("a", first), ("b", second)):
+        Path(folder).mkdir()
+        Path(folder, "kernels.py").write_text(source)
+        Path(folder, f"test_{folder}.py").write_text("import kernels")
+    words = "-q", "--assert=plain", "-p", "no:hypothesispytest", "a", "b"
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
+    assert done.returncode == 1 and "tvcheck b/test_b.py: FAIL" in done.stdout
+
+
 @pytest.mark.parametrize("imported", ["tried", "gpu"])
 def test_pytest_names_a_kernel_whose_file_failed_before_it_imported_tvcheck(imported):
     Path("gpu.py").write_text(f"import no_such_library, tvcheck\n{ADD}")

@@ -110,3 +110,14 @@ def test_the_command_builds_for_a_reference_and_not_again_for_an_edited_kernel(
     wrong = tvcheck("mine.py", "--tier=smoke")
     assert wrong.exit_code == 1 and "FAIL l2_norm" in wrong.output
     assert "building" not in wrong.output
+
+
+def test_a_flag_that_the_kernel_takes_gets_both_values_and_a_number_is_named(folder):
+    source = """
+        @tvcheck.kernel(reference=lambda x, negate=False, other=True, gain=2.0: x)
+        def twice(x, negate, gain): ...
+    """
+    backend = load(folder, source)
+    varied = yaml.safe_load(backend.specs["twice.yaml"])["vary"]
+    assert (varied["negate"], varied["other"]) == ([False, True], [True])
+    assert backend.target.unchecked_parts() == ["twice with another gain"]

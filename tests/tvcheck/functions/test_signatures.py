@@ -184,3 +184,8 @@ def test_the_decorator_returns_the_function_and_loads_little():
         "assert not {'yaml', 'click', 'torch', 'tvcheck.functions.backend'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_decorated_class_is_refused(tmp_path):
+    with pytest.raises(UserError, match="it is a class; decorate a function"):
+        load(tmp_path, "@tvcheck.kernel('abs')\nclass Abs:\n    def __init__(self, x): ...")

@@ -65,6 +65,9 @@ def test_an_operator_that_the_code_names_and_the_suite_lacks_is_named():
     options = "--backend", backend_file(Path(), source), PLAIN
     assert unchecked(*options) == ["sub, which the backend's code names and the suite lacks"]
     assert unchecked(*options, "--op=add") == []
+    with Path("mine.py").open("a") as file:
+        file.write('run.takes = ["add"]')
+    assert unchecked(*options)[0].startswith("sub, which")
 
 
 def test_a_stated_case_that_no_kernel_takes_is_named():
@@ -83,6 +86,7 @@ def test_a_runner_that_may_hold_old_code_says_so_and_one_that_does_fails(monkeyp
     Path("build").mkdir()
     Path("deploy").mkdir()
     subprocess.run(["cc", "-c", "src/backend.c", "-obuild/backend.o"], check=True)
+    subprocess.run(["ar", "rc", "build/libold.a", "build/backend.o"], check=True)
     link("build/backend.o")
     built = "--backend=exec:build/runner", PLAIN
     assert unchecked(*built) == []
@@ -98,6 +102,8 @@ def test_a_runner_that_may_hold_old_code_says_so_and_one_that_does_fails(monkeyp
         assert "backend.c has changed" in reasons("../vectors", "--backend=exec:./runner", PLAIN)
     link("build/backend.o")
     assert unchecked(*built)[1].endswith("was made from build/backend.o")
+    Path("build/backend.o").unlink()
+    assert unchecked(*built)[1].endswith("was made from build/libold.a")
 
 
 def test_a_failure_that_no_result_explains_is_on_the_last_line():

@@ -1,0 +1,110 @@
+"""A pass names the lines of the user's Python that no case reached, however the run was made."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from checking import tvcheck
+from decorated import write
+from planted import verdict
+from tiny_suites import ADD, ADD_ROW, write_suite
+from tvcheck import cli
+from tvcheck.harness.line_tracer import LineTracer
+from tvcheck.results.lines import encode_lines
+
+# Its first line is line 2. The first case takes line 8, the second line 10, and neither line 6.
+BRANCHES = """
+    @tvcheck.kernel
+    def add(a, b):
+        assert a.size
+        if hasattr(a, "is_cuda"):
+            return a - b
+        if a.ndim == 2:
+            return a + b
+        else:
+            return np.add(
+                a, b
+            )
+"""
+UNREACHED = ["line 6 of mine.py, which no case reached"]
+OPTIONS = "mine.py", "--mode=plain"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_suite(Path("vectors"), [ADD, ADD_ROW])
+    write(".", BRANCHES)
+
+
+def unchecked(*arguments, says=""):
+    return verdict(*arguments, says=says)["verdict"]["scope"]["unchecked"]
+
+
+def test_a_whole_run_names_the_line_and_a_part_of_one_does_not():
+    assert unchecked(*OPTIONS) == unchecked(*OPTIONS, "-j2") == UNREACHED
+    for shard in "12":
+        assert unchecked(*OPTIONS, f"--shard={shard}/2") == []
+        Path("r.json").rename(f"{shard}.json")
+    assert unchecked("--merge=1.json", "--merge=2.json") == UNREACHED
+
+
+def test_a_resumed_run_remembers_the_lines_that_ran(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(cli, "_conclude", lambda *_: 2)
+        tvcheck(*OPTIONS, "--json=r.json")
+    journal = Path("r.json.journal")
+    journal.write_text(journal.read_text().rpartition('{"task"')[0])
+    assert unchecked(*OPTIONS, "--resume", says="going on after 1 result") == UNREACHED
+
+
+@pytest.mark.slow
+def test_pytests_processes_share_the_lines_that_ran():
+    words = "mine.py", "-n2", "--dist=load", "--tvcheck-options=--mode plain"
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
+    assert f"; not checked: {UNREACHED[0]}\n" in done.stdout
+
+
+def lines_of(source, *arguments):
+    path = write(".", source, "traced.py").absolute()
+    exec(compile(path.read_text(), str(path), "exec"), members := {})
+    tracer = LineTracer()
+    result = tracer.traced(members["run"])(*arguments)
+    return result, encode_lines(set(tracer.take_new()))["traced.py"]
+
+
+def test_refusals_and_functions_that_were_never_entered_do_not_count():
+    source = """
+        def never(): return 1
+        def run(x):
+            '''Line 4 is no statement that runs.'''
+            if x < 0:
+                message = "negative"
+                raise ValueError(message)
+            try:
+                y = [
+                    x for _ in ()
+                ]
+            except KeyError:
+                y = never()
+            match x:
+                case 0: pass
+                case 7:
+                    return 14
+            return y
+    """
+    assert lines_of(source, 1) == ([], {"ran": [5, 9, 14, 18], "not_run": [13, 17]})
+
+
+def test_a_long_loop_is_not_traced_to_its_end():
+    source = """
+        import sys
+        def run(turns):
+            for _ in range(turns):
+                turns += 0
+            return sys.gettrace()
+    """
+    assert lines_of(source, 10)[0] is not None and sys.gettrace() is None
+    assert lines_of(source, 100_000)[0] is None
