@@ -15,7 +15,7 @@ from types import ModuleType
 from tvcheck.functions.decorator import DECLARED, declarations_of, refuse_replaced
 from tvcheck.functions.imports import declarations_in
 from tvcheck.functions.omissions import omissions
-from tvcheck.functions.triton import interpret_without_gpu
+from tvcheck.functions.triton import interpret_without_gpu, tune_without_timing
 from tvcore.errors import UserError, unknown
 
 GROUP = "tvcheck.backends"
@@ -43,6 +43,7 @@ def load_backend(text: str) -> object:
     interpret_without_gpu()
     earlier = len(DECLARED)
     module = _from_file(Path(source).expanduser()) if source.endswith(".py") else _import(source)
+    tune_without_timing()
     value = getattr(module, name, None)
     omitted = [] if name else omissions(module)
     loaded = DECLARED[earlier:]

@@ -20,6 +20,7 @@ from tvcore.model.expected import Expected
 from tvcore.model.types import TYPES, Codes, _float, _integer
 from tvgen.export import as_c
 from tvgen.export.accepted import MINUS_ZERO, NAN, PLUS_ZERO, accepted
+from tvgen.export.writer import Scope
 
 ALL_TYPES = TYPES | TRIAL_TYPES
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -193,7 +194,7 @@ def test_the_c_program_agrees(tmp_path, monkeypatch):
         monkeypatch.setitem(TYPES, row.name, row)
     numbers = [f"-DTV_{row.name.upper()}={row.codes.c}" for row in new]
     (root := tmp_path / "out").mkdir()
-    writer, lines, verdicts = as_c.Format(root), [], []
+    writer, lines, verdicts = as_c.Format(root, Scope()), [], []
     in_c = [row for row in TYPES.values() if row.codes.c]
     for number, expected in enumerate(itertools.chain([TIED], *map(expectations, in_c))):
         case = case_of(expected)

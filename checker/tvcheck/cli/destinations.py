@@ -41,6 +41,8 @@ def check_destinations(options: Options) -> Options:
     for field, (option, endings) in REPORTS.items():
         if not (path := getattr(options, field)):
             continue
+        if str(path).startswith("--"):
+            raise UserError(f"{option} needs a file's name, and {path} is an option")
         if (other := taken.setdefault(path.resolve(), option)) != option:
             raise UserError(f"{path}: {other} and {option} name the same file; give each its own")
         files.check_writable(path, option)

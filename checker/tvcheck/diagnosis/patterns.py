@@ -30,7 +30,7 @@ _MESSAGES = {
     "it infers the shapes": "it infers wrong shapes",
     "each element of": "each element is in range, but the errors as a whole are too large",
 }
-_NUMBERS = re.compile(r"(?<![\w:])-?\d+(?:\.\d+)?(?:, ?-?\d+)*,?")
+_NUMBERS = re.compile(r"(?<![\w:/.])-?\d+(?:\.\d+)?(?:, ?-?\d+)*,?")
 _LONGEST_MESSAGE = 120
 
 _RANKS = {sign: rank for rank, sign in enumerate((*wrong_values.ORDER, _ANY_STRAY_WRITE))}

@@ -72,6 +72,7 @@ def implied_conditions(
             if not usual or (operator.name, name) in _OPEN:
                 refuse_unsettled(declaration, binding, name)
             _refuse_misspelt(declaration, binding, name)
+            _refuse_open_signature(declaration, binding, name)
             yield str(usual).format(input=first)
 
 
@@ -98,6 +99,15 @@ def refuse_unsettled(declaration: Declaration, binding: Binding, name: str) -> N
         f"it does not take {name}, on which the result of {binding.operator.name} depends; add a "
         f'parameter {name}, or state the value that it assumes, as in when="{value} == ..."'
     )
+
+
+def _refuse_open_signature(declaration: Declaration, binding: Binding, name: str) -> None:
+    """Refuse `**keywords`, which may stand for `name` as well as for anything else."""
+    for each in (each for each in binding.parameters if each.kind is each.VAR_KEYWORD):
+        declaration.fail(
+            f"**{each.name} does not tell whether it takes {name}; name its parameters, give a "
+            f"wrapper functools.wraps, or state the value of {name} in `when`"
+        )
 
 
 def _refuse_misspelt(declaration: Declaration, binding: Binding, name: str) -> None:

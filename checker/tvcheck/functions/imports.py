@@ -67,6 +67,12 @@ def unloaded_kernels(module: ModuleType) -> Iterator[tuple[int, str, str]]:
             yield from ((each.line, name, each.module) for name in sorted(_kernels_of(each, set())))
 
 
+def missing_imports(module: ModuleType) -> list[str]:
+    """The modules that loading a file was meant to import, if it could or if a condition held."""
+    due = (each.module for each in _imports_of(module) if each.is_due)
+    return sorted({name for name in due if sys.modules.get(name) is None})
+
+
 def has_shadowed_kernels(module: ModuleType) -> bool:
     """Whether an import would bring kernels, had this process not loaded another of that name."""
     for each in (each for each in _imports_of(module) if each.is_due):

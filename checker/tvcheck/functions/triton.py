@@ -1,5 +1,6 @@
 """Runs Triton's kernels in its interpreter where there is no GPU."""
 
+import hashlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -55,6 +56,38 @@ def interpreter() -> str:
     if all(name.partition(".")[0] in ("torch", "triton") for name in users):
         return ""
     return f"the interpreter of Triton {triton.__version__}"
+
+
+def tune_without_timing() -> None:
+    """Call this after the user's code is imported. Timing needs a GPU's driver.
+
+    In the interpreter, a launch gets a config by its tensors' shapes, so that the cases share them.
+    """
+    if not interpreter():
+        return
+    autotuner = import_module("triton.runtime.autotuner").Autotuner
+    if (run := autotuner.run).__module__ == __name__:
+        return
+
+    def afresh(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        self.cache, self.cache_results = {}, False
+        return run(self, *arguments, **keywords)
+
+    def time_of(_: Any, *arguments: Any, config: Any, **keywords: Any) -> list[int]:
+        shapes = [getattr(each, "shape", None) for each in (*arguments, *keywords.values())]
+        return list(hashlib.sha256(f"{shapes} {config}".encode()).digest())
+
+    autotuner.run, autotuner._bench = afresh, time_of
+
+
+def autotuned(module: ModuleType) -> Iterator[str]:
+    """Yield the names of a module's kernels that have several configs."""
+    for name, kernel in vars(module).items():
+        # Another decorator, such as `heuristics`, may stand above `autotune`.
+        while type(kernel).__module__ == "triton.runtime.autotuner" and hasattr(kernel, "fn"):
+            if len(getattr(kernel, "configs", ())) > 1:
+                yield name
+            kernel = kernel.fn
 
 
 def conditions(operator: "Operator", stated: Sequence[str], has_types: bool) -> Iterator[str]:

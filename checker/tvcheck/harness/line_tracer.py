@@ -1,7 +1,7 @@
 """Notes which lines of the user's Python a run reaches, so that a pass can name the others.
 
-Only functions that are entered count. So code that a compiler takes over, as Numba's and
-Triton's do, is never named.
+Only functions that are entered count, with those that might have been in their place. So code that
+a compiler takes over, as Numba's and Triton's do, is never named.
 """
 
 import ast
@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from tvcheck.caches import cache_folder
 from tvcheck.functions.imports import syntax_tree
+from tvcheck.harness.alternatives import alternatives
 from tvcheck.harness.fingerprint import is_own
 from tvcheck.results.lines import Line
 from tvcore.userfiles.spec_sources import shown_path
@@ -24,13 +25,18 @@ T = TypeVar("T")
 # Tracing makes Python several times slower, and must not make a kernel with long loops time out.
 _MOST_LINES_A_CALL = 5000
 _BRANCHES = ast.If, ast.ExceptHandler, ast.match_case
+# These end a loop, or decline a node.
+_NO_ERRORS = StopIteration, GeneratorExit, NotImplementedError
 _IDLE = ast.Raise, ast.Assert, ast.Pass, ast.Try
 
 
 class LineTracer:
     def __init__(self) -> None:
-        self._entered: set[CodeType] = set()
+        # The functions whose lines are due, and the files in which others have been sought.
+        self._due: set[tuple[str, CodeType]] = set()
+        self._searched: set[str] = set()
         self._ran: set[tuple[str, int]] = set()
+        self._in_call: set[tuple[str, int]] = set()
         self._new: list[Line] = []
         self._left = 0
 
@@ -39,49 +45,61 @@ class LineTracer:
             # A debugger keeps its own trace function, and so does the mode concurrent.
             if sys.gettrace() or threading.current_thread() is not threading.main_thread():
                 return function(*arguments)
-            self._left = _MOST_LINES_A_CALL
+            self._left, self._in_call = _MOST_LINES_A_CALL, set()
             sys.settrace(self._enter)
             try:
                 return function(*arguments)
             finally:
                 if sys.gettrace() == self._enter:
                     sys.settrace(None)
+                first = sorted(self._in_call - self._ran)
+                self._ran.update(first)
+                self._new += (Line(_own_file(file), number, True) for file, number in first)
 
         return call
 
     def take_new(self) -> tuple[Line, ...]:
-        """The lines that have been met or have run since the last call."""
+        """The lines that have become due, or have run, since the last call."""
         new, self._new = self._new, []
         return tuple(new)
 
     def _enter(self, frame: FrameType, *_: object) -> Any:
         code = frame.f_code
-        if not (file := _own_file(code.co_filename)):
+        # Importing a module is no part of a call.
+        if not _own_file(code.co_filename) or code.co_name == "<module>":
             return None
-        if code not in self._entered:
-            self._entered.add(code)
-            firsts = _statements(code.co_filename)
-            numbers = {number for *_, number in code.co_lines()} - {code.co_firstlineno}
-            due = {firsts[number] for number in firsts.keys() & numbers}
-            # Importing a module is no part of a call, and nor is what PyTorch compiles from one.
-            if code.co_name != "<module>" and not _is_rewritten(code):
-                self._new += (Line(file, number, False) for number in sorted(due))
+        if (code.co_filename, code) not in self._due:
+            self._expect(code)
+            if code.co_filename not in self._searched:
+                self._searched.add(code.co_filename)
+                for other in alternatives(code.co_filename, frame.f_globals):
+                    self._expect(other)
         return self._step
 
-    def _step(self, frame: FrameType, event: str, _: object) -> Any:
+    def _expect(self, code: CodeType) -> None:
+        if (code.co_filename, code) not in self._due and (file := _own_file(code.co_filename)):
+            self._due.add((code.co_filename, code))
+            firsts = _statements(code.co_filename)
+            numbers = {number for *_, number in code.co_lines()} - {code.co_firstlineno}
+            due = () if _is_rewritten(code) else {firsts[n] for n in firsts.keys() & numbers}
+            self._new += (Line(file, number, False) for number in sorted(due))
+
+    def _step(self, frame: FrameType, event: str, detail: Any) -> Any:
+        file = frame.f_code.co_filename
+        number = _statements(file).get(frame.f_lineno)
         if event == "line":
-            file = frame.f_code.co_filename
-            number = _statements(file).get(frame.f_lineno, 0)
-            if number and (file, number) not in self._ran:
-                self._ran.add((file, number))
-                self._new.append(Line(_own_file(file), number, True))
+            self._in_call.update([(file, number)] if number else ())
             self._left -= 1
             if self._left <= 0:
                 sys.settrace(None)
+        elif event == "exception" and number and not issubclass(detail[0], _NO_ERRORS):
+            # A fast path that always raises has computed nothing, though a fallback hides that.
+            self._in_call.discard((file, number))
         return self._step
 
 
 def _is_rewritten(code: CodeType) -> bool:
+    """Whether PyTorch has compiled it, so that its lines are no longer those of the source."""
     return any(name.startswith(("__compiled_fn", "__resume_at")) for name in code.co_names)
 
 

@@ -4,13 +4,18 @@ None of them shows that a kernel is wrong, so they fail nothing. They narrow the
 """
 
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from types import ModuleType
 
 from tvcheck.config import RunConfig
+from tvcheck.functions.imports import missing_imports
 from tvcheck.functions.operators import built_in
+from tvcheck.functions.triton import autotuned
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.fingerprint import Fingerprint
-from tvcheck.harness.uncompiled import older_product
+from tvcheck.harness.uncompiled import moved_in, older_product
 from tvcore.userfiles.spec_sources import shown_path
 
 _QUOTED_WORD = re.compile(rb"""(["'])([a-z]\w{1,40})\1""")
@@ -21,6 +26,7 @@ _MOST_NAMED = 4
 
 def unchecked_parts(backend: Backend, files: Fingerprint, config: RunConfig) -> Iterator[str]:
     yield from getattr(backend.target, "unchecked_parts", list)()
+    yield from _optional_code(files.own_sources(backend.target))
     # The scope has any --op already.
     if not config.selection.ops:
         yield from _operators_lacking(backend, files, config)
@@ -28,6 +34,20 @@ def unchecked_parts(backend: Backend, files: Fingerprint, config: RunConfig) -> 
         if found := older_product(binary, sources):
             source, product = map(shown_path, found)
             yield f"the last edit of {source}, if {shown_path(binary)} was made from {product}"
+        elif moved := moved_in(binary, sources):
+            yield f"{shown_path(moved)}, if it was put there after {shown_path(binary)} was built"
+
+
+def _optional_code(sources: Collection[Path]) -> Iterator[str]:
+    """What the user's modules would use on another machine."""
+    files = set(map(str, sources))
+    # A lazy module would load if it were asked for an attribute.
+    loaded = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
+    modules = [each for each in loaded if vars(each).get("__file__") in files]
+    for name in sorted({name for module in modules for name in missing_imports(module)}):
+        yield f"any code that needs {name}, which was not imported"
+    for name in sorted({name for module in modules for name in autotuned(module)}):
+        yield f"{name} under all its configs, since autotune picks one for each case"
 
 
 def _operators_lacking(backend: Backend, files: Fingerprint, config: RunConfig) -> Iterator[str]:

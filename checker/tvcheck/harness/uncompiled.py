@@ -86,6 +86,14 @@ def older_product(binary: Path, sources: Sequence[Path]) -> tuple[Path, Path] | 
     return None
 
 
+def moved_in(binary: Path, sources: Iterable[Path]) -> Path | None:
+    """Find a source that looks older than the binary, but was moved or unpacked after it."""
+    with suppress(OSError):
+        built = binary.stat().st_ctime + _SLACK_SECONDS
+        return next((p for p in sources if p.stat().st_mtime <= built < p.stat().st_ctime), None)
+    return None
+
+
 @cache
 def _members(archive: Path) -> list[str]:
     """The names of the object files in a static library. Empty if `ar` is not installed."""

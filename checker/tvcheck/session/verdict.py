@@ -153,9 +153,10 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
     if config.suite.turned_away:
         words.append("and only " * bool(words) + "within the kernels' types and conditions")
     parts = config.suite.parts
-    # A part of the cases misses lines as a matter of course, and so does a call that crashes.
+    # A part of the cases misses lines as a matter of course, and so may one that fails.
     is_part = config.selection.text or config.selection.shard != (1, 1) or config.rerun_failed
-    is_whole = not (is_part or narrowing or run.not_run or run.counts["crash"])
+    has_failed = any(result.outcome.is_unexpected for result in run.results)
+    is_whole = not (is_part or narrowing or run.not_run or has_failed)
     newer = newer_specs(config.suite, backend_folders(config.backend))
     return Scope(
         tuple(ops),

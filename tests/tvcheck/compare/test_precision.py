@@ -73,7 +73,7 @@ def test_a_declaration_widens_the_bound_and_every_report_names_it():
 def test_a_backend_may_declare_too_and_the_union_counts():
     result = tvcheck(*mine("--precision=finite", error=8, longest=2, declares="bfloat16 addd=half"))
     assert result.exit_code == 0
-    assert result.stdout.endswith("; with --precision addd=half,bfloat16,finite\n")
+    assert "; with --precision addd=half,bfloat16,finite;" in result.stdout.splitlines()[-1]
     assert 'addd=half: unknown operator "addd"; did you mean "add"?' in result.stderr
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -62,6 +63,35 @@ print(json.dumps([backend.description, found]))
     description, found = json.loads(subprocess.check_output(command, env=environment))
     assert "the interpreter of Triton" in description and found["right"] == ["pass"]
     assert "overrun" in found["unmasked"] and "values" in found["zero_padded"]
+
+
+TUNED = """
+import torch, triton, triton.language as tl, tvcheck
+
+@triton.autotune([triton.Config({"BLOCK": size}) for size in (512, 1024)], key=[])
+@triton.jit
+def magnitudes(x, out, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * STEP + tl.arange(0, BLOCK)
+    tl.store(out + at, tl.abs(tl.load(x + at, mask=at < n)), mask=at < n)
+
+@tvcheck.kernel("abs", types="float32")
+def launch(x):
+    out = torch.empty_like(x)
+    magnitudes[lambda meta: (triton.cdiv(x.numel(), meta["BLOCK"]),)](x, out, x.numel())
+    return out
+"""
+
+
+def test_autotuned_configs_share_the_cases_in_the_interpreter(start, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
+    options = "tuned.py", "--tier=smoke", "--device=cpu"
+    Path("tuned.py").write_text(TUNED.replace("STEP", "BLOCK"))
+    line = tvcheck(*options).stdout.splitlines()[-1]
+    assert line.startswith("PASS") and "not checked: magnitudes under all its configs" in line
+    for size in (512, 1024):
+        Path("tuned.py").write_text(TUNED.replace("STEP +", f"BLOCK + (BLOCK == {size}) +"))
+        line = tvcheck(*options).stdout.splitlines()[-1]
+        assert re.match(r"FAIL: \d+ pass, \d+ fail", line), line
 
 
 @pytest.mark.gpu

@@ -71,7 +71,7 @@ def test_a_right_function_passes_with_its_natural_signature(name, tmp_path, smok
     ("op", "parameters", "keywords", "expected"),
     [
         ("softmax", "x, dim", "", []),
-        ("softmax", "x, **others", "", [LAST_AXIS]),
+        ("softmax", "x, *, block=64", "", [LAST_AXIS]),
         ("softmax", "x", 'when="x.shape[axis] < 9"', [LAST_AXIS, "input.shape[axis] < 9"]),
         ("softmax", "x", 'when="x.rank == 2, axis == 0"', ["input.rank == 2", "axis == 0"]),
         ("gelu", "x", "", ["approximate == NONE"]),
@@ -189,3 +189,9 @@ def test_the_decorator_returns_the_function_and_loads_little():
 def test_a_decorated_class_is_refused(tmp_path):
     with pytest.raises(UserError, match="it is a class; decorate a function"):
         load(tmp_path, "@tvcheck.kernel('abs')\nclass Abs:\n    def __init__(self, x): ...")
+
+
+def test_open_keywords_do_not_stand_for_the_lack_of_a_parameter(tmp_path):
+    with pytest.raises(UserError, match=r"\*\*rest does not tell whether it takes axis"):
+        load(tmp_path, function("softmax", "x, **rest"))
+    assert load(tmp_path, function("softmax", "x, dim, **rest")).takes

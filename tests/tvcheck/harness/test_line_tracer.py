@@ -108,3 +108,51 @@ def test_a_long_loop_is_not_traced_to_its_end():
     """
     assert lines_of(source, 10)[0] is not None and sys.gettrace() is None
     assert lines_of(source, 100_000)[0] is None
+
+
+@pytest.mark.parametrize(
+    ("choice", "is_named"),
+    [
+        ("impl = other if not np else abs", True),
+        ("impl = {0: abs, 1: other}[0]", True),
+        ("if not np: impl = other", True),
+        ("compiled = np.vectorize(other)", False),
+        ("if __name__ == '__main__': impl = other", False),
+        ("def test_it(): return [other]", False),
+    ],
+)
+def test_a_function_that_might_have_been_chosen_counts(choice, is_named):
+    source = f"def other(x):\n    return -x\ndef run(x):\n    return x\n{choice}"
+    assert lines_of(source, 1)[1] == {"ran": [5], "not_run": [3] * is_named}
+
+
+def test_a_function_that_a_branch_did_not_define_counts():
+    source = """
+        if not np:
+            def run(x):
+                return -x
+        else:
+            def run(x):
+                return x
+    """
+    assert lines_of(source, 1)[1] == {"ran": [7], "not_run": [4]}
+
+
+def test_a_line_that_always_raises_has_not_run():
+    source = """
+        def run(x):
+            try:
+                return 1 // x
+            except ZeroDivisionError:
+                return 0
+    """
+    assert lines_of(source, 0)[1] == {"ran": [6], "not_run": [4]}
+    assert lines_of(source, 1)[1] == {"ran": [4], "not_run": [6]}
+
+
+def test_an_import_that_failed_is_named():
+    write(
+        ".",
+        "try: import fast\nexcept ImportError: pass\n@tvcheck.kernel\ndef add(a, b): return a + b",
+    )
+    assert unchecked(*OPTIONS) == ["any code that needs fast, which was not imported"]

@@ -91,6 +91,8 @@ def test_a_runner_that_may_hold_old_code_says_so_and_one_that_does_fails(monkeyp
     built = "--backend=exec:build/runner", PLAIN
     assert unchecked(*built) == []
     time.sleep(1.1)
+    Path("src/tvrunner.h").rename("elsewhere").rename("src/tvrunner.h")
+    assert unchecked(*built) == ["src/tvrunner.h, if it was put there after build/runner was built"]
     with Path("src/backend.c").open("a") as file:
         file.write('const char *later = "sub";\n')
     shutil.copy("build/runner", "deploy")
@@ -140,8 +142,9 @@ def test_a_subclass_may_not_pass_on_its_bases_kernels_by_a_slip(methods, is_refu
     [
         ("--merge vectors/manifest.json vectors/manifest.json", "repeat --merge"),
         ("--backend=cpu --op add sub", "write --op add,sub"),
+        ("--backend=cpu --html --json", "--html needs a file's name"),
         ("exec:./runner", "write --backend before it"),
     ],
 )
-def test_a_word_that_is_taken_for_the_suite_gets_its_own_remedy(words, remedy):
+def test_a_word_that_is_taken_for_a_path_gets_its_own_remedy(words, remedy):
     assert remedy in tvcheck(*words.split()).stderr
