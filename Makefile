@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The tests start hundreds of processes. Each would compile the sources again where Python is told
 # to write no bytecode, as it is in many containers.
+# There is one process more than there are cores, since many tests wait for others.
 PYTEST := $(BIN)/python -m compileall -q core refimpl generator checker && \
-	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-all test-gpu lint bench docs
 
