@@ -1,7 +1,7 @@
 """Chooses a run's suite: a stored one, or one that is built for the backend."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,9 +24,9 @@ from tvcore.userfiles.spec_sources import (
     FOUND,
     copy_sources,
     has_ref,
-    own_specs,
     shown_path,
     specs_in,
+    stored_specs,
 )
 
 # What a run has until its suite is chosen.
@@ -120,11 +120,7 @@ def _stored_specs(options: Options, near: list[Path]) -> Iterator[tuple[Path, Pa
     file = find_settings_file() if options.settings_file else None
     others = options.build, file and file.table.get("suite")
     for folder in dict.fromkeys([*(Path(str(each)) for each in others if each), *folders]):
-        paths: list[str] = []
-        with suppress(UserError, OSError):
-            suite = Suite.open(folder)
-            paths = own_specs(suite, {name for name, _ in suite.specs})[0]
-        yield from ((folder, Path(path)) for path in paths)
+        yield from ((folder, path) for path in stored_specs(folder))
 
 
 def store(suite: Suite, folder: Path) -> None:

@@ -32,7 +32,8 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
         raise UserError(f"{given['suite']} is no suite; write --backend before it")
     if given["suite"] and _BACKEND_FILE.search(str(given["suite"])):
         if typed & {"backend", "kernels"}:
-            raise UserError(f"{given['suite']} is a backend, and so is the other; leave one out")
+            both = f"{given['suite']} and {_backend(given)}"
+            raise UserError(f"{both} are both backends; leave one out")
         given |= {"backend": str(given["suite"]), "suite": None}
         typed = typed - {"suite"} | {"backend"}
     if not unwanted:

@@ -84,6 +84,8 @@ class Function:
     def gaps(self) -> Iterator[str]:
         """Yield words for the calls that its signature allows, and that no case makes."""
         name = self.declaration.name
+        if self._is_interpreted and self.declaration.types is None:
+            yield f"{name} on bfloat16 or fp8, in Triton's interpreter"
         if not (binding := self._binding):
             return
         varied = self._own_spec["vary"] if self._own_spec else {}

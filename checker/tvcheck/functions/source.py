@@ -110,6 +110,8 @@ class _Copy:
         self.statements.append(f"import {module}" + f" as {name}" * (name != module))
 
     def _function(self, name: str, function: FunctionType) -> None:
+        if inspect.unwrap(function) is inspect.unwrap(self._declaration.function):
+            self._refuse(name, "the kernel itself, which would then pass whatever it computes")
         tree = self._tree(name, function)
         for part in ast.walk(tree):
             if isinstance(part, ast.arg):

@@ -80,7 +80,9 @@ class LineTracer:
         if (code.co_filename, code) not in self._due and (file := _own_file(code.co_filename)):
             self._due.add((code.co_filename, code))
             firsts = _statements(code.co_filename)
-            numbers = {number for *_, number in code.co_lines()} - {code.co_firstlineno}
+            # No event comes for a function's first line, unless its body stands there too.
+            numbers = {number for *_, number in code.co_lines() if number}
+            numbers = numbers - {code.co_firstlineno} or numbers
             due = () if _is_rewritten(code) else {firsts[n] for n in firsts.keys() & numbers}
             self._new += (Line(file, number, False) for number in sorted(due))
 

@@ -31,7 +31,8 @@ def last_line(verdict: Verdict, run: Run) -> str:
     counts = run.counts
     tally = [f"{number:,} {status}" for status, number in counts.items() if number]
     if not counts["pass"]:
-        tally.insert(0, "passes only in other shards" if run.passes_elsewhere else "nothing passed")
+        is_excused = run.passes_elsewhere and verdict.word == "PASS"
+        tally.insert(0, "passes only in other shards" if is_excused else "nothing passed")
     if run.known:
         tally.append(f"{count(run.known, 'failure')} known")
     if stated := sum(map(len, run.differences.values())):

@@ -201,6 +201,14 @@ def own_specs(suite: Suite, built: Collection[str]) -> tuple[list[str], set[str]
         return [], set()
 
 
+def stored_specs(folder: Path) -> list[Path]:
+    """The user's folders and files of specs behind the suite in `folder`, if there is one."""
+    with suppress(UserError, OSError):
+        suite = Suite.open(folder)
+        return list(map(Path, own_specs(suite, {name for name, _ in suite.specs})[0]))
+    return []
+
+
 def _roots(suite: Path) -> dict[str, Path]:
     """Where paths start. A project moves with its suite, and the built-in specs do not."""
     return {"built_in": built_in_folder(), "own": suite.resolve()}

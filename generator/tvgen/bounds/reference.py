@@ -9,7 +9,7 @@ import numpy as np
 
 from tvcore.model.types import Array
 from tvgen.bind.nodes import Binding
-from tvref.bounded import Ambiguous, Bounded, CannotCarry
+from tvref.bounded import Ambiguous, Bounded, CannotCarry, LateGuard
 from tvref.undefined import Undefined
 
 
@@ -37,6 +37,12 @@ def explained(binding: Binding) -> Iterator[None]:
             spec.place.fail(
                 f"{error} cannot carry an error bound ({where}: {last.line}); use the calls that "
                 'docs/derived.md lists, or return a bound of your own with "accuracy: returned"'
+            )
+        if isinstance(error, LateGuard):
+            spec.place.fail(
+                f"a kernel without this guard would pass ({where}: {last.line}), as anything does "
+                "after a division by zero or an overflow; guard the argument instead, as in "
+                "where(s > 0, x / where(s > 0, s, 1), 0)"
             )
         spec.place.fail(
             f"the reference raised {type(error).__name__}: {error} ({where}); "

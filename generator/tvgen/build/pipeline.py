@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,9 +14,10 @@ from tvcore.suite.reader import Suite
 from tvcore.suite.writer import publish, staging, write_part
 from tvcore.userfiles.spec_sources import (
     FOUND,
-    own_specs,
     record_reads,
     record_sources,
+    specs_in,
+    stored_specs,
     write_sources,
 )
 from tvgen.build.batches import Batch, plan_batches
@@ -37,13 +38,14 @@ class Summary:
     unchanged: int
     # For each stated case that the suite lacks: its id, and why.
     dropped: tuple[str, ...]
-    # The operators that the earlier suite had, and this one has not.
+    # The operators and the user's specs that the earlier suite had, and this one has not.
     removed: tuple[str, ...]
     turned_away: Counter[str]
 
 
 def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
-    _refuse_losing_specs(job, folder)
+    lost = _lost_specs(job, folder)
+    _refuse_losing_specs(job, folder, lost)
     keys = {family: key_of(job, family) for family in job.families}
     with staging(folder) as stage, ExitStack() as stack:
         enter = stack.enter_context
@@ -74,22 +76,26 @@ def build(job: Job, folder: Path, cluster: str | None = None) -> Summary:
         unchanged=sum(part.cases for each in earlier.values() for part in each.parts),
         dropped=total.dropped,
         turned_away=total.turned_away,
-        removed=tuple(sorted(earlier_operators - operators)),
+        removed=(*sorted(earlier_operators - operators), *lost),
     )
 
 
-def _refuse_losing_specs(job: Job, folder: Path) -> None:
-    """A build that names no specs must not replace a suite of the user's own."""
-    paths: list[str] = []
-    with suppress(UserError):
-        suite = Suite.open(folder)
-        paths = own_specs(suite, {name for name, _ in suite.specs})[0]
+def _lost_specs(job: Job, folder: Path) -> list[str]:
+    """The user's files and folders of specs that the suite in `folder` has, and the job has not."""
     used = {path.resolve() for path in (*job.catalog.paths, *job.catalog.folders)}
-    gone = (path for path in map(Path, paths) if path.resolve() not in used)
-    lost = [path for path in gone if path.name != FOUND.name and path.exists()]
+    lost = []
+    for path in (path for path in stored_specs(folder) if path.resolve() not in used):
+        files = specs_in(path)
+        gone = [file for file in files if file.resolve() not in used]
+        lost += ([path] if gone == files else gone) * (path.name != FOUND.name and path.exists())
+    return list(map(str, lost))
+
+
+def _refuse_losing_specs(job: Job, folder: Path, lost: Sequence[str]) -> None:
+    """A build that names no specs must not replace a suite of the user's own."""
     if lost and FOUND in job.catalog.folders:
         raise UserError(
-            f"{folder}: this suite has the cases of {' '.join(map(str, lost))}, and would lose "
+            f"{folder}: this suite has the cases of {' '.join(lost)}, and would lose "
             "them; name those specs again, give -o another folder, or remove the suite"
         )
 

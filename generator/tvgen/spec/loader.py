@@ -59,7 +59,14 @@ from tvgen.spec.space import (
 )
 from tvgen.spec.steps import BODY_KEYS, read_graph
 from tvgen.spec.type_rows import read_profile, read_rows, with_built_in_profiles
-from tvgen.spec.values import DATA, LIMITS, general_data, read_data, read_limits
+from tvgen.spec.values import (
+    DATA,
+    LIMITS,
+    general_data,
+    read_data,
+    read_limits,
+    refuse_unlimited_integers,
+)
 from tvgen.spec.window import WINDOW_KEYS, add_window, window_names
 from tvref.registry import references
 
@@ -200,6 +207,7 @@ def _operator(source: Source) -> OperatorSpec:
     accuracy = read_accuracy(keys["accuracy"], input_names, output_names, node_names)
     if "data" not in keys.given and any(each.is_derived or each.is_returned for each in accuracy):
         common["data"] = general_data(inputs)
+        refuse_unlimited_integers(inputs, common["limits"])
     return OperatorSpec(
         **common,
         outputs=outputs,

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from tvcore.model.types import TYPES, type_name
 from tvcore.userfiles.document import Item
 from tvgen.language.reading import expression, optional, span
 from tvgen.spec.keys import (
@@ -20,6 +21,7 @@ from tvgen.spec.space import checked_name
 from tvgen.values.patterns import PATTERNS
 from tvgen.values.rows import GENERAL, GENERAL_FOR_OTHERS
 
+_WIDE_BITS = 16
 _DEFAULT = ("random", "specials")
 _PATTERN = either(*({"const": name, "description": f.__doc__} for name, f in PATTERNS.items()))
 DATA = some(either(_PATTERN, named(named(VALUE, when=VALUE))))
@@ -73,6 +75,18 @@ def general_data(inputs: Sequence[OperandSpec]) -> tuple[Recipe, ...]:
             patterns = {first: name, others[-1]: "one_hot_rows"}
             recipes.append(Recipe(f"{name}_then_one_hot", "random", {}, None, patterns))
     return tuple(recipes)
+
+
+def refuse_unlimited_integers(inputs: Sequence[OperandSpec], limited: Collection[str]) -> None:
+    """Random wide integers are never a label or a length in range, so that logic would not run."""
+    for each in (each for each in inputs if each.value is None and each.name not in limited):
+        traits = TYPES.get(type_name(each.type))
+        if traits and not traits.is_float and traits.bits >= _WIDE_BITS:
+            each.place.fail(
+                f"{each.name} would get any {each.type}, and so no index or length in range; give "
+                f'its range, as in "limits": {{"{each.name}": "0..C - 1"}}, '
+                "which a decorator takes in `spec`"
+            )
 
 
 def read_limits(

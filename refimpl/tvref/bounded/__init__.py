@@ -3,6 +3,6 @@
 # These modules register rules.
 from tvref.bounded import elementwise, exponentials, moves, products, sums  # noqa: F401
 from tvref.bounded.arithmetic import Arithmetic, Precision
-from tvref.bounded.array import Ambiguous, Bounded, CannotCarry
+from tvref.bounded.array import Ambiguous, Bounded, CannotCarry, LateGuard
 
-__all__ = ["Ambiguous", "Arithmetic", "Bounded", "CannotCarry", "Precision"]
+__all__ = ["Ambiguous", "Arithmetic", "Bounded", "CannotCarry", "LateGuard", "Precision"]

@@ -26,6 +26,10 @@ class CannotCarry(Exception):
     """A call has no rule for its error. The message is the call's name."""
 
 
+class LateGuard(Exception):
+    """A test for infinity or NaN follows a step whose result is open, so any kernel would pass."""
+
+
 class Ambiguous(Exception):
     """Right backends could disagree on an index or a branch, so the data set is no test."""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from tvcore.model.types import Array, widen
 from tvref.bounded.arithmetic import ULP, Arithmetic
-from tvref.bounded.array import Bounded, bounded_in, rule
+from tvref.bounded.array import Bounded, LateGuard, bounded_in, rule
 from tvref.bounded.steps import either, opened, operand, operands, spanning, step, step_error
 from tvref.kernels import libm
 from tvref.kernels.jit import kernel, reads, writes
@@ -246,11 +246,17 @@ rule("less_equal")(partial(_compare, operator.le))
 rule("greater")(lambda a, b: _compare(operator.lt, b, a))
 rule("greater_equal")(lambda a, b: _compare(operator.le, b, a))
 rule("not_equal")(lambda a, b: _not(_equal(a, b)))
-rule("isfinite")(lambda x: abs(x) < np.inf)
-rule("isinf")(lambda x: abs(x) == np.inf)
-rule("isposinf")(lambda x: x == np.inf)
-rule("isneginf")(lambda x: x == -np.inf)
-rule("isnan")(lambda x: _not(abs(x) <= np.inf))
+rule("isfinite")(lambda x: abs(_guarded(x)) < np.inf)
+rule("isinf")(lambda x: abs(_guarded(x)) == np.inf)
+rule("isposinf")(lambda x: _guarded(x) == np.inf)
+rule("isneginf")(lambda x: _guarded(x) == -np.inf)
+rule("isnan")(lambda x: _not(abs(_guarded(x)) <= np.inf))
+
+
+def _guarded(x: Bounded) -> Any:
+    if (x.is_open & ~np.isfinite(x.value)).any():
+        raise LateGuard
+    return x
 
 
 @rule("where")
@@ -271,7 +277,7 @@ def _where(condition: Any, yes: Any, no: Any) -> Bounded:
 
 @rule("nan_to_num")
 def _nan_to_num(x: Bounded, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
-    highest = x.arithmetic.type.highest
+    highest = _guarded(x).arithmetic.type.highest
     x = _where(x == np.inf, highest if posinf is None else posinf, x)
     x = _where(x == -np.inf, -highest if neginf is None else neginf, x)
     return _where(np.isnan(x), nan, x)

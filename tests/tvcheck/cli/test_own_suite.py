@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from building import build
+from building import build, tvgen
 from checking import tvcheck
 from tvcheck.session import own_suite
 from tvcore.suite.reader import Suite
@@ -269,6 +269,8 @@ def test_a_build_that_names_no_specs_does_not_lose_the_users():
     build(Path("vectors"), "shapes.yaml")
     with pytest.raises(AssertionError, match="would lose them"):
         build(Path("vectors"), "--op=abs", "--tier=smoke")
+    Path("more.yaml").write_text(FIND.replace("666", "6"))
+    assert "removed: the earlier suite's shapes.yaml" in tvgen("build", "more.yaml").stdout
 
 
 def test_the_settings_files_suite_and_a_folder_of_specs_that_was_never_built_count_too():

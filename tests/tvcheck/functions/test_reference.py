@@ -121,3 +121,10 @@ def test_a_flag_that_the_kernel_takes_gets_both_values_and_a_number_is_named(fol
     varied = yaml.safe_load(backend.specs["twice.yaml"])["vary"]
     assert (varied["negate"], varied["other"]) == ([False, True], [True])
     assert backend.target.unchecked_parts() == ["twice with another gain"]
+
+
+@pytest.mark.parametrize("reference", ["fast", "lambda x: fast(x)"])
+def test_a_kernel_is_not_compared_with_itself(folder, reference):
+    source = f"def fast(x): return x\ntvcheck.kernel(reference={reference})(fast)"
+    with pytest.raises(UserError, match="its reference uses fast, the kernel itself"):
+        load(folder, source)

@@ -126,6 +126,11 @@ def test_a_function_that_might_have_been_chosen_counts(choice, is_named):
     assert lines_of(source, 1)[1] == {"ran": [5], "not_run": [3] * is_named}
 
 
+def test_a_function_of_one_line_counts_too():
+    source = "def one(): return 1\ndef two(): return 2\ndef run(at): return [one, two][at]()"
+    assert lines_of(source, 1)[1] == {"ran": [3, 4], "not_run": [2]}
+
+
 def test_a_function_that_a_branch_did_not_define_counts():
     source = """
         if not np:

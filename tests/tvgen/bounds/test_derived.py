@@ -146,3 +146,20 @@ def test_errors_pass_through_a_fused_step_and_one_that_is_not_monotonic(tmp_path
         actual = np.cos(x / np.sqrt(2 * np.square(x).mean(1, keepdims=True)) * weight)
         assert y.accepts_all(actual)
         assert not y.accepts_all(actual + np.float32(0.01))
+
+
+@pytest.mark.parametrize("guard", ["np.nan_to_num(y)", "np.where(np.isfinite(y), y, 0)"])
+def test_a_guard_that_no_kernel_could_fail_is_refused(tmp_path, guard):
+    body = f"y = x / np.maximum(x, 0).sum(-1, keepdims=True); return {guard}"
+    text = SPEC + "data: [all_negative]\n"
+    result = tvgen("build", spec_for(tmp_path, body, text), "-o", tmp_path / "suite")
+    assert re.search("a kernel without this guard would pass.*mine.py:3", result.stderr, re.S)
+
+
+def test_a_wide_integer_input_needs_a_range(tmp_path):
+    text = SPEC.replace('"T[N, C]"}', '"T[N, C]", n: "int32[N]"}', 1)
+    spec = spec_for(tmp_path, "return x", text)
+    (tmp_path / "mine.py").write_text("def own(x, n): return x * n[:, None]")
+    assert re.search(r"spec.yaml:5:\d+: n would get any int32", tvgen("lint", spec).stderr)
+    spec.write_text(text + "limits: {n: 0..C - 1}\n")
+    assert tvgen("lint", spec).exit_code == 0

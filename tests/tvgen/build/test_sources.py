@@ -87,7 +87,8 @@ def test_a_missing_or_foreign_record_says_nothing(project, text):
 
 def test_a_build_names_the_operators_that_it_removes(project):
     assert "removed" not in tvgen("build", "specs", "-j1").stdout
-    assert "removed: the earlier suite's twice;" in tvgen("build", "specs/abs.yaml", "-j1").stdout
+    removed = "removed: the earlier suite's twice, specs/twice.yaml;"
+    assert removed in tvgen("build", "specs/abs.yaml", "-j1").stdout
 
 
 LOOSE = """\
