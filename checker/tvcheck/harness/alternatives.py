@@ -43,7 +43,7 @@ def _choices(part: ast.AST) -> list[ast.expr]:
         case ast.Dict(_, values) | ast.List(values) | ast.Tuple(values) | ast.BoolOp(_, values):
             return values
         case ast.IfExp(_, first, second):
-            return [first, second]
+            return [each.func if isinstance(each, ast.Call) else each for each in (first, second)]
         case ast.Assign([ast.Name() | ast.Subscript()], value):
             return [value]
     return []

@@ -114,6 +114,7 @@ def test_a_long_loop_is_not_traced_to_its_end():
     ("choice", "is_named"),
     [
         ("impl = other if not np else abs", True),
+        ("def third(x): return other(x) if x else x", True),
         ("impl = {0: abs, 1: other}[0]", True),
         ("if not np: impl = other", True),
         ("compiled = np.vectorize(other)", False),

@@ -126,6 +126,14 @@ def test_a_kernel_beside_the_one_with_a_recipe_fails_the_run(describe, tmp_path)
     assert result.exit_code == 1 and "calls overrun and 7 more" in " ".join(result.stdout.split())
 
 
+def test_a_macro_that_no_source_names_is_named_in_the_verdict(describe):
+    source = "#ifdef FAST\n#endif\n" + SOURCE
+    found = Kernels(describe(source, options="-DFAST -DFSAT")).unchecked_parts()
+    assert [each for each in found if "-D" in each] == [
+        "whatever -DFSAT was to turn on, since add.cl never names it"
+    ]
+
+
 def test_types_can_name_operands(describe):
     backend = Kernels(describe(types="{input2: [int32, float32], output: int32}"))
     assert [check(backend, case).status for case in (ADD, ADD_FLOAT)] == ["pass", "unsupported"]

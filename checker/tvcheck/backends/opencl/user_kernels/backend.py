@@ -13,6 +13,7 @@ from tvcheck.backends.opencl.user_kernels.recipes import Recipe, read_recipes
 from tvcheck.backends.opencl.user_kernels.running import Runner
 from tvcheck.backends.opencl.user_kernels.sources import (
     files_of,
+    idle_macros,
     include_folders,
     kernels_set_aside,
     kernels_without_recipe,
@@ -68,7 +69,8 @@ class Kernels:
         return [*unused_kernels(list(map(RecipeUsage, self._recipes)), suite), *uncalled]
 
     def unchecked_parts(self) -> list[str]:
-        return list(kernels_set_aside(self._folder, self._recipes))
+        found = *idle_macros(self._recipes), *kernels_set_aside(self._folder, self._recipes)
+        return list(dict.fromkeys(found))
 
     def layouts(self, node: Node) -> dict[str, Layout] | None:
         with suppress(NotImplementedError):

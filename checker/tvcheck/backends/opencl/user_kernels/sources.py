@@ -63,6 +63,15 @@ def kernels_set_aside(folder: Path, recipes: Sequence[Recipe]) -> Iterator[str]:
         yield from (f"the kernel {name}" for name, is_listed in kernels.items() if is_listed)
 
 
+def idle_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
+    """Yield words for each macro that a launch defines and its sources never name."""
+    for launch in (launch for recipe in recipes for launch in recipe.launches):
+        defined = {*launch.defines, *_OPTION_MACRO.findall(" ".join(launch.options))}
+        words = set(re.findall(r"\w+", " ".join(map(code_in, files_of(launch)))))
+        for name in sorted(defined - words):
+            yield f"whatever -D{name} was to turn on, since {launch.source.name} never names it"
+
+
 def _uncalled(folder: Path, recipes: Sequence[Recipe]) -> Iterator[tuple[Path, dict[str, bool]]]:
     """Yield each file with the kernels that no recipe calls, and whether each is `unchecked`."""
     # For each file that is built, the entries that are called and the names that are macros.
