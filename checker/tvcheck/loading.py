@@ -48,10 +48,11 @@ def load_backend(text: str) -> object:
     omitted = [] if name else omissions(module)
     loaded = DECLARED[earlier:]
     if declarations := declarations_of(value, module) if name else declarations_in(module, loaded):
-        from tvcheck.functions.backend import backend_of, left_out_of
+        from tvcheck.functions.backend import backend_of
 
         refuse_replaced(declarations)
-        left_out = [] if name else left_out_of(module, set(loaded) - set(declarations))
+        others = () if name else set(loaded).difference(declarations)
+        left_out = sorted({f"{each.name} in {Path(each.file).name}" for each in others})
         return backend_of(declarations, module.__name__, omitted, left_out)
     if omitted:
         raise UserError("\n".join(omitted))

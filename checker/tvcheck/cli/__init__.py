@@ -43,7 +43,7 @@ class _Check(Command):
         try:
             with commands.clean_errors():
                 return super().parse_args(ctx, args[:])
-        except click.UsageError:
+        except click.UsageError as error:
             lenient = self.make_context(
                 None, args[:], None, resilient_parsing=True, ignore_unknown_options=True
             )
@@ -51,6 +51,9 @@ class _Check(Command):
             for option, values in self.single_options(lenient, args).items():
                 for value in values[:-1] if option.name in REPORTS else ():
                     set_aside_earlier_reports(lenient.params | {str(option.name): Path(value)})
+            if "extra argument" in error.message and ".py" in error.message:
+                remedy = "after a suite, write --backend before the file"
+                raise click.UsageError(f"{error.message}; {remedy}", ctx) from None
             raise
 
 

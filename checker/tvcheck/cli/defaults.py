@@ -39,7 +39,8 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
     if not unwanted:
         unwanted, reason = _unwanted(typed, set(given))
     for option in context.command.params:
-        if option.name in typed and option.name in unwanted:
+        is_off = option.name == "experiments" and given["experiments"] == 0
+        if option.name in typed and option.name in unwanted and not is_off:
             raise UserError(f"{reason}; leave out {option.opts[0]}")
     only_one("--device", {given["device"], dict(given["backend_options"]).get("device")} - {None})
     if given["no_config"] or not (file := find_settings_file()):

@@ -4,8 +4,6 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
-from types import ModuleType
 from typing import Any, ClassVar
 
 from tvcheck.api import Kernel
@@ -15,8 +13,6 @@ from tvcheck.functions.call import FunctionKernel
 from tvcheck.functions.decorator import Declaration
 from tvcheck.functions.function import Function, read_functions
 from tvcheck.functions.libraries import Library, open_library
-from tvcheck.functions.omissions import undecorated
-from tvcheck.functions.operators import built_in
 from tvcheck.layouts import Layout
 from tvcheck.results.outcome import UnsupportedMode
 from tvcore import Node
@@ -35,7 +31,7 @@ class Functions:
     specs: ClassVar[Mapping[str, str]]
     # A sentence for each function that was meant to be among them, and is not.
     omissions: ClassVar[Sequence[str]]
-    # Words for each function that may have been meant so.
+    # Words for each decorated function that was loaded with them, and not imported.
     left_out: ClassVar[Sequence[str]]
 
     def __init__(self) -> None:
@@ -131,12 +127,6 @@ def backend_of(
     base = Functions if all(each.library_name == "numpy" for each in functions) else _OnDevices
     members = {"functions": functions, "specs": specs, "omissions": omissions, "left_out": left_out}
     return type("Functions", (base,), members | {"__module__": module})
-
-
-def left_out_of(module: ModuleType, others: Iterable[Declaration]) -> list[str]:
-    """`others` are the decorated functions that were loaded with the module, and not imported."""
-    found = [f"{name}, which has no decorator" for name in undecorated(module, built_in)]
-    return found + sorted({f"{each.name} in {Path(each.file).name}" for each in others})
 
 
 def _listing(names: Sequence[str]) -> str:

@@ -2,14 +2,13 @@
 
 import ast
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import ModuleType
 
 from tvcheck.functions.decorator import (
     CALLED,
     DECLARATIONS,
     UNAPPLIED,
-    declarations_of,
     kernel,
     shown,
 )
@@ -45,23 +44,6 @@ def omissions(module: ModuleType) -> list[str]:
             lines |= dict(_passed_over(owner, tree)) if owner in whole else {}
         found += [f"{shown(file)}:{line}: {lines[line]}" for line in sorted(lines)]
     return found
-
-
-def undecorated(module: ModuleType, is_operator: Callable[[str], object]) -> Iterator[str]:
-    """Yield the functions and classes that look like kernels, and that nothing in the file uses."""
-    members = vars(module)
-    tree = syntax_tree(str(members.get("__file__")))
-    used = {part.id for part in ast.walk(tree) if isinstance(part, ast.Name)}
-    for part in tree.body:
-        match part:
-            case ast.FunctionDef(name, ast.arguments(args=parameters)):
-                is_like = is_operator(name) or [each.arg for each in parameters[:1]] == ["node"]
-            case ast.ClassDef(name):
-                is_like = hasattr(members.get(name), "prepare")
-            case _:
-                continue
-        if is_like and name not in used and not declarations_of(members.get(name), module):
-            yield name
 
 
 def _of_imports(module: ModuleType) -> Iterator[tuple[int, str]]:

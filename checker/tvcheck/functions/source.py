@@ -11,7 +11,7 @@ import io
 import linecache
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from types import CodeType, FunctionType, ModuleType
@@ -43,6 +43,15 @@ def used_values(function: FunctionType) -> dict[str, Any]:
         with suppress(ValueError):  # It is not set yet.
             found[name] = cell.cell_contents
     return found
+
+
+def calls(function: object, other: object, seen: Collection[object] = ()) -> bool:
+    """Whether a function of the user's names another, itself or through their helpers."""
+    if not isinstance(function, FunctionType) or is_installed(function.__module__):
+        return False
+    used = [each for each in used_values(function).values() if isinstance(each, FunctionType)]
+    later = {*seen, *used}
+    return other in used or any(calls(each, other, later) for each in used if each not in seen)
 
 
 def is_installed(module: str | None) -> bool:

@@ -1,6 +1,11 @@
-"""Finds the functions among which a file's code chooses, as in a table or by the device."""
+"""Finds the functions that a run should enter, although it may never call them.
+
+They are those among which a file chooses, as in a table or by the device, and those that it
+defines and never uses.
+"""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
@@ -8,20 +13,52 @@ from typing import Any
 
 from tvcheck.functions.imports import syntax_tree
 
+# Tests and programs, and what the checker asks of a backend outside its calls.
+_NO_KERNEL = re.compile(
+    r"(test|bench|main|__|Test).*|describe|attachments|differences|layouts|infer|prepare_graph"
+)
 
-def alternatives(file: str, members: Mapping[str, Any]) -> Iterator[CodeType]:
-    """Yield the code of each. `members` are those of the file's module, as it has been loaded."""
+
+def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Iterator[CodeType]:
+    """Yield the code of each. `members` are those of the file's module, as it has been loaded.
+
+    Only in a backend's own file does an unused function count. Another file may serve others.
+    """
     tree = syntax_tree(file)
     chosen = (value for part in _in_use(tree) for value in _choices(part))
     for found in (_value(each, members) for each in chosen):
         if type(found) is FunctionType:
             yield found.__code__
-    # One that `if` or `try` has passed over exists only in the source.
-    defined = {_first_line(part) for part in _optional_definitions(tree)}
+    # One that was passed over or replaced exists only in the source.
+    unused = (part for part in _unused(tree) if is_backend or "triton" in _marks(part))
+    defined = {(_first_line(part), part.name) for part in (*_optional_definitions(tree), *unused)}
     with suppress(SyntaxError):  # The file may have been edited since.
-        for code in compile(tree, file, "exec").co_consts if defined else ():
-            if isinstance(code, CodeType) and code.co_firstlineno in defined:
-                yield code
+        codes = [compile(tree, file, "exec")] if defined else []
+        for code in codes:
+            codes += (each for each in code.co_consts if isinstance(each, CodeType))
+        yield from (code for code in codes if (code.co_firstlineno, code.co_name) in defined)
+
+
+def _unused(tree: ast.Module) -> Iterator[ast.FunctionDef]:
+    """The functions and methods that the file never names, or defines again."""
+    named = {getattr(part, "id", None) or getattr(part, "attr", None) for part in ast.walk(tree)}
+    classes = [part for part in tree.body if isinstance(part, ast.ClassDef)]
+    for body in (
+        tree.body,
+        *(each.body for each in classes if not _NO_KERNEL.fullmatch(each.name)),
+    ):
+        parts = [part for part in body if isinstance(part, ast.FunctionDef)]
+        last = {part.name: part for part in parts}
+        for part in parts:
+            is_replaced = last[part.name] is not part and not part.decorator_list
+            # A decorator may compile a function, or hand it to another. Triton's does neither yet.
+            is_plain = not part.decorator_list or re.match("triton|static|class", _marks(part))
+            if is_replaced or (is_plain and part.name not in named):
+                yield from [part] * (not _NO_KERNEL.fullmatch(part.name))
+
+
+def _marks(part: ast.FunctionDef) -> str:
+    return " ".join(map(ast.unparse, part.decorator_list))
 
 
 def _in_use(part: ast.AST) -> Iterator[ast.AST]:

@@ -110,7 +110,7 @@ class Fingerprint:
 
     def sources(self, backend: object) -> list[Path]:
         """The backend's own Python modules, and the files that it names as its code."""
-        top = sys.modules.get(_module_name(backend).partition(".")[0])
+        top = sys.modules.get(module_name(backend).partition(".")[0])
         package = tuple(f"{folder}/" for folder in getattr(top, "__path__", ()))
         own = (*package, getattr(top, "__file__", None) or "\0")
         modules = [
@@ -137,7 +137,7 @@ class Fingerprint:
 
     def first_stamps(self, backend: object) -> Stamps:
         """Stamp the files that loading the backend used, and the sources beside its own."""
-        file = getattr(sys.modules.get(_module_name(backend)), "__file__", None)
+        file = getattr(sys.modules.get(module_name(backend)), "__file__", None)
         beside = (
             [Path(file).parent / name for name in _names(f"{Path(file).parent}")] if file else ()
         )
@@ -288,7 +288,7 @@ def _is_module(path: str) -> bool:
     return Path(path).suffix in MODULE_ENDINGS or os.path.isfile(f"{path}/__init__.py")  # noqa: PTH113
 
 
-def _module_name(backend: object) -> str:
+def module_name(backend: object) -> str:
     function = getattr(backend, "func", backend)  # A function with options is a partial.
     return (function if inspect.isroutine(function) else type(function)).__module__ or ""
 

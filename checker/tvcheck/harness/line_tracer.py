@@ -14,6 +14,7 @@ from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from tvcheck.caches import cache_folder
+from tvcheck.functions.decorator import DECLARATIONS
 from tvcheck.functions.imports import syntax_tree
 from tvcheck.harness.alternatives import alternatives
 from tvcheck.harness.fingerprint import is_own
@@ -31,7 +32,10 @@ _IDLE = ast.Raise, ast.Assert, ast.Pass, ast.Try
 
 
 class LineTracer:
-    def __init__(self) -> None:
+    """`module` is the name of the backend's own."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
         # The functions whose lines are due, and the files in which others have been sought.
         self._due: set[tuple[str, CodeType]] = set()
         self._searched: set[str] = set()
@@ -54,7 +58,7 @@ class LineTracer:
                     sys.settrace(None)
                 first = sorted(self._in_call - self._ran)
                 self._ran.update(first)
-                self._new += (Line(_own_file(file), number, True) for file, number in first)
+                self._new += (_line(file, number, has_run=True) for file, number in first)
 
         return call
 
@@ -72,19 +76,21 @@ class LineTracer:
             self._expect(code)
             if code.co_filename not in self._searched:
                 self._searched.add(code.co_filename)
-                for other in alternatives(code.co_filename, frame.f_globals):
+                members = frame.f_globals
+                is_backend = members.get("__name__") == self._module or DECLARATIONS in members
+                for other in alternatives(code.co_filename, members, is_backend):
                     self._expect(other)
         return self._step
 
     def _expect(self, code: CodeType) -> None:
-        if (code.co_filename, code) not in self._due and (file := _own_file(code.co_filename)):
+        if (code.co_filename, code) not in self._due and _own_file(code.co_filename):
             self._due.add((code.co_filename, code))
             firsts = _statements(code.co_filename)
             # No event comes for a function's first line, unless its body stands there too.
             numbers = {number for *_, number in code.co_lines() if number}
             numbers = numbers - {code.co_firstlineno} or numbers
             due = () if _is_rewritten(code) else {firsts[n] for n in firsts.keys() & numbers}
-            self._new += (Line(file, number, False) for number in sorted(due))
+            self._new += (_line(code.co_filename, number, has_run=False) for number in sorted(due))
 
     def _step(self, frame: FrameType, event: str, detail: Any) -> Any:
         file = frame.f_code.co_filename
@@ -98,6 +104,21 @@ class LineTracer:
             # A fast path that always raises has computed nothing, though a fallback hides that.
             self._in_call.discard((file, number))
         return self._step
+
+
+def _line(file: str, number: int, has_run: bool) -> Line:
+    return Line(_own_file(file), _functions(file).get(number, "the top level"), number, has_run)
+
+
+@cache
+def _functions(file: str) -> dict[int, str]:
+    """The name of the outermost function or method that each line is in."""
+    parts = [part for part in ast.walk(syntax_tree(file)) if isinstance(part, ast.FunctionDef)]
+    return {
+        number: part.name
+        for part in reversed(parts)
+        for number in range(part.lineno, (part.end_lineno or 0) + 1)
+    }
 
 
 def _is_rewritten(code: CodeType) -> bool:

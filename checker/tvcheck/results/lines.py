@@ -1,41 +1,53 @@
 """The lines of a backend's Python that have run, and those beside them that have not."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 _MOST_NAMED = 5
+# By file and by function, the lines that "ran" and those "not_run".
+Record = dict[str, dict[str, dict[str, list[int]]]]
 
 
 class Line(NamedTuple):
-    """A statement of a function that was entered. It may be there twice, if it ran later."""
+    """A statement that should run. It may be there twice, if it ran later."""
 
     file: str
+    function: str
     number: int
     has_run: bool
 
 
-def encode_lines(lines: Collection[Line]) -> dict[str, dict[str, list[int]]]:
-    files: dict[str, dict[str, list[int]]] = defaultdict(lambda: {"ran": [], "not_run": []})
+def encode_lines(lines: Collection[Line]) -> Record:
+    files: Record = {}
     for line in sorted(lines):
         if line.has_run or line._replace(has_run=True) not in lines:
-            files[line.file]["ran" if line.has_run else "not_run"].append(line.number)
-    return dict(files)
+            functions = files.setdefault(line.file, {})
+            lists = functions.setdefault(line.function, {"ran": [], "not_run": []})
+            lists["ran" if line.has_run else "not_run"].append(line.number)
+    return files
 
 
-def decode_lines(files: Mapping[str, Mapping[str, list[int]]]) -> frozenset[Line]:
+def decode_lines(files: Record) -> frozenset[Line]:
     return frozenset(
-        Line(file, int(number), name == "ran")
-        for file, lists in files.items()
+        Line(file, function, int(number), name == "ran")
+        for file, functions in files.items()
+        for function, lists in functions.items()
         for name, numbers in lists.items()
         for number in numbers
     )
 
 
 def unreached(lines: Collection[Line]) -> Iterator[str]:
-    """Yield words for each file with lines that did not run."""
-    for file, lists in encode_lines(lines).items():
-        if numbers := lists["not_run"]:
-            named = ", ".join(map(str, numbers[:_MOST_NAMED]))
-            more = f" and {len(numbers) - _MOST_NAMED:,} more" * (len(numbers) > _MOST_NAMED)
-            yield f"line{'s' * (len(numbers) > 1)} {named}{more} of {file}, which no case reached"
+    """Yield words for each file's functions that never ran, and for its other such lines."""
+    for file, functions in encode_lines(lines).items():
+        if idle := [name for name, lists in functions.items() if not lists["ran"]]:
+            yield f"{_listing(idle)} in {file}, which never ran"
+        partial = (lists["not_run"] for lists in functions.values() if lists["ran"])
+        if numbers := sorted(number for found in partial for number in found):
+            word = "lines" if len(numbers) > 1 else "line"
+            yield f"{word} {_listing(numbers)} of {file}, which no case reached"
+
+
+def _listing(items: Sequence[object]) -> str:
+    more = f" and {len(items) - _MOST_NAMED:,} more" * (len(items) > _MOST_NAMED)
+    return ", ".join(map(str, items[:_MOST_NAMED])) + more

@@ -37,7 +37,8 @@ class SavedOutputs:
         self.files: list[Stamps] = []
 
     def greet(self) -> Hello:
-        return Hello(("plain",), "outputs computed elsewhere")
+        gap = f"any change to the kernels since the outputs in {self._folder} were saved"
+        return Hello(("plain",), "outputs computed elsewhere", unchecked=(gap,))
 
     def run(
         self, batches: Iterable[list[Task]], fresh: Collection[Task] = ()

@@ -1,5 +1,6 @@
 """Whether a run passes, why not, and what that covers. Every report prints this one answer."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from tvcore.errors import count
 from tvcore.model.case import GRAPH
 from tvcore.model.declared import LEFT_OPEN
 from tvcore.userfiles.finds import newer_specs, outdated_words, passed_over
+from tvcore.userfiles.takes import OUTSIDE
 
 Word = Literal["PASS", "FAIL", "INTERRUPTED", "STOPPED"]
 
@@ -171,8 +173,26 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
             *unreached(run.lines if is_whole else ()),
             *run.unchecked,
             *_unchecked(config, ops, newer),
+            *(_declined_types(config, run) if is_whole else ()),
         ),
     )
+
+
+def _declined_types(config: RunConfig, run: Run) -> Iterator[str]:
+    """Yield words for the types of which an operator that ran took no case. Its code chose that."""
+    taken: dict[str, set[str]] = defaultdict(set)
+    declined: dict[str, set[str]] = defaultdict(set)
+    for result in (each for each in run.results if each.entry.valid and each.entry.op != GRAPH):
+        # An id ends with its types and then its parameters, if it has any.
+        op, label = result.entry.op, result.entry.id.partition("/")[2].split("/")[-2:][0]
+        if has_run(config, result):
+            taken[op].add(label)
+        elif result.outcome.declined and not result.outcome.message.startswith(OUTSIDE):
+            declined[op].add(label)
+    lost = {op: sorted(declined[op] - taken[op]) for op in taken if declined[op] - taken[op]}
+    for op, labels in list(lost.items())[:1]:
+        more = f", and types of {count(len(lost) - 1, 'other operator')}" * (len(lost) > 1)
+        yield f"{op} on {', '.join(labels)}{more}, which the backend declined"
 
 
 def _unchecked(config: RunConfig, ops: Collection[str], newer: Collection[str]) -> Iterator[str]:

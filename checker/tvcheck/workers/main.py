@@ -79,7 +79,7 @@ class _Worker:
         config = start.config
         self._files = fingerprint.Fingerprint(config.suite, start.time, start.watches_files)
         self._backend = Backend.load(config.backend, config.keywords)
-        self._tracer = LineTracer()
+        self._tracer = LineTracer(fingerprint.module_name(self._backend.target))
         if self._files.own_sources(self._backend.target) and not start.is_for_experiments:
             self._backend.watch = self._tracer.traced
         self._partners = Partners(config.suite, self._backend, heartbeat)

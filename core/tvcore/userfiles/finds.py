@@ -6,7 +6,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from filecmp import cmp
 from functools import cache
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 
 from tvcore.errors import UserError
@@ -29,6 +29,7 @@ _SPECS = "specs"
 _KEY = re.compile(r"""^["']?(\w+)["']? *:""", re.MULTILINE)
 # Where `tvgen explore` and `tvgen explore specs` save them.
 _PLACES = FOUND, _SPECS / FOUND
+_LOOSE, _MOST_LOOSE, _MOST_BYTES = ("[!_.]*.y*ml", "[!_.]*/[!_.]*.y*ml"), 500, 1 << 20
 
 
 def default_specs() -> list[Path]:
@@ -116,10 +117,19 @@ def outdated_words(specs: Sequence[str]) -> str:
 
 
 def passed_over(suite: Suite, ops: Collection[str], near: Iterable[Path] = ()) -> Iterator[str]:
-    """Yield each file in a folder `specs` that states cases of `ops`, and is not in the suite."""
-    for folder in _folders_around(near, [Path(_SPECS)]) if suite.specs else ():
-        for path in specs_in(folder) if folder != built_in_folder() else ():
-            if not is_built(suite, path) and "cases" in _keys(path) and operator_of(path) in ops:
+    """Yield each file around the run that states cases of `ops`, and is not in the suite.
+
+    They are sought in the folders `specs`, and down to one level below the current and `near` ones.
+    """
+    starts = [path.resolve() for path in (Path(), *near)]
+    loose = (path for start in starts for pattern in _LOOSE for path in sorted(start.glob(pattern)))
+    kept = (path for folder in _folders_around(starts, [Path(_SPECS)]) for path in specs_in(folder))
+    for path in dict.fromkeys([*kept, *islice(loose, _MOST_LOOSE)]) if suite.specs else ():
+        with suppress(OSError):
+            is_own = not path.is_relative_to(built_in_folder()) and FOUND.name not in path.parts
+            is_small = path.is_file() and path.stat().st_size <= _MOST_BYTES
+            has_cases = is_own and is_small and "cases" in _keys(path)
+            if has_cases and not is_built(suite, path) and operator_of(path) in ops:
                 yield shown_path(path)
 
 

@@ -341,6 +341,13 @@ def test_shapes_that_a_suite_was_not_built_from_are_named(text):
     assert line.endswith("not checked: specs/shapes.yaml, which is not among the suite's specs")
 
 
+@pytest.mark.parametrize("name", ["shapes.yaml", "spec/shapes.yml"])
+def test_shapes_that_lie_outside_specs_are_named(name):
+    Path("spec").mkdir()
+    Path(name).write_text(FIND)
+    assert tvcheck(*SMOKE).stdout.endswith(f"{name}, which is not among the suite's specs\n")
+
+
 def test_the_command_that_adds_a_precision_keeps_the_built_in_specs_beside_the_users():
     save_shapes("extends: matmul\ncases: [{T: float32, N: 1, H: 2, C: 3, W: 2}]")
     build(Path("vectors"), "--op=matmul", "--tier=smoke")

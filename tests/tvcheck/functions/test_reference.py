@@ -128,3 +128,14 @@ def test_a_kernel_is_not_compared_with_itself(folder, reference):
     source = f"def fast(x): return x\ntvcheck.kernel(reference={reference})(fast)"
     with pytest.raises(UserError, match="its reference uses fast, the kernel itself"):
         load(folder, source)
+
+
+def test_a_kernel_that_calls_its_reference_is_named(folder):
+    source = """
+        def formula(x): return x
+        def helper(x): return helper(x) if x is None else formula(x)
+        @tvcheck.kernel(reference=formula)
+        def mine(x): return helper(x)
+    """
+    [gap] = load(folder, source).target.unchecked_parts()
+    assert gap.startswith("mine where it calls its own reference")

@@ -67,12 +67,15 @@ def test_pytests_processes_share_the_lines_that_ran():
     assert f"; not checked: {UNREACHED[0]}\n" in done.stdout
 
 
-def lines_of(source, *arguments):
+def lines_of(source, *arguments, module=""):
     path = write(".", source, "traced.py").absolute()
-    exec(compile(path.read_text(), str(path), "exec"), members := {})
-    tracer = LineTracer()
+    exec(compile(path.read_text(), str(path), "exec"), members := {"__name__": "traced"})
+    tracer = LineTracer(module)
     result = tracer.traced(members["run"])(*arguments)
-    return result, encode_lines(set(tracer.take_new()))["traced.py"]
+    found = encode_lines(set(tracer.take_new()))["traced.py"].values()
+    return result, {
+        key: sorted(n for each in found for n in each[key]) for key in ("ran", "not_run")
+    }
 
 
 def test_refusals_and_functions_that_were_never_entered_do_not_count():
@@ -142,6 +145,23 @@ def test_a_function_that_a_branch_did_not_define_counts():
                 return x
     """
     assert lines_of(source, 1)[1] == {"ran": [7], "not_run": [4]}
+
+
+def test_unused_and_replaced_functions_count_in_the_backends_own_file():
+    source = """
+        def impl(x):
+            return -x
+        def impl(x):
+            return x
+        class Mine:
+            def floor(self): return 0
+            def describe(self): return ""
+        def test_it(): return impl(1)
+        def run(x):
+            return impl(x)
+    """
+    assert lines_of(source, 1, module="traced")[1] == {"ran": [5, 11], "not_run": [3, 7]}
+    assert lines_of(source, 1)[1] == {"ran": [5, 11], "not_run": []}
 
 
 def test_a_line_that_always_raises_has_not_run():

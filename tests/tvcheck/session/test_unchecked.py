@@ -10,7 +10,7 @@ import pytest
 from checking import backend_file, tvcheck
 from decorated import write
 from planted import reasons, verdict
-from tiny_suites import ADD, ADD_ROW, write_suite
+from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, write_suite
 
 PLAIN = "--mode=plain"
 RIGHT = "@tvcheck.kernel\ndef add(a, b{}):\n    return {}\n"
@@ -41,19 +41,25 @@ def test_parameters_that_never_vary_are_named_in_every_report_and_after_a_merge(
     assert "the backend's files are not here" in unchecked("--merge=1.json", "--merge=2.json")[0]
 
 
-def test_functions_that_look_like_kernels_and_did_not_run_are_named():
+def test_functions_that_did_not_run_are_named():
     write(".", RIGHT.format("", "a + b") + RIGHT.format("", "a").replace("add", "sub"), "both.py")
-    source = """
-        from both import add
-        def sigmoid(x): ...
-        def silu(x): return x * sigmoid(x)
-        def run(node, inputs): ...
-        def plot(x): ...
-    """
-    write(".", source)
-    undecorated = [f"{name}, which has no decorator" for name in ("silu", "run")]
-    assert unchecked("mine.py", PLAIN) == [*undecorated, "sub in both.py"]
+    write(".", "from both import add")
+    assert unchecked("mine.py", PLAIN) == ["sub in both.py"]
     assert unchecked("mine.py:add", PLAIN) == []
+    write(".", RIGHT.format("", "a + b") + "def silu(x): return x\ndef run(node, inputs): return 0")
+    assert unchecked("mine.py", PLAIN) == ["run, silu in mine.py, which never ran"]
+
+
+def test_types_that_the_backends_code_declines_are_named():
+    source = """
+        def run(node, inputs):
+            if node.inputs[0].type not in ("int32", "fp32"):
+                raise NotImplementedError
+            return inputs[0] + inputs[1]
+    """
+    write_suite(Path("both"), [ADD, ADD_FLOAT])
+    options = "both", "--backend", backend_file(Path(), source), PLAIN
+    assert unchecked(*options) == ["add on float32, which the backend declined"]
 
 
 def test_an_operator_that_the_code_names_and_the_suite_lacks_is_named():
@@ -143,6 +149,7 @@ def test_a_subclass_may_not_pass_on_its_bases_kernels_by_a_slip(methods, is_refu
         ("--merge vectors/manifest.json vectors/manifest.json", "repeat --merge"),
         ("--backend=cpu --op add sub", "write --op add,sub"),
         ("--backend=cpu --html --json", "--html needs a file's name"),
+        ("vectors mine.py", "write --backend before the file"),
         ("exec:./runner", "write --backend before it"),
     ],
 )

@@ -117,7 +117,7 @@ def test_a_kernel_needs_a_recipe_or_to_be_listed_as_unchecked(describe, files, u
     said = "\n".join(kernels_without_recipe(folder, read_recipes(folder)))
     assert named in said if named else not said
     set_aside = list(kernels_set_aside(folder, read_recipes(folder)))
-    assert set_aside == {"b_*": ["the kernel b_1"], "more/*": ["the kernel b"]}.get(unchecked, [])
+    assert set_aside == {"b_*": ["b_1 in b.cl"], "more/*": ["b in b.cl"]}.get(unchecked, [])
 
 
 def test_a_kernel_beside_the_one_with_a_recipe_fails_the_run(describe, tmp_path):

@@ -59,8 +59,8 @@ def kernels_without_recipe(folder: Path, recipes: Sequence[Recipe]) -> Iterator[
 
 def kernels_set_aside(folder: Path, recipes: Sequence[Recipe]) -> Iterator[str]:
     """Yield the kernels that `unchecked` covers, since a pattern may cover more than was meant."""
-    for _, kernels in _uncalled(folder, recipes):
-        yield from (f"the kernel {name}" for name, is_listed in kernels.items() if is_listed)
+    for file, kernels in _uncalled(folder, recipes):
+        yield from (f"{name} in {file.name}" for name, is_listed in kernels.items() if is_listed)
 
 
 def idle_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
