@@ -1,13 +1,14 @@
 """Notes which lines of the user's Python a run reaches, so that a pass can name the others.
 
 Only functions that are entered count, with those that might have been in their place. So code that
-a compiler takes over, as Numba's and Triton's do, is never named.
+a compiler takes over, as Numba does, is not named for lines that it runs.
 """
 
 import ast
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, FrameType
@@ -32,78 +33,89 @@ _IDLE = ast.Raise, ast.Assert, ast.Pass, ast.Try
 
 
 class LineTracer:
-    """`module` is the name of the backend's own."""
+    """`module` is the name of the backend's own.
+
+    During a call it only takes notes. Any error there would be raised in the backend's code.
+    """
 
     def __init__(self, module: str) -> None:
         self._module = module
-        # The functions whose lines are due, and the files in which others have been sought.
-        self._due: set[tuple[str, CodeType]] = set()
-        self._searched: set[str] = set()
-        self._ran: set[tuple[str, int]] = set()
-        self._in_call: set[tuple[str, int]] = set()
-        self._new: list[Line] = []
+        # Since the last `take_new`: each function that was entered, with its globals, and each
+        # call's lines, with whether they ended without an error.
+        self._entered: dict[tuple[str, CodeType], dict[str, Any]] = {}
+        self._calls: list[dict[tuple[str, int], bool]] = []
         self._left = 0
+        self._searched: set[str] = set()
+        self._known: set[Line] = set()
 
     def traced(self, function: Callable[..., T]) -> Callable[..., T]:
         def call(*arguments: Any) -> T:
             # A debugger keeps its own trace function, and so does the mode concurrent.
             if sys.gettrace() or threading.current_thread() is not threading.main_thread():
                 return function(*arguments)
-            self._left, self._in_call = _MOST_LINES_A_CALL, set()
+            self._left = _MOST_LINES_A_CALL
+            self._calls.append({})
             sys.settrace(self._enter)
             try:
                 return function(*arguments)
             finally:
                 if sys.gettrace() == self._enter:
                     sys.settrace(None)
-                first = sorted(self._in_call - self._ran)
-                self._ran.update(first)
-                self._new += (_line(file, number, has_run=True) for file, number in first)
 
         return call
 
     def take_new(self) -> tuple[Line, ...]:
         """The lines that have become due, or have run, since the last call."""
-        new, self._new = self._new, []
-        return tuple(new)
+        found: set[Line] = set()
+        with suppress(RecursionError):  # Generated code may be too deep to read.
+            for (file, code), members in self._entered.items():
+                found |= _due(file, code)
+                if file not in self._searched:
+                    self._searched.add(file)
+                    is_backend = members.get("__name__") == self._module or DECLARATIONS in members
+                    for other in alternatives(file, members, is_backend):
+                        found |= _due(other.co_filename, other)
+            for lines in self._calls:
+                # A fast path that always raises has computed nothing, though a fallback hides that.
+                raised = {_ran(*at) for at, has_ended in lines.items() if not has_ended}
+                found.update(filter(None, {_ran(*at) for at in lines} - raised))
+        self._entered, self._calls, found = {}, [], found - self._known
+        self._known |= found
+        return tuple(sorted(found))
 
     def _enter(self, frame: FrameType, *_: object) -> Any:
         code = frame.f_code
         # Importing a module is no part of a call.
         if not _own_file(code.co_filename) or code.co_name == "<module>":
             return None
-        if (code.co_filename, code) not in self._due:
-            self._expect(code)
-            if code.co_filename not in self._searched:
-                self._searched.add(code.co_filename)
-                members = frame.f_globals
-                is_backend = members.get("__name__") == self._module or DECLARATIONS in members
-                for other in alternatives(code.co_filename, members, is_backend):
-                    self._expect(other)
+        self._entered[code.co_filename, code] = frame.f_globals
         return self._step
 
-    def _expect(self, code: CodeType) -> None:
-        if (code.co_filename, code) not in self._due and _own_file(code.co_filename):
-            self._due.add((code.co_filename, code))
-            firsts = _statements(code.co_filename)
-            # No event comes for a function's first line, unless its body stands there too.
-            numbers = {number for *_, number in code.co_lines() if number}
-            numbers = numbers - {code.co_firstlineno} or numbers
-            due = () if _is_rewritten(code) else {firsts[n] for n in firsts.keys() & numbers}
-            self._new += (_line(code.co_filename, number, has_run=False) for number in sorted(due))
-
     def _step(self, frame: FrameType, event: str, detail: Any) -> Any:
-        file = frame.f_code.co_filename
-        number = _statements(file).get(frame.f_lineno)
         if event == "line":
-            self._in_call.update([(file, number)] if number else ())
+            self._calls[-1][frame.f_code.co_filename, frame.f_lineno] = True
             self._left -= 1
             if self._left <= 0:
                 sys.settrace(None)
-        elif event == "exception" and number and not issubclass(detail[0], _NO_ERRORS):
-            # A fast path that always raises has computed nothing, though a fallback hides that.
-            self._in_call.discard((file, number))
+        elif event == "exception" and not issubclass(detail[0], _NO_ERRORS):
+            self._calls[-1][frame.f_code.co_filename, frame.f_lineno] = False
         return self._step
+
+
+@cache
+def _due(file: str, code: CodeType) -> set[Line]:
+    """A function's statements, as lines that have not run."""
+    firsts = _statements(file) if _own_file(file) and not _is_rewritten(code) else {}
+    # No event comes for a function's first line, unless its body stands there too.
+    numbers = {number for *_, number in code.co_lines() if number}
+    numbers = numbers - {code.co_firstlineno} or numbers
+    return {_line(file, firsts[number], has_run=False) for number in firsts.keys() & numbers}
+
+
+@cache
+def _ran(file: str, number: int) -> Line | None:
+    first = _statements(file).get(number)
+    return _line(file, first, has_run=True) if first else None
 
 
 def _line(file: str, number: int, has_run: bool) -> Line:

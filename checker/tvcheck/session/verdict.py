@@ -1,22 +1,18 @@
 """Whether a run passes, why not, and what that covers. Every report prints this one answer."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tvcheck.backends.cpu.registry import OPERATORS
 from tvcheck.config import RunConfig
 from tvcheck.loading import backend_folders
-from tvcheck.results.lines import unreached
 from tvcheck.results.outcome import NOT_PROMISED, Run
 from tvcheck.session.demands import ACCEPT, has_run
+from tvcheck.session.unchecked import unchecked
 from tvcore.cli.commands import CANNOT_RUN, INTERRUPTED
 from tvcore.errors import count
-from tvcore.model.case import GRAPH
 from tvcore.model.declared import LEFT_OPEN
-from tvcore.userfiles.finds import newer_specs, outdated_words, passed_over
-from tvcore.userfiles.takes import OUTSIDE
+from tvcore.userfiles.finds import newer_specs, outdated_words
 
 Word = Literal["PASS", "FAIL", "INTERRUPTED", "STOPPED"]
 
@@ -56,9 +52,9 @@ class Scope:
         text += f", but not for {profiles}" * bool(profiles)
         if self.changed_specs:
             text += f"; {outdated_words(self.changed_specs)}"
-        if unchecked := self.unchecked:
-            more = f"; and {len(unchecked) - _MOST_GAPS:,} more" * (len(unchecked) > _MOST_GAPS)
-            text += f"; not checked: {'; '.join(unchecked[:_MOST_GAPS])}{more}"
+        if gaps := self.unchecked:
+            more = f"; and {len(gaps) - _MOST_GAPS:,} more" * (len(gaps) > _MOST_GAPS)
+            text += f"; not checked: {'; '.join(gaps[:_MOST_GAPS])}{more}"
         return text
 
 
@@ -155,10 +151,6 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
     if config.suite.turned_away:
         words.append("and only " * bool(words) + "within the kernels' types and conditions")
     parts = config.suite.parts
-    # A part of the cases misses lines as a matter of course, and so may one that fails.
-    is_part = config.selection.text or config.selection.shard != (1, 1) or config.rerun_failed
-    has_failed = any(result.outcome.is_unexpected for result in run.results)
-    is_whole = not (is_part or narrowing or run.not_run or has_failed)
     newer = newer_specs(config.suite, backend_folders(config.backend))
     return Scope(
         tuple(ops),
@@ -169,39 +161,5 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
         config.excuses.precision,
         config.excuses.require if config.excuses.precision else (),
         newer,
-        (
-            *unreached(run.lines if is_whole else ()),
-            *run.unchecked,
-            *_unchecked(config, ops, newer),
-            *(_declined_types(config, run) if is_whole else ()),
-        ),
+        tuple(unchecked(config, run, ops, newer, is_narrowed=bool(narrowing))),
     )
-
-
-def _declined_types(config: RunConfig, run: Run) -> Iterator[str]:
-    """Yield words for the types of which an operator that ran took no case. Its code chose that."""
-    taken: dict[str, set[str]] = defaultdict(set)
-    declined: dict[str, set[str]] = defaultdict(set)
-    for result in (each for each in run.results if each.entry.valid and each.entry.op != GRAPH):
-        # An id ends with its types and then its parameters, if it has any.
-        op, label = result.entry.op, result.entry.id.partition("/")[2].split("/")[-2:][0]
-        if has_run(config, result):
-            taken[op].add(label)
-        elif result.outcome.declined and not result.outcome.message.startswith(OUTSIDE):
-            declined[op].add(label)
-    lost = {op: sorted(declined[op] - taken[op]) for op in taken if declined[op] - taken[op]}
-    for op, labels in list(lost.items())[:1]:
-        more = f", and types of {count(len(lost) - 1, 'other operator')}" * (len(lost) > 1)
-        yield f"{op} on {', '.join(labels)}{more}, which the backend declined"
-
-
-def _unchecked(config: RunConfig, ops: Collection[str], newer: Collection[str]) -> Iterator[str]:
-    """Yield what the user has written for the operators that ran, and the run has not used."""
-    suite, tolerances = config.suite, config.excuses.tolerances
-    for path in passed_over(suite, ops, backend_folders(config.backend)):
-        yield from [f"{path}, which is not among the suite's specs"] * (path not in newer)
-    yield from (f"the case {case}" for case in suite.dropped if case.partition("/")[0] in ops)
-    # It may be a misspelt one, and a tolerance may tighten a bound.
-    named = {rule.op for rule in tolerances.rules.values()} if tolerances else set()
-    for op in sorted(named.difference(OPERATORS, (part.op for part in suite.parts), [GRAPH])):
-        yield f"the tolerance for {op}, which is no operator here"

@@ -182,3 +182,8 @@ def test_an_import_that_failed_is_named():
         "try: import fast\nexcept ImportError: pass\n@tvcheck.kernel\ndef add(a, b): return a + b",
     )
     assert unchecked(*OPTIONS) == ["any code that needs fast, which was not imported"]
+
+
+def test_code_that_is_too_deep_to_read_is_not_blamed():
+    write(".", "@tvcheck.kernel\ndef add(a, b): return a + b" + " + 0" * 2000)
+    assert tvcheck(*OPTIONS).exit_code == 0

@@ -1,0 +1,58 @@
+"""What a user might take a run to cover, and it has not. The verdict's scope names each."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from tvcheck.backends.cpu.registry import OPERATORS
+from tvcheck.config import RunConfig
+from tvcheck.loading import backend_folders
+from tvcheck.results.lines import unreached
+from tvcheck.results.outcome import Run
+from tvcheck.session.demands import has_run
+from tvcore.errors import count
+from tvcore.model.case import GRAPH
+from tvcore.userfiles.finds import passed_over
+from tvcore.userfiles.takes import OUTSIDE
+
+
+def unchecked(
+    config: RunConfig, run: Run, ops: Collection[str], newer: Collection[str], is_narrowed: bool
+) -> Iterator[str]:
+    """`ops` are the operators that ran, and `newer` the specs for which the suite is outdated."""
+    # A part of the cases misses lines and types as a matter of course, and so may a failing run.
+    is_part = config.selection.text or config.selection.shard != (1, 1) or config.rerun_failed
+    has_failed = any(result.outcome.is_unexpected for result in run.results)
+    is_whole = not (is_part or is_narrowed or run.not_run or has_failed)
+    yield from unreached(run.lines) if is_whole else ()
+    yield from run.unchecked
+    yield from _unused_files(config, ops, newer)
+    yield from _declined_types(config, run) if is_whole else ()
+
+
+def _declined_types(config: RunConfig, run: Run) -> Iterator[str]:
+    """Yield words for the types of which an operator that ran took no case. Its code chose that."""
+    taken: dict[str, set[str]] = defaultdict(set)
+    declined: dict[str, set[str]] = defaultdict(set)
+    for result in (each for each in run.results if each.entry.valid and each.entry.op != GRAPH):
+        # An id ends with its types and then its parameters, if it has any.
+        op, label = result.entry.op, result.entry.id.partition("/")[2].split("/")[-2:][0]
+        if has_run(config, result):
+            taken[op].add(label)
+        elif result.outcome.declined and not result.outcome.message.startswith(OUTSIDE):
+            declined[op].add(label)
+    lost = {op: sorted(declined[op] - taken[op]) for op in taken if declined[op] - taken[op]}
+    for op, labels in list(lost.items())[:1]:
+        more = f", and types of {count(len(lost) - 1, 'other operator')}" * (len(lost) > 1)
+        yield f"{op} on {', '.join(labels)}{more}, which the backend declined"
+
+
+def _unused_files(config: RunConfig, ops: Collection[str], newer: Collection[str]) -> Iterator[str]:
+    """Yield what the user has written for the operators that ran, and the run has not used."""
+    suite, tolerances = config.suite, config.excuses.tolerances
+    for path in passed_over(suite, ops, backend_folders(config.backend)):
+        yield from [f"{path}, which is not among the suite's specs"] * (path not in newer)
+    yield from (f"the case {case}" for case in suite.dropped if case.partition("/")[0] in ops)
+    # It may be a misspelt one, and a tolerance may tighten a bound.
+    named = {rule.op for rule in tolerances.rules.values()} if tolerances else set()
+    for op in sorted(named.difference(OPERATORS, (part.op for part in suite.parts), [GRAPH])):
+        yield f"the tolerance for {op}, which is no operator here"
