@@ -51,7 +51,7 @@ def load_backend(text: str) -> object:
         from tvcheck.functions.backend import backend_of
 
         refuse_replaced(declarations)
-        others = () if name else set(loaded).difference(declarations)
+        others = set(loaded).difference(declarations)
         left_out = sorted({f"{each.name} in {Path(each.file).name}" for each in others})
         return backend_of(declarations, module.__name__, omitted, left_out)
     if omitted:

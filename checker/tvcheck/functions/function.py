@@ -9,7 +9,7 @@ from tvcheck.functions import conditions, operators, reference, triton
 from tvcheck.functions.decorator import Declaration
 from tvcheck.functions.libraries import library_name
 from tvcheck.functions.parameters import DTYPE, Binding, bind
-from tvcheck.functions.source import calls
+from tvcheck.functions.source import own_functions
 from tvcheck.layouts import Layout, parse_layout, stored_node
 from tvcore import Node, Operand
 from tvcore.errors import UserError, unknown
@@ -86,8 +86,9 @@ class Function:
     def gaps(self) -> Iterator[str]:
         """Yield words for the calls that its signature allows, and that no case makes."""
         name = self.declaration.name
-        if calls(inspect.unwrap(self.declaration.function), self.declaration.reference):
-            yield f"{name} where it calls its own reference, and is compared with itself"
+        in_kernel = own_functions(inspect.unwrap(self.declaration.function))
+        for shared in (f for f in own_functions(self.declaration.reference) if f in in_kernel):
+            yield f"{shared.__name__}, which {name} shares with its reference"
         if self._is_interpreted and self.declaration.types is None:
             yield f"{name} on bfloat16 or fp8, in Triton's interpreter"
         if not (binding := self._binding):

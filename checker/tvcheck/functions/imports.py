@@ -73,6 +73,15 @@ def missing_imports(module: ModuleType) -> list[str]:
     return sorted({name for name in due if sys.modules.get(name) is None})
 
 
+def unimported_modules(package: ModuleType) -> Iterator[str]:
+    """Yield the names of a package's modules that have kernels, and that nothing has imported."""
+    for folder in vars(package).get("__path__", ()):
+        for file in sorted(Path(folder).glob("[!_]*.py")):
+            name = f"{package.__name__}.{file.stem}"
+            if name not in sys.modules and any(_decorated(syntax_tree(str(file)))):
+                yield name
+
+
 def has_shadowed_kernels(module: ModuleType) -> bool:
     """Whether an import would bring kernels, had this process not loaded another of that name."""
     for each in (each for each in _imports_of(module) if each.is_due):

@@ -11,7 +11,7 @@ import io
 import linecache
 import pickle
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from types import CodeType, FunctionType, ModuleType
@@ -45,13 +45,19 @@ def used_values(function: FunctionType) -> dict[str, Any]:
     return found
 
 
-def calls(function: object, other: object, seen: Collection[object] = ()) -> bool:
-    """Whether a function of the user's names another, itself or through their helpers."""
-    if not isinstance(function, FunctionType) or is_installed(function.__module__):
-        return False
-    used = [each for each in used_values(function).values() if isinstance(each, FunctionType)]
-    later = {*seen, *used}
-    return other in used or any(calls(each, other, later) for each in used if each not in seen)
+def own_functions(start: object) -> list[FunctionType]:
+    """A function of the user's, and those that it names, at any depth."""
+    found: list[FunctionType] = []
+    waiting = [start]
+    for each in waiting:
+        if (
+            isinstance(each, FunctionType)
+            and each not in found
+            and not is_installed(each.__module__)
+        ):
+            found.append(each)
+            waiting += used_values(each).values()
+    return found
 
 
 def is_installed(module: str | None) -> bool:

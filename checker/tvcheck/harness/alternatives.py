@@ -40,8 +40,12 @@ def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Ite
 
 
 def _unused(tree: ast.Module) -> Iterator[ast.FunctionDef]:
-    """The functions and methods that the file never names, or defines again."""
-    named = {getattr(part, "id", None) or getattr(part, "attr", None) for part in ast.walk(tree)}
+    """The functions and methods that the file defines again, or names only in tests and demos."""
+    used = list(_in_use(tree))
+    used += (
+        p for part in used[:] for d in getattr(part, "decorator_list", ()) for p in ast.walk(d)
+    )
+    named = {getattr(part, "id", None) or getattr(part, "attr", None) for part in used}
     classes = [part for part in tree.body if isinstance(part, ast.ClassDef)]
     for body in (
         tree.body,

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from tvcheck.config import RunConfig
-from tvcheck.functions.imports import missing_imports
+from tvcheck.functions.imports import missing_imports, unimported_modules
 from tvcheck.functions.operators import built_in
 from tvcheck.functions.triton import autotuned
 from tvcheck.harness.adapter import Backend
@@ -39,13 +39,15 @@ def unchecked_parts(backend: Backend, files: Fingerprint, config: RunConfig) -> 
 
 
 def _optional_code(sources: Collection[Path]) -> Iterator[str]:
-    """What the user's modules would use on another machine."""
+    """What the user's modules would use on another machine, or have left out."""
     files = set(map(str, sources))
     # A lazy module would load if it were asked for an attribute.
     loaded = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
     modules = [each for each in loaded if vars(each).get("__file__") in files]
     for name in sorted({name for module in modules for name in missing_imports(module)}):
         yield f"any code that needs {name}, which was not imported"
+    for name in sorted({name for module in modules for name in unimported_modules(module)}):
+        yield f"the kernels in {name}, which nothing imports"
     for name in sorted({name for module in modules for name in autotuned(module)}):
         yield f"{name} under all its configs, since autotune picks one for each case"
 

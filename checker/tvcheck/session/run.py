@@ -72,9 +72,11 @@ class Session:
             if mode in self._modes
         ]
         if not self.tasks and not config.results:
-            if config.selection.text and not any(entry.valid for entry in entries):
-                problem = f"-k {config.selection.text} selects only invalid nodes"
-                raise UserError(f"{problem}; choose other cases, or give --mode validate")
+            if not any(entry.valid for entry in entries):
+                raise UserError(
+                    "these cases are all invalid nodes, which only --mode validate runs; "
+                    "select others, or see with tvgen build why it left out the valid ones"
+                )
             wanted = ", ".join(
                 mode for mode in MODES if any(mode in entry.modes for entry in entries)
             )

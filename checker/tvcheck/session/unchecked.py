@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from tvcheck.backends.cpu.registry import OPERATORS
 from tvcheck.config import RunConfig
@@ -12,6 +13,7 @@ from tvcheck.session.demands import has_run
 from tvcore.errors import count
 from tvcore.model.case import GRAPH
 from tvcore.userfiles.finds import passed_over
+from tvcore.userfiles.spec_sources import reference_files
 from tvcore.userfiles.takes import OUTSIDE
 
 
@@ -25,6 +27,10 @@ def unchecked(
     is_whole = not (is_part or is_narrowed or run.not_run or has_failed)
     yield from unreached(run.lines) if is_whole else ()
     yield from run.unchecked
+    references = reference_files(config.suite)
+    for file in sorted({line.file for line in run.lines if line.has_run}):
+        if Path(file).resolve() in references:
+            yield f"any code in {file} that the kernel shares with the spec's reference"
     yield from _unused_files(config, ops, newer)
     yield from _declined_types(config, run) if is_whole else ()
 

@@ -29,7 +29,8 @@ _SPECS = "specs"
 _KEY = re.compile(r"""^["']?(\w+)["']? *:""", re.MULTILINE)
 # Where `tvgen explore` and `tvgen explore specs` save them.
 _PLACES = FOUND, _SPECS / FOUND
-_LOOSE, _MOST_LOOSE, _MOST_BYTES = ("[!_.]*.y*ml", "[!_.]*/[!_.]*.y*ml"), 500, 1 << 20
+_LOOSE = [f"{folder}[!_.]*.y*ml" for folder in ("", "[!_.]*/", f"[!_.]*/{_SPECS}/")]
+_MOST_LOOSE, _MOST_BYTES = 500, 1 << 20
 
 
 def default_specs() -> list[Path]:
@@ -119,7 +120,7 @@ def outdated_words(specs: Sequence[str]) -> str:
 def passed_over(suite: Suite, ops: Collection[str], near: Iterable[Path] = ()) -> Iterator[str]:
     """Yield each file around the run that states cases of `ops`, and is not in the suite.
 
-    They are sought in the folders `specs`, and down to one level below the current and `near` ones.
+    They are sought in the folders `specs`, and just below the current and `near` ones.
     """
     starts = [path.resolve() for path in (Path(), *near)]
     loose = (path for start in starts for pattern in _LOOSE for path in sorted(start.glob(pattern)))
@@ -128,8 +129,10 @@ def passed_over(suite: Suite, ops: Collection[str], near: Iterable[Path] = ()) -
         with suppress(OSError):
             is_own = not path.is_relative_to(built_in_folder()) and FOUND.name not in path.parts
             is_small = path.is_file() and path.stat().st_size <= _MOST_BYTES
-            has_cases = is_own and is_small and "cases" in _keys(path)
-            if has_cases and not is_built(suite, path) and operator_of(path) in ops:
+            keys = _keys(path) if is_own and is_small else ()
+            # One with a slip in it does not tell its operator.
+            wanted = [*ops, None] if "extends" in keys else ops
+            if "cases" in keys and not is_built(suite, path) and operator_of(path) in wanted:
                 yield shown_path(path)
 
 

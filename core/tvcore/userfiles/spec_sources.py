@@ -201,6 +201,14 @@ def own_specs(suite: Suite, built: Collection[str]) -> tuple[list[str], set[str]
         return [], set()
 
 
+def reference_files(suite: Suite) -> set[Path]:
+    """The user's `ref` files behind a suite, and the modules that those read."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        names = json.loads((suite.folder / SOURCES).read_bytes())["own"]["files"]
+        return {_at(suite.folder.resolve(), name) for name in names if str(name).endswith(".py")}
+    return set()
+
+
 def stored_specs(folder: Path) -> list[Path]:
     """The user's folders and files of specs behind the suite in `folder`, if there is one."""
     with suppress(UserError, OSError):

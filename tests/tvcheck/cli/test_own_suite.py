@@ -341,10 +341,10 @@ def test_shapes_that_a_suite_was_not_built_from_are_named(text):
     assert line.endswith("not checked: specs/shapes.yaml, which is not among the suite's specs")
 
 
-@pytest.mark.parametrize("name", ["shapes.yaml", "spec/shapes.yml"])
+@pytest.mark.parametrize("name", ["slip.yaml", "spec/shapes.yml", "tests/specs/shapes.yaml"])
 def test_shapes_that_lie_outside_specs_are_named(name):
-    Path("spec").mkdir()
-    Path(name).write_text(FIND)
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(FIND.replace("abs", "Abs.") if "slip" in name else FIND)
     assert tvcheck(*SMOKE).stdout.endswith(f"{name}, which is not among the suite's specs\n")
 
 

@@ -138,4 +138,6 @@ def test_a_kernel_that_calls_its_reference_is_named(folder):
         def mine(x): return helper(x)
     """
     [gap] = load(folder, source).target.unchecked_parts()
-    assert gap.startswith("mine where it calls its own reference")
+    assert gap == "formula, which mine shares with its reference"
+    wrapped = source.replace("reference=formula", "reference=lambda x: formula(x)")
+    assert load(folder, wrapped).target.unchecked_parts() == [gap]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from building import build
 from checking import backend_file, tvcheck
 from decorated import write
 from planted import reasons, verdict
@@ -45,9 +46,29 @@ def test_functions_that_did_not_run_are_named():
     write(".", RIGHT.format("", "a + b") + RIGHT.format("", "a").replace("add", "sub"), "both.py")
     write(".", "from both import add")
     assert unchecked("mine.py", PLAIN) == ["sub in both.py"]
-    assert unchecked("mine.py:add", PLAIN) == []
+    assert unchecked("both.py:add", PLAIN) == ["sub in both.py"]
     write(".", RIGHT.format("", "a + b") + "def silu(x): return x\ndef run(node, inputs): return 0")
+    with Path("mine.py").open("a") as file:
+        file.write("\ndef test_it(): silu(1)\nif __name__ == '__main__': run(1, 2)")
     assert unchecked("mine.py", PLAIN) == ["run, silu in mine.py, which never ran"]
+
+
+def test_a_packages_module_that_nothing_imports_is_named():
+    Path("ops").mkdir()
+    write("ops", RIGHT.format("", "a + b"), "__init__.py")
+    write("ops", RIGHT.format("", "a").replace("add", "sub"), "new.py")
+    write("ops", "", "helpers.py")
+    write(".", "import ops")
+    assert unchecked("mine.py", PLAIN) == ["the kernels in ops.new, which nothing imports"]
+
+
+def test_a_file_that_is_both_kernel_and_reference_is_named():
+    backend = backend_file(Path(), "def own(x): return x\ndef run(_, inputs): return own(*inputs)")
+    operands = "inputs: {x: 'T[3]'}\noutputs: {y: 'T[3]'}\naccuracy: exact"
+    Path("own.yaml").write_text(f"op: own\nref: mine.py:own\ntypes: {{T: int8}}\n{operands}")
+    build(Path("own"), "own.yaml")
+    [gap] = unchecked("own", "--backend", backend, PLAIN)
+    assert gap == "any code in mine.py that the kernel shares with the spec's reference"
 
 
 def test_types_that_the_backends_code_declines_are_named():
