@@ -37,7 +37,9 @@ def invoke_together(kernel: Kernel, calls: Sequence[Call], lag: float | None) ->
         if lag and call is calls[-1]:
             progress.await_stall(lag)
         tracer = sys.gettrace()
-        _set_trace(tracer if lag is None else _Pauses(progress))
+        # Python 3.11 may call a trace function that a finaliser has just unset, so keep it alive.
+        pauses = _Pauses(progress)
+        _set_trace(tracer if lag is None else pauses)
         progress.note()
         try:
             call.invoke(kernel)

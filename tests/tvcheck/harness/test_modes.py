@@ -1,6 +1,7 @@
 import sys
 import threading
 import time
+import weakref
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -446,3 +447,19 @@ def test_empty_tensors_and_nodes_without_outputs_run(mode):
     data = tuple(replace(each, outputs=()) for each in ADD_ROW.data)
     silent = replace(ADD_ROW, subject=replace(ADD_ROW.subject, outputs=()), data=data, inplace=())
     assert check(lambda node, inputs: None, silent, mode).status == "pass"
+
+
+def test_a_threads_trace_function_outlives_its_use():
+    """Python 3.11 borrows it across a garbage collection, and would crash on a freed one."""
+    alive = []
+
+    def kernel(inputs, outputs):
+        if tracer := sys.gettrace():
+            tracer = weakref.ref(tracer)
+            sys._getframe().f_trace = None
+            sys.settrace(None)
+            alive.append(tracer() is not None)
+        np.add(*inputs, out=outputs[0])
+
+    assert check(with_kernel(kernel), ADD, "concurrent").status == "pass"
+    assert alive and all(alive)
