@@ -136,6 +136,13 @@ def _refuse_unused_options(session: pytest.Session, ids: list[str]) -> None:
             f"{_OPTIONS}: no function with @tvcheck.kernel is among the selected tests; "
             "check -k, or name its file, as in: pytest mine.py"
         )
+    is_whole = not any(map(config.getoption, ("keyword", "markexpr", "deselect")))
+    for file in config.args if _OPTIONS in typed and is_whole else ():
+        if file.endswith(".py") and not any(f"{Path(file).name}::" in id for id in ids):
+            raise pytest.UsageError(
+                f"{file}: it adds no test, and no function with @tvcheck.kernel; "
+                "decorate one, or leave the file out"
+            )
     if "--tvcheck" in typed and not any(id.startswith(_OF_ARGUMENTS) for id in ids):
         raise pytest.UsageError(
             "--tvcheck: none of its tests is selected; see their ids with: pytest --collect-only"

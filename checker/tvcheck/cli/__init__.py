@@ -52,7 +52,7 @@ class _Check(Command):
                 for value in values[:-1] if option.name in REPORTS else ():
                     set_aside_earlier_reports(lenient.params | {str(option.name): Path(value)})
             if "extra argument" in error.message and ".py" in error.message:
-                remedy = "after a suite, write --backend before the file"
+                remedy = "give one backend, and after a suite write --backend before the file"
                 raise click.UsageError(f"{error.message}; {remedy}", ctx) from None
             raise
 

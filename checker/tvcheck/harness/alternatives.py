@@ -6,17 +6,20 @@ defines and never uses.
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from tvcheck.functions.decorator import DECLARATIONS, declarations_of
 from tvcheck.functions.imports import syntax_tree
 
 # Tests and programs, and what the checker asks of a backend outside its calls.
 _NO_KERNEL = re.compile(
     r"(test|bench|main|__|Test).*|describe|attachments|differences|layouts|infer|prepare_graph"
 )
+_NO_KERNEL_MARK = re.compile(r"pytest|fixture|property|setter|overload|abstract|_fake|command")
+_NO_MODULE = ModuleType("none")
 
 
 def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Iterator[CodeType]:
@@ -25,12 +28,16 @@ def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Ite
     Only in a backend's own file does an unused function count. Another file may serve others.
     """
     tree = syntax_tree(file)
-    chosen = (value for part in _in_use(tree) for value in _choices(part))
-    for found in (_value(each, members) for each in chosen):
-        if type(found) is FunctionType:
+    chosen = [value for part in _in_use(tree) for value in _choices(part)]
+    # A kernel may be compiled, and then runs without being entered.
+    named = _names(tree) | {each.name for each in members.get(DECLARATIONS, ())}
+    imports = (part for part in tree.body if is_backend and isinstance(part, ast.ImportFrom))
+    imported = {alias.asname or alias.name for part in imports for alias in part.names}
+    for found in (_value(each, members) for each in (*chosen, *map(ast.Name, imported - named))):
+        if type(found) is FunctionType and not declarations_of(found, _NO_MODULE):
             yield found.__code__
     # One that was passed over or replaced exists only in the source.
-    unused = (part for part in _unused(tree) if is_backend or "triton" in _marks(part))
+    unused = (part for part in _unused(tree, named) if is_backend or "triton" in _marks(part))
     defined = {(_first_line(part), part.name) for part in (*_optional_definitions(tree), *unused)}
     with suppress(SyntaxError):  # The file may have been edited since.
         codes = [compile(tree, file, "exec")] if defined else []
@@ -39,13 +46,16 @@ def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Ite
         yield from (code for code in codes if (code.co_firstlineno, code.co_name) in defined)
 
 
-def _unused(tree: ast.Module) -> Iterator[ast.FunctionDef]:
-    """The functions and methods that the file defines again, or names only in tests and demos."""
+def _names(tree: ast.Module) -> set[str]:
+    """The names that a file uses, other than in tests and demos."""
     used = list(_in_use(tree))
-    used += (
-        p for part in used[:] for d in getattr(part, "decorator_list", ()) for p in ast.walk(d)
-    )
-    named = {getattr(part, "id", None) or getattr(part, "attr", None) for part in used}
+    marks = (mark for part in used[:] for mark in getattr(part, "decorator_list", ()))
+    used += (part for mark in marks for part in ast.walk(mark))
+    return {getattr(part, "id", "") or getattr(part, "attr", "") for part in used}
+
+
+def _unused(tree: ast.Module, named: Collection[str]) -> Iterator[ast.FunctionDef]:
+    """The functions and methods that the file defines again, or that are not `named`."""
     classes = [part for part in tree.body if isinstance(part, ast.ClassDef)]
     for body in (
         tree.body,
@@ -55,9 +65,7 @@ def _unused(tree: ast.Module) -> Iterator[ast.FunctionDef]:
         last = {part.name: part for part in parts}
         for part in parts:
             is_replaced = last[part.name] is not part and not part.decorator_list
-            # A decorator may compile a function, or hand it to another. Triton's does neither yet.
-            is_plain = not part.decorator_list or re.match("triton|static|class", _marks(part))
-            if is_replaced or (is_plain and part.name not in named):
+            if is_replaced or not (part.name in named or _NO_KERNEL_MARK.search(_marks(part))):
                 yield from [part] * (not _NO_KERNEL.fullmatch(part.name))
 
 

@@ -47,6 +47,8 @@ class LineTracer:
         self._left = 0
         self._searched: set[str] = set()
         self._known: set[Line] = set()
+        # Python 3.11 may call a trace function that a finaliser has just unset, so keep it alive.
+        self._tracer = self._enter
 
     def traced(self, function: Callable[..., T]) -> Callable[..., T]:
         def call(*arguments: Any) -> T:
@@ -55,11 +57,11 @@ class LineTracer:
                 return function(*arguments)
             self._left = _MOST_LINES_A_CALL
             self._calls.append({})
-            sys.settrace(self._enter)
+            sys.settrace(self._tracer)
             try:
                 return function(*arguments)
             finally:
-                if sys.gettrace() == self._enter:
+                if sys.gettrace() is self._tracer:
                     sys.settrace(None)
 
         return call
@@ -68,13 +70,11 @@ class LineTracer:
         """The lines that have become due, or have run, since the last call."""
         found: set[Line] = set()
         with suppress(RecursionError):  # Generated code may be too deep to read.
+            # All that runs of a subclass may lie in its base's file.
+            own = getattr(sys.modules.get(self._module), "__dict__", {})
+            found |= self._others(str(own.get("__file__")), own)
             for (file, code), members in self._entered.items():
-                found |= _due(file, code)
-                if file not in self._searched:
-                    self._searched.add(file)
-                    is_backend = members.get("__name__") == self._module or DECLARATIONS in members
-                    for other in alternatives(file, members, is_backend):
-                        found |= _due(other.co_filename, other)
+                found |= _due(file, code) | self._others(file, members)
             for lines in self._calls:
                 # A fast path that always raises has computed nothing, though a fallback hides that.
                 raised = {_ran(*at) for at, has_ended in lines.items() if not has_ended}
@@ -82,6 +82,15 @@ class LineTracer:
         self._entered, self._calls, found = {}, [], found - self._known
         self._known |= found
         return tuple(sorted(found))
+
+    def _others(self, file: str, members: dict[str, Any]) -> set[Line]:
+        """The lines of a file that are due although no call has entered them. It is read once."""
+        if file in self._searched or not _own_file(file):
+            return set()
+        self._searched.add(file)
+        is_backend = members.get("__name__") == self._module or DECLARATIONS in members
+        codes = alternatives(file, members, is_backend)
+        return {line for code in codes for line in _due(code.co_filename, code)}
 
     def _enter(self, frame: FrameType, *_: object) -> Any:
         code = frame.f_code

@@ -72,9 +72,10 @@ def older_product(binary: Path, sources: Sequence[Path]) -> tuple[Path, Path] | 
     with suppress(OSError):
         copies = [path for path in project.get(binary.name, ()) if cmp(path, binary, shallow=False)]
         archives = [path for name in project if name.endswith(".a") for path in project[name]]
-        for source in sources:
-            # A header has no object file, though one may have its name.
-            names = (f"{source.stem}.o", f"{source.name}.o") * (not source.suffix.startswith(".h"))
+        # A header has no object file of its own, and counts for the sources that include it.
+        for unit in (path for path in sources if not path.suffix.startswith(".h")):
+            source = max(_with_headers([unit], project), key=lambda path: path.stat().st_mtime)
+            names = f"{unit.stem}.o", f"{unit.name}.o"
             objects = [path for name in names for path in project.get(name, ())]
             older = (path for path in archives if _is_edited_since(source, path))
             objects += (path for path in older if set(names).intersection(_members(path)))

@@ -228,6 +228,14 @@ def test_pytest_tells_apart_two_folders_modules_of_one_name(first):
     assert done.returncode == 1 and "tvcheck b/test_b.py: FAIL" in done.stdout
 
 
+def test_pytest_refuses_a_named_file_that_adds_nothing():
+    Path("one.py").write_text(f"import tvcheck\n{ADD}")
+    Path("two.py").write_text("def sub(x, y): return x - y")
+    words = "one.py", "two.py", "-p", "no:hypothesispytest", "--tvcheck-options=--mode plain"
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
+    assert done.returncode == 4 and "two.py: it adds no test" in done.stderr
+
+
 @pytest.mark.parametrize("imported", ["tried", "gpu"])
 def test_pytest_names_a_kernel_whose_file_failed_before_it_imported_tvcheck(imported):
     Path("gpu.py").write_text(f"import no_such_library, tvcheck\n{ADD}")

@@ -53,6 +53,23 @@ def test_functions_that_did_not_run_are_named():
     assert unchecked("mine.py", PLAIN) == ["run, silu in mine.py, which never ran"]
 
 
+def test_functions_that_are_imported_or_wrapped_and_never_called_are_named():
+    write(".", "def right(a, b): return a + b\ndef other(a, b): return a - b", "kernels.py")
+    source = "from kernels import right, other\n@np.vectorize\ndef sub(a, b):\n    return b\n"
+    write(".", source + RIGHT.format("", "right(a, b)"))
+    found = unchecked("mine.py", PLAIN)
+    assert found == [
+        f"{each}, which never ran" for each in ("other in kernels.py", "sub in mine.py")
+    ]
+
+
+def test_a_method_that_overrides_nothing_is_named_though_only_its_base_runs():
+    base = "class Base:\n    def prepare(self, node): return lambda i, o: np.add(*i, out=o[0])"
+    write(".", base, "base.py")
+    write(".", "from base import Base\nclass Fast(Base):\n    def add_kernal(self): return 0")
+    assert unchecked("mine.py:Fast", PLAIN) == ["add_kernal in mine.py, which never ran"]
+
+
 def test_a_packages_module_that_nothing_imports_is_named():
     Path("ops").mkdir()
     write("ops", RIGHT.format("", "a + b"), "__init__.py")
@@ -131,6 +148,10 @@ def test_a_runner_that_may_hold_old_code_says_so_and_one_that_does_fails(monkeyp
         assert "backend.c has changed" in reasons("../vectors", "--backend=exec:./runner", PLAIN)
     link("build/backend.o")
     assert unchecked(*built)[1].endswith("was made from build/backend.o")
+    shutil.rmtree("deploy")
+    Path("src/tvrunner.h").touch()
+    link("build/backend.o")
+    assert unchecked(*built)[1].startswith("the last edit of src/tvrunner.h, if")
     Path("build/backend.o").unlink()
     assert unchecked(*built)[1].endswith("was made from build/libold.a")
 
