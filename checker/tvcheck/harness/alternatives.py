@@ -5,7 +5,9 @@ defines and never uses.
 """
 
 import ast
+import inspect
 import re
+import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
@@ -32,8 +34,8 @@ def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Ite
     # A kernel may be compiled, and then runs without being entered.
     named = _names(tree) | {each.name for each in members.get(DECLARATIONS, ())}
     imports = (part for part in tree.body if is_backend and isinstance(part, ast.ImportFrom))
-    imported = {alias.asname or alias.name for part in imports for alias in part.names}
-    for found in (_value(each, members) for each in (*chosen, *map(ast.Name, imported - named))):
+    idle = (found for part in imports for found in _idle_imports(part, members, named))
+    for found in (*(_value(each, members) for each in chosen), *idle):
         if type(found) is FunctionType and not declarations_of(found, _NO_MODULE):
             yield found.__code__
     # One that was passed over or replaced exists only in the source.
@@ -46,12 +48,27 @@ def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Ite
         yield from (code for code in codes if (code.co_firstlineno, code.co_name) in defined)
 
 
+def _idle_imports(
+    statement: ast.ImportFrom, members: Mapping[str, Any], named: Collection[str]
+) -> Iterator[object]:
+    """Yield what a statement imports under a name that is not used, or stands for other code."""
+    source = None if statement.level else sys.modules.get(statement.module or "")
+    for alias in statement.names:
+        name = alias.asname or alias.name
+        found = vars(source).get(alias.name) if type(source) is ModuleType else members.get(name)
+        # A wrapper of the same name may compile it.
+        is_lost = inspect.isfunction(now := members.get(name)) and inspect.unwrap(now) is not found
+        if name not in named or is_lost:
+            yield found
+
+
 def _names(tree: ast.Module) -> set[str]:
-    """The names that a file uses, other than in tests and demos."""
+    """The names that a file uses, other than in tests and demos. A dot starts an attribute's."""
     used = list(_in_use(tree))
     marks = (mark for part in used[:] for mark in getattr(part, "decorator_list", ()))
     used += (part for mark in marks for part in ast.walk(mark))
-    return {getattr(part, "id", "") or getattr(part, "attr", "") for part in used}
+    attributes = {f".{part.attr}" for part in used if isinstance(part, ast.Attribute)}
+    return attributes | {part.id for part in used if isinstance(part, ast.Name)}
 
 
 def _unused(tree: ast.Module, named: Collection[str]) -> Iterator[ast.FunctionDef]:
@@ -65,7 +82,8 @@ def _unused(tree: ast.Module, named: Collection[str]) -> Iterator[ast.FunctionDe
         last = {part.name: part for part in parts}
         for part in parts:
             is_replaced = last[part.name] is not part and not part.decorator_list
-            if is_replaced or not (part.name in named or _NO_KERNEL_MARK.search(_marks(part))):
+            is_named = part.name in named or (body is not tree.body and f".{part.name}" in named)
+            if is_replaced or not (is_named or _NO_KERNEL_MARK.search(_marks(part))):
                 yield from [part] * (not _NO_KERNEL.fullmatch(part.name))
 
 

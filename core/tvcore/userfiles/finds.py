@@ -26,10 +26,11 @@ from tvcore.userfiles.spec_sources import (
 )
 
 _SPECS = "specs"
-_KEY = re.compile(r"""^["']?(\w+)["']? *:""", re.MULTILINE)
+_KEY = re.compile(r"""^ *["']?(\w+)["']? *:""", re.MULTILINE)
 # Where `tvgen explore` and `tvgen explore specs` save them.
 _PLACES = FOUND, _SPECS / FOUND
 _LOOSE = [f"{folder}[!_.]*.y*ml" for folder in ("", "[!_.]*/", f"[!_.]*/{_SPECS}/")]
+_LOOSE += [f"{_SPECS}/[!_.]*.json"]
 _MOST_LOOSE, _MOST_BYTES = 500, 1 << 20
 
 
@@ -83,11 +84,16 @@ def _only_adds_cases(path: Path) -> bool:
 
 
 def _keys(path: Path) -> list[str]:
+    """A file's top-level keys. If it does not parse, they are the words that look like such."""
     try:
-        text = read_text(path)
+        text = read_text(path).lower()
     except UserError:  # The build says so, if it is a spec.
-        text = path.read_text(errors="replace")
-    return _KEY.findall(text.lower())
+        text = path.read_text(errors="replace").lower()
+    with suppress(UserError):
+        # Most other tools' files are not worth parsing.
+        if "case" in text or "exten" in text:
+            return [key.lower() for key in read_document(path).mapping()]
+    return _KEY.findall(text)
 
 
 def unbuilt_specs(suite: Suite, places: Iterable[Path], ops: Collection[str]) -> Iterator[Path]:

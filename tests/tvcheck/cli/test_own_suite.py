@@ -5,8 +5,10 @@ import os
 import shlex
 import shutil
 from pathlib import Path
+from textwrap import indent
 
 import pytest
+import yaml
 
 from building import build, tvgen
 from checking import tvcheck
@@ -264,6 +266,12 @@ def test_shapes_above_the_backend_and_the_current_folder_count(monkeypatch):
     assert result.exit_code == 1 and "shape=7x666" in result.stdout
 
 
+@pytest.mark.parametrize("is_json", [False, True])
+def test_shapes_are_found_in_any_form_of_yaml(is_json):
+    save_shapes(json.dumps(yaml.safe_load(FIND)) if is_json else indent(FIND, "    "))
+    assert "shape=7x666" in tvcheck(*SMOKE, "--experiments=0").stdout
+
+
 def test_a_build_that_names_no_specs_does_not_lose_the_users():
     Path("shapes.yaml").write_text(FIND)
     build(Path("vectors"), "shapes.yaml")
@@ -341,7 +349,9 @@ def test_shapes_that_a_suite_was_not_built_from_are_named(text):
     assert line.endswith("not checked: specs/shapes.yaml, which is not among the suite's specs")
 
 
-@pytest.mark.parametrize("name", ["slip.yaml", "spec/shapes.yml", "tests/specs/shapes.yaml"])
+@pytest.mark.parametrize(
+    "name", ["slip.yaml", "spec/shapes.yml", "tests/specs/shapes.yaml", "specs/a.json"]
+)
 def test_shapes_that_lie_outside_specs_are_named(name):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text(FIND.replace("abs", "Abs.") if "slip" in name else FIND)

@@ -63,6 +63,14 @@ def test_functions_that_are_imported_or_wrapped_and_never_called_are_named():
     ]
 
 
+def test_neither_an_attribute_nor_a_later_definition_of_its_name_hides_a_function():
+    write(".", "def plus(a, b): return a - b", "kernels.py")
+    source = "from kernels import plus\ndef plus(a, b): return a + b\n"
+    write(".", source + "def maximum(a): return np.maximum\n" + RIGHT.format("", "plus(a, b)"))
+    found = [each.partition(",")[0] for each in unchecked("mine.py", PLAIN)]
+    assert found == ["plus in kernels.py", "maximum in mine.py"]
+
+
 def test_a_method_that_overrides_nothing_is_named_though_only_its_base_runs():
     base = "class Base:\n    def prepare(self, node): return lambda i, o: np.add(*i, out=o[0])"
     write(".", base, "base.py")
