@@ -5,13 +5,7 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
-from tvcheck.functions.decorator import (
-    CALLED,
-    DECLARATIONS,
-    UNAPPLIED,
-    kernel,
-    shown,
-)
+from tvcheck.functions.decorator import CALLED, DECLARATIONS, UNAPPLIED, kernel, shown
 from tvcheck.functions.imports import replaced_kernels, syntax_tree, unloaded_kernels, whole_modules
 
 _NO_SIGN = "this decorates no function, which would go unchecked; write @ before it, above the def"

@@ -8,7 +8,7 @@ import ast
 import inspect
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -30,9 +30,10 @@ def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Ite
     Only in a backend's own file does an unused function count. Another file may serve others.
     """
     tree = syntax_tree(file)
-    chosen = [value for part in _in_use(tree) for value in _choices(part)]
+    used = list(_in_use(tree))
+    chosen = [value for part in used for value in _choices(part)]
     # A kernel may be compiled, and then runs without being entered.
-    named = _names(tree) | {each.name for each in members.get(DECLARATIONS, ())}
+    named = _names(used) | {each.name for each in members.get(DECLARATIONS, ())}
     imports = (part for part in tree.body if is_backend and isinstance(part, ast.ImportFrom))
     idle = (found for part in imports for found in _idle_imports(part, members, named))
     for found in (*(_value(each, members) for each in chosen), *idle):
@@ -62,13 +63,12 @@ def _idle_imports(
             yield found
 
 
-def _names(tree: ast.Module) -> set[str]:
-    """The names that a file uses, other than in tests and demos. A dot starts an attribute's."""
-    used = list(_in_use(tree))
-    marks = (mark for part in used[:] for mark in getattr(part, "decorator_list", ()))
-    used += (part for mark in marks for part in ast.walk(mark))
-    attributes = {f".{part.attr}" for part in used if isinstance(part, ast.Attribute)}
-    return attributes | {part.id for part in used if isinstance(part, ast.Name)}
+def _names(used: Sequence[ast.AST]) -> set[str]:
+    """The names in these parts of a file and in their decorators. A dot starts an attribute's."""
+    marks = (mark for part in used for mark in getattr(part, "decorator_list", ()))
+    parts = [*used, *(part for mark in marks for part in ast.walk(mark))]
+    attributes = {f".{part.attr}" for part in parts if isinstance(part, ast.Attribute)}
+    return attributes | {part.id for part in parts if isinstance(part, ast.Name)}
 
 
 def _unused(tree: ast.Module, named: Collection[str]) -> Iterator[ast.FunctionDef]:

@@ -16,6 +16,7 @@ from tvcheck.functions.triton import autotuned
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.fingerprint import Fingerprint
 from tvcheck.harness.uncompiled import moved_in, older_product
+from tvcore.suite.reader import Suite
 from tvcore.userfiles.spec_sources import shown_path
 
 _QUOTED_WORD = re.compile(rb"""(["'])([a-z]\w{1,40})\1""")
@@ -25,12 +26,16 @@ _MOST_NAMED = 4
 
 
 def unchecked_parts(backend: Backend, files: Fingerprint, config: RunConfig) -> Iterator[str]:
-    yield from getattr(backend.target, "unchecked_parts", list)()
-    yield from _optional_code(files.own_sources(backend.target))
+    own, compiled = files.own_sources(backend.target), files.compiled(backend.target)
+    own_account = getattr(backend.target, "unchecked_parts", None)
+    yield from own_account() if own_account else ()
+    yield from _optional_code(own)
     # The scope has any --op already.
     if not config.selection.ops:
-        yield from _operators_lacking(backend, files, config)
-    for binary, sources in files.compiled(backend.target).items():
+        searched = [path for paths in compiled.values() for path in paths]
+        # A decorator names its operator itself, and other words in such a file mean something else.
+        yield from _operators_lacking(searched if own_account else searched + own, config.suite)
+    for binary, sources in compiled.items():
         if found := older_product(binary, sources):
             source, product = map(shown_path, found)
             yield f"the last edit of {source}, if {shown_path(binary)} was made from {product}"
@@ -52,15 +57,11 @@ def _optional_code(sources: Collection[Path]) -> Iterator[str]:
         yield f"{name} under all its configs, since autotune picks one for each case"
 
 
-def _operators_lacking(backend: Backend, files: Fingerprint, config: RunConfig) -> Iterator[str]:
+def _operators_lacking(sources: Collection[Path], suite: Suite) -> Iterator[str]:
     """The operators whose names stand in quotes in the user's sources, and not in the suite."""
-    present = {part.op for part in config.suite.parts}
+    present = {part.op for part in suite.parts}
     # Attributes and operands are asked for by name too, and `pad` is one of each kind.
     explained = present.union(*(form.names for op in present for form in built_in(op)))
-    sources = [path for paths in files.compiled(backend.target).values() for path in paths]
-    # A decorator names its operator itself, and other words in such a file mean something else.
-    if not hasattr(backend.target, "unchecked_parts"):
-        sources += files.own_sources(backend.target)
     code = b"".join(path.read_bytes() for path in sources if path.stem != _RUNNER)
     words = {word.decode() for _, word in _QUOTED_WORD.findall(code)}
     if ops := sorted(filter(built_in, words - explained)):

@@ -59,15 +59,15 @@ def specs_used(job: Job, specs: Sequence[Spec]) -> list[Spec]:
     return [*specs, *(used for op in ops for used in job.catalog.definitions(op))]
 
 
-def uses_ref(job: Job, specs: Sequence[Spec]) -> bool:
-    return any(path.suffix == ".py" for spec in specs_used(job, specs) for path in spec.sources)
+def any_has_ref(specs: Sequence[Spec]) -> bool:
+    return any(path.suffix == ".py" for spec in specs for path in spec.sources)
 
 
 def key_of(job: Job, family: Family) -> str | None:
     """A digest of all that decides a family's cases. None with a `ref`, which may read anything."""
-    if uses_ref(job, family):
-        return None
     used = specs_used(job, family)
+    if any_has_ref(used):
+        return None
     specs = [(spec.name, spec_digest(spec)) for spec in used]
     ops = {spec.op for spec in used}
     takes = [kernel.encode() for kernel in job.settings.takes if ops.intersection(kernel.ops)]

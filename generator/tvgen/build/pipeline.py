@@ -22,7 +22,7 @@ from tvcore.userfiles.spec_sources import (
 )
 from tvgen.build.batches import Batch, plan_batches
 from tvgen.build.job import Family, Job, Map, workers
-from tvgen.build.origins import Made, facts, kept, key_of, specs_used, uses_ref
+from tvgen.build.origins import Made, any_has_ref, facts, kept, key_of, specs_used
 from tvgen.cases.assembly import CANNOT_FAIL
 from tvgen.spec.own_code import files_read
 
@@ -136,6 +136,6 @@ def _write(job: Job, stage: Path, batch: Batch) -> tuple[Made, dict[Path, str]]:
     data_sets = sum(len(case.data) for case in cases)
     notes = (*batch.dropped, *dropped), batch.turned_away
     # A module that several references import is read for only one of them.
-    own = job.catalog.own_specs() if uses_ref(job, [spec]) else ()
+    own = job.catalog.own_specs() if any_has_ref(specs_used(job, [spec])) else ()
     reads = files_read(path for each in own for path in each.sources)
     return Made(parts, data_sets, len(made) - len(cases), *notes), reads

@@ -66,10 +66,13 @@ def kernels_set_aside(folder: Path, recipes: Sequence[Recipe]) -> Iterator[str]:
 def idle_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
     """Yield words for each macro that a launch defines and its sources never name."""
     for launch in (launch for recipe in recipes for launch in recipe.launches):
-        defined = {*launch.defines, *_OPTION_MACRO.findall(" ".join(launch.options))}
         words = set(re.findall(r"\w+", " ".join(map(code_in, files_of(launch)))))
-        for name in sorted(defined - words):
+        for name in sorted(_macros_of(launch) - words):
             yield f"whatever -D{name} was to turn on, since {launch.source.name} never names it"
+
+
+def _macros_of(launch: Launch) -> set[str]:
+    return {*launch.defines, *_OPTION_MACRO.findall(" ".join(launch.options))}
 
 
 def _uncalled(folder: Path, recipes: Sequence[Recipe]) -> Iterator[tuple[Path, dict[str, bool]]]:
@@ -78,7 +81,7 @@ def _uncalled(folder: Path, recipes: Sequence[Recipe]) -> Iterator[tuple[Path, d
     explained: dict[Path, set[str]] = {}
     for launch in (launch for recipe in recipes for launch in recipe.launches):
         files = files_of(launch)
-        names = {launch.entry, *launch.defines, *_OPTION_MACRO.findall(" ".join(launch.options))}
+        names = {launch.entry, *_macros_of(launch)}
         names.update(name for file in files for name in MACRO.findall(code_in(file)))
         for file in files:
             explained.setdefault(file, set()).update(names)
