@@ -1,7 +1,7 @@
 """The one error that commands print without a traceback, and helpers that word messages."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
@@ -42,6 +42,12 @@ def printable(text: str) -> str:
 def count(number: int, noun: str) -> str:
     """Write a number with its noun, as in "1 case" and "2,000 cases"."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def listing(items: Sequence[object], most: int) -> str:
+    """Write the first of some items, as in "add, sub and 3 more"."""
+    more = f" and {len(items) - most:,} more" * (len(items) > most)
+    return ", ".join(map(str, items[:most])) + more
 
 
 def unknown(kind: str, word: str, known: Iterable[str]) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 
 import click
 
-from tvcheck.backends.cpu.registry import OPERATORS
 from tvcheck.cli.choose_suite import NO_SUITE, stored_suite, with_own_suite
 from tvcheck.cli.options import Options
 from tvcheck.compare.excuses import Excuses
@@ -14,6 +13,7 @@ from tvcheck.compare.tolerances import read_tolerances
 from tvcheck.config import RunConfig
 from tvcheck.reports import files
 from tvcheck.results.earlier import Earlier, read_baseline, read_report
+from tvcheck.session.unchecked import known_operators
 from tvcore.errors import UserError, printable, unknown
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import MODES, Entry, Filter, select
@@ -122,7 +122,7 @@ def _excuses(options: Options) -> Excuses:
 def _meet_suite(excuses: Excuses, suite: Suite, selected: Collection[str]) -> None:
     """A file may serve several suites, so even an unknown operator is only noted."""
     tolerances, known = excuses.tolerances, excuses.known
-    ops = {*OPERATORS, *(part.op for part in suite.parts)}
+    ops = known_operators(suite)
 
     def note(places: Mapping[str, Place], words: str) -> None:
         for op in sorted(places.keys() - ops):

@@ -122,8 +122,8 @@ class Excuses:
         """The result as the reports show it. `modes` are those of the run."""
         entry, mode, outcome = result
         if outcome.failed or outcome.others:
-            shown = {"shape_values": outcome.shape_values, "partners": outcome.partners}
-            outcome = replace(self.combine(entry, mode, [outcome]), **shown)  # type: ignore[arg-type]
+            kept = {name: getattr(outcome, name) for name in ("shape_values", "partners", "lines")}
+            outcome = replace(self.combine(entry, mode, [outcome]), **kept)
         if outcome is PASS or outcome.is_unexpected or not self.is_required(entry):
             return Result(entry, mode, outcome)
         profiles = ",".join(self.require)
@@ -136,7 +136,8 @@ class Excuses:
         elif outcome.tolerated or outcome.widened:  # The shards were judged without --require.
             excuse = "tolerances" if outcome.tolerated else "declarations of precision"
             message = f"it passes only under {excuse}, which do not count for {profiles}"
-            outcome = Outcome("fail", message, others=tuple(map(_brief, outcome.failures)))
+            others = tuple(map(_brief, outcome.failures))
+            outcome = Outcome("fail", message, others=others, lines=outcome.lines)
         return Result(entry, mode, outcome)
 
 

@@ -16,6 +16,7 @@ from tvcheck.functions.triton import autotuned
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.fingerprint import Fingerprint
 from tvcheck.harness.uncompiled import moved_in, older_product
+from tvcore.errors import listing
 from tvcore.suite.reader import Suite
 from tvcore.userfiles.spec_sources import shown_path
 
@@ -65,5 +66,4 @@ def _operators_lacking(sources: Collection[Path], suite: Suite) -> Iterator[str]
     code = b"".join(path.read_bytes() for path in sources if path.stem != _RUNNER)
     words = {word.decode() for _, word in _QUOTED_WORD.findall(code)}
     if ops := sorted(filter(built_in, words - explained)):
-        names = ", ".join(ops[:_MOST_NAMED]) + ", ..." * (len(ops) > _MOST_NAMED)
-        yield f"{names}, which the backend's code names and the suite lacks"
+        yield f"{listing(ops, _MOST_NAMED)}, which the backend's code names and the suite lacks"

@@ -14,7 +14,7 @@ from tvcheck.reports.report import Report
 from tvcheck.reports.wording import clipped
 from tvcheck.results.outcome import Run
 from tvcore.cli.commands import discard_output
-from tvcore.errors import count, printable
+from tvcore.errors import count, listing, printable
 from tvcore.userfiles.takes import OUTSIDE
 
 HEIGHT, WIDTH = 40, 100
@@ -124,8 +124,8 @@ def _run_details(report: Report) -> Iterator[str]:
     yield _field("modes", ", ".join(run.modes))
     yield from (_field("left out", line) for line in wording.left_out(run))
     if unsupported := wording.unsupported_cases(run):
-        listing = _listing(wording.by_operator(unsupported), 140)
-        yield _field("unsupported", f"{count(len(unsupported), 'case')}: {listing}")
+        operators = _listing(wording.by_operator(unsupported), 140)
+        yield _field("unsupported", f"{count(len(unsupported), 'case')}: {operators}")
         reasons = {outcome.message.partition("\n")[0] for _, _, outcome in unsupported}
         if len(reasons) == 1 and (reason := reasons.pop()) and not reason.startswith(OUTSIDE):
             yield _field("", reason, 1)
@@ -177,7 +177,7 @@ def _listing(items: Sequence[str], width: int) -> str:
     shown = 1
     while shown < len(items) and len(", ".join(items[: shown + 1])) <= width:
         shown += 1
-    return ", ".join(items[:shown]) + f" and {len(items) - shown} more" * (shown < len(items))
+    return listing(items, shown)
 
 
 def _field(name: str, text: str, most_lines: int = 2) -> str:

@@ -12,7 +12,7 @@ from tvcheck.results.earlier import Changes, Earlier
 from tvcheck.results.outcome import Difference, Element, Outcome, Result, Run
 from tvcheck.session.stale_entries import Use
 from tvcheck.session.verdict import Verdict
-from tvcore.errors import count
+from tvcore.errors import count, listing
 from tvcore.suite.reader import Suite
 from tvcore.userfiles.takes import count_obstacles
 
@@ -134,8 +134,7 @@ def defaults(config: RunConfig) -> str:
 
 
 def outdated(changed_specs: Sequence[str]) -> str:
-    more = f" and {len(changed_specs) - 1:,} more" * (len(changed_specs) > 1)
-    return f"{changed_specs[0]}{more} changed after the suite was built; run tvgen build again"
+    return f"{listing(changed_specs, 1)} changed after the suite was built; run tvgen build again"
 
 
 def difference(stated: Difference, results: Sequence[Result]) -> str:

@@ -1,7 +1,9 @@
 """The lines of a backend's Python that have run, and those beside them that have not."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
+
+from tvcore.errors import listing
 
 _MOST_NAMED = 5
 # By file and by function, the lines that "ran" and those "not_run".
@@ -41,13 +43,8 @@ def unreached(lines: Collection[Line]) -> Iterator[str]:
     """Yield words for each file's functions that never ran, and for its other such lines."""
     for file, functions in encode_lines(lines).items():
         if idle := [name for name, lists in functions.items() if not lists["ran"]]:
-            yield f"{_listing(idle)} in {file}, which never ran"
+            yield f"{listing(idle, _MOST_NAMED)} in {file}, which never ran"
         partial = (lists["not_run"] for lists in functions.values() if lists["ran"])
         if numbers := sorted(number for found in partial for number in found):
             word = "lines" if len(numbers) > 1 else "line"
-            yield f"{word} {_listing(numbers)} of {file}, which no case reached"
-
-
-def _listing(items: Sequence[object]) -> str:
-    more = f" and {len(items) - _MOST_NAMED:,} more" * (len(items) > _MOST_NAMED)
-    return ", ".join(map(str, items[:_MOST_NAMED])) + more
+            yield f"{word} {listing(numbers, _MOST_NAMED)} of {file}, which no case reached"

@@ -14,7 +14,7 @@ from tvcheck.loading import backend_folders
 from tvcheck.results.earlier import Earlier, Key
 from tvcheck.results.outcome import Outcome, Result
 from tvcheck.session.narrowed import narrowed
-from tvcore.errors import UserError, count
+from tvcore.errors import UserError, count, listing
 from tvcore.model.case import GRAPH
 from tvcore.model.profiles import selects
 from tvcore.suite.selection import Entry, Filter, entries, select
@@ -101,7 +101,7 @@ def _why_dropped(config: RunConfig, baseline: Earlier) -> str:
             return ""
         cases = f"{count(len(lost), 'case')} that passed there, such as {min(lost)}"
         return f"a kernel now takes less, and the suite has lost {cases}; widen its `when` again"
-    names = ", ".join(sorted(gone)[:_MOST_NAMED]) + " and more" * (len(gone) > _MOST_NAMED)
+    names = listing(sorted(gone), _MOST_NAMED)
     return f"{names} passed there, and this suite has no such case; bring it back, give --op"
 
 

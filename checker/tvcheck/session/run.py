@@ -85,10 +85,7 @@ class Session:
 
     def review(self, task: Task, outcome: Outcome) -> Result:
         result = Result(self.entries[task[0]], task[1], outcome)
-        result = self.config.excuses.review(self._modes, result)
-        if outcome.lines:
-            return result._replace(outcome=replace(result.outcome, lines=outcome.lines))
-        return result
+        return self.config.excuses.review(self._modes, result)
 
     def problems(self, results: Sequence[Result], endings: Iterable[str] = ()) -> dict[str, str]:
         """End the workers, and find what fails the run apart from its results.

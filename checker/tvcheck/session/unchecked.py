@@ -12,6 +12,7 @@ from tvcheck.results.outcome import Run
 from tvcheck.session.demands import has_run
 from tvcore.errors import count
 from tvcore.model.case import GRAPH
+from tvcore.suite.reader import Suite
 from tvcore.userfiles.finds import passed_over
 from tvcore.userfiles.spec_sources import reference_files
 from tvcore.userfiles.takes import OUTSIDE
@@ -33,6 +34,11 @@ def unchecked(
             yield f"any code in {file} that the kernel shares with the spec's reference"
     yield from _unused_files(config, ops, newer)
     yield from _declined_types(config, run) if is_whole else ()
+
+
+def known_operators(suite: Suite) -> set[str]:
+    """The names that a file of tolerances or known failures may use without a doubt."""
+    return {*OPERATORS, GRAPH, *(part.op for part in suite.parts)}
 
 
 def _declined_types(config: RunConfig, run: Run) -> Iterator[str]:
@@ -60,5 +66,5 @@ def _unused_files(config: RunConfig, ops: Collection[str], newer: Collection[str
     yield from (f"the case {case}" for case in suite.dropped if case.partition("/")[0] in ops)
     # It may be a misspelt one, and a tolerance may tighten a bound.
     named = {rule.op for rule in tolerances.rules.values()} if tolerances else set()
-    for op in sorted(named.difference(OPERATORS, (part.op for part in suite.parts), [GRAPH])):
+    for op in sorted(named - known_operators(suite)):
         yield f"the tolerance for {op}, which is no operator here"

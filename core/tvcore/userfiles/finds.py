@@ -9,7 +9,7 @@ from functools import cache
 from itertools import islice, product
 from pathlib import Path
 
-from tvcore.errors import UserError
+from tvcore.errors import UserError, listing
 from tvcore.suite.reader import Suite
 from tvcore.userfiles.document import read_document, read_text
 from tvcore.userfiles.spec_sources import (
@@ -119,8 +119,7 @@ def newer_specs(suite: Suite, near: Iterable[Path] = ()) -> tuple[str, ...]:
 
 def outdated_words(specs: Sequence[str]) -> str:
     """How a verdict's line says that its suite is behind these specs."""
-    more = f" and {len(specs) - 1:,} more" * (len(specs) > 1)
-    return f"outdated suite, without the changes to {specs[0]}{more}"
+    return f"outdated suite, without the changes to {listing(specs, 1)}"
 
 
 def passed_over(suite: Suite, ops: Collection[str], near: Iterable[Path] = ()) -> Iterator[str]:

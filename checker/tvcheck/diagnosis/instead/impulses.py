@@ -16,6 +16,7 @@ from tvcheck.diagnosis.instead.mistakes.tensors import zero_of
 from tvcheck.harness.observation import Observation, kernel_of
 from tvcheck.harness.setup import Harness
 from tvcheck.results.outcome import OutcomeError
+from tvcore.errors import listing
 from tvcore.model.types import Array
 
 _MOST_CALLS = 128
@@ -143,6 +144,4 @@ def _listed(name: str, terms: Sequence[Term]) -> str:
     if np.prod(high - low) == len(terms):
         ranges = (str(a) if b == a + 1 else f"{a}:{b}" for a, b in zip(low, high, strict=True))
         return f"{name}[{', '.join(ranges)}]"
-    more = len(terms) - _MOST_LISTED
-    listed = ", ".join(f"{name}{list(term.at)}" for term in terms[:_MOST_LISTED])
-    return listed + f" and {more} more" * (more > 0)
+    return listing([f"{name}{list(term.at)}" for term in terms], _MOST_LISTED)

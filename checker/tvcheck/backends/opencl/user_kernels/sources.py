@@ -10,6 +10,7 @@ from tvcheck.backends.opencl.user_kernels.launches import Launch
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe
 from tvcheck.backends.opencl.user_kernels.source_text import MACRO, read_source, without_comments
 from tvcheck.backends.source_files import files_below
+from tvcore.errors import listing
 
 _INCLUDE = re.compile(r'^[ \t]*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
 _INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
@@ -50,9 +51,8 @@ def kernels_without_recipe(folder: Path, recipes: Sequence[Recipe]) -> Iterator[
     """Yield a sentence for each file with a kernel that no recipe calls or lists as unchecked."""
     for file, kernels in _uncalled(folder, recipes):
         if left := [name for name, is_listed in kernels.items() if not is_listed]:
-            more = f" and {len(left) - 1:,} more" * (len(left) > 1)
             yield (
-                f"{file}: no recipe calls {left[0]}{more}; "
+                f"{file}: no recipe calls {listing(left, 1)}; "
                 f"write one, or add `unchecked: {left[0]}` to another"
             )
 
