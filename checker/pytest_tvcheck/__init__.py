@@ -125,10 +125,15 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         _refuse_unused_options(session, [item.nodeid for item in session.items])
 
 
-def _refuse_unused_options(session: pytest.Session, ids: list[str]) -> None:
+def _typed(config: pytest.Config) -> set[str]:
     """Typed options ask for kernels. Those in `addopts` also stand in runs of other tests."""
+    words = (str(word).partition("=")[0] for word in config.invocation_params.args)
+    return {"--tvcheck", _OPTIONS}.intersection(words)
+
+
+def _refuse_unused_options(session: pytest.Session, ids: list[str]) -> None:
     config = session.config
-    typed = {str(word).partition("=")[0] for word in config.invocation_params.args}
+    typed = _typed(config)
     if session.testsfailed or config.getoption("lf", False):
         return
     if _OPTIONS in typed and not any(_IN_FILE in id for id in ids):
@@ -169,5 +174,7 @@ def _cases(config: pytest.Config) -> "Cases":
     from pytest_tvcheck.cases import Cases
 
     if (cases := config.pluginmanager.get_plugin(_PLUGIN)) is None:
-        config.pluginmanager.register(cases := Cases(config), _PLUGIN)
+        config.pluginmanager.register(
+            cases := Cases(config, is_asked=bool(_typed(config))), _PLUGIN
+        )
     return cases

@@ -23,6 +23,7 @@ _ENDED = pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTER
 _RELATIVE_IMPORT = re.compile(rb"^\s*from \.", re.MULTILINE)
 # The name of the check that `--tvcheck` asks for. That of a file is its value of `--backend`.
 _OF_ARGUMENTS = ""
+_ALL_SKIPPED = "pytest skipped every case, so no kernel ran; remove the mark, or tvcheck's options"
 
 
 @contextmanager
@@ -43,7 +44,8 @@ class Cases:
     Outcomes travel on pytest's reports, so under pytest-xdist they all reach the main process.
     """
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, is_asked: bool) -> None:
+        self._is_asked, self._has_skipped = is_asked, False
         self._options: list[str] = config.getoption("--tvcheck-options")
         self._checks: dict[str, Check] = {}
         self._busy: Check | None = None
@@ -105,6 +107,7 @@ class Cases:
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._has_skipped |= report.skipped and f"{NAME}::" in report.nodeid
         if sent := getattr(report, NAME, None):
             name, ((part, index), mode), record = sent
             check = self._checks.get(name) or self.turn_to(name)
@@ -132,6 +135,10 @@ class Cases:
                     _report_failure(session, name, printable("\n".join(verdict.reasons)))
                 if verdict.word != "PASS" and status == pytest.ExitCode.OK:
                     session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        is_idle = self._is_asked and self._has_skipped and not self._conclusions
+        if is_idle and status == pytest.ExitCode.OK:
+            _report_failure(session, _OF_ARGUMENTS, _ALL_SKIPPED)
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for name in self._checks:

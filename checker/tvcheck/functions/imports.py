@@ -11,7 +11,7 @@ from functools import lru_cache
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import NamedTuple
 
 from tvcheck.functions.decorator import DECLARATIONS, DECLARED, Declaration, declarations_of
@@ -59,6 +59,15 @@ def whole_modules(module: ModuleType) -> list[ModuleType]:
     return _reached(module, is_whole=True)
 
 
+def imported_modules(module: ModuleType) -> list[ModuleType]:
+    """The modules that a file imports, and those in which its imported functions are defined."""
+    values = list(vars(module).values())
+    names = [each.module for each in _imports_of(module)]
+    names += (value.__module__ for value in values if type(value) is FunctionType)
+    found = *map(sys.modules.get, names), *values
+    return list(dict.fromkeys(each for each in found if type(each) is ModuleType))
+
+
 def unloaded_kernels(module: ModuleType) -> Iterator[tuple[int, str, str]]:
     """Yield the line of each import that did not bring a kernel, with its name and its module."""
     for each in (each for each in _imports_of(module) if each.is_due):
@@ -73,13 +82,15 @@ def missing_imports(module: ModuleType) -> list[str]:
     return sorted({name for name in due if sys.modules.get(name) is None})
 
 
-def unimported_modules(package: ModuleType) -> Iterator[str]:
-    """Yield the names of a package's modules that have kernels, and that nothing has imported."""
-    for folder in vars(package).get("__path__", ()):
-        for file in sorted(Path(folder).glob("[!_]*.py")):
-            name = f"{package.__name__}.{file.stem}"
-            if name not in sys.modules and any(_decorated(syntax_tree(str(file)))):
-                yield name
+def unimported_modules(module: ModuleType) -> Iterator[str]:
+    """Yield the modules with kernels that are not loaded: a package's, and those a test imports."""
+    later = (each for each in _imports_of(module) if not each.is_due)
+    names = [name for each in later for name in (each.module, f"{each.module}.{each.name}")]
+    for folder in vars(module).get("__path__", ()):
+        names += (f"{module.__name__}.{file.stem}" for file in Path(folder).glob("[!_]*.py"))
+    for name in set(names) - sys.modules.keys():
+        if any(_decorated(syntax_tree(str(_source_of(name))))):
+            yield name
 
 
 def has_shadowed_kernels(module: ModuleType) -> bool:

@@ -2,11 +2,8 @@
 
 import inspect
 import re
-import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +11,9 @@ from tvcheck.api import Kernel
 from tvcheck.backends.returned import store_returned
 from tvcheck.backends.usage import Usage, unused_kernels
 from tvcheck.harness.frames import explain
+from tvcheck.harness.members import DEFAULT_MODES, refuse_unread_members
 from tvcheck.harness.misfit import misfits
+from tvcheck.harness.options import accepted_options
 from tvcheck.harness.stated_layouts import StatedLayouts
 from tvcheck.loading import load_backend
 from tvcheck.results.outcome import OutcomeError
@@ -27,18 +26,24 @@ from tvcore.suite.selection import MODES
 from tvcore.userfiles.document import Place
 from tvcore.userfiles.takes import Takes, read_takes, taker
 
-_DEFAULT_MODES = ("plain", "repeat")
 _SPEC_FILE = re.compile(r"[\w-]+\.(yaml|yml|py)")
-_NO_VALUE = 'the backend\'s modes has no value; write: modes = {"plain", "repeat"}'
+
+Watch = Callable[[Any], Callable[..., Any]]
+
+
+def _unwatched(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function
 
 
 class Backend:
     """Wraps a function, a class or an instance. What it cannot do raises an OutcomeError."""
 
-    def __init__(self, target: Any, options: Mapping[str, str] | None = None) -> None:
-        self.options = options = _accepted(target, options) if options else {}
+    def __init__(
+        self, target: Any, options: Mapping[str, str] | None = None, watch_class: Watch = _unwatched
+    ) -> None:
+        self.options = options = accepted_options(target, options) if options else {}
         if isinstance(target, type):
-            self.target = target(**options)
+            self.target = watch_class(target)(**options)
         else:
             self.target = partial(target, **options) if options else target
         self.states_differences = hasattr(self.target, "differences")
@@ -50,7 +55,7 @@ class Backend:
             )
         # A function may be wrapped with its options.
         declarer = self.target.func if isinstance(self.target, partial) else self.target
-        promised = getattr(declarer, "modes", _DEFAULT_MODES)
+        promised = getattr(declarer, "modes", DEFAULT_MODES)
         promised = {promised} if isinstance(promised, str) else set(promised)
         for mode in promised.difference(MODES):
             raise UserError(f"the backend's modes: {unknown('mode', str(mode), MODES)}")
@@ -58,9 +63,7 @@ class Backend:
             raise UserError("the backend promises the mode validate, but has no method infer")
         if _has_own_infer(self.target):
             promised.add("validate")
-        _refuse_misspelt_members(declarer, self.is_function)
-        _refuse_idle_subclass(type(declarer))
-        _refuse_modes_beside(declarer)
+        refuse_unread_members(declarer, self.is_function)
         # The other modes are variations on plain, and some apply to few cases.
         self.modes = tuple(mode for mode in MODES if mode in {"plain", *promised})
         self.precision = _declared(declarer)
@@ -69,14 +72,16 @@ class Backend:
         self.specs = _specs(declarer)
         self.layouts = StatedLayouts(declarer, self.is_function)
         # A worker wraps all calls to the backend's code in this.
-        self.watch: Callable[[Callable[..., Any]], Callable[..., Any]] = lambda function: function
+        self.watch: Watch = _unwatched
         self.description = str(getattr(self.target, "describe", str)())
 
     @staticmethod
-    def load(name: str, options: Mapping[str, str] | None = None) -> "Backend":
+    def load(
+        name: str, options: Mapping[str, str] | None = None, watch_class: Watch = _unwatched
+    ) -> "Backend":
         """Load and wrap the backend that `--backend` names. Any failure is a UserError."""
         try:
-            return Backend(load_backend(name), options)
+            return Backend(load_backend(name), options, watch_class)
         except UserError:
             raise
         except (Exception, SystemExit) as error:
@@ -203,98 +208,6 @@ def _specs(target: object) -> dict[str, str]:
     ):
         raise UserError('the backend\'s specs are no files; write: specs = {"mine.yaml": TEXT}')
     return dict(files)
-
-
-def _refuse_misspelt_members(target: object, is_function: bool) -> None:
-    """Refuse an optional member under a wrong name, which would switch its checks off.
-
-    Beside or beneath the right name, a similar one is a helper. Above it, it fails to override.
-    """
-    promised = getattr(target, "modes", None)
-    unseen = {"prepare_graph", "infer", "differences", "attachments", "describe", "modes"}
-    for owner in (target, *(() if is_function else type(target).__mro__)):
-        members = getattr(owner, "__dict__", {})
-        unseen -= members.keys()
-        annotation = members.get("__annotations__", {}).get("modes")
-        if "modes" in unseen and annotation and (promised is None or _mode_names(annotation)):
-            raise UserError(_NO_VALUE)
-        for name, value in members.items():
-            if "modes" in unseen and "mode" in name.lower() and _is_unread(value, promised):
-                raise UserError(f"the backend's {name} is never read; name it modes")
-            if inspect.isroutine(value) and not name.startswith("_"):
-                for wanted in get_close_matches(name.lower(), unseen - {"modes"}, cutoff=0.88):
-                    raise UserError(
-                        f"the backend's method {name} is never called; name it {wanted}, "
-                        "or start a helper's name with _"
-                    )
-    if promised is None and "modes" not in unseen:
-        raise UserError(_NO_VALUE)
-
-
-def _refuse_idle_subclass(backend: type) -> None:
-    """Refuse a method that is meant for `prepare`, since its base class's kernels would run."""
-    for owner in takewhile(lambda owner: "prepare" not in vars(owner), backend.__mro__):
-        methods = [name for name, value in vars(owner).items() if inspect.isfunction(value)]
-        overrides = any(hasattr(base, name) for base in owner.__bases__ for name in methods)
-        for name in methods if hasattr(owner, "prepare") else ():
-            is_near = len(name) < 9 and get_close_matches(name.lower(), ["prepare"], cutoff=0.75)
-            if name[0] != "_" and (is_near or (name == "run" and not overrides)):
-                raise UserError(
-                    f"the backend's method {name} is never called, and its base class's kernels "
-                    "would run; write prepare(self, node), or start a helper's name with _"
-                )
-
-
-def _refuse_modes_beside(target: object) -> None:
-    """Refuse `modes` at the top of the backend's module, unless a backend there has taken them."""
-    members = getattr(sys.modules.get(getattr(target, "__module__", "")), "__dict__", {})
-    listed = members.get("modes")
-    if hasattr(target, "modes") or _mode_names(listed) <= set(_DEFAULT_MODES):
-        return
-    if not any(getattr(each, "modes", None) is listed for each in members.values()):
-        raise UserError(
-            "modes at the top of the backend's file is never read; "
-            "move it into the class, or for a function write: run.modes = ..."
-        )
-
-
-def _mode_names(value: object) -> set[str]:
-    """The modes that a value lists, if it lists nothing else."""
-    words = value if isinstance(value, set | frozenset | list | tuple) else [value]
-    are_modes = all(isinstance(word, str) and word in MODES for word in words)
-    return set(map(str, words)) if are_modes else set()
-
-
-def _is_unread(value: object, promised: object) -> bool:
-    """Whether a value lists modes, and they are not the ones that will run."""
-    listed = _mode_names(value)
-    if isinstance(value, str):
-        return not listed <= {"plain", *_mode_names(promised or _DEFAULT_MODES)}
-    return bool(listed) and listed != _mode_names(promised)
-
-
-def _accepted(target: Any, options: Mapping[str, str]) -> dict[str, str]:
-    """The options to pass to a class, or to a function after `node` and `inputs`.
-
-    One that takes no `device` may still read it from the environment, as OpenCL backends do.
-    """
-    parameters = []
-    if isinstance(target, type):
-        parameters = list(inspect.signature(target).parameters.values())
-    elif callable(target) and not hasattr(target, "prepare"):
-        parameters = list(inspect.signature(target).parameters.values())[2:]
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        return dict(options)
-    names = [
-        parameter.name
-        for parameter in parameters
-        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-    ]
-    for key in sorted(options.keys() - {*names, "device"}):
-        if not names:
-            raise UserError("this backend has no options; leave out --option")
-        raise UserError(f"--option: {unknown('option', key, names)}")
-    return {key: value for key, value in options.items() if key in names}
 
 
 def _copy(node: Node) -> Node:

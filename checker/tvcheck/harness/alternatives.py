@@ -1,13 +1,11 @@
 """Finds the functions that a run should enter, although it may never call them.
 
-They are those among which a file chooses, as in a table or by the device, and those that it
-defines and never uses.
+They are those among which a file chooses, as in a table or by the device, and those that nothing
+uses. Any other that is never entered has a caller which did not run, or has been compiled.
 """
 
 import ast
-import inspect
 import re
-import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
@@ -16,6 +14,7 @@ from typing import Any
 from tvcheck.functions.decorator import DECLARATIONS, declarations_of
 from tvcheck.functions.imports import syntax_tree
 
+LAMBDA = "<lambda>"
 # Tests and programs, and what the checker asks of a backend outside its calls.
 _NO_KERNEL = re.compile(
     r"(test|bench|main|__|Test).*|describe|attachments|differences|layouts|infer|prepare_graph"
@@ -24,24 +23,24 @@ _NO_KERNEL_MARK = re.compile(r"pytest|fixture|property|setter|overload|abstract|
 _NO_MODULE = ModuleType("none")
 
 
-def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Iterator[CodeType]:
-    """Yield the code of each. `members` are those of the file's module, as it has been loaded.
-
-    Only in a backend's own file does an unused function count. Another file may serve others.
-    """
+def alternatives(
+    file: str, members: Mapping[str, Any], used_elsewhere: Collection[str]
+) -> Iterator[CodeType]:
+    """Yield the code of each. `members` are those of the file's module, as it has been loaded."""
     tree = syntax_tree(file)
-    used = list(_in_use(tree))
-    chosen = [value for part in used for value in _choices(part)]
     # A kernel may be compiled, and then runs without being entered.
-    named = _names(used) | {each.name for each in members.get(DECLARATIONS, ())}
-    imports = (part for part in tree.body if is_backend and isinstance(part, ast.ImportFrom))
-    idle = (found for part in imports for found in _idle_imports(part, members, named))
-    for found in (*(_value(each, members) for each in chosen), *idle):
+    others = {*used_elsewhere, *(each.name for each in members.get(DECLARATIONS, ()))}
+    idle = list(_idle_assignments(tree, _names(list(_in_use(tree))) | others))
+    used = list(_in_use(tree, idle))
+    chosen = [value for part in used for value in _choices(part)]
+    for found in (_value(each, members) for each in chosen):
         if type(found) is FunctionType and not declarations_of(found, _NO_MODULE):
             yield found.__code__
     # One that was passed over or replaced exists only in the source.
-    unused = (part for part in _unused(tree, named) if is_backend or "triton" in _marks(part))
+    lambdas = (each for each in (*chosen, *idle) if isinstance(each, ast.Lambda))
+    unused = _unused(tree, _names(used) | others)
     defined = {(_first_line(part), part.name) for part in (*_optional_definitions(tree), *unused)}
+    defined |= {(part.lineno, LAMBDA) for part in lambdas}
     with suppress(SyntaxError):  # The file may have been edited since.
         codes = [compile(tree, file, "exec")] if defined else []
         for code in codes:
@@ -49,18 +48,13 @@ def alternatives(file: str, members: Mapping[str, Any], is_backend: bool) -> Ite
         yield from (code for code in codes if (code.co_firstlineno, code.co_name) in defined)
 
 
-def _idle_imports(
-    statement: ast.ImportFrom, members: Mapping[str, Any], named: Collection[str]
-) -> Iterator[object]:
-    """Yield what a statement imports under a name that is not used, or stands for other code."""
-    source = None if statement.level else sys.modules.get(statement.module or "")
-    for alias in statement.names:
-        name = alias.asname or alias.name
-        found = vars(source).get(alias.name) if type(source) is ModuleType else members.get(name)
-        # A wrapper of the same name may compile it.
-        is_lost = inspect.isfunction(now := members.get(name)) and inspect.unwrap(now) is not found
-        if name not in named or is_lost:
-            yield found
+def imported_uses(file: str) -> set[str]:
+    """The names of other modules' functions and methods that a file uses."""
+    tree = syntax_tree(file)
+    names = _names(list(_in_use(tree)))
+    names -= {part.name for part in tree.body if isinstance(part, ast.FunctionDef)}
+    aliases = (part for part in ast.walk(tree) if isinstance(part, ast.alias))
+    return {name.lstrip(".") for name in names} | {a.name for a in aliases if a.asname in names}
 
 
 def _names(used: Sequence[ast.AST]) -> set[str]:
@@ -68,7 +62,8 @@ def _names(used: Sequence[ast.AST]) -> set[str]:
     marks = (mark for part in used for mark in getattr(part, "decorator_list", ()))
     parts = [*used, *(part for mark in marks for part in ast.walk(mark))]
     attributes = {f".{part.attr}" for part in parts if isinstance(part, ast.Attribute)}
-    return attributes | {part.id for part in parts if isinstance(part, ast.Name)}
+    read = (part for part in parts if isinstance(part, ast.Name) and type(part.ctx) is ast.Load)
+    return attributes | {part.id for part in read}
 
 
 def _unused(tree: ast.Module, named: Collection[str]) -> Iterator[ast.FunctionDef]:
@@ -83,26 +78,44 @@ def _unused(tree: ast.Module, named: Collection[str]) -> Iterator[ast.FunctionDe
         for part in parts:
             is_replaced = last[part.name] is not part and not part.decorator_list
             is_named = part.name in named or (body is not tree.body and f".{part.name}" in named)
-            if is_replaced or not (is_named or _NO_KERNEL_MARK.search(_marks(part))):
+            if is_replaced or not (is_named or _NO_KERNEL_MARK.search(" ".join(_marks(part)))):
                 yield from [part] * (not _NO_KERNEL.fullmatch(part.name))
 
 
-def _marks(part: ast.FunctionDef) -> str:
-    return " ".join(map(ast.unparse, part.decorator_list))
+def _idle_assignments(tree: ast.Module, named: Collection[str]) -> Iterator[ast.expr]:
+    """The lambdas and partial functions that get a name which is not `named`."""
+    for part in tree.body:
+        match part:
+            case ast.Assign([ast.Name(name)], value) if name not in named:
+                is_partial = ast.unparse(getattr(value, "func", value)).endswith("partial")
+                yield from [value] * (is_partial or isinstance(value, ast.Lambda))
 
 
-def _in_use(part: ast.AST) -> Iterator[ast.AST]:
+def _in_use(part: ast.AST, idle: Collection[ast.AST] = ()) -> Iterator[ast.AST]:
     """Walk a file, less its tests, its use as a program, and the arguments of decorators."""
     yield part
     is_test = isinstance(part, ast.FunctionDef) and part.name.startswith(("test", "bench", "main"))
     if not is_test and not _is_main(part):
         decorators = getattr(part, "decorator_list", ())
         for child in ast.iter_child_nodes(part):
-            yield from () if child in decorators else _in_use(child)
+            is_demo = isinstance(part, ast.Module) and _is_demo(child, part)
+            if not (is_demo or child in decorators or child in idle):
+                yield from _in_use(child, idle)
 
 
 def _is_main(part: ast.AST) -> bool:
     return isinstance(part, ast.If) and "__main__" in ast.unparse(part.test)
+
+
+def _is_demo(statement: ast.AST, tree: ast.Module) -> bool:
+    """Whether a statement only tries a function, or warms it up and drops its result."""
+    match statement:
+        case ast.Assert() | ast.Expr(ast.Call(ast.Name("print"))):
+            return True
+        case ast.Expr(ast.Call(ast.Name(name), [_, *_])):
+            called = (p for p in tree.body if isinstance(p, ast.FunctionDef) and p.name == name)
+            return any(isinstance(part.body[-1], ast.Return) for part in called)
+    return False
 
 
 def _choices(part: ast.AST) -> list[ast.expr]:
@@ -111,7 +124,9 @@ def _choices(part: ast.AST) -> list[ast.expr]:
             return values
         case ast.IfExp(_, first, second):
             return [each.func if isinstance(each, ast.Call) else each for each in (first, second)]
-        case ast.Assign([ast.Name() | ast.Subscript()], value):
+        case ast.Assign([ast.Name()], ast.Lambda()):
+            return []
+        case ast.Assign([ast.Name() | ast.Subscript() | ast.Attribute()], value):
             return [value]
     return []
 
@@ -129,12 +144,16 @@ def _optional_definitions(parent: ast.AST, is_optional: bool = False) -> Iterato
     """The functions that a branch defines, or that are registered, as for another device."""
     for part in ast.iter_child_nodes(parent):
         if isinstance(part, ast.FunctionDef):
-            marks = list(map(ast.unparse, part.decorator_list))
+            marks = _marks(part)
             # Any other decorator may compile it.
             if all(".register" in mark for mark in marks) and (marks or is_optional):
                 yield from [part] * all("_fake" not in mark for mark in marks)
         elif isinstance(part, ast.If | ast.Try | ast.ExceptHandler) and not _is_main(part):
             yield from _optional_definitions(part, is_optional=True)
+
+
+def _marks(part: ast.FunctionDef) -> list[str]:
+    return list(map(ast.unparse, part.decorator_list))
 
 
 def _first_line(part: ast.FunctionDef) -> int:

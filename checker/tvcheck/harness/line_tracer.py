@@ -11,14 +11,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any, TypeVar
 
 from tvcheck.caches import cache_folder
-from tvcheck.functions.decorator import DECLARATIONS
-from tvcheck.functions.imports import syntax_tree
-from tvcheck.harness.alternatives import alternatives
-from tvcheck.harness.fingerprint import is_own
+from tvcheck.functions.imports import imported_modules, syntax_tree
+from tvcheck.harness.alternatives import LAMBDA, alternatives, imported_uses
+from tvcheck.harness.fingerprint import is_own, module_files
 from tvcheck.results.lines import Line
 from tvcore.userfiles.spec_sources import shown_path
 
@@ -33,13 +32,9 @@ _IDLE = ast.Raise, ast.Assert, ast.Pass, ast.Try
 
 
 class LineTracer:
-    """`module` is the name of the backend's own.
+    """During a call it only takes notes. Any error there would be raised in the backend's code."""
 
-    During a call it only takes notes. Any error there would be raised in the backend's code.
-    """
-
-    def __init__(self, module: str) -> None:
-        self._module = module
+    def __init__(self) -> None:
         # Since the last `take_new`: each function that was entered, with its globals, and each
         # call's lines, with whether they ended without an error.
         self._entered: dict[tuple[str, CodeType], dict[str, Any]] = {}
@@ -51,30 +46,34 @@ class LineTracer:
         self._tracer = self._enter
 
     def traced(self, function: Callable[..., T]) -> Callable[..., T]:
-        def call(*arguments: Any) -> T:
+        def call(*arguments: Any, **keywords: Any) -> T:
             # A debugger keeps its own trace function, and so does the mode concurrent.
             if sys.gettrace() or threading.current_thread() is not threading.main_thread():
-                return function(*arguments)
+                return function(*arguments, **keywords)
             self._left = _MOST_LINES_A_CALL
             self._calls.append({})
             sys.settrace(self._tracer)
             try:
-                return function(*arguments)
+                return function(*arguments, **keywords)
             finally:
                 if sys.gettrace() is self._tracer:
                     sys.settrace(None)
 
         return call
 
-    def take_new(self) -> tuple[Line, ...]:
-        """The lines that have become due, or have run, since the last call."""
+    def take_new(self, backend: ModuleType | None) -> tuple[Line, ...]:
+        """The lines that have newly become due, or have run. `backend` is its own module."""
         found: set[Line] = set()
-        with suppress(RecursionError):  # Generated code may be too deep to read.
+        with suppress(RecursionError, OSError):  # Generated code may be too deep, or gone.
+            own = getattr(backend, "__file__", None) or ""
             # All that runs of a subclass may lie in its base's file.
-            own = getattr(sys.modules.get(self._module), "__dict__", {})
-            found |= self._others(str(own.get("__file__")), own)
+            if backend and own not in self._searched:
+                for members in map(vars, (backend, *imported_modules(backend))):
+                    found |= self._others(str(members.get("__file__")), members, own)
             for (file, code), members in self._entered.items():
-                found |= _due(file, code) | self._others(file, members)
+                found |= _due(file, code) | self._others(file, members, own)
+                if code.co_name == LAMBDA:
+                    found |= {line._replace(has_run=True) for line in _due(file, code)}
             for lines in self._calls:
                 # A fast path that always raises has computed nothing, though a fallback hides that.
                 raised = {_ran(*at) for at, has_ended in lines.items() if not has_ended}
@@ -83,13 +82,13 @@ class LineTracer:
         self._known |= found
         return tuple(sorted(found))
 
-    def _others(self, file: str, members: dict[str, Any]) -> set[Line]:
+    def _others(self, file: str, members: dict[str, Any], backend_file: str) -> set[Line]:
         """The lines of a file that are due although no call has entered them. It is read once."""
-        if file in self._searched or not _own_file(file):
-            return set()
+        is_new = file not in self._searched
         self._searched.add(file)
-        is_backend = members.get("__name__") == self._module or DECLARATIONS in members
-        codes = alternatives(file, members, is_backend)
+        if not (is_new and _own_file(file)):
+            return set()
+        codes = alternatives(file, members, _used_elsewhere(file, backend_file))
         return {line for code in codes for line in _due(code.co_filename, code)}
 
     def _enter(self, frame: FrameType, *_: object) -> Any:
@@ -98,7 +97,7 @@ class LineTracer:
         if not _own_file(code.co_filename) or code.co_name == "<module>":
             return None
         self._entered[code.co_filename, code] = frame.f_globals
-        return self._step
+        return None if code.co_name == LAMBDA else self._step
 
     def _step(self, frame: FrameType, event: str, detail: Any) -> Any:
         if event == "line":
@@ -111,9 +110,22 @@ class LineTracer:
         return self._step
 
 
+def _used_elsewhere(file: str, backend_file: str) -> set[str]:
+    """What the backend's file uses, and those others of the user's that may import this one."""
+    if file == backend_file:
+        return set()
+    word = Path(file).stem.encode()
+    others = filter(_own_file, set(module_files()) - {str(Path(file).absolute())})
+    users = [backend_file, *(other for other in others if word in Path(other).read_bytes())]
+    return {name for user in users for name in imported_uses(user)}
+
+
 @cache
 def _due(file: str, code: CodeType) -> set[Line]:
     """A function's statements, as lines that have not run."""
+    if code.co_name == LAMBDA and _own_file(file):  # It is only a part of its statement.
+        number = code.co_firstlineno
+        return {Line(_own_file(file), f"the lambda on line {number}", number, has_run=False)}
     firsts = _statements(file) if _own_file(file) and not _is_rewritten(code) else {}
     # No event comes for a function's first line, unless its body stands there too.
     numbers = {number for *_, number in code.co_lines() if number}

@@ -53,7 +53,7 @@ def _optional_code(sources: Collection[Path]) -> Iterator[str]:
     for name in sorted({name for module in modules for name in missing_imports(module)}):
         yield f"any code that needs {name}, which was not imported"
     for name in sorted({name for module in modules for name in unimported_modules(module)}):
-        yield f"the kernels in {name}, which nothing imports"
+        yield f"the kernels in {name}, which no file imports at its top"
     for name in sorted({name for module in modules for name in autotuned(module)}):
         yield f"{name} under all its configs, since autotune picks one for each case"
 

@@ -70,7 +70,11 @@ def older_product(binary: Path, sources: Sequence[Path]) -> tuple[Path, Path] | 
         return None
     project = _by_name(project_of(binary))
     with suppress(OSError):
-        copies = [path for path in project.get(binary.name, ()) if cmp(path, binary, shallow=False)]
+        # A copy may have any name.
+        programs = (
+            path for paths in project.values() for path in paths if os.access(path, os.X_OK)
+        )
+        copies = [path for path in programs if cmp(path, binary, shallow=False)]
         archives = [path for name in project if name.endswith(".a") for path in project[name]]
         # A header has no object file of its own, and counts for the sources that include it.
         for unit in (path for path in sources if not path.suffix.startswith(".h")):

@@ -10,6 +10,7 @@ import signal
 import sys
 import traceback
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -78,8 +79,9 @@ class _Worker:
         self._connection, self._heartbeat, self._start = connection, heartbeat, start
         config = start.config
         self._files = fingerprint.Fingerprint(config.suite, start.time, start.watches_files)
-        self._backend = Backend.load(config.backend, config.keywords)
-        self._tracer = LineTracer(fingerprint.module_name(self._backend.target))
+        self._tracer = LineTracer()
+        self._backend = Backend.load(config.backend, config.keywords, self._watch_constructor)
+        self._module = sys.modules.get(fingerprint.module_name(self._backend.target))
         if self._files.own_sources(self._backend.target) and not start.is_for_experiments:
             self._backend.watch = self._tracer.traced
         self._partners = Partners(config.suite, self._backend, heartbeat)
@@ -100,6 +102,12 @@ class _Worker:
         # The case in hand, and what the backend said if it declined that in the mode plain.
         self._trial: tuple[Address, Trial] | None = None
         self._declined: Outcome | None = None
+
+    def _watch_constructor(self, backend: type) -> Callable[..., object]:
+        """It may choose the kernels. One of ours may import a library, which tracing would slow."""
+        code = getattr(backend.__init__, "__code__", None)  # type: ignore[misc]
+        is_own = code and fingerprint.is_own(code.co_filename)
+        return self._tracer.traced(backend) if is_own else backend
 
     def serve(self) -> None:
         self._connection.send(self._hello())
@@ -157,7 +165,7 @@ class _Worker:
             outcome = self._run(task, batch.skipped.get(task, frozenset()))
             if self._start.watches_files and (stamps := self._files.new_stamps()):
                 self._connection.send(Files(stamps))
-            if lines := self._tracer.take_new():
+            if lines := self._tracer.take_new(self._module):
                 outcome = replace(outcome, lines=lines)
             has_crashed = any(failure.status == "crash" for failure in outcome.failures)
             self._connection.send(None if outcome is PASS else outcome)

@@ -228,6 +228,16 @@ def test_pytest_tells_apart_two_folders_modules_of_one_name(first):
     assert done.returncode == 1 and "tvcheck b/test_b.py: FAIL" in done.stdout
 
 
+@pytest.mark.parametrize("is_typed", [True, False])
+def test_pytest_fails_if_it_skips_all_the_cases_that_typed_options_ask_for(is_typed):
+    mark = 'import pytest, tvcheck\npytestmark = pytest.mark.skip("no GPU")\n'
+    Path("one.py").write_text(mark + ADD)
+    words = "one.py", "-p", "no:hypothesispytest", *["--tvcheck-options=--mode plain"] * is_typed
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
+    assert done.returncode == is_typed and "no case ran, so there is no verdict" in done.stdout
+    assert ("skipped every case" in done.stdout) == is_typed
+
+
 def test_pytest_refuses_a_named_file_that_adds_nothing():
     Path("one.py").write_text(f"import tvcheck\n{ADD}")
     Path("two.py").write_text("def sub(x, y): return x - y")

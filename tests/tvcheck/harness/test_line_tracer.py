@@ -67,12 +67,12 @@ def test_pytests_processes_share_the_lines_that_ran():
     assert f"; not checked: {UNREACHED[0]}\n" in done.stdout
 
 
-def lines_of(source, *arguments, module=""):
+def lines_of(source, *arguments):
     path = write(".", source, "traced.py").absolute()
     exec(compile(path.read_text(), str(path), "exec"), members := {"__name__": "traced"})
-    tracer = LineTracer(module)
+    tracer = LineTracer()
     result = tracer.traced(members["run"])(*arguments)
-    found = encode_lines(set(tracer.take_new()))["traced.py"].values()
+    found = encode_lines(set(tracer.take_new(None)))["traced.py"].values()
     return result, {
         key: sorted(n for each in found for n in each[key]) for key in ("ran", "not_run")
     }
@@ -117,15 +117,19 @@ def test_a_long_loop_is_not_traced_to_its_end():
     ("choice", "is_named"),
     [
         ("impl = other if not np else abs", True),
-        ("def third(x): return other(x) if x else x", True),
+        ("run.impl = other", True),
+        ("print(other(1))", True),
+        ("other(1)", True),
+        ("import functools; unused = functools.partial(other, 1)", True),
+        ("TABLE = other(1)", False),
         ("impl = {0: abs, 1: other}[0]", True),
         ("if not np: impl = other", True),
         ("compiled = np.vectorize(other)", False),
-        ("if __name__ == '__main__': impl = other", False),
-        ("def test_it(): return [other]", False),
+        ("if __name__ == '__main__': impl = other", True),
+        ("def test_it(): return [other]", True),
     ],
 )
-def test_a_function_that_might_have_been_chosen_counts(choice, is_named):
+def test_a_function_counts_if_it_might_have_been_chosen_or_has_no_use(choice, is_named):
     source = f"def other(x):\n    return -x\ndef run(x):\n    return x\n{choice}"
     assert lines_of(source, 1)[1] == {"ran": [5], "not_run": [3] * is_named}
 
@@ -147,7 +151,7 @@ def test_a_function_that_a_branch_did_not_define_counts():
     assert lines_of(source, 1)[1] == {"ran": [7], "not_run": [4]}
 
 
-def test_unused_and_replaced_functions_count_in_the_backends_own_file():
+def test_unused_and_replaced_functions_count():
     source = """
         def impl(x):
             return -x
@@ -160,8 +164,35 @@ def test_unused_and_replaced_functions_count_in_the_backends_own_file():
         def run(x):
             return impl(x)
     """
-    assert lines_of(source, 1, module="traced")[1] == {"ran": [5, 11], "not_run": [3, 7]}
-    assert lines_of(source, 1)[1] == {"ran": [5, 11], "not_run": []}
+    assert lines_of(source, 1)[1] == {"ran": [5, 11], "not_run": [3, 7]}
+
+
+def test_a_lambda_counts_in_a_table_or_under_an_unused_name():
+    source = """
+        TABLE = {
+            0: lambda x: x,
+            1: lambda x: -x,
+        }
+        forgotten = lambda x: x
+        reference = lambda x: x
+        @np.errstate(call=reference)
+        def run(x): return TABLE[x](x)
+    """
+    assert lines_of(source, 0)[1] == {"ran": [3, 9], "not_run": [4, 6]}
+
+
+def test_a_branch_of_the_constructor_counts():
+    source = """
+        class Mine:
+            def __init__(self, fast=""):
+                self.add = np.add
+                if fast:
+                    self.add = np.subtract
+            def prepare(self, node):
+                return lambda inputs, outputs: self.add(*inputs, out=outputs[0])
+    """
+    write(".", source)
+    assert unchecked("mine.py:Mine", "--mode=plain") == ["line 6 of mine.py, which no case reached"]
 
 
 def test_a_line_that_always_raises_has_not_run():

@@ -14,6 +14,7 @@ from planted import reasons, verdict
 from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, write_suite
 
 PLAIN = "--mode=plain"
+NOT_IMPORTED = "which no file imports at its top"
 RIGHT = "@tvcheck.kernel\ndef add(a, b{}):\n    return {}\n"
 
 
@@ -71,6 +72,44 @@ def test_neither_an_attribute_nor_a_later_definition_of_its_name_hides_a_functio
     assert found == ["plus in kernels.py", "maximum in mine.py"]
 
 
+@pytest.mark.parametrize(
+    "start",
+    ["import kernels as k", "from kernels import old as old_add\nk = np; k.old = old_add"],
+)
+def test_a_wrapper_that_calls_an_old_kernel_leaves_the_new_one_named(start):
+    write(".", "def old(a, b): return a + b\ndef add(a, b): return a - b", "kernels.py")
+    write(".", f"{start}\n" + RIGHT.format("", "k.old(a, b)"))
+    assert unchecked("mine.py", PLAIN) == ["add in kernels.py, which never ran"]
+
+
+def test_a_helper_that_only_a_third_file_hands_to_a_compiler_is_not_named():
+    write(".", "def plus(a, b): return a + b\ndef inner(): return 0", "helpers.py")
+    write(".", "from helpers import inner\ncompiled = np.vectorize(inner)", "other.py")
+    write(".", "import helpers, other\n" + RIGHT.format("", "helpers.plus(a, b)"))
+    assert unchecked("mine.py", PLAIN) == []
+
+
+def test_kernels_that_only_a_test_imports_are_named():
+    write(".", RIGHT.format("", "a").replace("add", "sub"), "later.py")
+    write(".", RIGHT.format("", "a + b") + "def test_it():\n    from later import sub")
+    assert unchecked("mine.py", PLAIN) == [f"the kernels in later, {NOT_IMPORTED}"]
+
+
+@pytest.mark.parametrize(
+    ("body", "says"),
+    [
+        ('options.get("fast"), "wide" in options', 'unknown option "fsat"; did you mean "fast"?'),
+        ("pass", "this backend has no options"),
+        ('options["fsat"]', ""),
+        ('options.get("fast"), dict(**options)', ""),
+    ],
+)
+def test_an_option_that_the_code_cannot_read_is_refused(body, says):
+    source = f"def run(node, inputs, **options):\n    {body}\n    return inputs[0] + inputs[1]"
+    result = tvcheck("--backend", backend_file(Path(), source), PLAIN, "--option=fsat=1")
+    assert result.exit_code == 2 * bool(says) and says in result.stderr
+
+
 def test_a_method_that_overrides_nothing_is_named_though_only_its_base_runs():
     base = "class Base:\n    def prepare(self, node): return lambda i, o: np.add(*i, out=o[0])"
     write(".", base, "base.py")
@@ -84,7 +123,7 @@ def test_a_packages_module_that_nothing_imports_is_named():
     write("ops", RIGHT.format("", "a").replace("add", "sub"), "new.py")
     write("ops", "", "helpers.py")
     write(".", "import ops")
-    assert unchecked("mine.py", PLAIN) == ["the kernels in ops.new, which nothing imports"]
+    assert unchecked("mine.py", PLAIN) == [f"the kernels in ops.new, {NOT_IMPORTED}"]
 
 
 def test_a_file_that_is_both_kernel_and_reference_is_named():
@@ -147,10 +186,10 @@ def test_a_runner_that_may_hold_old_code_says_so_and_one_that_does_fails(monkeyp
     assert unchecked(*built) == ["src/tvrunner.h, if it was put there after build/runner was built"]
     with Path("src/backend.c").open("a") as file:
         file.write('const char *later = "sub";\n')
-    shutil.copy("build/runner", "deploy")
-    lacking, copied = unchecked("--backend=exec:deploy/runner", PLAIN)
+    shutil.copy("build/runner", "deploy/v2")
+    lacking, copied = unchecked("--backend=exec:deploy/v2", PLAIN)
     assert lacking.startswith("sub, which the backend's code names")
-    assert copied == "the last edit of src/backend.c, if deploy/runner was made from build/runner"
+    assert copied == "the last edit of src/backend.c, if deploy/v2 was made from build/runner"
     with monkeypatch.context() as patch:
         patch.chdir("build")  # Nothing marks the folder above as a project.
         assert "backend.c has changed" in reasons("../vectors", "--backend=exec:./runner", PLAIN)

@@ -134,6 +134,14 @@ def test_a_macro_that_no_source_names_is_named_in_the_verdict(describe):
     ]
 
 
+def test_a_branch_whose_macro_nothing_defines_is_named_in_the_verdict(describe):
+    guard = "#ifndef GUARD\n#define GUARD\n#endif\n"
+    branches = "#if defined(FAST) && TILE > 0x10\n#elif WIDE // or NARROW\n#endif\n"
+    source = guard + branches + "#ifdef cl_khr_fp16\n#endif\n" + SOURCE
+    found = Kernels(describe(source, options="-DTILE=4")).unchecked_parts()
+    assert "add.cl with FAST, WIDE, which no recipe defines" in found
+
+
 def test_types_can_name_operands(describe):
     backend = Kernels(describe(types="{input2: [int32, float32], output: int32}"))
     assert [check(backend, case).status for case in (ADD, ADD_FLOAT)] == ["pass", "unsupported"]

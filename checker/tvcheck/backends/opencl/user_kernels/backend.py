@@ -17,6 +17,7 @@ from tvcheck.backends.opencl.user_kernels.sources import (
     include_folders,
     kernels_set_aside,
     kernels_without_recipe,
+    unset_macros,
     with_included,
 )
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
@@ -69,8 +70,8 @@ class Kernels:
         return [*unused_kernels(list(map(RecipeUsage, self._recipes)), suite), *uncalled]
 
     def unchecked_parts(self) -> list[str]:
-        found = *idle_macros(self._recipes), *kernels_set_aside(self._folder, self._recipes)
-        return list(dict.fromkeys(found))
+        macros = *idle_macros(self._recipes), *unset_macros(self._recipes)
+        return list(dict.fromkeys([*macros, *kernels_set_aside(self._folder, self._recipes)]))
 
     def layouts(self, node: Node) -> dict[str, Layout] | None:
         with suppress(NotImplementedError):

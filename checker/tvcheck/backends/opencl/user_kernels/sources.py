@@ -12,9 +12,13 @@ from tvcheck.backends.opencl.user_kernels.source_text import MACRO, read_source,
 from tvcheck.backends.source_files import files_below
 from tvcore.errors import listing
 
+_MOST_NAMED = 4
 _INCLUDE = re.compile(r'^[ \t]*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
 _INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
 _OPTION_MACRO = re.compile(r"(?:^|\s)-D\s*(\w+)")
+_CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:ifn?def|if|elif)\b(.*)", re.MULTILINE)
+# The compiler defines those for the device's version and extensions.
+_OWN_MACRO = re.compile(r"\b(?!defined\b|cl_|CL_|FP_FAST_|__)[A-Za-z_]\w*")
 _KEYWORD = re.compile(r"\b(?:__)?kernel\b")
 # Attributes may stand on either side of `void`.
 _KERNEL = re.compile(
@@ -71,6 +75,25 @@ def idle_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
             yield f"whatever -D{name} was to turn on, since {launch.source.name} never names it"
 
 
+def unset_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
+    """Yield words for the macros that a file's conditions test, and that nothing defines."""
+    defined: dict[Path, set[str]] = {}
+    for launch in (launch for recipe in recipes for launch in recipe.launches):
+        names = _all_macros(launch)
+        for file in files_of(launch):
+            defined.setdefault(file, set()).update(names)
+    for file, names in sorted(defined.items()):
+        tested = _OWN_MACRO.findall(" ".join(_CONDITION.findall(code_in(file))))
+        if unset := sorted(set(tested) - names):
+            yield f"{file.name} with {listing(unset, _MOST_NAMED)}, which no recipe defines"
+
+
+def _all_macros(launch: Launch) -> set[str]:
+    """Those that the launch defines, and those of its sources."""
+    sources = (name for file in files_of(launch) for name in MACRO.findall(code_in(file)))
+    return _macros_of(launch).union(sources)
+
+
 def _macros_of(launch: Launch) -> set[str]:
     return {*launch.defines, *_OPTION_MACRO.findall(" ".join(launch.options))}
 
@@ -80,10 +103,8 @@ def _uncalled(folder: Path, recipes: Sequence[Recipe]) -> Iterator[tuple[Path, d
     # For each file that is built, the entries that are called and the names that are macros.
     explained: dict[Path, set[str]] = {}
     for launch in (launch for recipe in recipes for launch in recipe.launches):
-        files = files_of(launch)
-        names = {launch.entry, *_macros_of(launch)}
-        names.update(name for file in files for name in MACRO.findall(code_in(file)))
-        for file in files:
+        names = {launch.entry, *_all_macros(launch)}
+        for file in files_of(launch):
             explained.setdefault(file, set()).update(names)
     patterns = [pattern for recipe in recipes for pattern in recipe.unchecked]
 
