@@ -24,6 +24,7 @@ _IN_FILE = "::tvcheck::"
 _OF_ARGUMENTS = "tvcheck::"
 _IS_SEEN = pytest.StashKey[bool]()
 _COLLECTED = pytest.StashKey[set[object]]()
+_PASSED_BY = pytest.StashKey[list[Path]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -46,6 +47,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if (arguments := config.getoption("--tvcheck")) is not None:
         _cases(config).add_arguments(arguments)
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
+    # pytest also looks at the files beside those that it was given.
+    session = parent.session
+    if file_path.suffix == ".py" and any(map(session.isinitpath, file_path.parents)):
+        parent.config.stash.setdefault(_PASSED_BY, []).append(file_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    session: pytest.Session, items: list[pytest.Item]
+) -> Generator[None, None, None]:
+    """Where kernels are checked, add a test for each file whose kernels no test file imports."""
+    if any(_IN_FILE in item.nodeid for item in items):
+        items += _cases(session.config).left_out(session, session.config.stash.get(_PASSED_BY, []))
+    return (yield)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -11,11 +11,13 @@ import click
 import pytest
 
 from pytest_tvcheck.check import NAME, Check
+from tvcheck.functions.decorator import DECLARED, shown
+from tvcheck.functions.imports import has_kernels
 from tvcheck.reports import wording
 from tvcheck.results import records
 from tvcheck.results.outcome import Result, Run
 from tvcheck.session.verdict import Verdict
-from tvcore.errors import UserError, printable
+from tvcore.errors import UserError, listing, printable
 from tvcore.suite.selection import Task
 
 # A run that ended otherwise has a cause of its own, such as bad usage or no tests.
@@ -23,6 +25,7 @@ _ENDED = pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTER
 _RELATIVE_IMPORT = re.compile(rb"^\s*from \.", re.MULTILINE)
 # The name of the check that `--tvcheck` asks for. That of a file is its value of `--backend`.
 _OF_ARGUMENTS = ""
+_LEFT_OUT, _MOST_NAMED = "tvcheck_left_out", 5
 _ALL_SKIPPED = "pytest skipped every case, so no kernel ran; remove the mark, or tvcheck's options"
 
 
@@ -48,6 +51,7 @@ class Cases:
         self._is_asked, self._has_skipped = is_asked, False
         self._options: list[str] = config.getoption("--tvcheck-options")
         self._checks: dict[str, Check] = {}
+        self._left_out: list[str] = []
         self._busy: Check | None = None
         self._conclusions: dict[str, tuple[Verdict, Run]] = {}
 
@@ -61,6 +65,16 @@ class Cases:
         if module.obj.__package__ and _RELATIVE_IMPORT.search(path.read_bytes()):
             backend = f"{module.obj.__name__}:"
         return _Suite.from_parent(module, name=NAME, cases=self, check_name=backend)
+
+    def left_out(self, session: pytest.Session, files: list[Path]) -> Iterator[pytest.Item]:
+        """Yield a test for each of these files that has kernels, and that nothing has loaded."""
+        loaded = {Path(each.file).resolve() for each in DECLARED}
+        for file in dict.fromkeys(files):
+            if file.resolve() not in loaded and has_kernels(str(file)):
+                nodeid = f"{shown(str(file))}::{_LEFT_OUT}"
+                yield _LeftOut.from_parent(
+                    session, name=_LEFT_OUT, nodeid=nodeid, path=file, fails=self._is_asked
+                )
 
     def check(self, name: str) -> Check:
         if name not in self._checks:
@@ -108,6 +122,8 @@ class Cases:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._has_skipped |= report.skipped and f"{NAME}::" in report.nodeid
+        if report.nodeid.endswith(f"::{_LEFT_OUT}") and not report.passed:
+            self._left_out.append(report.nodeid.rpartition("::")[0])
         if sent := getattr(report, NAME, None):
             name, ((part, index), mode), record = sent
             check = self._checks.get(name) or self.turn_to(name)
@@ -153,6 +169,9 @@ class Cases:
             colour = "green" if conclusion[0].word == "PASS" else "red"
             line = f"{start}: {wording.last_line(*conclusion)}"
             terminalreporter.write_line(printable(line), **{colour: True})
+        if self._left_out:
+            files = listing(self._left_out, _MOST_NAMED)
+            terminalreporter.write_line(printable(f"{NAME}: not checked: the kernels in {files}"))
 
     def pytest_unconfigure(self) -> None:
         for check in self._checks.values():
@@ -190,6 +209,25 @@ class _Suite(pytest.Collector):
         for task in session.tasks:
             name = f"{session.entries[task[0]].id}[{task[1]}]"
             yield _Test.from_parent(self, name=name, cases=cases, check_name=check_name, task=task)
+
+
+class _LeftOut(pytest.Item):
+    """Stands for a file's kernels that would go unchecked."""
+
+    def __init__(self, *, fails: bool, **others: Any) -> None:
+        super().__init__(**others)
+        self._fails = fails
+
+    def runtest(self) -> None:
+        words = (
+            "no test file has loaded these kernels; import them at the top of one, or use --ignore"
+        )
+        if self._fails:
+            pytest.fail(words, pytrace=False)
+        pytest.skip(words)
+
+    def reportinfo(self) -> tuple[str, int, str]:
+        return str(self.path), 0, self.nodeid
 
 
 class _Test(pytest.Item):

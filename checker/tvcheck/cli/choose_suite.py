@@ -37,7 +37,10 @@ def stored_suite(options: Options) -> Suite | None:
     """The suite that is named, or else the one in `vectors`. None if one is to be built."""
     if options.suite and (options.tier or options.build):
         option = "--tier" if options.tier else "--build"
-        raise UserError(f"{option} has a suite built, and {options.suite} is one; leave one out")
+        raise UserError(
+            f"{option} has a suite built, and {options.suite} is taken for a stored one; "
+            "leave one out"
+        )
     folder = options.suite or DEFAULT_SUITE
     if options.merge and folder.is_file():
         raise UserError(f"{folder} is no suite; repeat --merge before each report")

@@ -89,16 +89,21 @@ def unimported_modules(module: ModuleType) -> Iterator[str]:
     for folder in vars(module).get("__path__", ()):
         names += (f"{module.__name__}.{file.stem}" for file in Path(folder).glob("[!_]*.py"))
     for name in set(names) - sys.modules.keys():
-        if any(_decorated(syntax_tree(str(_source_of(name))))):
+        if has_kernels(str(_source_file(name))):
             yield name
+
+
+def has_kernels(file: str) -> bool:
+    """Whether a source decorates any function, without running it."""
+    return b"tvcheck" in _read(file) and any(_decorated(syntax_tree(file)))
 
 
 def has_shadowed_kernels(module: ModuleType) -> bool:
     """Whether an import would bring kernels, had this process not loaded another of that name."""
     for each in (each for each in _imports_of(module) if each.is_due):
         loaded = getattr(sys.modules.get(each.module), "__dict__", {}).get("__file__")
-        beside = _source_of(each.module, [str(Path(str(module.__file__)).parent)])
-        if loaded and beside not in (None, loaded) and any(_decorated(syntax_tree(str(beside)))):
+        beside = _source_file(each.module, [str(Path(str(module.__file__)).parent)])
+        if loaded and beside not in (None, loaded) and has_kernels(str(beside)):
             return True
     return False
 
@@ -147,7 +152,7 @@ def _kernels_of(wanted: _Import, seen: set[tuple[str, str]]) -> set[str]:
     if wanted.name not in (_WHOLE, _ALL):
         submodule = wanted._replace(module=f"{wanted.module}.{wanted.name}", name=_WHOLE)
         found = _kernels_of(submodule, seen)
-    if not (file := _source_of(wanted.module)):
+    if not (file := _source_file(wanted.module)):
         return found
     takes_all = wanted.name in (_WHOLE, _ALL)
     found |= {name for name in _decorated(syntax_tree(file)) if takes_all or name == wanted.name}
@@ -159,7 +164,7 @@ def _kernels_of(wanted: _Import, seen: set[tuple[str, str]]) -> set[str]:
     return found
 
 
-def _source_of(module: str, path: list[str] | None = None) -> str | None:
+def _source_file(module: str, path: list[str] | None = None) -> str | None:
     """Find a module's source without running it or its packages."""
     spec = None
     for part in module.split("."):
@@ -183,8 +188,7 @@ def _decorated(tree: ast.Module) -> Iterator[str]:
 
 
 def _imports_of(module: ModuleType) -> tuple[_Import, ...]:
-    members = vars(module)
-    return _imports(_read(str(members.get("__file__"))), members.get("__package__") or "")
+    return _imports(source_of(module), vars(module).get("__package__") or "")
 
 
 @lru_cache(maxsize=1024)
@@ -212,6 +216,10 @@ def _imports(source: bytes, package: str) -> tuple[_Import, ...]:
 def syntax_tree(file: str) -> ast.Module:
     """A source's tree, which is empty if there is none or it cannot be read."""
     return _parsed(_read(file))
+
+
+def source_of(module: ModuleType) -> bytes:
+    return _read(str(vars(module).get("__file__")))
 
 
 def _read(file: str) -> bytes:

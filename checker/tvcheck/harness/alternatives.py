@@ -6,30 +6,36 @@ uses. Any other that is never entered has a caller which did not run, or has bee
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from tvcheck.functions.decorator import DECLARATIONS, declarations_of
-from tvcheck.functions.imports import syntax_tree
+from tvcheck.functions.imports import imported_modules, source_of, syntax_tree
+from tvcheck.harness.fingerprint import own_modules
 
 LAMBDA = "<lambda>"
 # Tests and programs, and what the checker asks of a backend outside its calls.
 _NO_KERNEL = re.compile(
-    r"(test|bench|main|__|Test).*|describe|attachments|differences|layouts|infer|prepare_graph"
+    r"(test|bench|main|__(?!call__)|Test).*|describe|attachments|differences|layouts|infer|prepare_graph"
 )
 _NO_KERNEL_MARK = re.compile(r"pytest|fixture|property|setter|overload|abstract|_fake|command")
+_PLAIN_MARKS = {"staticmethod", "classmethod"}
+# These of PyTorch and Numba run a whole class without entering its methods.
+_COMPILERS = "compile", "script", "jitclass"
 _NO_MODULE = ModuleType("none")
 
 
-def alternatives(
-    file: str, members: Mapping[str, Any], used_elsewhere: Collection[str]
-) -> Iterator[CodeType]:
-    """Yield the code of each. `members` are those of the file's module, as it has been loaded."""
-    tree = syntax_tree(file)
+def alternatives(module: ModuleType, backend: ModuleType | None) -> Iterator[CodeType]:
+    """Yield the code of each in a module of the user's. `backend` is the backend's own."""
+    members = vars(module)
+    tree = syntax_tree(file := members["__file__"])
     # A kernel may be compiled, and then runs without being entered.
-    others = {*used_elsewhere, *(each.name for each in members.get(DECLARATIONS, ()))}
+    others = {each.name for each in members.get(DECLARATIONS, ())}
+    for user in _users(module, backend) if backend and module is not backend else ():
+        others |= _uses(user, module)
     idle = list(_idle_assignments(tree, _names(list(_in_use(tree))) | others))
     used = list(_in_use(tree, idle))
     chosen = [value for part in used for value in _choices(part)]
@@ -38,7 +44,8 @@ def alternatives(
             yield found.__code__
     # One that was passed over or replaced exists only in the source.
     lambdas = (each for each in (*chosen, *idle) if isinstance(each, ast.Lambda))
-    unused = _unused(tree, _names(used) | others)
+    named = _names(used) | others
+    unused = *_unused(tree, named - _imported(module).keys()), *_rival_methods(tree, named)
     defined = {(_first_line(part), part.name) for part in (*_optional_definitions(tree), *unused)}
     defined |= {(part.lineno, LAMBDA) for part in lambdas}
     with suppress(SyntaxError):  # The file may have been edited since.
@@ -48,13 +55,33 @@ def alternatives(
         yield from (code for code in codes if (code.co_firstlineno, code.co_name) in defined)
 
 
-def imported_uses(file: str) -> set[str]:
-    """The names of other modules' functions and methods that a file uses."""
-    tree = syntax_tree(file)
+def _users(module: ModuleType, backend: ModuleType) -> Iterator[ModuleType]:
+    """The backend's module, and those others of the user's that may import this one."""
+    yield backend
+    word = module.__name__.rpartition(".")[2].encode()
+    for other in own_modules():
+        yield from [other] * (other is not module and word in source_of(other))
+
+
+def _uses(user: ModuleType, module: ModuleType) -> set[str]:
+    """The names that a file uses, less those that stand there for other code than the module's."""
+    tree = syntax_tree(vars(user)["__file__"])
     names = _names(list(_in_use(tree)))
+    renamed = {a.name for a in ast.walk(tree) if isinstance(a, ast.alias) and a.asname in names}
     names -= {part.name for part in tree.body if isinstance(part, ast.FunctionDef)}
-    aliases = (part for part in ast.walk(tree) if isinstance(part, ast.alias))
-    return {name.lstrip(".") for name in names} | {a.name for a in aliases if a.asname in names}
+    names -= {n for n, value in _imported(user).items() if value is not vars(module).get(n)}
+    return {name.lstrip(".") for name in names} | renamed
+
+
+def _imported(module: ModuleType) -> dict[str, object]:
+    """The functions that a module has from others, under the names that they have there."""
+    offered = [vars(each) for each in imported_modules(module) if each is not module]
+    return {
+        name: value
+        for name, value in vars(module).items()
+        if callable(value) and any(each.get(name) is value for each in offered)
+        if getattr(value, "__module__", None) != module.__name__
+    }
 
 
 def _names(used: Sequence[ast.AST]) -> set[str]:
@@ -77,9 +104,26 @@ def _unused(tree: ast.Module, named: Collection[str]) -> Iterator[ast.FunctionDe
         last = {part.name: part for part in parts}
         for part in parts:
             is_replaced = last[part.name] is not part and not part.decorator_list
-            is_named = part.name in named or (body is not tree.body and f".{part.name}" in named)
+            is_method_named = f".{part.name}" in named or part.name == "__call__"
+            is_named = part.name in named or (body is not tree.body and is_method_named)
             if is_replaced or not (is_named or _NO_KERNEL_MARK.search(" ".join(_marks(part)))):
                 yield from [part] * (not _NO_KERNEL.fullmatch(part.name))
+
+
+def _rival_methods(tree: ast.Module, named: Collection[str]) -> Iterator[ast.FunctionDef]:
+    """The methods that several classes define, and those of a class that is not `named`."""
+    if any(name in named or f".{name}" in named for name in _COMPILERS):
+        return
+    classes = (part for part in tree.body if isinstance(part, ast.ClassDef))
+    methods = [
+        (owner.name, part)
+        for owner in classes
+        for part in owner.body
+        if isinstance(part, ast.FunctionDef) and set(_marks(part)) <= _PLAIN_MARKS
+        if not (_NO_KERNEL.fullmatch(owner.name) or _NO_KERNEL.fullmatch(part.name))
+    ]
+    counts = Counter(part.name for _, part in methods)
+    yield from (part for owner, part in methods if counts[part.name] > 1 or owner not in named)
 
 
 def _idle_assignments(tree: ast.Module, named: Collection[str]) -> Iterator[ast.expr]:

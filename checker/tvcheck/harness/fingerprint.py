@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 import tvcheck
@@ -115,7 +115,7 @@ class Fingerprint:
         own = (*package, getattr(top, "__file__", None) or "\0")
         modules = [
             path
-            for path in module_files()
+            for path in _module_files()
             if path.endswith(".py") and (path.startswith(own) or not path.startswith(INSTALLED))
         ]
         paths = {path for path in (*modules, *_named_files(backend)) if self._is_code(path)}
@@ -146,7 +146,7 @@ class Fingerprint:
             compiled = [str(path) for paths in self.compiled(backend).values() for path in paths]
         self._opened += [(path, False) for path in (*sources, *compiled, *_named_files(backend))]
         # A module that appears later may be imported in place of a fallback.
-        packages = (Path(file).parent for file in module_files() if is_own(file))
+        packages = (Path(file).parent for file in _module_files() if is_own(file))
         places = [*map(Path, sys.path), *packages]
         folders = {f"{place.absolute()}/" for place in places if place.is_dir()}
         return self.new_stamps() | {folder: stamp(folder) for folder in sorted(folders)}
@@ -188,7 +188,7 @@ class Fingerprint:
         self._written |= written
         paths = {path for path, _ in opened}
         if is_due or len(sys.modules) != self._modules or not paths <= self._known:
-            paths.update(module_files(), _libraries())
+            paths.update(_module_files(), _libraries())
             self._modules, self._scanned = len(sys.modules), time.monotonic()
         paths -= self._known
         self._known |= paths
@@ -297,7 +297,16 @@ def _named_files(backend: object) -> Iterable[str]:
     return (str(path.absolute()) for path in getattr(backend, "code_files", list)())
 
 
-def module_files() -> Iterator[str]:
+def own_modules() -> Iterator[ModuleType]:
+    """The loaded modules that have a source of the user's."""
+    for module in list(sys.modules.values()):
+        # A lazy module would load if it were asked for an attribute.
+        file = vars(module).get("__file__") if type(module) is ModuleType else None
+        if isinstance(file, str) and file.endswith(".py") and is_own(file):
+            yield module
+
+
+def _module_files() -> Iterator[str]:
     for module in list(sys.modules.values()):
         # A lazy module would load if it were asked for an attribute.
         if inspect.ismodule(module):

@@ -7,7 +7,7 @@ a compiler takes over, as Numba does, is not named for lines that it runs.
 import ast
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 
 from tvcheck.caches import cache_folder
 from tvcheck.functions.imports import imported_modules, syntax_tree
-from tvcheck.harness.alternatives import LAMBDA, alternatives, imported_uses
-from tvcheck.harness.fingerprint import is_own, module_files
+from tvcheck.harness.alternatives import LAMBDA, alternatives
+from tvcheck.harness.fingerprint import is_own
 from tvcheck.results.lines import Line
 from tvcore.userfiles.spec_sources import shown_path
 
@@ -40,7 +40,7 @@ class LineTracer:
         self._entered: dict[tuple[str, CodeType], dict[str, Any]] = {}
         self._calls: list[dict[tuple[str, int], bool]] = []
         self._left = 0
-        self._searched: set[str] = set()
+        self._searched: set[ModuleType] = set()
         self._known: set[Line] = set()
         # Python 3.11 may call a trace function that a finaliser has just unset, so keep it alive.
         self._tracer = self._enter
@@ -65,13 +65,13 @@ class LineTracer:
         """The lines that have newly become due, or have run. `backend` is its own module."""
         found: set[Line] = set()
         with suppress(RecursionError, OSError):  # Generated code may be too deep, or gone.
-            own = getattr(backend, "__file__", None) or ""
             # All that runs of a subclass may lie in its base's file.
-            if backend and own not in self._searched:
-                for members in map(vars, (backend, *imported_modules(backend))):
-                    found |= self._others(str(members.get("__file__")), members, own)
+            if backend and backend not in self._searched:
+                for module in (backend, *imported_modules(backend)):
+                    found |= self._others(module, backend)
             for (file, code), members in self._entered.items():
-                found |= _due(file, code) | self._others(file, members, own)
+                found |= _due(file, code)
+                found |= self._others(sys.modules.get(members.get("__name__", "")), backend)
                 if code.co_name == LAMBDA:
                     found |= {line._replace(has_run=True) for line in _due(file, code)}
             for lines in self._calls:
@@ -82,13 +82,14 @@ class LineTracer:
         self._known |= found
         return tuple(sorted(found))
 
-    def _others(self, file: str, members: dict[str, Any], backend_file: str) -> set[Line]:
+    def _others(self, module: ModuleType | None, backend: ModuleType | None) -> set[Line]:
         """The lines of a file that are due although no call has entered them. It is read once."""
-        is_new = file not in self._searched
-        self._searched.add(file)
-        if not (is_new and _own_file(file)):
+        if type(module) is not ModuleType or module in self._searched:
             return set()
-        codes = alternatives(file, members, _used_elsewhere(file, backend_file))
+        self._searched.add(module)
+        codes = (
+            alternatives(module, backend) if _own_file(str(module.__dict__.get("__file__"))) else ()
+        )
         return {line for code in codes for line in _due(code.co_filename, code)}
 
     def _enter(self, frame: FrameType, *_: object) -> Any:
@@ -108,16 +109,6 @@ class LineTracer:
         elif event == "exception" and not issubclass(detail[0], _NO_ERRORS):
             self._calls[-1][frame.f_code.co_filename, frame.f_lineno] = False
         return self._step
-
-
-def _used_elsewhere(file: str, backend_file: str) -> set[str]:
-    """What the backend's file uses, and those others of the user's that may import this one."""
-    if file == backend_file:
-        return set()
-    word = Path(file).stem.encode()
-    others = filter(_own_file, set(module_files()) - {str(Path(file).absolute())})
-    users = [backend_file, *(other for other in others if word in Path(other).read_bytes())]
-    return {name for user in users for name in imported_uses(user)}
 
 
 @cache
@@ -175,7 +166,7 @@ def _statements(file: str) -> dict[int, int]:
     def note(parent: ast.AST) -> None:
         for name in ("body", "handlers", "cases", "orelse", "finalbody"):
             block = getattr(parent, name, ())
-            refuses = block and isinstance(block[-1], ast.Raise) and isinstance(parent, _BRANCHES)
+            refuses = isinstance(parent, _BRANCHES) and _always_raises(block)
             for part in block:
                 if isinstance(part, ast.stmt):
                     first = 0 if refuses or isinstance(part, _IDLE) else part.lineno
@@ -187,3 +178,9 @@ def _statements(file: str) -> dict[int, int]:
 
     note(syntax_tree(file))
     return {line: first for line, first in firsts.items() if first}
+
+
+def _always_raises(block: Sequence[ast.AST]) -> bool:
+    if not (block and isinstance(block[-1], ast.Raise)):
+        return False
+    return not any(isinstance(part, ast.Return) for each in block for part in ast.walk(each))

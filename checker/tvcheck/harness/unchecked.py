@@ -4,23 +4,21 @@ None of them shows that a kernel is wrong, so they fail nothing. They narrow the
 """
 
 import re
-import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from types import ModuleType
 
 from tvcheck.config import RunConfig
 from tvcheck.functions.imports import missing_imports, unimported_modules
 from tvcheck.functions.operators import built_in
 from tvcheck.functions.triton import autotuned
 from tvcheck.harness.adapter import Backend
-from tvcheck.harness.fingerprint import Fingerprint
+from tvcheck.harness.fingerprint import Fingerprint, own_modules
 from tvcheck.harness.uncompiled import moved_in, older_product
 from tvcore.errors import listing
 from tvcore.suite.reader import Suite
 from tvcore.userfiles.spec_sources import shown_path
 
-_QUOTED_WORD = re.compile(rb"""(["'])([a-z]\w{1,40})\1""")
+_QUOTED_WORD = re.compile(rb"""(["'])([a-z]\w{1,40})\1(\s*:\s*(?:\d|True|False))?""")
 # The C runner's own files, which users copy.
 _RUNNER = "tvrunner"
 _MOST_NAMED = 4
@@ -47,9 +45,7 @@ def unchecked_parts(backend: Backend, files: Fingerprint, config: RunConfig) -> 
 def _optional_code(sources: Collection[Path]) -> Iterator[str]:
     """What the user's modules would use on another machine, or have left out."""
     files = set(map(str, sources))
-    # A lazy module would load if it were asked for an attribute.
-    loaded = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
-    modules = [each for each in loaded if vars(each).get("__file__") in files]
+    modules = [each for each in own_modules() if each.__file__ in files]
     for name in sorted({name for module in modules for name in missing_imports(module)}):
         yield f"any code that needs {name}, which was not imported"
     for name in sorted({name for module in modules for name in unimported_modules(module)}):
@@ -64,6 +60,8 @@ def _operators_lacking(sources: Collection[Path], suite: Suite) -> Iterator[str]
     # Attributes and operands are asked for by name too, and `pad` is one of each kind.
     explained = present.union(*(form.names for op in present for form in built_in(op)))
     code = b"".join(path.read_bytes() for path in sources if path.stem != _RUNNER)
-    words = {word.decode() for _, word in _QUOTED_WORD.findall(code)}
+    found = _QUOTED_WORD.findall(code)
+    # A setting, as in {"tile": 16}, is no operator.
+    words = {word.decode() for _, word, _ in found} - {w.decode() for _, w, value in found if value}
     if ops := sorted(filter(built_in, words - explained)):
         yield f"{listing(ops, _MOST_NAMED)}, which the backend's code names and the suite lacks"

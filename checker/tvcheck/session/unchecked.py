@@ -11,8 +11,9 @@ from tvcheck.results.lines import unreached
 from tvcheck.results.outcome import Run
 from tvcheck.session.demands import has_run
 from tvcore.errors import count
-from tvcore.model.case import GRAPH
+from tvcore.model.case import GRAPH, types_in
 from tvcore.suite.reader import Suite
+from tvcore.suite.selection import Entry
 from tvcore.userfiles.finds import passed_over
 from tvcore.userfiles.spec_sources import reference_files
 from tvcore.userfiles.takes import OUTSIDE
@@ -33,6 +34,7 @@ def unchecked(
         if Path(file).resolve() in references:
             yield f"any code in {file} that the kernel shares with the spec's reference"
     yield from _unused_files(config, ops, newer)
+    yield from _idle_tolerances(config, run, is_whole)
     yield from _declined_types(config, run) if is_whole else ()
 
 
@@ -46,8 +48,7 @@ def _declined_types(config: RunConfig, run: Run) -> Iterator[str]:
     taken: dict[str, set[str]] = defaultdict(set)
     declined: dict[str, set[str]] = defaultdict(set)
     for result in (each for each in run.results if each.entry.valid and each.entry.op != GRAPH):
-        # An id ends with its types and then its parameters, if it has any.
-        op, label = result.entry.op, result.entry.id.partition("/")[2].split("/")[-2:][0]
+        op, label = result.entry.op, types_in(result.entry.id)
         if has_run(config, result):
             taken[op].add(label)
         elif result.outcome.declined and not result.outcome.message.startswith(OUTSIDE):
@@ -60,11 +61,28 @@ def _declined_types(config: RunConfig, run: Run) -> Iterator[str]:
 
 def _unused_files(config: RunConfig, ops: Collection[str], newer: Collection[str]) -> Iterator[str]:
     """Yield what the user has written for the operators that ran, and the run has not used."""
-    suite, tolerances = config.suite, config.excuses.tolerances
+    suite = config.suite
     for path in passed_over(suite, ops, backend_folders(config.backend)):
         yield from [f"{path}, which is not among the suite's specs"] * (path not in newer)
     yield from (f"the case {case}" for case in suite.dropped if case.partition("/")[0] in ops)
-    # It may be a misspelt one, and a tolerance may tighten a bound.
-    named = {rule.op for rule in tolerances.rules.values()} if tolerances else set()
-    for op in sorted(named - known_operators(suite)):
+
+
+def _idle_tolerances(config: RunConfig, run: Run, is_whole: bool) -> Iterator[str]:
+    """A tolerance may tighten a bound, so one under a wrong name may let a kernel pass."""
+    if not (tolerances := config.excuses.tolerances):
+        return
+    rules = tolerances.rules.values()
+    for op in sorted({rule.op for rule in rules} - known_operators(config.suite)):
         yield f"the tolerance for {op}, which is no operator here"
+    typed = [rule for rule in rules if rule.type and rule.op != GRAPH and is_whole]
+    ran = [result.entry for result in run.results if has_run(config, result)]
+    for rule in typed:
+        rows = {types_in(entry.id): entry for entry in ran if entry.op == rule.op}
+        if rows and not any(rule.type in _output_types(config.suite, e) for e in rows.values()):
+            yield f"the tolerance for {rule.op} on {rule.type}, since no result has that type"
+
+
+def _output_types(suite: Suite, entry: Entry) -> set[str]:
+    part, index = entry.address
+    node = suite.read(suite.parts[part]).case(index, with_data=False).subject
+    return {output.type for output in node.outputs}

@@ -19,6 +19,11 @@ def id_in_a_suite(id: str) -> str:
     return start if mark and number.isdigit() else id
 
 
+def types_in(id: str) -> str:
+    """The part of a node's id that names its types. Only its parameters may follow that."""
+    return id.partition("/")[2].split("/")[-2:][0]
+
+
 @dataclass(frozen=True, eq=False)
 class DataSet:
     """One array for each input. For a graph, `outputs` has every tensor that a run makes."""

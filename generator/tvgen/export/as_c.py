@@ -10,7 +10,7 @@ import numpy as np
 
 from tvcore.formats import C_HEADER
 from tvcore.formats.folders import word
-from tvcore.model.case import Case, DataSet
+from tvcore.model.case import Case, DataSet, types_in
 from tvcore.model.expected import Expected
 from tvcore.model.node import Node, Operand
 from tvcore.model.types import TYPES, Array, ElementType
@@ -35,6 +35,8 @@ class Format(Writer):
         self._headers: list[str] = []
         self._cases: list[str] = []
         self._ops: Counter[str] = Counter()
+        # The number of each operator with each of its combinations of types.
+        self._rows: dict[tuple[str, str], int] = {}
         self._arena = self._operands = 1
 
     def write(self, case: Case, data: DataSet) -> str:
@@ -50,7 +52,8 @@ class Format(Writer):
             self._flush()
             self._header = _Header(case.op, len(self._headers))
         if data is case.data[0]:
-            self._cases.append(self._header.case(case, node))
+            row = self._rows.setdefault((case.op, types_in(case.id)), len(self._rows))
+            self._cases.append(self._header.case(case, node, row))
             self._ops[case.op] += 1
             self._arena = max(self._arena, sum(map(_room, operands)))
             self._operands = max(self._operands, len(operands))
@@ -60,13 +63,16 @@ class Format(Writer):
         self._flush()
         for source in (C_HEADER, *resources.files(__package__).joinpath("c").iterdir()):
             (self.root / source.name).write_bytes(source.read_bytes())
-        named = self.scope.named_ops
+        named, ops = self.scope.named_ops, list(self._ops)
         lines = [
             f"#define TV_ARENA_BYTES {self._arena}",
             f"#define TV_MOST_OPERANDS {self._operands}",
-            f"#define TV_OUTDATED {_text(self.scope.outdated)}",
+            f"#define TV_LIMITS {_text(''.join(f'; {each}' for each in self.scope.limits))}",
             "static const tv_operator tv_operators[] = {",
             *(f"  {_braces(_text(op), n, int(op in named))}," for op, n in self._ops.items()),
+            "};",
+            "static const tv_row tv_rows[] = {",
+            *(f"  {_braces(ops.index(op), _text(types))}," for op, types in self._rows),
             "};",
             "static const tv_traits tv_types[] = {",
             *(f"  [{row.codes.c}] = {_traits(row)}," for row in TYPES.values() if row.codes.c),
@@ -113,11 +119,11 @@ class _Header:
         self._names = (f"tv_{number}_{count}" for count in itertools.count())
         self._arrays: dict[tuple[str, bytes], str] = {}
 
-    def case(self, case: Case, node: Node) -> str:
+    def case(self, case: Case, node: Node, row: int) -> str:
         attrs = [self._attribute(name, value) for name, value in node.attrs.items()]
         operands = self._list("tv_operand", list(map(self._operand, node.inputs + node.outputs)))
         described = _braces(
-            *(_text(case.id), _text(node.op)),
+            *(_text(case.id), _text(node.op), row),
             *(len(attrs), self._list("tv_attr", attrs)),
             *(len(node.inputs), len(node.outputs), operands),
             *(len(case.data), self._list("tv_data", list(map(self._data, case.data)))),

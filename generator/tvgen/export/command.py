@@ -55,7 +55,9 @@ def export_command(
     """Write a suite as .npy files, as C, or as TOSA or ONNX tests."""
     opened, wanted = Suite.open(suite), Filter(ops, text, profiles)
     selection = select(opened, wanted)
-    scope = Scope(ops, _outdated(opened, {entry.op for entry in selection}))
+    narrowing = " ".join(wanted.words)
+    outdated = _outdated(opened, {entry.op for entry in selection})
+    scope = Scope(ops, tuple(filter(None, [narrowing and f"only {narrowing}", outdated])))
     with progress("exporting", len(selection)) as advance:
         account = export(opened, selection, format, output, advance, scope, precisions)
     cases = len({test["id"] for test in account.written})
@@ -64,8 +66,8 @@ def export_command(
         f"{cases:,} of {count(len(selection), 'case')}, as {format}"
     )
     click.echo("\n".join(_shortfall(account, output / INDEX)))
-    if scope.outdated:
-        click.echo(printable(f"{scope.outdated}; run tvgen build, and export again"))
+    if outdated:
+        click.echo(printable(f"{outdated}; run tvgen build, and export again"))
 
 
 def _outdated(suite: Suite, ops: Collection[str]) -> str:

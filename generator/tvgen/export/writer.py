@@ -13,8 +13,8 @@ class Scope(NamedTuple):
 
     # The operators that the user named, under each of which something must run.
     named_ops: tuple[str, ...] = ()
-    # Words for the specs that the suite is behind, if there are any.
-    outdated: str = ""
+    # Words for what narrows the verdict: a selection, and the specs that the suite is behind.
+    limits: tuple[str, ...] = ()
 
 
 class Writer(ABC):

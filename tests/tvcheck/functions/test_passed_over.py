@@ -238,6 +238,27 @@ def test_pytest_fails_if_it_skips_all_the_cases_that_typed_options_ask_for(is_ty
     assert ("skipped every case" in done.stdout) == is_typed
 
 
+@pytest.mark.parametrize(
+    ("options", "status", "is_named"),
+    [
+        (["--tvcheck-options=--mode plain"], 1, True),
+        (["--tvcheck-options=--mode plain", "--ignore=src"], 0, False),
+        (["--tvcheck-options=--mode plain", "test_a.py"], 0, False),
+        (["--tvcheck-options=--mode plain", "-k", "plain"], 0, False),
+        pytest.param(["-n2"], 0, True, marks=pytest.mark.slow),
+        ([], 0, True),
+    ],
+)
+def test_pytest_names_a_file_of_kernels_that_nothing_collects(options, status, is_named):
+    Path("src").mkdir()
+    for name in ("test_a.py", "src/forgotten.py"):
+        Path(name).write_text(f"import tvcheck\n{ADD}")
+    words = "-p", "no:hypothesispytest", *options
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
+    assert done.returncode == status
+    assert ("not checked: the kernels in src/forgotten.py" in done.stdout) == is_named
+
+
 def test_pytest_refuses_a_named_file_that_adds_nothing():
     Path("one.py").write_text(f"import tvcheck\n{ADD}")
     Path("two.py").write_text("def sub(x, y): return x - y")

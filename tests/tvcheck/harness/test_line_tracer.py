@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -69,10 +70,12 @@ def test_pytests_processes_share_the_lines_that_ran():
 
 def lines_of(source, *arguments):
     path = write(".", source, "traced.py").absolute()
-    exec(compile(path.read_text(), str(path), "exec"), members := {"__name__": "traced"})
+    module = ModuleType("traced")
+    module.__file__ = str(path)
+    exec(compile(path.read_text(), str(path), "exec"), vars(module))
     tracer = LineTracer()
-    result = tracer.traced(members["run"])(*arguments)
-    found = encode_lines(set(tracer.take_new(None)))["traced.py"].values()
+    result = tracer.traced(module.run)(*arguments)
+    found = encode_lines(set(tracer.take_new(module)))["traced.py"].values()
     return result, {
         key: sorted(n for each in found for n in each[key]) for key in ("ran", "not_run")
     }
@@ -193,6 +196,33 @@ def test_a_branch_of_the_constructor_counts():
     """
     write(".", source)
     assert unchecked("mine.py:Mine", "--mode=plain") == ["line 6 of mine.py, which no case reached"]
+
+
+@pytest.mark.parametrize(
+    ("uses", "not_run"),
+    [("Base(), Fast()", [5]), ("Base(), 0", [5]), ("Base(), Fast(), np and compile", [])],
+)
+def test_the_method_of_a_class_that_was_passed_over_counts(uses, not_run):
+    source = f"""
+        class Base:
+            def __call__(self, x): return x
+        class Fast(Base):
+            def __call__(self, x): return -x
+        def run(x): return ({uses})[0](x)
+    """
+    assert lines_of(source, 1)[1] == {"ran": [3, 6], "not_run": not_run}
+
+
+def test_a_branch_that_may_return_before_it_raises_counts():
+    source = """
+        def run(x):
+            if x < 0:
+                if x == -1:
+                    return 0
+                raise ValueError
+            return x
+    """
+    assert lines_of(source, 1)[1] == {"ran": [3, 7], "not_run": [4, 5]}
 
 
 def test_a_line_that_always_raises_has_not_run():

@@ -82,6 +82,24 @@ def test_a_wrapper_that_calls_an_old_kernel_leaves_the_new_one_named(start):
     assert unchecked("mine.py", PLAIN) == ["add in kernels.py, which never ran"]
 
 
+@pytest.mark.parametrize("later", ["from numpy import *", "from old import absolute"])
+@pytest.mark.parametrize("home", ["kernels", "mine"])
+def test_a_function_whose_name_a_later_import_takes_is_named(later, home):
+    definition = "def absolute(a): return -a"
+    write(".", definition, "kernels.py")
+    write(".", "def absolute(a): return a", "old.py")
+    first = definition if home == "mine" else "from kernels import absolute"
+    write(".", f"{first}\n{later}\n" + RIGHT.format("", "a + b + 0 * absolute(a)"))
+    assert unchecked("mine.py", PLAIN) == [f"absolute in {home}.py, which never ran"]
+
+
+def test_a_tolerance_for_a_type_that_no_result_has_is_named():
+    write(".", RIGHT.format("", "a + b"))
+    Path("t.yaml").write_text("add: {int32: {ulp: 0}, float16: {ulp: 1}}\nsub: {int32: {ulp: 0}}")
+    found = unchecked("mine.py", PLAIN, "--tolerances=t.yaml")
+    assert found == ["the tolerance for add on float16, since no result has that type"]
+
+
 def test_a_helper_that_only_a_third_file_hands_to_a_compiler_is_not_named():
     write(".", "def plus(a, b): return a + b\ndef inner(): return 0", "helpers.py")
     write(".", "from helpers import inner\ncompiled = np.vectorize(inner)", "other.py")
@@ -151,6 +169,7 @@ def test_an_operator_that_the_code_names_and_the_suite_lacks_is_named():
     source = """
         def run(node, inputs):
             assert node.op in ("add", 'sub', "no_such_operator") and "input1"
+            assert {"tile": 16}["tile"]
             return inputs[0] + inputs[1]
     """
     options = "--backend", backend_file(Path(), source), PLAIN

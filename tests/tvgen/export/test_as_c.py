@@ -29,7 +29,10 @@ static tv_status run(const tv_node *node, const tv_tensor *inputs, const tv_tens
   return tv_ok();
 }}
 {MAIN}"""
-ADDS = "PASS: 3 pass, 0 fail, 5 unsupported; covers 1 of 4 operators (add)\n"
+ADDS = (
+    "PASS: 3 pass, 0 fail, 5 unsupported; covers 1 of 4 operators (add); "
+    "not checked: add on float32, which the backend declined\n"
+)
 
 
 def tiny(tmp_path, chosen=NODES):
@@ -69,6 +72,12 @@ def test_an_operator_that_was_named_must_run(tmp_path):
     exported(write_suite(tmp_path / "suite", NODES), "c", tmp_path / "out", "--op=add,clamp")
     done = run(compiled(tmp_path / "out", ADDER, *STRICT))
     assert done.returncode == 1 and done.stdout.startswith("FAIL --op clamp: the backend takes no")
+
+
+def test_the_last_line_names_the_selection(tmp_path):
+    exported(write_suite(tmp_path / "suite", NODES), "c", tmp_path / "out", "-k", "add/int32")
+    done = run(compiled(tmp_path / "out", ADDER, *STRICT))
+    assert done.stdout.endswith("covers 1 of 1 operators (add); only -k add/int32\n")
 
 
 def test_the_export_of_an_outdated_suite_says_so(tmp_path, monkeypatch):

@@ -51,6 +51,7 @@ typedef struct {
 
 typedef struct {
   const char *id, *op;
+  size_t row; /* In tv_rows */
   size_t attr_count;
   const tv_attr *attrs;
   size_t input_count, output_count;
@@ -65,6 +66,12 @@ typedef struct {
   size_t cases;
   int is_named;
 } tv_operator;
+
+/* An operator with one combination of types */
+typedef struct {
+  size_t op;
+  const char *types;
+} tv_row;
 
 typedef union {
   unsigned char bytes[8];

@@ -254,6 +254,22 @@ static int run_case(const tv_case *test) {
 }
 
 #define TV_OPERATORS (sizeof tv_operators / sizeof *tv_operators)
+#define TV_ROWS (sizeof tv_rows / sizeof *tv_rows)
+#define TV_MOST_NAMED 4
+
+static unsigned char has_run[TV_ROWS];
+
+/* Names the types of which an operator that ran took no case. */
+static void say_declined(const size_t *ran) {
+  size_t count = 0;
+  for (size_t row = 0; row < TV_ROWS; row++) {
+    if (has_run[row] || !ran[tv_rows[row].op] || ++count > TV_MOST_NAMED) continue;
+    say_name(count > 1 ? ", " : "; not checked: ", tv_operators[tv_rows[row].op].name);
+    say_name(" on ", tv_rows[row].types);
+  }
+  if (count > TV_MOST_NAMED) say_count(" and ", count - TV_MOST_NAMED), say(" more");
+  say(count ? ", which the backend declined" : "");
+}
 
 /* It returns 0 if something passed, nothing failed, and each operator of --op had a case run. */
 int tv_serve(const tv_backend *backend) {
@@ -263,7 +279,9 @@ int tv_serve(const tv_backend *backend) {
   for (size_t op = 0; op < TV_OPERATORS; op++) {
     size_t before = passed + failed;
     for (size_t i = 0; i < tv_operators[op].cases; i++) {
-      int code = run_case(tv_cases[next++]);
+      const tv_case *test = tv_cases[next++];
+      int code = run_case(test);
+      has_run[test->row] |= code != TV_UNSUPPORTED;
       passed += code == TV_OK, failed += code == TV_ERROR, unsupported += code == TV_UNSUPPORTED;
     }
     ran[op] = passed + failed - before, covered += ran[op] > 0;
@@ -280,6 +298,6 @@ int tv_serve(const tv_backend *backend) {
   say_count("; covers ", covered), say_count(" of ", TV_OPERATORS), say(" operators");
   for (size_t op = 0, named = 0; op < TV_OPERATORS; op++)
     if (ran[op]) say_name(named++ ? ", " : " (", tv_operators[op].name);
-  say(covered ? ")" : ""), say_name(*TV_OUTDATED ? "; " : "", TV_OUTDATED), say("\n");
+  say(covered ? ")" : ""), say_name("", TV_LIMITS), say_declined(ran), say("\n");
   return !is_pass;
 }
