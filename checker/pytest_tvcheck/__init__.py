@@ -1,6 +1,7 @@
 """The pytest plug-in. Every pytest run loads this, so it imports no more until it is asked to."""
 
 import ast
+import re
 import sys
 from collections.abc import Generator
 from contextlib import suppress
@@ -22,6 +23,7 @@ _PLUGIN, _OPTIONS = "tvcheck-cases", "--tvcheck-options"
 _IN_FILE = "::tvcheck::"
 # The start of the id of each test that --tvcheck adds.
 _OF_ARGUMENTS = "tvcheck::"
+_MAY_DECORATE = re.compile(rb"^\s*(import|from) .*tvcheck", re.MULTILINE)
 _IS_SEEN = pytest.StashKey[bool]()
 _COLLECTED = pytest.StashKey[set[object]]()
 _PASSED_BY = pytest.StashKey[list[Path]]()
@@ -53,16 +55,18 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
     # pytest also looks at the files beside those that it was given.
     session = parent.session
     if file_path.suffix == ".py" and any(map(session.isinitpath, file_path.parents)):
-        parent.config.stash.setdefault(_PASSED_BY, []).append(file_path)
+        with suppress(OSError):
+            if _MAY_DECORATE.search(file_path.read_bytes()):
+                parent.config.stash.setdefault(_PASSED_BY, []).append(file_path)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(
     session: pytest.Session, items: list[pytest.Item]
 ) -> Generator[None, None, None]:
-    """Where kernels are checked, add a test for each file whose kernels no test file imports."""
-    if any(_IN_FILE in item.nodeid for item in items):
-        items += _cases(session.config).left_out(session, session.config.stash.get(_PASSED_BY, []))
+    """Add a test for each file whose kernels no test file imports."""
+    if files := session.config.stash.get(_PASSED_BY, []):
+        items += _cases(session.config).left_out(session, files)
     return (yield)
 
 
@@ -184,7 +188,7 @@ def _refuse_uncollected_kernels(config: pytest.Config) -> None:
 def pytest_xdist_node_collection_finished(node: Any, ids: list[str]) -> None:
     """pytest-xdist's main process collects nothing, and still has to give the verdict."""
     _refuse_unused_options(node.config.pluginmanager.get_plugin("session"), ids)
-    if any(_IN_FILE in id for id in ids):
+    if any("::tvcheck" in id for id in ids):
         _cases(node.config)
 
 

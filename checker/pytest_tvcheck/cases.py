@@ -227,7 +227,7 @@ class _LeftOut(pytest.Item):
         pytest.skip(words)
 
     def reportinfo(self) -> tuple[str, int, str]:
-        return str(self.path), 0, self.nodeid
+        return str(self.path), 0, self.name
 
 
 class _Test(pytest.Item):

@@ -10,13 +10,15 @@ from tvcheck.loading import backend_folders
 from tvcheck.results.lines import unreached
 from tvcheck.results.outcome import Run
 from tvcheck.session.demands import has_run
-from tvcore.errors import count
+from tvcore.errors import count, listing
 from tvcore.model.case import GRAPH, types_in
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Entry
-from tvcore.userfiles.finds import passed_over
-from tvcore.userfiles.spec_sources import reference_files
+from tvcore.userfiles.finds import own_shapes, passed_over
+from tvcore.userfiles.spec_sources import operator_of, reference_files, specs_in
 from tvcore.userfiles.takes import OUTSIDE
+
+_FEW_OPERATORS = 3
 
 
 def unchecked(
@@ -35,7 +37,9 @@ def unchecked(
             yield f"any code in {file} that the kernel shares with the spec's reference"
     yield from _unused_files(config, ops, newer)
     yield from _idle_tolerances(config, run, is_whole)
-    yield from _declined_types(config, run) if is_whole else ()
+    if is_whole and ops:
+        yield from _declined_types(config, run)
+        yield from _other_operators(config, run, ops)
 
 
 def known_operators(suite: Suite) -> set[str]:
@@ -65,6 +69,20 @@ def _unused_files(config: RunConfig, ops: Collection[str], newer: Collection[str
     for path in passed_over(suite, ops, backend_folders(config.backend)):
         yield from [f"{path}, which is not among the suite's specs"] * (path not in newer)
     yield from (f"the case {case}" for case in suite.dropped if case.partition("/")[0] in ops)
+
+
+def _other_operators(config: RunConfig, run: Run, ops: Collection[str]) -> Iterator[str]:
+    """A misspelt or copied name may have kept an operator, or the user's shapes, from running."""
+    declined = sorted({result.entry.op for result in run.results} - {*ops, GRAPH})
+    # A backend that declines more than that plainly has only some operators.
+    if 0 < len(declined) <= _FEW_OPERATORS:
+        yield f"{listing(declined, _FEW_OPERATORS)}, which the backend declined"
+    places = () if config.selection.words else own_shapes(backend_folders(config.backend))
+    shapes = {path: operator_of(path) for at in places for path in specs_in(at) or [at]}
+    idle = {path: op for path, op in shapes.items() if op and op not in ops}
+    for path, op in list(idle.items())[:1]:
+        more = f", and {count(len(idle) - 1, 'more such file')}" * (len(idle) > 1)
+        yield f"{path}, whose cases are for {'a graph' if op == GRAPH else op}{more}"
 
 
 def _idle_tolerances(config: RunConfig, run: Run, is_whole: bool) -> Iterator[str]:

@@ -22,6 +22,7 @@ from tvcore.model.case import GRAPH
 from tvcore.suite.reader import Suite, file_digest
 from tvcore.suite.writer import staging
 from tvcore.userfiles.document import read_document
+from tvcore.userfiles.renamed_graphs import means_graph
 
 SOURCES = "sources.json"
 FOUND = Path("tvgen-found")
@@ -268,6 +269,9 @@ def operator_of(spec: Path, depth: int = 0) -> str | None:
         (parent,) = keys["extends"].items()
         built_in = (path for path in yaml_files(built_in_folder()) if path.stem == parent.text())
         path = next(chain(_beside(spec, parent.text()), built_in))
+        is_own = not spec.resolve().is_relative_to(built_in_folder())
+        if is_own and path.is_relative_to(built_in_folder()) and means_graph(path, keys):
+            return GRAPH
         return operator_of(path, depth + 1) if depth < _MOST_PARENTS else None
     except (UserError, OSError, KeyError, ValueError, StopIteration):
         return None

@@ -69,13 +69,13 @@ def fit(spec: Spec, settings: Settings, usual: list[Planned]) -> Fitted:
 def _lost(
     cases: Sequence[Planned], obstacles: dict[str, list[str]], kept: Collection[str]
 ) -> tuple[str, ...]:
-    """The cases that the kernels take in none of their types, each with the reason."""
-    by_parameters = defaultdict(list)
+    """The cases that the kernels take in none of their types and axes, each with the reason."""
+    by_entry = defaultdict(list)
     for planned in cases:
-        by_parameters[repr(planned.params)].append(planned.id)
-    lost = (ids for ids in by_parameters.values() if not any(id in kept for id in ids))
-    nearest = (min(ids, key=lambda id: chief(obstacles[id]) == "types") for ids in lost)
-    return tuple(f"{id} (turned away by {chief(obstacles[id])})" for id in nearest)
+        by_entry[id(planned.stated)].append(planned.id)
+    lost = (ids for ids in by_entry.values() if not any(name in kept for name in ids))
+    nearest = (min(ids, key=lambda name: chief(obstacles[name]) == "types") for ids in lost)
+    return tuple(f"{name} (turned away by {chief(obstacles[name])})" for name in nearest)
 
 
 def _obstacles(

@@ -32,7 +32,7 @@ MOST_ELEMENTS = 1 << 32
 # A case with more elements than this gets the spec's first two data sets alone.
 LARGE = 20_000
 
-_WIDEST = 8
+_WIDEST, _AXIS = 8, "axis"
 # Every broadcast pattern is covered at the ranks that have at most this many.
 _MOST_PATTERNS = {"standard": 100, "full": 2500}
 
@@ -205,6 +205,16 @@ class _Planner:
                 row = least_row(choices, {ROW: index})
                 planned = self._planned(choices, row, pin, stated=pin)
             yield planned
+            if self._spec.only_cases and _AXIS in row and _AXIS not in choices.given:
+                yield from self._on_last_axis(pin, choices, row)
+
+    def _on_last_axis(self, pin: Pin, first: Choices, row: Row) -> Iterator[Planned]:
+        """Whoever states a shape and no axis most often means its rows."""
+        with suppress(UserError):  # The other values may fit the first axis alone.
+            last = self._spec.space.offered[_AXIS](first.scope(row))[-1]
+            choices = Choices(self._spec, self._settings, first.given | {_AXIS: last})
+            row = least_row(choices, {ROW: row[ROW]})
+            yield self._planned(choices, row, pin, stated=pin, tentative=True)
 
     def _fast_path(self, pin: Pin) -> Iterator[Planned]:
         """The path with every value of all else, then its neighbours one step away."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from tvcore.errors import UserError, unknown
 from tvcore.model.case import GRAPH
 from tvcore.userfiles.document import Item, read_document
+from tvcore.userfiles.renamed_graphs import RENAMED_GRAPHS, means_graph
 from tvcore.userfiles.spec_sources import (
     SPEC_ENDINGS,
     built_in_folder,
@@ -19,7 +20,6 @@ from tvcore.userfiles.spec_sources import (
 from tvgen.spec.keys import (
     Keys,
 )
-from tvgen.spec.migrations import RENAMED_GRAPHS, means_graph
 
 _MOST_EXTENDED = 32
 
@@ -77,8 +77,8 @@ def read_source(path: Path, keys: Keys, through: tuple[Path, ...] = ()) -> Sourc
             entry.place.fail(f"a spec may extend {_MOST_EXTENDED} files in all; merge some")
         source = read_source(parent, keys, ancestors)
         inherited, name = source.document.mapping(), parent.stem
-        was_graph = name in RENAMED_GRAPHS and is_built_in(parent) and not is_built_in(path)
-        if was_graph and "/" not in entry.text() and means_graph(name, own, inherited):
+        is_by_name = is_built_in(parent) and not is_built_in(path) and "/" not in entry.text()
+        if is_by_name and means_graph(parent, own):
             source = read_source(built_in_files()[RENAMED_GRAPHS[name][0]], keys, ancestors)
             inherited = source.document.mapping() | {GRAPH: replace(entry, value=name)}
         merged = _merge(merged, inherited, keys)

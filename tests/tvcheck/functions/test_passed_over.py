@@ -259,6 +259,13 @@ def test_pytest_names_a_file_of_kernels_that_nothing_collects(options, status, i
     assert ("not checked: the kernels in src/forgotten.py" in done.stdout) == is_named
 
 
+def test_pytest_names_such_a_file_even_if_it_checks_no_kernel():
+    Path("test_a.py").write_text("def test_it(): pass")
+    Path("forgotten.py").write_text(f"import tvcheck\n{ADD}")
+    done = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True)
+    assert "1 passed, 1 skipped" in done.stdout and "the kernels in forgotten.py" in done.stdout
+
+
 def test_pytest_refuses_a_named_file_that_adds_nothing():
     Path("one.py").write_text(f"import tvcheck\n{ADD}")
     Path("two.py").write_text("def sub(x, y): return x - y")

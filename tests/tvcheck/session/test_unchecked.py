@@ -11,7 +11,7 @@ from building import build
 from checking import backend_file, tvcheck
 from decorated import write
 from planted import reasons, verdict
-from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, write_suite
+from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, CLAMP_WIDE, write_suite
 
 PLAIN = "--mode=plain"
 NOT_IMPORTED = "which no file imports at its top"
@@ -186,6 +186,40 @@ def test_a_stated_case_that_no_kernel_takes_is_named():
     Path("specs/own.yaml").write_text("extends: abs\ncases: [{shape: [7, 7]}, {shape: [7, 9]}]")
     [gap] = unchecked("mine.py", "--tier=smoke", PLAIN)
     assert gap == "the case abs/int32/shape=7x9 (turned away by when: input1.size < 50)"
+
+
+@pytest.mark.parametrize(
+    ("spec", "subject"), [("ceil\ncases: [{}]", "ceil"), ("softmax\ncases: [{C: 9}]", "a graph")]
+)
+def test_shapes_that_are_for_something_else_are_named(spec, subject):
+    write(".", '@tvcheck.kernel(types="int32")\ndef abs(x): return np.abs(x)')
+    Path("specs").mkdir()
+    Path("specs/own.yaml").write_text(f"extends: {spec}")
+    gaps = [f"specs/own.yaml, whose cases are for {subject}"]
+    assert unchecked("mine.py", "--tier=smoke", PLAIN) == gaps
+    assert unchecked("mine.py", "--tier=smoke", PLAIN, "--op=abs") == []
+
+
+def test_a_shape_with_no_axis_reaches_a_kernel_for_rows():
+    kernel = "def reduce_max(x): return x[..., :700].max(-1, keepdims=True)"
+    write(".", f'@tvcheck.kernel(types="int8", when="x.size == 1500")\n{kernel}')
+    Path("own.yaml").write_text("extends: reduce_max\ncases: [{T: int8, shape: [2, 750]}]")
+    build(Path("own"), "own.yaml")
+    found = verdict("own", "--backend=mine.py", PLAIN)
+    statuses = {"axis=1" in each["id"]: each["status"] for each in found["results"]}
+    assert statuses == {False: "unsupported", True: "fail"}
+
+
+def test_a_few_operators_that_the_backend_declines_are_named():
+    source = """
+        def run(node, inputs):
+            if node.op not in ("add", "clip"):
+                raise NotImplementedError
+            return inputs[0] + inputs[1]
+    """
+    write_suite(Path("both"), [ADD, CLAMP_WIDE])
+    options = "both", "--backend", backend_file(Path(), source), PLAIN
+    assert unchecked(*options) == ["clamp, which the backend declined"]
 
 
 def test_a_runner_that_may_hold_old_code_says_so_and_one_that_does_fails(monkeypatch):
