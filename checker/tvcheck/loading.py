@@ -67,6 +67,11 @@ def load_backend(text: str) -> object:
     return getattr(module, name)
 
 
+def is_built_in(text: str) -> bool:
+    """Whether a value of `--backend` names one of ours."""
+    return text.isidentifier() and Path(__file__).with_name("backends").joinpath(text).is_dir()
+
+
 def is_same_backend(first: str, second: str) -> bool:
     """Whether two values of `--backend` name one backend, however their paths are spelt."""
     return _identity(first) == _identity(second)

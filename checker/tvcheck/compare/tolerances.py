@@ -10,13 +10,14 @@ import numpy as np
 
 from tvcore.errors import unknown
 from tvcore.model.expected import Expected
-from tvcore.model.types import TYPES, type_name
+from tvcore.model.types import TYPES, Array, type_name
 from tvcore.userfiles.document import Item, Place, read_document
 
 _MEASURES = ("ulp", "absolute", "scale")
 _NUMERIC = tuple(name for name in TYPES if name not in ("bool", "shape"))
 # With less room than this, one integer alone is right.
 _EXACT = 0.5
+_ROUNDED_UP = 1 + 2.0**-50
 
 
 @dataclass(frozen=True)
@@ -33,24 +34,44 @@ class Tolerance:
         return f"{subject}: {self.measure} {self.amount:g}"
 
     def apply(self, expected: Expected) -> Expected:
-        if expected.ties is not None:  # An index near a right one is not nearly right.
+        """The bound under this tolerance. However tight, it admits the correctly rounded result."""
+        is_scaled = self.measure == "scale"
+        # An index near a right one is not nearly right.
+        if expected.ties is not None or (is_scaled and expected.unit is None):
             return expected
-        flushed = expected.flushed and self.apply(expected.flushed)
-        if self.measure == "scale":
-            near, far = (end * self.amount for end in expected.limit)
-            variance = expected.variance and expected.variance * self.amount * self.amount
-            return replace(expected, limit=(near, far), variance=variance, flushed=flushed)
+        expected = replace(expected, flushed=expected.flushed and self.apply(expected.flushed))
+        if is_scaled and self.amount:
+            return self._scaled(expected)
         traits = TYPES[expected.type]
         step = traits.ulp(expected.reference) if self.measure == "ulp" and traits.is_float else 1.0
         # Where the spec lets any value pass, so does the vendor.
-        unit = np.where(np.isfinite(expected.units), step, np.inf)
+        unit = np.where(np.isfinite(expected.units), step * self.amount, np.inf)
         if not traits.is_float and self.type is None:
             # A bound that was meant for floats must not loosen exact integers.
             if expected.unit is None:
                 return expected
             unit = np.where(expected.units * max(expected.limit) < _EXACT, 0.0, unit)
-        limit = self.amount, self.amount
-        return replace(expected, unit=unit, limit=limit, variance=None, flushed=flushed)
+        unit = np.fmax(unit, _rounding(expected)[1])
+        return replace(expected, unit=unit, limit=(1.0, 1.0), variance=None)
+
+    def _scaled(self, expected: Expected) -> Expected:
+        near, far = (end * self.amount for end in expected.limit)
+        variance = expected.variance and expected.variance * self.amount * self.amount
+        scaled = replace(expected, limit=(near, far), variance=variance)
+        if self.amount >= 1 or not min(near, far):
+            return scaled
+        nearest, error = _rounding(expected)
+        needed = error / min(near, far) * _ROUNDED_UP
+        scaled = replace(scaled, unit=np.where(expected.units < needed, needed, expected.units))
+        return replace(scaled, variance=expected.variance) if scaled.spread(nearest) else scaled
+
+
+def _rounding(expected: Expected) -> tuple[Array, Array]:
+    """The correctly rounded result, and its error."""
+    traits, exact = TYPES[expected.type], expected.reference
+    with np.errstate(invalid="ignore"):
+        nearest = np.asarray(traits.nearest(exact) if traits.is_float else np.rint(exact))
+        return nearest, np.abs(nearest - exact)
 
 
 @dataclass(frozen=True)

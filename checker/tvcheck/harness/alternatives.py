@@ -46,7 +46,7 @@ def alternatives(module: ModuleType, backend: ModuleType | None) -> Iterator[Cod
     lambdas = (each for each in (*chosen, *idle) if isinstance(each, ast.Lambda))
     named = _names(used) | others
     unused = *_unused(tree, named - _imported(module).keys()), *_rival_methods(tree, named)
-    defined = {(_first_line(part), part.name) for part in (*_optional_definitions(tree), *unused)}
+    defined = set(map(code_key, (*_optional_definitions(tree), *unused)))
     defined |= {(part.lineno, LAMBDA) for part in lambdas}
     with suppress(SyntaxError):  # The file may have been edited since.
         codes = [compile(tree, file, "exec")] if defined else []
@@ -200,5 +200,6 @@ def _marks(part: ast.FunctionDef) -> list[str]:
     return list(map(ast.unparse, part.decorator_list))
 
 
-def _first_line(part: ast.FunctionDef) -> int:
-    return part.decorator_list[0].lineno if part.decorator_list else part.lineno
+def code_key(part: ast.FunctionDef) -> tuple[int, str]:
+    """The first line and the name that a function's code has."""
+    return part.decorator_list[0].lineno if part.decorator_list else part.lineno, part.name

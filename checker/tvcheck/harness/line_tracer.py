@@ -7,16 +7,17 @@ a compiler takes over, as Numba does, is not named for lines that it runs.
 import ast
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import dropwhile, islice
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any, TypeVar
 
 from tvcheck.caches import cache_folder
 from tvcheck.functions.imports import imported_modules, syntax_tree
-from tvcheck.harness.alternatives import LAMBDA, alternatives
+from tvcheck.harness.alternatives import LAMBDA, alternatives, code_key
 from tvcheck.harness.fingerprint import is_own
 from tvcheck.results.lines import Line
 from tvcore.userfiles.spec_sources import shown_path
@@ -28,6 +29,7 @@ _MOST_LINES_A_CALL = 5000
 _BRANCHES = ast.If, ast.ExceptHandler, ast.match_case
 # These end a loop, or decline a node.
 _NO_ERRORS = StopIteration, GeneratorExit, NotImplementedError
+_ENDS = ast.Return, ast.Continue, ast.Break
 _IDLE = ast.Raise, ast.Assert, ast.Pass, ast.Try
 
 
@@ -121,6 +123,7 @@ def _due(file: str, code: CodeType) -> set[Line]:
     # No event comes for a function's first line, unless its body stands there too.
     numbers = {number for *_, number in code.co_lines() if number}
     numbers = numbers - {code.co_firstlineno} or numbers
+    numbers |= _dead_lines(file).get((code.co_firstlineno, code.co_name), set())
     return {_line(file, firsts[number], has_run=False) for number in firsts.keys() & numbers}
 
 
@@ -142,6 +145,24 @@ def _functions(file: str) -> dict[int, str]:
         number: part.name
         for part in reversed(parts)
         for number in range(part.lineno, (part.end_lineno or 0) + 1)
+    }
+
+
+@cache
+def _dead_lines(file: str) -> dict[tuple[int, str], set[int]]:
+    """For each function, the lines that its code lacks: after a `return`, or under `if False`."""
+
+    def dead_in(part: ast.AST) -> Iterator[ast.stmt]:
+        if isinstance(part, ast.If) and isinstance(part.test, ast.Constant):
+            yield from part.orelse if part.test.value else part.body
+        for name in ("body", "orelse") if not isinstance(part, ast.expr) else ():
+            rest = dropwhile(lambda each: not isinstance(each, _ENDS), getattr(part, name, ()))
+            yield from islice(rest, 1, None)
+
+    functions = (part for part in ast.walk(syntax_tree(file)) if isinstance(part, ast.FunctionDef))
+    return {
+        code_key(function): {each.lineno for part in ast.walk(function) for each in dead_in(part)}
+        for function in functions
     }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tvcheck.config import RunConfig
-from tvcheck.loading import backend_folders
+from tvcheck.loading import backend_folders, is_built_in
 from tvcheck.results.outcome import NOT_PROMISED, Run
 from tvcheck.session.demands import ACCEPT, has_run
 from tvcheck.session.unchecked import unchecked
@@ -39,6 +39,8 @@ class Scope:
     changed_specs: tuple[str, ...] = ()
     # What a user might take to be covered, and is not: parts of the backend, and stated cases.
     unchecked: tuple[str, ...] = ()
+    # The backend's name if it is one of ours, and so runs no kernel in the user's files.
+    built_in: str = ""
 
     def __str__(self) -> str:
         text = "covers nothing"
@@ -46,6 +48,7 @@ class Scope:
             names = ", ".join(self.ops[:_MOST_NAMED]) + ", ..." * (len(self.ops) > _MOST_NAMED)
             text = f"covers {len(self.ops):,} of the suite's {count(self.suite_ops, 'operator')}"
             text += f" ({names}), {self.cases:,} of their {count(self.op_cases, 'case')}"
+            text += f", on the built-in backend {self.built_in}" * bool(self.built_in)
         text += f"; only {' '.join(self.narrowing)}" * bool(self.narrowing)
         text += f"; with --precision {','.join(self.precision)}" * bool(self.precision)
         profiles = ",".join(self.undeclared_profiles)
@@ -162,4 +165,5 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
         config.excuses.require if config.excuses.precision else (),
         newer,
         tuple(unchecked(config, run, ops, newer, is_narrowed=bool(narrowing))),
+        config.backend * is_built_in(config.backend),
     )

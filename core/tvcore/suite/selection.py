@@ -110,7 +110,9 @@ def select(suite: Suite, wanted: Filter) -> tuple[Entry, ...]:
         raise NothingRuns(f"{problem}; name another profile, or none")
     named = [entry for entry in found if wanted.text and entry.id == wanted.text]
     found = named or [entry for entry in found if wanted.text in entry.id]
-    _require(found, f'no id holds "{wanted.text}"; shorten -k, or see the ids with: tvgen list')
+    within = " ".join(Filter(wanted.ops, profiles=wanted.profiles).words)
+    problem = f'no id holds "{wanted.text}"' + f" under {within}" * bool(within)
+    _require(found, f"{problem}; shorten -k, or see the ids with: tvgen list")
     index, count = wanted.shard
     share = found[index - 1 :: count]
     _require(share, f"--shard {index}/{count} is empty; use at most {len(found)} shards")

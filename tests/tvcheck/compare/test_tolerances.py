@@ -53,12 +53,26 @@ def test_a_tolerance_moves_the_bound_and_marks_what_needs_it(text, read):
     assert found == [("pass", False), ("pass", True), ("fail", False)]
 
 
+@pytest.mark.parametrize(
+    "entry", ["absolute: 1e-2", "ulp: 0.1", "ulp: 0", "scale: 0.01", "scale: 0"]
+)
+@pytest.mark.parametrize("variance", [None, 0.5])
+def test_no_tolerance_fails_the_correctly_rounded_result(entry, variance, read):
+    # Near 2**30, float32 has steps of 128. The exact result is 40 above one, and 88 below the next.
+    exact, unit = np.array([2.0**30 + 40]), np.array([1000.0])
+    expected = Expected("output", "float32", exact, unit, variance=variance)
+    judge = Judge(expected, read(f"add: {{{entry}}}").find("add", "float32"))
+    found = [judge.decide(np.float32([2**30 + step]).tobytes()).status for step in (0, 128, -64)]
+    assert found == ["pass", "fail", "fail"]
+
+
 def test_a_tolerance_is_for_its_own_operator(read):
     assert check(off_by(3), RECIPROCAL, tolerances=read("exp: {ulp: 4}")).status == "fail"
 
 
 def test_a_tolerance_can_be_tighter(read):
-    assert check(off_by(0), RECIPROCAL, tolerances=read("reciprocal: {ulp: 0.1}")).failed
+    assert check(off_by(-1), RECIPROCAL).status == "pass"
+    assert check(off_by(-1), RECIPROCAL, tolerances=read("reciprocal: {ulp: 0.1}")).failed
 
 
 def test_an_exact_integer_is_loosened_only_by_name_and_its_ulp_is_one(read):

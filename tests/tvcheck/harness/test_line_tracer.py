@@ -225,6 +225,17 @@ def test_a_branch_that_may_return_before_it_raises_counts():
     assert lines_of(source, 1)[1] == {"ran": [3, 7], "not_run": [4, 5]}
 
 
+def test_lines_that_python_compiles_away_count():
+    source = """
+        def run(x):
+            if False:
+                x = -x
+            return x
+            return x + 1
+    """
+    assert lines_of(source, 1)[1] == {"ran": [3, 5], "not_run": [4, 6]}
+
+
 def test_a_line_that_always_raises_has_not_run():
     source = """
         def run(x):

@@ -222,6 +222,10 @@ def test_a_few_operators_that_the_backend_declines_are_named():
     assert unchecked(*options) == ["clamp, which the backend declined"]
 
 
+def test_the_last_line_says_that_a_built_in_backend_ran_and_not_the_users():
+    assert "on the built-in backend cpu" in tvcheck("--backend=cpu", PLAIN).stdout.splitlines()[-1]
+
+
 def test_a_runner_that_may_hold_old_code_says_so_and_one_that_does_fails(monkeypatch):
     def link(*files):
         subprocess.run(["cc", "-pthread", *files, "src/tvrunner.c", "-obuild/runner"], check=True)

@@ -142,6 +142,13 @@ def test_a_branch_whose_macro_nothing_defines_is_named_in_the_verdict(describe):
     assert "add.cl with FAST, WIDE, which no recipe defines" in found
 
 
+def test_a_switch_that_is_set_to_a_word_is_named_in_the_verdict(describe):
+    source = "#define YES 1\n#if FAST || WIDE || defined(SAFE)\n#endif\n" + SOURCE
+    found = Kernels(describe(source, options="-DFAST=ON -DWIDE=YES -DSAFE=ON")).unchecked_parts()
+    words = "whatever -DFAST=ON was to turn on, since ON is 0 in an #if"
+    assert [each for each in found if "-D" in each] == [words]
+
+
 def test_types_can_name_operands(describe):
     backend = Kernels(describe(types="{input2: [int32, float32], output: int32}"))
     assert [check(backend, case).status for case in (ADD, ADD_FLOAT)] == ["pass", "unsupported"]

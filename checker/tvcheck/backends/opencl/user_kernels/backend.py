@@ -8,16 +8,15 @@ from typing import Any
 from tvcheck.api import SOURCE_ENDINGS, Kernel
 from tvcheck.backends.opencl import devices
 from tvcheck.backends.opencl.user_kernels.building import Builder
+from tvcheck.backends.opencl.user_kernels.macros import macro_gaps
 from tvcheck.backends.opencl.user_kernels.poison import poison_of_call
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe, read_recipes
 from tvcheck.backends.opencl.user_kernels.running import Runner
 from tvcheck.backends.opencl.user_kernels.sources import (
     files_of,
-    idle_macros,
     include_folders,
     kernels_set_aside,
     kernels_without_recipe,
-    unset_macros,
     with_included,
 )
 from tvcheck.backends.opencl.user_kernels.tensors import names_of
@@ -70,7 +69,7 @@ class Kernels:
         return [*unused_kernels(list(map(RecipeUsage, self._recipes)), suite), *uncalled]
 
     def unchecked_parts(self) -> list[str]:
-        macros = *idle_macros(self._recipes), *unset_macros(self._recipes)
+        macros = macro_gaps(self._recipes)
         return list(dict.fromkeys([*macros, *kernels_set_aside(self._folder, self._recipes)]))
 
     def layouts(self, node: Node) -> dict[str, Layout] | None:

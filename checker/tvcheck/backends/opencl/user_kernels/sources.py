@@ -12,13 +12,9 @@ from tvcheck.backends.opencl.user_kernels.source_text import MACRO, read_source,
 from tvcheck.backends.source_files import files_below
 from tvcore.errors import listing
 
-_MOST_NAMED = 4
 _INCLUDE = re.compile(r'^[ \t]*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
 _INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
 _OPTION_MACRO = re.compile(r"(?:^|\s)-D\s*(\w+)")
-_CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:ifn?def|if|elif)\b(.*)", re.MULTILINE)
-# The compiler defines those for the device's version and extensions.
-_OWN_MACRO = re.compile(r"\b(?!defined\b|cl_|CL_|FP_FAST_|__)[A-Za-z_]\w*")
 _KEYWORD = re.compile(r"\b(?:__)?kernel\b")
 # Attributes may stand on either side of `void`.
 _KERNEL = re.compile(
@@ -67,34 +63,14 @@ def kernels_set_aside(folder: Path, recipes: Sequence[Recipe]) -> Iterator[str]:
         yield from (f"{name} in {file.name}" for name, is_listed in kernels.items() if is_listed)
 
 
-def idle_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
-    """Yield words for each macro that a launch defines and its sources never name."""
-    for launch in (launch for recipe in recipes for launch in recipe.launches):
-        words = set(re.findall(r"\w+", " ".join(map(code_in, files_of(launch)))))
-        for name in sorted(_macros_of(launch) - words):
-            yield f"whatever -D{name} was to turn on, since {launch.source.name} never names it"
-
-
-def unset_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
-    """Yield words for the macros that a file's conditions test, and that nothing defines."""
-    defined: dict[Path, set[str]] = {}
-    for launch in (launch for recipe in recipes for launch in recipe.launches):
-        names = _all_macros(launch)
-        for file in files_of(launch):
-            defined.setdefault(file, set()).update(names)
-    for file, names in sorted(defined.items()):
-        tested = _OWN_MACRO.findall(" ".join(_CONDITION.findall(code_in(file))))
-        if unset := sorted(set(tested) - names):
-            yield f"{file.name} with {listing(unset, _MOST_NAMED)}, which no recipe defines"
-
-
-def _all_macros(launch: Launch) -> set[str]:
+def all_macros(launch: Launch) -> set[str]:
     """Those that the launch defines, and those of its sources."""
     sources = (name for file in files_of(launch) for name in MACRO.findall(code_in(file)))
-    return _macros_of(launch).union(sources)
+    return macros_of(launch).union(sources)
 
 
-def _macros_of(launch: Launch) -> set[str]:
+def macros_of(launch: Launch) -> set[str]:
+    """The macros that a launch defines."""
     return {*launch.defines, *_OPTION_MACRO.findall(" ".join(launch.options))}
 
 
@@ -103,7 +79,7 @@ def _uncalled(folder: Path, recipes: Sequence[Recipe]) -> Iterator[tuple[Path, d
     # For each file that is built, the entries that are called and the names that are macros.
     explained: dict[Path, set[str]] = {}
     for launch in (launch for recipe in recipes for launch in recipe.launches):
-        names = {launch.entry, *_all_macros(launch)}
+        names = {launch.entry, *all_macros(launch)}
         for file in files_of(launch):
             explained.setdefault(file, set()).update(names)
     patterns = [pattern for recipe in recipes for pattern in recipe.unchecked]

@@ -1,0 +1,53 @@
+"""Finds the macros by which a part of the user's source may be left out, against their intent."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tvcheck.backends.opencl.user_kernels.recipes import Recipe
+from tvcheck.backends.opencl.user_kernels.sources import all_macros, code_in, files_of, macros_of
+from tvcore.errors import listing
+
+_MOST_NAMED = 4
+_CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:ifn?def|if|elif)\b(.*)", re.MULTILINE)
+_ARITHMETIC = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)\b(.*)", re.MULTILINE)
+_IS_DEFINED = re.compile(r"\bdefined[ \t(]*\w+")
+_WORDY_MACRO = re.compile(r"(?:^|\s)-D\s*(\w+)=([A-Za-z]\w*)(?!\S)")
+# The compiler defines those for the device's version and extensions.
+_OWN_MACRO = re.compile(r"\b(?!defined\b|cl_|CL_|FP_FAST_|__)[A-Za-z_]\w*")
+
+
+def macro_gaps(recipes: Sequence[Recipe]) -> list[str]:
+    return [*_idle_macros(recipes), *_wordy_macros(recipes), *_unset_macros(recipes)]
+
+
+def _idle_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
+    """Yield words for each macro that a launch defines and its sources never name."""
+    for launch in (launch for recipe in recipes for launch in recipe.launches):
+        words = set(re.findall(r"\w+", " ".join(map(code_in, files_of(launch)))))
+        for name in sorted(macros_of(launch) - words):
+            yield f"whatever -D{name} was to turn on, since {launch.source.name} never names it"
+
+
+def _unset_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
+    """Yield words for the macros that a file's conditions test, and that nothing defines."""
+    defined: dict[Path, set[str]] = {}
+    for launch in (launch for recipe in recipes for launch in recipe.launches):
+        names = all_macros(launch)
+        for file in files_of(launch):
+            defined.setdefault(file, set()).update(names)
+    for file, names in sorted(defined.items()):
+        tested = _OWN_MACRO.findall(" ".join(_CONDITION.findall(code_in(file))))
+        if unset := sorted(set(tested) - names):
+            yield f"{file.name} with {listing(unset, _MOST_NAMED)}, which no recipe defines"
+
+
+def _wordy_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
+    """Yield words for each option such as -DFAST=ON, whose value counts as 0 in an #if."""
+    for launch in (launch for recipe in recipes for launch in recipe.launches):
+        code = "\n".join(map(code_in, files_of(launch)))
+        tested = _OWN_MACRO.findall(_IS_DEFINED.sub("", " ".join(_ARITHMETIC.findall(code))))
+        known = all_macros(launch) | {"true", "false"}
+        for name, value in _WORDY_MACRO.findall(" ".join(launch.options)):
+            if name in tested and value not in known:
+                yield f"whatever -D{name}={value} was to turn on, since {value} is 0 in an #if"
