@@ -96,7 +96,8 @@ def _check_limits(claim: Mapping[str, Any], shape: Shape) -> None:
         except (TypeError, ValueError):
             is_sound = False
         if not is_sound:
-            _refuse(f"{key} is {value!r:.80}; expected {wanted}, for an output of {list(shape)}")
+            given = " ".join(repr(value).split())
+            _refuse(f"{key} is {given:.60}; expected {wanted}, for an output of {list(shape)}")
 
 
 def _refuse(problem: str) -> NoReturn:

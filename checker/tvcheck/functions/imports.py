@@ -188,7 +188,8 @@ def _decorated(tree: ast.Module) -> Iterator[str]:
 
 
 def _imports_of(module: ModuleType) -> tuple[_Import, ...]:
-    return _imports(source_of(module), vars(module).get("__package__") or "")
+    members = vars(module)
+    return _imports(_read(str(members.get("__file__"))), members.get("__package__") or "")
 
 
 @lru_cache(maxsize=1024)
@@ -216,10 +217,6 @@ def _imports(source: bytes, package: str) -> tuple[_Import, ...]:
 def syntax_tree(file: str) -> ast.Module:
     """A source's tree, which is empty if there is none or it cannot be read."""
     return _parsed(_read(file))
-
-
-def source_of(module: ModuleType) -> bytes:
-    return _read(str(vars(module).get("__file__")))
 
 
 def _read(file: str) -> bytes:

@@ -1,8 +1,4 @@
-"""Notes which lines of the user's Python a run reaches, so that a pass can name the others.
-
-Only functions that are entered count, with those that might have been in their place. So code that
-a compiler takes over, as Numba does, is not named for lines that it runs.
-"""
+"""Notes which lines of the user's Python a run reaches, so that a pass can name the others."""
 
 import ast
 import sys
@@ -10,14 +6,14 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import dropwhile, islice
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any, TypeVar
 
 from tvcheck.caches import cache_folder
 from tvcheck.functions.imports import imported_modules, syntax_tree
-from tvcheck.harness.alternatives import LAMBDA, alternatives, code_key
+from tvcheck.functions.triton import interpreter
+from tvcheck.harness.due_code import Function, due_functions
 from tvcheck.harness.fingerprint import is_own
 from tvcheck.results.lines import Line
 from tvcore.userfiles.spec_sources import shown_path
@@ -26,23 +22,25 @@ T = TypeVar("T")
 
 # Tracing makes Python several times slower, and must not make a kernel with long loops time out.
 _MOST_LINES_A_CALL = 5000
+# Each worker reads them, at about a second for this much.
+_MOST_BYTES_SEARCHED = 200_000
 _BRANCHES = ast.If, ast.ExceptHandler, ast.match_case
 # These end a loop, or decline a node.
 _NO_ERRORS = StopIteration, GeneratorExit, NotImplementedError
-_ENDS = ast.Return, ast.Continue, ast.Break
-_IDLE = ast.Raise, ast.Assert, ast.Pass, ast.Try
+_LAMBDA = "<lambda>"
+_IDLE = ast.Raise, ast.Assert, ast.Pass, ast.Try, ast.Global, ast.Nonlocal
 
 
 class LineTracer:
     """During a call it only takes notes. Any error there would be raised in the backend's code."""
 
     def __init__(self) -> None:
-        # Since the last `take_new`: each function that was entered, with its globals, and each
-        # call's lines, with whether they ended without an error.
-        self._entered: dict[tuple[str, CodeType], dict[str, Any]] = {}
+        # Since the last `take_new`: each function that was entered, and each call's lines, with
+        # whether they ended without an error.
+        self._entered: set[tuple[str, CodeType]] = set()
         self._calls: list[dict[tuple[str, int], bool]] = []
         self._left = 0
-        self._searched: set[ModuleType] = set()
+        self._has_searched = False
         self._known: set[Line] = set()
         # Python 3.11 may call a trace function that a finaliser has just unset, so keep it alive.
         self._tracer = self._enter
@@ -67,40 +65,28 @@ class LineTracer:
         """The lines that have newly become due, or have run. `backend` is its own module."""
         found: set[Line] = set()
         with suppress(RecursionError, OSError):  # Generated code may be too deep, or gone.
-            # All that runs of a subclass may lie in its base's file.
-            if backend and backend not in self._searched:
-                for module in (backend, *imported_modules(backend)):
-                    found |= self._others(module, backend)
-            for (file, code), members in self._entered.items():
+            if backend and not self._has_searched:
+                self._has_searched = True
+                found.update(_due_around(backend))
+            for file, code in self._entered:
                 found |= _due(file, code)
-                found |= self._others(sys.modules.get(members.get("__name__", "")), backend)
-                if code.co_name == LAMBDA:
+                if code.co_name == _LAMBDA:
                     found |= {line._replace(has_run=True) for line in _due(file, code)}
             for lines in self._calls:
                 # A fast path that always raises has computed nothing, though a fallback hides that.
                 raised = {_ran(*at) for at, has_ended in lines.items() if not has_ended}
                 found.update(filter(None, {_ran(*at) for at in lines} - raised))
-        self._entered, self._calls, found = {}, [], found - self._known
+        self._entered, self._calls, found = set(), [], found - self._known
         self._known |= found
         return tuple(sorted(found))
-
-    def _others(self, module: ModuleType | None, backend: ModuleType | None) -> set[Line]:
-        """The lines of a file that are due although no call has entered them. It is read once."""
-        if type(module) is not ModuleType or module in self._searched:
-            return set()
-        self._searched.add(module)
-        codes = (
-            alternatives(module, backend) if _own_file(str(module.__dict__.get("__file__"))) else ()
-        )
-        return {line for code in codes for line in _due(code.co_filename, code)}
 
     def _enter(self, frame: FrameType, *_: object) -> Any:
         code = frame.f_code
         # Importing a module is no part of a call.
         if not _own_file(code.co_filename) or code.co_name == "<module>":
             return None
-        self._entered[code.co_filename, code] = frame.f_globals
-        return None if code.co_name == LAMBDA else self._step
+        self._entered.add((code.co_filename, code))
+        return None if code.co_name == _LAMBDA else self._step
 
     def _step(self, frame: FrameType, event: str, detail: Any) -> Any:
         if event == "line":
@@ -113,24 +99,57 @@ class LineTracer:
         return self._step
 
 
+def _due_around(backend: ModuleType) -> Iterator[Line]:
+    """The lines that should run in the backend's file, and in the nearest that it imports."""
+    trees: dict[str, ast.Module] = {}
+    modules, room = [backend], _MOST_BYTES_SEARCHED
+    for module in modules:
+        file = str(vars(module).get("__file__"))
+        if file not in trees and _own_file(file) and room > 0:
+            room -= Path(file).stat().st_size
+            trees[file] = syntax_tree(file)
+            modules += imported_modules(module)
+    for file, function in due_functions(trees, bool(interpreter())):
+        yield from _lines_of(file, function)
+
+
+def _lines_of(file: str, function: Function) -> Iterator[Line]:
+    """Yield its own statements, even those that Python compiles away."""
+    if isinstance(function, ast.Lambda):
+        yield _lambda(file, function.lineno)
+        return
+    parts: list[ast.AST] = [*function.body]
+    for part in parts:
+        if isinstance(part, ast.stmt) and (first := _statements(file).get(part.lineno)):
+            yield _line(file, first, has_run=False)
+        if not isinstance(part, ast.FunctionDef | ast.expr):
+            parts += ast.iter_child_nodes(part)
+
+
 @cache
 def _due(file: str, code: CodeType) -> set[Line]:
-    """A function's statements, as lines that have not run."""
-    if code.co_name == LAMBDA and _own_file(file):  # It is only a part of its statement.
-        number = code.co_firstlineno
-        return {Line(_own_file(file), f"the lambda on line {number}", number, has_run=False)}
-    firsts = _statements(file) if _own_file(file) and not _is_rewritten(code) else {}
-    # No event comes for a function's first line, unless its body stands there too.
-    numbers = {number for *_, number in code.co_lines() if number}
-    numbers = numbers - {code.co_firstlineno} or numbers
-    numbers |= _dead_lines(file).get((code.co_firstlineno, code.co_name), set())
-    return {_line(file, firsts[number], has_run=False) for number in firsts.keys() & numbers}
+    """The statements of a function that has been entered, as lines that have not run."""
+    if code.co_name == _LAMBDA:
+        return {_lambda(file, code.co_firstlineno)}
+    # Its code starts at a decorator, unless an interpreter has taken those off.
+    return {
+        line
+        for part in _definitions(file)
+        if part.name == code.co_name and not _is_rewritten(code)
+        if code.co_firstlineno in (part.lineno, *(mark.lineno for mark in part.decorator_list))
+        for line in _lines_of(file, part)
+    }
 
 
 @cache
 def _ran(file: str, number: int) -> Line | None:
     first = _statements(file).get(number)
     return _line(file, first, has_run=True) if first else None
+
+
+def _lambda(file: str, number: int) -> Line:
+    """A lambda is only a part of its statement, so it counts as a function of its own."""
+    return Line(_own_file(file), f"the lambda on line {number}", number, has_run=False)
 
 
 def _line(file: str, number: int, has_run: bool) -> Line:
@@ -140,30 +159,16 @@ def _line(file: str, number: int, has_run: bool) -> Line:
 @cache
 def _functions(file: str) -> dict[int, str]:
     """The name of the outermost function or method that each line is in."""
-    parts = [part for part in ast.walk(syntax_tree(file)) if isinstance(part, ast.FunctionDef)]
     return {
         number: part.name
-        for part in reversed(parts)
+        for part in reversed(_definitions(file))
         for number in range(part.lineno, (part.end_lineno or 0) + 1)
     }
 
 
 @cache
-def _dead_lines(file: str) -> dict[tuple[int, str], set[int]]:
-    """For each function, the lines that its code lacks: after a `return`, or under `if False`."""
-
-    def dead_in(part: ast.AST) -> Iterator[ast.stmt]:
-        if isinstance(part, ast.If) and isinstance(part.test, ast.Constant):
-            yield from part.orelse if part.test.value else part.body
-        for name in ("body", "orelse") if not isinstance(part, ast.expr) else ():
-            rest = dropwhile(lambda each: not isinstance(each, _ENDS), getattr(part, name, ()))
-            yield from islice(rest, 1, None)
-
-    functions = (part for part in ast.walk(syntax_tree(file)) if isinstance(part, ast.FunctionDef))
-    return {
-        code_key(function): {each.lineno for part in ast.walk(function) for each in dead_in(part)}
-        for function in functions
-    }
+def _definitions(file: str) -> list[ast.FunctionDef]:
+    return [part for part in ast.walk(syntax_tree(file)) if isinstance(part, ast.FunctionDef)]
 
 
 def _is_rewritten(code: CodeType) -> bool:
@@ -190,7 +195,7 @@ def _statements(file: str) -> dict[int, int]:
             refuses = isinstance(parent, _BRANCHES) and _always_raises(block)
             for part in block:
                 if isinstance(part, ast.stmt):
-                    first = 0 if refuses or isinstance(part, _IDLE) else part.lineno
+                    first = 0 if refuses or _is_idle(part) else part.lineno
                     firsts.update(
                         dict.fromkeys(range(part.lineno, (part.end_lineno or 0) + 1), first)
                     )
@@ -199,6 +204,13 @@ def _statements(file: str) -> dict[int, int]:
 
     note(syntax_tree(file))
     return {line: first for line, first in firsts.items() if first}
+
+
+def _is_idle(part: ast.stmt) -> bool:
+    match part:
+        case ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
+            return True
+    return isinstance(part, _IDLE)
 
 
 def _always_raises(block: Sequence[ast.AST]) -> bool:

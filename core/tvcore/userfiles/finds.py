@@ -136,7 +136,8 @@ def passed_over(suite: Suite, ops: Collection[str], near: Iterable[Path] = ()) -
             is_small = path.is_file() and path.stat().st_size <= _MOST_BYTES
             keys = _keys(path) if is_own and is_small else ()
             # One with a slip in it does not tell its operator.
-            wanted = [*ops, None] if "extends" in keys else ops
+            is_unnamed = "extends" in keys or (keys == ["cases"] and _SPECS in path.parts)
+            wanted = [*ops, None] if is_unnamed else ops
             if "cases" in keys and not is_built(suite, path) and operator_of(path) in wanted:
                 yield shown_path(path)
 

@@ -81,7 +81,7 @@ def lines_of(source, *arguments):
     }
 
 
-def test_refusals_and_functions_that_were_never_entered_do_not_count():
+def test_refusals_do_not_count():
     source = """
         def never(): return 1
         def run(x):
@@ -101,7 +101,7 @@ def test_refusals_and_functions_that_were_never_entered_do_not_count():
                     return 14
             return y
     """
-    assert lines_of(source, 1) == ([], {"ran": [5, 9, 14, 18], "not_run": [13, 17]})
+    assert lines_of(source, 1) == ([], {"ran": [5, 9, 14, 18], "not_run": [2, 13, 17]})
 
 
 def test_a_long_loop_is_not_traced_to_its_end():
@@ -124,7 +124,10 @@ def test_a_long_loop_is_not_traced_to_its_end():
         ("print(other(1))", True),
         ("other(1)", True),
         ("import functools; unused = functools.partial(other, 1)", True),
+        ("TABLE = {}; TABLE.setdefault('cuda', other)", True),
         ("TABLE = other(1)", False),
+        ("def describe(): return other(1)", False),
+        ("def outer(x): return other(x)\ncompiled = np.vectorize(outer)", False),
         ("impl = {0: abs, 1: other}[0]", True),
         ("if not np: impl = other", True),
         ("compiled = np.vectorize(other)", False),
@@ -132,7 +135,7 @@ def test_a_long_loop_is_not_traced_to_its_end():
         ("def test_it(): return [other]", True),
     ],
 )
-def test_a_function_counts_if_it_might_have_been_chosen_or_has_no_use(choice, is_named):
+def test_a_function_counts_unless_it_runs_where_no_trace_is(choice, is_named):
     source = f"def other(x):\n    return -x\ndef run(x):\n    return x\n{choice}"
     assert lines_of(source, 1)[1] == {"ran": [5], "not_run": [3] * is_named}
 
@@ -200,7 +203,7 @@ def test_a_branch_of_the_constructor_counts():
 
 @pytest.mark.parametrize(
     ("uses", "not_run"),
-    [("Base(), Fast()", [5]), ("Base(), 0", [5]), ("Base(), Fast(), np and compile", [])],
+    [("Base(), Fast()", [5]), ("Base(), 0", [5]), ("Base(), np and 1 or np.compile(Fast())", [])],
 )
 def test_the_method_of_a_class_that_was_passed_over_counts(uses, not_run):
     source = f"""
@@ -227,13 +230,14 @@ def test_a_branch_that_may_return_before_it_raises_counts():
 
 def test_lines_that_python_compiles_away_count():
     source = """
+        @tvcheck.kernel("abs")
         def run(x):
-            if False:
+            if False and x:
                 x = -x
             return x
             return x + 1
     """
-    assert lines_of(source, 1)[1] == {"ran": [3, 5], "not_run": [4, 6]}
+    assert lines_of(source, 1)[1] == {"ran": [4, 6], "not_run": [5, 7]}
 
 
 def test_a_line_that_always_raises_has_not_run():

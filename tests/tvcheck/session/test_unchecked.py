@@ -200,6 +200,14 @@ def test_shapes_that_are_for_something_else_are_named(spec, subject):
     assert unchecked("mine.py", "--tier=smoke", PLAIN, "--op=abs") == []
 
 
+def test_shapes_that_extend_nothing_are_named():
+    write(".", '@tvcheck.kernel(types="int32")\ndef abs(x): return np.abs(x)')
+    Path("specs").mkdir()
+    Path("specs/abs.yaml").write_text("cases: [{shape: [7, 7]}]")
+    gap = "specs/abs.yaml, which is not among the suite's specs"
+    assert unchecked("mine.py", "--tier=smoke", PLAIN) == [gap]
+
+
 def test_a_shape_with_no_axis_reaches_a_kernel_for_rows():
     kernel = "def reduce_max(x): return x[..., :700].max(-1, keepdims=True)"
     write(".", f'@tvcheck.kernel(types="int8", when="x.size == 1500")\n{kernel}')
