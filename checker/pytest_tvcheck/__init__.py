@@ -196,7 +196,6 @@ def _cases(config: pytest.Config) -> "Cases":
     from pytest_tvcheck.cases import Cases
 
     if (cases := config.pluginmanager.get_plugin(_PLUGIN)) is None:
-        config.pluginmanager.register(
-            cases := Cases(config, is_asked=bool(_typed(config))), _PLUGIN
-        )
+        cases = Cases(config, is_asked=bool(_typed(config)))
+        config.pluginmanager.register(cases, _PLUGIN)
     return cases

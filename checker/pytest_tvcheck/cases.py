@@ -26,6 +26,7 @@ _RELATIVE_IMPORT = re.compile(rb"^\s*from \.", re.MULTILINE)
 # The name of the check that `--tvcheck` asks for. That of a file is its value of `--backend`.
 _OF_ARGUMENTS = ""
 _LEFT_OUT, _MOST_NAMED = "tvcheck_left_out", 5
+_NOT_LOADED = "no test file has loaded these kernels; import them at the top of one, or --ignore it"
 _ALL_SKIPPED = "pytest skipped every case, so no kernel ran; remove the mark, or tvcheck's options"
 
 
@@ -219,12 +220,9 @@ class _LeftOut(pytest.Item):
         self._fails = fails
 
     def runtest(self) -> None:
-        words = (
-            "no test file has loaded these kernels; import them at the top of one, or use --ignore"
-        )
         if self._fails:
-            pytest.fail(words, pytrace=False)
-        pytest.skip(words)
+            pytest.fail(_NOT_LOADED, pytrace=False)
+        pytest.skip(_NOT_LOADED)
 
     def reportinfo(self) -> tuple[str, int, str]:
         return str(self.path), 0, self.name

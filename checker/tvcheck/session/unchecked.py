@@ -73,7 +73,8 @@ def _unused_files(config: RunConfig, ops: Collection[str], newer: Collection[str
 
 def _other_operators(config: RunConfig, run: Run, ops: Collection[str]) -> Iterator[str]:
     """A misspelt or copied name may have kept an operator, or the user's shapes, from running."""
-    declined = sorted({result.entry.op for result in run.results} - {*ops, GRAPH})
+    refusals = (each for each in run.results if each.outcome.declined and not each.outcome.unjudged)
+    declined = sorted({each.entry.op for each in refusals if each.entry.valid} - {*ops, GRAPH})
     # A backend that declines more than that plainly has only some operators.
     if 0 < len(declined) <= _FEW_OPERATORS:
         yield f"{listing(declined, _FEW_OPERATORS)}, which the backend declined"
