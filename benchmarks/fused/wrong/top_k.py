@@ -10,11 +10,8 @@ from .family import BF16, F16, F32, I32, Array, Attrs, Case, Family, Rows
 
 def best(keys: Array, k: int) -> Array:
     """The indices of the `k` largest keys, in falling order."""
-    if not 0 < 4 * k < keys.shape[-1]:
-        return np.argsort(-keys, axis=-1, kind="stable")[..., :k]
-    chosen = np.argpartition(-keys, k - 1, axis=-1)[..., :k]
-    order = np.argsort(-np.take_along_axis(keys, chosen, -1), axis=-1, kind="stable")
-    return np.take_along_axis(chosen, order, -1)
+    # Among equal keys, the choice of `argpartition` would depend on the CPU's vector width.
+    return np.argsort(-keys, axis=-1, kind="stable")[..., :k]
 
 
 class TopK(Rows):
