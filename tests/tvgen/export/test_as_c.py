@@ -68,6 +68,12 @@ def test_a_planted_fault_fails(tmp_path, right, wrong, report):
     assert report in done.stdout
 
 
+@pytest.mark.parametrize(("sign", "status"), [("+", 0), ("-", 1)])
+def test_a_main_that_drops_the_verdict_still_exits_with_it(tmp_path, sign, status):
+    source = ADDER.replace("return tv_serve", "tv_serve").replace("+ b[i]", f"{sign} b[i]")
+    assert run(compiled(tiny(tmp_path, [ADD]), source, *STRICT)).returncode == status
+
+
 def test_an_operator_that_was_named_must_run(tmp_path):
     exported(write_suite(tmp_path / "suite", NODES), "c", tmp_path / "out", "--op=add,clamp")
     done = run(compiled(tmp_path / "out", ADDER, *STRICT))

@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #if __STDC_HOSTED__
 #include <stdio.h>
+#include <stdlib.h>
 #endif
 
 #if defined(TV_PRINT)
@@ -271,6 +272,15 @@ static void say_declined(const size_t *ran) {
   say(count ? ", which the backend declined" : "");
 }
 
+#if __STDC_HOSTED__ && (defined(__unix__) || defined(__APPLE__) || defined(_WIN32))
+static void exit_as_failed(void) { fflush(NULL), _Exit(1); }
+
+/* A main that drops the result of tv_serve would end with the status 0. */
+static int failure(void) { return atexit(exit_as_failed), 1; }
+#else
+static int failure(void) { return 1; }
+#endif
+
 /* It returns 0 if something passed, nothing failed, and each operator of --op had a case run. */
 int tv_serve(const tv_backend *backend) {
   size_t passed = 0, failed = 0, unsupported = 0, next = 0, covered = 0, idle = 0;
@@ -299,5 +309,5 @@ int tv_serve(const tv_backend *backend) {
   for (size_t op = 0, named = 0; op < TV_OPERATORS; op++)
     if (ran[op]) say_name(named++ ? ", " : " (", tv_operators[op].name);
   say(covered ? ")" : ""), say_name("", TV_LIMITS), say_declined(ran), say("\n");
-  return !is_pass;
+  return is_pass ? 0 : failure();
 }
