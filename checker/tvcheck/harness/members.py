@@ -1,5 +1,6 @@
 """Refuses a backend's member that a slip keeps the checker from reading."""
 
+import dis
 import inspect
 import sys
 from difflib import get_close_matches
@@ -16,6 +17,7 @@ def refuse_unread_members(target: object, is_function: bool) -> None:
     _refuse_misspelt_members(target, is_function)
     _refuse_idle_subclass(type(target))
     _refuse_modes_beside(target)
+    _refuse_local_modes(target)
 
 
 def _refuse_misspelt_members(target: object, is_function: bool) -> None:
@@ -69,6 +71,17 @@ def _refuse_modes_beside(target: object) -> None:
             "modes at the top of the backend's file is never read; "
             "move it into the class, or for a function write: run.modes = ..."
         )
+
+
+def _refuse_local_modes(target: object) -> None:
+    """Refuse a constructor that assigns `modes` without `self`, and never reads it."""
+    for owner in type(target).__mro__:
+        if inspect.isfunction(constructor := vars(owner).get("__init__")):
+            steps = dis.get_instructions(constructor)
+            # Since Python 3.13, one instruction may name two variables.
+            uses = {step.opname for step in steps if "modes" in step.argrepr.split(", ")}
+            if uses == {"STORE_FAST"}:
+                raise UserError("modes in the backend's __init__ is never read; write self.modes")
 
 
 def _mode_names(value: object) -> set[str]:

@@ -356,6 +356,7 @@ def test_an_installed_copy_serves_only_while_it_equals_the_current_folders(monke
         ("Modes = 'inplace'", "name it modes"),
         ("MODES = {'inplace'}", "name it modes"),
         ("modes: {'inplace'}", "modes has no value"),
+        ("def __init__(self): modes = {'inplace'}", "write self.modes"),
     ],
 )
 @pytest.mark.parametrize("base", ["pass", "modes = {'plain'}; prepare_graph = differences = print"])
@@ -373,6 +374,15 @@ def test_a_helper_beside_or_beneath_the_right_name_is_not_refused():
         file.write(
             "Planted.ALL_MODES, Planted.difference = {'strided'}, print\n"
             "class Mine(Planted): modes, differences, prepare_node = {'plain'}, print, print"
+        )
+    assert passes("--backend=mine.py:Mine")
+
+
+def test_a_constructor_may_use_a_variable_named_modes():
+    with Path("mine.py").open("a") as file:
+        file.write(
+            "class Mine(Planted):\n"
+            "    def __init__(self): super().__init__(); modes = {'plain'}; self.modes = modes"
         )
     assert passes("--backend=mine.py:Mine")
 
