@@ -39,7 +39,7 @@ def stored_suite(options: Options) -> Suite | None:
         option = "--tier" if options.tier else "--build"
         raise UserError(
             f"{option} has a suite built, and {options.suite} is taken for a stored one; "
-            "leave one out"
+            "leave one out, or put --kernels before a folder of OpenCL kernels"
         )
     folder = options.suite or DEFAULT_SUITE
     if options.merge and folder.is_file():

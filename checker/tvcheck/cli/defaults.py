@@ -52,10 +52,9 @@ def settle(context: click.Context, unwanted: Collection[str] = (), reason: str =
             )
         return Options(**given, typed=frozenset(typed))
     decided = (typed - {"backend_options"}) | set(unwanted)
-    # The file's options are for the file's backend.
-    if typed & {"backend", "kernels"} and not is_same_backend(
-        _backend(given), _backend(file.table)
-    ):
+    # The file's options are for the file's backend, if it has one.
+    has_two = all(keys & {"backend", "kernels"} for keys in (typed, file.table.keys()))
+    if has_two and not is_same_backend(_backend(given), _backend(file.table)):
         decided |= _BACKEND
     if "sanitize" in typed or "device" in dict(given["backend_options"]):
         decided.add("device")

@@ -24,9 +24,9 @@ _HIDING = re.compile(
 
 
 def due_functions(
-    files: Mapping[str, ast.Module], interprets_triton: bool
+    files: Mapping[str, ast.Module], interprets_triton: bool, is_decorated: bool
 ) -> Iterator[tuple[str, Function]]:
-    """Yield each with its file's name."""
+    """Yield each with its file's name. A backend that `is_decorated` answers for its kernels."""
 
     def hides(callee: str) -> bool:
         return bool(_HIDING.fullmatch(callee)) and not (
@@ -44,7 +44,8 @@ def due_functions(
 
     for file, tree in files.items():
         for part in _walk(tree, is_left_out):
-            if isinstance(part, Function) and part not in aside and not _is_kernel(part):
+            is_answered_for = is_decorated and _is_kernel(part)
+            if isinstance(part, Function) and part not in aside and not is_answered_for:
                 yield file, part
 
 
@@ -130,7 +131,6 @@ def _is_demo(statement: ast.AST, tree: ast.Module) -> bool:
 
 
 def _is_kernel(part: ast.AST) -> bool:
-    """Whether it is decorated as one. If that does not run, the verdict says so by other means."""
     return any(map(_KERNEL_MARK.fullmatch, _marks(part)))
 
 

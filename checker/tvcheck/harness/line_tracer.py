@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from tvcheck.caches import cache_folder
+from tvcheck.functions.backend import Functions
 from tvcheck.functions.imports import imported_modules, syntax_tree
 from tvcheck.functions.triton import interpreter
 from tvcheck.harness.due_code import Function, due_functions
-from tvcheck.harness.fingerprint import is_own
+from tvcheck.harness.fingerprint import is_own, module_name
 from tvcheck.results.lines import Line
 from tvcore.userfiles.spec_sources import shown_path
 
@@ -61,11 +62,11 @@ class LineTracer:
 
         return call
 
-    def take_new(self, backend: ModuleType | None) -> tuple[Line, ...]:
-        """The lines that have newly become due, or have run. `backend` is its own module."""
+    def take_new(self, backend: object) -> tuple[Line, ...]:
+        """The lines that have newly become due, or have run."""
         found: set[Line] = set()
         with suppress(RecursionError, OSError):  # Generated code may be too deep, or gone.
-            if backend and not self._has_searched:
+            if not self._has_searched:
                 self._has_searched = True
                 found.update(_due_around(backend))
             for file, code in self._entered:
@@ -99,17 +100,18 @@ class LineTracer:
         return self._step
 
 
-def _due_around(backend: ModuleType) -> Iterator[Line]:
+def _due_around(backend: object) -> Iterator[Line]:
     """The lines that should run in the backend's file, and in the nearest that it imports."""
     trees: dict[str, ast.Module] = {}
-    modules, room = [backend], _MOST_BYTES_SEARCHED
+    modules = list(filter(None, [sys.modules.get(module_name(backend))]))
+    room = _MOST_BYTES_SEARCHED
     for module in modules:
         file = str(vars(module).get("__file__"))
         if file not in trees and _own_file(file) and room > 0:
             room -= Path(file).stat().st_size
             trees[file] = syntax_tree(file)
             modules += imported_modules(module)
-    for file, function in due_functions(trees, bool(interpreter())):
+    for file, function in due_functions(trees, bool(interpreter()), isinstance(backend, Functions)):
         yield from _lines_of(file, function)
 
 

@@ -29,7 +29,7 @@ def accepted_options(target: Any, options: Mapping[str, str]) -> dict[str, str]:
             names.append(parameter.name)
     for key in sorted(options.keys() - {*names, "device"}):
         if not names:
-            raise UserError("this backend has no options; leave out --option")
+            raise UserError("this backend has no options; leave out --option, or the setting")
         raise UserError(f"--option: {unknown('option', key, names)}")
     return {key: value for key, value in options.items() if key in names}
 

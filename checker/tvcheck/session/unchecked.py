@@ -8,7 +8,7 @@ from tvcheck.backends.cpu.registry import OPERATORS
 from tvcheck.config import RunConfig
 from tvcheck.loading import backend_folders
 from tvcheck.results.lines import unreached
-from tvcheck.results.outcome import Run
+from tvcheck.results.outcome import Result, Run
 from tvcheck.session.demands import has_run
 from tvcore.errors import count, listing
 from tvcore.model.case import GRAPH, types_in
@@ -38,7 +38,7 @@ def unchecked(
     yield from _unused_files(config, ops, newer)
     yield from _idle_tolerances(config, run, is_whole)
     if is_whole and ops:
-        yield from _declined_types(config, run)
+        yield from _declined_cases(config, run, ops)
         yield from _other_operators(config, run, ops)
 
 
@@ -47,20 +47,29 @@ def known_operators(suite: Suite) -> set[str]:
     return {*OPERATORS, GRAPH, *(part.op for part in suite.parts)}
 
 
-def _declined_types(config: RunConfig, run: Run) -> Iterator[str]:
-    """Yield words for the types of which an operator that ran took no case. Its code chose that."""
-    taken: dict[str, set[str]] = defaultdict(set)
-    declined: dict[str, set[str]] = defaultdict(set)
-    for result in (each for each in run.results if each.entry.valid and each.entry.op != GRAPH):
-        op, label = result.entry.op, types_in(result.entry.id)
-        if has_run(config, result):
-            taken[op].add(label)
-        elif result.outcome.declined and not result.outcome.message.startswith(OUTSIDE):
-            declined[op].add(label)
-    lost = {op: sorted(declined[op] - taken[op]) for op in taken if declined[op] - taken[op]}
+def _declined_cases(config: RunConfig, run: Run, ops: Collection[str]) -> Iterator[str]:
+    """Yield words for what the backend's own code declined of the operators that ran."""
+    results = [each for each in run.results if each.entry.op in ops and each.entry.op != GRAPH]
+    ran = {each.entry.id: each.entry.op for each in results if has_run(config, each)}
+    taken = {(op, types_in(id)) for id, op in ran.items()}
+    lost: dict[str, set[str]] = defaultdict(set)
+    others: dict[str, None] = {}
+    for entry, _, outcome in filter(_is_refusal, results):
+        if entry.id in ran or outcome.message.startswith(OUTSIDE):
+            continue
+        if (entry.op, types_in(entry.id)) in taken:
+            others[entry.id] = None
+        else:
+            lost[entry.op].add(types_in(entry.id))
     for op, labels in list(lost.items())[:1]:
         more = f", and types of {count(len(lost) - 1, 'other operator')}" * (len(lost) > 1)
-        yield f"{op} on {', '.join(labels)}{more}, which the backend declined"
+        yield f"{op} on {', '.join(sorted(labels))}{more}, which the backend declined"
+    if others:
+        yield f"{listing(list(others), 1)}, which the backend declined"
+
+
+def _is_refusal(result: Result) -> bool:
+    return result.entry.valid and result.outcome.declined and not result.outcome.unjudged
 
 
 def _unused_files(config: RunConfig, ops: Collection[str], newer: Collection[str]) -> Iterator[str]:
@@ -73,8 +82,7 @@ def _unused_files(config: RunConfig, ops: Collection[str], newer: Collection[str
 
 def _other_operators(config: RunConfig, run: Run, ops: Collection[str]) -> Iterator[str]:
     """A misspelt or copied name may have kept an operator, or the user's shapes, from running."""
-    refusals = (each for each in run.results if each.outcome.declined and not each.outcome.unjudged)
-    declined = sorted({each.entry.op for each in refusals if each.entry.valid} - {*ops, GRAPH})
+    declined = sorted({each.entry.op for each in filter(_is_refusal, run.results)} - {*ops, GRAPH})
     # A backend that declines more than that plainly has only some operators.
     if 0 < len(declined) <= _FEW_OPERATORS:
         yield f"{listing(declined, _FEW_OPERATORS)}, which the backend declined"

@@ -149,7 +149,8 @@ def _scope(config: RunConfig, run: Run, narrowing: Sequence[str]) -> Scope:
     words = [*config.selection.words, *narrowing]
     if config.rerun_failed:
         words.append(f"--rerun-failed {config.rerun_failed.path}")
-    if config.modes and run.left_out:
+    # A rerun chooses its modes itself.
+    if config.modes and run.left_out and (not config.rerun_failed or "modes" in config.typed):
         words.append(f"--mode {','.join(run.modes)}")
     if config.suite.turned_away:
         words.append("and only " * bool(words) + "within the kernels' types and conditions")

@@ -81,7 +81,6 @@ class _Worker:
         self._files = fingerprint.Fingerprint(config.suite, start.time, start.watches_files)
         self._tracer = LineTracer()
         self._backend = Backend.load(config.backend, config.keywords, self._watch_constructor)
-        self._module = sys.modules.get(fingerprint.module_name(self._backend.target))
         if self._files.own_sources(self._backend.target) and not start.is_for_experiments:
             self._backend.watch = self._tracer.traced
         self._partners = Partners(config.suite, self._backend, heartbeat)
@@ -165,7 +164,7 @@ class _Worker:
             outcome = self._run(task, batch.skipped.get(task, frozenset()))
             if self._start.watches_files and (stamps := self._files.new_stamps()):
                 self._connection.send(Files(stamps))
-            if lines := self._tracer.take_new(self._module):
+            if lines := self._tracer.take_new(self._backend.target):
                 outcome = replace(outcome, lines=lines)
             has_crashed = any(failure.status == "crash" for failure in outcome.failures)
             self._connection.send(None if outcome is PASS else outcome)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 from types import ModuleType
+from unittest.mock import patch
 
 import pytest
 
@@ -75,7 +76,8 @@ def lines_of(source, *arguments):
     exec(compile(path.read_text(), str(path), "exec"), vars(module))
     tracer = LineTracer()
     result = tracer.traced(module.run)(*arguments)
-    found = encode_lines(set(tracer.take_new(module)))["traced.py"].values()
+    with patch.dict(sys.modules, traced=module):
+        found = encode_lines(set(tracer.take_new(module.run)))["traced.py"].values()
     return result, {
         key: sorted(n for each in found for n in each[key]) for key in ("ran", "not_run")
     }

@@ -12,6 +12,8 @@ from checking import backend_file, tvcheck
 from decorated import write
 from planted import reasons, verdict
 from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, CLAMP_WIDE, write_suite
+from tvcheck.harness.quoted_operators import idle_operators
+from tvcore.suite.reader import Suite
 
 PLAIN = "--mode=plain"
 NOT_IMPORTED = "which no file imports at its top"
@@ -165,10 +167,37 @@ def test_types_that_the_backends_code_declines_are_named():
     assert unchecked(*options) == ["add on float32, which the backend declined"]
 
 
+def test_other_cases_that_the_backends_code_declines_are_named():
+    source = """
+        def run(node, inputs):
+            if inputs[0].ndim == 1:
+                raise NotImplementedError
+            return inputs[0] + inputs[1]
+    """
+    gaps = unchecked("--backend", backend_file(Path(), source), PLAIN)
+    assert gaps == [f"{ADD_ROW.id}, which the backend declined"]
+
+
+@pytest.mark.parametrize(("call", "gaps"), [("add", 0), ("np.add", 1)])
+def test_a_decorated_function_beside_another_backend_is_named_unless_it_ran(call, gaps):
+    write(".", RIGHT.format("", "a + b") + f"def run(node, inputs): return {call}(*inputs)")
+    assert unchecked("mine.py:run", PLAIN) == ["add in mine.py, which never ran"] * gaps
+
+
+def test_options_in_the_settings_apply_unless_they_are_for_another_backend():
+    source = "def run(node, inputs, how='add'): return getattr(np, how)(*inputs)"
+    write(".", source)
+    Path("tvcheck.toml").write_text('option = ["how=subtract"]')
+    assert tvcheck("mine.py:run", PLAIN).exit_code == 1
+    Path("tvcheck.toml").write_text('backend = "other.py:run"\noption = ["how=subtract"]')
+    gap = "the options in tvcheck.toml, which are for another backend"
+    assert unchecked("mine.py:run", PLAIN) == [gap]
+
+
 def test_an_operator_that_the_code_names_and_the_suite_lacks_is_named():
     source = """
         def run(node, inputs):
-            assert node.op in ("add", 'sub', "no_such_operator") and "input1"
+            assert node.op in ("add", 'sub') and "no_such_operator" and "input1"
             assert {"tile": 16}["tile"]
             return inputs[0] + inputs[1]
     """
@@ -178,6 +207,21 @@ def test_an_operator_that_the_code_names_and_the_suite_lacks_is_named():
     with Path("mine.py").open("a") as file:
         file.write('run.takes = ["add"]')
     assert unchecked(*options)[0].startswith("sub, which")
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "slip"),
+    [
+        ("a.py", "{'add': np.add, 'subtract': np.subtract}", "subtract"),
+        ("a.py", "node.op in ('add', 'SUB')", "SUB"),
+        ("a.c", 'tv_is(node, "add") || tv_is(n, "Sub")', "Sub"),
+        ("a.py", "{'op': 'add', 'types': ['int32']}, ('add', 'fast', 'slow'), ('add', 1), ()", ""),
+    ],
+)
+def test_a_misspelt_operator_in_the_code_is_named(file, code, slip):
+    Path(file).write_text(code)
+    words = f'the code for "{slip}", since no operator has that name'
+    assert list(idle_operators([Path(file)], Suite.open(Path("vectors")))) == [words] * bool(slip)
 
 
 def test_a_stated_case_that_no_kernel_takes_is_named():
@@ -227,7 +271,8 @@ def test_a_few_operators_that_the_backend_declines_are_named():
     """
     write_suite(Path("both"), [ADD, CLAMP_WIDE])
     options = "both", "--backend", backend_file(Path(), source), PLAIN
-    assert unchecked(*options) == ["clamp, which the backend declined"]
+    slip = 'the code for "clip", since no operator has that name'
+    assert unchecked(*options) == [slip, "clamp, which the backend declined"]
 
 
 def test_the_last_line_says_that_a_built_in_backend_ran_and_not_the_users():

@@ -149,6 +149,14 @@ def test_a_switch_that_is_set_to_a_word_is_named_in_the_verdict(describe):
     assert [each for each in found if "-D" in each] == [words]
 
 
+@pytest.mark.parametrize(("option", "unmet"), [("-DFAST", "2"), ("-D FAST=2", "1")])
+def test_a_value_that_a_macro_never_has_is_named_in_the_verdict(describe, option, unmet):
+    source = "#if FAST == 1\n#elif FAST == 2\n#endif\n" + SOURCE
+    found = Kernels(describe(source, options=option)).unchecked_parts()
+    words = f"add.cl with FAST == {unmet}, which no recipe gives"
+    assert [each for each in found if "FAST" in each] == [words]
+
+
 def test_types_can_name_operands(describe):
     backend = Kernels(describe(types="{input2: [int32, float32], output: int32}"))
     assert [check(backend, case).status for case in (ADD, ADD_FLOAT)] == ["pass", "unsupported"]

@@ -12,13 +12,15 @@ _MOST_NAMED = 4
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:ifn?def|if|elif)\b(.*)", re.MULTILINE)
 _ARITHMETIC = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)\b(.*)", re.MULTILINE)
 _IS_DEFINED = re.compile(r"\bdefined[ \t(]*\w+")
+_EQUALITY = re.compile(r"\b(\w+)\s*==\s*(\d+)\b")
 _WORDY_MACRO = re.compile(r"(?:^|\s)-D\s*(\w+)=([A-Za-z]\w*)(?!\S)")
 # The compiler defines those for the device's version and extensions.
 _OWN_MACRO = re.compile(r"\b(?!defined\b|cl_|CL_|FP_FAST_|__)[A-Za-z_]\w*")
 
 
 def macro_gaps(recipes: Sequence[Recipe]) -> list[str]:
-    return [*_idle_macros(recipes), *_wordy_macros(recipes), *_unset_macros(recipes)]
+    searches = _idle_macros, _wordy_macros, _unset_macros, _unmet_values
+    return [gap for search in searches for gap in search(recipes)]
 
 
 def _idle_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
@@ -40,6 +42,17 @@ def _unset_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
         tested = _OWN_MACRO.findall(" ".join(_CONDITION.findall(code_in(file))))
         if unset := sorted(set(tested) - names):
             yield f"{file.name} with {listing(unset, _MOST_NAMED)}, which no recipe defines"
+
+
+def _unmet_values(recipes: Sequence[Recipe]) -> Iterator[str]:
+    """Yield words for each test such as FAST == 2, if the options always give another number."""
+    launches = [launch for recipe in recipes for launch in recipe.launches]
+    for file in sorted({file for launch in launches for file in files_of(launch)}):
+        users = [" ".join(launch.options) for launch in launches if file in files_of(launch)]
+        for name, value in _EQUALITY.findall(" ".join(_ARITHMETIC.findall(code_in(file)))):
+            given = [re.search(rf"-D\s*{name}(?:=(\d+))?(?!\S)", options) for options in users]
+            if all(found and (found[1] or "1") != value for found in given):
+                yield f"{file.name} with {name} == {value}, which no recipe gives"
 
 
 def _wordy_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
