@@ -27,6 +27,7 @@ _RELATIVE_IMPORT = re.compile(rb"^\s*from \.", re.MULTILINE)
 _OF_ARGUMENTS = ""
 _LEFT_OUT, _MOST_NAMED = "tvcheck_left_out", 5
 _NOT_LOADED = "no test file has loaded these kernels; import them at the top of one, or --ignore it"
+_MARKED = "a mark such as xfail hides cases that failed; remove it, and list them with --expect"
 _ALL_SKIPPED = "pytest skipped every case, so no kernel ran; remove the mark, or tvcheck's options"
 
 
@@ -148,9 +149,10 @@ class Cases:
                 conclusion = check.conclude(status == pytest.ExitCode.INTERRUPTED)
                 verdict, _ = self._conclusions[name] = conclusion
                 _add_junit_property(session, f"{NAME} {name}".rstrip(": "), *conclusion)
-                if verdict.reasons:
-                    _report_failure(session, name, printable("\n".join(verdict.reasons)))
-                if verdict.word != "PASS" and status == pytest.ExitCode.OK:
+                is_hidden = verdict.word != "PASS" and status == pytest.ExitCode.OK
+                if reasons := verdict.reasons or [_MARKED] * is_hidden:
+                    _report_failure(session, name, printable("\n".join(reasons)))
+                if is_hidden:
                     session.exitstatus = pytest.ExitCode.TESTS_FAILED
         is_idle = self._is_asked and self._has_skipped and not self._conclusions
         if is_idle and status == pytest.ExitCode.OK:

@@ -12,6 +12,7 @@ from tvcheck.functions.triton import autotuned
 from tvcheck.harness.adapter import Backend
 from tvcheck.harness.fingerprint import Fingerprint, own_modules
 from tvcheck.harness.quoted_operators import idle_operators
+from tvcheck.harness.shadowed import shadowed_kernels
 from tvcheck.harness.uncompiled import moved_in, older_product
 from tvcore.userfiles.spec_sources import shown_path
 
@@ -21,6 +22,7 @@ def unchecked_parts(backend: Backend, files: Fingerprint, config: RunConfig) -> 
     own_account = getattr(backend.target, "unchecked_parts", None)
     yield from own_account() if own_account else ()
     yield from _optional_code(own)
+    yield from shadowed_kernels(backend.takes, config.suite, config.selection.ops)
     if "option" in config.unused_keys:
         yield f"the options in {config.settings_file}, which are for another backend"
     # The scope has any --op already.

@@ -57,7 +57,8 @@ def export_command(
     selection = select(opened, wanted)
     narrowing = " ".join(wanted.words)
     outdated = _outdated(opened, {entry.op for entry in selection})
-    scope = Scope(ops, tuple(filter(None, [narrowing and f"only {narrowing}", outdated])))
+    declared = f"with --precision {','.join(precisions)}" * bool(precisions)
+    scope = Scope(ops, tuple(filter(None, [narrowing and f"only {narrowing}", declared, outdated])))
     with progress("exporting", len(selection)) as advance:
         account = export(opened, selection, format, output, advance, scope, precisions)
     cases = len({test["id"] for test in account.written})

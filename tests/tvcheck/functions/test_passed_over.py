@@ -238,6 +238,15 @@ def test_pytest_fails_if_it_skips_all_the_cases_that_typed_options_ask_for(is_ty
     assert ("skipped every case" in done.stdout) == is_typed
 
 
+@pytest.mark.parametrize(("sign", "failures"), [("+", 0), ("-", 1)])
+def test_a_mark_of_xfail_leaves_no_green_xml_for_a_wrong_kernel(sign, failures):
+    mark = "import pytest, tvcheck\npytestmark = pytest.mark.xfail\n"
+    Path("one.py").write_text(mark + ADD.replace("+", sign))
+    words = "one.py", "-p", "no:hypothesispytest", "--junitxml=r.xml"
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True)
+    assert done.returncode == Path("r.xml").read_text().count("<failure") == failures
+
+
 @pytest.mark.parametrize(
     ("options", "status", "is_named"),
     [

@@ -11,7 +11,7 @@ from building import build
 from checking import backend_file, tvcheck
 from decorated import write
 from planted import reasons, verdict
-from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, CLAMP_WIDE, write_suite
+from tiny_suites import ADD, ADD_FLOAT, ADD_ROW, CLAMP_WIDE, binary, write_suite
 from tvcheck.harness.quoted_operators import idle_operators
 from tvcore.suite.reader import Suite
 
@@ -222,6 +222,20 @@ def test_a_misspelt_operator_in_the_code_is_named(file, code, slip):
     Path(file).write_text(code)
     words = f'the code for "{slip}", since no operator has that name'
     assert list(idle_operators([Path(file)], Suite.open(Path("vectors")))) == [words] * bool(slip)
+
+
+@pytest.mark.parametrize(
+    ("least", "when", "is_named"),
+    [(2, "when='a.size < 9'", True), (4, "when='a.size < 9'", False), (2, "", False)],
+)
+def test_a_fast_path_that_loses_most_cases_to_an_earlier_one_is_named(least, when, is_named):
+    cases = [binary("add", str(n), {"ones": ([1] * n, [1] * n, [2] * n)}) for n in range(1, 6)]
+    write_suite(Path("five"), cases)
+    first = f'@tvcheck.kernel("add", when="a.size >= {least}")\ndef first(a, b): return a + b\n'
+    write(".", first + RIGHT.format("", "a + b").replace("kernel", f"kernel({when})"))
+    gaps = unchecked("five", "--backend=mine.py", PLAIN)
+    words = "add on 4 of its 5 add cases, which an earlier kernel takes"
+    assert [gap[-len(words) :] for gap in gaps] == [words] * is_named
 
 
 def test_a_stated_case_that_no_kernel_takes_is_named():

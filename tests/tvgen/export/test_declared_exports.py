@@ -54,6 +54,14 @@ def test_data_that_finite_leaves_open_is_no_test_unless_tvcheck_is_to_judge_it(t
 
 
 @pytest.mark.tools
+def test_the_c_programs_last_line_names_the_precision(tmp_path):
+    suite = write_suite(tmp_path / "suite", [TOP_K])
+    exported(suite, "c", tmp_path / "out", "--precision", "finite")
+    done = run(compiled(tmp_path / "out", PICKER, *STRICT, "-DPICKS=2,0,4"))
+    assert done.stdout.endswith("(top_k); with --precision finite\n")
+
+
+@pytest.mark.tools
 def test_arms_runner_gets_no_test_whose_bound_was_declared(tmp_path):
     suite = write_suite(tmp_path / "suite", [*SMALL, ADD_FLOAT])
     index = exported(suite, "tosa", tmp_path / "out", "--precision", "tf32")

@@ -157,6 +157,13 @@ def test_a_value_that_a_macro_never_has_is_named_in_the_verdict(describe, option
     assert [each for each in found if "FAST" in each] == [words]
 
 
+def test_a_macro_that_the_source_overrides_is_named_in_the_verdict(describe):
+    source = "#define FAST 0\n#ifndef TILE\n#define TILE 4\n#endif\n" + SOURCE
+    found = Kernels(describe(source, options="-DFAST=1 -DTILE=8")).unchecked_parts()
+    words = "whatever -DFAST was to turn on, since add.cl defines it again"
+    assert [each for each in found if "-D" in each] == [words]
+
+
 def test_types_can_name_operands(describe):
     backend = Kernels(describe(types="{input2: [int32, float32], output: int32}"))
     assert [check(backend, case).status for case in (ADD, ADD_FLOAT)] == ["pass", "unsupported"]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tvcheck.backends.opencl.user_kernels.recipes import Recipe
+from tvcheck.backends.opencl.user_kernels.source_text import MACRO
 from tvcheck.backends.opencl.user_kernels.sources import all_macros, code_in, files_of, macros_of
 from tvcore.errors import listing
 
@@ -12,6 +13,7 @@ _MOST_NAMED = 4
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:ifn?def|if|elif)\b(.*)", re.MULTILINE)
 _ARITHMETIC = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)\b(.*)", re.MULTILINE)
 _IS_DEFINED = re.compile(r"\bdefined[ \t(]*\w+")
+_GUARDED = re.compile(r"\b(?:ifn?def|defined)\b[ \t(]*(\w+)")
 _EQUALITY = re.compile(r"\b(\w+)\s*==\s*(\d+)\b")
 _WORDY_MACRO = re.compile(r"(?:^|\s)-D\s*(\w+)=([A-Za-z]\w*)(?!\S)")
 # The compiler defines those for the device's version and extensions.
@@ -24,11 +26,14 @@ def macro_gaps(recipes: Sequence[Recipe]) -> list[str]:
 
 
 def _idle_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
-    """Yield words for each macro that a launch defines and its sources never name."""
+    """Yield words for each macro that a launch defines, and its sources never name or override."""
     for launch in (launch for recipe in recipes for launch in recipe.launches):
-        words = set(re.findall(r"\w+", " ".join(map(code_in, files_of(launch)))))
-        for name in sorted(macros_of(launch) - words):
-            yield f"whatever -D{name} was to turn on, since {launch.source.name} never names it"
+        code, file = "\n".join(map(code_in, files_of(launch))), launch.source.name
+        for name in sorted(macros_of(launch).difference(re.findall(r"\w+", code))):
+            yield f"whatever -D{name} was to turn on, since {file} never names it"
+        overridden = set(MACRO.findall(code)).difference(_GUARDED.findall(code))
+        for name in sorted(macros_of(launch) & overridden):
+            yield f"whatever -D{name} was to turn on, since {file} defines it again"
 
 
 def _unset_macros(recipes: Sequence[Recipe]) -> Iterator[str]:
