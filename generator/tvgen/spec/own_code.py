@@ -18,6 +18,8 @@ from tvcore.userfiles.spec_sources import read_digest
 
 _OURS = (f"{Path(package.__file__ or '').parent}/" for package in (tvcore, tvgen, tvref))
 _NOT_THE_USERS = (*INSTALLED, *_OURS, "/proc/", "/sys/", "/dev/", "/etc/")
+# Numba's cache of our own functions may lie anywhere, and any build may add to it.
+_CACHED = ".nbi", ".nbc"
 _loaded: dict[Path, "OwnCode"] = {}
 _running: list["OwnCode"] = []
 
@@ -70,15 +72,16 @@ def _watch() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in ("open", "ctypes.dlopen") or not _running:
+    if event not in ("open", "os.rename", "ctypes.dlopen") or not _running:
         return
     with suppress(TypeError, ValueError, OSError):  # It may be a descriptor.
-        name = os.fsdecode(arguments[0])
+        name = os.fsdecode(arguments[event == "os.rename"])
         file = Path(source_from_cache(name) if name.endswith(".pyc") else name).absolute()
         if name in sys.path:  # A search for packages tries each as an archive.
             return
         reads = _running[-1].reads
-        is_written = event == "open" and arguments[2] & os.O_ACCMODE != os.O_RDONLY
+        is_written = event == "os.rename" or file.suffix in _CACHED
+        is_written |= event == "open" and arguments[2] & os.O_ACCMODE != os.O_RDONLY
         if is_written or (file not in reads and not str(file).startswith(_NOT_THE_USERS)):
             reads[file] = None  # Taking the digest opens it again.
             if not is_written and "__pycache__" not in file.parts and not file.is_fifo():

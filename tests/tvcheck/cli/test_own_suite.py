@@ -394,6 +394,21 @@ def twice(x): return x + x
     assert "FAIL twice" in tvcheck("twice.py", "--tier=smoke", *words).stdout
 
 
+def test_caches_that_fill_while_a_ref_runs_do_not_outdate_its_suite():
+    Path("ref.py").write_text(
+        "import contextlib, pathlib\n"
+        "for name in ('memo', 'numba.nbi'):\n"
+        "    with contextlib.suppress(OSError): open(name).close()\n"
+        "pathlib.Path('new').write_text('1'), pathlib.Path('new').replace('memo')\n"
+        "def f(x): return x"
+    )
+    spec = "op: own\nextends: _unary\nref: ref.py:f\ntypes: [{T: int32}]\naccuracy: exact"
+    Path("own.yaml").write_text(spec)
+    build(Path("vectors"), "own.yaml", "--tier=smoke")
+    Path("numba.nbi").write_text("by another process")
+    assert changed_specs(Suite.open(Path("vectors"))) == ()
+
+
 def test_each_ref_has_its_own_modules_and_a_suite_knows_when_they_change():
     sources = {
         "a": "from helper import K\ndef f(x): return x * 0 + K",
