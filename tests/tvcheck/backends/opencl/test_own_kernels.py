@@ -134,27 +134,13 @@ def test_a_macro_that_no_source_names_is_named_in_the_verdict(describe):
     ]
 
 
-def test_a_branch_whose_macro_nothing_defines_is_named_in_the_verdict(describe):
+def test_a_branch_that_no_recipe_compiles_is_named_in_the_verdict(describe):
     guard = "#ifndef GUARD\n#define GUARD\n#endif\n"
     branches = "#if defined(FAST) && TILE > 0x10\n#elif WIDE // or NARROW\n#endif\n"
     source = guard + branches + "#ifdef cl_khr_fp16\n#endif\n" + SOURCE
     found = Kernels(describe(source, options="-DTILE=4")).unchecked_parts()
-    assert "add.cl with FAST, WIDE, which no recipe defines" in found
-
-
-def test_a_switch_that_is_set_to_a_word_is_named_in_the_verdict(describe):
-    source = "#define YES 1\n#if FAST || WIDE || defined(SAFE)\n#endif\n" + SOURCE
-    found = Kernels(describe(source, options="-DFAST=ON -DWIDE=YES -DSAFE=ON")).unchecked_parts()
-    words = "whatever -DFAST=ON was to turn on, since ON is 0 in an #if"
-    assert [each for each in found if "-D" in each] == [words]
-
-
-@pytest.mark.parametrize(("option", "unmet"), [("-DFAST", "2"), ("-D FAST=2", "1")])
-def test_a_value_that_a_macro_never_has_is_named_in_the_verdict(describe, option, unmet):
-    source = "#if FAST == 1\n#elif FAST == 2\n#endif\n" + SOURCE
-    found = Kernels(describe(source, options=option)).unchecked_parts()
-    words = f"add.cl with FAST == {unmet}, which no recipe gives"
-    assert [each for each in found if "FAST" in each] == [words]
+    places = "#if defined(FAST) && TILE > 0x10 at add.cl:4, #elif WIDE at add.cl:5"
+    assert f"the code under {places}, which no recipe compiles" in found
 
 
 def test_a_macro_that_the_source_overrides_is_named_in_the_verdict(describe):

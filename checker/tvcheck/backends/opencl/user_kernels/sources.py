@@ -63,7 +63,7 @@ def kernels_set_aside(folder: Path, recipes: Sequence[Recipe]) -> Iterator[str]:
         yield from (f"{name} in {file.name}" for name, is_listed in kernels.items() if is_listed)
 
 
-def all_macros(launch: Launch) -> set[str]:
+def _all_macros(launch: Launch) -> set[str]:
     """Those that the launch defines, and those of its sources."""
     sources = (name for file in files_of(launch) for name in MACRO.findall(code_in(file)))
     return macros_of(launch).union(sources)
@@ -79,7 +79,7 @@ def _uncalled(folder: Path, recipes: Sequence[Recipe]) -> Iterator[tuple[Path, d
     # For each file that is built, the entries that are called and the names that are macros.
     explained: dict[Path, set[str]] = {}
     for launch in (launch for recipe in recipes for launch in recipe.launches):
-        names = {launch.entry, *all_macros(launch)}
+        names = {launch.entry, *_all_macros(launch)}
         for file in files_of(launch):
             explained.setdefault(file, set()).update(names)
     patterns = [pattern for recipe in recipes for pattern in recipe.unchecked]
