@@ -23,6 +23,7 @@ _PLUGIN, _OPTIONS = "tvcheck-cases", "--tvcheck-options"
 _IN_FILE = "::tvcheck::"
 # The start of the id of each test that --tvcheck adds.
 _OF_ARGUMENTS = "tvcheck::"
+_MOST_NAMED = 5
 _MAY_DECORATE = re.compile(rb"^\s*(import|from) .*tvcheck", re.MULTILINE)
 _IS_SEEN = pytest.StashKey[bool]()
 _COLLECTED = pytest.StashKey[set[object]]()
@@ -178,10 +179,24 @@ def _refuse_unused_options(session: pytest.Session, ids: list[str]) -> None:
 
 def _refuse_uncollected_kernels(config: pytest.Config) -> None:
     """pytest loads a conftest.py, and collects nothing from it."""
-    decorator = sys.modules.get("tvcheck.functions.decorator")
-    for each in decorator.DECLARED if decorator else ():
-        if Path(each.file).name == "conftest.py" and each not in config.stash.get(_COLLECTED, ()):
+    for each in _uncollected_kernels(config):
+        if Path(each.file).name == "conftest.py":
             raise pytest.UsageError(f"{each.label} would go unchecked; move it to a test file")
+
+
+def _uncollected_kernels(config: pytest.Config) -> list[Any]:
+    declared = getattr(sys.modules.get("tvcheck.functions.decorator"), "DECLARED", ())
+    return [each for each in declared if each not in config.stash.get(_COLLECTED, ())]
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    """Name the kernels that were loaded only while tests ran, too late to be collected."""
+    if late := [each.name for each in _uncollected_kernels(config)]:
+        from tvcore.errors import listing, printable
+
+        names = listing(list(dict.fromkeys(late)), _MOST_NAMED)
+        words = f"tvcheck: not checked: {names}, which no test file imports at its top"
+        terminalreporter.write_line(printable(words))
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -210,8 +210,12 @@ class _Suite(pytest.Collector):
         with _errors_as(self.CollectError, NAME):
             session = cases.turn_to(check_name).session
         for task in session.tasks:
-            name = f"{session.entries[task[0]].id}[{task[1]}]"
-            yield _Test.from_parent(self, name=name, cases=cases, check_name=check_name, task=task)
+            entry = session.entries[task[0]]
+            name = f"{entry.id}[{task[1]}]"
+            test = _Test.from_parent(self, name=name, cases=cases, check_name=check_name, task=task)
+            # So -k with a kernel's name selects the cases of its operator.
+            test.extra_keyword_matches.update(each.name for each in DECLARED if each.op == entry.op)
+            yield test
 
 
 class _LeftOut(pytest.Item):

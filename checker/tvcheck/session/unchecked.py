@@ -14,7 +14,7 @@ from tvcore.errors import count, listing
 from tvcore.model.case import GRAPH, types_in
 from tvcore.suite.reader import Suite
 from tvcore.suite.selection import Entry
-from tvcore.userfiles.finds import own_shapes, passed_over
+from tvcore.userfiles.finds import own_shapes, passed_over, without_built_in_cases
 from tvcore.userfiles.spec_sources import operator_of, reference_files, specs_in
 from tvcore.userfiles.takes import OUTSIDE
 
@@ -77,6 +77,8 @@ def _unused_files(config: RunConfig, ops: Collection[str], newer: Collection[str
     suite = config.suite
     for path in passed_over(suite, ops, backend_folders(config.backend)):
         yield from [f"{path}, which is not among the suite's specs"] * (path not in newer)
+    if bare := list(without_built_in_cases(suite, ops)):
+        yield f"the built-in cases of {listing(bare, _FEW_OPERATORS)}, which the suite lacks"
     yield from (f"the case {case}" for case in suite.dropped if case.partition("/")[0] in ops)
 
 

@@ -1,6 +1,7 @@
 """Where the finds of `tvgen explore` and the user's shapes are sought, and which a suite lacks."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
@@ -149,6 +150,17 @@ def is_built(suite: Suite, spec: Path) -> bool:
     if len(names) == 1 and namesake and spec.is_file() and not cmp(namesake, spec, shallow=False):
         return spec.stem in own_specs(suite, names)[1]
     return bool(names)
+
+
+def without_built_in_cases(suite: Suite, ops: Iterable[str]) -> Iterator[str]:
+    """Yield the built-in operators of which the suite has only the user's own cases."""
+    names = Counter(name for name, _ in suite.specs)
+    if own := own_specs(suite, names)[1]:
+        ours = names - Counter(own)
+        for op in ops:
+            specs = {stem: path for stem, path in _built_in_specs().items() if stem.startswith(op)}
+            if ours.keys().isdisjoint(specs) and op in map(operator_of, specs.values()):
+                yield op
 
 
 @cache

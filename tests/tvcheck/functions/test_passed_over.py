@@ -238,6 +238,22 @@ def test_pytest_fails_if_it_skips_all_the_cases_that_typed_options_ask_for(is_ty
     assert ("skipped every case" in done.stdout) == is_typed
 
 
+def test_pytest_selects_a_kernels_cases_by_its_name():
+    kernel = '@tvcheck.kernel("add")\ndef fast(a, b): return a - b\n'
+    Path("one.py").write_text(f"import tvcheck\n{kernel}def test_fast(): assert fast(1, 0) == 1")
+    words = "one.py", "-p", "no:hypothesispytest", "-k", "fast"
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
+    assert done.returncode == 1 and "tvcheck one.py: FAIL" in done.stdout
+
+
+def test_pytest_names_a_kernel_that_only_a_running_test_imports():
+    Path("late.py").write_text(f"import tvcheck\n{ADD}")
+    Path("one.py").write_text("def test_it(): import late")
+    words = "one.py", "-p", "no:hypothesispytest"
+    done = subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
+    assert "not checked: plus, which no test file imports at its top" in done.stdout
+
+
 @pytest.mark.parametrize(("sign", "failures"), [("+", 0), ("-", 1)])
 def test_a_mark_of_xfail_leaves_no_green_xml_for_a_wrong_kernel(sign, failures):
     mark = "import pytest, tvcheck\npytestmark = pytest.mark.xfail\n"

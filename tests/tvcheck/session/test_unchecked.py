@@ -258,6 +258,18 @@ def test_shapes_that_are_for_something_else_are_named(spec, subject):
     assert unchecked("mine.py", "--tier=smoke", PLAIN, "--op=abs") == []
 
 
+@pytest.mark.parametrize("name", ["abs", "own"])
+def test_a_suite_of_own_shapes_alone_names_the_built_in_cases(name):
+    write(".", "@tvcheck.kernel\ndef abs(x): return np.abs(x)")
+    Path("specs").mkdir()
+    Path(f"specs/{name}.yaml").write_text("extends: abs\ncases: [{shape: [64]}]")
+    build(Path("alone"), "specs", "--tier=smoke")
+    build(Path("both"), "--op=abs", "--tier=smoke")
+    gap = "the built-in cases of abs, which the suite lacks"
+    assert unchecked("alone", "--backend=mine.py", PLAIN) == [gap]
+    assert unchecked("both", "--backend=mine.py", PLAIN) == []
+
+
 def test_shapes_that_extend_nothing_are_named():
     write(".", '@tvcheck.kernel(types="int32")\ndef abs(x): return np.abs(x)')
     Path("specs").mkdir()
