@@ -346,7 +346,10 @@ def test_shapes_that_a_suite_was_not_built_from_are_named(text):
     build(Path("vectors"), "model.yaml")
     save_shapes(text)
     line = tvcheck("mine.py:run").stdout.splitlines()[-1]
-    assert line.endswith("not checked: specs/shapes.yaml, which is not among the suite's specs")
+    assert line.endswith(
+        "not checked: specs/shapes.yaml, which is not among the suite's specs; "
+        "the built-in cases of abs, which the suite lacks"
+    )
 
 
 @pytest.mark.parametrize(
