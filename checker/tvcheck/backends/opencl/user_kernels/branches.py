@@ -13,10 +13,9 @@ from typing import Any
 
 from tvcheck.backends.opencl.user_kernels.launches import Launch
 from tvcheck.backends.opencl.user_kernels.source_text import read_source, without_comments
-from tvcheck.backends.opencl.user_kernels.sources import include_folders
+from tvcheck.backends.opencl.user_kernels.sources import include_folders, option_macros
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
-_OPTION = re.compile(r"(?:^|\s)-D\s*(\w+)(?:=(\S*))?")
 _WORD = re.compile(r"\bdefined\b[\s(]*?(?:\(\s*(\w+)\s*\)|(\w+))|\w+")
 _NUMBER = re.compile(r"(0x[\da-f]+|0|[1-9]\d*)[ul]*", re.IGNORECASE)
 _COMPILERS = re.compile(r"(cl_|cles_|CL_|CLK_|FP_FAST_|__|FLT_|DBL_|HALF_)\w*|\w+_(MAX|MIN)")
@@ -49,10 +48,7 @@ class _Walk:
         self._folders = [launch.source.parent, *include_folders(launch)]
         self._seen: set[Path] = set()
         # Each macro's text, or None if it may or may not be defined.
-        self._macros: dict[str, str | None] = {"true": "1"}
-        self._macros |= {
-            name: text or "1" for name, text in _OPTION.findall(" ".join(launch.options))
-        }
+        self._macros: dict[str, str | None] = {"true": "1", **option_macros(launch)}
         self._macros |= dict.fromkeys(launch.defines, _UNKNOWN)
         self._macros[_UNKNOWN] = None
         self._follow(launch.source.resolve(), is_sure=True)

@@ -14,7 +14,7 @@ from tvcore.errors import listing
 
 _INCLUDE = re.compile(r'^[ \t]*#\s*include\s*["<]([^">\n\0]{1,200})', re.MULTILINE)
 _INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
-_OPTION_MACRO = re.compile(r"(?:^|\s)-D\s*(\w+)")
+_OPTION_MACRO = re.compile(r"(?:^|\s)-D\s*(\w+)(?:=(\S*))?")
 _KEYWORD = re.compile(r"\b(?:__)?kernel\b")
 # Attributes may stand on either side of `void`.
 _KERNEL = re.compile(
@@ -71,7 +71,12 @@ def _all_macros(launch: Launch) -> set[str]:
 
 def macros_of(launch: Launch) -> set[str]:
     """The macros that a launch defines."""
-    return {*launch.defines, *_OPTION_MACRO.findall(" ".join(launch.options))}
+    return {*launch.defines, *option_macros(launch)}
+
+
+def option_macros(launch: Launch) -> dict[str, str]:
+    """Those that its options define, each with its text."""
+    return {name: text or "1" for name, text in _OPTION_MACRO.findall(" ".join(launch.options))}
 
 
 def _uncalled(folder: Path, recipes: Sequence[Recipe]) -> Iterator[tuple[Path, dict[str, bool]]]:
